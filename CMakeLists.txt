@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(texc VERSION 0.1.0 DESCRIPTION "A tensor-expression compiler" LANGUAGES C CXX)
+
+option(TEXC_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TEXC_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/FindSuitableLLVM.cmake)
+include(cmake/Components.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(TEXC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

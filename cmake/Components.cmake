@@ -1,0 +1,21 @@
+# What all of the project's own code is compiled with.
+add_library(texc_settings INTERFACE)
+target_include_directories(texc_settings INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(texc_settings INTERFACE fmt::fmt)
+target_compile_options(texc_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fno-semantic-interposition
+  # GCC 12 reports overlap in plain std::string code (GCC bug 105329).
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  $<$<BOOL:${TEXC_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# texc_component(NAME [USES targets...]) makes the library texc_NAME of all sources under src/NAME.
+function(texc_component name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  if(NOT sources)
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  endif()
+  add_library(texc_${name} STATIC ${sources})
+  target_link_libraries(texc_${name} PRIVATE texc_settings ${arg_USES})
+endfunction()

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "texc/expr.h"
+
+namespace texc {
+
+namespace schedule {
+struct Directive;
+}
+
+/// How to compute a program: a list of directives that name its stages and loops. A loop is
+/// written "Stage.axis". The empty schedule is the plain loop nest.
+///
+/// A schedule is only data. It meets a program in `build`, which refuses a directive that does not
+/// apply or that could change the answer. docs/schedules.md gives each one's legality and cost.
+class Schedule {
+ public:
+  Schedule();
+  Schedule(const Schedule&);
+  Schedule(Schedule&&) noexcept;
+  Schedule& operator=(const Schedule&);
+  Schedule& operator=(Schedule&&) noexcept;
+  ~Schedule();
+
+  /// Makes two loops of one; the inner has `factor` steps. They are called `axis_outer` and
+  /// `axis_inner` unless named.
+  Schedule& split(std::string_view loop, std::int64_t factor, std::string_view outer = {},
+                  std::string_view inner = {});
+  /// Splits two loops of a stage, and puts both outer loops outside both inner ones.
+  Schedule& tile(std::string_view first, std::string_view second, std::int64_t first_factor,
+                 std::int64_t second_factor);
+  /// Makes one loop of two adjacent ones. It is called `outer_inner` unless named.
+  Schedule& fuse(std::string_view outer, std::string_view inner, std::string_view fused = {});
+  /// Puts these loops of `stage` in this order, outermost first. The others stay where they are.
+  Schedule& reorder(std::string_view stage, const std::vector<std::string>& axes);
+
+  /// Writes out each step of a loop of constant extent.
+  Schedule& unroll(std::string_view loop);
+  /// Runs a loop of constant extent as one vector; a reduce axis keeps a partial result per lane.
+  Schedule& vectorize(std::string_view loop);
+  /// Shares a loop among threads; a reduce axis keeps a partial result per step.
+  Schedule& parallel(std::string_view loop);
+  /// Asks the cache for what the loop will read of `tensor`, `distance` steps from now.
+  Schedule& prefetch(std::string_view tensor, std::string_view loop, std::int64_t distance);
+
+  /// Puts the stage's expression wherever it is read. In `.te` files this is `inline`.
+  Schedule& compute_inline(std::string_view stage);
+  /// Computes, in each step of `loop`, just the part of `stage` which that step reads.
+  Schedule& compute_at(std::string_view stage, std::string_view loop);
+  /// Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache` unless named.
+  Schedule& cache_read(std::string_view tensor, std::string_view reader,
+                       std::string_view name = {});
+  /// Moves the stage's work to a new stage, `stage_local` unless named, from which it then copies.
+  Schedule& cache_write(std::string_view stage, std::string_view name = {});
+  /// Stores a stage with its dimensions in this order. "j/16" and "j%16" are the halves of axis j.
+  Schedule& layout(std::string_view stage, const std::vector<std::string>& dimensions);
+  /// Moves a reduction to a new stage, `stage_partial` unless named, with a result for each step of
+  /// the reduce loop `loop`. The stage itself then combines those.
+  Schedule& rfactor(std::string_view loop, std::string_view name = {});
+
+  /// Forks the schedule on a condition over sizes. Where it holds, `alternative` follows the
+  /// directives so far, in place of the later ones.
+  Schedule& specialize(const Expr& condition, const Schedule& alternative);
+
+  /// Adds a directive other than `specialize` in its `.te` spelling, such as "split C.i 6".
+  Schedule& add(std::string_view directive);
+  /// Adds a remark, which `to_string` prints at this place.
+  Schedule& comment(std::string text);
+
+  /// The compiler's view of the schedule; opaque to users.
+  const std::vector<schedule::Directive>& directives() const { return directives_; }
+
+ private:
+  std::vector<schedule::Directive> directives_;
+};
+
+/// The schedule as a `schedule { ... }` block for a `.te` file.
+std::string to_string(const Schedule& schedule);
+
+}  // namespace texc

@@ -1,0 +1,13 @@
+#pragma once
+
+// The whole public interface.
+
+#include "texc/dtype.h"
+#include "texc/error.h"
+#include "texc/expr.h"
+#include "texc/kernel.h"
+#include "texc/maths.h"
+#include "texc/reduce.h"
+#include "texc/schedule.h"
+#include "texc/tensor.h"
+#include "texc/view.h"

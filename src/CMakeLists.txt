@@ -1,0 +1,15 @@
+# A component may use only those above it.
+texc_component(base)
+texc_component(ir USES texc_base)
+texc_component(maths USES texc_ir texc_base)
+texc_component(schedule USES texc_maths texc_ir texc_base)
+texc_component(runtime USES texc_base Threads::Threads)
+texc_component(codegen USES texc_runtime texc_schedule texc_maths texc_ir texc_base texc_llvm)
+texc_component(ops USES texc_codegen texc_runtime texc_schedule texc_ir texc_base)
+texc_component(frontend USES texc_ops texc_schedule texc_ir texc_base)
+
+add_library(texc INTERFACE)
+add_library(texc::texc ALIAS texc)
+target_include_directories(texc INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(texc INTERFACE cxx_std_20)
+target_link_libraries(texc INTERFACE texc_frontend texc_ops texc_codegen)

@@ -1,0 +1,70 @@
+#include "texc/view.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/diagnostics.h"
+#include "base/strided_copy.h"
+
+namespace texc {
+namespace {
+
+constexpr std::size_t cache_line = 64;
+
+std::shared_ptr<void> allocate(DType dtype, List<std::int64_t> shape) {
+  const View unplaced(static_cast<void*>(nullptr), dtype, shape);
+  const std::size_t bytes = static_cast<std::size_t>(unplaced.size()) * size_of(dtype);
+  void* memory = std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line);
+  if (memory == nullptr) fail("out of memory: cannot allocate {} bytes for an array", bytes);
+  return {memory, [](void* block) { std::free(block); }};
+}
+
+}  // namespace
+
+View::View(void* data, DType dtype, List<std::int64_t> shape, List<std::int64_t> strides,
+           Device device)
+    : data_(data), dtype_(dtype), device_(device), rank_(static_cast<std::uint8_t>(shape.size())) {
+  if (shape.size() > max_rank) {
+    fail("a view has {} dimensions; the limit is {}", shape.size(), max_rank);
+  }
+  if (!strides.empty() && strides.size() != shape.size()) {
+    fail("a view has {} but {}", counted(shape.size(), "dimension", "dimensions"),
+         counted(strides.size(), "stride", "strides"));
+  }
+  // Small enough that a count of bytes cannot overflow either.
+  constexpr std::int64_t max_elements = std::int64_t{1} << 58;
+  for (std::size_t d = shape.size(); d-- > 0;) {
+    if (shape[d] < 0) fail("a view has the negative extent {} in dimension {}", shape[d], d);
+    shape_[d] = shape[d];
+    strides_[d] = strides.empty() ? size_ : strides[d];
+    if (shape[d] != 1 && strides_[d] != size_) dense_ = false;
+    if (__builtin_mul_overflow(size_, shape[d], &size_) || size_ > max_elements) {
+      fail("a tensor has more than 2^58 elements");
+    }
+  }
+  if (size_ == 0) dense_ = true;
+}
+
+View::View(const void* data, DType dtype, List<std::int64_t> shape, List<std::int64_t> strides,
+           Device device)
+    : View(const_cast<void*>(data), dtype, shape, strides, device) {
+  read_only_ = true;
+}
+
+Array::Array(DType dtype, List<std::int64_t> shape) : Array(allocate(dtype, shape), dtype, shape) {}
+
+Array::Array(std::shared_ptr<void> memory, DType dtype, List<std::int64_t> shape)
+    : View(memory.get(), dtype, shape), memory_(std::move(memory)) {}
+
+Array Array::copy_of(const View& source) {
+  if (source.device() != Device::Cpu) fail("an array can only copy host memory");
+  Array copy(source.dtype(), source.shape());
+  copy_elements(source, copy);
+  return copy;
+}
+
+void Array::expect(DType wanted) const {
+  if (wanted != dtype()) fail("the array holds {}, not {}", to_string(dtype()), to_string(wanted));
+}
+
+}  // namespace texc

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/node.h"
+
+namespace texc::ir {
+
+/// Memory that lowered code loads and stores: dense and row-major. Buffers have identity.
+struct Buffer {
+  enum class Kind : std::uint8_t {
+    Argument,  ///< The caller's, or a constant. Not a byte beyond it may be touched.
+    Scratch,   ///< The kernel's own. A vector that starts within it may be loaded whole.
+    Register,  ///< An accumulator, accessed only at constant places once loops are unrolled.
+  };
+  std::string name;
+  DType dtype;
+  std::vector<Expr> shape;
+  Kind kind;
+};
+
+using BufferPtr = std::shared_ptr<const Buffer>;
+
+inline BufferPtr make_buffer(std::string name, DType dtype, std::vector<Expr> shape,
+                             Buffer::Kind kind) {
+  return std::make_shared<const Buffer>(Buffer{std::move(name), dtype, std::move(shape), kind});
+}
+
+/// In loop IR a load has an index per dimension. In flat IR it has one offset, and a vector load
+/// may have a mask after it: idle lanes touch no memory, and hold anything.
+inline Expr make_load(const BufferPtr& buffer, std::vector<Expr> indices, std::int64_t flags = 0) {
+  const int lanes = indices.empty() ? 1 : indices.front()->type.lanes;
+  return make(Op::Load, {buffer->dtype, lanes}, std::move(indices), flags, buffer);
+}
+
+inline BufferPtr buffer_of(const Expr& load) {
+  return std::static_pointer_cast<const Buffer>(load->payload);
+}
+
+/// What a failed check tells the user: a format whose `{}` are filled at run time.
+using Message = std::shared_ptr<const std::string>;
+
+/// `index`, known from here on to lie in `0..extent`. With a message that is checked as the kernel
+/// runs, and a failure reports the index and the extent; without one it has been proved.
+inline Expr make_bounded(const Expr& index, const Expr& extent, Message message) {
+  return make(Op::Bounded, Int64, {index, extent, Expr(true)}, 0, std::move(message));
+}
+
+}  // namespace texc::ir

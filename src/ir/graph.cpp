@@ -1,0 +1,97 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "base/diagnostics.h"
+#include "ir/walk.h"
+
+namespace texc::ir {
+namespace {
+
+void check_arguments(const Graph& graph) {
+  if (graph.outputs.empty()) fail("a program needs at least one output");
+  std::unordered_set<const Stage*> listed;
+  for (const Tensor& input : graph.inputs) {
+    if (input.stage()->kind != StageKind::Placeholder) {
+      fail("{} cannot be an input: it is not a placeholder", input.name());
+    }
+    if (!listed.insert(input.stage().get()).second) {
+      fail("{} is listed twice among the inputs", input.name());
+    }
+  }
+  for (const StagePtr& stage : graph.stages) {
+    if (stage->kind == StageKind::Placeholder && !listed.contains(stage.get())) {
+      throw Error(
+          fmt::format("the placeholder {} is read, but is not among the inputs", stage->name()), {},
+          stage->location);
+    }
+  }
+  for (const std::vector<Tensor>* arguments : {&graph.inputs, &graph.outputs}) {
+    for (const Tensor& argument : *arguments) {
+      if (argument.rank() <= max_rank) continue;
+      throw Error(fmt::format("{} has {} dimensions; the limit for inputs and outputs is {}",
+                              argument.name(), argument.rank(), max_rank),
+                  {}, argument.stage()->location);
+    }
+  }
+}
+
+std::vector<Expr> sizes_in(const std::vector<StagePtr>& stages) {
+  std::vector<Expr> roots;
+  for (const StagePtr& stage : stages) {
+    const std::vector<Expr> expressions = stage->expressions();
+    roots.insert(roots.end(), stage->shape.begin(), stage->shape.end());
+    roots.insert(roots.end(), expressions.begin(), expressions.end());
+  }
+  std::vector<Expr> sizes = collect(roots, Op::Var);
+  std::erase_if(sizes, [](const Expr& e) { return e->variable().kind != Variable::Kind::Size; });
+
+  std::set<std::string> names;
+  for (const Expr& size : sizes) {
+    if (names.insert(name_of(size)).second) continue;
+    throw Error(fmt::format("two different sizes are both called {}", name_of(size)),
+                "each call of var makes a new size: make it once, or name them apart");
+  }
+  return sizes;
+}
+
+}  // namespace
+
+std::vector<StagePtr> stages_behind(const std::vector<Tensor>& roots) {
+  struct Task {
+    StagePtr stage;
+    bool inputs_done;
+  };
+  std::vector<Task> tasks;
+  const auto push = [&](const std::vector<Tensor>& tensors) {
+    for (std::size_t i = tensors.size(); i-- > 0;) tasks.push_back({tensors[i].stage(), false});
+  };
+
+  std::vector<StagePtr> order;
+  std::unordered_set<const Stage*> seen;
+  push(roots);
+  while (!tasks.empty()) {
+    const Task task = std::move(tasks.back());
+    tasks.pop_back();
+    if (task.inputs_done) {
+      order.push_back(task.stage);
+    } else if (seen.insert(task.stage.get()).second) {
+      tasks.push_back({task.stage, true});
+      push(task.stage->inputs());
+    }
+  }
+  return order;
+}
+
+Graph::Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results)
+    : inputs(std::move(placeholders)), outputs(std::move(results)) {
+  std::vector<Tensor> roots = inputs;
+  roots.insert(roots.end(), outputs.begin(), outputs.end());
+  stages = stages_behind(roots);
+  check_arguments(*this);
+  sizes = sizes_in(stages);
+}
+
+}  // namespace texc::ir

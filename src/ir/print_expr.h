@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/node.h"
+
+namespace texc::ir {
+
+/// Prints expressions in `.te` syntax, with no more brackets than that needs.
+class ExprPrinter {
+ public:
+  /// From now on, `e` prints as `name`.
+  void set_name(const Expr& e, std::string name) { names_[e] = std::move(name); }
+  void forget_name(const Expr& e) { names_.erase(e); }
+  bool has_name(const Expr& e) const { return names_.contains(e); }
+
+  std::string operator()(const Expr& e) { return print(e, 0); }
+  /// The list with commas between.
+  std::string operator()(const std::vector<Expr>& list);
+
+ private:
+  std::string print(const Expr& e, int least_precedence);
+  std::string print_call(const Expr& e);
+  std::string print_reduction(const Expr& e);
+
+  ExprMap<std::string> names_;
+  int depth_ = 0;
+  int nodes_ = 0;
+};
+
+std::string to_string(Type type);
+
+}  // namespace texc::ir

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/node.h"
+#include "texc/reduce.h"
+
+namespace texc::ir {
+
+enum class ReducerKind : std::uint8_t { Sum, Prod, Min, Max, Any, All, ArgMin, ArgMax, Custom };
+
+/// A reducer before it meets types.
+struct ReducerDefinition {
+  ReducerKind kind;
+  std::function<std::vector<Expr>(const std::vector<Expr>&, const std::vector<Expr>&)> combine;
+  std::function<std::vector<Expr>(const std::vector<DType>&)> identity;
+  ReducerOptions options;
+};
+
+/// A reducer for particular types: `results` combines the variables `earlier` and `later`.
+/// `ArgMin` and `ArgMax` work on (index, value).
+struct Combiner {
+  std::string name;
+  ReducerKind kind;
+  std::vector<Expr> earlier;
+  std::vector<Expr> later;
+  std::vector<Expr> results;
+  std::vector<Expr> identity;
+  bool commutative;
+
+  std::vector<Expr> operator()(const std::vector<Expr>& a, const std::vector<Expr>& b) const;
+};
+
+/// The type in which values of `dtype` are combined: `float32` for the half types.
+DType accumulator_type(DType dtype);
+
+/// `reducer` for operands of exactly these types.
+std::shared_ptr<const Combiner> instantiate(const ReducerDefinition& reducer,
+                                            const std::vector<DType>& dtypes);
+
+/// The parts of an `Op::Reduce` node, which keeps them as operands so that walks see them.
+struct Reduction {
+  std::shared_ptr<const Combiner> combiner;
+  std::vector<Axis> axes;     ///< Outermost first. Bounds may use the axes before them.
+  std::vector<Expr> sources;  ///< In the combiner's types.
+  Expr where;                 ///< `true` if there is no condition.
+
+  static Reduction of(const Expr& reduce);
+  /// The node for one of the results.
+  Expr result(std::size_t which) const;
+};
+
+}  // namespace texc::ir

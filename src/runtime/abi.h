@@ -1,0 +1,34 @@
+#pragma once
+
+// All that compiled code knows of the world outside it. This is plain C, so that kernels built
+// ahead of time can be served by another implementation.
+
+#include <cstdint>
+
+extern "C" {
+
+struct texc_runtime;
+
+/// Steps `begin..end` of a parallel loop. Like every function here, it returns 0 or, after a call
+/// of `fail`, 1.
+using texc_task = std::int32_t (*)(texc_runtime* runtime, const void* closure, std::int64_t begin,
+                                   std::int64_t end);
+
+struct texc_runtime {
+  std::int32_t (*parallel_for)(texc_runtime* runtime, texc_task task, const void* closure,
+                               std::int64_t begin, std::int64_t end);
+  /// Scratch memory for this thread, aligned to a cache line; null after a call of `fail`. What a
+  /// failing function leaves allocated is released for it.
+  void* (*allocate)(texc_runtime* runtime, std::int64_t bytes);
+  void (*release)(texc_runtime* runtime, void* memory);
+  /// Records an error. Each `{}` in `format` takes the next of `values`.
+  void (*fail)(texc_runtime* runtime, const char* format, const std::int64_t* values);
+  /// Calls a host function. `extents` holds the shapes of all its buffers, one after another.
+  std::int32_t (*call_host)(texc_runtime* runtime, std::int32_t function, void* const* buffers,
+                            const std::int64_t* extents);
+};
+
+/// A kernel. `buffers` are dense: the inputs, the outputs, then the constants.
+using texc_entry = std::int32_t (*)(texc_runtime* runtime, void* const* buffers,
+                                    const std::int64_t* sizes);
+}
