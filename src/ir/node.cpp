@@ -16,10 +16,11 @@ std::size_t mix(std::size_t seed, std::uint64_t value) {
 }
 
 bool is_index(const Node& node) {
+  constexpr std::int64_t largest_index = std::int64_t{1} << 56;  // Leaves room for sums.
   if (node.type != Type(Int64)) return false;
   const auto index = [](const Expr& e) { return e->is_index; };
   switch (node.op) {
-    case Op::Const:
+    case Op::Const: return node.value > -largest_index && node.value < largest_index;
     case Op::Bounded: return true;
     case Op::Var: return node.variable().kind != Variable::Kind::Value;
     case Op::Neg:

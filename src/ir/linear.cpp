@@ -1,0 +1,205 @@
+#include "ir/linear.h"
+
+#include <algorithm>
+#include <compare>
+#include <tuple>
+
+#include "ir/buffer.h"
+#include "ir/integer_ops.h"
+#include "ir/walk.h"
+
+namespace texc::ir {
+namespace {
+
+/// A product of sums with more terms than this stays one atom.
+constexpr std::size_t max_expansion = 32;
+
+std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+}
+
+std::int64_t wrapping_sum(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+}
+
+/// An order that does not depend on addresses, so that every run generates the same code.
+std::strong_ordering compare(const Expr& a, const Expr& b) {
+  if (a.same_as(b)) return std::strong_ordering::equal;
+  const auto key = [](const Expr& e) {
+    return std::tuple(e->rank, e->depth, e->op, e->value, e->type.dtype, e->operands.size());
+  };
+  if (const auto order = key(a) <=> key(b); order != 0) return order;
+  for (std::size_t i = 0; i < a->operands.size(); ++i) {
+    if (const auto order = compare(a->operands[i], b->operands[i]); order != 0) return order;
+  }
+  if (a->op == Op::Load && buffer_of(a)->name != buffer_of(b)->name) {
+    return buffer_of(a)->name <=> buffer_of(b)->name;
+  }
+  return std::compare_three_way()(a->payload.get(), b->payload.get());
+}
+
+bool precedes(const Expr& a, const Expr& b) { return compare(a, b) < 0; }
+
+Expr scaled(const Expr& atom, std::int64_t coefficient) {
+  return coefficient == 1 ? atom : make(Op::Mul, Int64, {atom, make_index(coefficient)});
+}
+
+Expr product_atom(std::vector<Expr> factors) {
+  std::ranges::sort(factors, precedes);
+  Expr product = factors.back();
+  for (std::size_t i = factors.size() - 1; i-- > 0;) {
+    product = make(Op::Mul, Int64, {product, factors[i]});
+  }
+  return product;
+}
+
+/// What is left of `atom` without the factors of `divisor`, if it has them all.
+std::optional<Linear> cancel(const Expr& atom, const Expr& divisor) {
+  std::vector<Expr> factors = factors_of(atom);
+  for (const Expr& factor : factors_of(divisor)) {
+    const int at = position(factors, factor);
+    if (at < 0) return std::nullopt;
+    factors.erase(factors.begin() + at);
+  }
+  return product_of(factors);
+}
+
+}  // namespace
+
+Linear Linear::atom(const Expr& e, std::int64_t coefficient) {
+  Linear result;
+  if (coefficient != 0) result.terms.push_back({e, coefficient});
+  return result;
+}
+
+Linear Linear::of(const Expr& e) {
+  if (is_const(e)) return e->value;
+  if (!e->is_index) return atom(e);
+  switch (e->op) {
+    case Op::Neg: return Linear() - of(e->operands[0]);
+    case Op::Add: return of(e->operands[0]) + of(e->operands[1]);
+    case Op::Sub: return of(e->operands[0]) - of(e->operands[1]);
+    case Op::Mul: return of(e->operands[0]) * of(e->operands[1]);
+    default: return atom(e);
+  }
+}
+
+Expr Linear::expr() const {
+  Expr sum;
+  for (const auto& [atom, coefficient] : terms) {
+    if (coefficient < 0) continue;
+    const Expr term = scaled(atom, coefficient);
+    sum = sum.defined() ? make(Op::Add, Int64, {sum, term}) : term;
+  }
+  const bool constant_leads = !sum.defined() && (constant != 0 || terms.empty());
+  if (constant_leads) sum = make_index(constant);
+  for (const auto& [atom, coefficient] : terms) {
+    if (coefficient > 0) continue;
+    const Expr term = scaled(atom, wrapping_product(coefficient, -1));
+    sum = sum.defined() ? make(Op::Sub, Int64, {sum, term}) : make(Op::Neg, Int64, {term});
+  }
+  if (constant_leads || constant == 0) return sum;
+  return constant > 0 ? make(Op::Add, Int64, {sum, make_index(constant)})
+                      : make(Op::Sub, Int64, {sum, make_index(wrapping_product(constant, -1))});
+}
+
+std::int64_t Linear::coefficient_of(const Expr& atom) const {
+  for (const Term& term : terms) {
+    if (term.atom.same_as(atom)) return term.coefficient;
+  }
+  return 0;
+}
+
+std::uint64_t Linear::magnitude() const {
+  const auto size = [](std::int64_t v) {
+    return v < 0 ? -static_cast<std::uint64_t>(v) : static_cast<std::uint64_t>(v);
+  };
+  std::uint64_t largest = size(constant);
+  for (const Term& term : terms) largest = std::max(largest, size(term.coefficient));
+  return largest;
+}
+
+Linear& Linear::add(const Linear& other, std::int64_t scale) {
+  constant = wrapping_sum(constant, wrapping_product(other.constant, scale));
+  for (const Term& term : other.terms) {
+    auto at = std::ranges::lower_bound(terms, term.atom, precedes, &Term::atom);
+    if (at == terms.end() || !at->atom.same_as(term.atom)) at = terms.insert(at, {term.atom, 0});
+    at->coefficient = wrapping_sum(at->coefficient, wrapping_product(term.coefficient, scale));
+    if (at->coefficient == 0) terms.erase(at);
+  }
+  return *this;
+}
+
+Linear operator+(Linear a, const Linear& b) { return std::move(a.add(b, 1)); }
+Linear operator-(Linear a, const Linear& b) { return std::move(a.add(b, -1)); }
+
+Linear operator*(const Linear& a, const Linear& b) {
+  if (a.terms.size() * b.terms.size() > max_expansion) {
+    return Linear::atom(make(Op::Mul, Int64, {a.expr(), b.expr()}));
+  }
+  Linear result;
+  result.add(a, b.constant);
+  for (const Term& y : b.terms) {
+    result.add(Linear::atom(y.atom, y.coefficient), a.constant);
+    for (const Term& x : a.terms) {
+      std::vector<Expr> factors = factors_of(x.atom);
+      for (Expr& factor : factors_of(y.atom)) factors.push_back(std::move(factor));
+      result.add(Linear::atom(product_atom(std::move(factors)), x.coefficient), y.coefficient);
+    }
+  }
+  return result;
+}
+
+Division divide(const Linear& sum, const Linear& divisor) {
+  Division result{0, sum};
+  if (divisor.is_constant()) {
+    result.quotient = floor_div(sum.constant, divisor.constant);
+    for (const Term& term : sum.terms) {
+      if (term.coefficient % divisor.constant != 0) continue;
+      result.quotient.terms.push_back({term.atom, term.coefficient / divisor.constant});
+    }
+  } else {
+    const Term& lead = divisor.terms.back();
+    for (const Term& term : sum.terms) {
+      if (lead.coefficient < 0 || term.coefficient % lead.coefficient != 0) continue;
+      if (const std::optional<Linear> rest = cancel(term.atom, lead.atom)) {
+        result.quotient.add(*rest, term.coefficient / lead.coefficient);
+      }
+    }
+  }
+  result.remainder.add(result.quotient * divisor, -1);
+  return result;
+}
+
+std::vector<Expr> factors_of(const Expr& atom) {
+  if (atom->op != Op::Mul || !atom->is_index) return {atom};
+  std::vector<Expr> factors = factors_of(atom->operands[1]);
+  for (Expr& factor : factors_of(atom->operands[0])) factors.push_back(std::move(factor));
+  return factors;
+}
+
+Linear product_of(const std::vector<Expr>& factors) {
+  if (factors.size() == 1) return Linear::of(factors.front());
+  return factors.empty() ? Linear(1) : Linear::atom(product_atom(factors));
+}
+
+std::optional<Linear> stride_of(const Expr& e, const Expr& variable) {
+  Linear stride;
+  for (const Term& term : Linear::of(e).terms) {
+    if (!uses(term.atom, variable)) continue;
+    const std::optional<Linear> rest = cancel(term.atom, variable);
+    if (!rest || (!rest->is_constant() && uses(rest->expr(), variable))) return std::nullopt;
+    stride.add(*rest, term.coefficient);
+  }
+  return stride;
+}
+
+std::optional<Linear> slack_of(const Expr& comparison) {
+  if (comparison->op != Op::Lt && comparison->op != Op::Le) return std::nullopt;
+  const Expr& low = comparison->operands[0];
+  const Expr& high = comparison->operands[1];
+  if (!low->is_index || !high->is_index) return std::nullopt;
+  return Linear::of(high) - Linear::of(low) - (comparison->op == Op::Lt ? 1 : 0);
+}
+
+}  // namespace texc::ir

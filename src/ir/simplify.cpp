@@ -1,0 +1,245 @@
+#include "ir/simplify.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/diagnostics.h"
+#include "ir/integer_ops.h"
+#include "ir/typing.h"
+#include "ir/walk.h"
+
+namespace texc::ir {
+namespace {
+
+/// Below this depth a sum is read in one go; above it, each level is remembered, as it may be
+/// shared.
+constexpr int shallow = 10;
+
+bool is_sum(const Expr& e) {
+  return e->is_index &&
+         (e->op == Op::Add || e->op == Op::Sub || e->op == Op::Mul || e->op == Op::Neg);
+}
+
+/// Rewrites `x // d * d + x % d` as `x`: what a flat offset makes of a fused loop.
+Linear rejoin_divisions(Linear sum) {
+  for (const Term& term : sum.terms) {
+    if (term.atom->op != Op::Mod && term.atom->op != Op::Mul) continue;
+    std::vector<Expr> factors = factors_of(term.atom);
+    const auto mod = std::ranges::find_if(factors, [](const Expr& e) {
+      return e->op == Op::Mod && e->is_index &&
+             (e->value == natural || (is_const(e->operands[1]) && e->operands[1]->value > 0));
+    });
+    if (mod == factors.end()) continue;
+    const Expr remainder = *mod;
+    factors.erase(mod);
+    const Linear scale = product_of(factors) * term.coefficient;
+    const Expr quotient = make(Op::FloorDiv, Int64, remainder->operands, remainder->value);
+    const Linear whole = Linear::atom(quotient) * Linear::of(remainder->operands[1]) * scale;
+    const auto is_present = [&](const Term& part) {
+      return sum.coefficient_of(part.atom) == part.coefficient;
+    };
+    if (!std::ranges::all_of(whole.terms, is_present)) continue;
+    return rejoin_divisions(sum - whole - Linear::atom(term.atom, term.coefficient) +
+                            Linear::of(remainder->operands[0]) * scale);
+  }
+  return sum;
+}
+
+Expr negation(const Expr& e) {
+  const Expr& x = e->operands[0];
+  if (is_const(x)) return make_const(e->type, x->value == 0 ? 1 : 0);
+  if (x->op == Op::Not) return x->operands[0];
+  if (x->op == Op::Eq) return make(Op::Ne, e->type, x->operands);
+  if (x->op == Op::Ne) return make(Op::Eq, e->type, x->operands);
+  if ((x->op != Op::Lt && x->op != Op::Le) || is_float(x->operands[0].dtype())) return e;
+  return make(x->op == Op::Lt ? Op::Le : Op::Lt, e->type, {x->operands[1], x->operands[0]});
+}
+
+/// The rules that need no facts, for a node whose operands are simplified.
+Expr fold(const Expr& e) {
+  const std::vector<Expr>& in = e->operands;
+  switch (e->op) {
+    case Op::Not: return negation(e);
+    case Op::And:
+    case Op::Or: {
+      const std::int64_t decides = e->op == Op::Or ? 1 : 0;
+      if (is_const(in[0])) return in[0]->value == decides ? in[0] : in[1];
+      if (is_const(in[1])) return in[1]->value == decides ? in[1] : in[0];
+      return in[0].same_as(in[1]) ? in[0] : e;
+    }
+    case Op::Select:
+      if (is_const(in[0])) return in[0]->value != 0 ? in[1] : in[2];
+      return in[1].same_as(in[2]) ? in[1] : e;
+    case Op::Opaque: return is_const(in[0]) && !is_integer(e.dtype()) ? in[0] : e;
+    case Op::Cast:
+      if (!is_const(in[0]) || is_float(in[0].dtype()) || is_complex(e.dtype())) return e;
+      if (!is_float(e.dtype())) return make_const(e->type, in[0]->value);
+      // Within 2^53 a double holds the integer, so it is rounded only once.
+      return std::abs(number_in(in[0])) < 0x1p53 ? make_float(e->type, number_in(in[0])) : e;
+    case Op::Neg:
+      if (!is_const(in[0]) || is_float(e.dtype())) return e;
+      return make_const(e->type, fold_integers(Op::Sub, e.dtype(), 0, in[0]->value));
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::FloorDiv:
+    case Op::Mod:
+    case Op::Min:
+    case Op::Max:
+    case Op::BitAnd:
+    case Op::BitOr:
+    case Op::BitXor:
+    case Op::Shl:
+    case Op::Shr:
+    case Op::Eq:
+    case Op::Ne:
+    case Op::Lt:
+    case Op::Le:
+      if (!is_const(in[0]) || !is_const(in[1]) || is_float(in[0].dtype())) return e;
+      return make_const(e->type, fold_integers(e->op, in[0].dtype(), in[0]->value, in[1]->value));
+    default: return e;
+  }
+}
+
+}  // namespace
+
+Simplifier::Scope::Scope(Simplifier& simplifier)
+    : simplifier_(simplifier), facts_before_(simplifier.facts_.count()) {}
+
+Simplifier::Scope::Scope(Simplifier& simplifier, const Expr& condition) : Scope(simplifier) {
+  assume(condition);
+}
+
+Simplifier::Scope::Scope(Simplifier& simplifier, const Expr& variable, const Expr& lo,
+                         const Expr& hi)
+    : Scope(simplifier) {
+  assume_range(variable, lo, hi);
+}
+
+Simplifier::Scope::~Scope() {
+  simplifier_.facts_.forget(facts_before_);
+  simplifier_.done_.clear();
+}
+
+void Simplifier::Scope::assume(const Expr& condition) {
+  simplifier_.facts_.assume(condition);
+  simplifier_.done_.clear();
+}
+
+void Simplifier::Scope::assume_range(const Expr& variable, const Expr& lo, const Expr& hi) {
+  simplifier_.facts_.assume_range(variable, lo, hi);
+  simplifier_.done_.clear();
+}
+
+Linear Simplifier::linear(const Expr& e) {
+  const auto operand = [&](std::size_t i) {
+    const Expr& x = e->operands[i];
+    return is_sum(x) && x->depth <= shallow ? linear(x) : Linear::of((*this)(x));
+  };
+  switch (e->op) {
+    case Op::Neg: return Linear() - operand(0);
+    case Op::Add: return operand(0) + operand(1);
+    case Op::Sub: return operand(0) - operand(1);
+    default: return operand(0) * operand(1);
+  }
+}
+
+Expr Simplifier::division(const Expr& e) {
+  const Linear dividend = Linear::of(e->operands[0]);
+  const Linear divisor = Linear::of(e->operands[1]);
+  if (is_const(e->operands[1], 0)) return make_index(0);
+  if (e->value != natural && !below(0, divisor)) return e;
+
+  const bool wants_quotient = e->op == Op::FloorDiv;
+  auto [quotient, rest] = divide(dividend, divisor);
+  const bool rest_is_natural = below(-1, rest);
+  if (rest_is_natural && below(rest, divisor)) return (wants_quotient ? quotient : rest).expr();
+
+  // With 0 <= low < f, (high * f + low) // (d * f) is high // d.
+  for (const Term& term : rest.terms) {
+    const std::int64_t factor =
+        divisor.is_constant() ? std::gcd(term.coefficient, divisor.constant) : 1;
+    if (factor == 1) continue;
+    const auto [high, low] = divide(rest, factor);
+    if (!below(-1, low) || !below(low, factor)) continue;
+    const Linear part = Linear::of(
+        (*this)(make(e->op, Int64, {high.expr(), make_index(divisor.constant / factor)})));
+    return (wants_quotient ? quotient + part : part * factor + low).expr();
+  }
+
+  // A dividend that is not negative makes for cheaper code, so it stays whole if the rest may be.
+  if (!rest_is_natural && (e->value == natural || below(-1, dividend))) {
+    return make(e->op, Int64, e->operands, natural);
+  }
+  const Expr reduced =
+      make(e->op, Int64, {rest.expr(), e->operands[1]}, rest_is_natural ? natural : 0);
+  return wants_quotient ? (quotient + Linear::atom(reduced)).expr() : reduced;
+}
+
+Expr Simplifier::comparison(const Expr& e) {
+  const Linear a = Linear::of(e->operands[0]);
+  const Linear b = Linear::of(e->operands[1]);
+  switch (e->op) {
+    case Op::Lt:
+    case Op::Le: {
+      const Linear limit = e->op == Op::Le ? b + 1 : b;
+      if (below(a, limit)) return true;
+      return below(limit - 1, a) ? Expr(false) : e;
+    }
+    case Op::Eq:
+    case Op::Ne:
+      if (below(a, b) || below(b, a)) return e->op == Op::Ne;
+      return below(a, b + 1) && below(b, a + 1) ? Expr(e->op == Op::Eq) : e;
+    default:
+      if (below(a, b + 1)) return e->operands[e->op == Op::Min ? 0 : 1];
+      return below(b, a + 1) ? e->operands[e->op == Op::Min ? 1 : 0] : e;
+  }
+}
+
+Expr Simplifier::operator()(const Expr& e) {
+  if (is_literal(e)) return settled(e);
+  if (is_const(e)) return e;
+  if (const auto known = done_.find(e); known != done_.end()) return known->second;
+
+  Expr result;
+  if (e->op == Op::Var) {
+    const std::optional<std::int64_t> value = facts_.value_of(e);
+    result = value ? make_index(*value) : e;
+  } else if (is_sum(e)) {
+    result = rejoin_divisions(linear(e)).expr();
+  } else if (e->op == Op::Reduce || e->op == Op::Read) {
+    result = e;
+  } else {
+    const Expr rebuilt = map_operands(e, *this);
+    result = fold(rebuilt);
+    const auto& in = result->operands;
+    if (result.same_as(rebuilt) && in.size() == 2 && in[0]->is_index && in[1]->is_index) {
+      if (is_sum(result)) {
+        result = Linear::of(result).expr();
+      } else if (e->op == Op::FloorDiv || e->op == Op::Mod) {
+        result = division(result);
+      } else if (e->op == Op::Min || e->op == Op::Max || (e->op >= Op::Eq && e->op <= Op::Le)) {
+        result = comparison(result);
+      }
+    }
+  }
+  done_.emplace(e, result);
+  return result;
+}
+
+std::vector<Expr> Simplifier::operator()(std::vector<Expr> list) {
+  for (Expr& e : list) e = (*this)(e);
+  return list;
+}
+
+Expr simplify(const Expr& e) { return Simplifier()(e); }
+
+bool provably_equal(const Expr& a, const Expr& b) { return Simplifier().proves(a == b); }
+
+}  // namespace texc::ir
+
+std::optional<std::int64_t> texc::to_integer(const Expr& e) {
+  if (!is_integer(e.dtype())) return std::nullopt;
+  const Expr value = ir::simplify(e);
+  return ir::is_const(value) ? std::optional(value->value) : std::nullopt;
+}
