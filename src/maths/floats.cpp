@@ -1,0 +1,58 @@
+#include "maths/floats.h"
+
+#include <cmath>
+#include <ranges>
+
+#include "ir/typing.h"
+
+namespace texc::maths {
+
+using namespace ir;
+
+Expr like(const Expr& x, double value) { return make_float(x->type, value); }
+
+Expr bits_of(const Expr& x) {
+  const DType bits = size_of(x.dtype()) == 2 ? UInt16 : by_type(x, UInt32, UInt64);
+  return make(Op::Bitcast, x->type.with(bits), {x});
+}
+
+Expr from_bits(const Expr& bits, DType dtype) {
+  return make(Op::Bitcast, bits->type.with(dtype), {bits});
+}
+
+Expr sign_of(const Expr& x) {
+  return bits_of(x) & (std::uint64_t{1} << (8 * size_of(x.dtype()) - 1));
+}
+
+Expr flip(const Expr& x, const Expr& sign) { return from_bits(bits_of(x) ^ sign, x.dtype()); }
+
+Expr fma(const Expr& a, const Expr& b, const Expr& c) {
+  const Expr model = is_literal(a) ? (is_literal(b) ? c : b) : a;
+  const auto typed = [&](const Expr& e) { return is_literal(e) ? like(model, number_in(e)) : e; };
+  return make(Op::Fma, model->type, {typed(a), typed(b), typed(c)});
+}
+
+Expr at_least(const Expr& x, double low) {
+  return make(Op::Max, x->type, {like(x, low), x}, second_on_nan);
+}
+
+Expr at_most(const Expr& x, double high) {
+  return make(Op::Min, x->type, {like(x, high), x}, second_on_nan);
+}
+
+Expr horner(const Expr& x, std::span<const double> coefficients) {
+  Expr sum;
+  for (const double coefficient : coefficients | std::views::reverse) {
+    sum = sum.defined() ? fma(sum, x, coefficient) : like(x, coefficient);
+  }
+  return sum;
+}
+
+Whole nearest_whole(const Expr& x, double factor, int offset) {
+  // Floats near this one are 1 apart, so adding it rounds off the fraction.
+  const double shifter = std::ldexp(1.5, Format(x).fraction_bits) + offset;
+  const Expr shifted = factor == 1 ? x + shifter : fma(x, factor, shifter);
+  return {shifted - shifter, bits_of(shifted)};
+}
+
+}  // namespace texc::maths
