@@ -45,6 +45,10 @@ std::vector<Expr> sizes_in(const std::vector<StagePtr>& stages) {
     roots.insert(roots.end(), stage->shape.begin(), stage->shape.end());
     roots.insert(roots.end(), expressions.begin(), expressions.end());
   }
+  for (const Requirement& requirement : requirements_of(stages)) {
+    roots.push_back(requirement.condition);
+    roots.insert(roots.end(), requirement.values.begin(), requirement.values.end());
+  }
   std::vector<Expr> sizes = collect(roots, Op::Var);
   std::erase_if(sizes, [](const Expr& e) { return e->variable().kind != Variable::Kind::Size; });
 

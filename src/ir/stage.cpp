@@ -11,44 +11,6 @@ namespace {
 /// Walks over expressions recurse; this depth is safe on a default stack.
 constexpr int max_expression_depth = 4000;
 
-class FreeVariables {
- public:
-  const std::vector<Expr>& operator()(const Expr& e) {
-    if (const auto known = done_.find(e); known != done_.end()) return known->second;
-    std::vector<Expr> found;
-    if (e->op == Op::Var && e->variable().kind != Variable::Kind::Size) {
-      found.push_back(e);
-    } else if (e->op == Op::Reduce) {
-      found = of_reduction(Reduction::of(e));
-    } else {
-      for (const Expr& operand : e->operands) add(found, operand, {});
-    }
-    return done_[e] = std::move(found);
-  }
-
- private:
-  std::vector<Expr> of_reduction(const Reduction& reduction) {
-    std::vector<Expr> found;
-    std::vector<Expr> bound;
-    for (const Axis& axis : reduction.axes) {
-      add(found, axis.lo(), bound);
-      add(found, axis.hi(), bound);
-      bound.push_back(axis);
-    }
-    add(found, reduction.where, bound);
-    for (const Expr& source : reduction.sources) add(found, source, bound);
-    return found;
-  }
-
-  void add(std::vector<Expr>& found, const Expr& e, const std::vector<Expr>& bound) {
-    for (const Expr& variable : (*this)(e)) {
-      if (position(bound, variable) < 0 && position(found, variable) < 0) found.push_back(variable);
-    }
-  }
-
-  ExprMap<std::vector<Expr>> done_;
-};
-
 void check_depth(const Stage& stage, const Expr& e) {
   if (e->depth <= max_expression_depth) return;
   throw Error(fmt::format("an expression of {} nests {} deep; the limit is {}", stage.name(),
@@ -85,6 +47,38 @@ void check_extent(const Stage& stage, const Expr& extent) {
 }
 
 }  // namespace
+
+const std::vector<Expr>& FreeVariables::operator()(const Expr& e) {
+  if (const auto known = done_.find(e); known != done_.end()) return known->second;
+  std::vector<Expr> found;
+  if (e->op == Op::Var && e->variable().kind != Variable::Kind::Size) {
+    found.push_back(e);
+  } else if (e->op == Op::Reduce) {
+    found = of_reduction(Reduction::of(e));
+  } else {
+    for (const Expr& operand : e->operands) add(found, operand, {});
+  }
+  return done_[e] = std::move(found);
+}
+
+std::vector<Expr> FreeVariables::of_reduction(const Reduction& reduction) {
+  std::vector<Expr> found;
+  std::vector<Expr> bound;
+  for (const Axis& axis : reduction.axes) {
+    add(found, axis.lo(), bound);
+    add(found, axis.hi(), bound);
+    bound.push_back(axis);
+  }
+  add(found, reduction.where, bound);
+  for (const Expr& source : reduction.sources) add(found, source, bound);
+  return found;
+}
+
+void FreeVariables::add(std::vector<Expr>& found, const Expr& e, const std::vector<Expr>& bound) {
+  for (const Expr& variable : (*this)(e)) {
+    if (position(bound, variable) < 0 && position(found, variable) < 0) found.push_back(variable);
+  }
+}
 
 std::vector<Expr> free_variables(const Expr& e) { return FreeVariables()(e); }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/node.h"
+#include "ir/operator_call.h"
 #include "ir/reduction.h"
 #include "texc/error.h"
 #include "texc/tensor.h"
@@ -47,6 +48,9 @@ struct Stage {
   HostFunction function;      ///< Extern.
   std::optional<Array> data;  ///< Constant.
 
+  /// The innermost operator call that made the stage, if any.
+  OperatorCallPtr call = OperatorScope::current();
+
   const std::string& name() const { return outputs.front().name; }
   /// Every expression that the stage evaluates, the bounds of its axes included.
   std::vector<Expr> expressions() const;
@@ -66,5 +70,17 @@ inline Tensor tensor_of(const Expr& read) {
 
 /// The axes and combiner operands that `e` uses but does not itself reduce over.
 std::vector<Expr> free_variables(const Expr& e);
+
+/// The same for many expressions, sharing the work.
+class FreeVariables {
+ public:
+  const std::vector<Expr>& operator()(const Expr& e);
+
+ private:
+  std::vector<Expr> of_reduction(const Reduction& reduction);
+  void add(std::vector<Expr>& found, const Expr& e, const std::vector<Expr>& bound);
+
+  ExprMap<std::vector<Expr>> done_;
+};
 
 }  // namespace texc::ir
