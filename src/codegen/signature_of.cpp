@@ -1,0 +1,150 @@
+#include "codegen/signature_of.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/typing.h"
+#include "runtime/binding.h"
+#include "texc/kernel.h"
+
+namespace texc::codegen {
+namespace {
+
+using ir::Op;
+using runtime::Formula;
+using runtime::Signature;
+using runtime::Term;
+
+/// Writes expressions over sizes as terms, each subexpression once.
+class Formulas {
+ public:
+  Formulas(const std::vector<Expr>& sizes, std::vector<Term>& terms) : terms_(terms) {
+    for (const Expr& size : sizes) done_[size] = push({Term::Op::Size});
+  }
+
+  Formula operator()(const Expr& e) {
+    if (const auto known = done_.find(e); known != done_.end()) return known->second;
+    const Formula formula = translate(e);
+    return done_[e] = formula;
+  }
+
+ private:
+  Formula translate(const Expr& e) {
+    const std::vector<Expr>& x = e->operands;
+    const Expr zero = ir::make_index(0);
+    switch (e->op) {
+      case Op::Const: return push({Term::Op::Constant, {}, e->value});
+      case Op::Neg: return apply(Term::Op::Sub, {zero, x[0]});
+      case Op::Abs: return apply(Term::Op::Max, {x[0], -x[0]});
+      case Op::Add: return apply(Term::Op::Add, x);
+      case Op::Sub: return apply(Term::Op::Sub, x);
+      case Op::Mul: return apply(Term::Op::Mul, x);
+      case Op::FloorDiv: return apply(Term::Op::FloorDiv, x);
+      case Op::Mod: return apply(Term::Op::Mod, x);
+      case Op::Min: return apply(Term::Op::Min, x);
+      case Op::Max: return apply(Term::Op::Max, x);
+      case Op::And:
+      case Op::BitAnd: return apply(Term::Op::BitAnd, x);
+      case Op::Or:
+      case Op::BitOr: return apply(Term::Op::BitOr, x);
+      case Op::BitXor: return apply(Term::Op::BitXor, x);
+      case Op::Shl: return apply(Term::Op::Shl, x);
+      case Op::Shr: return apply(Term::Op::Shr, x);
+      case Op::Eq: return apply(Term::Op::Equal, x);
+      case Op::Ne: return apply(Term::Op::Equal, {x[0] == x[1], zero});
+      case Op::Lt: return apply(Term::Op::Less, x);
+      case Op::Le: return apply(Term::Op::Equal, {x[1] < x[0], zero});
+      case Op::Not: return apply(Term::Op::Equal, {x[0], zero});
+      case Op::Select: return apply(Term::Op::Select, x);
+      case Op::Cast: return (*this)(e.dtype() == Bool ? x[0] != zero : x[0]);
+      default: bug("not arithmetic on sizes");
+    }
+  }
+
+  Formula apply(Term::Op op, const std::vector<Expr>& operands) {
+    Term term{op};
+    for (std::size_t i = 0; i < term.operands.size(); ++i) {
+      term.operands[i] = (*this)(operands[i < operands.size() ? i : 0]);
+    }
+    return push(term);
+  }
+
+  Formula push(const Term& term) {
+    terms_.push_back(term);
+    return static_cast<Formula>(terms_.size() - 1);
+  }
+
+  std::vector<Term>& terms_;
+  ir::ExprMap<Formula> done_;
+};
+
+std::vector<Signature::Parameter> parameters(const std::vector<Tensor>& tensors,
+                                             Formulas& formulas) {
+  std::vector<Signature::Parameter> result;
+  for (const Tensor& tensor : tensors) {
+    result.push_back({tensor.name(), tensor.dtype(), {}});
+    for (const Expr& extent : tensor.shape()) {
+      result.back().shape.push_back({formulas(extent), to_string(extent)});
+    }
+  }
+  return result;
+}
+
+/// Sums and products of sizes need no test of their sign. The search is short, as it may give up.
+bool never_negative(const Expr& e, int depth = 4) {
+  if (e->op == Op::Var || (ir::is_const(e) && e->value >= 0)) return true;
+  const auto holds = [&](const Expr& operand) { return never_negative(operand, depth - 1); };
+  return depth > 0 && (e->op == Op::Add || e->op == Op::Mul) &&
+         std::ranges::all_of(e->operands, holds);
+}
+
+std::vector<ir::Requirement> requirements(const ir::Graph& graph) {
+  std::vector<ir::Requirement> all = ir::requirements_of(graph.stages);
+  ir::ExprSet seen;
+  for (const ir::StagePtr& stage : graph.stages) {
+    for (const Expr& extent : stage->shape) {
+      if (!seen.insert(extent).second) continue;
+      // Even where the sign is certain, evaluating the extent shows whether it overflows.
+      all.push_back(
+          {never_negative(extent) ? Expr(true) : extent >= 0,
+           fmt::format("{} has the negative extent {} = {{}}", stage->name(), to_string(extent)),
+           {extent}});
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+Signature signature_of(const ir::Graph& graph, const Sizes& compiled_in) {
+  Signature signature;
+  for (const Expr& size : graph.sizes) signature.sizes.push_back({ir::name_of(size), {}});
+  for (const auto& [name, value] : compiled_in) {
+    signature.sizes[runtime::find_size(signature.sizes, name, value)].compiled_in = value;
+  }
+
+  Formulas formulas(graph.sizes, signature.terms);
+  signature.inputs = parameters(graph.inputs, formulas);
+  signature.outputs = parameters(graph.outputs, formulas);
+  for (const ir::Requirement& requirement : requirements(graph)) {
+    std::vector<Formula> values;
+    values.reserve(requirement.values.size());
+    for (const Expr& value : requirement.values) values.push_back(formulas(ir::settled(value)));
+    if (ir::is_const(requirement.condition, 1)) continue;
+    signature.conditions.push_back({formulas(requirement.condition), requirement.message, values});
+  }
+  return signature;
+}
+
+}  // namespace texc::codegen
+
+namespace texc {
+
+Sizes solve_sizes(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
+                  List<View> arguments, const Sizes& given) {
+  runtime::Signature signature = codegen::signature_of(ir::Graph(inputs, outputs), {});
+  if (!arguments.empty()) signature.device = arguments.front().device();
+  return runtime::Binding(signature, arguments, given).named_sizes();
+}
+
+}  // namespace texc

@@ -1,0 +1,324 @@
+#include "runtime/binding.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "base/fill_in.h"
+#include "runtime/overlap.h"
+
+namespace texc::runtime {
+namespace {
+
+using Parameter = Signature::Parameter;
+
+// The origins of a size that no argument gave.
+constexpr std::int32_t unknown = -1;
+constexpr std::int32_t from_caller = -2;
+constexpr std::int32_t from_compiler = -3;
+
+std::string_view name_of(Device device) { return device == Device::Cpu ? "the CPU" : "CUDA"; }
+
+std::string shape_text(const View& view) {
+  std::vector<std::string> extents;
+  for (const std::int64_t extent : view.shape()) extents.push_back(std::to_string(extent));
+  return "[" + join(extents, ", ") + "]";
+}
+
+std::string shape_text(const Parameter& parameter) {
+  std::vector<std::string> extents;
+  for (const Signature::Extent& extent : parameter.shape) extents.push_back(extent.text);
+  return "[" + join(extents, ", ") + "]";
+}
+
+[[noreturn]] void fail_count(const std::vector<Parameter>& parameters, std::size_t given,
+                             const std::string& role) {
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  fail("the program has {}{}, but is given {}", counted(names.size(), role, role + "s"),
+       names.empty() ? "" : " (" + join(names, ", ") + ")", given);
+}
+
+/// A complex number is aligned as its parts are.
+std::size_t alignment_of(DType dtype) { return size_of(dtype) / (is_complex(dtype) ? 2 : 1); }
+
+void check_argument(const Parameter& parameter, const View& view, Device device) {
+  const std::string& name = parameter.name;
+  if (view.dtype() != parameter.dtype) [[unlikely]] {
+    throw Error(fmt::format("{} must be {}, but is {}", name, to_string(parameter.dtype),
+                            to_string(view.dtype())),
+                fmt::format("convert the data to {}, or change the program's type",
+                            to_string(parameter.dtype)));
+  }
+  if (view.shape().size() != parameter.shape.size()) [[unlikely]] {
+    fail("{} must have {}, {}, but has {}, {}", name,
+         counted(parameter.shape.size(), "dimension", "dimensions"), shape_text(parameter),
+         view.shape().size(), shape_text(view));
+  }
+  if (view.device() != device) [[unlikely]] {
+    fail("{} is on {}, but the kernel runs on {}", name, name_of(view.device()), name_of(device));
+  }
+  if (view.size() == 0) return;
+  if (view.data() == nullptr) [[unlikely]] {
+    fail("{} has the shape {}, but its data is null", name, shape_text(view));
+  }
+  const std::size_t alignment = alignment_of(view.dtype());
+  if ((reinterpret_cast<std::uintptr_t>(view.data()) & (alignment - 1)) != 0) [[unlikely]] {
+    fail("the address of {} is not a multiple of {}, as {} needs", name, alignment,
+         to_string(view.dtype()));
+  }
+  if (!view.dense() && !addressable(view)) [[unlikely]] {
+    fail("the strides of {} reach beyond the address space", name);
+  }
+}
+
+void check_arguments(const std::vector<Parameter>& parameters, std::span<const View> views,
+                     Device device, const char* role) {
+  if (views.size() != parameters.size()) fail_count(parameters, views.size(), role);
+  for (std::size_t i = 0; i < views.size(); ++i) check_argument(parameters[i], views[i], device);
+}
+
+void check_writable(const Signature& signature, std::span<const View> inputs,
+                    std::span<const View> outputs) {
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    const View& output = outputs[o];
+    const std::string& name = signature.outputs[o].name;
+    if (output.read_only()) fail("the output {} is read-only", name);
+    if (!output.dense() && overlaps_itself(output)) {
+      fail("the strides of the output {} put several elements at one address", name);
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!overlap(output, inputs[i])) continue;
+      const std::pair pair(static_cast<int>(o), static_cast<int>(i));
+      if (same_elements(output, inputs[i]) && std::ranges::count(signature.in_place, pair) > 0) {
+        continue;
+      }
+      throw Error(
+          fmt::format("the output {} overlaps the input {}", name, signature.inputs[i].name),
+          "give the output memory of its own");
+    }
+    for (std::size_t other = 0; other < o; ++other) {
+      if (!overlap(output, outputs[other])) continue;
+      fail("the outputs {} and {} overlap", signature.outputs[other].name, name);
+    }
+  }
+}
+
+/// A formula as `slope * size + offset`, in one size that is still unknown.
+struct Line {
+  bool valid;
+  Formula size;
+  std::int64_t slope;
+  std::int64_t offset;
+
+  bool constant() const { return valid && slope == 0; }
+};
+
+Line line_of(const Term& term, const Line& a, const Line& b, const Line& c) {
+  const auto line = [&](std::optional<std::int64_t> slope) {
+    const std::optional<std::int64_t> offset = evaluate(term, a.offset, b.offset, c.offset);
+    return slope && offset ? Line{true, a.constant() ? b.size : a.size, *slope, *offset} : Line{};
+  };
+  if (a.constant() && b.constant() && c.constant()) return line(0);
+  if (!a.valid || !b.valid) return {};
+  const bool one_varies = a.constant() || b.constant();
+  if ((term.op == Term::Op::Add || term.op == Term::Op::Sub) && (one_varies || a.size == b.size)) {
+    return line(evaluate(term, a.slope, b.slope, 0));
+  }
+  if (term.op == Term::Op::Mul && one_varies) {
+    return line(a.constant() ? evaluate(term, a.offset, b.slope, 0)
+                             : evaluate(term, a.slope, b.offset, 0));
+  }
+  return {};
+}
+
+}  // namespace
+
+Binding::Binding(const Signature& signature, std::span<const View> inputs, const Sizes& given)
+    : signature_(signature),
+      inputs_(inputs),
+      values_(signature.terms.size()),
+      origins_(signature.sizes.size()),
+      unknown_sizes_(signature.sizes.size()) {
+  check_arguments(signature.inputs, inputs, signature.device, "input");
+  bind(given);
+}
+
+Binding::Binding(const Signature& signature, std::span<const View> inputs,
+                 std::span<const View> outputs, const Sizes& given)
+    : signature_(signature),
+      inputs_(inputs),
+      outputs_(outputs),
+      values_(signature.terms.size()),
+      origins_(signature.sizes.size()),
+      unknown_sizes_(signature.sizes.size()) {
+  check_arguments(signature.inputs, inputs, signature.device, "input");
+  check_arguments(signature.outputs, outputs, signature.device, "output");
+  bind(given);
+  check_writable(signature, inputs, outputs);
+}
+
+const View& Binding::argument(std::size_t i) const {
+  return i < inputs_.size() ? inputs_[i] : outputs_[i - inputs_.size()];
+}
+
+const Parameter& Binding::parameter(std::size_t i) const {
+  return i < inputs_.size() ? signature_.inputs[i] : signature_.outputs[i - inputs_.size()];
+}
+
+void Binding::take_size(std::size_t size, std::int64_t value, std::int32_t origin) {
+  values_[size] = value;
+  origins_[size] = origin;
+  --unknown_sizes_;
+}
+
+void Binding::bind(const Sizes& given) {
+  const std::size_t sizes = signature_.sizes.size();
+  for (std::size_t s = 0; s < sizes; ++s) {
+    origins_[s] = unknown;
+    if (const auto& value = signature_.sizes[s].compiled_in) take_size(s, *value, from_compiler);
+  }
+  for (const auto& [name, value] : given) {
+    const std::size_t s = find_size(signature_.sizes, name, value);
+    if (origins_[s] == unknown) take_size(s, value, from_caller);
+    if (values_[s] == value) continue;
+    fail("the size {} is given as {}, but the kernel is compiled for {}", name, value, values_[s]);
+  }
+  for (std::size_t i = 0; i < arguments() && unknown_sizes_ > 0; ++i) {
+    const std::int64_t* actual = argument(i).shape().data();
+    for (const Signature::Extent& extent : parameter(i).shape) {
+      if (extent.formula < sizes && origins_[extent.formula] == unknown) {
+        take_size(extent.formula, *actual, static_cast<std::int32_t>(i));
+      }
+      ++actual;
+    }
+  }
+  if (unknown_sizes_ > 0) solve_formulas();
+  evaluate_terms();
+  check_extents();
+}
+
+/// Each round solves the first extent that is linear in a single unknown size.
+void Binding::solve_formulas() {
+  const SmallBuffer<Line, usual_terms> lines(signature_.terms.size());
+  const auto solve_one = [&] {
+    for (std::size_t i = 0; i < arguments(); ++i) {
+      for (std::size_t d = 0; d < parameter(i).shape.size(); ++d) {
+        const Line& line = lines[parameter(i).shape[d].formula];
+        if (!line.valid || line.constant()) continue;
+        std::int64_t rest = 0;
+        if (__builtin_sub_overflow(argument(i).shape()[d], line.offset, &rest) ||
+            rest % line.slope != 0 || rest / line.slope < 0) {
+          fail_extent(i, d, "which no value of " + signature_.sizes[line.size].name + " gives");
+        }
+        take_size(line.size, rest / line.slope, static_cast<std::int32_t>(i));
+        return true;
+      }
+    }
+    return false;
+  };
+
+  while (unknown_sizes_ > 0) {
+    for (Formula t = 0; t < signature_.terms.size(); ++t) {
+      const Term& term = signature_.terms[t];
+      const auto [a, b, c] = term.operands;
+      if (term.op == Term::Op::Size) {
+        lines[t] = origins_[t] == unknown ? Line{true, t, 1, 0} : Line{true, t, 0, values_[t]};
+      } else if (term.op == Term::Op::Constant) {
+        lines[t] = {true, t, 0, term.constant};
+      } else {
+        lines[t] = line_of(term, lines[a], lines[b], lines[c]);
+      }
+    }
+    if (solve_one()) continue;
+    std::vector<std::string> names;
+    for (std::size_t s = 0; s < signature_.sizes.size(); ++s) {
+      if (origins_[s] == unknown) names.push_back(signature_.sizes[s].name);
+    }
+    throw Error(fmt::format("the arguments do not decide the size{} {}",
+                            names.size() > 1 ? "s" : "", listed(names, "and")),
+                fmt::format("give it with the call, as in --size {}=8", names.front()));
+  }
+}
+
+void Binding::evaluate_terms() {
+  for (std::size_t t = signature_.sizes.size(); t < signature_.terms.size(); ++t) {
+    const Term& term = signature_.terms[t];
+    const auto [a, b, c] = term.operands;
+    const std::optional<std::int64_t> value =
+        term.op == Term::Op::Constant ? term.constant
+                                      : evaluate(term, values_[a], values_[b], values_[c]);
+    if (!value) fail("an extent overflows int64{}", describe_sizes_in(static_cast<Formula>(t)));
+    values_[t] = *value;
+  }
+}
+
+/// Inputs come before conditions, and those before outputs, so that the first cause is reported.
+void Binding::check_extents() const {
+  const auto check = [&](std::size_t i) {
+    const std::vector<Signature::Extent>& shape = parameter(i).shape;
+    const std::span<const std::int64_t> actual = argument(i).shape();
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+      const std::int64_t wanted = values_[shape[d].formula];
+      if (actual[d] != wanted) fail_extent(i, d, fmt::format("but must have {}", wanted));
+    }
+  };
+  for (std::size_t i = 0; i < inputs_.size(); ++i) check(i);
+  for (const Signature::Condition& condition : signature_.conditions) {
+    if (values_[condition.holds] != 0) continue;
+    std::vector<std::string> shown;
+    shown.reserve(condition.values.size());
+    for (const Formula value : condition.values) shown.push_back(std::to_string(values_[value]));
+    throw Error(fill_in(condition.message, shown) + describe_sizes_in(condition.holds));
+  }
+  for (std::size_t i = inputs_.size(); i < arguments(); ++i) check(i);
+}
+
+/// ", where n is 3 (from A)", for the known sizes within `formula`.
+std::string Binding::describe_sizes_in(Formula formula) const {
+  std::vector<bool> used(signature_.terms.size());
+  used[formula] = true;
+  for (std::size_t t = formula + 1; t-- > signature_.sizes.size();) {
+    if (!used[t] || signature_.terms[t].op == Term::Op::Constant) continue;
+    for (const Formula operand : signature_.terms[t].operands) used[operand] = true;
+  }
+  std::vector<std::string> parts;
+  for (std::size_t s = 0; s < signature_.sizes.size(); ++s) {
+    if (!used[s] || origins_[s] == unknown) continue;
+    std::string origin = origins_[s] == from_caller ? "as given" : "compiled in";
+    if (origins_[s] >= 0) origin = "from " + parameter(static_cast<std::size_t>(origins_[s])).name;
+    parts.push_back(fmt::format("{} is {} ({})", signature_.sizes[s].name, values_[s], origin));
+  }
+  return parts.empty() ? "" : ", where " + listed(parts, "and");
+}
+
+void Binding::fail_extent(std::size_t i, std::size_t dimension, std::string_view why) const {
+  fail("{} has the extent {} in dimension {}, {}: its shape is {}{}", parameter(i).name,
+       argument(i).shape()[dimension], dimension, why, shape_text(parameter(i)),
+       describe_sizes_in(parameter(i).shape[dimension].formula));
+}
+
+Sizes Binding::named_sizes() const {
+  Sizes named;
+  for (std::size_t s = 0; s < signature_.sizes.size(); ++s) {
+    named.emplace(signature_.sizes[s].name, values_[s]);
+  }
+  return named;
+}
+
+std::vector<Array> Binding::new_outputs() const {
+  std::vector<Array> arrays;
+  for (const Parameter& output : signature_.outputs) {
+    std::vector<std::int64_t> shape;
+    shape.reserve(output.shape.size());
+    for (const Signature::Extent& extent : output.shape) shape.push_back(values_[extent.formula]);
+    try {
+      arrays.emplace_back(output.dtype, shape);
+    } catch (const Error& error) {
+      fail("cannot make the output {}: {}", output.name, error.message());
+    }
+  }
+  return arrays;
+}
+
+}  // namespace texc::runtime

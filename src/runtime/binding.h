@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/small_buffer.h"
+#include "runtime/signature.h"
+
+namespace texc::runtime {
+
+/// The arguments of one call, checked against a signature, and the sizes solved from them.
+class Binding {
+ public:
+  /// For a call whose outputs are yet to be made.
+  Binding(const Signature& signature, std::span<const View> inputs, const Sizes& given);
+  Binding(const Signature& signature, std::span<const View> inputs, std::span<const View> outputs,
+          const Sizes& given);
+
+  /// In the order of `Signature::sizes`.
+  const std::int64_t* sizes() const { return values_.data(); }
+  Sizes named_sizes() const;
+  /// Uninitialised arrays for the outputs.
+  std::vector<Array> new_outputs() const;
+
+ private:
+  /// Enough for all but whole models, whose calls do not notice an allocation.
+  static constexpr std::size_t usual_terms = 128;
+
+  void bind(const Sizes& given);
+  void take_size(std::size_t size, std::int64_t value, std::int32_t origin);
+  void solve_formulas();
+  void evaluate_terms();
+  void check_extents() const;
+
+  /// Arguments count from 0, the inputs first.
+  std::size_t arguments() const { return inputs_.size() + outputs_.size(); }
+  const View& argument(std::size_t i) const;
+  const Signature::Parameter& parameter(std::size_t i) const;
+  std::string describe_sizes_in(Formula formula) const;
+  [[noreturn]] void fail_extent(std::size_t i, std::size_t dimension, std::string_view why) const;
+
+  const Signature& signature_;
+  std::span<const View> inputs_;
+  std::span<const View> outputs_;
+  SmallBuffer<std::int64_t, usual_terms> values_;   ///< Of each term.
+  SmallBuffer<std::int32_t, usual_terms> origins_;  ///< The argument that gave each size.
+  std::size_t unknown_sizes_;
+};
+
+}  // namespace texc::runtime
