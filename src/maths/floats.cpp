@@ -24,6 +24,10 @@ Expr sign_of(const Expr& x) {
   return bits_of(x) & (std::uint64_t{1} << (8 * size_of(x.dtype()) - 1));
 }
 
+Expr has_sign(const Expr& x) {
+  return make(Op::Bitcast, x->type.with(by_type(x, Int32, Int64)), {x}) < 0;
+}
+
 Expr flip(const Expr& x, const Expr& sign) { return from_bits(bits_of(x) ^ sign, x.dtype()); }
 
 Expr fma(const Expr& a, const Expr& b, const Expr& c) {
@@ -40,12 +44,17 @@ Expr at_most(const Expr& x, double high) {
   return make(Op::Min, x->type, {like(x, high), x}, second_on_nan);
 }
 
-Expr horner(const Expr& x, std::span<const double> coefficients) {
+Expr horner(const Expr& x, const Numbers& coefficients, double scale) {
   Expr sum;
-  for (const double coefficient : coefficients | std::views::reverse) {
-    sum = sum.defined() ? fma(sum, x, coefficient) : like(x, coefficient);
+  for (const double coefficient : coefficients.of(x) | std::views::reverse) {
+    sum = sum.defined() ? fma(sum, x, coefficient * scale) : like(x, coefficient * scale);
   }
   return sum;
+}
+
+Expr odd_series(const Expr& x, const Numbers& coefficients) {
+  const Expr square = x * x;
+  return fma(x * square, horner(square, coefficients), x);
 }
 
 Whole nearest_whole(const Expr& x, double factor, int offset) {
@@ -53,6 +62,12 @@ Whole nearest_whole(const Expr& x, double factor, int offset) {
   const double shifter = std::ldexp(1.5, Format(x).fraction_bits) + offset;
   const Expr shifted = factor == 1 ? x + shifter : fma(x, factor, shifter);
   return {shifted - shifter, bits_of(shifted)};
+}
+
+Expr subtract_multiple(const Expr& x, const Expr& n, const Numbers& parts) {
+  Expr rest = x;
+  for (const double part : parts.of(x)) rest = fma(n, -part, rest);
+  return rest;
 }
 
 }  // namespace texc::maths
