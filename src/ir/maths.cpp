@@ -3,6 +3,7 @@
 #include "texc/maths.h"
 
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "base/diagnostics.h"
@@ -124,7 +125,9 @@ Expr atan2(const Expr& y, const Expr& x) { return call(MathFunction::Atan2, y, x
 Expr fmod(const Expr& a, const Expr& b) { return call(MathFunction::Fmod, a, b); }
 
 Expr pow(const Expr& base, const Expr& exponent) {
+  const bool literals = is_literal(base) && is_literal(exponent);
   if (is_float(base.dtype()) || is_float(exponent.dtype())) {
+    if (literals) return std::pow(number_in(base), number_in(exponent));
     return call(MathFunction::Pow, base, exponent);
   }
   const Expr count = settled(exponent);
@@ -133,7 +136,8 @@ Expr pow(const Expr& base, const Expr& exponent) {
                             to_string(base.dtype())),
                 is_complex(base.dtype()) ? "" : "cast the base to a float type");
   }
-  return power_by_squaring(settled(base), count->value);
+  if (literals && count->value == 0) return 1;
+  return power_by_squaring(literals ? base : settled(base), count->value);
 }
 
 Expr complex(const Expr& re, const Expr& im) {

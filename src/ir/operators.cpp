@@ -92,6 +92,7 @@ Expr shift(Op op, std::string_view symbol, const Expr& a, const Expr& b) {
   if (!is_integer(dtype)) fail("{} needs integers, not {}", symbol, to_string(dtype));
   const auto last_bit = static_cast<std::int64_t>(8 * size_of(dtype)) - 1;
   if (is_const(count) && count->value >= 0 && count->value <= last_bit) {
+    if (std::optional<Expr> folded = fold_literals(op, a, b)) return *folded;
     return binary(op, dtype, x, count);
   }
   const Expr all_out = op == Op::Shr && is_signed_integer(dtype)
