@@ -1,0 +1,104 @@
+// A `.te` file, a statement at a time.
+
+#include "texc/program.h"
+
+#include <set>
+
+#include "base/diagnostics.h"
+#include "frontend/text/evaluator.h"
+#include "frontend/text/statements.h"
+
+namespace texc {
+namespace text {
+namespace {
+
+class ProgramReader {
+ public:
+  explicit ProgramReader(const Source& source)
+      : source_(source), parser_(source), symbols_(source) {}
+
+  Program read() && {
+    std::string_view last = source_.text();
+    while (parser_.peek().kind != Token::Kind::End) {
+      if (parser_.accept("\n")) continue;
+      last = parser_.peek().text;
+      const SourceScope scope(source_.locate(last));
+      read_statement(parser_.name("a statement"));
+      parser_.expect_end_of_line();
+    }
+    if (program_.outputs.empty()) {
+      source_.fail(last, "the program has no output", "name its results, as in: output C");
+    }
+    return std::move(program_);
+  }
+
+ private:
+  void read_statement(std::string_view keyword) {
+    if (keyword == "placeholder") {
+      program_.inputs.push_back(read_placeholder(parser_, symbols_));
+    } else if (keyword == "var") {
+      read_sizes();
+    } else if (keyword == "reduce_axis") {
+      read_reduce_axis();
+    } else if (keyword == "compute") {
+      read_compute(parser_, symbols_);
+    } else if (keyword == "scatter") {
+      read_scatter(parser_, symbols_);
+    } else if (keyword == "scan") {
+      read_scan(parser_, symbols_);
+    } else if (keyword == "reducer") {
+      read_reducer(parser_, symbols_);
+    } else if (keyword == "output") {
+      read_outputs();
+    } else if (keyword == "schedule") {
+      if (program_.schedule) throw Error("the program already has a schedule", "keep one block");
+      program_.schedule = read_schedule_block(parser_, symbols_);
+    } else {
+      const std::vector<std::string> keywords{"placeholder", "var",     "reduce_axis", "compute",
+                                              "scatter",     "scan",    "reducer",     "let",
+                                              "output",      "schedule"};
+      const std::string near = suggestion(keyword, keywords);
+      throw Error(fmt::format("there is no statement called {}", keyword),
+                  near.empty() ? "a statement starts with " + listed(keywords, "or") : near);
+    }
+  }
+
+  void read_sizes() {
+    do {
+      const std::string_view name = parser_.name("the name of a size");
+      symbols_.define(name, var(std::string(name)));
+    } while (parser_.accept(","));
+  }
+
+  void read_reduce_axis() {
+    const std::string_view name = parser_.name("the name of the axis");
+    parser_.expect(":", "and a range, as in k: 0..n");
+    symbols_.define(name, Evaluator(symbols_).declared_axis(parser_.range(name)));
+  }
+
+  void read_outputs() {
+    do {
+      const std::string_view name = parser_.name("the name of a tensor");
+      program_.outputs.push_back(symbols_.tensor(name));
+      if (!output_names_.insert(name).second) {
+        source_.fail(name, fmt::format("{} is already an output", name));
+      }
+    } while (parser_.accept(","));
+  }
+
+  const Source& source_;
+  Parser parser_;
+  Symbols symbols_;
+  Program program_;
+  std::set<std::string_view> output_names_;
+};
+
+}  // namespace
+}  // namespace text
+
+Program parse_program(std::string_view text, std::string filename) {
+  const text::Source source(text, std::move(filename));
+  return text::ProgramReader(source).read();
+}
+
+}  // namespace texc

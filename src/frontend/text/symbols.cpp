@@ -1,0 +1,49 @@
+#include "frontend/text/symbols.h"
+
+#include <array>
+
+#include "base/diagnostics.h"
+#include "frontend/text/builtins.h"
+
+namespace texc::text {
+
+void Symbols::define(std::string_view name, Meaning meaning) {
+  const auto [earlier, is_new] = meanings_.emplace(name, std::move(meaning));
+  if (is_new) return;
+  source_.fail(
+      name, fmt::format("{} is already defined", name),
+      fmt::format("it is {}, from line {}", kind_of(name), source_.line_of(earlier->first)));
+}
+
+void Symbols::define_reducer(std::string_view name, Reducer reducer) {
+  const auto [earlier, is_new] = reducers_.emplace(name, std::move(reducer));
+  if (is_new) return;
+  source_.fail(name, fmt::format("{} is already defined", name),
+               fmt::format("it is a reducer, from line {}", source_.line_of(earlier->first)));
+}
+
+const Reducer* Symbols::find_reducer(std::string_view name) const {
+  const auto found = reducers_.find(name);
+  return found != reducers_.end() ? &found->second : find_builtin_reducer(name);
+}
+
+const Tensor& Symbols::tensor(std::string_view name) const {
+  if (const auto* found = find<Tensor>(name)) return *found;
+  if (has(name)) source_.fail(name, fmt::format("{} is {}, not a tensor", name, kind_of(name)));
+  const std::string near = suggestion(name, names<Tensor>());
+  source_.fail(name, fmt::format("there is no tensor called {}", name),
+               near.empty() ? "a tensor must be defined above the statement that uses it" : near);
+}
+
+std::string_view Symbols::kind_of(std::string_view name) const {
+  constexpr auto kinds = std::to_array<std::string_view>({"a tensor", "a size", "a reduce axis"});
+  return kinds.at(meanings_.at(name).index());
+}
+
+std::vector<std::string> Symbols::reducer_names() const {
+  std::vector<std::string> found = builtin_reducer_names();
+  for (const auto& [name, reducer] : reducers_) found.emplace_back(name);
+  return found;
+}
+
+}  // namespace texc::text

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "frontend/text/source.h"
+#include "texc/tensor.h"
+
+namespace texc::text {
+
+/// What the statements so far have named. Each name is a token of the source.
+class Symbols {
+ public:
+  /// A tensor, a size or a reduce axis.
+  using Meaning = std::variant<Tensor, Expr, Axis>;
+
+  explicit Symbols(const Source& source) : source_(source) {}
+  const Source& source() const { return source_; }
+
+  /// A second definition of a name is an error.
+  void define(std::string_view name, Meaning meaning);
+  /// Reducers are only ever called, so their names clash with no others. They hide built-in ones.
+  void define_reducer(std::string_view name, Reducer reducer);
+
+  bool has(std::string_view name) const { return meanings_.contains(name); }
+  /// Null unless `name` is a `T`.
+  template <typename T>
+  const T* find(std::string_view name) const {
+    const auto found = meanings_.find(name);
+    return found != meanings_.end() ? std::get_if<T>(&found->second) : nullptr;
+  }
+  const Reducer* find_reducer(std::string_view name) const;
+  /// An error unless `name` is a tensor.
+  const Tensor& tensor(std::string_view name) const;
+
+  /// "a tensor", "a size" or "a reduce axis".
+  std::string_view kind_of(std::string_view name) const;
+
+  /// The names of all of one kind, for suggestions.
+  template <typename T>
+  std::vector<std::string> names() const {
+    std::vector<std::string> found;
+    for (const auto& [name, meaning] : meanings_) {
+      if (std::holds_alternative<T>(meaning)) found.emplace_back(name);
+    }
+    return found;
+  }
+  std::vector<std::string> reducer_names() const;
+
+ private:
+  const Source& source_;
+  std::map<std::string_view, Meaning> meanings_;
+  std::map<std::string_view, Reducer> reducers_;
+};
+
+}  // namespace texc::text
