@@ -1,6 +1,15 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# What all tests share.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(texc_test_support STATIC ${support_sources})
+target_include_directories(texc_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(texc_test_support PUBLIC TEXC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising the tests' own code would take longer than it saves.
+target_compile_options(texc_test_support PUBLIC -O0)
+target_link_libraries(texc_test_support PUBLIC texc_bench texc texc_settings GTest::gtest)
+
 # Each folder of tests is a program of its own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
@@ -8,10 +17,12 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
-  target_include_directories(${folder}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(${folder}_tests PRIVATE TEXC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  # Optimising the tests' own code would take longer than it saves.
-  target_compile_options(${folder}_tests PRIVATE -O0)
-  target_link_libraries(${folder}_tests PRIVATE texc texc_settings GTest::gtest_main)
+  target_link_libraries(${folder}_tests PRIVATE texc_test_support GTest::gtest_main)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
 endforeach()
+
+# The tests of the command line run the real program.
+find_package(nlohmann_json REQUIRED)
+add_dependencies(tools_tests texc_cli)
+target_link_libraries(tools_tests PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(tools_tests PRIVATE TEXC_PROGRAM="$<TARGET_FILE:texc_cli>")

@@ -1,0 +1,88 @@
+#include <sched.h>
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "bench/random_inputs.h"
+#include "bench/sizes.h"
+#include "bench_report.h"
+#include "commands.h"
+#include "setup.h"
+
+namespace texc::cli {
+namespace {
+
+using Loaded = std::vector<std::optional<Array>>;
+
+int available_threads() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+/// The sizes on the command line, and those that the shapes of the given files decide.
+Sizes all_sizes(const Request& request, const Program& program, const Loaded& loaded) {
+  std::vector<Tensor> given;
+  std::vector<View> arguments;
+  for (std::size_t i = 0; i < loaded.size(); ++i) {
+    if (const std::optional<Array>& array = loaded[i]) {
+      given.push_back(program.inputs[i]);
+      arguments.push_back(*array);
+    }
+  }
+  Sizes sizes = request.sizes;
+  if (!given.empty()) {
+    Sizes relevant;
+    for (const std::string& name : size_names(given, given)) {
+      if (sizes.contains(name)) relevant[name] = sizes[name];
+    }
+    sizes.merge(solve_sizes(given, given, arguments, relevant));
+  }
+
+  std::vector<std::string> missing = size_names(program.inputs, program.outputs);
+  std::erase_if(missing, [&](const std::string& name) { return sizes.contains(name); });
+  if (missing.empty()) return sizes;
+  throw Error(fmt::format("no value is given for the {} {}", missing.size() == 1 ? "size" : "sizes",
+                          listed(missing, "and")),
+              fmt::format("add --size {}=N", join(missing, "=N ")), {request.file});
+}
+
+/// All but the machine's limits, which are measured once this has freed its memory.
+BenchReport measure(const Request& request) {
+  BenchReport report;
+  report.threads = request.threads > 0 ? request.threads : available_threads();
+
+  const bench::Stopwatch reading;
+  const Program program = load_checked(request);
+  report.compile_ms = reading.milliseconds();
+
+  const Loaded loaded = load_inputs(request, program);
+  report.sizes = all_sizes(request, program, loaded);
+
+  const bench::Stopwatch compiling;
+  const Kernel kernel =
+      build(program.inputs, program.outputs, build_options(request, program, report.sizes));
+  report.compile_ms += compiling.milliseconds();
+
+  const std::vector<Array> arrays = bench::random_inputs(program, report.sizes, 0, loaded);
+  const std::vector<View> inputs(arrays.begin(), arrays.end());
+  const std::vector<Array> results = kernel.run(inputs, request.dynamic ? report.sizes : Sizes());
+  const std::vector<View> outputs(results.begin(), results.end());
+  // A caller passes only the sizes that no shape gives, so the timed call does the same.
+  const Sizes passed =
+      request.dynamic ? bench::sizes_beyond_shapes(program, report.sizes) : Sizes();
+  report.timing = bench::time_calls([&] { kernel(inputs, outputs, passed); }, request.seconds);
+  report.work = bench::count_work(program, report.sizes, inputs, outputs);
+  return report;
+}
+
+}  // namespace
+
+void bench_command(const Request& request) {
+  BenchReport report = measure(request);
+  if (!request.no_limits && request.target == Device::Cpu) {
+    report.limits = bench::measure_limits(report.work, report.threads);
+  }
+  request.json ? print_as_json(report) : print_as_text(report);
+}
+
+}  // namespace texc::cli

@@ -1,0 +1,83 @@
+#include "bench_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/diagnostics.h"
+
+namespace texc::cli {
+namespace {
+
+/// Billions a second.
+double rate(double amount, const BenchReport& report) {
+  return amount / report.timing.median_ms / 1e6;
+}
+
+double gflops(const BenchReport& report) { return rate(report.work.operations, report); }
+double gbps(const BenchReport& report) { return rate(report.work.bytes(), report); }
+
+/// The share of each limit that the kernel reaches. The greater one is what bounds it.
+struct Shares {
+  double arithmetic;
+  double memory;
+
+  Shares(const BenchReport& report, const bench::Limits& limits)
+      : arithmetic(gflops(report) / limits.gflops), memory(gbps(report) / limits.gbps) {}
+  double greater() const { return std::max(arithmetic, memory); }
+  std::string_view bound() const { return arithmetic > memory ? "arithmetic" : "memory"; }
+};
+
+std::string duration(double milliseconds) {
+  if (milliseconds < 1e-3) return fmt::format("{:.1f} ns", milliseconds * 1e6);
+  if (milliseconds < 1) return fmt::format("{:.2f} us", milliseconds * 1e3);
+  return fmt::format("{:.2f} ms", milliseconds);
+}
+
+}  // namespace
+
+void print_as_text(const BenchReport& report) {
+  std::vector<std::string> sizes;
+  for (const auto& [name, value] : report.sizes) sizes.push_back(fmt::format("{}={}", name, value));
+  if (!sizes.empty()) fmt::print("sizes       {}\n", join(sizes, " "));
+  fmt::print("compile     {}\n", duration(report.compile_ms));
+  fmt::print("call        {} median, {} least, over {} on up to {}\n",
+             duration(report.timing.median_ms), duration(report.timing.min_ms),
+             counted(report.timing.calls, "call", "calls"),
+             counted(report.threads, "thread", "threads"));
+
+  std::string arithmetic = fmt::format("{:.1f} GFLOP/s", gflops(report));
+  std::string memory = fmt::format("{:.1f} GB/s", gbps(report));
+  std::string verdict;
+  if (report.limits) {
+    const Shares shares(report, *report.limits);
+    arithmetic += fmt::format(", {:.0f}% of the {:.0f} measured", 100 * shares.arithmetic,
+                              report.limits->gflops);
+    memory +=
+        fmt::format(", {:.0f}% of the {:.0f} measured", 100 * shares.memory, report.limits->gbps);
+    verdict = fmt::format("limit       {:.0f}% of what this machine's {} allows\n",
+                          100 * shares.greater(), shares.bound());
+  }
+  fmt::print("arithmetic  {}\nmemory      {}\n{}", arithmetic, memory, verdict);
+}
+
+void print_as_json(const BenchReport& report) {
+  nlohmann::ordered_json json{
+      {"compile_ms", report.compile_ms}, {"median_ms", report.timing.median_ms},
+      {"min_ms", report.timing.min_ms},  {"calls", report.timing.calls},
+      {"threads", report.threads},       {"sizes", report.sizes},
+      {"flops", report.work.operations}, {"bytes", report.work.bytes()},
+      {"gflops", gflops(report)},        {"gbps", gbps(report)},
+  };
+  if (report.limits) {
+    const Shares shares(report, *report.limits);
+    json["peak_gflops"] = report.limits->gflops;
+    json["peak_gbps"] = report.limits->gbps;
+    json["bound"] = shares.bound();
+    json["fraction_of_limit"] = shares.greater();
+  }
+  fmt::print("{}\n", json.dump());
+}
+
+}  // namespace texc::cli

@@ -1,0 +1,217 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "base/diagnostics.h"
+#include "base/unique_names.h"
+
+namespace texc::cli {
+namespace {
+
+using Command = Request::Command;
+using Words = std::vector<std::string>;
+
+constexpr int max_threads = 1024;
+constexpr double max_seconds = 3600;
+
+template <typename T>
+std::optional<T> number_in(const std::string& text) {
+  T value{};
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (problem != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+/// An option with one value, for which `store` returns whether it is one of those `wanted`.
+void add_value(CLI::App& app, const std::string& flag, const std::string& type,
+               const std::string& help, const std::string& wanted,
+               const std::function<bool(const std::string&)>& store) {
+  const auto take = [=](const std::string& text) {
+    if (!store(text)) throw UsageError(fmt::format("{} takes {}, not '{}'", flag, wanted, text));
+  };
+  app.add_option_function<std::string>(flag, take, help)->type_name(type);
+}
+
+template <typename T>
+void add_choice(CLI::App& app, const std::string& flag, T& chosen,
+                const std::vector<std::pair<std::string, T>>& choices, const std::string& help) {
+  Words names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  add_value(app, flag, join(names, "|"), help, listed(names, "or"),
+            [&chosen, choices](const std::string& text) {
+              const auto found =
+                  std::ranges::find(choices, text, &std::pair<std::string, T>::first);
+              if (found != choices.end()) chosen = found->second;
+              return found != choices.end();
+            });
+}
+
+/// A repeatable option of the form NAME=VALUE. `store` returns whether the name is new.
+void add_pairs(CLI::App& app, const std::string& flag, const std::string& form,
+               const std::string& help,
+               const std::function<bool(const std::string&, const std::string&)>& store) {
+  const auto take = [=](const Words& pairs) {
+    for (const std::string& pair : pairs) {
+      const std::size_t sign = pair.find('=');
+      if (sign == std::string::npos || sign == 0 || sign + 1 == pair.size()) {
+        throw UsageError(fmt::format("{} takes {}, not '{}'", flag, form, pair));
+      }
+      if (!store(pair.substr(0, sign), pair.substr(sign + 1))) {
+        throw UsageError(fmt::format("{} gives {} twice", flag, pair.substr(0, sign)));
+      }
+    }
+  };
+  app.add_option_function<Words>(flag, take, help)->type_name(form)->allow_extra_args(false);
+}
+
+void add_files(CLI::App& app, const std::string& flag, Files& files, const std::string& help) {
+  add_pairs(app, flag, "NAME=FILE", help,
+            [&files](const std::string& name, const std::string& path) {
+              return files.emplace(name, path).second;
+            });
+}
+
+void add_compiler_options(CLI::App& app, Request& request) {
+  app.add_option("FILE", request.file, "The program, a .te file")->required()->type_name("");
+  add_pairs(
+      app, "--size", "NAME=N", "The value of a symbolic size",
+      [&request](const std::string& name, const std::string& text) {
+        const std::int64_t value = number_in<std::int64_t>(text).value_or(-1);
+        if (value < 0) {
+          throw UsageError(fmt::format(
+              "--size needs a whole number that is not negative for {}, not '{}'", name, text));
+        }
+        return request.sizes.emplace(name, value).second;
+      });
+  app.add_flag("--dynamic", request.dynamic,
+               "Leave sizes symbolic in the code; --size then only shapes the data");
+  add_choice(app, "--schedule", request.scheduling,
+             {{"auto", Request::Scheduling::Auto}, {"none", Request::Scheduling::None}},
+             "none is the plain loop nest (default: the file's own, else auto)");
+  add_choice(app, "--target", request.target, {{"cpu", Device::Cpu}, {"cuda", Device::Cuda}},
+             "The device to compile for (default: cpu)");
+  app.add_option("--cpu", request.cpu,
+                 "LLVM's name for the CPU, such as haswell (default: this one)")
+      ->type_name("NAME");
+  add_value(app, "--threads", "N",
+            "The most threads to use (default: all that this process may run)",
+            fmt::format("a number from 1 to {}", max_threads), [&request](const std::string& text) {
+              request.threads = number_in<int>(text).value_or(0);
+              return request.threads >= 1 && request.threads <= max_threads;
+            });
+  app.add_flag("--time-passes", request.time_passes,
+               "Print the time of each step of the compiler to standard error");
+}
+
+CLI::App& add_command(CLI::App& app, Request& request, Command command, const std::string& name,
+                      const std::string& summary, const std::string& footer) {
+  return *app.add_subcommand(name, summary)
+              ->group("Commands")
+              ->footer(footer)
+              ->callback([&request, command] { request.command = command; });
+}
+
+void add_lower(CLI::App& app, Request& request) {
+  CLI::App& lower = add_command(app, request, Command::Lower, "lower",
+                                "Print a program's loop nests, schedule or code",
+                                "Sizes stay symbolic unless --size gives them.\n\nExamples:\n"
+                                "  texc lower matmul.te --schedule none\n"
+                                "  texc lower matmul.te --size n=512 l=512 m=512 --emit schedule");
+  add_choice(lower, "--emit", request.form,
+             {{"ir", Form::Loops},
+              {"schedule", Form::Schedule},
+              {"llvm", Form::Llvm},
+              {"asm", Form::Assembly},
+              {"dot", Form::Dot}},
+             "The form to print (default: ir, the loop nests)");
+  add_compiler_options(lower, request);
+}
+
+void add_run(CLI::App& app, Request& request) {
+  CLI::App& run = add_command(
+      app, request, Command::Run, "run", "Run a program on .npy files",
+      "Sizes come from the inputs and are compiled in. A failed run writes no file.\n\nExample:\n"
+      "  texc run matmul.te --in A=a.npy --in B=b.npy --out C=c.npy");
+  add_files(run, "--in", request.inputs, "The .npy file for an input; each input needs one");
+  add_files(run, "--out", request.outputs, "The .npy file for an output; the others are printed");
+  run.add_flag("--interpret", request.interpret,
+               "Use the slow reference interpreter instead of compiling");
+  add_compiler_options(run, request);
+}
+
+void add_bench(CLI::App& app, Request& request) {
+  CLI::App& bench =
+      add_command(app, request, Command::Bench, "bench",
+                  "Time a program, and compare it with this machine's limits",
+                  "Each size needs a value, from --size or from an input's file.\n\nExample:\n"
+                  "  texc bench matmul.te --size n=1024 l=1024 m=1024");
+  add_files(bench, "--in", request.inputs,
+            "The .npy file for an input; the others get seeded random data");
+  add_value(bench, "--seconds", "S", "How long to time it for (default: 1)",
+            fmt::format("a number from 0 to {}", max_seconds), [&request](const std::string& text) {
+              request.seconds = number_in<double>(text).value_or(-1);
+              return request.seconds >= 0 && request.seconds <= max_seconds;
+            });
+  bench.add_flag("--json", request.json, "Print the results as a JSON object");
+  bench.add_flag("--no-limits", request.no_limits,
+                 "Do not measure the machine's peak arithmetic and bandwidth");
+  add_compiler_options(bench, request);
+}
+
+/// The arguments, last first as CLI11 wants them, with "--in A=a B=b" made "--in A=a --in B=b".
+/// Letting the option itself take many values would swallow FILE.
+Words spelled_out(std::span<const char* const> arguments) {
+  Words words;
+  for (const std::string_view word : arguments) {
+    const std::string flag = words.size() >= 2 ? words[words.size() - 2] : "";
+    const std::size_t sign = word.find('=');
+    const bool is_pair = sign != std::string_view::npos && is_identifier(word.substr(0, sign));
+    if (is_pair && (flag == "--in" || flag == "--out" || flag == "--size")) words.push_back(flag);
+    words.emplace_back(word);
+  }
+  return {words.rbegin(), words.rend()};
+}
+
+void check_command(const CLI::App& app, const std::string& word) {
+  Words names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
+  const std::string near = suggestion(word, names);
+  throw UsageError(fmt::format("there is no command called '{}'; {}", word,
+                               near.empty() ? "the commands are " + listed(names, "and") : near));
+}
+
+}  // namespace
+
+std::optional<Request> parse_command_line(int argc, const char* const* argv) {
+  Request request;
+  CLI::App app("texc compiles tensor expressions to fast machine code.\n", "texc");
+  app.set_version_flag("--version", "texc " TEXC_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  add_lower(app, request);
+  add_run(app, request);
+  add_bench(app, request);
+  add_command(app, request, Command::Ops, "ops", "List the operators that let can call", "");
+  app.footer(
+      "texc COMMAND --help lists a command's options.\n"
+      "Exit status: 0; 1 for a fault in the program or its data; 2 for wrong usage.");
+
+  if (argc > 1) check_command(app, argv[1]);
+  try {
+    app.parse(spelled_out(std::span(argv, argc).subspan(std::min(argc, 1))));
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (app.get_subcommands().empty())
+    throw UsageError("a command is needed: lower, run, bench or ops");
+  return request;
+}
+
+}  // namespace texc::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "texc/kernel.h"
+
+namespace texc::cli {
+
+/// The paths of `.npy` files, by the name of their tensor.
+using Files = std::map<std::string, std::string>;
+
+/// What the command line asks for.
+struct Request {
+  enum class Command : std::uint8_t { Lower, Run, Bench, Ops };
+  enum class Scheduling : std::uint8_t { FromFile, Auto, None };
+
+  Command command = Command::Ops;
+  std::string file;
+
+  Sizes sizes;
+  bool dynamic = false;
+  Device target = Device::Cpu;
+  std::string cpu;
+  int threads = 0;
+  Scheduling scheduling = Scheduling::FromFile;
+  bool time_passes = false;
+
+  Form form = Form::Loops;
+
+  Files inputs;
+  Files outputs;
+  bool interpret = false;
+
+  bool json = false;
+  double seconds = 1;
+  bool no_limits = false;
+};
+
+/// A command line that is wrong whatever the files hold.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Gives nothing after it has printed the help or the version.
+std::optional<Request> parse_command_line(int argc, const char* const* argv);
+
+}  // namespace texc::cli

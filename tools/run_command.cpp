@@ -1,0 +1,67 @@
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/diagnostics.h"
+#include "commands.h"
+#include "print_array.h"
+#include "setup.h"
+#include "texc/npy.h"
+
+namespace texc::cli {
+namespace {
+
+void expect_all_inputs(const Request& request, const Program& program) {
+  std::vector<std::string> missing;
+  std::vector<std::string> flags;
+  for (const Tensor& input : program.inputs) {
+    if (request.inputs.contains(input.name())) continue;
+    missing.push_back(input.name());
+    flags.push_back(fmt::format("--in {0}={0}.npy", input.name()));
+  }
+  if (missing.empty()) return;
+  throw Error(fmt::format("no file is given for the {} {}",
+                          missing.size() == 1 ? "input" : "inputs", listed(missing, "and")),
+              "add " + join(flags, " "), {request.file});
+}
+
+std::vector<Array> results_of(const Request& request, const Program& program) {
+  const std::vector<std::optional<Array>> arrays = load_inputs(request, program);
+  std::vector<View> arguments;
+  for (const std::optional<Array>& array : arrays) {
+    if (array) arguments.push_back(*array);
+  }
+  if (request.interpret)
+    return interpret(program.inputs, program.outputs, arguments, request.sizes);
+
+  const Sizes sizes = solve_sizes(program.inputs, program.outputs, arguments, request.sizes);
+  const Kernel kernel =
+      build(program.inputs, program.outputs, build_options(request, program, sizes));
+  return kernel.run(arguments, request.dynamic ? request.sizes : Sizes());
+}
+
+}  // namespace
+
+void run_command(const Request& request) {
+  const Program program = load_checked(request);
+  expect_all_inputs(request, program);
+  const std::vector<Array> results = results_of(request, program);
+
+  std::vector<std::string> paths;
+  std::vector<View> saved;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const auto file = request.outputs.find(program.outputs[i].name());
+    if (file == request.outputs.end()) continue;
+    paths.push_back(file->second);
+    saved.push_back(results[i]);
+  }
+  save_npy(paths, saved);
+
+  const bool abridged = isatty(STDOUT_FILENO) != 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const std::string& name = program.outputs[i].name();
+    if (!request.outputs.contains(name)) print_array(name, results[i], abridged);
+  }
+}
+
+}  // namespace texc::cli

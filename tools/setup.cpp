@@ -1,0 +1,93 @@
+#include "setup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/graph.h"
+#include "texc/npy.h"
+
+namespace texc::cli {
+namespace {
+
+std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
+  std::vector<std::string> names;
+  names.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) names.push_back(tensor.name());
+  return names;
+}
+
+void expect_known(const std::string& name, const std::vector<std::string>& known,
+                  std::string_view kind, const std::string& file) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  std::string note = suggestion(name, known);
+  if (note.empty()) note = "it has " + (known.empty() ? "none" : listed(known, "and"));
+  throw Error(fmt::format("the program has no {} called {}", kind, name), note, {file});
+}
+
+void expect_match(const Tensor& input, const Array& array, const std::string& path) {
+  const SourceScope scope(input.stage()->location);
+  if (array.dtype() != input.dtype()) {
+    const std::string_view found = to_string(array.dtype());
+    const std::string_view wanted = to_string(input.dtype());
+    throw Error(fmt::format("{} is {}, but {} holds {}", input.name(), wanted, path, found),
+                fmt::format("save it with array.astype({}.{}), or declare {} as {}",
+                            input.dtype() == BFloat16 ? "ml_dtypes" : "numpy",
+                            input.dtype() == Bool ? "bool_" : wanted, input.name(), found));
+  }
+  if (std::ssize(array.shape()) != input.rank()) {
+    fail("{} has {}, but {} has {}, with the shape [{}]", input.name(),
+         counted(input.shape().size(), "dimension", "dimensions"), path, array.shape().size(),
+         fmt::join(array.shape(), ", "));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
+                                    const std::vector<Tensor>& outputs) {
+  const ir::Graph graph(inputs, outputs);
+  std::vector<std::string> names;
+  names.reserve(graph.sizes.size());
+  for (const Expr& size : graph.sizes) names.push_back(ir::name_of(size));
+  return names;
+}
+
+Program load_checked(const Request& request) {
+  Program program = load_program(request.file);
+  const std::vector<std::string> inputs = names_of(program.inputs);
+  const std::vector<std::string> outputs = names_of(program.outputs);
+  const std::vector<std::string> sizes = size_names(program.inputs, program.outputs);
+  for (const auto& [name, path] : request.inputs) expect_known(name, inputs, "input", request.file);
+  for (const auto& [name, path] : request.outputs)
+    expect_known(name, outputs, "output", request.file);
+  for (const auto& [name, value] : request.sizes) expect_known(name, sizes, "size", request.file);
+  return program;
+}
+
+std::vector<std::optional<Array>> load_inputs(const Request& request, const Program& program) {
+  std::vector<std::optional<Array>> arrays;
+  for (const Tensor& input : program.inputs) {
+    std::optional<Array>& array = arrays.emplace_back();
+    if (const auto file = request.inputs.find(input.name()); file != request.inputs.end()) {
+      expect_match(input, array.emplace(load_npy(file->second)), file->second);
+    }
+  }
+  return arrays;
+}
+
+BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes) {
+  BuildOptions options{.target = request.target, .cpu = request.cpu, .threads = request.threads};
+  if (request.scheduling == Request::Scheduling::FromFile) options.schedule = program.schedule;
+  if (request.scheduling == Request::Scheduling::None) options.schedule = Schedule();
+  if (!request.dynamic) options.sizes = sizes;
+  if (request.time_passes) {
+    options.on_pass = [](std::string_view pass, double milliseconds) {
+      fmt::print(stderr, "{:9.3f} ms  {}\n", milliseconds, pass);
+    };
+  }
+  return options;
+}
+
+}  // namespace texc::cli

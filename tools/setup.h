@@ -1,0 +1,28 @@
+#pragma once
+
+// From a request to what the library takes.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "command_line.h"
+#include "texc/program.h"
+
+namespace texc::cli {
+
+/// The program, once each name on the command line is known to be one of its own.
+Program load_checked(const Request& request);
+
+/// The array for each of the program's inputs that has a file, checked for type and rank.
+std::vector<std::optional<Array>> load_inputs(const Request& request, const Program& program);
+
+/// `sizes` are compiled in unless the request is for dynamic code.
+BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes);
+
+/// The names of the symbolic sizes that these tensors depend on.
+std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
+                                    const std::vector<Tensor>& outputs);
+
+}  // namespace texc::cli
