@@ -1,0 +1,167 @@
+// An operator applied to tensors, and what its definition sees of the call.
+
+#include "ops/apply.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "base/fill_in.h"
+#include "ir/simplify.h"
+#include "ir/stage.h"
+#include "ir/typing.h"
+#include "ir/walk.h"
+#include "ops/arguments.h"
+
+namespace texc {
+namespace {
+
+using Kind = Operator::Parameter::Kind;
+
+std::size_t position_of(const Operator& op, std::string_view attribute) {
+  const auto found = std::ranges::find(op.attributes, attribute, &Operator::Parameter::name);
+  if (found == op.attributes.end()) fail("it declares no attribute called {}", attribute);
+  return static_cast<std::size_t>(found - op.attributes.begin());
+}
+
+template <typename T>
+const T& value_of(const ir::OperatorCall& call, std::string_view attribute, Kind kind) {
+  const std::size_t at = position_of(*call.op, attribute);
+  if (call.op->attributes[at].kind != kind) {
+    fail("the attribute {} is read as another kind than it is declared", attribute);
+  }
+  const T* value = std::get_if<T>(&call.attributes[at].value);
+  if (value == nullptr) fail("the attribute {} is needed here", attribute);
+  return *value;
+}
+
+void expect_only_sizes(const std::vector<Expr>& list) {
+  ir::visit(list, [](const Expr& e) {
+    const bool is_axis = e->op == ir::Op::Var && e->variable().kind != ir::Variable::Kind::Size;
+    if (!is_axis && !e->reads_memory && !e->reduces && (e.dtype() == Int64 || e.dtype() == Bool)) {
+      return;
+    }
+    fail("a requirement may use only integers and sizes, but uses {}", to_string(e));
+  });
+}
+
+bool made_by(const ir::Stage& stage, const ir::OperatorCallPtr& record) {
+  const ir::OperatorCall* call = stage.call.get();
+  while (call != nullptr && call != record.get()) call = call->outer.get();
+  return call != nullptr;
+}
+
+}  // namespace
+
+const std::vector<Tensor>& Call::inputs() const { return record_->inputs; }
+
+const Tensor& Call::input(std::size_t index) const {
+  if (index >= inputs().size())
+    fail("it has no input {}, as it is given {}", index, inputs().size());
+  return inputs()[index];
+}
+
+bool Call::has(std::string_view attribute) const {
+  const Attribute& found = record_->attributes[position_of(*record_->op, attribute)];
+  return !std::holds_alternative<std::monostate>(found.value);
+}
+
+bool Call::flag(std::string_view attribute) const {
+  return value_of<Expr>(*record_, attribute, Kind::Flag)->value != 0;
+}
+
+std::int64_t Call::integer(std::string_view attribute) const {
+  return value_of<Expr>(*record_, attribute, Kind::Integer)->value;
+}
+
+std::vector<std::int64_t> Call::integers(std::string_view attribute) const {
+  std::vector<std::int64_t> values;
+  for (const Expr& e : value_of<Shape>(*record_, attribute, Kind::Integers)) {
+    values.push_back(e->value);
+  }
+  return values;
+}
+
+Expr Call::number(std::string_view attribute) const {
+  return value_of<Expr>(*record_, attribute, Kind::Number);
+}
+
+Expr Call::size(std::string_view attribute) const {
+  return value_of<Expr>(*record_, attribute, Kind::Size);
+}
+
+Shape Call::sizes(std::string_view attribute) const {
+  return value_of<Shape>(*record_, attribute, Kind::Sizes);
+}
+
+const std::string& Call::text(std::string_view attribute) const {
+  return value_of<std::string>(*record_, attribute, Kind::Text);
+}
+
+DType Call::type(std::string_view attribute) const {
+  return value_of<DType>(*record_, attribute, Kind::Type);
+}
+
+std::string Call::name(std::size_t result) const {
+  return result < record_->names.size() ? record_->names[result] : name(std::to_string(result));
+}
+
+std::string Call::name(std::string_view part) const {
+  return fmt::format("{}_{}", record_->names.front(), part);
+}
+
+void Call::require(const Expr& condition, std::string_view message,
+                   const std::vector<Expr>& values) const {
+  const Expr holds = ir::simplify(ir::as_condition(condition, "a requirement"));
+  if (ir::is_const(holds, 1)) return;
+  const std::vector<Expr> shown = ir::Simplifier()(values);
+  if (ir::is_const(holds, 0)) {
+    std::vector<std::string> texts;
+    texts.reserve(shown.size());
+    for (const Expr& value : shown) texts.push_back(to_string(value));
+    throw Error(fill_in(std::string(message), texts));
+  }
+  expect_only_sizes({holds});
+  expect_only_sizes(shown);
+  // A gradient's requirements belong to the gradient's stages, not to the call that it derives.
+  const ir::OperatorCallPtr defining = ir::OperatorScope::current();
+  if (defining == nullptr) fail("only a definition or a gradient may state a requirement");
+  defining->requirements.push_back(
+      {holds, fmt::format("{}: {}", record_->op->name, message), shown});
+}
+
+std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {
+  const ir::OperatorScope scope(record);
+  const Operator& op = *record->op;
+  const Call call(record);
+  std::vector<Tensor> results;
+  try {
+    results = op.define(call);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", op.name, error.message()), error.note(), error.location());
+  }
+  if (results.size() < record->names.size()) {
+    fail("{} gives {}, but {} named", op.name, counted(results.size(), "result", "results"),
+         counted(record->names.size(), "is", "are"));
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Tensor& result = results[i];
+    if (result.name() != call.name(i) || !made_by(*result.stage(), record)) {
+      const std::vector<Axis> axes = axes_of(result.shape());
+      result = compute(axes, result(std::vector<Expr>(axes.begin(), axes.end())), call.name(i));
+    }
+    record->results.push_back({result.stage(), result.output()});
+  }
+  return results;
+}
+
+std::vector<Tensor> apply_operator(std::string_view op, const std::vector<Tensor>& inputs,
+                                   const Attributes& attributes,
+                                   const std::vector<std::string>& names) {
+  const Operator& found = find_operator(op);
+  ops::input_names(found, inputs.size());
+  return ops::define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
+      &found, inputs, ops::bind_attributes(found, attributes),
+      names.empty() ? std::vector{found.name} : names, ir::OperatorScope::current()}));
+}
+
+}  // namespace texc

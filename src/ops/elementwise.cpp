@@ -1,0 +1,108 @@
+#include "ops/library.h"
+#include "ops/shapes.h"
+#include "ops/types.h"
+
+namespace texc::ops {
+namespace {
+
+using Unary = Expr (*)(const Expr&);
+using Binary = Expr (*)(const Expr&, const Expr&);
+
+/// Applies `f` to the elements of the call's inputs, broadcast together.
+Tensors pointwise(const Call& call, const std::function<Expr(const std::vector<Expr>&)>& f) {
+  return {tabulate(broadcast_shape(call, call.inputs()), call.name(), [&](const Indices& at) {
+    std::vector<Expr> elements;
+    for (const Tensor& input : call.inputs()) elements.push_back(read_broadcast(input, at));
+    return f(elements);
+  })};
+}
+
+Operator unary(const char* name, const char* summary, Unary f) {
+  return {name, summary, {"x"}, {}, [f](const Call& call) {
+            return pointwise(call, [f](const std::vector<Expr>& x) { return f(x[0]); });
+          }};
+}
+
+Operator binary(const char* name, const char* summary, Binary f) {
+  return {name, summary, {"a", "b"}, {}, [f](const Call& call) {
+            return pointwise(call, [f](const std::vector<Expr>& x) { return f(x[0], x[1]); });
+          }};
+}
+
+Tensors cast_to(const Call& call) {
+  return pointwise(call,
+                   [&](const std::vector<Expr>& x) { return cast(x[0], call.type("dtype")); });
+}
+
+Tensors clip(const Call& call) {
+  return pointwise(call, [&](const std::vector<Expr>& x) {
+    const Expr raised = call.has("min") ? maximum(x[0], call.number("min")) : x[0];
+    return call.has("max") ? minimum(raised, call.number("max")) : raised;
+  });
+}
+
+Tensors where(const Call& call) {
+  return pointwise(call, [](const std::vector<Expr>& x) { return select(x[0], x[1], x[2]); });
+}
+
+}  // namespace
+
+std::vector<Operator> elementwise_operators() {
+  return {
+      binary("add", "a + b.", operator+),
+      binary("tensor_add", "The same as add.", operator+),
+      binary("subtract", "a - b.", operator-),
+      binary("multiply", "a * b.", operator*),
+      binary("divide", "a / b, for floats and complex numbers.", operator/),
+      binary("floor_divide", "a / b, rounded down.", floordiv),
+      binary("mod", "The remainder with the sign of b.", operator%),
+      binary("pow", "a to the power b; one must be a float.", pow),
+      binary("minimum", "The lesser; NaN if either is.", minimum),
+      binary("maximum", "The greater; NaN if either is.", maximum),
+      binary("equal", "a == b.", operator==),
+      binary("not_equal", "a != b.", operator!=),
+      binary("less", "a < b.", operator<),
+      binary("less_equal", "a <= b.", operator<=),
+      binary("greater", "a > b.", operator>),
+      binary("greater_equal", "a >= b.", operator>=),
+      binary("logical_and", "a and b, for bools.", operator&&),
+      binary("logical_or", "a or b, for bools.", operator||),
+      binary("logical_xor", "Exactly one of two bools.",
+             [](const Expr& a, const Expr& b) { return (!a) != (!b); }),
+      unary("logical_not", "not x, for bools.", operator!),
+      unary("identity", "A copy.", [](const Expr& x) { return x; }),
+      unary("negative", "-x.", operator-),
+      unary("reciprocal", "1 / x.", [](const Expr& x) { return 1.0 / x; }),
+      unary("abs", "The magnitude.", abs),
+      unary("sign", "-1, 0 or 1.", sign),
+      unary("floor", "Rounds down.", floor),
+      unary("ceil", "Rounds up.", ceil),
+      unary("round", "Rounds to the nearest, and a tie to even.", round),
+      unary("sqrt", "The square root.", sqrt),
+      unary("rsqrt", "1 / sqrt(x).", rsqrt),
+      unary("exp", "e to the power x.", exp),
+      unary("log", "The natural logarithm.", log),
+      unary("sin", "The sine.", sin),
+      unary("cos", "The cosine.", cos),
+      unary("tanh", "The hyperbolic tangent.", tanh),
+      unary("erf", "The error function.", erf),
+      unary("isnan", "Whether x is NaN.", isnan),
+      unary("isinf", "Whether x is infinite.", isinf),
+      unary("real", "The real part.", real),
+      unary("imag", "The imaginary part.", imag),
+      unary("conj", "The complex conjugate.", conj),
+      {"cast", "x as another type.", {"x"}, {{"dtype", Kind::Type}}, cast_to},
+      {"clip",
+       "x, kept between the bounds that are given.",
+       {"x"},
+       {{"min", Kind::Number, none()}, {"max", Kind::Number, none()}},
+       clip},
+      {"where",
+       "a where the condition holds, and b elsewhere.",
+       {"condition", "a", "b"},
+       {},
+       where},
+  };
+}
+
+}  // namespace texc::ops

@@ -1,0 +1,45 @@
+#pragma once
+
+// The built-in operators, a family a file. The registry asks each family for its members, so
+// nothing depends on static initialisers that a linker might drop.
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "texc/ops.h"
+
+namespace texc::ops {
+
+struct Family {
+  std::string_view title;
+  std::vector<Operator> (*members)();
+};
+
+std::vector<Operator> elementwise_operators();
+std::vector<Operator> activation_operators();
+std::vector<Operator> reduction_operators();
+std::vector<Operator> contraction_operators();
+std::vector<Operator> convolution_operators();
+std::vector<Operator> pooling_operators();
+std::vector<Operator> normalization_operators();
+std::vector<Operator> reshaping_operators();
+std::vector<Operator> slicing_operators();
+std::vector<Operator> gather_operators();
+std::vector<Operator> scatter_operators();
+
+inline constexpr auto families = std::to_array<Family>({
+    {"Elementwise", elementwise_operators},
+    {"Activations", activation_operators},
+    {"Reductions and scans", reduction_operators},
+    {"Contractions", contraction_operators},
+    {"Convolution", convolution_operators},
+    {"Pooling", pooling_operators},
+    {"Softmax, norms and attention", normalization_operators},
+    {"Reshaping", reshaping_operators},
+    {"Slicing and joining", slicing_operators},
+    {"Gather", gather_operators},
+    {"Scatter and segments", scatter_operators},
+});
+
+}  // namespace texc::ops

@@ -1,0 +1,108 @@
+#include <numeric>
+
+#include "ir/simplify.h"
+#include "ops/library.h"
+#include "ops/types.h"
+#include "ops/window.h"
+
+namespace texc::ops {
+namespace {
+
+struct Pool {
+  std::vector<Slide> slides;  ///< As the caller gave them.
+  std::vector<Axis> axes;     ///< Of the result.
+  std::vector<Axis> taps;
+  Expr sample;  ///< What a tap sees.
+};
+
+Pool pool_of(const Call& call, const Expr& fill) {
+  const Tensor& x = call.input(0);
+  expect_rank_at_least(x, 3);
+  const std::vector<std::int64_t> kernel = per_dimension(call, "kernel", x.shape().size() - 2, 1);
+  const Shape taps(kernel.begin(), kernel.end());
+  Pool pool{slides_of(call, taps),
+            {axis(x.shape()[0], "b"), axis(x.shape()[1], "c")},
+            spatial_axes(taps, "r"),
+            {}};
+
+  // With ceil_mode a last window may overhang the padding, if it starts before that.
+  std::vector<Slide> slides = pool.slides;
+  for (Slide& slide : slides) {
+    if (!call.flag("ceil_mode")) break;
+    slide.after = ir::simplify(minimum(slide.after + slide.stride, slide.span()) - 1);
+  }
+  Indices from = indices_of(pool.axes);
+  for (const Axis& position : spatial_axes(steps_of(call, x, slides), "")) {
+    const std::size_t d = pool.axes.size() - 2;
+    from.push_back(slides[d].reach(position, pool.taps[d]));
+    pool.axes.push_back(position);
+  }
+  pool.sample = padded(x, slides, fill, call.name("padded"))(from);
+  return pool;
+}
+
+Tensors max_pool(const Call& call) {
+  expect_ordered(call.input(0));
+  const Pool pool = pool_of(call, min_value(call.input(0).dtype()));
+  return {compute(pool.axes, max(pool.sample, pool.taps), call.name())};
+}
+
+Tensors avg_pool(const Call& call) {
+  const Tensor& x = call.input(0);
+  expect_float(x);
+  const Pool pool = pool_of(call, 0);
+  const bool counts_padding = call.flag("count_include_pad");
+  Expr count = 1;
+  for (std::size_t d = 0; d < pool.slides.size(); ++d) {
+    const Slide& slide = pool.slides[d];
+    const bool bare = is_constant(slide.before, 0) && is_constant(slide.after, 0);
+    if ((bare || counts_padding) && !call.flag("ceil_mode")) {
+      count = count * slide.taps;
+      continue;
+    }
+    // The taps before `limit`, in a window that starts at `start`.
+    const Expr start = pool.axes[d + 2] * slide.stride - slide.before;
+    const auto taps_before = [&](const Expr& limit) {
+      return clamp(floordiv(limit - start + (slide.dilation - 1), slide.dilation), 0, slide.taps);
+    };
+    const Expr& extent = x.shape()[d + 2];
+    count = count * (counts_padding ? taps_before(extent + slide.after)
+                                    : taps_before(extent) - taps_before(0));
+  }
+  const Expr total = sum(widened(pool.sample), pool.taps);
+  return {compute(pool.axes, mean_of(total, count, x.dtype()), call.name())};
+}
+
+Operator global(const char* name, const char* summary, const char* reduction) {
+  return {name, summary, {"x"}, {}, [reduction](const Call& call) {
+            expect_rank_at_least(call.input(0), 3);
+            std::vector<std::int64_t> spatial(call.input(0).shape().size() - 2);
+            std::iota(spatial.begin(), spatial.end(), 2);
+            return apply_operator(reduction, call.inputs(), {{"axis", spatial}, {"keepdims", true}},
+                                  {call.name()});
+          }};
+}
+
+}  // namespace
+
+std::vector<Operator> pooling_operators() {
+  const std::vector<Operator::Parameter> window{{"kernel", Kind::Integers},
+                                                {"stride", Kind::Integers, none()},
+                                                {"padding", Kind::Sizes, 0},
+                                                {"dilation", Kind::Integers, 1},
+                                                {"ceil_mode", Kind::Flag, false}};
+  std::vector<Operator::Parameter> average = window;
+  average.push_back({"count_include_pad", Kind::Flag, false});
+  return {
+      {"max_pool",
+       "The greatest element of each window; the stride is the kernel's size unless given.",
+       {"x"},
+       window,
+       max_pool},
+      {"avg_pool", "The mean of each window.", {"x"}, average, avg_pool},
+      global("global_max_pool", "The greatest element of each channel.", "reduce_max"),
+      global("global_avg_pool", "The mean of each channel.", "reduce_mean"),
+  };
+}
+
+}  // namespace texc::ops

@@ -1,0 +1,75 @@
+#pragma once
+
+// Shapes and indices, as the definitions of operators use them.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "texc/ops.h"
+
+namespace texc::ops {
+
+using Indices = std::vector<Expr>;
+using Tensors = std::vector<Tensor>;
+using Kind = Operator::Parameter::Kind;
+
+/// The fallback of an attribute that may be left out.
+inline std::optional<Attribute> none() { return Attribute(); }
+
+/// A stage that holds `body` at each index.
+Tensor tabulate(const Shape& shape, std::string name, const std::function<Expr(Indices)>& body);
+
+/// `list[from..to]`, to the end by default. Negative positions count from the end.
+Indices part_of(const Indices& list, int from);
+Indices part_of(const Indices& list, int from, int to);
+Indices joined(Indices first, const Indices& second);
+/// `list` with `item` at position `at`.
+Indices with(Indices list, int at, const Expr& item);
+Indices indices_of(const std::vector<Axis>& axes);
+/// Axes over `shape`, called `stem` alone, or `stem` and a number.
+std::vector<Axis> axes_over(const Shape& shape, const std::string& stem);
+
+bool is_constant(const Expr& e, std::int64_t value);
+Expr product_of(const Shape& shape);
+
+/// The dimension that `axis` names among `rank`. Negative ones count from the end.
+int dimension(std::int64_t axis, int rank);
+/// The same for a list, which may not repeat one.
+std::vector<int> dimensions(const std::vector<std::int64_t>& axes, int rank);
+
+void expect_rank(const Tensor& tensor, int rank);
+void expect_rank_at_least(const Tensor& tensor, int rank);
+/// Requires that `a` is as long in dimension `i` as `b` is in `j`.
+void require_same_extent(const Call& call, const Tensor& a, int i, const Tensor& b, int j);
+
+/// The shape to which all but the last `skip` dimensions of `tensors` broadcast, as in NumPy. Only
+/// an extent that is the constant 1 stretches; symbolic ones must agree at each call.
+Shape broadcast_shape(const Call& call, const Tensors& tensors, int skip = 0);
+/// Requires that `tensor` broadcasts to `shape`.
+void require_broadcasts(const Call& call, const Tensor& tensor, const Shape& shape);
+/// The element of `tensor` that broadcasts to `at`; `last` indexes its last dimensions as they are.
+Expr read_broadcast(const Tensor& tensor, const Indices& at, const Indices& last = {});
+
+/// The dimensions of a shape, parted into those that a reduction keeps and those that it runs over.
+class Rows {
+ public:
+  Rows(Shape shape, const std::vector<int>& reduced);
+
+  /// The element of a stage made by `reduce` for the row in which `at` lies.
+  Expr read(const Tensor& per_row, const Indices& at) const;
+  /// The number of elements in a row.
+  Expr length() const;
+  /// A stage with an element for each row. `body` gets an index into the whole shape, and the axes
+  /// in it to reduce over. With `keepdims`, the reduced dimensions stay, with extent 1.
+  Tensor reduce(std::string name, const std::function<Expr(const Indices&, const Axes&)>& body,
+                bool keepdims = false) const;
+
+ private:
+  Indices pick(const Indices& list, bool reduced) const;
+
+  Shape shape_;
+  std::vector<bool> reduced_;
+};
+
+}  // namespace texc::ops

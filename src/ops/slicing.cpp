@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <numeric>
+
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "ops/library.h"
+#include "ops/shapes.h"
+#include "ops/types.h"
+
+namespace texc::ops {
+namespace {
+
+/// No tensor is this long, so callers use such a bound or step to mean "to the end".
+constexpr std::int64_t beyond_any_extent = std::int64_t{1} << 59;
+
+/// A bound of a slice as Python reads it: from the end if negative, and kept within `lo..hi`.
+Expr slice_bound(const Expr& bound, const Expr& extent, const Expr& lo, const Expr& hi) {
+  if (const std::optional<std::int64_t> value = to_integer(bound)) {
+    if (*value >= beyond_any_extent) return hi;
+    if (*value <= -beyond_any_extent) return lo;
+  }
+  return ir::simplify(select(bound < 0, maximum(bound + extent, lo), minimum(bound, hi)));
+}
+
+Tensors slice(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Shape starts = call.sizes("start");
+  const Shape stops = call.sizes("stop");
+  std::vector<std::int64_t> axes(starts.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (call.has("axis")) axes = call.integers("axis");
+  std::vector<std::int64_t> steps = call.integers("step");
+  if (steps.size() == 1) steps.resize(starts.size(), steps.front());
+  if (stops.size() != starts.size() || axes.size() != starts.size() ||
+      steps.size() != starts.size()) {
+    fail("start, stop, axis and step must be equally long, but have {}, {}, {} and {} values",
+         starts.size(), stops.size(), axes.size(), steps.size());
+  }
+
+  const std::vector<int> sliced = dimensions(axes, x.rank());
+  Shape shape = x.shape();
+  Indices firsts;
+  for (std::size_t i = 0; i < sliced.size(); ++i) {
+    if (steps[i] == 0) fail("a step cannot be 0");
+    const std::int64_t step = steps[i] =
+        std::clamp(steps[i], -beyond_any_extent, beyond_any_extent);
+    const Expr extent = shape[sliced[i]];
+    const int back = step < 0 ? 1 : 0;
+    firsts.push_back(slice_bound(starts[i], extent, -back, extent - back));
+    const Expr stop = slice_bound(stops[i], extent, -back, extent - back);
+    const Expr distance = step > 0 ? stop - firsts[i] : firsts[i] - stop;
+    shape[sliced[i]] = floordiv(maximum(distance, 0) + (std::abs(step) - 1), std::abs(step));
+  }
+  return {tabulate(shape, call.name(), [&](Indices at) {
+    for (std::size_t i = 0; i < sliced.size(); ++i) {
+      at[sliced[i]] = ir::simplify(firsts[i] + at[sliced[i]] * steps[i]);
+    }
+    return x(at);
+  })};
+}
+
+/// Where each of some parts begins when they lie end to end, and where the last one ends.
+Indices offsets_of(const Shape& extents) {
+  Indices offsets{0};
+  for (const Expr& extent : extents) offsets.push_back(ir::simplify(offsets.back() + extent));
+  return offsets;
+}
+
+Tensors split(const Call& call) {
+  const Tensor& x = call.input(0);
+  const int d = dimension(call.integer("axis"), x.rank());
+  const Shape extents = call.sizes("sizes");
+  if (extents.empty()) fail("sizes cannot be empty");
+  const Indices offsets = offsets_of(extents);
+  call.require(
+      offsets.back() == x.shape()[d],
+      fmt::format("the sizes add up to {{}}, but {} has {{}} in dimension {}", x.name(), d),
+      {offsets.back(), x.shape()[d]});
+  Tensors parts;
+  for (std::size_t i = 0; i < extents.size(); ++i) {
+    call.require(extents[i] >= 0, "a size cannot be negative, but is {}", {extents[i]});
+    parts.push_back(tabulate(with(x.shape(), d, extents[i]), call.name(i), [&](const Indices& at) {
+      return x(with(at, d, ir::simplify(at[d] + offsets[i])));
+    }));
+  }
+  return parts;
+}
+
+Tensors concat(const Call& call) {
+  const Tensors& parts = call.inputs();
+  const int d = dimension(call.integer("axis"), parts[0].rank());
+  Shape extents;
+  for (const Tensor& part : parts) {
+    expect_rank(part, parts[0].rank());
+    for (int other = 0; other < part.rank(); ++other) {
+      if (other != d) require_same_extent(call, parts[0], other, part, other);
+    }
+    extents.push_back(part.shape()[d]);
+  }
+  const Indices offsets = offsets_of(extents);
+  const DType dtype = common_type(parts);
+  return {tabulate(with(parts[0].shape(), d, offsets.back()), call.name(), [&](const Indices& at) {
+    const std::function<Expr(std::size_t, std::size_t)> among = [&](std::size_t lo,
+                                                                    std::size_t hi) {
+      const std::size_t middle = (lo + hi) / 2;
+      if (middle > lo) return select(at[d] < offsets[middle], among(lo, middle), among(middle, hi));
+      return cast(parts[lo](with(at, d, ir::simplify(at[d] - offsets[lo]))), dtype);
+    };
+    return among(0, parts.size());
+  })};
+}
+
+/// The element of `0..extent` that stands at `position`, which may lie outside.
+Expr folded(const std::string& mode, const Expr& position, const Expr& extent) {
+  if (mode == "edge") return clamp(position, 0, extent - 1);
+  if (mode == "wrap") return position % extent;
+  const Expr period = maximum(2 * (extent - 1), 1);
+  return minimum(position % period, period - position % period);
+}
+
+Tensors pad(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Shape before = call.sizes("before");
+  const Shape after = call.sizes("after");
+  const std::string& mode = call.text("mode");
+  if (mode != "constant" && mode != "reflect" && mode != "edge" && mode != "wrap") {
+    fail(R"(mode must be "constant", "reflect", "edge" or "wrap", but is "{}")", mode);
+  }
+  if (before.size() != after.size()) {
+    fail("before and after must be equally long, but have {} and {} values", before.size(),
+         after.size());
+  }
+  expect_rank_at_least(x, static_cast<int>(before.size()));
+
+  const std::size_t first = x.shape().size() - before.size();
+  Shape shape = x.shape();
+  for (std::size_t i = 0; i < before.size(); ++i)
+    shape[first + i] = shape[first + i] + before[i] + after[i];
+  return {tabulate(shape, call.name(), [&](Indices at) {
+    std::vector<Expr> inside;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const Expr& extent = x.shape()[first + i];
+      Expr& position = at[first + i];
+      position = ir::simplify(position - before[i]);
+      const bool grows_front = !ir::Simplifier().proves(before[i] <= 0);
+      const bool grows_back = !ir::Simplifier().proves(after[i] <= 0);
+      if (mode == "constant") {
+        if (grows_front) inside.push_back(position >= 0);
+        if (grows_back) inside.push_back(position < extent);
+      } else if (grows_front || grows_back) {
+        call.require(extent > 0, fmt::format("{} is empty in dimension {}", x.name(), first + i));
+        position = ir::simplify(folded(mode, position, extent));
+      }
+    }
+    if (inside.empty()) return x(at);
+    return select(ir::conjunction(inside), x(at), cast(call.number("value"), x.dtype()));
+  })};
+}
+
+}  // namespace
+
+std::vector<Operator> slicing_operators() {
+  return {
+      {"slice",
+       "x[start:stop:step], as Python, along the given axes or the first ones.",
+       {"x"},
+       {{"start", Kind::Sizes},
+        {"stop", Kind::Sizes},
+        {"axis", Kind::Integers, none()},
+        {"step", Kind::Integers, 1}},
+       slice},
+      {"split",
+       "Cuts x into parts of these sizes, a result each.",
+       {"x"},
+       {{"sizes", Kind::Sizes}, {"axis", Kind::Integer, 0}},
+       split},
+      {"concat",
+       "Joins tensors along an axis.",
+       {"parts..."},
+       {{"axis", Kind::Integer, 0}},
+       concat},
+      {"pad",
+       R"(Grows the last dimensions, or crops if negative; mode may be "reflect", "edge" or "wrap".)",
+       {"x"},
+       {{"before", Kind::Sizes},
+        {"after", Kind::Sizes},
+        {"mode", Kind::Text, "constant"},
+        {"value", Kind::Number, 0}},
+       pad},
+  };
+}
+
+}  // namespace texc::ops
