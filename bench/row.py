@@ -1,0 +1,69 @@
+"""One line of the suite: a program, its sizes and its data."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+WORKLOADS = Path(__file__).parent / "workloads"
+
+
+@dataclass(frozen=True)
+class Row:
+    group: str
+    workload: str  # Peers know the computation by this name.
+    sizes: dict[str, int]
+    # What peers need beyond the arrays, such as a stride.
+    attributes: dict[str, int] = field(default_factory=dict)
+    # For an input of indices, the size that they stay below.
+    index_limits: dict[str, str] = field(default_factory=dict)
+    data: str = ""  # "skewed" or "equal" indices, or "exact" floats; else uniform and normal.
+    dynamic: bool = False
+    against_peak: bool = False  # A matmul to compare with the machine's arithmetic limit.
+    source: str = ""  # The program, if it is not in workloads/.
+
+    @property
+    def name(self) -> str:
+        words = [self.workload]
+        words += [f"{key}={value}" for key, value in (self.sizes | self.attributes).items()]
+        words += [self.data] if self.data in ("skewed", "equal") else []
+        return " ".join(words + (["dynamic"] if self.dynamic else []))
+
+    @property
+    def program(self) -> str:
+        return self.source or (WORKLOADS / f"{self.workload}.te").read_text()
+
+    def input_shapes(self) -> dict[str, tuple[int, ...]]:
+        declarations = re.findall(r"^placeholder (\w+): \w+(\[.*\])", self.program, re.MULTILINE)
+        # Extents are spelled as in Python.
+        return {name: tuple(eval(shape, {}, dict(self.sizes))) for name, shape in declarations}
+
+    def inputs(self) -> dict[str, Array]:
+        """The same random arrays on every run."""
+        random = np.random.default_rng(0)
+        return {
+            name: self._indices(random, shape, self.sizes[self.index_limits[name]])
+            if name in self.index_limits
+            else self._floats(random, shape, name)
+            for name, shape in self.input_shapes().items()
+        }
+
+    def _floats(self, random: np.random.Generator, shape: tuple[int, ...], name: str) -> Array:
+        values = random.standard_normal(shape, dtype=np.float32)
+        if self.data != "exact":
+            return values
+        # Sums are exact and never zero, so all contenders fall on one side of a ReLU's kink.
+        return np.round(values * np.float32(4)) + np.float32(0.5 if name == "bias" else 0)
+
+    def _indices(self, random: np.random.Generator, shape: tuple[int, ...], limit: int) -> Array:
+        if self.data == "equal":
+            return np.full(shape, limit // 2, dtype=np.int64)
+        if self.data == "skewed":  # Zipf's law, as for words: the commonest index takes a tenth.
+            weights = 1 / np.arange(1, limit + 1)
+            return random.choice(limit, shape, p=weights / weights.sum())
+        return random.integers(limit, size=shape)

@@ -1,0 +1,78 @@
+"""The rows of the suite."""
+
+from dataclasses import replace
+
+from row import Row
+from shapes import random_shapes
+
+MAIN_GROUPS = ("contraction", "fused", "memory")
+GROUPS = (*MAIN_GROUPS, "scatter", "gradient", "general", "shapes")
+
+
+def row(group: str, workload: str, **sizes: int) -> Row:
+    return Row(group, workload, sizes)
+
+
+def segment_sum(d: int, data: str = "") -> Row:
+    sizes = {"n": 200_000, "d": d, "segments": 10_000}
+    return Row("scatter", "segment_sum", sizes, {"segments": 10_000}, {"ids": "segments"}, data)
+
+
+def scatter_add(d: int, data: str = "") -> Row:
+    sizes = {"rows": 4096, "n": 32_768, "d": d}
+    return Row("scatter", "scatter_add", sizes, {}, {"index": "rows"}, data)
+
+
+FIXED_ROWS = [
+    replace(row("contraction", "matmul", n=1024, l=1024, m=1024), against_peak=True),
+    row("contraction", "matmul", n=128, l=768, m=3072),
+    row("contraction", "matmul", n=64, l=64, m=64),
+    replace(row("contraction", "matmul", n=1000, l=997, m=1003), dynamic=True),
+    row("contraction", "matvec", n=4096, l=4096),
+    row("contraction", "batch_matmul_nt", batch=12, n=128, m=128, l=64),
+    row("fused", "dense_gelu", n=128, l=768, m=3072),
+    row("fused", "conv3x3_relu", batch=1, cin=64, cout=64, h=56, w=56),
+    row("fused", "conv3x3_relu", batch=1, cin=256, cout=256, h=14, w=14),
+    row("fused", "depthwise3x3", batch=1, channels=144, h=56, w=56),
+    row("fused", "softmax", n=1024, m=1024),
+    row("fused", "layer_norm", n=1024, m=768),
+    row("fused", "attention", heads=12, n=512, d=64),
+    row("fused", "swiglu", n=1 << 20),
+    row("memory", "tensor_add", n=1 << 20),
+    row("memory", "row_sum", n=2048, m=2048),
+    row("memory", "column_sum", n=2048, m=2048),
+    row("memory", "total_sum", n=2048, m=2048),
+    row("memory", "first_max", n=2048, m=2048),
+    row("memory", "transpose", n=2000, m=2000),
+    segment_sum(d=32),
+    scatter_add(d=64),
+    segment_sum(d=32, data="skewed"),
+    segment_sum(d=32, data="equal"),
+    segment_sum(d=1),
+    scatter_add(d=64, data="skewed"),
+    scatter_add(d=64, data="equal"),
+    scatter_add(d=1),
+    row("gradient", "dense_gelu_gradient", n=128, l=768, m=3072),
+    replace(
+        row("gradient", "conv3x3_relu_gradient", batch=1, cin=64, cout=64, h=56, w=56), data="exact"
+    ),
+    row("gradient", "layer_norm_gradient", n=1024, m=768),
+    row("gradient", "softmax_gradient", n=1024, m=1024),
+    row("general", "min_plus", n=512, l=512, m=512),
+    row("general", "pairwise_distance", n=1024, m=1024, d=32),
+    row("general", "gaussian_sum", n=2048, m=2048, d=3),
+    row("general", "rms_norm", n=512, m=4096),
+    row("general", "batch_norm", batch=16, channels=64, h=28, w=28),
+    row("general", "log_sum_exp", n=2048, m=1000),
+    row("general", "blur", h=1080, w=1920),
+    row("general", "max_pool", batch=2, channels=64, h=56, w=56),
+    row("general", "grouped_conv1d", batch=4, groups=8, n=1000),
+    replace(
+        row("general", "embedding_bag", rows=50_000, d=64, n=2048, bag=32),
+        index_limits={"ids": "rows"},
+    ),
+]
+
+
+def all_rows(seed: int) -> list[Row]:
+    return FIXED_ROWS + random_shapes(seed)

@@ -1,0 +1,76 @@
+"""Runs and times a row through the `texc` command."""
+
+import json
+import math
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from row import WORKLOADS, Row
+
+FLOAT32_BYTES = 4
+
+
+class TexcError(Exception):
+    """What the command said when it failed."""
+
+
+class TexcProgram:
+    """A row's program and inputs, as files in `folder`."""
+
+    def __init__(self, row: Row, folder: Path, executable: Path, threads: int, cpu: str) -> None:
+        self.executable = executable
+        self.threads = threads
+        self.dynamic = row.dynamic
+        self.source = folder / f"{row.workload}.te"
+        self.source.write_text(row.program)
+        self.inputs = {}
+        for name, array in row.inputs().items():
+            self.inputs[name] = folder / f"{name}.npy"
+            np.save(self.inputs[name], array)
+        (output_line,) = re.findall(r"^output (.*)", row.program, re.MULTILINE)
+        self.outputs = {name: folder / f"{name}.npy" for name in re.findall(r"\w+", output_line)}
+        self.flags = [f"--size={name}={value}" for name, value in row.sizes.items()]
+        self.flags += [f"--in={name}={path}" for name, path in self.inputs.items()]
+        self.flags += [f"--cpu={cpu}"] if cpu else []
+
+    def run(self, dynamic: bool = False) -> None:
+        """Writes `outputs`."""
+        self._call("run", [f"--out={name}={path}" for name, path in self.outputs.items()], dynamic)
+
+    def bench(
+        self, seconds: float, dynamic: bool = False, threads: int = 0, limits: bool = False
+    ) -> dict[str, float]:
+        flags = ["--json", f"--seconds={seconds}"] + ([] if limits else ["--no-limits"])
+        figures: dict[str, float] = json.loads(self._call("bench", flags, dynamic, threads))
+        return figures
+
+    def _call(self, verb: str, flags: list[str], dynamic: bool, threads: int = 0) -> str:
+        command = [str(self.executable), verb, str(self.source), *self.flags, *flags]
+        command += [f"--threads={threads or self.threads}"]
+        command += ["--dynamic"] if dynamic or self.dynamic else []
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            cause = done.stderr.replace(f"{self.source.parent}/", "").partition("\n")[0]
+            raise TexcError(cause or f"exit status {done.returncode}")
+        return done.stdout
+
+
+def attention_megabytes(executable: Path, n: int, threads: int) -> float:
+    """The most memory that a whole process holds, compiler included, beyond the four arguments."""
+    sizes = {"heads": 12, "n": n, "d": 64}
+    command = [str(executable), "bench", str(WORKLOADS / "attention.te"), f"--threads={threads}"]
+    command += [f"--size={name}={value}" for name, value in sizes.items()]
+    command += ["--no-limits", "--seconds=0.01"]
+    # The peak that `wait4` gives would include this process's own, which a child inherits.
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    peak_kilobytes = 0
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak_kilobytes = max([peak_kilobytes, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+        time.sleep(0.002)
+    if process.returncode != 0:
+        raise TexcError(f"attention at n = {n} ended with exit status {process.returncode}")
+    return (peak_kilobytes * 1024 - 4 * FLOAT32_BYTES * math.prod(sizes.values())) / 1e6
