@@ -52,6 +52,11 @@ class OperatorScope {
   const OperatorScope* outer_;
 };
 
+/// Throws if `condition` is false for all sizes. If that is open, the present scope's call requires
+/// it, with `context` before the message.
+void require(const Expr& condition, const std::string& message, const std::vector<Expr>& values,
+             const std::string& context = {});
+
 /// What the calls that made `stages` require, in order, each condition once.
 std::vector<Requirement> requirements_of(const std::vector<std::shared_ptr<const Stage>>& stages);
 

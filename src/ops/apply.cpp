@@ -5,11 +5,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "base/fill_in.h"
-#include "ir/simplify.h"
 #include "ir/stage.h"
-#include "ir/typing.h"
-#include "ir/walk.h"
 #include "ops/arguments.h"
 
 namespace texc {
@@ -32,16 +28,6 @@ const T& value_of(const ir::OperatorCall& call, std::string_view attribute, Kind
   const T* value = std::get_if<T>(&call.attributes[at].value);
   if (value == nullptr) fail("the attribute {} is needed here", attribute);
   return *value;
-}
-
-void expect_only_sizes(const std::vector<Expr>& list) {
-  ir::visit(list, [](const Expr& e) {
-    const bool is_axis = e->op == ir::Op::Var && e->variable().kind != ir::Variable::Kind::Size;
-    if (!is_axis && !e->reads_memory && !e->reduces && (e.dtype() == Int64 || e.dtype() == Bool)) {
-      return;
-    }
-    fail("a requirement may use only integers and sizes, but uses {}", to_string(e));
-  });
 }
 
 bool made_by(const ir::Stage& stage, const ir::OperatorCallPtr& record) {
@@ -111,22 +97,7 @@ std::string Call::name(std::string_view part) const {
 
 void Call::require(const Expr& condition, std::string_view message,
                    const std::vector<Expr>& values) const {
-  const Expr holds = ir::simplify(ir::as_condition(condition, "a requirement"));
-  if (ir::is_const(holds, 1)) return;
-  const std::vector<Expr> shown = ir::Simplifier()(values);
-  if (ir::is_const(holds, 0)) {
-    std::vector<std::string> texts;
-    texts.reserve(shown.size());
-    for (const Expr& value : shown) texts.push_back(to_string(value));
-    throw Error(fill_in(std::string(message), texts));
-  }
-  expect_only_sizes({holds});
-  expect_only_sizes(shown);
-  // A gradient's requirements belong to the gradient's stages, not to the call that it derives.
-  const ir::OperatorCallPtr defining = ir::OperatorScope::current();
-  if (defining == nullptr) fail("only a definition or a gradient may state a requirement");
-  defining->requirements.push_back(
-      {holds, fmt::format("{}: {}", record_->op->name, message), shown});
+  ir::require(condition, std::string(message), values, record_->op->name + ": ");
 }
 
 std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {

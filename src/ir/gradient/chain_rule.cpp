@@ -1,0 +1,204 @@
+#include "ir/gradient/chain_rule.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "base/diagnostics.h"
+#include "ir/math_function.h"
+#include "ir/reduction.h"
+#include "texc/maths.h"
+
+namespace texc::ir {
+namespace {
+
+bool is_leaf(const Expr& e) { return e->op == Op::Read || e->op == Op::Reduce || e->op == Op::Var; }
+
+Expr wide(const Expr& x) { return cast(x, accumulator_type(x.dtype())); }
+
+bool is_one(const Expr& e) { return is_const(e) && e->float_value() == 1; }
+
+Expr without_false_nan(const Adjoint& adjoint, const Expr& product) {
+  return adjoint.masked ? select(adjoint.value == 0 && isnan(product), 0, product) : product;
+}
+
+Expr divided(const Adjoint& adjoint, const Expr& divisor) {
+  const Expr quotient = adjoint.value / divisor;
+  return is_const(divisor) ? quotient : without_false_nan(adjoint, quotient);
+}
+
+Expr power_slope(const Expr& x, const Expr& y) {
+  if (!is_const(y)) return select(x == 0 && y == 0, 0, y * pow(x, y - 1));
+  const double exponent = y->float_value();
+  if (exponent == 0 || exponent == 1) return y;
+  return y * (exponent == 2 ? x : pow(x, exponent - 1));
+}
+
+/// The slope in operand `i` of a function of `x`, and perhaps `y`, whose value is `r`.
+Expr slope(MathFunction function, std::size_t i, const Expr& x, const Expr& y, const Expr& r) {
+  using enum MathFunction;
+  using namespace std::numbers;
+  switch (function) {
+    case Sqrt: return 0.5 / r;
+    case Rsqrt: return -0.5 * r * r * r;
+    case Exp: return r;
+    case Exp2: return r * ln2;
+    case Expm1: return exp(x);
+    case Log: return 1 / x;
+    case Log2: return log2e / x;
+    case Log10: return log10e / x;
+    case Log1p: return 1 / (1 + x);
+    case Sin: return cos(x);
+    case Cos: return -sin(x);
+    case Tan: return 1 + r * r;
+    case Asin: return rsqrt((1 - x) * (1 + x));
+    case Acos: return -rsqrt((1 - x) * (1 + x));
+    case Atan: return 1 / (1 + x * x);
+    case Sinh: return cosh(x);
+    case Cosh: return sinh(x);
+    case Tanh: return 1 - r * r;
+    case Erf: return (2 * inv_sqrtpi) * exp(-(x * x));
+    case Sigmoid: return r * (1 - r);
+    case Pow: return i == 0 ? power_slope(x, y) : select(x == 0 && y >= 0, 0, r * log(x));
+    case Atan2: return (i == 0 ? y : -x) / (x * x + y * y);
+    case Fmod: return i == 0 ? constant(1, x.dtype()) : round((r - x) / y);
+    default: bug("the function is piecewise constant");
+  }
+}
+
+/// A tie is shared equally, unless the other operand is a constant: so `maximum(x, 0)` has the
+/// slope 0 at 0, and its gradient needs only its result.
+Expr through_extreme(const Expr& e, std::size_t i, const Expr& d, const KnownValue& known) {
+  const Expr other = known(e->operands[1 - i]);
+  if (is_const(other)) return select(known(e) == other, 0, d);
+  const Expr own = known(e->operands[i]);
+  return select(e->op == Op::Max ? own < other : own > other, 0, select(own == other, 0.5 * d, d));
+}
+
+/// What `e` passes on to operand `i`.
+Adjoint through(const Expr& e, std::size_t i, Adjoint adjoint, const KnownValue& known) {
+  const auto operand = [&](std::size_t which) { return wide(known(e->operands[which])); };
+  Expr& d = adjoint.value;
+  switch (e->op) {
+    case Op::Add: break;
+    case Op::Sub: d = i == 0 ? d : -d; break;
+    case Op::Neg: d = -d; break;
+    case Op::Cast: d = cast(d, accumulator_type(e->operands[0].dtype())); break;
+    case Op::Abs: d = scaled(adjoint, sign(operand(0))); break;
+    case Op::Mul: d = scaled(adjoint, operand(1 - i)); break;
+    case Op::Div:
+      if (i == 1) d = -scaled(adjoint, wide(known(e)));
+      d = divided(adjoint, operand(1));
+      break;
+    case Op::Math:
+      d = scaled(adjoint, slope(math_function(e), i, operand(0), operand(e->operands.size() - 1),
+                                wide(known(e))));
+      break;
+    case Op::Min:
+    case Op::Max: return {through_extreme(e, i, d, known), adjoint.guard, true};
+    case Op::Select:
+      adjoint.guard = both(adjoint.guard, chooses(e, i, known(e->operands[0])));
+      break;
+    default: bug("an operation has no derivative");
+  }
+  return adjoint;
+}
+
+Adjoint sum_of(const Adjoint& a, const Adjoint& b) {
+  const bool masked = a.masked || b.masked;
+  if (a.guard.same_as(b.guard)) return {a.value + b.value, a.guard, masked};
+  return {a.everywhere() + b.everywhere(), either(a.guard, b.guard), masked};
+}
+
+bool opposite(const Expr& a, const Expr& b) {
+  return (a->op == Op::Not && a->operands[0].same_as(b)) ||
+         (b->op == Op::Not && b->operands[0].same_as(a));
+}
+
+}  // namespace
+
+Expr Adjoint::everywhere() const { return is_const(guard, 1) ? value : select(guard, value, 0); }
+
+bool Activity::operator()(const Expr& e) {
+  if (!is_float(e.dtype()) && !is_complex(e.dtype())) return false;
+  if (const auto known = done_.find(e); known != done_.end()) return known->second;
+  bool active = false;
+  if (e->op == Op::Read || e->op == Op::Var) {
+    active = is_source_(e);
+  } else if (e->op != Op::Math || math_function(e) > MathFunction::Trunc) {
+    active = std::ranges::any_of(e->operands, std::ref(*this));
+  }
+  return done_[e] = active;
+}
+
+Expr scaled(const Adjoint& adjoint, const Expr& factor) {
+  if (is_one(factor)) return adjoint.value;
+  if (is_one(adjoint.value)) return factor;
+  const Expr product = adjoint.value * factor;
+  return is_const(factor) ? product : without_false_nan(adjoint, product);
+}
+
+Expr both(const Expr& a, const Expr& b) {
+  if (is_const(a, 1)) return b;
+  return is_const(b, 1) || a.same_as(b) ? a : a && b;
+}
+
+Expr either(const Expr& a, const Expr& b) {
+  if (is_const(a, 1) || is_const(b, 1) || opposite(a, b)) return true;
+  if (a.same_as(b)) return a;
+  if (a->op == Op::And && a->operands[0].same_as(b)) return b;
+  if (b->op == Op::And && b->operands[0].same_as(a)) return a;
+  if (a->op == Op::And && b->op == Op::And && a->operands[0].same_as(b->operands[0])) {
+    return both(a->operands[0], either(a->operands[1], b->operands[1]));
+  }
+  return a || b;
+}
+
+Expr chooses(const Expr& e, std::size_t i, const Expr& first) {
+  if (i == 0 || (e->op != Op::Select && e->op != Op::And && e->op != Op::Or)) return true;
+  return e->op == Op::Or || i == 2 ? !first : first;
+}
+
+std::vector<Expr> top_down(const Expr& root, const std::function<bool(const Expr&)>& enters) {
+  std::vector<Expr> order;
+  ExprSet seen;
+  const std::function<void(const Expr&)> walk = [&](const Expr& e) {
+    if (!enters(e) || !seen.insert(e).second) return;
+    if (!is_leaf(e)) std::ranges::for_each(e->operands, std::cref(walk));
+    order.push_back(e);
+  };
+  walk(root);
+  std::ranges::reverse(order);
+  return order;
+}
+
+std::vector<std::pair<Expr, Adjoint>> backpropagate(const Expr& root, const Adjoint& adjoint,
+                                                    Activity& active, const KnownValue& known) {
+  const std::vector<Expr> order = top_down(root, std::ref(active));
+  if (std::ranges::any_of(order, is_complex, &Expr::dtype)) {
+    fail("it computes with complex numbers");
+  }
+  ExprMap<Adjoint> adjoints{{root, adjoint}};
+  std::vector<std::pair<Expr, Adjoint>> leaves;
+  for (const Expr& e : order) {
+    const Adjoint own = adjoints.at(e);
+    if (is_leaf(e)) {
+      leaves.emplace_back(e, own);
+      continue;
+    }
+    for (std::size_t i = 0; i < e->operands.size(); ++i) {
+      if (!active(e->operands[i])) continue;
+      const Adjoint part = through(e, i, own, known);
+      const auto [entry, is_first] = adjoints.try_emplace(e->operands[i], part);
+      if (!is_first) entry->second = sum_of(entry->second, part);
+    }
+  }
+  return leaves;
+}
+
+Expr partial_derivative(const Expr& e, const Expr& variable) {
+  Activity active([&](const Expr& leaf) { return leaf.same_as(variable); });
+  const auto leaves = backpropagate(e, {constant(1, e.dtype())}, active, std::identity());
+  return leaves.empty() ? constant(0, e.dtype()) : leaves.front().second.everywhere();
+}
+
+}  // namespace texc::ir

@@ -1,0 +1,56 @@
+#pragma once
+
+// How the result of a scalar reducer changes with each of its operands.
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/gradient/chain_rule.h"
+#include "ir/gradient/domain.h"
+
+namespace texc::ir {
+
+/// An operand, and the index of the result that it goes to, if there are many.
+struct Member {
+  Expr value;
+  std::vector<Expr> at;
+};
+
+/// Something that is known of each result's members, by the result's index.
+using PerGroup = std::function<Expr(const std::vector<Expr>& at)>;
+/// Reduces a function of the members for each result. `part` ends the name of its stage.
+using Tally = std::function<PerGroup(const std::function<Expr(const Member&)>&, const Reducer&,
+                                     const std::string& part)>;
+/// The adjoint of a member, given that of its result.
+using Share = std::function<Adjoint(const Member&, const Adjoint&)>;
+
+/// For a built-in reducer, in a reduction and a scatter alike. Tied extremes share equally.
+Share builtin_share(ReducerKind kind, const PerGroup& result, const Tally& tally);
+
+/// Whether evaluating `e` twice must give the same bits, so that it can be compared with an
+/// extreme.
+bool is_reproducible(const Expr& e);
+
+/// A reducer that applies `combiner`.
+Reducer reducer_of(const std::shared_ptr<const Combiner>& combiner);
+
+/// What a reducer makes of the operands before and after the present one.
+struct Neighbours {
+  Expr before;
+  Expr after;
+};
+
+/// The neighbours for each point of `reduction`'s axes, which end `domain`. They come from two
+/// scans if the domain has a shape, and else from two reductions at each point.
+Neighbours neighbours_in(const Reduction& reduction, const Domain& domain, const Expr& guard,
+                         const std::string& name);
+/// By reductions alone. `related` says, given the renaming of the axes, which other points count.
+Neighbours neighbours_by_reduction(const Reduction& reduction,
+                                   const std::function<Expr(Substituter&)>& related);
+
+/// The slope of any associative reducer in its operand `x`.
+Expr slope_between(const Combiner& combiner, const Neighbours& neighbours, const Expr& x);
+
+}  // namespace texc::ir

@@ -1,0 +1,144 @@
+#include "ir/gradient/sweep.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/gradient/reducer_slopes.h"
+
+namespace texc::ir {
+namespace {
+
+/// The values of the subexpressions of `root`, with each reduction read from a stage.
+class StoredReductions {
+ public:
+  StoredReductions(const Expr& root, const Domain& domain, const Expr& guard, const Expr& held,
+                   std::string name)
+      : domain_(domain), name_(std::move(name)), evaluated_{{root, guard}} {
+    if (held.defined() && root->op != Op::Read) done_[root] = held;
+    for (const Expr& e : top_down(root, [](const Expr& part) { return part->reduces; })) {
+      if (e->op == Op::Reduce || e->op == Op::Read) continue;
+      for (std::size_t i = 0; i < e->operands.size(); ++i) {
+        const Expr where = both(evaluated_.at(e), chooses(e, i, e->operands[0]));
+        const auto [entry, is_first] = evaluated_.try_emplace(e->operands[i], where);
+        if (!is_first) entry->second = either(entry->second, where);
+      }
+    }
+  }
+
+  Expr operator()(const Expr& e) {
+    if (const auto known = done_.find(e); known != done_.end()) return known->second;
+    if (!e->reduces || e->op == Op::Read) return e;
+    if (e->op != Op::Reduce) return done_[e] = map_operands(e, *this);
+    // The guard may hold this very reduction, which then stays as it is there.
+    done_[e] = e;
+    const Expr guard = evaluated_.contains(e) ? (*this)(evaluated_.at(e)) : Expr();
+    return done_[e] = guard.defined() ? stored(e, domain_, guard, name_) : e;
+  }
+
+ private:
+  const Domain& domain_;
+  std::string name_;
+  ExprMap<Expr> evaluated_;  ///< Where each subexpression that holds a reduction is evaluated.
+  ExprMap<Expr> done_;
+};
+
+bool is_product_of_reads(const Expr& e) {
+  const std::vector<Expr> parts = top_down(e, [](const Expr&) { return true; });
+  return std::ranges::all_of(parts, [](const Expr& part) {
+    return part->op == Op::Read || part->op == Op::Mul || part->op == Op::Cast || is_const(part);
+  });
+}
+
+/// Sums `adjoint` over the axes that `e` does not use, and drops them, so that the loops within `e`
+/// do not run again for each of their steps.
+void sum_out_idle_axes(const Expr& e, Domain& domain, Adjoint& adjoint) {
+  Domain kept;
+  Domain idle;
+  for (const Axis& axis : domain) {
+    const auto needs = [&](const Axis& other) {
+      return uses(other.lo(), axis) || uses(other.hi(), axis);
+    };
+    (uses(e, axis) || std::ranges::any_of(domain, needs) ? kept : idle).push_back(axis);
+  }
+  if (idle.empty()) return;
+  // Copies, as later substitutions take the domain's axes to be free.
+  Domain summed;
+  Substituter renamed = append_copies(summed, idle);
+  if (uses_any(adjoint.guard, variables_of(idle))) {
+    adjoint.value = sum(renamed(adjoint.value), summed, renamed(adjoint.guard));
+    adjoint.guard = any(renamed(adjoint.guard), summed);
+  } else {
+    adjoint.value = sum(renamed(adjoint.value), summed);
+  }
+  domain = std::move(kept);
+}
+
+}  // namespace
+
+void Sweep::operator()(const Expr& e, const Domain& domain, const Adjoint& adjoint,
+                       const Expr& held) {
+  StoredReductions known(e, domain, adjoint.guard, held, name("value"));
+  for (const auto& [leaf, leaf_adjoint] : backpropagate(e, adjoint, active_, std::ref(known))) {
+    if (leaf->op == Op::Read) {
+      sink_(tensor_of(leaf), {domain, leaf->operands, leaf_adjoint});
+    } else {
+      through_reduction(leaf, domain, leaf_adjoint, known(leaf));
+    }
+  }
+}
+
+/// The gradient of a contraction must be a plain contraction, so a masked zero gets no care here.
+void Sweep::through_product(const Expr& e, const Domain& domain, const Adjoint& adjoint) {
+  for (auto [read, part] :
+       backpropagate(e, {adjoint.value, adjoint.guard}, active_, std::identity())) {
+    part.masked = adjoint.masked;
+    sink_(tensor_of(read), {domain, read->operands, part});
+  }
+}
+
+void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, const Expr& result) {
+  const Reduction original = Reduction::of(e);
+  const Combiner& combiner = *original.combiner;
+  if (original.sources.size() > 1) fail("its reducer {} works on tuples", combiner.name);
+  sum_out_idle_axes(e, domain, adjoint);
+  const Domain outer = domain;
+  const Expr guard =
+      adjoint.guard->reduces ? stored(adjoint.guard, outer, true, name("counts")) : adjoint.guard;
+  adjoint.value = stored(adjoint.value, outer, guard, name(combiner.name));
+
+  Substituter renamed = append_copies(domain, original.axes);
+  const Reduction reduction{original.combiner,
+                            {domain.begin() + std::ssize(outer), domain.end()},
+                            renamed(original.sources),
+                            renamed(original.where)};
+  const Expr& source = reduction.sources[0];
+  adjoint.guard = both(guard, reduction.where);
+  if (combiner.kind == ReducerKind::Sum) {
+    if (is_product_of_reads(source)) return through_product(source, domain, adjoint);
+    return (*this)(source, domain, adjoint);
+  }
+
+  const bool compares = combiner.kind == ReducerKind::Min || combiner.kind == ReducerKind::Max;
+  const bool stores = source->reduces || (compares && !is_reproducible(source));
+  const Member member{stores ? stored(source, domain, adjoint.guard, name("operand")) : source, {}};
+  if (combiner.kind == ReducerKind::Custom) {
+    const Neighbours neighbours = neighbours_in(reduction, domain, guard, name_);
+    adjoint.value = scaled(adjoint, slope_between(combiner, neighbours, member.value));
+    return (*this)(source, domain, adjoint, member.value);
+  }
+
+  const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part) {
+    Domain axes;
+    Substituter own = append_copies(axes, reduction.axes);
+    const Expr total = reducer(own(f(member)), axes, own(reduction.where));
+    return PerGroup([read = stored(total, outer, guard, name(part))](const auto&) { return read; });
+  };
+  const PerGroup extreme =
+      compares && stores
+          ? tally([](const Member& m) { return m.value; }, reducer_of(original.combiner), "extreme")
+          : [result](const std::vector<Expr>&) { return result; };
+  (*this)(source, domain, builtin_share(combiner.kind, extreme, tally)(member, adjoint),
+          member.value);
+}
+
+}  // namespace texc::ir

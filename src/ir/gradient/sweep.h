@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ir/gradient/contribution.h"
+
+namespace texc::ir {
+
+/// Carries adjoints through the expressions of one stage, and into their reductions, down to reads.
+///
+/// What an inner loop would compute again and again, the value of a reduction or its adjoint,
+/// becomes a stage. Such a stage that no gradient reads is never part of a program.
+class Sweep {
+ public:
+  using Sink = std::function<void(const Tensor& read, Contribution)>;
+
+  Sweep(std::string name, Activity& active, Sink sink)
+      : name_(std::move(name)), active_(active), sink_(std::move(sink)) {}
+
+  /// `e` is evaluated over `domain`, and has axes of its own for each reduction. `held`, if given,
+  /// is a cheaper way to its value.
+  void operator()(const Expr& e, const Domain& domain, const Adjoint& adjoint,
+                  const Expr& held = {});
+
+  /// The name of a stage that helps with the gradient.
+  std::string name(const std::string& part) const { return name_ + "_" + part; }
+
+ private:
+  void through_product(const Expr& e, const Domain& domain, const Adjoint& adjoint);
+  void through_reduction(const Expr& e, Domain domain, Adjoint adjoint, const Expr& result);
+
+  std::string name_;
+  Activity& active_;
+  Sink sink_;
+};
+
+}  // namespace texc::ir
