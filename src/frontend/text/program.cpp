@@ -48,6 +48,8 @@ class ProgramReader {
       read_scan(parser_, symbols_);
     } else if (keyword == "reducer") {
       read_reducer(parser_, symbols_);
+    } else if (keyword == "let") {
+      read_let(parser_, symbols_);
     } else if (keyword == "output") {
       read_outputs();
     } else if (keyword == "schedule") {

@@ -18,6 +18,9 @@ void read_scan(Parser& parser, Symbols& symbols);
 /// In reducer.cpp.
 void read_reducer(Parser& parser, Symbols& symbols);
 
+/// In operator_call.cpp.
+void read_let(Parser& parser, Symbols& symbols);
+
 /// In schedule_block.cpp.
 Schedule read_schedule_block(Parser& parser, const Symbols& symbols);
 
