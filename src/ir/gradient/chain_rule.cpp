@@ -5,7 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/math_function.h"
-#include "ir/reduction.h"
+#include "ir/stage.h"
 #include "texc/maths.h"
 
 namespace texc::ir {
@@ -17,13 +17,14 @@ Expr wide(const Expr& x) { return cast(x, accumulator_type(x.dtype())); }
 
 bool is_one(const Expr& e) { return is_const(e) && e->float_value() == 1; }
 
-Expr without_false_nan(const Adjoint& adjoint, const Expr& product) {
-  return adjoint.masked ? select(adjoint.value == 0 && isnan(product), 0, product) : product;
+/// `product` is the adjoint times or over `factor`, which can be singular only if it varies.
+Expr without_false_nan(const Adjoint& adjoint, const Expr& factor, const Expr& product) {
+  if (!adjoint.masked || (!factor->reads_memory && free_variables(factor).empty())) return product;
+  return select(adjoint.value == 0 && isnan(product), 0, product);
 }
 
 Expr divided(const Adjoint& adjoint, const Expr& divisor) {
-  const Expr quotient = adjoint.value / divisor;
-  return is_const(divisor) ? quotient : without_false_nan(adjoint, quotient);
+  return without_false_nan(adjoint, divisor, adjoint.value / divisor);
 }
 
 Expr power_slope(const Expr& x, const Expr& y) {
@@ -133,8 +134,7 @@ bool Activity::operator()(const Expr& e) {
 Expr scaled(const Adjoint& adjoint, const Expr& factor) {
   if (is_one(factor)) return adjoint.value;
   if (is_one(adjoint.value)) return factor;
-  const Expr product = adjoint.value * factor;
-  return is_const(factor) ? product : without_false_nan(adjoint, product);
+  return without_false_nan(adjoint, factor, adjoint.value * factor);
 }
 
 Expr both(const Expr& a, const Expr& b) {

@@ -27,11 +27,7 @@ Contribution whole(const TensorAdjoint& adjoint) {
 TensorAdjoint accumulate(const Tensor& of, const std::vector<Contribution>& contributions,
                          const std::string& name) {
   const DType dtype = accumulator_type(of.dtype());
-  Domain axes = axes_of(of.shape());
-  if (const Stage& stage = *of.stage(); stage.kind == StageKind::Compute) {
-    axes.clear();
-    append_copies(axes, stage.axes);
-  }
+  const Domain axes = axes_of(of.shape());
 
   bool masked = false;
   std::vector<const Contribution*> scattered;

@@ -130,7 +130,7 @@ class Gatherer {
     }
     Factor& factor = *std::ranges::find_if(factors, slides);
     if (factor.divides || factor.value->op != Op::Read) return;
-    const std::optional<Expr> padded = padded_read(factor.value, sliding, name + "_padded");
+    const std::optional<Expr> padded = padded_read(factor.value, sliding, name + "_spread");
     if (!padded) return;
 
     factor.value = *padded;

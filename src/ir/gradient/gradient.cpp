@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/diagnostics.h"
+#include "ir/gradient/cancellation.h"
 #include "ir/gradient/stage_gradient.h"
 #include "ir/gradient/tape.h"
 #include "ir/graph.h"
@@ -61,6 +62,15 @@ Tensor with_source_inlined(const Tensor& gradient, const Tensor& source) {
   return compute(stage.axes, rewrite(value, tidy), gradient.name());
 }
 
+/// Whether a stage may be the peak that a softmax subtracts.
+bool finds_extreme(const StagePtr& stage) {
+  if (stage == nullptr || stage->kind != StageKind::Compute) return false;
+  return std::ranges::any_of(collect(stage->values, Op::Reduce), [](const Expr& e) {
+    const ReducerKind kind = e->payload_as<Combiner>().kind;
+    return kind == ReducerKind::Max || kind == ReducerKind::Min;
+  });
+}
+
 class Backward {
  public:
   Backward(const Tensors& outputs, const Tensors& inputs, const std::vector<std::string>& names)
@@ -70,7 +80,13 @@ class Backward {
       input.active = true;
       input.name = names[i];
     }
-    for (const TapeEntry& entry : tape_) mark_active(entry);
+    for (std::size_t i = 0; i < tape_.size(); ++i) {
+      mark_active(tape_[i]);
+      if (!finds_extreme(tape_[i].stage)) continue;
+      State& peak = state({tape_[i].stage, 0});
+      if (peak.active && peak.name.empty())
+        peak.active = !cancels(peak.tensor, std::span(tape_).subspan(i + 1), outputs);
+    }
     // The gradient may read none of the stages whose calls require something.
     own_call_->requirements = requirements_of(stages_behind(outputs));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/unique_names.h"
 #include "ir/simplify.h"
 
 namespace texc::ir {
@@ -20,6 +21,7 @@ class Inverter {
       : result_{contribution.adjoint, {}, {}, {}} {
     for (std::size_t d = 0; d < target.size(); ++d) {
       equations_.push_back({contribution.index[d], target[d]});
+      names_.claim(name_of(target[d]));
     }
     for (const Expr& fact : contribution.facts) scope_.assume(fact);
     Substitution renamed;
@@ -49,7 +51,7 @@ class Inverter {
 
  private:
   Axis add_axis(const Expr& extent, const std::string& name) {
-    const Axis& added = result_.free.emplace_back(axis(extent, name));
+    const Axis& added = result_.free.emplace_back(axis(extent, names_.claim(name)));
     scope_.assume_range(added, added.lo(), added.hi());
     return added;
   }
@@ -59,7 +61,8 @@ class Inverter {
     const Expr lo = substitute(old.lo(), renamed);
     const Expr hi = substitute(old.hi(), renamed);
     const Expr extent = simplify(hi - lo);
-    if (!is_fixed(extent)) return result_.free.emplace_back(reduce_axis(lo, hi, name_of(old)));
+    if (!is_fixed(extent))
+      return result_.free.emplace_back(reduce_axis(lo, hi, names_.claim(name_of(old))));
     const Axis added = add_axis(extent, name_of(old));
     return is_const(lo, 0) ? Expr(added) : lo + added;
   }
@@ -162,6 +165,7 @@ class Inverter {
   }
 
   Inversion result_;
+  UniqueNames names_;
   std::vector<Equation> equations_;
   Simplifier simplifier_;
   Simplifier::Scope scope_{simplifier_};

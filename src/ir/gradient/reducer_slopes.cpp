@@ -138,7 +138,8 @@ Expr slope_between(const Combiner& combiner, const Neighbours& neighbours, const
   const Expr& before = combiner.earlier[0];
   const Expr& own = combiner.later[0];
   const Expr after = make_variable("after", Variable::Kind::Value, x.dtype());
-  const Expr slope = partial_derivative(combiner(combiner.results, {after})[0], own);
+  const Expr so_far = neighbours.before.defined() ? combiner.results[0] : own;
+  const Expr slope = partial_derivative(combiner({so_far}, {after})[0], own);
   return substitute(slope, {{before, neighbours.before}, {own, x}, {after, neighbours.after}});
 }
 

@@ -38,7 +38,7 @@ Reducer reducer_of(const std::shared_ptr<const Combiner>& combiner);
 
 /// What a reducer makes of the operands before and after the present one.
 struct Neighbours {
-  Expr before;
+  Expr before;  ///< None for the initial value of a scatter.
   Expr after;
 };
 

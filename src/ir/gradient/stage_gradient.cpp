@@ -33,7 +33,7 @@ Share custom_scatter_share(const Stage& stage, const Member& initial) {
       Substituter renamed = append_copies(all.axes, stage.axes);
       all.sources = renamed(stage.values);
       all.where = both(renamed(stage.where), lands_on(renamed, m.at));
-      neighbours = {combiner.identity[0], all.result(0)};
+      neighbours.after = all.result(0);
     } else {
       neighbours = neighbours_by_reduction(
           updates, [&](Substituter& renamed) { return lands_on(renamed, m.at); });

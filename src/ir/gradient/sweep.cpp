@@ -133,8 +133,10 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
     const Expr total = reducer(own(f(member)), axes, own(reduction.where));
     return PerGroup([read = stored(total, outer, guard, name(part))](const auto&) { return read; });
   };
+  // The known result may be indexed by an axis that has just been summed out.
+  const auto is_gone = [&](const Expr& axis) { return position(variables_of(outer), axis) < 0; };
   const PerGroup extreme =
-      compares && stores
+      compares && (stores || std::ranges::any_of(free_variables(result), is_gone))
           ? tally([](const Member& m) { return m.value; }, reducer_of(original.combiner), "extreme")
           : [result](const std::vector<Expr>&) { return result; };
   (*this)(source, domain, builtin_share(combiner.kind, extreme, tally)(member, adjoint),

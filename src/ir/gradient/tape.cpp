@@ -36,16 +36,17 @@ std::vector<TapeEntry> tape_of(const std::vector<Tensor>& outputs) {
   std::unordered_set<const void*> seen;
   push(outputs);
   while (!tasks.empty()) {
-    const Task task = std::move(tasks.back());
+    Task task = std::move(tasks.back());
     tasks.pop_back();
-    const TapeEntry& entry = task.entry;
+    TapeEntry& entry = task.entry;
     const void* identity =
         entry.call ? static_cast<const void*>(entry.call.get()) : entry.stage.get();
     if (task.inputs_done) {
       tape.push_back(entry);
     } else if (seen.insert(identity).second) {
+      entry.inputs = entry.call ? entry.call->inputs : entry.stage->inputs();
       tasks.push_back({entry, true});
-      push(entry.inputs());
+      push(entry.inputs);
     }
   }
   return tape;

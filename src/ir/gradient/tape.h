@@ -11,8 +11,7 @@ namespace texc::ir {
 struct TapeEntry {
   StagePtr stage;
   OperatorCallPtr call;
-
-  std::vector<Tensor> inputs() const { return call ? call->inputs : stage->inputs(); }
+  std::vector<Tensor> inputs = {};
 };
 
 /// The steps that lead to `outputs`, producers first.
