@@ -17,7 +17,7 @@ endif()
 message(STATUS "Using LLVM ${LLVM_PACKAGE_VERSION} from ${LLVM_DIR}")
 
 # Linked statically: the first compile in a process is faster, and a host may hold another LLVM.
-llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
+llvm_map_components_to_libnames(llvm_libraries orcjit scalaropts nativecodegen)
 add_library(texc_llvm INTERFACE)
 target_include_directories(texc_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(texc_llvm INTERFACE ${llvm_libraries})

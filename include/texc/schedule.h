@@ -31,6 +31,9 @@ class Schedule {
   /// `axis_inner` unless named.
   Schedule& split(std::string_view loop, std::int64_t factor, std::string_view outer = {},
                   std::string_view inner = {});
+  /// The same, but the outer loop has `parts` steps.
+  Schedule& partition(std::string_view loop, std::int64_t parts, std::string_view outer = {},
+                      std::string_view inner = {});
   /// Splits two loops of a stage, and puts both outer loops outside both inner ones.
   Schedule& tile(std::string_view first, std::string_view second, std::int64_t first_factor,
                  std::int64_t second_factor);
@@ -53,6 +56,7 @@ class Schedule {
   /// Computes, in each step of `loop`, just the part of `stage` which that step reads.
   Schedule& compute_at(std::string_view stage, std::string_view loop);
   /// Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache` unless named.
+  /// With "Stage.axis" for `reader`, only the reads that vary along that axis change.
   Schedule& cache_read(std::string_view tensor, std::string_view reader,
                        std::string_view name = {});
   /// Moves the stage's work to a new stage, `stage_local` unless named, from which it then copies.
@@ -62,6 +66,8 @@ class Schedule {
   /// Moves a reduction to a new stage, `stage_partial` unless named, with a result for each step of
   /// the reduce loop `loop`. The stage itself then combines those.
   Schedule& rfactor(std::string_view loop, std::string_view name = {});
+  /// Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass.
+  Schedule& merge(std::string_view stage, std::string_view sibling);
 
   /// Forks the schedule on a condition over sizes. Where it holds, `alternative` follows the
   /// directives so far, in place of the later ones.

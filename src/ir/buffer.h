@@ -42,10 +42,13 @@ inline BufferPtr buffer_of(const Expr& load) {
 /// What a failed check tells the user: a format whose `{}` are filled at run time.
 using Message = std::shared_ptr<const std::string>;
 
-/// `index`, known from here on to lie in `0..extent`. With a message that is checked as the kernel
-/// runs, and a failure reports the index and the extent; without one it has been proved.
-inline Expr make_bounded(const Expr& index, const Expr& extent, Message message) {
-  return make(Op::Bounded, Int64, {index, extent, Expr(true)}, 0, std::move(message));
+/// `index`, which is checked to lie in `0..extent` as the kernel runs. A failure reports the index,
+/// the extent and then `position`. The third operand is a mask: only its lanes are checked.
+inline Expr make_bounded(const Expr& index, const Expr& extent, Message message,
+                         const std::vector<Expr>& position) {
+  std::vector<Expr> operands{index, extent, Expr(true)};
+  operands.insert(operands.end(), position.begin(), position.end());
+  return make(Op::Bounded, Int64, std::move(operands), 0, std::move(message));
 }
 
 }  // namespace texc::ir

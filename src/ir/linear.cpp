@@ -202,4 +202,14 @@ std::optional<Linear> slack_of(const Expr& comparison) {
   return Linear::of(high) - Linear::of(low) - (comparison->op == Op::Lt ? 1 : 0);
 }
 
+Expr as_comparison(const Linear& slack) {
+  const bool strict = slack.constant < 0;
+  Linear low = strict ? -(slack.constant + 1) : 0;
+  for (const Term& term : slack.terms) {
+    if (term.coefficient < 0) low.terms.push_back({term.atom, -term.coefficient});
+  }
+  return make(strict ? Op::Lt : Op::Le, Bool,
+              {low.expr(), (slack + low + (strict ? 1 : 0)).expr()});
+}
+
 }  // namespace texc::ir

@@ -56,5 +56,7 @@ std::optional<Linear> stride_of(const Expr& e, const Expr& variable);
 
 /// An integer comparison as an expression that is not negative exactly where the comparison holds.
 std::optional<Linear> slack_of(const Expr& comparison);
+/// `slack >= 0`, with no negative term on either side.
+Expr as_comparison(const Linear& slack);
 
 }  // namespace texc::ir

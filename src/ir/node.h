@@ -77,7 +77,8 @@ enum class Op : std::uint8_t {
 
   // Below the tensor graph only.
   Load,       ///< From the `Buffer` in the payload (buffer.h); `value` may be `guarded`.
-  Bounded,    ///< (index, extent, mask): an index within `0..extent`; see buffer.h.
+  Bounded,    ///< An index that is checked as the kernel runs; see buffer.h.
+  SamePlace,  ///< Whether two loads, which are not carried out, have one address.
   Opaque,     ///< Its operand, which no rewrite looks into or fuses with.
   Fma,        ///< a * b + c, rounded once where the CPU can.
   Bitcast,    ///< The same bits as another type of that width.

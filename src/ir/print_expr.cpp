@@ -76,6 +76,7 @@ std::string function_name(const Expr& e) {
     case Op::Broadcast: return fmt::format("broadcast<{}>", e->type.lanes);
     case Op::Shuffle:
       return fmt::format("shuffle<{}>", fmt::join(e->payload_as<std::vector<int>>(), " "));
+    case Op::SamePlace: return "same_place";
     case Op::AnyLane: return "any_lane";
     default: bug("this operation does not print as a call");
   }
@@ -124,7 +125,7 @@ std::string ExprPrinter::print(const Expr& e, int least_precedence) {
     text = "not " + print(e->operands[0], Not);
   } else if (e->op == Op::Neg) {
     text = "-" + print(e->operands[0], Sign);
-  } else if (e->op == Op::Opaque || (e->op == Op::Bounded && e->payload == nullptr)) {
+  } else if (e->op == Op::Opaque) {
     text = print(e->operands[0], least_precedence);
   } else {
     text = print_call(e);

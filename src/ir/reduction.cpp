@@ -49,7 +49,14 @@ std::vector<Expr> Combiner::operator()(const std::vector<Expr>& a,
                                        const std::vector<Expr>& b) const {
   Substitution operands = ir::bind(earlier, a);
   operands.merge(ir::bind(later, b));
-  return Substituter(std::move(operands))(results);
+  const int lanes = a.front()->type.lanes;
+  Rewriter apply([&](const Expr& e) {
+    return e->op == Op::Var ? operands.at(e)
+                            : make(e->op, {e.dtype(), lanes}, e->operands, e->value);
+  });
+  std::vector<Expr> combined(results.size());
+  std::ranges::transform(results, combined.begin(), std::ref(apply));
+  return combined;
 }
 
 DType accumulator_type(DType dtype) { return is_half(dtype) ? Float32 : dtype; }

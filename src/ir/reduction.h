@@ -31,6 +31,7 @@ struct Combiner {
   std::vector<Expr> identity;
   bool commutative;
 
+  /// Combines scalars, or vectors lane by lane.
   std::vector<Expr> operator()(const std::vector<Expr>& a, const std::vector<Expr>& b) const;
 };
 

@@ -5,6 +5,8 @@
 
 namespace texc::ir {
 
+inline constexpr std::int64_t cache_line = 64;
+
 /// What scheduling and lowering know of a CPU. The defaults describe AVX2.
 struct Target {
   std::string cpu;  ///< LLVM's name for it.

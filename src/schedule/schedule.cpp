@@ -18,8 +18,8 @@ using schedule::Directive;
 
 namespace {
 
-/// The form of a primitive's line. Each letter of `arguments` is a word: a `n`ame, a `l`oop or a
-/// `p`ositive number; `*` stands for any number of further words.
+/// The form of a primitive's line. Each letter of `arguments` is a word: a `n`ame, a `l`oop,
+/// `e`ither, or a `p`ositive number; `*` stands for any number of further words.
 struct Syntax {
   std::string_view name;
   std::string_view arguments;
@@ -29,6 +29,7 @@ struct Syntax {
 
 constexpr auto syntaxes = std::to_array<Syntax>({
     {"split", "lp", 2, "split C.i 8 [as outer inner]"},
+    {"partition", "lp", 2, "partition C.i 4 [as outer inner]"},
     {"tile", "llpp", 0, "tile C.i C.j 4 16"},
     {"fuse", "ll", 1, "fuse C.i C.j [as ij]"},
     {"reorder", "nn*", 0, "reorder C k i j"},
@@ -38,14 +39,16 @@ constexpr auto syntaxes = std::to_array<Syntax>({
     {"prefetch", "nlp", 0, "prefetch A C.k 8"},
     {"inline", "n", 0, "inline P"},
     {"compute_at", "nl", 0, "compute_at P C.i"},
-    {"cache_read", "nn", 1, "cache_read B C [as B_packed]"},
+    {"cache_read", "ne", 1, "cache_read B C [as B_packed]"},
     {"cache_write", "n", 1, "cache_write C [as C_tile]"},
     {"layout", "n*", 0, "layout B_packed j/16 k j%16"},
     {"rfactor", "l", 1, "rfactor C.k_outer [as C_parts]"},
+    {"merge", "nn", 0, "merge mean mean_square"},
 });
 
 bool fits(const std::string& word, char kind) {
   if (kind == 'n') return is_identifier(word);
+  if (kind == 'e') return fits(word, 'n') || fits(word, 'l');
   if (kind == 'l') {
     const std::size_t dot = word.find('.');
     return dot != std::string::npos && is_identifier(word.substr(0, dot)) &&
@@ -81,7 +84,7 @@ void check_form(const Directive& directive) {
     const char kind = syntax.arguments[i];
     if (fits(directive.arguments[i], kind)) continue;
     std::string_view wanted = "a positive number below 10^9";
-    if (kind != 'p') wanted = kind == 'n' ? "a name" : "a loop, written Stage.axis";
+    if (kind != 'p') wanted = kind == 'l' ? "a loop, written Stage.axis" : "a name";
     refuse(fmt::format("needs {} where it is given {}", wanted, directive.arguments[i]));
   }
   if (!directive.new_names.empty() && (directive.new_names.size() != syntax.new_names ||
@@ -171,6 +174,11 @@ Schedule& Schedule::split(std::string_view loop, std::int64_t factor, std::strin
   return add(fmt::format("split {} {}{}", loop, factor, named(outer, inner)));
 }
 
+Schedule& Schedule::partition(std::string_view loop, std::int64_t parts, std::string_view outer,
+                              std::string_view inner) {
+  return add(fmt::format("partition {} {}{}", loop, parts, named(outer, inner)));
+}
+
 Schedule& Schedule::tile(std::string_view first, std::string_view second, std::int64_t first_factor,
                          std::int64_t second_factor) {
   return add(fmt::format("tile {} {} {} {}", first, second, first_factor, second_factor));
@@ -222,6 +230,10 @@ Schedule& Schedule::layout(std::string_view stage, const std::vector<std::string
 
 Schedule& Schedule::rfactor(std::string_view loop, std::string_view name) {
   return add(fmt::format("rfactor {}{}", loop, named(name)));
+}
+
+Schedule& Schedule::merge(std::string_view stage, std::string_view sibling) {
+  return add(fmt::format("merge {} {}", stage, sibling));
 }
 
 std::string to_string(const Schedule& schedule) {

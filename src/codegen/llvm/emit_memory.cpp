@@ -1,0 +1,244 @@
+#include <llvm/IR/MDBuilder.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "codegen/llvm/emitter.h"
+#include "ir/linear.h"
+#include "ir/vectors.h"
+
+namespace texc::codegen {
+
+using namespace ir;
+
+namespace {
+
+/// Room after a scratch buffer for the widest vector that may start in it.
+constexpr std::int64_t overhang_bytes = 256 * 8;
+/// Buffers of constant size go on the stack until a function has this much there.
+constexpr std::int64_t max_stack_bytes = 64 << 10;
+
+bool is_contiguous(const Expr& access) {
+  const Expr& offset = access->operands[0];
+  return !offset->type.is_vector() || (offset->op == Op::Ramp && is_const(offset->operands[1], 1));
+}
+
+/// The running lanes of a constant mask, if they are next to each other.
+struct LaneRun {
+  int first = 0;
+  int count = 0;
+};
+std::optional<LaneRun> constant_run(llvm::Value* mask, int lanes) {
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(mask);
+  if (constant == nullptr) return std::nullopt;
+  LaneRun run;
+  for (int lane = 0; lane < lanes; ++lane) {
+    if (constant->getAggregateElement(lane)->isNullValue()) continue;
+    if (run.count == 0) run.first = lane;
+    if (run.first + run.count++ != lane) return std::nullopt;
+  }
+  return run;
+}
+
+}  // namespace
+
+llvm::Type* Emitter::stored_type(Type type) {
+  return type_of(type.dtype == Bool ? type.with(UInt8) : type);
+}
+
+template <typename Instruction>
+Instruction* Emitter::tagged(Instruction* instruction, const BufferPtr& buffer) {
+  const Parameters& parameters = state_.parameters;
+  const bool may_alias = std::ranges::any_of(parameters.aliases, [&](const Alias& alias) {
+    return parameters.inputs[alias.input] == buffer || parameters.outputs[alias.output] == buffer;
+  });
+  llvm::MDNode*& tag = state_.alias_tags[may_alias ? nullptr : buffer.get()];
+  if (tag == nullptr) {
+    llvm::MDBuilder metadata(b_.getContext());
+    llvm::MDNode* type = metadata.createTBAAScalarTypeNode(std::to_string(state_.alias_tags.size()),
+                                                           metadata.createTBAARoot("buffers"));
+    tag = metadata.createTBAAStructTagNode(type, type, 0);
+  }
+  instruction->setMetadata(llvm::LLVMContext::MD_tbaa, tag);
+  return instruction;
+}
+
+/// Outer loops' terms are added first and the constant last, so that the accesses of a tile share a
+/// pointer that is computed outside the inner loop.
+llvm::Value* Emitter::address(const BufferPtr& buffer, const Expr& offset) {
+  Linear sum = Linear::of(offset);
+  if (sum.is_constant() && sum.constant == 0) return buffers_.at(buffer.get());
+  // Only a key, under which the address is remembered.
+  const Expr key = make(Op::Opaque, Int64, {offset}, 0, buffer);
+  if (const auto known = values_.find(key); known != values_.end()) return known->second;
+
+  const Linear last = sum.constant != 0
+                          ? Linear(sum.constant)
+                          : Linear::atom(sum.terms.back().atom, sum.terms.back().coefficient);
+  Value* base = address(buffer, (sum - last).expr());
+  Value* place = b_.CreateGEP(stored_type(buffer->dtype), base, value(last.expr()));
+  remember(key, place);
+  return place;
+}
+
+/// The address of a contiguous access, or the offsets of any other.
+llvm::Value* Emitter::locate(const Expr& access) {
+  const Expr& offset = access->operands[0];
+  if (!is_contiguous(access)) return value(offset);
+  return address(buffer_of(access), offset->op == Op::Ramp ? offset->operands[0] : offset);
+}
+
+/// A loop, since this is for edges, where small code matters more than speed.
+void Emitter::for_each_running_lane(const Expr& access, Value* place, Value* mask, Value* lanes,
+                                    const std::function<void(Value* element, Value* lane)>& f) {
+  const auto spill = [&](Value* vector) {
+    Value* slot = stack_slot(vector->getType());
+    b_.CreateStore(vector, slot);
+    return slot;
+  };
+  const auto element_of = [&](Value* slot, llvm::Type* type, Value* lane) {
+    return b_.CreateLoad(type, b_.CreateGEP(type, slot, lane));
+  };
+  llvm::Type* element = stored_type(access.dtype());
+  Value* running = spill(b_.CreateZExt(mask, stored_type(access->type.with(Bool))));
+  Value* offsets = is_contiguous(access) ? nullptr : spill(place);
+  repeat(b_.getInt64(0), b_.getInt64(access->type.lanes), "lane", [&](Value* lane) {
+    Value* own = b_.CreateGEP(element, lanes, lane);
+    Value* in_memory = offsets == nullptr
+                           ? b_.CreateGEP(element, place, lane)
+                           : b_.CreateGEP(element, buffers_.at(buffer_of(access).get()),
+                                          element_of(offsets, b_.getInt64Ty(), lane));
+    // An idle lane copies onto itself.
+    f(b_.CreateSelect(b_.CreateIsNotNull(element_of(running, b_.getInt8Ty(), lane)), in_memory,
+                      own),
+      own);
+  });
+}
+
+llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
+  const BufferPtr buffer = buffer_of(e);
+  llvm::Type* type = stored_type(e->type);
+  llvm::Type* element = type->getScalarType();
+  const llvm::Align align(size_of(e.dtype()));
+  Value* result = llvm::Constant::getNullValue(type);
+  if (mask == nullptr && is_contiguous(e))
+    return tagged(b_.CreateAlignedLoad(type, place, align), buffer);
+  if (mask == nullptr) {
+    const Expr& offset = e->operands[0];
+    for (int lane = 0; lane < e->type.lanes; ++lane) {
+      Value* from = offset->op == Op::Ramp
+                        ? address(buffer, (Linear::of(offset->operands[0]) +
+                                           Linear::of(offset->operands[1]) * lane)
+                                              .expr())
+                        : b_.CreateGEP(element, buffers_.at(buffer.get()),
+                                       b_.CreateExtractElement(place, lane));
+      result = b_.CreateInsertElement(
+          result, tagged(b_.CreateAlignedLoad(element, from, align), buffer), lane);
+    }
+    return result;
+  }
+  if (is_contiguous(e) &&
+      std::cmp_greater_equal(size_of(e.dtype()), state_.target.narrowest_masked_element)) {
+    return tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
+  }
+  Value* slot = stack_slot(type);
+  b_.CreateStore(result, slot);
+  for_each_running_lane(e, place, mask, slot, [&](Value* from, Value* own) {
+    b_.CreateStore(b_.CreateAlignedLoad(element, from, align), own);
+  });
+  return b_.CreateLoad(type, slot);
+}
+
+llvm::Value* Emitter::load(const Expr& e) {
+  Value* mask = e->operands.size() > 1 ? value(e->operands[1]) : nullptr;
+  Value* loaded = load_lanes(e, locate(e), mask);
+  return e.dtype() == Bool ? b_.CreateIsNotNull(loaded) : loaded;
+}
+
+void Emitter::store_lanes(const Expr& target, Value* place, Value* mask, Value* stored) {
+  const BufferPtr buffer = buffer_of(target);
+  llvm::Type* element = stored->getType()->getScalarType();
+  const llvm::Align align(size_of(target.dtype()));
+  if (mask == nullptr && is_contiguous(target)) {
+    tagged(b_.CreateAlignedStore(stored, place, align), buffer);
+  } else if (mask == nullptr) {
+    for (int lane = 0; lane < target->type.lanes; ++lane) {
+      Value* to =
+          b_.CreateGEP(element, buffers_.at(buffer.get()), b_.CreateExtractElement(place, lane));
+      tagged(b_.CreateAlignedStore(b_.CreateExtractElement(stored, lane), to, align), buffer);
+    }
+  } else if (const auto run = constant_run(mask, target->type.lanes);
+             run && is_contiguous(target)) {
+    // A few narrow stores: masked ones are slow on AMD's CPUs before AVX-512.
+    if (run->count == 0) return;
+    Value* part = b_.CreateShuffleVector(stored, lane_range(run->first, run->count));
+    tagged(b_.CreateAlignedStore(part, b_.CreateConstGEP1_64(element, place, run->first), align),
+           buffer);
+  } else if (is_contiguous(target) &&
+             std::cmp_greater_equal(size_of(target.dtype()),
+                                    state_.target.narrowest_masked_element)) {
+    tagged(b_.CreateMaskedStore(stored, place, align, mask), buffer);
+  } else {
+    Value* slot = stack_slot(stored->getType());
+    b_.CreateStore(stored, slot);
+    for_each_running_lane(target, place, mask, slot, [&](Value* to, Value* own) {
+      b_.CreateAlignedStore(b_.CreateLoad(element, own), to, align);
+    });
+  }
+}
+
+void Emitter::store(const Expr& target, Value* place, Value* mask, Value* stored) {
+  stored = b_.CreateZExtOrBitCast(stored, stored_type(target->type));
+  if (mask != nullptr && buffer_of(target)->kind == Buffer::Kind::Register &&
+      is_contiguous(target)) {
+    stored = b_.CreateSelect(mask, stored, load_lanes(target, place, nullptr));
+    mask = nullptr;
+  }
+  store_lanes(target, place, mask, stored);
+}
+
+void Emitter::allocate(const BufferPtr& buffer) {
+  constexpr std::int64_t too_large = std::numeric_limits<std::int64_t>::max();
+  const bool is_register = buffer->kind == Buffer::Kind::Register;
+  const auto element_bytes = static_cast<std::int64_t>(size_of(buffer->dtype));
+  double estimate = static_cast<double>(element_bytes);
+  for (const Expr& extent : buffer->shape) {
+    estimate *=
+        is_const(extent) ? static_cast<double>(extent->value) : static_cast<double>(too_large);
+  }
+  if (is_register || static_cast<double>(stack_bytes_) + estimate <= max_stack_bytes) {
+    const std::int64_t bytes =
+        static_cast<std::int64_t>(estimate) + (is_register ? 0 : overhang_bytes);
+    auto* slot = llvm::cast<llvm::AllocaInst>(
+        stack_slot(stored_type(buffer->dtype), bytes / element_bytes, buffer->name));
+    slot->setAlignment(llvm::Align(state_.target.vector_bytes));
+    if (!is_register) stack_bytes_ += bytes;
+    buffers_[buffer.get()] = slot;
+    return;
+  }
+
+  // In floating point, which cannot wrap, to see whether the exact product would.
+  Value* bytes = b_.getInt64(element_bytes);
+  Value* rough = llvm::ConstantFP::get(b_.getDoubleTy(), static_cast<double>(element_bytes));
+  for (const Expr& extent : buffer->shape) {
+    bytes = b_.CreateMul(bytes, value(extent));
+    rough = b_.CreateFMul(rough, b_.CreateSIToFP(value(extent), b_.getDoubleTy()));
+  }
+  Value* fits = b_.CreateFCmpOLT(rough, llvm::ConstantFP::get(b_.getDoubleTy(), 0x1p62));
+  bytes = b_.CreateSelect(fits, b_.CreateAdd(bytes, b_.getInt64(overhang_bytes)),
+                          b_.getInt64(too_large));
+  Value* memory = buffers_[buffer.get()] = call_runtime(Service::Allocate, b_.getPtrTy(), {bytes});
+  memory->setName(buffer->name);
+  fail_if(b_.CreateIsNull(memory));
+  on_heap_.push_back(buffer);
+}
+
+void Emitter::release(const BufferPtr& buffer) {
+  const auto held = std::ranges::find(on_heap_, buffer);
+  if (held == on_heap_.end()) return;
+  call_runtime(Service::Release, b_.getVoidTy(), {buffers_.at(buffer.get())});
+  on_heap_.erase(held);
+}
+
+}  // namespace texc::codegen

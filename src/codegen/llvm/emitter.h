@@ -1,0 +1,116 @@
+#pragma once
+
+// Flat IR to LLVM IR. The class is spread over three files: emit_module.cpp has the statements,
+// emit_values.cpp the arithmetic, and emit_memory.cpp the loads, stores and allocations.
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/statement.h"
+#include "ir/target.h"
+
+namespace texc::codegen {
+
+/// What the functions of one module share.
+struct ModuleState {
+  llvm::Module& module;
+  const ir::Target& target;
+  const ir::Parameters& parameters;
+  /// Each buffer has a type-based alias tag of its own, unless it may share memory with another.
+  std::unordered_map<const ir::Buffer*, llvm::MDNode*> alias_tags = {};
+  std::unordered_map<const std::string*, llvm::Constant*> messages = {};
+};
+
+/// Emits one function: the entry, or a task. Both take the runtime first and return a status.
+class Emitter {
+ public:
+  Emitter(ModuleState& state, llvm::Function* function);
+
+  void emit_entry(const ir::Block& body);
+
+ private:
+  using Value = llvm::Value;
+  /// The fields of `texc_runtime`, in order.
+  enum class Service : std::uint8_t { ParallelFor, Allocate, Release, Fail, CallHost };
+
+  // Statements.
+  void emit(const ir::Block& block);
+  void emit(const ir::For& loop);
+  void emit(const ir::If& branch);
+  void emit(const ir::Store& store);
+  void emit(const ir::Let& let);
+  void emit(const ir::Allocate& allocate);
+  void emit(const ir::Free& free);
+  void emit(const ir::Assert& check);
+  void emit(const ir::Prefetch& prefetch);
+  void emit(const ir::CallHost& call);
+  void emit_steps(const ir::For& loop, Value* begin, Value* end);
+  void emit_parallel(const ir::For& loop);
+  void finish();
+
+  // Control flow, and the runtime.
+  llvm::BasicBlock* new_block(const llvm::Twine& name);
+  void repeat(Value* begin, Value* end, const llvm::Twine& name,
+              const std::function<void(Value*)>& body);
+  /// Leaves the function with a failure where `condition` holds, after `report`.
+  void fail_if(Value* condition, const std::function<void()>& report = {});
+  void report(const ir::Message& message, const std::vector<Value*>& values);
+  Value* call_runtime(Service service, llvm::Type* result, std::vector<Value*> arguments);
+  /// An array on the stack that holds `values`, each in eight bytes.
+  Value* pack(const std::vector<Value*>& values);
+  Value* unpack(Value* array, std::size_t position, llvm::Type* type);
+  Value* stack_slot(llvm::Type* type, std::int64_t count = 1, const llvm::Twine& name = "");
+
+  // Values.
+  llvm::Type* type_of(ir::Type type);
+  Value* value(const Expr& e);
+  void remember(const Expr& e, Value* known);
+  /// Runs `f`, which emits code that does not dominate what follows.
+  void in_scope(const std::function<void()>& f);
+  Value* compute(const Expr& e);
+  Value* integer_operation(const Expr& e, Value* a, Value* b);
+  Value* float_operation(const Expr& e, Value* a, Value* b);
+  Value* floor_division(const Expr& e, Value* a, Value* b);
+  Value* conversion(Value* x, DType from, ir::Type to);
+  Value* math(const Expr& e);
+  Value* choice(const Expr& condition, const Expr& if_true, const Expr& if_false);
+  bool is_lazy(const Expr& e);
+  Value* any_lane(Value* mask);
+  Value* checked_index(const Expr& e);
+
+  // Memory.
+  llvm::Type* stored_type(ir::Type type);
+  Value* address(const ir::BufferPtr& buffer, const Expr& offset);
+  Value* load(const Expr& e);
+  void store(const Expr& target, Value* place, Value* mask, Value* stored);
+  Value* locate(const Expr& access);
+  Value* load_lanes(const Expr& e, Value* place, Value* mask);
+  void store_lanes(const Expr& target, Value* place, Value* mask, Value* stored);
+  void for_each_running_lane(const Expr& access, Value* place, Value* mask, Value* lanes,
+                             const std::function<void(Value* element, Value* lane)>& f);
+  template <typename Instruction>
+  Instruction* tagged(Instruction* instruction, const ir::BufferPtr& buffer);
+  void allocate(const ir::BufferPtr& buffer);
+  void release(const ir::BufferPtr& buffer);
+
+  ModuleState& state_;
+  llvm::Function* function_;
+  llvm::IRBuilder<> b_;
+  llvm::BasicBlock* failure_ = nullptr;
+
+  std::unordered_map<const ir::Buffer*, Value*> buffers_;
+  std::vector<ir::BufferPtr> on_heap_;
+  std::int64_t stack_bytes_ = 0;
+  int loop_depth_ = 0;
+
+  /// What is known at the point of emission. Whatever reads memory lasts for one statement.
+  ir::ExprMap<Value*> values_;
+  std::vector<Expr> learned_;
+  std::vector<Expr> read_in_statement_;
+  ir::ExprMap<bool> calls_library_;
+};
+
+}  // namespace texc::codegen

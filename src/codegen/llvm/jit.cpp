@@ -1,0 +1,59 @@
+#include "codegen/llvm/jit.h"
+
+#include <llvm/ExecutionEngine/Orc/Core.h>
+#include <llvm/ExecutionEngine/Orc/EPCDynamicLibrarySearchGenerator.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+
+#include "base/diagnostics.h"
+#include "codegen/llvm/machine.h"
+
+namespace texc::codegen {
+namespace {
+
+void check(llvm::Error error) {
+  if (error) fail("cannot load the compiled kernel: {}", llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T checked(llvm::Expected<T> value) {
+  check(value.takeError());
+  return std::move(*value);
+}
+
+/// A session per kernel costs little, and kernels then share nothing: ending it frees everything.
+class LoadedObject {
+ public:
+  LoadedObject()
+      : session_(checked(llvm::orc::SelfExecutorProcessControl::Create())), linker_(session_) {
+    // A failure also comes back from the look-up, and the library must not print.
+    session_.setErrorReporter(llvm::consumeError);
+  }
+  ~LoadedObject() { llvm::consumeError(session_.endSession()); }
+  LoadedObject(const LoadedObject&) = delete;
+  LoadedObject& operator=(const LoadedObject&) = delete;
+
+  texc_entry link(const std::string& object) {
+    llvm::orc::JITDylib& library = session_.createBareJITDylib("kernel");
+    // For the C library's maths functions and memset.
+    library.addGenerator(
+        checked(llvm::orc::EPCDynamicLibrarySearchGenerator::Load(session_, "libm.so.6")));
+    check(linker_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    return checked(session_.lookup({&library}, entry_symbol)).getAddress().toPtr<texc_entry>();
+  }
+
+ private:
+  llvm::orc::ExecutionSession session_;
+  llvm::orc::ObjectLinkingLayer linker_;
+};
+
+}  // namespace
+
+runtime::Code load_object(const std::string& object) {
+  const auto loaded = std::make_shared<LoadedObject>();
+  runtime::Code code;
+  code.entry = loaded->link(object);
+  code.owner = loaded;
+  return code;
+}
+
+}  // namespace texc::codegen

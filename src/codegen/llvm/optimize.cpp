@@ -1,0 +1,68 @@
+#include "codegen/llvm/optimize.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/BasicAliasAnalysis.h>
+#include <llvm/Analysis/LoopAnalysisManager.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/MemorySSA.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PassInstrumentation.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Scalar/LICM.h>
+#include <llvm/Transforms/Scalar/LoopPassManager.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+
+namespace texc::codegen {
+
+using namespace llvm;
+
+namespace {
+
+template <typename... Analyses>
+void register_analyses(FunctionAnalysisManager& manager) {
+  (manager.registerPass([] { return Analyses(); }), ...);
+}
+
+}  // namespace
+
+// The analyses are registered by hand: `PassBuilder` would link, and set up, every pass of LLVM.
+void optimize(Module& module, TargetMachine& machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  ModuleAnalysisManager modules;
+  register_analyses<AssumptionAnalysis, BasicAA, DominatorTreeAnalysis, LoopAnalysis,
+                    MemorySSAAnalysis, OptimizationRemarkEmitterAnalysis,
+                    PassInstrumentationAnalysis, ScalarEvolutionAnalysis, TargetLibraryAnalysis,
+                    TypeBasedAA>(functions);
+  functions.registerPass([&] { return machine.getTargetIRAnalysis(); });
+  functions.registerPass([] {
+    AAManager aliases;
+    aliases.registerFunctionAnalysis<TypeBasedAA>();
+    return aliases;
+  });
+  functions.registerPass([&] { return LoopAnalysisManagerFunctionProxy(loops); });
+  functions.registerPass([&] { return ModuleAnalysisManagerFunctionProxy(modules); });
+  loops.registerPass([] { return PassInstrumentationAnalysis(); });
+  loops.registerPass([&] { return FunctionAnalysisManagerLoopProxy(functions); });
+
+  FunctionPassManager passes;
+  passes.addPass(SROAPass(SROAOptions::PreserveCFG));
+  passes.addPass(EarlyCSEPass());
+  passes.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()), /*UseMemorySSA=*/true));
+  passes.addPass(EarlyCSEPass());
+  passes.addPass(SimplifyCFGPass());
+  for (Function& function : module) {
+    if (!function.isDeclaration()) passes.run(function, functions);
+  }
+}
+
+}  // namespace texc::codegen

@@ -1,0 +1,149 @@
+#include "ir/print_function.h"
+
+#include <set>
+
+#include "base/diagnostics.h"
+#include "ir/print_expr.h"
+#include "ir/walk.h"
+
+namespace texc::ir {
+namespace {
+
+/// A subexpression that a statement uses more than once gets a name if it nests at least this deep.
+constexpr int depth_worth_naming = 5;
+
+class FunctionPrinter {
+ public:
+  std::string operator()(const Function& function) {
+    const Parameters& parameters = function.parameters;
+    for (const Expr& size : parameters.sizes) visible_.insert(name_of(size));
+    std::vector<BufferPtr> inputs = parameters.inputs;
+    inputs.insert(inputs.end(), parameters.constants.begin(), parameters.constants.end());
+    text_ = fmt::format("kernel({}) -> ({}):\n", declare(inputs), declare(parameters.outputs));
+    print(function.body);
+    return std::move(text_);
+  }
+
+ private:
+  std::string declare(const std::vector<BufferPtr>& buffers) {
+    std::vector<std::string> texts;
+    texts.reserve(buffers.size());
+    for (const BufferPtr& buffer : buffers) {
+      texts.push_back(fmt::format("{}: {}[{}]", buffer->name, texc::to_string(buffer->dtype),
+                                  expr_(buffer->shape)));
+    }
+    return join(texts, ", ");
+  }
+
+  /// Names `e` until the enclosing block ends, without hiding any other name.
+  std::string introduce(const Expr& e, const std::string& wanted) {
+    std::string name = wanted;
+    while (!visible_.insert(name).second) name += '\'';
+    expr_.set_name(e, name);
+    introduced_.emplace_back(e, name);
+    return name;
+  }
+
+  void forget_since(std::size_t count) {
+    for (; introduced_.size() > count; introduced_.pop_back()) {
+      expr_.forget_name(introduced_.back().first);
+      visible_.erase(introduced_.back().second);
+    }
+  }
+
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += indent_ + fmt::format(format, std::forward<Args>(args)...) + "\n";
+  }
+
+  void print(const Block& block) {
+    const std::size_t before = introduced_.size();
+    indent_ += "  ";
+    if (block.empty()) line("pass");
+    for (const Statement& statement : block) {
+      std::visit([&](const auto& s) { print(s); },
+                 static_cast<const Statement::variant&>(statement));
+    }
+    indent_.resize(indent_.size() - 2);
+    forget_since(before);
+  }
+
+  void print(const For& loop) {
+    static constexpr std::string_view kinds[] = {"", "unrolled ", "vectorized ", "parallel "};
+    const std::size_t before = introduced_.size();
+    const std::string range = expr_(loop.begin) + ".." + expr_(loop.end);
+    line("{}for {} in {}:", kinds[static_cast<int>(loop.kind)],
+         introduce(loop.variable, name_of(loop.variable)), range);
+    print(loop.body);
+    forget_since(before);
+  }
+
+  void print(const If& branch) {
+    line("if {}:", expr_(branch.condition));
+    print(branch.body);
+    if (branch.otherwise.empty()) return;
+    line("else:");
+    print(branch.otherwise);
+  }
+
+  void name_shared_values(const std::vector<Expr>& values) {
+    ExprMap<int> uses;
+    for (const Expr& value : values) ++uses[value];
+    visit(values, [&](const Expr& e) {
+      for (const Expr& operand : e->operands) ++uses[operand];
+    });
+    int count = 0;
+    visit(values, [&](const Expr& e) {
+      if (uses[e] < 2 || e->depth < depth_worth_naming || e->is_index || e->op == Op::Load) return;
+      const std::string value = expr_(e);
+      line("let {} = {}", introduce(e, fmt::format("t{}", count++)), value);
+    });
+  }
+
+  void print(const Store& store) {
+    const std::size_t before = introduced_.size();
+    name_shared_values(store.values);
+    std::string assignment = "=";
+    if (store.combiner) {
+      const ReducerKind kind = store.combiner->kind;
+      assignment = kind == ReducerKind::Sum    ? "+="
+                   : kind == ReducerKind::Prod ? "*="
+                                               : store.combiner->name + "=";
+    }
+    line("{} {} {}", expr_(store.targets), assignment, expr_(store.values));
+    forget_since(before);
+  }
+
+  void print(const Let& let) {
+    const std::string value = expr_(let.value);
+    line("let {} = {}", introduce(let.variable, name_of(let.variable)), value);
+  }
+
+  void print(const Allocate& allocate) {
+    const bool is_register = allocate.buffer->kind == Buffer::Kind::Register;
+    line("{} {}", is_register ? "register" : "allocate", declare({allocate.buffer}));
+  }
+
+  void print(const Free& free) { line("free {}", free.buffer->name); }
+  void print(const Assert& check) { line("assert {}", expr_(check.condition)); }
+  void print(const Prefetch& prefetch) { line("prefetch {}", expr_(prefetch.target)); }
+
+  void print(const CallHost& call) {
+    std::vector<std::string> names;
+    names.reserve(call.buffers.size());
+    for (const BufferPtr& buffer : call.buffers) names.push_back(buffer->name);
+    line("extern({})", join(names, ", "));
+  }
+
+  ExprPrinter expr_;
+  std::set<std::string> visible_;
+  std::vector<std::pair<Expr, std::string>> introduced_;
+  std::string indent_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string to_string(const Function& function) { return FunctionPrinter()(function); }
+
+}  // namespace texc::ir

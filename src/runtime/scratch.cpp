@@ -1,0 +1,78 @@
+#include "runtime/scratch.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace texc::runtime {
+namespace {
+
+constexpr std::size_t cache_line = 64;
+/// Within one huge page, a packed operand spreads evenly over the sets of the L2 cache.
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+std::size_t round_up(std::size_t bytes, std::size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+Scratch& Scratch::of_this_thread() {
+  thread_local Scratch scratch;
+  return scratch;
+}
+
+Scratch::~Scratch() {
+  for (const Span& chunk : chunks_) std::free(chunk.begin);
+}
+
+std::byte* Scratch::find_gap(const Span& chunk, std::size_t bytes) const {
+  std::byte* gap = chunk.begin;
+  for (auto used = std::ranges::lower_bound(in_use_, gap, {}, &Span::begin);
+       used != in_use_.end() && used->begin < chunk.end; ++used) {
+    if (static_cast<std::size_t>(used->begin - gap) >= bytes) return gap;
+    gap = used->end;
+  }
+  return static_cast<std::size_t>(chunk.end - gap) >= bytes ? gap : nullptr;
+}
+
+std::byte* Scratch::add_chunk(std::size_t bytes) {
+  // Chunks that stand empty have proved too small.
+  std::erase_if(chunks_, [&](const Span& chunk) {
+    const bool is_empty =
+        find_gap(chunk, static_cast<std::size_t>(chunk.end - chunk.begin)) != nullptr;
+    if (is_empty) std::free(chunk.begin);
+    return is_empty;
+  });
+  const std::size_t size = round_up(bytes, huge_page);
+  auto* memory = static_cast<std::byte*>(std::aligned_alloc(huge_page, size));
+  if (memory == nullptr) return nullptr;
+  madvise(memory, size, MADV_HUGEPAGE);
+  chunks_.push_back({memory, memory + size});
+  return memory;
+}
+
+void* Scratch::allocate(std::size_t bytes) {
+  bytes = round_up(std::max<std::size_t>(bytes, 1), cache_line);
+  std::byte* memory = nullptr;
+  for (auto chunk = chunks_.begin(); memory == nullptr && chunk != chunks_.end(); ++chunk) {
+    memory = find_gap(*chunk, bytes);
+  }
+  if (memory == nullptr) memory = add_chunk(bytes);
+  if (memory == nullptr) return nullptr;
+  in_use_.insert(std::ranges::lower_bound(in_use_, memory, {}, &Span::begin),
+                 {memory, memory + bytes, ++allocations_});
+  return memory;
+}
+
+void Scratch::release(void* memory) {
+  in_use_.erase(
+      std::ranges::lower_bound(in_use_, static_cast<std::byte*>(memory), {}, &Span::begin));
+}
+
+void Scratch::release_since(std::uint64_t mark) {
+  std::erase_if(in_use_, [&](const Span& used) { return used.number > mark; });
+}
+
+}  // namespace texc::runtime

@@ -1,0 +1,180 @@
+#include "runtime/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <fstream>
+#include <system_error>
+#include <thread>
+
+namespace texc::runtime {
+namespace {
+
+constexpr int max_threads = 256;
+/// Waking a sleeping thread takes tens of microseconds, so a worker waits this long for the next
+/// loop before it sleeps.
+constexpr std::chrono::microseconds patience{500};
+/// Each thread's share is claimed in about this many pieces, so that a faster thread can take some.
+constexpr std::int64_t pieces_per_share = 16;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Spins until `done`, or for `patience`; tells which.
+template <typename Predicate>
+bool spin_until(Predicate done) {
+  constexpr int spins_per_look_at_clock = 256;
+  for (std::chrono::steady_clock::time_point deadline;;) {
+    for (int i = 0; i < spins_per_look_at_clock; ++i) {
+      if (done()) return true;
+      relax();
+    }
+    const auto now = std::chrono::steady_clock::now();
+    if (deadline == decltype(deadline)()) deadline = now + patience;
+    if (now > deadline) return false;
+    std::this_thread::yield();  // The thread that is awaited may need this core.
+  }
+}
+
+/// Each thread starts on the same share of every loop, so data stays in that thread's cache from
+/// one loop to the next. The caller never waits for a worker that has not joined in.
+class Pool {
+ public:
+  bool try_acquire() { return !busy_.exchange(true, std::memory_order_acquire); }
+
+  bool run(int threads, std::int64_t begin, std::int64_t end, RangeFunction function,
+           void* context) {
+    threads_ = hire(static_cast<int>(std::min<std::int64_t>({threads, max_threads, end - begin})));
+    function_ = function;
+    context_ = context;
+    const std::int64_t share = (end - begin) / threads_;
+    const std::int64_t extra = (end - begin) % threads_;
+    piece_ = std::max<std::int64_t>(share / pieces_per_share, 1);
+    for (int t = 0; t < threads_; ++t) {
+      shares_[t].next.store(begin, std::memory_order_relaxed);
+      shares_[t].end = begin += share + (t < extra ? 1 : 0);
+    }
+    failed_.store(false, std::memory_order_relaxed);
+
+    state_.store((state_.load(std::memory_order_relaxed) + one_loop) | open);
+    if (sleepers_.load() > 0) state_.notify_all();
+    work(0);
+    state_.fetch_and(~open);
+    while (!spin_until([&] { return (state_.load(std::memory_order_acquire) & joined) == 0; })) {
+    }
+
+    const bool succeeded = !failed_.load(std::memory_order_relaxed);
+    busy_.store(false, std::memory_order_release);
+    return succeeded;
+  }
+
+ private:
+  // The fields of `state_`: how many workers are in the loop, whether more may join, and its
+  // number.
+  static constexpr std::uint32_t open = 2 * max_threads;
+  static constexpr std::uint32_t joined = open - 1;
+  static constexpr std::uint32_t one_loop = 2 * open;
+
+  struct alignas(128) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  /// Returns how many of `wanted` threads there are, the caller included.
+  int hire(int wanted) {
+    try {
+      for (; hired_ < wanted; ++hired_) std::thread(&Pool::serve, this, hired_).detach();
+    } catch (const std::system_error&) {
+      return hired_;
+    }
+    return wanted;
+  }
+
+  void work(int self) {
+    for (int i = 0; i < threads_; ++i) {
+      Share& share = shares_[(self + i) % threads_];
+      while (share.next.load(std::memory_order_relaxed) < share.end &&
+             !failed_.load(std::memory_order_relaxed)) {
+        const std::int64_t first = share.next.fetch_add(piece_, std::memory_order_relaxed);
+        if (first < share.end && !function_(context_, first, std::min(first + piece_, share.end))) {
+          failed_.store(true, std::memory_order_relaxed);
+        }
+      }
+    }
+  }
+
+  [[noreturn]] void serve(int self) {
+    for (std::uint32_t last_loop = 0;;) {
+      std::uint32_t state = 0;
+      const auto has_work = [&] {
+        state = state_.load(std::memory_order_acquire);
+        return (state & open) != 0 && state / one_loop != last_loop;
+      };
+      if (!spin_until(has_work)) {
+        ++sleepers_;
+        state_.wait(state);
+        --sleepers_;
+      } else if (state_.compare_exchange_weak(state, state + 1, std::memory_order_acquire)) {
+        last_loop = state / one_loop;
+        if (self < threads_) work(self);
+        state_.fetch_sub(1, std::memory_order_release);
+      }
+    }
+  }
+
+  alignas(128) std::atomic<std::uint32_t> state_ = 0;
+  int threads_ = 1;
+  RangeFunction function_ = nullptr;
+  void* context_ = nullptr;
+  std::int64_t piece_ = 1;
+  alignas(128) std::atomic<bool> failed_ = false;
+  alignas(128) std::atomic<bool> busy_ = false;
+  std::atomic<int> sleepers_ = 0;
+  int hired_ = 1;
+  std::array<Share, max_threads> shares_{};
+};
+
+/// Never destroyed, as its workers never end. A forked child has none of them, so it starts afresh.
+Pool& pool() {
+  static Pool* instance = [] {
+    pthread_atfork(nullptr, nullptr, [] { instance = new Pool; });
+    return new Pool;
+  }();
+  return *instance;
+}
+
+}  // namespace
+
+bool parallel_for(int threads, std::int64_t begin, std::int64_t end, RangeFunction function,
+                  void* context) {
+  if (end <= begin) return true;
+  if (threads == 1 || end - begin == 1 || !pool().try_acquire())
+    return function(context, begin, end);
+  return pool().run(threads, begin, end, function, context);
+}
+
+int available_threads() {
+  cpu_set_t allowed;
+  std::int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : static_cast<std::int64_t>(std::thread::hardware_concurrency());
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota > 0 && period > 0) count = std::min(count, (quota + period - 1) / period);
+  return static_cast<int>(std::clamp<std::int64_t>(count, 1, max_threads));
+}
+
+}  // namespace texc::runtime

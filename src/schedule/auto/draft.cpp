@@ -1,0 +1,91 @@
+#include "schedule/auto/draft.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// Where speed matters, sizes are large. Schedules for this one suit all but the very skinny.
+constexpr std::int64_t usual_size = 1024;
+/// Ranges that depend on data or on other axes, such as the rows of a sparse matrix.
+constexpr std::int64_t usual_varying_extent = 32;
+
+Substitution with_usual_sizes(Substitution guesses, const Plan& plan) {
+  for (const Expr& size : plan.parameters.sizes) guesses.try_emplace(size, make_index(usual_size));
+  return guesses;
+}
+
+}  // namespace
+
+Draft::Draft(Plan plain, const Target& target, Substitution guesses)
+    : plan_(std::move(plain)),
+      target_(target),
+      is_variant_(!guesses.empty()),
+      guess_(with_usual_sizes(std::move(guesses), plan_)) {}
+
+std::int64_t Draft::estimate(const Expr& extent) {
+  const Expr value = is_const(extent) ? extent : simplify(guess_(extent));
+  return is_const(value) && value->value < unbounded ? std::max<std::int64_t>(value->value, 1)
+                                                     : usual_varying_extent;
+}
+
+double Draft::points(const std::vector<Axis>& axes) {
+  double count = 1;
+  for (const Axis& axis : axes) {
+    count *=
+        static_cast<double>(estimate(is_const(axis.lo(), 0) ? axis.hi() : axis.hi() - axis.lo()));
+  }
+  return count;
+}
+
+void Draft::add_line(const std::string& line) {
+  try {
+    apply(schedule_.add(line).directives().back(), plan_);
+  } catch (const Error& refusal) {
+    bug(fmt::format("the automatic schedule is refused at \"{}\": {}", line, refusal.message()));
+  }
+}
+
+std::pair<std::string, std::string> Draft::split(NestId id, const std::string& loop,
+                                                 std::int64_t factor, const std::string& outer,
+                                                 const std::string& inner) {
+  std::pair names(plan_[id].fresh_axis_name(outer), plan_[id].fresh_axis_name(inner));
+  add("split {}.{} {} as {} {}", plan_[id].name, loop, factor, names.first, names.second);
+  return names;
+}
+
+std::string Draft::fuse(NestId id, const std::vector<std::string>& loops, const std::string& name) {
+  std::string fused = loops.front();
+  for (std::size_t i = 1; i < loops.size(); ++i) {
+    const std::string next =
+        plan_[id].fresh_axis_name(i + 1 == loops.size() ? name : fused + "_" + loops[i]);
+    add("fuse {0}.{1} {0}.{2} as {3}", plan_[id].name, fused, loops[i], next);
+    fused = next;
+  }
+  return fused;
+}
+
+void Draft::reorder(NestId id, const std::vector<std::string>& loops) {
+  std::vector<std::string> current;
+  for (const Loop& loop : plan_[id].loops) {
+    if (std::ranges::count(loops, name_of(loop.axis)) > 0) current.push_back(name_of(loop.axis));
+  }
+  if (current != loops) add("reorder {} {}", plan_[id].name, join(loops, " "));
+}
+
+NestId Draft::add_stage(const std::string& directive, const std::string& wanted_name) {
+  std::string name = wanted_name;
+  for (int suffix = 2; plan_.has_name(name); ++suffix)
+    name = fmt::format("{}_{}", wanted_name, suffix);
+  add("{} as {}", directive, name);
+  return plan_.nest_named(name);
+}
+
+}  // namespace texc::schedule

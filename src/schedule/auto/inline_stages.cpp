@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include "ir/linear.h"
+#include "schedule/auto/rules.h"
+#include "schedule/cost.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// Storing an element and loading it again costs about this many instructions, even in the cache.
+constexpr double cost_of_storing = 4;
+/// A loop body larger than this gains nothing by growing, and compiles slowly.
+constexpr int max_body_instructions = 400;
+constexpr int max_body_depth = 500;
+
+/// Whether the stage only renames elements, so that reading through it costs nothing.
+bool is_view(const Nest& nest) {
+  return std::ranges::all_of(nest.values, [&](const Expr& value) {
+    const auto is_linear = [&](const Expr& index) {
+      return !index->reads_memory && std::ranges::all_of(nest.axes, [&](const Axis& axis) {
+        return stride_of(index, axis).has_value();
+      });
+    };
+    return is_const(value) ||
+           (value->op == Op::Load && std::ranges::all_of(value->operands, is_linear));
+  });
+}
+
+struct Demand {
+  double evaluations = 0;
+  bool fits = true;
+};
+
+Demand demand_for(Draft& draft, NestId id, int cost) {
+  const Plan& plan = draft.plan();
+  Demand demand;
+  for (const NestId reader : plan.readers(id)) {
+    const Nest& nest = plan[reader];
+    const std::vector<Expr> in_epilogue = collect(nest.values, Op::Load);
+    int copies = 0;
+    for (const Expr& load : plan.loads(reader)) {
+      if (!plan[id].writes(buffer_of(load))) continue;
+      ++copies;
+      const auto is_used = [&](const Axis& axis) { return uses(load, axis); };
+      const bool is_outer =
+          position(in_epilogue, load) >= 0 && std::ranges::none_of(nest.reduce_axes, is_used);
+      demand.evaluations += is_outer ? draft.points(nest.axes) : draft.points(nest);
+    }
+    demand.fits &=
+        instruction_count(nest.expressions()) + copies * (cost - 1) <= max_body_instructions;
+  }
+  return demand;
+}
+
+void consider_map(Draft& draft, NestId id) {
+  const Nest& nest = draft.plan()[id];
+  const auto is_deep = [](const Expr& value) { return value->depth > max_body_depth; };
+  if (std::ranges::any_of(nest.values, is_deep)) return;
+  const int cost = std::max(instruction_count(nest.values), 1);
+  const Demand demand = demand_for(draft, id, cost);
+  const double repeats = demand.evaluations / draft.points(nest.axes);
+  if (is_view(nest)) {
+    draft.explain("{} does no arithmetic.", nest.name);
+  } else if (demand.fits && (repeats - 1) * cost <= cost_of_storing) {
+    draft.explain("{} is {}.", nest.name,
+                  repeats <= 1 ? "read once" : "cheaper to compute again than to store");
+  } else {
+    return;
+  }
+  draft.add("inline {}", std::string(nest.name));
+}
+
+}  // namespace
+
+void inline_stages(Draft& draft) {
+  const Plan& plan = draft.plan();
+  for (const NestId id : std::vector(plan.order())) {
+    if (!plan[id].reduces() && obstacle_to_inlining(plan, id).empty()) consider_map(draft, id);
+  }
+  for (const NestId id : std::vector(plan.order())) {
+    if (!plan[id].reduces() || plan[id].is_unbounded() || !obstacle_to_inlining(plan, id).empty())
+      continue;
+    draft.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
+                  plan[id].name);
+    draft.add("inline {}", std::string(plan[id].name));
+  }
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "schedule/auto/rules.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// Each total needs accumulators of its own.
+constexpr std::size_t max_totals = 4;
+
+/// The loads that move with every axis, and so make up the nest's memory traffic.
+std::vector<Expr> streamed_loads(const Nest& nest) {
+  std::vector<Expr> loads = collect(nest.sources, Op::Load);
+  std::erase_if(loads, [&](const Expr& load) {
+    const auto is_used = [&](const Axis& axis) {
+      return uses(load, axis) || is_const(axis.hi(), 1);
+    };
+    return !std::ranges::all_of(nest.axes, is_used) ||
+           !std::ranges::all_of(nest.reduce_axes, is_used);
+  });
+  return loads;
+}
+
+bool suits(const Plan& plan, NestId first, NestId second, const Expr& load) {
+  const Nest& a = plan[first];
+  const Nest& b = plan[second];
+  if (!b.reduces() || a.totals.size() + b.totals.size() > max_totals || a.is_unbounded() ||
+      a.keeps_order() != b.keeps_order() || a.is_output() != b.is_output() ||
+      !obstacle_to_merging(plan, first, second).empty()) {
+    return false;
+  }
+  Substitution renamed = ir::bind(a.axis_variables(), b.axis_variables());
+  for (std::size_t i = 0; i < a.reduce_axes.size(); ++i)
+    renamed[a.reduce_axes[i]] = b.reduce_axes[i];
+  return position(plan.loads(second), substitute(load, renamed)) >= 0;
+}
+
+}  // namespace
+
+void merge_siblings(Draft& draft) {
+  const Plan& plan = draft.plan();
+  for (const NestId id : std::vector(plan.order())) {
+    if (!plan[id].reduces()) continue;
+    for (const Expr& load : streamed_loads(plan[id])) {
+      for (const NestId sibling : plan.readers(buffer_of(load))) {
+        if (!suits(plan, id, sibling, load)) continue;
+        draft.explain("{} and {} share one pass over {}.", plan[id].name, plan[sibling].name,
+                      buffer_of(load)->name);
+        draft.add("merge {} {}", plan[id].name, std::string(plan[sibling].name));
+      }
+    }
+  }
+}
+
+}  // namespace texc::schedule

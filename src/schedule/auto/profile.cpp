@@ -1,0 +1,179 @@
+#include "schedule/auto/profile.h"
+
+#include <algorithm>
+
+#include "ir/linear.h"
+#include "ir/simplify.h"
+#include "ir/stage.h"
+#include "schedule/cost.h"
+#include "schedule/multiply_add.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+constexpr std::int64_t max_near_stride = 4;
+
+/// An access's offset in its buffer. A blocked axis counts as if its blocks did not exist.
+Expr offset_of(const Plan& plan, const Expr& load, Simplifier& simplifier) {
+  const BufferPtr buffer = buffer_of(load);
+  const std::optional<NestId> producer = plan.producer(buffer);
+  std::vector<std::size_t> order;
+  if (producer) {
+    for (const StorageDimension& stored : plan[*producer].layout) {
+      if (stored.part != StorageDimension::Part::Quotient) order.push_back(stored.axis);
+    }
+  }
+  Expr offset = make_index(0);
+  for (std::size_t i = 0; i < load->operands.size(); ++i) {
+    const std::size_t d = order.empty() ? i : order[i];
+    offset = offset * buffer->shape[d] + load->operands[d];
+  }
+  return simplifier(offset);
+}
+
+/// Whether running `outer` and `inner` as one loop leaves `offset` linear in it.
+bool runs_as_one(const Expr& offset, const Expr& outer, const Dimension& inner) {
+  const Expr fused = make_variable("fused", Variable::Kind::Axis);
+  const std::vector<Expr> operands{fused, inner.exact_extent};
+  const Expr joined = substitute(offset, {{outer, make(Op::FloorDiv, Int64, operands, natural)},
+                                          {inner.axis, make(Op::Mod, Int64, operands, natural)}});
+  return stride_of(simplify(joined), fused).has_value();
+}
+
+std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
+  const Nest& nest = draft.plan()[space.nest];
+  std::vector<Dimension> dimensions;
+  const auto add = [&](const Axis& axis, const std::string& loop, Role role, std::int64_t block) {
+    const Expr extent = block > 0 ? make_index(block) : simplify(axis.hi() - axis.lo());
+    const auto is_set_by_it = [&](const Axis& other) {
+      return uses(other.lo(), axis) || uses(other.hi(), axis);
+    };
+    dimensions.push_back({{loop},
+                          axis,
+                          role,
+                          extent,
+                          draft.estimate(extent),
+                          is_const(extent) && extent->value < unbounded,
+                          block == 0,
+                          std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
+  };
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    const auto& [loop, block] = space.axes[d];
+    if (!loop.empty())
+      add(nest.axes[d], loop, nest.scan_axis == d ? Role::Ordered : Role::Pure, block);
+  }
+  for (const Axis& axis : nest.reduce_axes) {
+    add(axis, name_of(axis), nest.reduces() ? Role::Reduce : Role::Ordered, 0);
+  }
+  return dimensions;
+}
+
+/// Whether `e` uses `axis` other than to index a load.
+bool uses_as_value(const Expr& e, const Expr& axis) {
+  return uses(
+      rewrite(e, [](const Expr& x) { return x->op == Op::Load ? make_const(x->type, 0) : x; }),
+      axis);
+}
+
+void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
+                      std::vector<Dimension>& dimensions) {
+  const auto is_plain = [&](const Dimension& dimension) {
+    const auto in_value = [&](const Expr& e) { return uses_as_value(e, dimension.axis); };
+    return dimension.is_whole && !dimension.sets_a_range && dimension.role != Role::Ordered &&
+           !dimension.exact_extent->reads_memory &&
+           free_variables(dimension.exact_extent).empty() &&
+           std::ranges::none_of(nest.expressions(), in_value);
+  };
+  const std::vector<Dimension> original = dimensions;
+  for (std::size_t d = original.size(); d-- > 1;) {
+    const Dimension& outer = original[d - 1];
+    const Dimension& inner = original[d];
+    const auto is_linear = [&](const Expr& offset) {
+      return runs_as_one(offset, outer.axis, inner);
+    };
+    const auto is_single = [](const Dimension& dimension) {
+      return is_const(dimension.exact_extent, 1);
+    };
+    if (outer.role != inner.role || is_single(outer) || is_single(inner) || !is_plain(outer) ||
+        !is_plain(inner) || !std::ranges::all_of(offsets, is_linear)) {
+      continue;
+    }
+    Dimension& merged = dimensions[d];
+    merged.loops.insert(merged.loops.begin(), outer.loops.front());
+    merged.exact_extent = simplify(outer.exact_extent * merged.exact_extent);
+    merged.is_fixed &= outer.is_fixed;
+    // Guesses at several sizes must not multiply without end.
+    merged.extent = std::min(merged.extent, unbounded / outer.extent) * outer.extent;
+    dimensions.erase(dimensions.begin() + static_cast<std::ptrdiff_t>(d) - 1);
+  }
+}
+
+Access describe(Draft& draft, const Expr& load, const Expr& offset, const Profile& profile) {
+  Access access{load, {}, {}};
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    const std::optional<Linear> stride =
+        profile.is_trivial(d) ? Linear() : stride_of(offset, profile.dimensions[d].axis);
+    Step step = stride ? Step::Far : Step::Irregular;
+    if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
+      step = stride->constant == 0 ? Step::Same : stride->constant == 1 ? Step::Next : Step::Near;
+    }
+    std::int64_t elements = cache_line;
+    if (stride)
+      elements =
+          stride->is_constant() ? std::abs(stride->constant) : draft.estimate(stride->expr());
+    access.steps.push_back(step);
+    access.strides.push_back(elements * static_cast<std::int64_t>(size_of(load.dtype())));
+  }
+  return access;
+}
+
+}  // namespace
+
+Workspace Workspace::whole(const Plan& plan, NestId id) {
+  Workspace space{id, {}};
+  for (const Axis& axis : plan[id].axes) space.axes.push_back({name_of(axis), 0});
+  return space;
+}
+
+Profile::Profile(Draft& draft, const Workspace& space, bool merge)
+    : dimensions(dimensions_of(draft, space)) {
+  const Plan& plan = draft.plan();
+  const Nest& nest = plan[space.nest];
+  std::vector<Expr> body = nest.combiner ? nest.sources : nest.values;
+  body.push_back(nest.where);
+  const std::vector<Expr> loads = collect(body, Op::Load);
+  const Expr target =
+      make_load(nest.results.front(), nest.scatter_index.value_or(nest.axis_variables()));
+
+  Simplifier simplifier;
+  ExprMap<Expr> offsets{{target, offset_of(plan, target, simplifier)}};
+  for (const Expr& load : plan.loads(space.nest))
+    offsets.emplace(load, offset_of(plan, load, simplifier));
+  if (merge) {
+    std::vector<Expr> all;
+    for (const auto& [load, offset] : offsets) all.push_back(offset);
+    merge_dimensions(nest, all, dimensions);
+  }
+  for (const Expr& load : loads) reads.push_back(describe(draft, load, offsets.at(load), *this));
+  write = describe(draft, target, offsets.at(target), *this);
+
+  // An index that is read from memory does not decide the width: it is mostly the same in all
+  // lanes.
+  std::size_t widest = 1;
+  visit(body, [&](const Expr& e) {
+    if (is_float(e.dtype()) || (e.dtype() != Int64 && !is_const(e)))
+      widest = std::max(widest, size_of(e.dtype()));
+  });
+  for (const Expr& e : body) widest = std::max(widest, size_of(e.dtype()));
+  lanes = draft.target().vector_bytes / static_cast<int>(widest);
+
+  if (nest.combiner) body = (*nest.combiner)(nest.combiner->earlier, nest.sources);
+  std::ranges::transform(body, body.begin(), Rewriter(fuse_multiply_add));
+  operations =
+      std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);
+}
+
+}  // namespace texc::schedule

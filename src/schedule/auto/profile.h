@@ -1,0 +1,89 @@
+#pragma once
+
+// What the rules know of a nest: its loops, and how each access moves along each of them.
+
+#include <string>
+#include <vector>
+
+#include "schedule/auto/draft.h"
+
+namespace texc::schedule {
+
+/// The part of a nest that is left to schedule once its group has taken the outer loops.
+struct Workspace {
+  struct Part {
+    std::string loop;     ///< Empty if the group has taken all of the axis.
+    std::int64_t extent;  ///< Or 0 for the whole axis.
+  };
+  NestId nest;
+  std::vector<Part> axes;
+  bool may_fork = true;
+
+  // In a group, with loops written "Stage.axis":
+  std::string block_loop = {};  ///< Where the members are computed.
+  Expr block_axis = {};         ///< The nest's axis that changes from one block to the next.
+  std::string batch_loop = {};  ///< The loop outside those changes, if there is one.
+
+  /// All of a nest that has its plain loops.
+  static Workspace whole(const Plan& plan, NestId id);
+};
+
+/// A loop, or several adjacent ones that all accesses run through as one.
+struct Dimension {
+  std::vector<std::string> loops;
+  Expr axis;  ///< The innermost.
+  Role role;
+  Expr exact_extent;
+  std::int64_t extent;  ///< An estimate, unless `is_fixed`.
+  bool is_fixed;
+  bool is_whole;              ///< It is not a block of its axis.
+  bool sets_a_range = false;  ///< The range of a reduce axis depends on it.
+};
+
+/// Where the next step of a loop takes an access.
+enum class Step : std::uint8_t {
+  Same,
+  Next,
+  Near,  ///< A few elements on, or back.
+  Far,
+  Irregular,
+};
+
+struct Access {
+  Expr load;
+  std::vector<Step> steps;            ///< For each dimension.
+  std::vector<std::int64_t> strides;  ///< Estimates, in bytes.
+
+  bool moves(std::size_t d) const { return steps[d] != Step::Same; }
+};
+
+struct Profile {
+  std::vector<Dimension> dimensions;  ///< The pure ones first.
+  std::vector<Access> reads;          ///< Those of the innermost loop, so not an epilogue's.
+  Access write;
+  int lanes;       ///< Elements in a hardware vector.
+  int operations;  ///< Vector instructions in each step, loads aside.
+
+  /// With `merge`, adjacent loops become one dimension wherever they can.
+  Profile(Draft& draft, const Workspace& space, bool merge);
+
+  /// The estimated steps of all dimensions for which `counts` holds.
+  template <typename Predicate>
+  double points(Predicate counts) const {
+    double product = 1;
+    for (std::size_t d = 0; d < dimensions.size(); ++d) {
+      if (counts(d)) product *= static_cast<double>(dimensions[d].extent);
+    }
+    return product;
+  }
+  double points() const {
+    return points([](std::size_t) { return true; });
+  }
+  bool is_pure(std::size_t d) const { return dimensions[d].role == Role::Pure; }
+  /// Whether the dimension certainly has one step.
+  bool is_trivial(std::size_t d) const {
+    return dimensions[d].is_fixed && dimensions[d].extent == 1;
+  }
+};
+
+}  // namespace texc::schedule

@@ -1,0 +1,314 @@
+#include "schedule/auto/register_tile.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "ir/integer_ops.h"
+#include "ir/vectors.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+// The machine, in cycles. These hold within a factor of two for current x86 and Arm cores.
+constexpr double operations_per_cycle = 2;
+constexpr double loads_per_cycle = 2;
+constexpr double instructions_per_cycle = 4;
+constexpr double operation_latency = 4;
+constexpr double streamed_vector = 1.2;  ///< A vector that comes from beyond the L2 cache.
+constexpr double scattered_vector = 1;  ///< Extra, where each comes from another page or cache set.
+constexpr double transposed_vector = 1.5;  ///< Extra, to transpose it in registers.
+constexpr double packed_vector = 3;        ///< To copy it.
+constexpr double tile_overhead = 12;       ///< Loop entry and exit.
+constexpr double lanes_to_scalar = 8;
+/// A last tile with fewer rows waits on latency, so it costs at least this share of a whole one.
+constexpr double least_edge_share = 0.5;
+/// The extent at which a symbolic dimension's tail is weighed: sizes are often smaller than
+/// guessed.
+constexpr double modest_extent = 128;
+/// Between tiles that are as fast, fewer loads and less code are better.
+constexpr double load_tie_break = 0.03;
+constexpr double code_tie_break = 0.0004;
+
+constexpr std::int64_t max_rows = 14;
+constexpr std::int64_t max_second_unroll = 4;
+constexpr std::int64_t max_tile_instructions = 160;
+/// An innermost reduce axis this short, such as a filter's width, is unrolled whole.
+constexpr std::int64_t max_unrolled_window = 7;
+
+class Model {
+ public:
+  Model(const Draft& draft, NestId id, const Profile& profile)
+      : plan_(draft.plan()),
+        nest_(plan_[id]),
+        target_(draft.target()),
+        profile_(profile),
+        best_{profile, Tiling(profile), {}, std::numeric_limits<double>::infinity()} {
+    for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+      const Dimension& dimension = profile.dimensions[d];
+      if (profile.is_trivial(d)) continue;
+      if (!profile.is_pure(d)) last_reduce_ = d;
+      if (profile.is_pure(d) && !dimension.sets_a_range && !nest_.is_unbounded())
+        tileable_.push_back(d);
+    }
+  }
+
+  RegisterTile choose() {
+    Tiling tiling(profile_);
+    consider(tiling);
+    std::vector<std::size_t> vectors = tileable_;
+    const bool any_order =
+        !nest_.keeps_order() && std::ranges::none_of(profile_.dimensions, &Dimension::sets_a_range);
+    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+      const bool is_last = d + 1 == profile_.dimensions.size();
+      if (!profile_.is_pure(d) && !profile_.is_trivial(d) && (is_last || any_order))
+        vectors.push_back(d);
+    }
+    for (const std::size_t v : vectors) {
+      tiling.vector = v;
+      prepare(v);
+      for (const std::int64_t count : {1, 2, 3, 4, 8}) {
+        const bool is_wide = std::has_single_bit(static_cast<std::uint64_t>(count));
+        if (!is_wide && !profile_.is_pure(v)) continue;
+        tiling.cuts[v].tile = count * profile_.lanes;
+        tiling.lanes = is_wide ? 0 : profile_.lanes;
+        consider_unrolling(tiling);
+      }
+      tiling.cuts[v].tile = 1;
+    }
+    finish();
+    return std::move(best_);
+  }
+
+ private:
+  void consider_unrolling(Tiling& tiling) {
+    consider(tiling);
+    for (const std::size_t first : tileable_) {
+      if (first == tiling.vector) continue;
+      for (std::int64_t& rows = tiling.cuts[first].tile;
+           ++rows <= std::min(max_rows, profile_.dimensions[first].extent);) {
+        if (!consider(tiling)) break;
+        for (const std::size_t second : tileable_) {
+          if (second == first || second == tiling.vector || !profile_.dimensions[second].is_fixed)
+            continue;
+          std::int64_t& more = tiling.cuts[second].tile;
+          while (++more <= std::min(max_second_unroll, profile_.dimensions[second].extent) &&
+                 consider(tiling)) {
+          }
+          more = 1;
+        }
+      }
+      tiling.cuts[first].tile = 1;
+    }
+  }
+
+  /// What is known of a read once the vector dimension is.
+  struct Operand {
+    double extra = 0;  ///< Cycles for each vector loaded in place, beyond a plain load.
+    double packing = std::numeric_limits<double>::infinity();  ///< Cycles to pack all of it.
+    bool is_streamed = false;
+  };
+
+  bool is_transposable(const Access& read) const {
+    return last_reduce_ && read.steps[*last_reduce_] == Step::Next;
+  }
+
+  bool is_packable(const Access& read, std::size_t v) const {
+    const Dimension& column = profile_.dimensions[v];
+    const std::optional<NestId> producer = plan_.producer(buffer_of(read.load));
+    if (!profile_.is_pure(v) || (producer && plan_[*producer].is_unbounded())) return false;
+    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+      if (read.moves(d) &&
+          (read.steps[d] == Step::Irregular || profile_.dimensions[d].loops.size() > 1))
+        return false;
+      if (profile_.dimensions[d].sets_a_range) return false;
+    }
+    // All reads that the copy will serve are this one, at a plain index.
+    const auto is_rival = [&](const Expr& load) {
+      return !load.same_as(read.load) && buffer_of(load) == buffer_of(read.load) &&
+             uses(load, column.axis);
+    };
+    const auto varying = std::ranges::count_if(read.load->operands,
+                                               [&](const Expr& e) { return uses(e, column.axis); });
+    return varying == 1 && position(read.load->operands, column.axis) >= 0 &&
+           !read.load->needs_guard &&
+           std::ranges::none_of(collect(nest_.expressions(), Op::Load), is_rival);
+  }
+
+  void prepare(std::size_t v) {
+    operands_.clear();
+    for (const Access& read : profile_.reads) {
+      Operand& operand = operands_.emplace_back();
+      const double elements = profile_.points([&](std::size_t d) { return read.moves(d); });
+      operand.is_streamed = elements == profile_.points();
+      const double shuffling =
+          is_transposable(read) && profile_.is_pure(v) ? transposed_vector : profile_.lanes;
+      switch (read.steps[v]) {
+        case Step::Same: continue;
+        case Step::Next:
+          if (!operand.is_streamed && profile_.is_pure(v) && !is_compact(read, profile_, target_))
+            operand.extra = scattered_vector;
+          break;
+        case Step::Near: operand.extra = transposed_vector; break;
+        case Step::Far: operand.extra = shuffling; break;
+        case Step::Irregular: operand.extra = profile_.lanes;
+      }
+      if (operand.is_streamed || !is_packable(read, v)) continue;
+      operand.packing = elements / profile_.lanes *
+                        (packed_vector + (read.steps[v] == Step::Next ? 0 : shuffling));
+    }
+  }
+
+  /// How many whole tiles' worth of time a dimension takes.
+  double tile_count(const Tiling& tiling, std::size_t d) const {
+    const Dimension& dimension = profile_.dimensions[d];
+    const auto tile = static_cast<double>(tiling.cuts[d].tile);
+    const double exact = static_cast<double>(dimension.extent) / tile;
+    if (!dimension.is_fixed && exact >= 1) return exact * (1 + (tile - 1) / 2 / modest_extent);
+    if (d == tiling.vector || exact == std::floor(exact)) return std::ceil(exact);
+    return std::floor(exact) +
+           std::min(least_edge_share / 2 + std::max(exact - std::floor(exact), least_edge_share),
+                    1.1);
+  }
+
+  /// Returns whether the tile fits in the registers.
+  bool consider(const Tiling& tiling) {
+    const std::size_t dimensions = profile_.dimensions.size();
+    const auto copies = [&](auto counts) {
+      double product = 1;
+      for (std::size_t d = 0; d < dimensions; ++d) {
+        if (counts(d))
+          product *=
+              static_cast<double>(tiling.cuts[d].tile) / (d == tiling.vector ? profile_.lanes : 1);
+      }
+      return product;
+    };
+    const double vectors = copies([](std::size_t) { return true; });
+    double tiles = 1;
+    double steps = 1;
+    for (std::size_t d = 0; d < dimensions; ++d)
+      (profile_.is_pure(d) ? tiles : steps) *= tile_count(tiling, d);
+
+    double loads = 0;
+    double streamed = 0;
+    double held = 0;  // Operands that stay in registers while others pass by.
+    double elsewhere = 0;
+    std::vector<std::size_t> packed;
+    for (std::size_t i = 0; i < profile_.reads.size(); ++i) {
+      const double count = copies([&](std::size_t d) { return profile_.reads[i].moves(d); });
+      loads += count;
+      if (!tiling.vector) continue;
+      const Operand& operand = operands_[i];
+      if (operand.is_streamed) streamed += count;
+      if (count < vectors && profile_.reads[i].moves(*tiling.vector)) held += count;
+      const double in_place = tiles * steps * count * operand.extra;
+      if (operand.packing < in_place) packed.push_back(i);
+      elsewhere += std::min(operand.packing, in_place);
+    }
+    const double operations = vectors * profile_.operations;
+    const double temporaries = std::min(profile_.operations, 4) + (target_.has_fma ? 0 : 1);
+    if (vectors > 1 && (vectors * static_cast<double>(nest_.totals.size()) + held + temporaries >
+                            target_.vector_registers ||
+                        operations > max_tile_instructions)) {
+      return false;
+    }
+
+    const bool along_reduction = tiling.vector && !profile_.is_pure(*tiling.vector);
+    double step =
+        std::max({operations / operations_per_cycle, loads / loads_per_cycle, operation_latency,
+                  (operations + loads + 2) / instructions_per_cycle, streamed * streamed_vector});
+    step += loads * load_tie_break;
+    double finish = tile_overhead + vectors;
+    if (along_reduction) {
+      const double combining = copies([&](std::size_t d) { return profile_.is_pure(d); }) *
+                               lanes_to_scalar * profile_.operations;
+      (nest_.keeps_order() ? step : finish) += combining;
+    } else if (tiling.vector && profile_.write.steps[*tiling.vector] != Step::Next) {
+      finish += 2 * vectors * profile_.lanes;
+    }
+    const double cycles =
+        (tiles * (steps * step + finish) + elsewhere) * (1 + code_tie_break * operations);
+    if (cycles < best_.cycles) {
+      best_.tiling = tiling;
+      best_.packed = std::move(packed);
+      best_.cycles = cycles;
+    }
+    return true;
+  }
+
+  /// Orders the dimensions, and unrolls the innermost reduce dimension where that pays.
+  void finish() {
+    Tiling& tiling = best_.tiling;
+    if (!tiling.vector) return;
+    const std::size_t v = *tiling.vector;
+    std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != v; });
+    if (!profile_.is_pure(v) || !last_reduce_ || profile_.dimensions[*last_reduce_].sets_a_range)
+      return;
+
+    const Dimension& last = profile_.dimensions[*last_reduce_];
+    std::int64_t& unrolled = tiling.cuts[*last_reduce_].tile;
+    if (last.is_fixed && last.extent <= max_unrolled_window) unrolled = last.extent;
+    for (std::size_t i = 0; unrolled == 1 && i < profile_.reads.size(); ++i) {
+      const Access& read = profile_.reads[i];
+      if (read.steps[v] == Step::Far && is_transposable(read) &&
+          std::ranges::count(best_.packed, i) == 0) {
+        unrolled = transposition_side(read.load.dtype());
+      }
+    }
+  }
+
+  const Plan& plan_;
+  const Nest& nest_;
+  const Target& target_;
+  const Profile& profile_;
+  std::vector<std::size_t> tileable_;
+  std::optional<std::size_t> last_reduce_;
+  std::vector<Operand> operands_;
+  RegisterTile best_;
+};
+
+}  // namespace
+
+bool is_compact(const Access& access, const Profile& profile, const Target& target) {
+  // Lines that are a power of two apart share few sets, so they take up the room between them.
+  constexpr std::int64_t way_bytes = 4096;
+  double footprint = cache_line;
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    if (profile.is_pure(d) || !access.moves(d)) continue;
+    const std::int64_t stride = access.strides[d];
+    const double lines =
+        stride < cache_line
+            ? static_cast<double>(stride) / cache_line
+            : static_cast<double>(std::max(std::gcd(stride, way_bytes), cache_line)) / cache_line;
+    footprint *= std::max(static_cast<double>(profile.dimensions[d].extent) * lines, 1.0);
+  }
+  return footprint <= static_cast<double>(target.l1_bytes) / 2;
+}
+
+bool RegisterTile::is_row(std::size_t d) const {
+  const auto is_reused = [&](const Access& read) {
+    return read.moves(*tiling.vector) && !read.moves(d);
+  };
+  return tiling.vector && profile.is_pure(d) && !profile.is_trivial(d) &&
+         std::ranges::any_of(profile.reads, is_reused);
+}
+
+RegisterTile choose_register_tile(Draft& draft, const Workspace& space) {
+  const Profile merged(draft, space, true);
+  RegisterTile best = Model(draft, space.nest, merged).choose();
+  if (std::ranges::any_of(merged.dimensions,
+                          [](const Dimension& d) { return d.loops.size() > 1; })) {
+    // Merged dimensions have shorter tails, but cannot be packed.
+    const Profile apart(draft, space, false);
+    if (RegisterTile other = Model(draft, space.nest, apart).choose(); other.cycles < best.cycles)
+      return other;
+  }
+  return best;
+}
+
+}  // namespace texc::schedule

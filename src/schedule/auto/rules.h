@@ -1,0 +1,28 @@
+#pragma once
+
+// The rules of the automatic scheduler, in the order in which they run. Each has a file of the same
+// name. They read structure alone: which axes each access depends on, and with what stride.
+
+#include <vector>
+
+#include "schedule/auto/profile.h"
+
+namespace texc::schedule {
+
+/// Inlines each stage that is cheaper to compute again than to store, and makes elementwise stages
+/// the epilogues of the reductions that they read.
+void inline_stages(Draft& draft);
+
+/// Merges reductions that run over the same data into one pass.
+void merge_siblings(Draft& draft);
+
+/// Fuses producers into the outer loops of their readers where that keeps what they make in the
+/// cache. Returns what is left to schedule of every nest, readers first.
+std::vector<Workspace> group_stages(Draft& draft);
+
+/// Each of these finishes one nest.
+void tile_reduction(Draft& draft, const Workspace& space);
+void tile_map(Draft& draft, const Workspace& space);
+void tile_scatter(Draft& draft, const Workspace& space);
+
+}  // namespace texc::schedule

@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <bit>
+
+#include "ir/vectors.h"
+#include "schedule/auto/rules.h"
+#include "schedule/auto/tiling.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// A step has about this many instructions: enough to hide the loop's own, and to give the CPU
+/// independent work, without long tails or much code.
+constexpr int instructions_per_step = 16;
+constexpr int max_vectors_per_step = 4;
+/// A transposition works through squares with sides of this many bytes, which use each cache line
+/// and page that they touch several times.
+constexpr std::int64_t transposed_block_bytes = 256;
+
+/// The dimension along which most strided reads are contiguous, if any are.
+std::optional<std::size_t> transposed_dimension(const Profile& profile, std::size_t v) {
+  for (std::size_t d = profile.dimensions.size(); d-- > 0;) {
+    const auto crosses = [&](const Access& read) {
+      return read.steps[v] == Step::Far && read.steps[d] == Step::Next;
+    };
+    if (d != v && profile.is_pure(d) && std::ranges::any_of(profile.reads, crosses)) return d;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void tile_map(Draft& draft, const Workspace& space) {
+  const Nest& nest = draft.plan()[space.nest];
+  const Profile profile(draft, space, true);
+  Tiling tiling(profile);
+  std::vector<std::size_t> pure;
+  for (const std::size_t d : tiling.order) {
+    if (profile.is_pure(d) && !profile.is_trivial(d)) pure.push_back(d);
+  }
+  if (pure.empty()) return;
+
+  const int instructions = profile.operations + static_cast<int>(profile.reads.size()) + 1;
+  const std::size_t v = pure.back();
+  const Dimension& last = profile.dimensions[v];
+  const auto is_gathered = [&](const Access& read) { return read.steps[v] == Step::Irregular; };
+  const bool is_mostly_gathers =
+      2 * std::ranges::count_if(profile.reads, is_gathered) > profile.operations;
+  std::optional<std::size_t> across;
+  if (profile.write.steps[v] == Step::Next && !is_mostly_gathers) {
+    across = transposed_dimension(profile, v);
+    const int vectors =
+        across ? 1 : std::clamp(instructions_per_step / instructions, 1, max_vectors_per_step);
+    std::int64_t width =
+        profile.lanes * static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(vectors)));
+    // A short row is better without a tail than with wide steps.
+    while (last.is_fixed && width > profile.lanes && last.extent % width != 0 &&
+           last.extent < 8 * width)
+      width /= 2;
+    while (last.is_fixed && width / 2 >= last.extent) width /= 2;
+    tiling.vector = v;
+    tiling.cuts[v].tile = width;
+  }
+
+  const double cycles = profile.points() * instructions / (tiling.vector ? profile.lanes : 1);
+  tiling.is_parallel = space.may_fork && cycles > least_parallel_cycles;
+  if (across) {
+    const DType dtype = nest.results.front()->dtype;
+    tiling.cuts[*across].tile = transposition_side(dtype);
+    for (const std::size_t d : pure) tiling.cuts[d].block = 1;
+    for (const std::size_t d : {*across, v}) {
+      const std::int64_t side = transposed_block_bytes / static_cast<std::int64_t>(size_of(dtype));
+      tiling.choose_blocks(profile, {d},
+                           static_cast<double>(side) / static_cast<double>(tiling.cuts[d].tile));
+    }
+    draft.explain("{} reads along {} and writes along {}, so it transposes in registers.",
+                  nest.name, name_of(profile.dimensions[*across].axis), name_of(last.axis));
+  } else {
+    const double steps = profile.points([&](std::size_t d) { return !profile.is_pure(d); });
+    if (tiling.is_parallel)
+      tiling.choose_blocks(
+          profile, pure,
+          least_parallel_cycles / 2 / instructions / steps * profile.lanes /
+              static_cast<double>(std::max<std::int64_t>(tiling.cuts[v].tile, profile.lanes)));
+    if (tiling.vector)
+      draft.explain("{} is written {} elements at a time.", nest.name, tiling.cuts[v].tile);
+  }
+  write_tiling(draft, space.nest, profile, tiling);
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,113 @@
+#include "schedule/auto/tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+
+#include "base/diagnostics.h"
+#include "ir/integer_ops.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+Tiling::Tiling(const Profile& profile) : cuts(profile.dimensions.size()), order(cuts.size()) {
+  std::iota(order.begin(), order.end(), 0);
+}
+
+std::int64_t Tiling::tiles(const Profile& profile, std::size_t d) const {
+  return ceil_div(profile.dimensions[d].extent, cuts[d].tile);
+}
+
+double Tiling::tasks(const Profile& profile) const {
+  double count = 1;
+  for (std::size_t d = 0; d < cuts.size(); ++d) {
+    if (!profile.is_pure(d) || cuts[d].block == 0) continue;
+    count *= static_cast<double>(ceil_div(profile.dimensions[d].extent, cuts[d].block));
+  }
+  return count;
+}
+
+double Tiling::choose_blocks(const Profile& profile, const std::vector<std::size_t>& dimensions,
+                             double wanted) {
+  double held = 1;
+  for (const std::size_t d : std::views::reverse(dimensions)) {
+    const std::int64_t all = tiles(profile, d);
+    auto taken =
+        static_cast<std::int64_t>(std::clamp(wanted / held, 1.0, static_cast<double>(unbounded)));
+    if (profile.dimensions[d].is_fixed)
+      taken = ceil_div(all, ceil_div(all, taken));  // Equal blocks.
+    constexpr std::int64_t largest_block = 1 << 28;
+    cuts[d].block = profile.dimensions[d].is_fixed && taken == all
+                        ? 0
+                        : std::min(taken, largest_block / cuts[d].tile) * cuts[d].tile;
+    held *= static_cast<double>(std::min(taken, all));
+  }
+  return held;
+}
+
+std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const Tiling& tiling) {
+  const std::string stage = draft.plan()[id].name;
+  std::vector<std::string> single;
+  std::vector<std::string> tasks;
+  std::vector<std::string> rounds;
+  std::vector<std::string> tiles;
+  std::vector<std::string> steps;
+  std::vector<std::string> unrolled_steps;
+  std::vector<std::string> unrolled;
+  std::vector<std::string> vector;
+  for (const std::size_t d : tiling.order) {
+    const Dimension& dimension = profile.dimensions[d];
+    const auto [tile, block] = tiling.cuts[d];
+    const bool is_pure = dimension.role == Role::Pure;
+    const std::string stem =
+        dimension.loops.size() > 1 ? join(dimension.loops, "_") : name_of(dimension.axis);
+    std::string loop = draft.fuse(id, dimension.loops, stem);
+    const auto peel = [&](std::vector<std::string>& level, std::int64_t factor, const char* outer,
+                          const char* inner) {
+      const auto names = draft.split(id, loop, factor, stem + outer, stem + inner);
+      level.push_back(names.first);
+      loop = names.second;
+    };
+
+    if (is_pure && profile.is_trivial(d)) {
+      single.push_back(loop);
+      continue;
+    }
+    std::vector<std::string>& blocks = is_pure ? tasks : rounds;
+    std::vector<std::string>& within = dimension.role == Role::Reduce ? steps : tiles;
+    const char* block_name = is_pure ? "_block" : "_round";
+    if (block > tile) peel(blocks, block, block_name, "_in");
+    std::vector<std::string>& outside_tile = block == tile ? blocks : within;
+    if (tile == 1) {
+      outside_tile.push_back(loop);
+      continue;
+    }
+    const bool is_vector = d == tiling.vector;
+    const bool is_several = is_vector && tiling.lanes > 0 && tiling.lanes < tile;
+    peel(outside_tile, tile, block == tile ? block_name : "_tile",
+         is_vector && !is_several ? "_lane" : "_unrolled");
+    if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
+    (is_vector ? vector : is_pure ? unrolled : unrolled_steps).push_back(loop);
+  }
+
+  std::vector<std::string> all;
+  for (const auto* level :
+       {&single, &tasks, &rounds, &tiles, &steps, &unrolled_steps, &unrolled, &vector}) {
+    all.insert(all.end(), level->begin(), level->end());
+  }
+  draft.reorder(id, all);
+  if (tiling.is_parallel && !tasks.empty()) {
+    tasks = {draft.fuse(id, tasks, "task")};
+    draft.add("parallel {}.{}", stage, tasks.front());
+  }
+  for (const auto* level : {&unrolled_steps, &unrolled}) {
+    for (const std::string& loop : *level) draft.add("unroll {}.{}", stage, loop);
+  }
+  for (const std::string& loop : vector) draft.add("vectorize {}.{}", stage, loop);
+  if (rounds.empty() && tasks.empty()) return "";
+  return stage + "." + (rounds.empty() ? tasks : rounds).back();
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,30 @@
+#include "schedule/cost.h"
+
+#include "ir/math_function.h"
+#include "ir/walk.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+constexpr int division_cost = 6;
+constexpr int polynomial_cost = 20;
+
+int cost_of(const Expr& e) {
+  if (e->operands.empty() || e->is_index || e->op == Op::Opaque) return e->op == Op::Load ? 1 : 0;
+  if (e->op == Op::Div || e->op == Op::FloorDiv || e->op == Op::Mod) return division_cost;
+  if (e->op != Op::Math || math_function(e) <= MathFunction::Trunc) return 1;
+  return math_function(e) <= MathFunction::Rsqrt ? 2 * division_cost : polynomial_cost;
+}
+
+}  // namespace
+
+int instruction_count(const std::vector<Expr>& values) {
+  int count = 0;
+  visit(values, [&](const Expr& e) { count += cost_of(e); });
+  return count;
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/node.h"
+
+namespace texc::schedule {
+
+/// Roughly how many vector instructions the expressions take, loads included and index arithmetic
+/// not. It stands for both time and code size.
+int instruction_count(const std::vector<Expr>& values);
+
+}  // namespace texc::schedule

@@ -1,0 +1,123 @@
+#include "schedule/import/access_checks.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "base/fill_in.h"
+#include "ir/interval.h"
+#include "ir/linear.h"
+#include "ir/stage.h"
+#include "ir/walk.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+bool is_of_sizes(const Expr& e) {
+  return e->is_index && !e->reads_memory && free_variables(e).empty();
+}
+
+/// A message for run time, with the place in the source that an error would give now.
+Message located(const std::string& message) {
+  const SourceLocation at = SourceScope::current();
+  if (at.line == 0) return std::make_shared<const std::string>(message);
+  std::string file = at.file;
+  std::ranges::replace(file, '{', '(');
+  return std::make_shared<const std::string>(
+      fmt::format("{} ({}:{}:{})", message, file, at.line, at.column));
+}
+
+}  // namespace
+
+void require(const Expr& condition, const std::string& message, const std::vector<Expr>& values,
+             std::vector<Assert>& preconditions) {
+  Simplifier simplifier;
+  const Expr simplest = simplifier(condition);
+  if (is_const(simplest, 0)) {
+    std::vector<std::string> texts;
+    texts.reserve(values.size());
+    for (const Expr& value : values) texts.push_back(to_string(simplifier(value)));
+    throw Error(fill_in(message, texts));
+  }
+  const auto is_same = [&](const Assert& known) { return known.condition.same_as(simplest); };
+  if (is_const(simplest) || std::ranges::any_of(preconditions, is_same)) return;
+  preconditions.push_back({simplest, located(message), simplifier(values)});
+}
+
+void AccessChecks::enter_axis(const Axis& axis) {
+  Frame& frame = frames_.emplace_back(from_axes_, from_guards_);
+  frame.axis = Axis(axis, from_axes_(axis.lo()), from_axes_(axis.hi()));
+  frame.of_axes.assume_range(axis, frame.axis->lo(), frame.axis->hi());
+  frame.of_guards.assume_range(axis, frame.axis->lo(), frame.axis->hi());
+}
+
+void AccessChecks::enter_guard(const Expr& condition) {
+  frames_.emplace_back(from_axes_, from_guards_).of_guards.assume(from_axes_(condition));
+}
+
+void AccessChecks::leave_to(std::size_t depth) {
+  while (frames_.size() > depth) frames_.pop_back();
+}
+
+/// Possible where the index certainly reaches its least and greatest value: it is linear in axes
+/// whose ranges depend on sizes alone, and no guard skips any.
+bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
+                                    const std::string& message) {
+  std::vector<Axis> axes;
+  Expr is_empty = false;
+  for (const Frame& frame : frames_) {
+    if (!frame.axis || !is_of_sizes(frame.axis->lo()) || !is_of_sizes(frame.axis->hi()))
+      return false;
+    axes.push_back(*frame.axis);
+    is_empty = is_empty || frame.axis->hi() <= frame.axis->lo();
+  }
+  for (const Term& term : Linear::of(index).terms) {
+    const auto varying = std::ranges::count_if(
+        factors_of(term.atom), [](const Expr& factor) { return is_of_sizes(factor) ? 0 : 1; });
+    const auto is_plain = [](const Expr& factor) {
+      return factor->op == Op::Var || is_of_sizes(factor);
+    };
+    if (varying > 1 || !std::ranges::all_of(factors_of(term.atom), is_plain)) return false;
+  }
+  for (const Axis& axis : axes) {
+    const auto in_term = [&](const Term& term) { return uses(term.atom, axis); };
+    if (std::ranges::count_if(Linear::of(index).terms, in_term) > 1) return false;
+  }
+  Simplifier simplifier;
+  const Interval range = interval_of(index, axes, simplifier);
+  if (!range.bounded()) return false;
+  require(is_empty || range.lowest >= 0, message, {range.lowest, extent}, preconditions_);
+  require(is_empty || range.highest < extent, message, {range.highest, extent}, preconditions_);
+  return true;
+}
+
+Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indices,
+                          std::string_view verb, const std::vector<Expr>& position) {
+  std::vector<Expr> safe;
+  bool needs_guards = false;
+  for (std::size_t d = 0; d < indices.size(); ++d) {
+    const Expr index = from_axes_(indices[d]);
+    const Expr& extent = buffer->shape[d];
+    const Expr in_range = index >= 0 && index < extent;
+    safe.push_back(index);
+    if (from_axes_.proves(in_range)) continue;
+    if (from_guards_.proves(in_range)) {
+      needs_guards = true;
+      continue;
+    }
+    std::string message =
+        fmt::format("{} {} {} out of range: index {{}} is outside the extent {{}}{}", stage_, verb,
+                    buffer->name, indices.size() > 1 ? fmt::format(" of dimension {}", d) : "");
+    if (require_of_sizes(index, extent, message)) continue;
+    if (!position.empty()) {
+      message +=
+          ", at position [" + join(std::vector<std::string>(position.size(), "{}"), ", ") + "]";
+    }
+    safe.back() = make_bounded(index, extent, located(message), position);
+  }
+  return make_load(buffer, std::move(safe), needs_guards ? guarded : 0);
+}
+
+}  // namespace texc::schedule

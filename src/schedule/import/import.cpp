@@ -1,0 +1,194 @@
+#include "schedule/import/import.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "schedule/import/translator.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+class Importer {
+ public:
+  Importer(const Graph& graph, const Sizes& sizes) : graph_(graph), fix_sizes_(known(sizes)) {}
+
+  Plan run() {
+    plan_.parameters.sizes = graph_.sizes;
+    for (const Expr& size : graph_.sizes) plan_.size_values[name_of(size)] = fix_sizes_(size);
+    declare_arguments();
+    for (const StagePtr& stage : graph_.stages) {
+      const SourceScope scope(stage->location);
+      import_stage(stage);
+    }
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+      // An input that is also an output, or an output that is listed twice.
+      const BufferPtr& output = plan_.parameters.outputs[i];
+      const BufferPtr& source = buffer_for(graph_.outputs[i]);
+      if (source != output) plan_.add(copy(output->name, {source}, {output}));
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  Substitution known(const Sizes& sizes) const {
+    Substitution values;
+    for (const Expr& size : graph_.sizes) {
+      if (const auto given = sizes.find(name_of(size)); given != sizes.end()) {
+        values[size] = make_index(given->second);
+      }
+    }
+    return values;
+  }
+
+  BufferPtr& buffer_for(const Tensor& tensor) {
+    return buffers_[{tensor.stage().get(), tensor.output()}];
+  }
+
+  BufferPtr declare(const Tensor& tensor, Buffer::Kind kind) {
+    return plan_.add_buffer(tensor.name(), tensor.dtype(), Simplifier()(fix_sizes_(tensor.shape())),
+                            kind);
+  }
+
+  /// The user's names are claimed before any that the compiler makes up, the arguments' first.
+  void declare_arguments() {
+    Parameters& parameters = plan_.parameters;
+    for (const Tensor& input : graph_.inputs) {
+      parameters.inputs.push_back(buffer_for(input) = declare(input, Buffer::Kind::Argument));
+    }
+    for (const Tensor& output : graph_.outputs) {
+      parameters.outputs.push_back(declare(output, Buffer::Kind::Argument));
+      if (!buffer_for(output) && output.stage()->kind != StageKind::Constant) {
+        buffer_for(output) = parameters.outputs.back();
+      }
+    }
+    for (const StagePtr& stage : graph_.stages) {
+      const bool is_constant = stage->kind == StageKind::Constant;
+      for (int i = 0; i < std::ssize(stage->outputs); ++i) {
+        BufferPtr& buffer = buffer_for({stage, i});
+        if (!buffer)
+          buffer =
+              declare({stage, i}, is_constant ? Buffer::Kind::Argument : Buffer::Kind::Scratch);
+      }
+    }
+  }
+
+  void import_stage(const StagePtr& stage) {
+    Nest nest;
+    nest.location = stage->location;
+    for (int i = 0; i < std::ssize(stage->outputs); ++i)
+      nest.results.push_back(buffer_for({stage, i}));
+    nest.name = nest.results.front()->name;
+    if (stage->kind == StageKind::Placeholder) return;
+    for (const Expr& extent : nest.results.front()->shape) {
+      require(extent >= 0, nest.name + " has the negative extent {}", {extent},
+              plan_.preconditions);
+    }
+    switch (stage->kind) {
+      case StageKind::Constant:
+        plan_.parameters.constants.push_back(nest.results.front());
+        plan_.constants.push_back(stage);
+        return;
+      case StageKind::Scatter: define_scatter(*stage, nest); break;
+      case StageKind::Extern: define_extern(stage, nest); break;
+      default: define_compute(*stage, nest);
+    }
+    plan_.add(std::move(nest));
+  }
+
+  Axis fixed(const Axis& axis) { return {axis, fix_sizes_(axis.lo()), fix_sizes_(axis.hi())}; }
+
+  void define_compute(const Stage& stage, Nest& nest) {
+    Translator translator(plan_, buffers_, nest, nest.name);
+    Substitution renamed;
+    for (const Axis& axis : stage.axes) translator.add_axis(fixed(axis), nest.axes, renamed);
+    std::vector<Expr> values;
+    for (const Expr& value : Substituter(renamed)(fix_sizes_(stage.values))) {
+      values.push_back(translator.translate(value, stage.kind == StageKind::Compute));
+    }
+    if (stage.kind == StageKind::Scan) {
+      nest.scan_axis = stage.along;
+      std::vector<Expr> before = nest.axis_variables();
+      before[stage.along] = before[stage.along] - 1;
+      const Expr earlier =
+          select(nest.axes[stage.along] > 0, make_load(nest.results[0], before, guarded),
+                 stage.combiner->identity[0]);
+      values = (*stage.combiner)({earlier}, values);
+    }
+    nest.values = std::move(values);
+    nest.reset_loops();
+  }
+
+  Nest copy(const std::string& name, const std::vector<BufferPtr>& from,
+            std::vector<BufferPtr> to) {
+    Nest nest;
+    nest.name = name;
+    nest.location = SourceScope::current();
+    nest.axes = axes_of(to.front()->shape);
+    nest.results = std::move(to);
+    for (const BufferPtr& source : from)
+      nest.values.push_back(make_load(source, nest.axis_variables()));
+    nest.reset_loops();
+    return nest;
+  }
+
+  /// A scatter is two nests that write the same buffers: one fills them, and one updates them.
+  void define_scatter(const Stage& stage, Nest& nest) {
+    nest.pinned = true;
+    nest.scatter_index.emplace();
+    Translator translator(plan_, buffers_, nest, nest.name);
+    Substitution renamed;
+    std::vector<Expr> domain;
+    for (const Axis& axis : stage.axes) {
+      // Steps of an axis that is itself an index write different elements.
+      const bool is_pure = position(stage.index, axis) >= 0 && !axis.lo()->reads_memory &&
+                           !axis.hi()->reads_memory &&
+                           free_variables(axis.hi() - axis.lo()).empty();
+      translator.add_axis(fixed(axis), is_pure ? nest.axes : nest.reduce_axes, renamed);
+      domain.push_back(renamed.at(axis));
+    }
+    Substituter rename(renamed);
+    const auto translate = [&](std::vector<Expr> list) {
+      for (Expr& e : list) e = translator.translate(rename(fix_sizes_(e)));
+      return list;
+    };
+    translator.set_where(rename(fix_sizes_(stage.where)));
+    nest.scatter_index = translator.checks()
+                             .access(nest.results[0], translate(stage.index), "writes", domain)
+                             ->operands;
+    nest.combiner = stage.combiner;
+    nest.sources = translate(stage.values);
+    nest.reset_loops();
+    std::ranges::sort(nest.loops, {},
+                      [&](const Loop& loop) { return position(domain, loop.axis); });
+
+    std::vector<BufferPtr> initial;
+    initial.reserve(stage.operands.size());
+    for (const Tensor& operand : stage.operands) initial.push_back(buffer_for(operand));
+    Nest fill = copy(plan_.claim_name(nest.name + "_fill"), initial, nest.results);
+    fill.pinned = true;
+    nest.fill = plan_.add(std::move(fill));
+  }
+
+  void define_extern(const StagePtr& stage, Nest& nest) {
+    nest.pinned = true;
+    CallHost call{static_cast<int>(plan_.externs.size()), {}};
+    for (const Tensor& operand : stage->operands) call.buffers.push_back(buffer_for(operand));
+    call.buffers.insert(call.buffers.end(), nest.results.begin(), nest.results.end());
+    nest.host_call = std::move(call);
+    plan_.externs.push_back(stage);
+  }
+
+  const Graph& graph_;
+  Substituter fix_sizes_;
+  Plan plan_;
+  BufferTable buffers_;
+};
+
+}  // namespace
+
+Plan import_graph(const Graph& graph, const Sizes& sizes) { return Importer(graph, sizes).run(); }
+
+}  // namespace texc::schedule

@@ -1,0 +1,208 @@
+#include "schedule/import/translator.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/interval.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// A subexpression that needs its guards is translated anew under each set of them, which nested
+/// selects can make exponential. Real stages take a few thousand steps.
+constexpr std::size_t max_steps = 2'000'000;
+
+bool is_choice(const Expr& e) { return e->op == Op::Select || e->op == Op::And || e->op == Op::Or; }
+
+bool has_fixed_range(const Axis& axis) {
+  return std::ranges::all_of(std::vector{axis.lo(), axis.hi()}, [](const Expr& bound) {
+    return !bound->reads_memory && !bound->reduces && free_variables(bound).empty();
+  });
+}
+
+}  // namespace
+
+Translator::Translator(Plan& plan, const BufferTable& buffers, Nest& nest, const std::string& stage)
+    : plan_(plan),
+      buffers_(buffers),
+      nest_(nest),
+      stage_(stage),
+      checks_(stage, plan.preconditions) {}
+
+void Translator::add_axis(const Axis& axis, std::vector<Axis>& list, Substitution& renamed) {
+  const Expr lo = substitute(axis.lo(), renamed);
+  const Expr hi = substitute(axis.hi(), renamed);
+  const Expr variable = make_variable(nest_.fresh_axis_name(name_of(axis)), Variable::Kind::Axis);
+  const Axis translated(variable, simplify(translate(lo)), simplify(translate(hi)));
+  renamed[axis] = variable;
+  list.push_back(translated);
+  checks_.enter_axis(translated);
+  wrapping_.add_axis(translated);
+  contexts_.push_back({Axis(variable, lo, hi), {}, {}});
+}
+
+void Translator::enter_guard(const Expr& guard, const Expr& translated) {
+  checks_.enter_guard(translated);
+  contexts_.push_back({std::nullopt, guard, {}});
+}
+
+void Translator::leave_to(std::size_t depth) {
+  checks_.leave_to(depth);
+  contexts_.resize(depth + 1);
+}
+
+void Translator::set_where(const Expr& condition) {
+  nest_.where = translate(condition);
+  if (!is_const(condition, 1)) enter_guard(condition, nest_.where);
+}
+
+void Translator::keep(const Reduction& reduction) {
+  const std::size_t outside = checks_.depth();
+  Substitution renamed;
+  for (const Axis& axis : reduction.axes) add_axis(axis, nest_.reduce_axes, renamed);
+  Substituter rename(renamed);
+  set_where(rename(reduction.where));
+  std::vector<Expr> sources;
+  sources.reserve(reduction.sources.size());
+  for (const Expr& source : reduction.sources) sources.push_back(translate(rename(source)));
+  nest_.set_reduction(reduction.combiner, std::move(sources));
+  leave_to(outside);
+}
+
+Expr Translator::translate(const Expr& e, bool may_keep) {
+  const bool outer = std::exchange(may_keep_, may_keep);
+  Expr result = convert(e);
+  may_keep_ = outer;
+  return result;
+}
+
+Expr Translator::convert(const Expr& e) {
+  if (e->operands.empty() && e->op != Op::Read) return e;
+  for (const Context& context : contexts_) {
+    if (const auto known = context.done.find(e); known != context.done.end()) return known->second;
+  }
+  if (++steps_ > max_steps) {
+    throw Error(fmt::format("{} nests too many selects around the same guarded reads", stage_),
+                "give the shared part a stage of its own");
+  }
+
+  Expr result;
+  if (is_choice(e)) {
+    result = convert_choice(e);
+  } else if (e->op == Op::Reduce) {
+    return convert_reduction(e);
+  } else {
+    result = map_operands(e, [&](const Expr& operand) { return convert(operand); });
+    if (e->op == Op::Read) {
+      const Tensor tensor = tensor_of(e);
+      result = checks_.access(buffers_.at({tensor.stage().get(), tensor.output()}),
+                              result->operands, "reads");
+    }
+    result = wrapping_.protect(result);
+  }
+  // What needs no guard holds as far out as the innermost axis.
+  auto home = contexts_.rbegin();
+  while (!result->needs_guard && !e->reduces && home->guard.defined()) ++home;
+  return home->done[e] = result;
+}
+
+Expr Translator::convert_choice(const Expr& e) {
+  const Expr& condition = e->operands[0];
+  std::vector<Expr> operands{convert(condition)};
+  for (std::size_t i = 1; i < e->operands.size(); ++i) {
+    const std::size_t outside = checks_.depth();
+    const bool when_true = i == 1 && e->op != Op::Or;
+    enter_guard(when_true ? condition : !condition, when_true ? operands[0] : !operands[0]);
+    operands.push_back(convert(e->operands[i]));
+    leave_to(outside);
+  }
+  return with_operands(e, std::move(operands));
+}
+
+Expr Translator::convert_reduction(const Expr& reduce) {
+  const Reduction reduction = Reduction::of(reduce);
+  const std::vector<Expr> used = free_variables(reduce);
+  // A reduction that ignores an axis would be repeated along it.
+  const bool spans_nest = std::ranges::all_of(nest_.axes, [&](const Axis& axis) {
+    return position(used, axis) >= 0 || is_const(axis.hi(), 1);
+  });
+  const bool is_guarded = contexts_.back().guard.defined();
+
+  std::vector<Expr> results;
+  if (may_keep_ && !nest_.combiner && spans_nest && !is_guarded) {
+    keep(reduction);
+    results = nest_.totals;
+  } else {
+    results = lift(reduction);
+  }
+  for (std::size_t i = 0; i < results.size(); ++i)
+    contexts_.back().done[reduction.result(i)] = results[i];
+  return results.at(reduce->value);
+}
+
+/// What must hold for `reduce` to be safe wherever its free axes go in a box around their ranges.
+std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
+  std::vector<Expr> guards;
+  std::vector<Expr> used = free_variables(reduce);
+  for (auto context = contexts_.rbegin(); context != contexts_.rend(); ++context) {
+    Expr guard = context->guard;
+    if (const auto& axis = context->axis;
+        axis && position(used, *axis) >= 0 && !has_fixed_range(*axis)) {
+      guard = axis->lo() <= *axis && *axis < axis->hi();
+    }
+    if (!guard.defined()) continue;
+    for (const Expr& variable : free_variables(guard)) used.push_back(variable);
+    guards.insert(guards.begin(), guard);
+  }
+  return guards;
+}
+
+std::vector<Expr> Translator::lift(Reduction reduction) {
+  if (const Expr guard = conjunction(guards_for(reduction.result(0))); !is_const(guard, 1)) {
+    const auto only_if_guarded = [&](const Expr& bound) {
+      return bound->reads_memory ? select(guard, bound, 0) : bound;
+    };
+    for (Axis& axis : reduction.axes) {
+      axis = Axis(axis, only_if_guarded(axis.lo()), only_if_guarded(axis.hi()));
+    }
+    reduction.where = conjunction({guard, reduction.where});
+  }
+
+  Nest nest;
+  nest.location = nest_.location;
+  Translator inner(plan_, buffers_, nest, stage_);
+  const std::vector<Expr> used = free_variables(reduction.result(0));
+  std::vector<Axis> enclosing;
+  std::vector<Expr> indices;
+  Substitution renamed;
+  for (const Context& context : contexts_) {
+    if (!context.axis) continue;
+    enclosing.push_back(*context.axis);
+    if (position(used, *context.axis) < 0) continue;
+    Simplifier simplifier;
+    const Interval range = interval_of(*context.axis, enclosing, simplifier);
+    inner.add_axis(range.bounded()
+                       ? Axis(*context.axis, range.lowest, range.highest + 1)
+                       : Axis(*context.axis, make_index(-unbounded), make_index(unbounded)),
+                   nest.axes, renamed);
+    indices.push_back(*context.axis);
+  }
+
+  const std::string name = nest_.name + "_" + reduction.combiner->name;
+  std::vector<Expr> loads;
+  for (const Expr& source : reduction.sources) {
+    nest.results.push_back(plan_.add_scratch(name, source.dtype(), nest.axes));
+    loads.push_back(make_load(nest.results.back(), indices));
+  }
+  nest.name = nest.results.front()->name;
+  inner.keep(Reduction::of(substitute(reduction.result(0), renamed)));
+  nest.values = nest.totals;
+  nest.reset_loops();
+  plan_.add(std::move(nest));
+  return loads;
+}
+
+}  // namespace texc::schedule

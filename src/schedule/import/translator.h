@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "ir/walk.h"
+#include "schedule/import/access_checks.h"
+#include "schedule/import/wrapping.h"
+#include "schedule/plan.h"
+
+namespace texc::schedule {
+
+/// The buffer that holds each tensor of the graph.
+using BufferTable = std::map<std::pair<const ir::Stage*, int>, ir::BufferPtr>;
+
+/// Fills in one nest from expressions of the tensor graph. Reads become safe loads. The nest keeps
+/// one reduction; each other one is lifted into a nest of its own, with the guards around it.
+class Translator {
+ public:
+  /// `stage` is the user's name for what the nest is part of.
+  Translator(Plan& plan, const BufferTable& buffers, Nest& nest, const std::string& stage);
+
+  /// Adds axes to the nest as its `axes` or its `reduce_axes`. They get new variables, as recorded
+  /// in `renamed`, which must be applied to all that is translated under them.
+  void add_axis(const Axis& axis, std::vector<Axis>& list, ir::Substitution& renamed);
+  /// Sets the nest's `where`, which guards all that is translated after it.
+  void set_where(const Expr& condition);
+  /// Makes `reduction` the nest's own.
+  void keep(const ir::Reduction& reduction);
+
+  /// With `may_keep`, a reduction in `e` may become the nest's own.
+  Expr translate(const Expr& e, bool may_keep = false);
+  AccessChecks& checks() { return checks_; }
+
+ private:
+  /// An axis or a guard that translation is under, in the graph's terms, with what was translated
+  /// there. An entry holds in the contexts within it too.
+  struct Context {
+    std::optional<Axis> axis;
+    Expr guard;
+    ir::Substitution done;
+  };
+
+  void enter_guard(const Expr& guard, const Expr& translated);
+  void leave_to(std::size_t depth);
+  Expr convert(const Expr& e);
+  Expr convert_choice(const Expr& e);
+  Expr convert_reduction(const Expr& reduce);
+  std::vector<Expr> lift(ir::Reduction reduction);
+  std::vector<Expr> guards_for(const Expr& reduce) const;
+
+  Plan& plan_;
+  const BufferTable& buffers_;
+  Nest& nest_;
+  std::string stage_;
+  AccessChecks checks_;
+  WrapAnalysis wrapping_;
+  std::vector<Context> contexts_ = std::vector<Context>(1);
+  bool may_keep_ = false;
+  std::size_t steps_ = 0;
+};
+
+}  // namespace texc::schedule

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "schedule/lower/loop_nest.h"
+#include "schedule/lower/storage_map.h"
+
+namespace texc::schedule {
+
+/// For each buffer that the loop at `position` prefetches, the cache lines that a later step reads.
+/// A buffer that is computed inside some loop is in the cache already, or does not exist yet.
+ir::Block build_prefetches(const LoopNest& loops, std::size_t position, const StorageMap& storage);
+
+}  // namespace texc::schedule

@@ -1,0 +1,116 @@
+#include "schedule/lower/infer_regions.h"
+
+#include <ranges>
+
+#include "base/diagnostics.h"
+#include "ir/interval.h"
+#include "ir/stage.h"
+#include "ir/walk.h"
+#include "texc/maths.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// The variables that change between the site and a read by `reader`, outermost first.
+std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const Site& site,
+                                  NestId reader) {
+  std::vector<Axis> variables;
+  std::size_t unused = 0;  // Those inside the place where the nest before is computed.
+  for (NestId id = reader;;) {
+    const bool is_host = id == site.nest;
+    std::vector<Axis> own =
+        loops.at(id).variables_inside(is_host ? plan[id].loop_of(site.axis).value() + 1 : 0);
+    variables.insert(variables.begin(), own.begin(),
+                     own.end() - static_cast<std::ptrdiff_t>(unused));
+    if (is_host) return variables;
+    const Site& next = plan[id].site.value();
+    id = next.nest;
+    unused = loops.at(id).variables_inside(plan[id].loop_of(next.axis).value() + 1).size();
+  }
+}
+
+std::vector<Interval> intervals_read(const Plan& plan, const LoopNests& loops, NestId id,
+                                     Simplifier& simplifier) {
+  const Nest& nest = plan[id];
+  std::vector<Interval> box;
+  for (const NestId reader : plan.readers(id)) {
+    const std::vector<Axis> variables = variables_below(plan, loops, nest.site.value(), reader);
+    for (const Expr& load : collect(loops.at(reader).definition.expressions(), Op::Load)) {
+      if (!nest.writes(buffer_of(load))) continue;
+      for (std::size_t d = 0; d < load->operands.size(); ++d) {
+        const Interval read = interval_of(load->operands[d], variables, simplifier);
+        if (d == box.size()) {
+          box.push_back(read);
+        } else {
+          box[d] = hull(box[d], read, simplifier);
+        }
+      }
+    }
+  }
+  return box;
+}
+
+/// The least constant that `e` is proved not to exceed, if there is a small one.
+Expr constant_bound(const Expr& e, Simplifier& simplifier) {
+  std::int64_t proved = 1 << 16;
+  if (!simplifier.proves(e <= proved)) return {};
+  for (std::int64_t step = proved / 2; step > 0; step /= 2) {
+    if (simplifier.proves(e <= proved - step)) proved -= step;
+  }
+  return make_index(proved);
+}
+
+/// Extends `region` by a dimension that covers the part of `axis` within `read`.
+void cover(const Axis& axis, const Interval& read, Simplifier& simplifier, Region& region) {
+  const Expr whole = simplifier(axis.hi() - axis.lo());
+  const auto add = [&](const Expr& base, const Expr& extent, const Expr& capacity) {
+    region.base.push_back(simplifier(base));
+    region.extent.push_back(simplifier(extent));
+    region.capacity.push_back(simplifier(maximum(capacity, 0)));
+  };
+  if (!read.bounded()) return add(axis.lo(), whole, whole);
+
+  const Expr span = simplifier(read.highest - read.lowest + 1);
+  const Expr extent = free_variables(span).empty() ? span : constant_bound(span, simplifier);
+  if (!extent.defined()) {
+    const Expr base = maximum(read.lowest, axis.lo());
+    return add(base, minimum(read.highest + 1, axis.hi()) - base, whole);
+  }
+  if (simplifier.proves(whole <= extent)) return add(axis.lo(), whole, whole);
+  add(read.lowest, extent, extent);
+}
+
+Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
+  const Nest& nest = plan[id];
+  Simplifier simplifier;
+  std::vector<Interval> read;
+  if (nest.site) read = intervals_read(plan, loops, id, simplifier);
+  read.resize(nest.axes.size());
+  if (nest.scan_axis) read[*nest.scan_axis].lowest = make_index(0);
+
+  Region region;
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    cover(nest.axes[d], read[d], simplifier, region);
+    if (!is_const(region.capacity[d], 2 * unbounded)) continue;
+    throw Error(
+        fmt::format("{} must be computed inside the loop over {}, whose range comes from data",
+                    nest.name, name_of(nest.axes[d])),
+        {}, nest.site ? nest.site->location : nest.location);
+  }
+  return region;
+}
+
+}  // namespace
+
+LoopNests infer_regions(const Plan& plan) {
+  LoopNests loops;
+  for (const NestId id : std::views::reverse(plan.order())) {
+    loops.try_emplace(id, plan[id], region_of(plan, loops, id));
+  }
+  return loops;
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,256 @@
+#include "schedule/lower/nest_builder.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/walk.h"
+#include "schedule/cost.h"
+#include "schedule/lower/build_prefetches.h"
+#include "schedule/multiply_add.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// An epilogue that would unroll to more instructions than this runs as a loop over a copy of the
+/// accumulators. The copy costs little beside such an epilogue, and its code would be slow to
+/// compile.
+constexpr std::int64_t max_unrolled_epilogue = 100;
+
+class NestBuilder {
+ public:
+  NestBuilder(const LoopNest& loops, const StorageMap& storage, bool may_fork, const Guests& guests)
+      : loops_(loops),
+        nest_(loops.definition),
+        storage_(storage),
+        guests_(guests),
+        level_(nest_.accumulator_level()),
+        depth_(nest_.loops.size()),
+        in_storage_([&](const Expr& e) {
+          return e->op == Op::Load ? storage.place(e) : fuse_multiply_add(e);
+        }),
+        may_fork_(may_fork),
+        fork_(std::ranges::find(nest_.loops, LoopKind::Parallel, &Loop::kind) -
+              nest_.loops.begin()) {}
+
+  Block build() {
+    Block block;
+    const Walk outer{.own_work = true,
+                     .pure_guards = true,
+                     .other_guards = !nest_.reduces(),
+                     .may_overhang = storage_.has_room_for_overhang(nest_)};
+    Block body;
+    if (nest_.reduces()) {
+      body = reduction(block);
+    } else if (nest_.scatter_index) {
+      body = block_of(Store{results(), stored(nest_.sources), nest_.combiner});
+    } else {
+      body = block_of(Store{results(), stored(nest_.values)});
+    }
+    append(block, guard(0, outer, wrap(0, level_, outer, std::move(body))));
+    return block;
+  }
+
+ private:
+  /// Which parts of the nest a run of loops has. A tile of accumulators is walked several times.
+  struct Walk {
+    bool own_work = false;  ///< The reduce loops, the guests and the prefetches.
+    bool lanes = false;     ///< The vector loop, even if it is a reduce loop.
+    bool pure_guards = false;
+    bool other_guards = false;
+    bool may_overhang = false;
+    bool rolled = false;
+  };
+
+  std::vector<Expr> stored(std::vector<Expr> list) {
+    for (Expr& e : list) e = in_storage_(e);
+    return list;
+  }
+
+  static std::vector<Expr> at(const std::vector<BufferPtr>& buffers,
+                              const std::vector<Expr>& indices) {
+    std::vector<Expr> loads;
+    loads.reserve(buffers.size());
+    for (const BufferPtr& buffer : buffers) loads.push_back(make_load(buffer, indices));
+    return loads;
+  }
+
+  std::vector<Expr> results() { return stored(at(nest_.results, loops_.element)); }
+
+  Block guard(std::size_t depth, const Walk& walk, Block body, bool on_data = false) {
+    const LoopKind innermost = depth > 0 ? nest_.loops[depth - 1].kind : LoopKind::Serial;
+    for (const LoopNest::Guard& g : std::views::reverse(loops_.guards)) {
+      const bool is_data = g.condition->reads_memory || g.condition->needs_guard;
+      if (g.depth != depth || is_data != on_data ||
+          !(g.is_pure ? walk.pure_guards : walk.other_guards))
+        continue;
+      If::Kind kind = is_tile(innermost) && !is_data ? If::Kind::Edge : If::Kind::Plain;
+      if (innermost == LoopKind::Vector && g.is_upper_edge && walk.may_overhang)
+        kind = If::Kind::Overhang;
+      body = block_of(If{in_storage_(g.condition), kind, std::move(body)});
+    }
+    return body;
+  }
+
+  /// `body` inside the loops `from..to`.
+  Block wrap(std::size_t from, std::size_t to, const Walk& walk, Block body) {
+    if (to == depth_) body = guard(depth_, walk, std::move(body), /*on_data=*/true);
+    for (std::size_t i = to; i-- > from;) {
+      const Loop& loop = nest_.loops[i];
+      const LoopNest::Level& level = loops_.levels[i];
+      const bool is_vector = loop.kind == LoopKind::Vector;
+      if (loop.role == Role::Reduce && !walk.own_work && !(walk.lanes && is_vector)) continue;
+
+      Block inside;
+      if (walk.own_work && !is_vector) {
+        inside = guests_(i, may_fork_ && i < fork_);
+        append(inside, build_prefetches(loops_, i, storage_));
+      }
+      append(inside, std::move(body));
+      body.assign(level.inside.begin(), level.inside.end());
+      append(body, guard(i + 1, walk, std::move(inside)));
+
+      LoopKind kind = loop.kind;
+      if (kind == LoopKind::Parallel && !(may_fork_ && i == fork_)) kind = LoopKind::Serial;
+      if (kind == LoopKind::Unrolled && walk.rolled) kind = LoopKind::Serial;
+      For statement{level.range, level.range.lo(), level.range.hi(), kind, std::move(body)};
+      body = {};
+      for (const Let& let : level.before)
+        body.emplace_back(Let{let.variable, in_storage_(let.value)});
+      body.emplace_back(std::move(statement));
+    }
+    return body;
+  }
+
+  /// Registers for each total, over the tile's pure loops and, with `lanes`, the vector loop.
+  std::vector<Expr> declare_tile(const std::string& suffix, bool lanes, Block& block) const {
+    std::vector<Expr> indices;
+    std::vector<Expr> shape;
+    for (std::size_t i = level_; i < depth_; ++i) {
+      const Loop& loop = nest_.loops[i];
+      if (loop.role != Role::Pure && !(lanes && loop.kind == LoopKind::Vector)) continue;
+      indices.push_back(loops_.levels[i].range);
+      shape.push_back(make_index(std::max<std::int64_t>(loops_.levels[i].range.hi()->value, 0)));
+    }
+    return at(declare(suffix, shape, Buffer::Kind::Register, block), indices);
+  }
+
+  std::vector<BufferPtr> declare(const std::string& suffix, const std::vector<Expr>& shape,
+                                 Buffer::Kind kind, Block& block) const {
+    std::vector<BufferPtr> buffers;
+    for (const Expr& total : nest_.totals) {
+      const std::string number = nest_.totals.size() > 1 ? std::to_string(buffers.size()) : "";
+      buffers.push_back(
+          make_buffer(nest_.name + "." + suffix + number, total.dtype(), shape, kind));
+      block.emplace_back(Allocate{buffers.back()});
+    }
+    return buffers;
+  }
+
+  Block over_tile(const Walk& walk, Store store) {
+    return wrap(level_, depth_, walk, block_of(std::move(store)));
+  }
+
+  /// Leaves in the returned registers the reduction over the loops inside the accumulators.
+  std::vector<Expr> accumulate(Block& block) {
+    const Combiner& combiner = *nest_.combiner;
+    // Where order does not matter, each lane keeps its own total until the end.
+    const bool per_lane = level_ < depth_ && nest_.loops.back().kind == LoopKind::Vector &&
+                          nest_.loops.back().role == Role::Reduce && combiner.commutative;
+    const std::vector<Expr> running = declare_tile(per_lane ? "lanes" : "total", per_lane, block);
+    append(block, over_tile({.lanes = per_lane}, {running, combiner.identity}));
+
+    const Walk all{
+        .own_work = true, .pure_guards = true, .other_guards = true, .may_overhang = true};
+    append(block, guard(level_, {.other_guards = true},
+                        over_tile(all, {running, stored(nest_.sources), nest_.combiner})));
+    if (!per_lane) return running;
+
+    std::vector<Expr> totals = declare_tile("total", false, block);
+    append(block, over_tile({}, {totals, combiner.identity}));
+    append(block, over_tile({.lanes = true}, {totals, running, nest_.combiner}));
+    return totals;
+  }
+
+  Block epilogue(std::vector<Expr> totals) {
+    const std::int64_t instructions = instruction_count(nest_.values);
+    std::int64_t copies = 1;
+    for (std::size_t i = level_; i < depth_; ++i) {
+      const Loop& loop = nest_.loops[i];
+      if (loop.role == Role::Pure && loop.kind == LoopKind::Unrolled)
+        copies *= loops_.levels[i].range.hi()->value;
+    }
+    Block block;
+    const bool rolled = copies > 1 && instructions * copies > max_unrolled_epilogue;
+    if (rolled) {
+      std::vector<Expr> copy = declare_tile("tile", false, block);
+      append(block, over_tile({}, {copy, totals}));
+      totals = std::move(copy);
+    }
+    const Walk walk{.pure_guards = true,
+                    .may_overhang = storage_.has_room_for_overhang(nest_),
+                    .rolled = rolled};
+    append(block, over_tile(walk, {results(), Substituter(ir::bind(nest_.totals, totals))(
+                                                  stored(nest_.values))}));
+    return block;
+  }
+
+  /// What is inside the loops outside the accumulators. Buffers that outlast those go in `outside`.
+  Block reduction(Block& outside) {
+    Block block;
+    const std::vector<Expr> totals = accumulate(block);
+    Expr is_first = true;
+    Expr is_last = true;
+    for (std::size_t i = 0; i < level_; ++i) {
+      if (nest_.loops[i].role != Role::Reduce) continue;
+      const Axis& round = loops_.levels[i].range;
+      is_first = conjunction({is_first, round == round.lo()});
+      is_last = conjunction({is_last, round == round.hi() - 1});
+    }
+    if (is_const(is_first)) {
+      append(block, epilogue(totals));
+      return block;
+    }
+
+    std::vector<Expr> earlier = results();
+    const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
+    if (!fits_results) {
+      std::vector<Expr> offsets = loops_.element;
+      for (std::size_t d = 0; d < offsets.size(); ++d)
+        offsets[d] = offsets[d] - loops_.region.base[d];
+      earlier =
+          at(declare("rounds", loops_.region.capacity, Buffer::Kind::Scratch, outside), offsets);
+    }
+    block.emplace_back(If{!is_first, If::Kind::Plain,
+                          over_tile({.pure_guards = true, .may_overhang = true},
+                                    {totals, (*nest_.combiner)(earlier, totals)})});
+    if (nest_.has_epilogue()) {
+      block.emplace_back(If{is_last, If::Kind::Plain, epilogue(totals),
+                            over_tile({.pure_guards = true}, {earlier, totals})});
+    } else {
+      append(block, epilogue(totals));
+    }
+    return block;
+  }
+
+  const LoopNest& loops_;
+  const Nest& nest_;
+  const StorageMap& storage_;
+  const Guests& guests_;
+  std::size_t level_;
+  std::size_t depth_;
+  Rewriter in_storage_;
+  bool may_fork_;
+  std::size_t fork_;  ///< The position of the first parallel loop.
+};
+
+}  // namespace
+
+Block build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+                 const Guests& guests) {
+  return NestBuilder(loops, storage, may_fork, guests).build();
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "schedule/lower/loop_nest.h"
+#include "schedule/lower/storage_map.h"
+
+namespace texc::schedule {
+
+/// The statements of the nests whose site is the loop at `position`.
+using Guests = std::function<ir::Block(std::size_t position, bool may_fork)>;
+
+/// The statements of one nest. Only the outermost parallel loop forks, and only if `may_fork`.
+///
+/// A reduction accumulates a tile in registers. If reduce loops remain outside that tile, each of
+/// their steps is a *round*: it is combined with what the rounds before it stored, and the last one
+/// runs the epilogue. Long sums are thereby summed in blocks.
+ir::Block build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+                     const Guests& guests);
+
+}  // namespace texc::schedule

@@ -1,0 +1,63 @@
+#pragma once
+
+// The passes of lowering, in the order in which they run. Each has a file of the same name.
+
+#include <vector>
+
+#include "ir/statement.h"
+#include "ir/target.h"
+#include "schedule/plan.h"
+
+namespace texc::schedule {
+
+// On the plan.
+
+/// Rewrites each parallel loop whose steps are not independent into one whose steps are: a
+/// reduction gets partial results, and a scatter gives each thread its own rows.
+void separate_parallel_steps(Plan& plan, const ir::Target& target);
+
+/// Moves vector loops innermost, gives a site to each nest that cannot do without, and refuses a
+/// site that does not enclose all its nest's readers.
+void settle_sites(Plan& plan);
+
+/// The outputs that may share memory with an input: each element of the input is read, if at all,
+/// before the same element of the output is written. A scatter that is called so skips its copy,
+/// and checks all its indices before it changes anything.
+std::vector<ir::Alias> allow_aliases(Plan& plan);
+
+// On loop nests.
+
+/// Simplifies each expression with what the loops and conditions around it imply, and drops what
+/// cannot run.
+void simplify_statements(ir::Block& block);
+
+/// Turns a condition at the top of a serial loop into that loop's bounds.
+void tighten_loops(ir::Block& block);
+
+// From there to vector code.
+
+/// Gives each access a single offset.
+void flatten(ir::Block& block);
+
+/// Drops the vector guards that protect nothing, so that a tile of accumulators over packed
+/// operands needs no masks. It needs flat offsets to tell which loads are contiguous.
+void drop_overhangs(ir::Block& block);
+
+/// Makes two versions of a tile that has edges: one for when it is whole, and one for the rest. The
+/// branch goes as far out as its condition allows.
+void split_edges(ir::Block& block);
+
+void unroll_loops(ir::Block& block);
+
+/// Turns vector loops into vector operations and their guards into masks. It runs after unrolling,
+/// so that all index arithmetic is simplified while it is still scalar.
+void vectorize_loops(ir::Block& block);
+
+/// Replaces neighbouring strided loads with contiguous ones and a transposition in registers.
+void transpose_loads(ir::Block& block);
+
+/// Spells out what no back end has: combining stores, maths functions and half-precision
+/// arithmetic.
+void expand_operations(ir::Block& block, const ir::Target& target);
+
+}  // namespace texc::schedule

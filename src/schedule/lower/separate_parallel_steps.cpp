@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "ir/walk.h"
+#include "schedule/lower/passes.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// Every thread runs the whole loop, and applies the updates to its own range of one dimension.
+/// Each element still gets its updates in order, so the result is the same at any thread count.
+void give_rows_owners(Nest& nest, std::size_t position, int threads) {
+  nest.loops[position].kind = LoopKind::Serial;
+  const std::vector<Expr>& index = nest.scatter_index.value();
+  const std::vector<Expr> pure_axes = nest.axis_variables();
+  const auto row =
+      std::ranges::find_if(index, [&](const Expr& e) { return ir::position(pure_axes, e) < 0; });
+  if (row == index.end() || threads == 1) return;
+
+  const Axis owner = axis(threads, nest.fresh_axis_name("owner"));
+  const Expr share =
+      floordiv(nest.results.front()->shape[row - index.begin()] + (threads - 1), threads);
+  // One unsigned comparison, since each branch here is hard to predict.
+  nest.where = conjunction({nest.where, cast(*row - owner * share, UInt64) < cast(share, UInt64)});
+  nest.axes.push_back(owner);
+  nest.loops.insert(nest.loops.begin() + static_cast<std::ptrdiff_t>(position),
+                    {owner, Role::Pure, LoopKind::Parallel});
+}
+
+}  // namespace
+
+void separate_parallel_steps(Plan& plan, const Target& target) {
+  std::vector<NestId> pending = plan.order();
+  while (!pending.empty()) {
+    const NestId id = pending.back();
+    pending.pop_back();
+    Nest& nest = plan[id];
+    const auto loop = std::ranges::find_if(nest.loops, [](const Loop& l) {
+      return l.kind == LoopKind::Parallel && l.role != Role::Pure;
+    });
+    if (loop == nest.loops.end()) continue;
+    const auto position = static_cast<std::size_t>(loop - nest.loops.begin());
+    if (loop->role == Role::Ordered) {
+      give_rows_owners(nest, position, target.threads);
+      pending.push_back(id);
+    } else {
+      const SourceScope scope(loop->location);
+      pending.push_back(factor_reduction(plan, id, position, nest.name + "_partial"));
+    }
+  }
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,126 @@
+#include "schedule/lower/storage_map.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/simplify.h"
+#include "ir/target.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+using Part = StorageDimension::Part;
+
+/// Rows that are a multiple of this many bytes apart compete for a few sets of the cache.
+constexpr std::int64_t conflict_stride = 1024;
+
+/// The axis along which the nest stores vectors, if each starts at a multiple of `lanes` from the
+/// region's base.
+std::optional<std::size_t> aligned_vector_axis(const Nest& nest, std::int64_t lanes) {
+  Expr axis = nest.loops.back().axis;
+  for (const Relation& relation : std::views::reverse(nest.relations)) {
+    const auto* split = std::get_if<Split>(&relation);
+    if (split == nullptr || !split->inner.same_as(axis)) continue;
+    if (split->counts_parts || split->count % lanes != 0) return std::nullopt;
+    axis = split->parent;
+  }
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    if (nest.axes[d].same_as(axis)) return d;
+  }
+  return std::nullopt;
+}
+
+/// Such a reader runs from the end of one row into the next, so padding would break up its vectors.
+bool vectorizes_across_rows(const Nest& reader) {
+  if (reader.loops.empty() || reader.loops.back().kind != LoopKind::Vector) return false;
+  return std::ranges::any_of(reader.relations, [&](const Relation& relation) {
+    const auto* fuse = std::get_if<Fuse>(&relation);
+    return fuse != nullptr && reader.loops_from(fuse->fused).back() + 1 == reader.loops.size();
+  });
+}
+
+}  // namespace
+
+StorageMap::StorageMap(const Plan& plan, const LoopNests& loops) {
+  for (const NestId id : plan.order()) {
+    const Nest& nest = plan[id];
+    const std::vector<NestId> readers = plan.readers(id);
+    const auto needs_it_plain = [&](NestId reader) { return plan[reader].host_call.has_value(); };
+    if (nest.pinned || std::ranges::any_of(readers, needs_it_plain)) continue;
+
+    const LoopNest& loop_nest = loops.at(id);
+    Storage storage{nullptr, loop_nest.region.base, nest.layout, false, !nest.site};
+    for (std::size_t d = 0; nest.layout.empty() && d < nest.axes.size(); ++d)
+      storage.layout.push_back({d});
+    std::vector<Expr> shape;
+    for (const auto& [axis, part, block] : storage.layout) {
+      const Expr& capacity = loop_nest.region.capacity[axis];
+      shape.push_back(part == Part::Remainder ? make_index(block)
+                                              : simplify(floordiv(capacity + (block - 1), block)));
+    }
+
+    if (!nest.is_output() && !nest.loops.empty() && nest.loops.back().kind == LoopKind::Vector &&
+        !shape.empty()) {
+      const std::int64_t lanes =
+          std::max<std::int64_t>(loop_nest.levels.back().range.hi()->value, 1);
+      const StorageDimension& last = storage.layout.back();
+      const auto crosses_rows = [&](NestId reader) { return vectorizes_across_rows(plan[reader]); };
+      if (aligned_vector_axis(nest, lanes) == last.axis) {
+        storage.has_room =
+            last.part == Part::Remainder
+                ? last.block % lanes == 0
+                : last.part == Part::Whole && std::ranges::none_of(readers, crosses_rows);
+      }
+      if (storage.has_room && last.part == Part::Whole) {
+        Expr& row = shape.back();
+        row = simplify(floordiv(row + (lanes - 1), lanes) * lanes);
+        const auto bytes = static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+        const bool has_rows = std::ranges::any_of(shape.begin(), shape.end() - 1,
+                                                  [](const Expr& e) { return !is_const(e, 1); });
+        if (has_rows && is_const(row) && row->value * bytes % conflict_stride == 0) {
+          row = make_index(row->value + cache_line / bytes);
+        }
+      }
+    }
+
+    for (const BufferPtr& result : nest.results) {
+      if (result->kind != Buffer::Kind::Scratch) continue;
+      storage.buffer = make_buffer(result->name, result->dtype, shape, result->kind);
+      storage_.emplace(result.get(), storage);
+    }
+  }
+}
+
+BufferPtr StorageMap::buffer(const BufferPtr& planned) const {
+  const auto found = storage_.find(planned.get());
+  return found == storage_.end() ? planned : found->second.buffer;
+}
+
+Expr StorageMap::place(const Expr& load) const {
+  const auto found = storage_.find(buffer_of(load).get());
+  if (found == storage_.end()) return load;
+  const Storage& storage = found->second;
+  std::vector<Expr> indices;
+  for (const auto& [axis, part, block] : storage.layout) {
+    const Expr offset = load->operands[axis] - storage.base[axis];
+    indices.push_back(part == Part::Whole      ? offset
+                      : part == Part::Quotient ? floordiv(offset, block)
+                                               : offset % block);
+  }
+  return make_load(storage.buffer, std::move(indices), load->value);
+}
+
+bool StorageMap::is_whole(const BufferPtr& planned) const {
+  const auto found = storage_.find(planned.get());
+  return found == storage_.end() || found->second.is_whole;
+}
+
+bool StorageMap::has_room_for_overhang(const Nest& nest) const {
+  const auto found = storage_.find(nest.results.front().get());
+  return found != storage_.end() && found->second.has_room;
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,248 @@
+#include <algorithm>
+#include <bit>
+#include <deque>
+
+#include "base/diagnostics.h"
+#include "ir/linear.h"
+#include "ir/simplify.h"
+#include "ir/vectors.h"
+#include "ir/walk.h"
+#include "schedule/lower/passes.h"
+#include "texc/maths.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// The lanes that are running. An undefined mask is all of them.
+Expr both(const Expr& mask, const Expr& more) {
+  if (!mask.defined() || !more.defined()) return mask.defined() ? mask : more;
+  return mask & more;
+}
+
+/// Turns the scalar expressions of one vector loop into vectors.
+class Widener {
+ public:
+  Widener(Expr lane, int lanes, Expr mask)
+      : lane_(std::move(lane)), lanes_(lanes), mask_(std::move(mask)) {}
+
+  /// `e` for all lanes; still a scalar if it is the same in each.
+  Expr operator()(const Expr& e) { return widen(e, choices_.front()); }
+  Expr vector(const Expr& e) { return make_broadcast((*this)(e), lanes_); }
+
+  /// For a comparison that holds in the first so many lanes, or in all but those: how many.
+  struct Boundary {
+    Expr count;
+    bool holds_before;
+  };
+  std::optional<Boundary> boundary_of(const Expr& comparison) const {
+    const std::optional<Linear> slack =
+        comparison->needs_guard ? std::nullopt : slack_of(comparison);
+    const std::optional<Linear> stride = slack ? stride_of(slack->expr(), lane_) : std::nullopt;
+    if (!stride || !stride->is_constant() || stride->constant == 0) return std::nullopt;
+    const std::int64_t step = stride->constant;
+    const Linear first = *slack - Linear::atom(lane_, step);
+    const Linear scaled = step < 0 ? first - step : Linear(step - 1) - first;
+    return Boundary{floordiv(scaled.expr(), std::abs(step)), step < 0};
+  }
+
+ private:
+  /// The lanes that the selects around an expression choose, and what has been widened for them.
+  struct Choice {
+    Expr mask;
+    Substitution done;
+  };
+
+  Expr widen(const Expr& e, Choice& choice) {
+    Choice& home = e->needs_guard ? choice : choices_.front();
+    if (&home != &choices_.front() && choices_.front().done.contains(e))
+      return choices_.front().done.at(e);
+    if (const auto known = home.done.find(e); known != home.done.end()) return known->second;
+    Expr result = uses(e, lane_) ? widen_varying(e, home) : only_if_chosen(e, home);
+    return home.done[e] = std::move(result);
+  }
+
+  Expr only_if_chosen(const Expr& e, const Choice& choice) const {
+    if (!choice.mask.defined() || !e->needs_guard) return e;
+    return select(make(Op::AnyLane, Bool, {both(mask_, choice.mask)}), e, make_const(e->type, 0));
+  }
+
+  Expr widen_varying(const Expr& e, Choice& choice) {
+    const auto wide = [&](const Expr& operand) {
+      return make_broadcast(widen(operand, choice), lanes_);
+    };
+    const Type type(e.dtype(), lanes_);
+    if (const std::optional<Linear> stride = e->is_index ? stride_of(e, lane_) : std::nullopt) {
+      const Linear first = Linear::of(e) - *stride * Linear::atom(lane_);
+      return make_ramp(only_if_chosen(first.expr(), choice), only_if_chosen(stride->expr(), choice),
+                       lanes_);
+    }
+    if (const std::optional<Boundary> boundary = boundary_of(e)) {
+      // Lane numbers compare in 32 bits, at twice the rate of indices.
+      const Expr numbers = make_ramp(make_const(Int32, 0), make_const(Int32, 1), lanes_);
+      const Expr count = make_broadcast(cast(clamp(boundary->count, 0, lanes_), Int32), lanes_);
+      return boundary->holds_before ? numbers < count : count <= numbers;
+    }
+
+    const std::vector<Expr>& in = e->operands;
+    std::vector<Expr> operands;
+    switch (e->op) {
+      case Op::And:
+      case Op::Or:
+      case Op::Select: return widen_choice(e, choice);
+      case Op::Load:
+        operands = {wide(in[0])};
+        if (const Expr mask = both(mask_, choice.mask);
+            mask.defined() && buffer_of(e)->kind != Buffer::Kind::Register) {
+          operands.push_back(mask);
+        }
+        break;
+      case Op::Bounded: {
+        const Expr mask = both(mask_, choice.mask);
+        operands = {wide(in[0]), in[1], mask.defined() ? mask : wide(true)};
+        std::transform(in.begin() + 3, in.end(), std::back_inserter(operands), wide);
+        break;
+      }
+      default: std::ranges::transform(in, std::back_inserter(operands), wide);
+    }
+    if (e->op == Op::Cast && operands[0]->op == Op::Ramp && is_integer(e.dtype()) &&
+        in[0].dtype() == Int64) {
+      return make_ramp(cast(operands[0]->operands[0], e.dtype()),
+                       cast(operands[0]->operands[1], e.dtype()), lanes_);
+    }
+    return make(e->op, type, std::move(operands), e->value, e->payload);
+  }
+
+  Expr widen_choice(const Expr& e, Choice& choice) {
+    const Expr condition = widen(e->operands[0], choice);
+    const bool varies = condition->type.is_vector();
+    std::vector<Expr> sides;
+    for (std::size_t i = 1; i < e->operands.size(); ++i) {
+      Choice* inner = &choice;
+      if (varies && e->operands[i]->needs_guard) {
+        const bool when_true = i == 1 && e->op != Op::Or;
+        inner = &choices_.emplace_back(
+            Choice{both(choice.mask, when_true ? condition : !condition), {}});
+      }
+      sides.push_back(make_broadcast(widen(e->operands[i], *inner), lanes_));
+    }
+    if (e->op == Op::Select) return select(condition, sides[0], sides[1]);
+    if (varies) return e->op == Op::And ? condition & sides[0] : condition | sides[0];
+    return e->op == Op::And ? select(condition, sides[0], false)
+                            : select(condition, true, sides[0]);
+  }
+
+  Expr lane_;
+  int lanes_;
+  Expr mask_;
+  std::deque<Choice> choices_ = std::deque<Choice>(1);
+};
+
+/// Combines the lanes of `values` into one, in a tree that keeps their order if that matters.
+std::vector<Expr> combine_lanes(std::vector<Expr> values, const Combiner& combiner) {
+  const int given = values.front()->type.lanes;
+  int lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(given)));
+  for (std::size_t i = 0; lanes != given && i < values.size(); ++i) {
+    values[i] = make_shuffle({values[i], make_broadcast(combiner.identity[i], given)},
+                             lane_range(0, lanes));
+  }
+  while (lanes > 1) {
+    lanes /= 2;
+    const int step = combiner.commutative ? 1 : 2;
+    std::vector<Expr> earlier;
+    std::vector<Expr> later;
+    for (const Expr& value : values) {
+      earlier.push_back(make_shuffle({value}, lane_range(0, lanes, step)));
+      later.push_back(
+          make_shuffle({value}, lane_range(combiner.commutative ? lanes : 1, lanes, step)));
+    }
+    values = combiner(earlier, later);
+  }
+  return values;
+}
+
+class LoopVectorizer {
+ public:
+  explicit LoopVectorizer(const For& loop)
+      : lane_(loop.variable), lanes_(static_cast<int>(loop.end->value)) {}
+
+  /// `mask` limits everything; `store_mask` leaves out the guards that stores may overrun.
+  Block vectorize(const Block& block, const Expr& mask, const Expr& store_mask) const {
+    Block out;
+    for (const Statement& statement : block) {
+      if (const auto* store = statement.as<Store>()) {
+        out.emplace_back(vectorize(*store, mask, store_mask));
+      } else {
+        out.emplace_back(vectorize(std::get<If>(statement), mask, store_mask));
+      }
+    }
+    return out;
+  }
+
+ private:
+  If vectorize(const If& guard, const Expr& mask, const Expr& store_mask) const {
+    ensure(guard.otherwise.empty(), "a guard in a vector loop has one side");
+    Widener widen(lane_, lanes_, mask);
+    const Expr condition = widen(guard.condition);
+    if (!condition->type.is_vector())
+      return {condition, If::Kind::Plain, vectorize(guard.body, mask, store_mask)};
+
+    // What is the same in every lane is not masked, so some lane must be running.
+    const Expr inner = both(mask, condition);
+    Expr any = make(Op::AnyLane, Bool, {inner});
+    if (const auto boundary = widen.boundary_of(guard.condition); boundary && !mask.defined()) {
+      any = boundary->holds_before ? boundary->count > 0 : boundary->count < lanes_;
+    }
+    return {any, If::Kind::Plain,
+            vectorize(guard.body, inner,
+                      guard.kind == If::Kind::Overhang ? store_mask : both(store_mask, condition))};
+  }
+
+  Store vectorize(const Store& store, const Expr& mask, const Expr& store_mask) const {
+    Widener widen(lane_, lanes_, mask);
+    Store out = store;
+    if (uses(store.targets.front(), lane_)) {
+      for (Expr& value : out.values) value = widen.vector(value);
+      for (Expr& target : out.targets) {
+        std::vector<Expr> operands{widen.vector(target->operands[0])};
+        if (store_mask.defined()) operands.push_back(store_mask);
+        target = make_load(buffer_of(target), std::move(operands));
+      }
+    } else if (store.combiner) {
+      for (std::size_t i = 0; i < out.values.size(); ++i) {
+        out.values[i] = widen.vector(out.values[i]);
+        if (mask.defined())
+          out.values[i] =
+              select(mask, out.values[i], make_broadcast(store.combiner->identity[i], lanes_));
+      }
+      out.values = combine_lanes(out.values, *store.combiner);
+    } else {
+      // The guards leave one lane, and simplification has put its number in.
+      ensure(std::ranges::none_of(store.values, [&](const Expr& e) { return uses(e, lane_); }),
+             "lanes store different values at one place");
+    }
+    return out;
+  }
+
+  Expr lane_;
+  int lanes_;
+};
+
+}  // namespace
+
+void vectorize_loops(Block& block) {
+  Block out;
+  for (Statement& statement : block) {
+    if (const auto* loop = statement.as<For>(); loop != nullptr && loop->kind == LoopKind::Vector) {
+      append(out, LoopVectorizer(*loop).vectorize(loop->body, {}, {}));
+    } else {
+      for_each_block(statement, vectorize_loops);
+      out.push_back(std::move(statement));
+    }
+  }
+  block = std::move(out);
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "schedule/multiply_add.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// Twice what one stage may have; walks over expressions recurse.
+constexpr int max_inlined_depth = 8000;
+
+std::vector<Expr> loads_of(const Plan& plan, const Nest& producer, NestId reader) {
+  std::vector<Expr> loads = plan.loads(reader);
+  std::erase_if(loads, [&](const Expr& load) { return !producer.writes(buffer_of(load)); });
+  return loads;
+}
+
+/// Whether `reader` reads each element of `producer` once, at its own axes in some order.
+bool reads_each_once(const Plan& plan, const Nest& producer, NestId id) {
+  const Nest& reader = plan[id];
+  const std::vector<Expr> loads = loads_of(plan, producer, id);
+  const std::vector<Expr>& indices = loads.front()->operands;
+  const auto is_same_place = [&](const Expr& load) {
+    return same(load->operands, indices) && !load->needs_guard;
+  };
+  const auto is_an_index = [&](const Axis& axis) {
+    return position(indices, axis) >= 0 || is_const(axis.hi(), 1);
+  };
+  return std::ranges::all_of(loads, is_same_place) &&
+         std::ranges::all_of(reader.axes, is_an_index) &&
+         std::ranges::none_of(indices, [](const Expr& index) { return index->reads_memory; });
+}
+
+/// `value` for a reader that may ask for it outside the stage's shape, but then does not choose it.
+Expr under_guard(const Expr& value) {
+  return rewrite(value, [](const Expr& e) {
+    if (e->op == Op::Load) return make(e->op, e->type, e->operands, guarded, e->payload);
+    if (e->op == Op::FloorDiv || e->op == Op::Mod) return make(e->op, e->type, e->operands);
+    return e;
+  });
+}
+
+/// Whether evaluating `value` is sure to load at exactly `axis`.
+bool always_loads_at(const Expr& value, const Expr& axis) {
+  if (value->op == Op::Load) return position(value->operands, axis) >= 0;
+  const bool is_lazy = value->op == Op::Select || value->op == Op::And || value->op == Op::Or;
+  constexpr int deepest_search = 8;
+  return !is_lazy && value->depth <= deepest_search &&
+         std::ranges::any_of(value->operands,
+                             [&](const Expr& e) { return always_loads_at(e, axis); });
+}
+
+Expr value_at(const Nest& producer, const Expr& value, const Expr& load) {
+  const std::vector<Expr>& indices = load->operands;
+  Expr result = substitute(load->needs_guard ? under_guard(value) : value,
+                           ir::bind(producer.axis_variables(), indices));
+  // A checked index is still checked if the value has no use for it.
+  for (std::size_t d = 0; d < indices.size(); ++d) {
+    if (!indices[d]->needs_guard || always_loads_at(value, producer.axes[d])) continue;
+    result =
+        select(make(Op::Opaque, Int64, {indices[d]}) >= 0, result, make_const(result->type, 0));
+  }
+  return result;
+}
+
+/// The reader takes over the producer's reduction, and its own expression becomes the epilogue.
+void take_over_reduction(const Nest& producer, const std::vector<Expr>& indices, Nest& reader) {
+  Substitution renamed = ir::bind(producer.axis_variables(), indices);
+  for (const Axis& axis : producer.reduce_axes) {
+    const Expr variable =
+        make_variable(reader.fresh_axis_name(name_of(axis)), Variable::Kind::Axis);
+    reader.reduce_axes.emplace_back(variable, substitute(axis.lo(), renamed),
+                                    substitute(axis.hi(), renamed));
+    reader.loops.push_back({variable, Role::Reduce});
+    renamed[axis] = variable;
+  }
+  Substituter rename(renamed);
+  reader.combiner = producer.combiner;
+  reader.sources = rename(producer.sources);
+  reader.where = rename(producer.where);
+  reader.totals = producer.totals;
+}
+
+}  // namespace
+
+std::string obstacle_to_inlining(const Plan& plan, NestId id) {
+  const Nest& nest = plan[id];
+  if (nest.is_output()) return "it is an output";
+  if (nest.pinned) return "it is a scatter or an extern stage";
+  if (nest.scan_axis) return "it is a scan";
+  const std::vector<NestId> readers = plan.readers(id);
+  for (const NestId reader : readers) {
+    if (plan[reader].host_call) return "the extern stage " + plan[reader].name + " needs it whole";
+  }
+  if (!nest.reduces()) return "";
+
+  if (readers.size() != 1) return "it is a reduction with several readers";
+  const Nest& reader = plan[readers.front()];
+  if (reader.combiner || reader.scan_axis || reader.pinned) {
+    return fmt::format("it is a reduction, and so is its reader {}", reader.name);
+  }
+  if (!reads_each_once(plan, nest, readers.front())) {
+    return fmt::format("it is a reduction, and {} does not read each element once", reader.name);
+  }
+  return "";
+}
+
+void compute_inline(const Directive& directive, Plan& plan) {
+  const NestId id = plan.nest_named(directive.arguments[0]);
+  const Nest& nest = plan[id];
+  if (const std::string obstacle = obstacle_to_inlining(plan, id); !obstacle.empty()) {
+    throw Error(
+        fmt::format("cannot inline {}: {}", nest.name, obstacle),
+        nest.reduces() && !nest.is_output() ? "compute_at puts it into a reader's loop" : "");
+  }
+
+  const std::vector<NestId> readers = plan.readers(id);
+  std::vector<Expr> values = nest.values;
+  // A stage has one value for all its readers, so none may fuse with its last multiply. A lone
+  // reader that is a plain sum of it has nobody to disagree with.
+  const Nest& first = plan[readers.front()];
+  const bool is_just_summed = readers.size() == 1 &&
+                              loads_of(plan, nest, readers.front()).size() == 1 &&
+                              first.sources.size() == 1 && first.sources[0]->op == Op::Load &&
+                              nest.writes(buffer_of(first.sources[0]));
+  for (Expr& value : values) {
+    value = rewrite(value, fuse_multiply_add);
+    const bool may_fuse =
+        is_float(value.dtype()) && (value->op == Op::Mul || value->op == Op::Cast);
+    // Integers that were data stay data: the reader's arithmetic on them may wrap.
+    if ((may_fuse && !is_just_summed) || value->is_index)
+      value = make(Op::Opaque, value->type, {value});
+  }
+
+  for (const NestId reader : readers) {
+    const std::vector<Expr> indices = loads_of(plan, nest, reader).front()->operands;
+    Rewriter replace([&](const Expr& e) {
+      if (e->op != Op::Load || !nest.writes(buffer_of(e))) return e;
+      const auto which = std::ranges::find(nest.results, buffer_of(e)) - nest.results.begin();
+      return value_at(nest, values[which], e);
+    });
+    plan[reader].transform([&](const Expr& e) {
+      Expr result = replace(e);
+      if (result->depth <= max_inlined_depth) return result;
+      fail("cannot inline {}: {} would nest more than {} deep", nest.name, plan[reader].name,
+           max_inlined_depth);
+    });
+    if (nest.reduces()) take_over_reduction(nest, indices, plan[reader]);
+    plan.redefined(reader);
+  }
+  plan.remove(id);
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+
+#include "schedule/directive.h"
+#include "schedule/plan.h"
+
+namespace texc::schedule {
+
+/// Carries out a primitive, or throws an `Error` that says why it cannot and what would do.
+void apply(const Directive& directive, Plan& plan);
+
+// The primitives. `Schedule` has checked the form of their arguments.
+
+// loops.cpp
+void split(const Directive& directive, Plan& plan);
+void partition(const Directive& directive, Plan& plan);
+void tile(const Directive& directive, Plan& plan);
+void fuse(const Directive& directive, Plan& plan);
+void reorder(const Directive& directive, Plan& plan);
+void unroll(const Directive& directive, Plan& plan);
+void vectorize(const Directive& directive, Plan& plan);
+void parallel(const Directive& directive, Plan& plan);
+void prefetch(const Directive& directive, Plan& plan);
+
+// inlining.cpp
+void compute_inline(const Directive& directive, Plan& plan);
+/// Why the nest cannot be inlined, or nothing if it can.
+std::string obstacle_to_inlining(const Plan& plan, NestId id);
+
+// storage.cpp
+void compute_at(const Directive& directive, Plan& plan);
+void cache_read(const Directive& directive, Plan& plan);
+void cache_write(const Directive& directive, Plan& plan);
+void layout(const Directive& directive, Plan& plan);
+
+// reductions.cpp
+void rfactor(const Directive& directive, Plan& plan);
+void merge(const Directive& directive, Plan& plan);
+/// Why two nests cannot be merged, or nothing if they can.
+std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second);
+/// `rfactor` on the loop at `position`; returns the nest of partial results.
+NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::string& name);
+
+/// A loop that a directive names as "Stage.axis".
+struct LoopRef {
+  NestId nest;
+  std::size_t position;
+
+  bool operator==(const LoopRef&) const = default;
+};
+LoopRef find_loop(const Plan& plan, const std::string& name);
+std::string loop_name(const Nest& nest, std::size_t position);
+
+/// The name for a stage that `directive` makes: the one after `as`, which must be free, or `usual`.
+std::string new_stage_name(const Directive& directive, const Plan& plan, const std::string& usual);
+
+}  // namespace texc::schedule

@@ -1,0 +1,248 @@
+// The primitives that regroup reductions.
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "ir/stage.h"
+#include "ir/walk.h"
+#include "schedule/axis_values.h"
+#include "schedule/primitives/primitives.h"
+#include "texc/maths.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+template <typename T>
+void extend(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+bool has_fixed_range(const Axis& axis) {
+  return !axis.lo()->reads_memory && !axis.hi()->reads_memory &&
+         free_variables(axis.hi() - axis.lo()).empty();
+}
+
+/// Makes the loops that are not pure the nest's reduce axes, in place of those they derive from.
+void make_loops_the_reduce_axes(Nest& nest) {
+  ExprMap<Expr> extents;
+  for (const Axis& axis : nest.reduce_axes) extents[axis] = simplify(axis.hi() - axis.lo());
+  derive_extents(nest.relations, extents);
+
+  std::vector<Axis> axes;
+  ExprMap<Expr> offsets;
+  for (const Loop& loop : nest.loops) {
+    if (loop.role == Role::Pure) continue;
+    axes.emplace_back(loop.axis, make_index(0), extents.at(loop.axis));
+    offsets[loop.axis] = loop.axis;
+  }
+  std::vector<Expr> conditions;
+  for (const Tail& tail : derive_offsets(nest.relations, extents, offsets)) {
+    conditions.push_back(tail.condition);
+  }
+  Substitution values;
+  for (const Axis& axis : nest.reduce_axes) values[axis] = simplify(axis.lo() + offsets.at(axis));
+  nest.transform(Substituter(values));
+  conditions.push_back(nest.where);
+  nest.where = conjunction(conditions);
+  nest.reduce_axes = std::move(axes);
+  std::erase_if(nest.relations, [&](const Relation& relation) {
+    return extents.contains(std::visit([](const auto& r) { return r.outer; }, relation));
+  });
+}
+
+void check_factorable(const Nest& nest, std::size_t position) {
+  const std::string what =
+      "cannot keep a partial result for each step of " + loop_name(nest, position);
+  if (!nest.combiner || nest.loops[position].role == Role::Pure) {
+    fail("{}: it is not a reduce axis", what);
+  }
+  for (const Axis& axis : nest.reduce_axes) {
+    if (!has_fixed_range(axis)) fail("{}: the range of {} varies", what, name_of(axis));
+  }
+  const auto outermost =
+      std::ranges::find_if(nest.loops, [](const Loop& l) { return l.role != Role::Pure; });
+  if (nest.keeps_order() && !outermost->axis.same_as(nest.loops[position].axis)) {
+    throw Error(
+        fmt::format("{}: the reducer {} is not known to be commutative", what, nest.combiner->name),
+        fmt::format("the steps of {}.{} would be combined in order", nest.name,
+                    name_of(outermost->axis)));
+  }
+}
+
+/// Makes each step of the scatter `partial` start from the identity, in a copy of its own. `whole`
+/// becomes the reduction of those copies onto the initial values.
+void factor_scatter(Plan& plan, NestId id, Nest& partial, const Axis& part) {
+  Nest& whole = plan[id];
+  const NestId fill_id = std::exchange(whole.fill, std::nullopt).value();
+  const Nest fill = plan[fill_id];
+  plan.remove(fill_id);
+
+  Nest clear;
+  clear.name = plan.claim_name(partial.name + "_fill");
+  clear.location = whole.location;
+  clear.pinned = true;
+  clear.results = partial.results;
+  clear.axes = axes_of(partial.results.front()->shape);
+  clear.values = whole.combiner->identity;
+  clear.reset_loops();
+  partial.fill = plan.add(std::move(clear), id);
+  partial.scatter_index->insert(partial.scatter_index->begin(), part);
+
+  whole.pinned = false;
+  whole.scatter_index.reset();
+  whole.axes = fill.axes;
+  whole.set_reduction(whole.combiner, whole.sources);
+  whole.values = (*whole.combiner)(fill.values, whole.totals);
+}
+
+bool depends_on(const Plan& plan, NestId reader, NestId producer) {
+  std::vector<NestId> pending{producer};
+  std::unordered_set<NestId> seen;
+  while (!pending.empty()) {
+    const NestId id = pending.back();
+    pending.pop_back();
+    for (const NestId next : plan.readers(id)) {
+      if (next == reader) return true;
+      if (seen.insert(next).second) pending.push_back(next);
+    }
+  }
+  return false;
+}
+
+/// The second nest's axes in terms of the first's.
+Substitution matching_axes(const Nest& first, const Nest& second) {
+  Substitution renamed = ir::bind(second.axis_variables(), first.axis_variables());
+  for (std::size_t i = 0; i < first.reduce_axes.size(); ++i) {
+    renamed[second.reduce_axes[i]] = first.reduce_axes[i];
+  }
+  return renamed;
+}
+
+std::shared_ptr<const Combiner> side_by_side(const Combiner& a, const Combiner& b) {
+  Combiner both = a;
+  both.name = a.name + "_" + b.name;
+  both.kind = ReducerKind::Custom;
+  both.commutative = a.commutative && b.commutative;
+  for (const Expr& operand : b.earlier) {
+    both.earlier.push_back(make_variable("a", Variable::Kind::Value, operand->type));
+    both.later.push_back(make_variable("b", Variable::Kind::Value, operand->type));
+  }
+  const auto added = std::ssize(b.earlier);
+  extend(both.results, b({both.earlier.end() - added, both.earlier.end()},
+                         {both.later.end() - added, both.later.end()}));
+  extend(both.identity, b.identity);
+  return std::make_shared<const Combiner>(std::move(both));
+}
+
+}  // namespace
+
+NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::string& name) {
+  Nest& whole = plan[id];
+  check_factorable(whole, position);
+
+  // The partial nest keeps the loops, with the chosen one turned pure.
+  Nest partial = whole;
+  make_loops_the_reduce_axes(partial);
+  Loop& loop = partial.loops[position];
+  loop.role = Role::Pure;
+  const auto chosen = std::ranges::find_if(
+      partial.reduce_axes, [&](const Axis& axis) { return axis.same_as(loop.axis); });
+  const Axis part(*chosen, chosen->lo(), simplify(maximum(chosen->hi(), 0)));
+  partial.reduce_axes.erase(chosen);
+  partial.axes.insert(partial.axes.begin(), part);
+  partial.values = partial.totals;
+  partial.layout.clear();
+  partial.results.clear();
+  std::vector<Axis> dimensions =
+      whole.scatter_index ? axes_of(whole.results[0]->shape) : whole.axes;
+  dimensions.insert(dimensions.begin(), part);
+  for (const Expr& source : partial.sources) {
+    partial.results.push_back(plan.add_scratch(name, source.dtype(), dimensions));
+  }
+  partial.name = partial.results.front()->name;
+  if (whole.scatter_index) factor_scatter(plan, id, partial, part);
+
+  whole.reduce_axes.clear();
+  whole.loops.clear();
+  whole.reduce_axes.emplace_back(
+      make_variable(whole.fresh_axis_name(name_of(part)), Variable::Kind::Axis), part.lo(),
+      part.hi());
+  std::vector<Expr> indices = whole.axis_variables();
+  indices.insert(indices.begin(), whole.reduce_axes.front());
+  for (std::size_t i = 0; i < whole.sources.size(); ++i) {
+    whole.sources[i] = make_load(partial.results[i], indices);
+  }
+  whole.where = true;
+  whole.reset_loops();
+
+  const NestId partial_id = plan.add(std::move(partial), id);
+  plan.redefined(id);
+  for (const NestId other : plan.order()) {
+    std::optional<Site>& site = plan[other].site;
+    if (!site || site->nest != id) continue;
+    // What the epilogue reads is needed after all the parts, so it can no longer be inside them.
+    const std::vector<NestId> readers = plan.readers(other);
+    site->nest = partial_id;
+    if (std::ranges::find(readers, id) != readers.end()) site = plan[id].site;
+  }
+  return partial_id;
+}
+
+void rfactor(const Directive& directive, Plan& plan) {
+  const LoopRef at = find_loop(plan, directive.arguments[0]);
+  factor_reduction(plan, at.nest, at.position,
+                   new_stage_name(directive, plan, plan[at.nest].name + "_partial"));
+}
+
+std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
+  const Nest& a = plan[first];
+  const Nest& b = plan[second];
+  if (first == second || !a.reduces() || !b.reduces()) return "they must be two reductions";
+  if (a.axes.size() != b.axes.size() || a.reduce_axes.size() != b.reduce_axes.size()) {
+    return "their axes differ";
+  }
+  Substituter rename(matching_axes(a, b));
+  const auto same_range = [&](const Axis& x, const Axis& y) {
+    return x.lo().same_as(rename(y.lo())) && x.hi().same_as(rename(y.hi()));
+  };
+  if (!std::ranges::equal(a.axes, b.axes, same_range) ||
+      !std::ranges::equal(a.reduce_axes, b.reduce_axes, same_range) ||
+      !a.where.same_as(rename(b.where))) {
+    return "their axes or conditions differ";
+  }
+  if (depends_on(plan, second, first) || depends_on(plan, first, second))
+    return "one needs the other";
+  return "";
+}
+
+void merge(const Directive& directive, Plan& plan) {
+  const NestId first = plan.nest_named(directive.arguments[0]);
+  const NestId second = plan.nest_named(directive.arguments[1]);
+  std::string obstacle = obstacle_to_merging(plan, first, second);
+  for (const NestId id : {first, second}) {
+    if (!plan[id].relations.empty() || plan[id].site || !plan[id].layout.empty()) {
+      obstacle = plan[id].name + " is already scheduled";
+    }
+  }
+  if (!obstacle.empty()) fail("cannot merge {}: {}", listed(directive.arguments, "and"), obstacle);
+
+  Nest& into = plan[first];
+  const Nest other = plan[second];
+  Substituter rename(matching_axes(into, other));
+  into.combiner = side_by_side(*into.combiner, *other.combiner);
+  extend(into.results, other.results);
+  extend(into.sources, rename(other.sources));
+  extend(into.totals, other.totals);
+  extend(into.values, rename(other.values));
+  into.reset_loops();
+  plan.remove(second);
+  plan.redefined(first);
+  plan.restore_order();
+}
+
+}  // namespace texc::schedule
