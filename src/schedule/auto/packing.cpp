@@ -42,7 +42,12 @@ std::vector<std::string> panel_layout(const Nest& reader, const Nest& copy,
 /// The copy reads its source in the order in which that lies in memory.
 void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t width,
                bool may_fork) {
-  const Profile profile(draft, Workspace::whole(draft.plan(), id), true);
+  // As a block, the column axis is not merged with its neighbours.
+  Workspace space = Workspace::whole(draft.plan(), id);
+  const Nest& copy = draft.plan()[id];
+  const int axis = position(copy.axis_variables(), column_axis);
+  space.axes[axis].extent = std::max(draft.estimate(copy.axes[axis].hi()), width);
+  const Profile profile(draft, space, true);
   const auto found = std::ranges::find_if(
       profile.dimensions, [&](const Dimension& d) { return d.axis.same_as(column_axis); });
   const auto column = static_cast<std::size_t>(found - profile.dimensions.begin());
