@@ -34,7 +34,7 @@ bool holds_complex(const Stage& stage) {
 bool has_part_dimension(std::size_t rank) { return rank != max_rank; }
 
 template <typename Extent>
-std::vector<Extent> packed_shape(std::vector<Extent> shape, Extent two) {
+std::vector<Extent> packed_shape(std::vector<Extent> shape, const Extent& two) {
   if (has_part_dimension(shape.size())) {
     shape.push_back(two);
   } else {

@@ -32,7 +32,7 @@ std::optional<Expr> scalar_as(Kind kind, const Expr& e) {
   if (kind == Kind::Number) return e.dtype() != Bool ? std::optional(e) : std::nullopt;
   if (e.dtype() == Bool && kind == Kind::Flag && ir::is_const(e)) return e;
   if (!is_integer(e.dtype())) return std::nullopt;
-  const Expr value = ir::simplify(cast(e, Int64));
+  Expr value = ir::simplify(cast(e, Int64));
   if (kind == Kind::Size || kind == Kind::Sizes) return value;
   if (!ir::is_const(value)) return std::nullopt;
   if (kind != Kind::Flag) return value;

@@ -4,7 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "base/fill_in.h"
-#include "runtime/overlap.h"
+#include "runtime/view_checks.h"
 
 namespace texc::runtime {
 namespace {
@@ -15,94 +15,6 @@ using Parameter = Signature::Parameter;
 constexpr std::int32_t unknown = -1;
 constexpr std::int32_t from_caller = -2;
 constexpr std::int32_t from_compiler = -3;
-
-std::string_view name_of(Device device) { return device == Device::Cpu ? "the CPU" : "CUDA"; }
-
-std::string shape_text(const View& view) {
-  std::vector<std::string> extents;
-  for (const std::int64_t extent : view.shape()) extents.push_back(std::to_string(extent));
-  return "[" + join(extents, ", ") + "]";
-}
-
-std::string shape_text(const Parameter& parameter) {
-  std::vector<std::string> extents;
-  for (const Signature::Extent& extent : parameter.shape) extents.push_back(extent.text);
-  return "[" + join(extents, ", ") + "]";
-}
-
-[[noreturn]] void fail_count(const std::vector<Parameter>& parameters, std::size_t given,
-                             const std::string& role) {
-  std::vector<std::string> names;
-  names.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
-  fail("the program has {}{}, but is given {}", counted(names.size(), role, role + "s"),
-       names.empty() ? "" : " (" + join(names, ", ") + ")", given);
-}
-
-/// A complex number is aligned as its parts are.
-std::size_t alignment_of(DType dtype) { return size_of(dtype) / (is_complex(dtype) ? 2 : 1); }
-
-void check_argument(const Parameter& parameter, const View& view, Device device) {
-  const std::string& name = parameter.name;
-  if (view.dtype() != parameter.dtype) [[unlikely]] {
-    throw Error(fmt::format("{} must be {}, but is {}", name, to_string(parameter.dtype),
-                            to_string(view.dtype())),
-                fmt::format("convert the data to {}, or change the program's type",
-                            to_string(parameter.dtype)));
-  }
-  if (view.shape().size() != parameter.shape.size()) [[unlikely]] {
-    fail("{} must have {}, {}, but has {}, {}", name,
-         counted(parameter.shape.size(), "dimension", "dimensions"), shape_text(parameter),
-         view.shape().size(), shape_text(view));
-  }
-  if (view.device() != device) [[unlikely]] {
-    fail("{} is on {}, but the kernel runs on {}", name, name_of(view.device()), name_of(device));
-  }
-  if (view.size() == 0) return;
-  if (view.data() == nullptr) [[unlikely]] {
-    fail("{} has the shape {}, but its data is null", name, shape_text(view));
-  }
-  const std::size_t alignment = alignment_of(view.dtype());
-  if ((reinterpret_cast<std::uintptr_t>(view.data()) & (alignment - 1)) != 0) [[unlikely]] {
-    fail("the address of {} is not a multiple of {}, as {} needs", name, alignment,
-         to_string(view.dtype()));
-  }
-  if (!view.dense() && !addressable(view)) [[unlikely]] {
-    fail("the strides of {} reach beyond the address space", name);
-  }
-}
-
-void check_arguments(const std::vector<Parameter>& parameters, std::span<const View> views,
-                     Device device, const char* role) {
-  if (views.size() != parameters.size()) fail_count(parameters, views.size(), role);
-  for (std::size_t i = 0; i < views.size(); ++i) check_argument(parameters[i], views[i], device);
-}
-
-void check_writable(const Signature& signature, std::span<const View> inputs,
-                    std::span<const View> outputs) {
-  for (std::size_t o = 0; o < outputs.size(); ++o) {
-    const View& output = outputs[o];
-    const std::string& name = signature.outputs[o].name;
-    if (output.read_only()) fail("the output {} is read-only", name);
-    if (!output.dense() && overlaps_itself(output)) {
-      fail("the strides of the output {} put several elements at one address", name);
-    }
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!overlap(output, inputs[i])) continue;
-      const std::pair pair(static_cast<int>(o), static_cast<int>(i));
-      if (same_elements(output, inputs[i]) && std::ranges::count(signature.in_place, pair) > 0) {
-        continue;
-      }
-      throw Error(
-          fmt::format("the output {} overlaps the input {}", name, signature.inputs[i].name),
-          "give the output memory of its own");
-    }
-    for (std::size_t other = 0; other < o; ++other) {
-      if (!overlap(output, outputs[other])) continue;
-      fail("the outputs {} and {} overlap", signature.outputs[other].name, name);
-    }
-  }
-}
 
 /// A formula as `slope * size + offset`, in one size that is still unknown.
 struct Line {
@@ -172,6 +84,20 @@ void Binding::take_size(std::size_t size, std::int64_t value, std::int32_t origi
   --unknown_sizes_;
 }
 
+void Binding::take_plain_sizes(const std::vector<Parameter>& parameters,
+                               std::span<const View> views, std::size_t first) {
+  const std::size_t sizes = signature_.sizes.size();
+  for (std::size_t i = 0; i < views.size() && unknown_sizes_ > 0; ++i) {
+    const std::int64_t* actual = views[i].shape().data();
+    for (const Signature::Extent& extent : parameters[i].shape) {
+      if (extent.formula < sizes && origins_[extent.formula] == unknown) {
+        take_size(extent.formula, *actual, static_cast<std::int32_t>(first + i));
+      }
+      ++actual;
+    }
+  }
+}
+
 void Binding::bind(const Sizes& given) {
   const std::size_t sizes = signature_.sizes.size();
   for (std::size_t s = 0; s < sizes; ++s) {
@@ -184,18 +110,17 @@ void Binding::bind(const Sizes& given) {
     if (values_[s] == value) continue;
     fail("the size {} is given as {}, but the kernel is compiled for {}", name, value, values_[s]);
   }
-  for (std::size_t i = 0; i < arguments() && unknown_sizes_ > 0; ++i) {
-    const std::int64_t* actual = argument(i).shape().data();
-    for (const Signature::Extent& extent : parameter(i).shape) {
-      if (extent.formula < sizes && origins_[extent.formula] == unknown) {
-        take_size(extent.formula, *actual, static_cast<std::int32_t>(i));
-      }
-      ++actual;
-    }
-  }
+  take_plain_sizes(signature_.inputs, inputs_, 0);
+  take_plain_sizes(signature_.outputs, outputs_, inputs_.size());
   if (unknown_sizes_ > 0) solve_formulas();
   evaluate_terms();
-  check_extents();
+
+  // In this order, the first cause is the one that is reported.
+  check_extents(signature_.inputs, inputs_, 0);
+  for (const Signature::Condition& condition : signature_.conditions) {
+    if (values_[condition.holds] == 0) fail_condition(condition);
+  }
+  check_extents(signature_.outputs, outputs_, inputs_.size());
 }
 
 /// Each round solves the first extent that is linear in a single unknown size.
@@ -253,25 +178,27 @@ void Binding::evaluate_terms() {
   }
 }
 
-/// Inputs come before conditions, and those before outputs, so that the first cause is reported.
-void Binding::check_extents() const {
-  const auto check = [&](std::size_t i) {
-    const std::vector<Signature::Extent>& shape = parameter(i).shape;
-    const std::span<const std::int64_t> actual = argument(i).shape();
-    for (std::size_t d = 0; d < shape.size(); ++d) {
-      const std::int64_t wanted = values_[shape[d].formula];
-      if (actual[d] != wanted) fail_extent(i, d, fmt::format("but must have {}", wanted));
+void Binding::check_extents(const std::vector<Parameter>& parameters, std::span<const View> views,
+                            std::size_t first) const {
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const std::span<const std::int64_t> actual = views[i].shape();
+    const Signature::Extent* wanted = parameters[i].shape.data();
+    for (std::size_t d = 0; d < actual.size(); ++d) {
+      if (actual[d] != values_[wanted[d].formula]) fail_mismatch(first + i, d);
     }
-  };
-  for (std::size_t i = 0; i < inputs_.size(); ++i) check(i);
-  for (const Signature::Condition& condition : signature_.conditions) {
-    if (values_[condition.holds] != 0) continue;
-    std::vector<std::string> shown;
-    shown.reserve(condition.values.size());
-    for (const Formula value : condition.values) shown.push_back(std::to_string(values_[value]));
-    throw Error(fill_in(condition.message, shown) + describe_sizes_in(condition.holds));
   }
-  for (std::size_t i = inputs_.size(); i < arguments(); ++i) check(i);
+}
+
+void Binding::fail_mismatch(std::size_t i, std::size_t dimension) const {
+  fail_extent(i, dimension,
+              fmt::format("but must have {}", values_[parameter(i).shape[dimension].formula]));
+}
+
+void Binding::fail_condition(const Signature::Condition& condition) const {
+  std::vector<std::string> shown;
+  shown.reserve(condition.values.size());
+  for (const Formula value : condition.values) shown.push_back(std::to_string(values_[value]));
+  throw Error(fill_in(condition.message, shown) + describe_sizes_in(condition.holds));
 }
 
 /// ", where n is 3 (from A)", for the known sizes within `formula`.

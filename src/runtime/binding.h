@@ -31,7 +31,11 @@ class Binding {
   void take_size(std::size_t size, std::int64_t value, std::int32_t origin);
   void solve_formulas();
   void evaluate_terms();
-  void check_extents() const;
+  /// These go through the inputs or the outputs; `first` is the number of the first of them.
+  void take_plain_sizes(const std::vector<Signature::Parameter>& parameters,
+                        std::span<const View> views, std::size_t first);
+  void check_extents(const std::vector<Signature::Parameter>& parameters,
+                     std::span<const View> views, std::size_t first) const;
 
   /// Arguments count from 0, the inputs first.
   std::size_t arguments() const { return inputs_.size() + outputs_.size(); }
@@ -39,6 +43,8 @@ class Binding {
   const Signature::Parameter& parameter(std::size_t i) const;
   std::string describe_sizes_in(Formula formula) const;
   [[noreturn]] void fail_extent(std::size_t i, std::size_t dimension, std::string_view why) const;
+  [[noreturn]] void fail_mismatch(std::size_t i, std::size_t dimension) const;
+  [[noreturn]] void fail_condition(const Signature::Condition& condition) const;
 
   const Signature& signature_;
   std::span<const View> inputs_;

@@ -10,7 +10,7 @@
 namespace texc::runtime {
 
 inline bool all_dense(std::span<const View> views) {
-  return std::ranges::all_of(views, &View::dense);
+  return std::ranges::all_of(views, [](const View& view) { return view.dense(); });
 }
 
 /// Calls `function(inputs, outputs)` with dense arguments: any other goes through a temporary

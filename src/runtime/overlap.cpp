@@ -64,7 +64,7 @@ std::int64_t element_bytes(const View& view) {
 Range bytes_of(const View& view) {
   const auto origin = reinterpret_cast<std::intptr_t>(view.data());
   const std::int64_t bytes = element_bytes(view);
-  if (view.dense()) return {origin, origin + view.size() * bytes};
+
   Range range{origin, origin + bytes};
   for (std::size_t d = 0; d < view.shape().size(); ++d) {
     const std::int64_t span = (view.shape()[d] - 1) * view.strides()[d] * bytes;
@@ -104,12 +104,11 @@ bool addressable(const View& view) {
   return true;
 }
 
-bool overlap(const View& a, const View& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
+bool strided_overlap(const View& a, const View& b) {
   const Range x = bytes_of(a);
   const Range y = bytes_of(b);
   if (x.end <= y.begin || y.end <= x.begin) return false;
-  return (a.dense() && b.dense()) || meet(a, b, y.end - 1 - x.begin);
+  return meet(a, b, y.end - 1 - x.begin);
 }
 
 bool overlaps_itself(const View& view) {

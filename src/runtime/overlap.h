@@ -10,7 +10,20 @@ namespace texc::runtime {
 /// Whether the strides are small enough for arithmetic on addresses. The rest assumes it.
 bool addressable(const View& view);
 
-bool overlap(const View& a, const View& b);
+bool strided_overlap(const View& a, const View& b);
+
+/// Inline, since each call of a kernel asks for each pair of arguments.
+inline bool overlap(const View& a, const View& b) {
+  if (a.size() == 0 || b.size() == 0) return false;
+  if (!a.dense() || !b.dense()) return strided_overlap(a, b);
+  const auto starts_within = [](const View& inner, const View& outer) {
+    return reinterpret_cast<std::uintptr_t>(inner.data()) -
+               reinterpret_cast<std::uintptr_t>(outer.data()) <
+           static_cast<std::size_t>(outer.size()) * size_of(outer.dtype());
+  };
+  return starts_within(a, b) || starts_within(b, a);
+}
+
 /// Whether two elements of `view` have one address.
 bool overlaps_itself(const View& view);
 /// Whether each element of `a` is the same element of `b`.

@@ -84,14 +84,16 @@ class Gatherer {
     for (const Expr& part : conjuncts(inversion_.adjoint.guard)) conditions.push_back(solved(part));
 
     // What reads memory stays behind the conditions that guard it, so within the sum.
-    const auto is_inner = [&](const Expr& condition) {
-      return !free_.empty() && (condition->reads_memory || uses_any(condition, free_));
-    };
-    const auto inner = std::ranges::stable_partition(conditions, std::not_fn(is_inner));
+    std::vector<Expr> outside;
+    std::vector<Expr> inside;
+    for (const Expr& condition : conditions) {
+      const bool stays = !free_.empty() && (condition->reads_memory || uses_any(condition, free_));
+      (stays ? inside : outside).push_back(condition);
+    }
     assume_ranges(scope_, target_);
-    const Expr outer = simplified({conditions.begin(), inner.begin()});
+    const Expr outer = simplified(outside);
     assume_ranges(scope_, inversion_.free);
-    const Expr where = simplified({inner.begin(), inner.end()});
+    const Expr where = simplified(inside);
 
     Expr value = rewrite(solved(inversion_.adjoint.value), [&](const Expr& e) {
       return e->op == Op::Read ? map_operands(e, simplifier_) : e;

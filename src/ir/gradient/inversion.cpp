@@ -34,9 +34,9 @@ class Inverter {
       // The equation with the fewest unknowns leaves the least choice.
       const auto next = std::ranges::min_element(
           equations_, {}, [&](const Equation& e) { return unknowns_in(e.left).size(); });
-      const Equation equation = *next;
+      Equation equation = std::move(*next);
       equations_.erase(next);
-      if (!solve(equation)) return std::nullopt;
+      if (!solve(std::move(equation))) return std::nullopt;
     }
     // Bounds that vary may use a solved axis only if it is known to be in range before the sum.
     const auto slides = [&](const Solution& solution) {

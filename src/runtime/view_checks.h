@@ -1,0 +1,24 @@
+#pragma once
+
+// The checks on arguments that need no sizes.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/signature.h"
+
+namespace texc::runtime {
+
+/// The shape as the program spells it, such as "[n, 3]".
+std::string shape_text(const Signature::Parameter& parameter);
+
+/// Checks count, type, rank, device and address. `role` is "input" or "output".
+void check_arguments(const std::vector<Signature::Parameter>& parameters,
+                     std::span<const View> views, Device device, const char* role);
+
+/// Checks that each output may be written without changing any other argument.
+void check_writable(const Signature& signature, std::span<const View> inputs,
+                    std::span<const View> outputs);
+
+}  // namespace texc::runtime
