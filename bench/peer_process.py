@@ -30,6 +30,9 @@ def environment(module: str, threads: int, cpu: str) -> dict[str, str]:
     # Else a peer that allocates its results would pay for page faults on every call.
     variables |= {f"MALLOC_{limit}_THRESHOLD_": str(1 << 30) for limit in ("MMAP", "TRIM")}
     variables["JAX_PLATFORMS"] = "cpu"
+    if module in ("pytorch", "torch_compile"):
+        # OpenMP threads that wake on one core spin through whole time slices, each for the other.
+        variables["OMP_PROC_BIND"] = "true"
     if module == "openblas":
         for override in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
             variables.pop(override, None)
