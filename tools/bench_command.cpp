@@ -1,5 +1,3 @@
-#include <sched.h>
-
 #include <algorithm>
 
 #include "base/diagnostics.h"
@@ -7,17 +5,13 @@
 #include "bench/sizes.h"
 #include "bench_report.h"
 #include "commands.h"
+#include "runtime/thread_pool.h"
 #include "setup.h"
 
 namespace texc::cli {
 namespace {
 
 using Loaded = std::vector<std::optional<Array>>;
-
-int available_threads() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 /// The sizes on the command line, and those that the shapes of the given files decide.
 Sizes all_sizes(const Request& request, const Program& program, const Loaded& loaded) {
@@ -49,7 +43,7 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
 /// All but the machine's limits, which are measured once this has freed its memory.
 BenchReport measure(const Request& request) {
   BenchReport report;
-  report.threads = request.threads > 0 ? request.threads : available_threads();
+  report.threads = request.threads > 0 ? request.threads : runtime::available_threads();
 
   const bench::Stopwatch reading;
   const Program program = load_checked(request);
