@@ -27,7 +27,7 @@ std::vector<std::intptr_t> bytes_of(const View& view) {
 
 TEST(Overlap, AgreesWithEnumeration) {
   std::vector<std::int32_t> memory(400);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test repeats.
   const auto between = [&](int lo, int hi) {
     return std::uniform_int_distribution(lo, hi)(random);
   };
