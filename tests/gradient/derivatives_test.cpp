@@ -61,10 +61,17 @@ TEST(Derivatives, Reductions) {
            "maximum(sum(A[i, k] * V[k], axis=k) - 1.2, 0)",
            "sum(A[i, q] * V[q], axis=q: j..m) + sum(V[q], axis=q: ids[j]..ids[j] + 1)",
            "sum(A[p, q] * B[q, p], axis=(p: 1..n, q: 0..p)) + prod(V[q], axis=q: 0..ids[j])",
+
            "sum(V[q], axis=q: 3..1) + sum(V[q], axis=q: maximum(j - 1, 0)..j + 1)",
        }) {
     EXPECT_TRUE(of_element(expression));
   }
+}
+
+TEST(Derivatives, AnEmptyAxisGuardsItsBody) {
+  EXPECT_TRUE(of_element("sum(exp(V[j - 1]) * V[q], axis=q: 0..j)"));
+  EXPECT_TRUE(
+      of_element("sum(sum(A[i, j - 1] * V[k], axis=k) * V[q], axis=q: 0..j)", {.compiled = false}));
 }
 
 TEST(Derivatives, OnlyAPeakThatCancelsIsSkipped) {

@@ -87,7 +87,13 @@ Adjoint through(const Expr& e, std::size_t i, Adjoint adjoint, const KnownValue&
     case Op::Abs: d = scaled(adjoint, sign(operand(0))); break;
     case Op::Mul: d = scaled(adjoint, operand(1 - i)); break;
     case Op::Div:
-      if (i == 1) d = -scaled(adjoint, wide(known(e)));
+      if (i == 1 && e->operands[0]->op == Op::Read) {
+        // In this form, a sum over what the divisor does not depend on has no division in it.
+        d = -scaled(adjoint, operand(0));
+        d = divided(adjoint, operand(1));
+      } else if (i == 1) {
+        d = -scaled(adjoint, wide(known(e)));
+      }
       d = divided(adjoint, operand(1));
       break;
     case Op::Math:

@@ -44,8 +44,9 @@ Stage with_distinct_axes(const Stage& stage) {
 std::optional<Table> table_for(const Expr& e, const Domain& domain) {
   Table table;
   for (const Axis& old : domain) {
-    if (!uses(e, old)) continue;
+    // Even an unused axis counts: where it is empty, `e` may read out of range.
     if (!is_rectangular(old)) return std::nullopt;
+    if (!uses(e, old)) continue;
     table.axes.push_back(axis(steps_of(old), name_of(old)));
     table.into_axes[old] = simplify(table.axes.back() + old.lo());
     table.index.push_back(simplify(old - old.lo()));

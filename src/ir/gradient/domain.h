@@ -27,7 +27,7 @@ Substituter append_copies(Domain& domain, const Domain& axes);
 /// `stage` with axes of its own for each reduction, so that substitution captures none.
 Stage with_distinct_axes(const Stage& stage);
 
-/// Axes from 0 that stand for those of `domain` which `e` uses, if they are all rectangular.
+/// Axes from 0 that stand for those of `domain` which `e` uses, if the domain is rectangular.
 struct Table {
   Domain axes;
   Substitution into_axes;   ///< The old variables in terms of `axes`.

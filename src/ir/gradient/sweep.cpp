@@ -8,14 +8,15 @@
 namespace texc::ir {
 namespace {
 
-/// The values of the subexpressions of `root`, with each reduction read from a stage.
-class StoredReductions {
+/// The values of the subexpressions of `root`. Each reduction is read from a stage, and so is each
+/// maths function that some axis does not change.
+class ForwardValues {
  public:
-  StoredReductions(const Expr& root, const Domain& domain, const Expr& guard, const Expr& held,
-                   std::string name)
+  ForwardValues(const Expr& root, const Domain& domain, const Expr& guard, const Expr& held,
+                std::string name)
       : domain_(domain), name_(std::move(name)), evaluated_{{root, guard}} {
     if (held.defined() && root->op != Op::Read) done_[root] = held;
-    for (const Expr& e : top_down(root, [](const Expr& part) { return part->reduces; })) {
+    for (const Expr& e : top_down(root, may_be_costly)) {
       if (e->op == Op::Reduce || e->op == Op::Read) continue;
       for (std::size_t i = 0; i < e->operands.size(); ++i) {
         const Expr where = both(evaluated_.at(e), chooses(e, i, e->operands[0]));
@@ -27,8 +28,11 @@ class StoredReductions {
 
   Expr operator()(const Expr& e) {
     if (const auto known = done_.find(e); known != done_.end()) return known->second;
-    if (!e->reduces || e->op == Op::Read) return e;
-    if (e->op != Op::Reduce) return done_[e] = map_operands(e, *this);
+    if (!may_be_costly(e) || e->op == Op::Read) return e;
+    if (e->op != Op::Reduce) {
+      const Expr value = map_operands(e, *this);
+      return done_[e] = is_repeated_call(e) ? stored(value, domain_, true, name_) : value;
+    }
     // The guard may hold this very reduction, which then stays as it is there.
     done_[e] = e;
     const Expr guard = evaluated_.contains(e) ? (*this)(evaluated_.at(e)) : Expr();
@@ -36,9 +40,17 @@ class StoredReductions {
   }
 
  private:
+  static bool may_be_costly(const Expr& e) { return e->reduces || e->reads_memory; }
+
+  bool is_repeated_call(const Expr& e) const {
+    const auto is_idle = [&](const Axis& axis) { return !uses(e, axis); };
+    return e->op == Op::Math && evaluated_.contains(e) && is_const(evaluated_.at(e), 1) &&
+           std::ranges::any_of(domain_, is_idle);
+  }
+
   const Domain& domain_;
   std::string name_;
-  ExprMap<Expr> evaluated_;  ///< Where each subexpression that holds a reduction is evaluated.
+  ExprMap<Expr> evaluated_;  ///< Where each subexpression is evaluated.
   ExprMap<Expr> done_;
 };
 
@@ -64,7 +76,7 @@ void sum_out_idle_axes(const Expr& e, Domain& domain, Adjoint& adjoint) {
   // Copies, as later substitutions take the domain's axes to be free.
   Domain summed;
   Substituter renamed = append_copies(summed, idle);
-  if (uses_any(adjoint.guard, variables_of(idle))) {
+  if (uses_any(adjoint.guard, variables_of(idle)) || !std::ranges::all_of(idle, is_rectangular)) {
     adjoint.value = sum(renamed(adjoint.value), summed, renamed(adjoint.guard));
     adjoint.guard = any(renamed(adjoint.guard), summed);
   } else {
@@ -77,7 +89,7 @@ void sum_out_idle_axes(const Expr& e, Domain& domain, Adjoint& adjoint) {
 
 void Sweep::operator()(const Expr& e, const Domain& domain, const Adjoint& adjoint,
                        const Expr& held) {
-  StoredReductions known(e, domain, adjoint.guard, held, name("value"));
+  ForwardValues known(e, domain, adjoint.guard, held, name("value"));
   for (const auto& [leaf, leaf_adjoint] : backpropagate(e, adjoint, active_, std::ref(known))) {
     if (leaf->op == Op::Read) {
       sink_(tensor_of(leaf), {domain, leaf->operands, leaf_adjoint});
