@@ -199,6 +199,8 @@ void Emitter::store(const Expr& target, Value* place, Value* mask, Value* stored
 }
 
 void Emitter::allocate(const BufferPtr& buffer) {
+  // Each copy of an unrolled body allocates the same buffer.
+  if (buffers_.contains(buffer.get())) return;
   constexpr std::int64_t too_large = std::numeric_limits<std::int64_t>::max();
   const bool is_register = buffer->kind == Buffer::Kind::Register;
   const auto element_bytes = static_cast<std::int64_t>(size_of(buffer->dtype));
@@ -238,6 +240,7 @@ void Emitter::release(const BufferPtr& buffer) {
   const auto held = std::ranges::find(on_heap_, buffer);
   if (held == on_heap_.end()) return;
   call_runtime(Service::Release, b_.getVoidTy(), {buffers_.at(buffer.get())});
+  buffers_.erase(buffer.get());
   on_heap_.erase(held);
 }
 

@@ -19,8 +19,8 @@ namespace {
 constexpr double operations_per_cycle = 2;
 constexpr double loads_per_cycle = 2;
 constexpr double instructions_per_cycle = 4;
-constexpr double operation_latency = 4;
-constexpr double streamed_vector = 1.2;  ///< A vector that comes from beyond the L2 cache.
+constexpr double operation_latency = 4.6;  ///< Four, and some slack for loads that are late.
+constexpr double streamed_vector = 1.2;    ///< A vector that comes from beyond the L2 cache.
 constexpr double scattered_vector = 1;  ///< Extra, where each comes from another page or cache set.
 constexpr double transposed_vector = 1.5;  ///< Extra, to transpose it in registers.
 constexpr double packed_vector = 3;        ///< To copy it.
@@ -32,9 +32,11 @@ constexpr double least_edge_share = 0.5;
 /// guessed.
 constexpr double modest_extent = 128;
 /// Between tiles that are as fast, fewer loads and less code are better.
-constexpr double load_tie_break = 0.03;
-constexpr double code_tie_break = 0.0004;
+constexpr double load_tie_break = 0.1;
+constexpr double code_tie_break = 0.0008;
 
+/// More rows than this, each streamed from memory, would compete for the sets of the L1 cache.
+constexpr double max_streams = 4;
 constexpr std::int64_t max_rows = 14;
 constexpr std::int64_t max_second_unroll = 4;
 constexpr std::int64_t max_tile_instructions = 160;
@@ -205,6 +207,10 @@ class Model {
       if (!tiling.vector) continue;
       const Operand& operand = operands_[i];
       if (operand.is_streamed) streamed += count;
+      if (operand.is_streamed &&
+          count * profile_.lanes >
+              max_streams * static_cast<double>(tiling.cuts[*tiling.vector].tile))
+        return false;
       if (count < vectors && profile_.reads[i].moves(*tiling.vector)) held += count;
       const double in_place = tiles * steps * count * operand.extra;
       if (operand.packing < in_place) packed.push_back(i);

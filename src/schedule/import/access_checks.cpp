@@ -101,7 +101,10 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
     const Expr index = from_axes_(indices[d]);
     const Expr& extent = buffer->shape[d];
     const Expr in_range = index >= 0 && index < extent;
-    safe.push_back(index);
+    // An axis of one step stays in a linear index, so that a schedule reads the same at any size.
+    const Expr plain = simplify(indices[d]);
+    const auto is_variable = [](const Term& term) { return term.atom->op == Op::Var; };
+    safe.push_back(std::ranges::all_of(Linear::of(plain).terms, is_variable) ? plain : index);
     if (from_axes_.proves(in_range)) continue;
     if (from_guards_.proves(in_range)) {
       needs_guards = true;

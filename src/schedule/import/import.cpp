@@ -112,10 +112,12 @@ class Importer {
       nest.scan_axis = stage.along;
       std::vector<Expr> before = nest.axis_variables();
       before[stage.along] = before[stage.along] - 1;
-      const Expr earlier =
-          select(nest.axes[stage.along] > 0, make_load(nest.results[0], before, guarded),
-                 stage.combiner->identity[0]);
-      values = (*stage.combiner)({earlier}, values);
+      std::vector<Expr> earlier = stage.combiner->identity;
+      for (std::size_t i = 0; i < earlier.size(); ++i) {
+        earlier[i] = select(nest.axes[stage.along] > 0, make_load(nest.results[i], before, guarded),
+                            earlier[i]);
+      }
+      values = (*stage.combiner)(earlier, values);
     }
     nest.values = std::move(values);
     nest.reset_loops();

@@ -126,9 +126,8 @@ Expr Translator::convert_reduction(const Expr& reduce) {
   const Reduction reduction = Reduction::of(reduce);
   const std::vector<Expr> used = free_variables(reduce);
   // A reduction that ignores an axis would be repeated along it.
-  const bool spans_nest = std::ranges::all_of(nest_.axes, [&](const Axis& axis) {
-    return position(used, axis) >= 0 || is_const(axis.hi(), 1);
-  });
+  const bool spans_nest =
+      std::ranges::all_of(nest_.axes, [&](const Axis& axis) { return position(used, axis) >= 0; });
   const bool is_guarded = contexts_.back().guard.defined();
 
   std::vector<Expr> results;

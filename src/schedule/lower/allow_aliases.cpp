@@ -64,6 +64,20 @@ Nest index_check(Plan& plan, const Nest& scatter) {
   return check;
 }
 
+/// Prepares a scatter for calls in which its initial tensor is its output, if its indices can be
+/// checked ahead.
+bool update_in_place(Plan& plan, NestId id, const BufferPtr& output, const BufferPtr& input) {
+  Nest check = index_check(plan, plan[id]);
+  for (const Expr& load : collect(check.expressions(), Op::Load)) {
+    if (const auto producer = plan.producer(buffer_of(load)); producer && plan[*producer].site)
+      return false;
+  }
+  check.condition = make(Op::SamePlace, Bool, {first_element(output), first_element(input)});
+  plan[plan[id].fill.value()].condition = !check.condition;
+  plan.add(std::move(check), id);
+  return true;
+}
+
 }  // namespace
 
 std::vector<Alias> allow_aliases(Plan& plan) {
@@ -88,16 +102,11 @@ std::vector<Alias> allow_aliases(Plan& plan) {
       };
       if (!have_same_form(*input, *output) || !std::ranges::all_of(plan.readers(input), is_safe))
         continue;
-      aliases.push_back({out, in});
 
       const std::vector<Expr> plain_copy{make_load(input, plan[first].axis_variables())};
-      if (first == last || !same(plan[first].values, plain_copy)) continue;
-      const Expr in_place =
-          make(Op::SamePlace, Bool, {first_element(output), first_element(input)});
-      plan[first].condition = !in_place;
-      Nest check = index_check(plan, plan[last]);
-      check.condition = in_place;
-      plan.add(std::move(check), last);
+      const bool is_update = first != last && same(plan[first].values, plain_copy);
+      if (first == last || (is_update && update_in_place(plan, last, output, input)))
+        aliases.push_back({out, in});
     }
   }
   return aliases;

@@ -28,7 +28,7 @@ void require_private(const Plan& plan, NestId id, const std::string& what) {
   }
 }
 
-/// Axes over the buffer's elements, named after the reader's where an index has just one.
+/// Axes over the buffer's elements, named after the reader's where an index is just an axis.
 std::vector<Axis> axes_for_copy(const Plan& plan, const Expr& load) {
   const BufferPtr buffer = buffer_of(load);
   const std::optional<NestId> producer = plan.producer(buffer);
@@ -36,8 +36,9 @@ std::vector<Axis> axes_for_copy(const Plan& plan, const Expr& load) {
   std::vector<Axis> axes = axes_of(buffer->shape);
   for (std::size_t d = 0; d < axes.size(); ++d) {
     const Axis& range = producer && !plan[*producer].pinned ? plan[*producer].axes[d] : axes[d];
-    const std::vector<Expr> variables = free_variables(load->operands[d]);
-    const std::string name = names.claim(name_of(variables.empty() ? range : variables.front()));
+    const Expr& index = load->operands[d];
+    const bool is_axis = index->op == Op::Var && index->variable().kind == Variable::Kind::Axis;
+    const std::string name = names.claim(name_of(is_axis ? index : range));
     axes[d] = Axis(make_variable(name, Variable::Kind::Axis), range.lo(), range.hi());
   }
   return axes;

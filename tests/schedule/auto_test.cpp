@@ -1,0 +1,154 @@
+// The automatic schedules of the speed suite's programs.
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "support/errors.h"
+#include "support/programs.h"
+
+namespace texc::test {
+namespace {
+
+std::string workload(const std::string& name) {
+  std::stringstream text;
+  text << std::ifstream(std::filesystem::path(TEXC_SOURCE_DIR) / "bench/workloads" / (name + ".te"))
+              .rdbuf();
+  return text.str();
+}
+
+std::string shown(const std::string& text, BuildOptions options, Form form) {
+  const Program program = parse_program(text);
+  options.schedule = program.schedule;
+  options.threads = 2;
+  return lower(program.inputs, program.outputs, options, form);
+}
+
+struct Row {
+  std::string name;
+  Sizes large;
+};
+
+const std::vector<Row> rows{
+    {"matmul", {{"n", 1024}, {"l", 1024}, {"m", 1024}}},
+    {"matvec", {{"n", 4096}, {"l", 4096}}},
+    {"batch_matmul_nt", {{"batch", 12}, {"n", 128}, {"m", 128}, {"l", 64}}},
+    {"dense_gelu", {{"n", 128}, {"l", 768}, {"m", 3072}}},
+    {"conv3x3_relu", {{"batch", 1}, {"cin", 256}, {"cout", 256}, {"h", 14}, {"w", 14}}},
+    {"depthwise3x3", {{"batch", 1}, {"channels", 144}, {"h", 56}, {"w", 56}}},
+    {"softmax", {{"n", 1024}, {"m", 1024}}},
+    {"layer_norm", {{"n", 1024}, {"m", 768}}},
+    {"attention", {{"heads", 12}, {"n", 512}, {"d", 64}}},
+    {"swiglu", {{"n", 1 << 20}}},
+    {"row_sum", {{"n", 2048}, {"m", 2048}}},
+    {"column_sum", {{"n", 2048}, {"m", 2048}}},
+    {"total_sum", {{"n", 2048}, {"m", 2048}}},
+    {"first_max", {{"n", 2048}, {"m", 2048}}},
+    {"transpose", {{"n", 2000}, {"m", 2000}}},
+    {"segment_sum", {{"n", 200000}, {"d", 32}, {"segments", 10000}}},
+};
+
+/// Odd sizes that the interpreter gets through quickly, yet that fill several tiles.
+Sizes shrunk(const Sizes& large) {
+  const std::vector<std::int64_t> extents = large.size() > 3
+                                                ? std::vector<std::int64_t>{2, 5, 19, 7, 21}
+                                                : std::vector<std::int64_t>{37, 3, 70};
+  Sizes sizes;
+  for (const auto& [name, value] : large)
+    sizes.emplace(name, large.size() < 3 ? 131 + 2 * sizes.size() : extents[sizes.size()]);
+  return sizes;
+}
+
+class Workload : public ::testing::TestWithParam<Row> {};
+
+TEST_P(Workload, AgreesWithTheInterpreter) {
+  const std::string text = workload(GetParam().name);
+  const Sizes sizes = shrunk(GetParam().large);
+  EXPECT_TRUE(matches_interpreter(text, sizes));
+  EXPECT_TRUE(matches_interpreter(text, sizes, {.dynamic = true}));
+  EXPECT_TRUE(
+      matches_interpreter(text + shown(text, {.sizes = GetParam().large}, Form::Schedule), sizes));
+#ifdef __x86_64__
+  EXPECT_TRUE(matches_interpreter(text, sizes, {.options = {.cpu = "x86-64"}}));
+#endif
+}
+
+TEST_P(Workload, ItsPrintedScheduleGivesTheSameCode) {
+  const std::string text = workload(GetParam().name);
+  for (const BuildOptions& options : {BuildOptions{.sizes = GetParam().large}, BuildOptions{}}) {
+    const std::string pasted = text + shown(text, options, Form::Schedule);
+    EXPECT_EQ(shown(pasted, options, Form::Llvm), shown(text, options, Form::Llvm));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Suite, Workload, ::testing::ValuesIn(rows),
+                         [](const auto& row) { return row.param.name; });
+
+TEST(AutoSchedule, MatmulsOfEveryShapeAgreeWithTheInterpreter) {
+  const std::vector<std::array<std::int64_t, 3>> shapes{
+      {1, 700, 300}, {300, 700, 1}, {2, 40000, 3}, {50, 1100, 70}, {200, 1, 200}, {97, 61, 131}};
+  for (const auto& [n, l, m] : shapes) {
+    for (const bool dynamic : {false, true}) {
+      EXPECT_TRUE(matches_interpreter(
+          workload("matmul"), {{"n", n}, {"l", l}, {"m", m}},
+          {.dynamic = dynamic, .options = {.threads = 2}, .tolerance = Tolerance{1e-4, 1e-3}}));
+    }
+  }
+}
+
+TEST(AutoSchedule, AttentionNeverStoresAllItsScores) {
+  const std::string loops =
+      shown(workload("attention"), {.sizes = {{"heads", 2}, {"n", 8192}, {"d", 64}}}, Form::Loops);
+  EXPECT_TRUE(mentions(loops, {"allocate S: float32[1, ", "allocate E: float32[1, "}));
+  EXPECT_EQ(loops.find("8192, 8"), std::string::npos) << loops;
+}
+
+TEST(AutoSchedule, AnyBodyWithReuseGetsARegisterTile) {
+  const std::string min_plus = R"(
+placeholder A: float32[n, n]
+compute C[i: n, j: n] = min(A[i, k] + A[k, j], axis=k: 0..n)
+output C
+)";
+  EXPECT_TRUE(mentions(shown(min_plus, {.sizes = {{"n", 512}}}, Form::Schedule),
+                       {"unroll C.i", "vectorize C.j", "cache_read A C.j"}));
+  EXPECT_TRUE(matches_interpreter(min_plus, {{"n", 131}}));
+}
+
+TEST(AutoSchedule, SiblingReductionsShareAPass) {
+  const std::string moments = R"(
+placeholder X: float32[n]
+compute first[] = sum(X[k], axis=k: 0..n)
+compute second[] = sum(X[k] * X[k], axis=k: 0..n)
+output first, second
+)";
+  EXPECT_TRUE(mentions(shown(moments, {}, Form::Schedule), {"merge first second"}));
+  EXPECT_TRUE(matches_interpreter(moments, {{"n", 40000}},
+                                  {.dynamic = true, .tolerance = Tolerance{1e-5, 1e-3}}));
+}
+
+TEST(AutoSchedule, LongSumsStayAccurate) {
+  const std::int64_t n = 1 << 22;
+  const std::vector<float> tenths(4 * n, 0.1F);
+  for (const char* name : {"total_sum", "column_sum", "row_sum"}) {
+    const Program program = parse_program(workload(name));
+    const std::vector<std::int64_t> shape =
+        name[0] == 'r' ? std::vector<std::int64_t>{4, n} : std::vector<std::int64_t>{n, 4};
+    for (const Sizes& sizes : {Sizes(), Sizes{{"n", shape[0]}, {"m", shape[1]}}}) {
+      const Array total = build(program.inputs, program.outputs, {.sizes = sizes})
+                              .run({view(tenths.data(), shape)})[0];
+      const double exact = 0.1F * static_cast<double>(4 * n / total.size());
+      EXPECT_NEAR(total.values<float>()[0], exact, 2e-5 * exact)
+          << name << (sizes.empty() ? ", symbolic" : "");
+    }
+  }
+}
+
+TEST(AutoSchedule, TheDrawingShowsFusion) {
+  EXPECT_TRUE(mentions(shown(workload("layer_norm"), {}, Form::Dot),
+                       {"digraph", "\"X\" -> \"mu\"", "with D", "at Y."}));
+}
+
+}  // namespace
+}  // namespace texc::test

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <random>
+
+#include "texc/program.h"
+
+namespace texc::test {
+
+/// A random sequence of primitives, each of which the compiler accepts after those before it.
+Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::mt19937& random);
+
+}  // namespace texc::test
