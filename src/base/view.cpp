@@ -1,5 +1,7 @@
 #include "texc/view.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -10,12 +12,17 @@ namespace texc {
 namespace {
 
 constexpr std::size_t cache_line = 64;
+/// A large array asks for huge pages, as NumPy's do: strided access then misses the TLB far less.
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 std::shared_ptr<void> allocate(DType dtype, List<std::int64_t> shape) {
   const View unplaced(static_cast<void*>(nullptr), dtype, shape);
   const std::size_t bytes = static_cast<std::size_t>(unplaced.size()) * size_of(dtype);
-  void* memory = std::aligned_alloc(cache_line, (bytes / cache_line + 1) * cache_line);
+  const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
+  const std::size_t rounded = (bytes / alignment + 1) * alignment;
+  void* memory = std::aligned_alloc(alignment, rounded);
   if (memory == nullptr) fail("out of memory: cannot allocate {} bytes for an array", bytes);
+  if (alignment == huge_page) madvise(memory, rounded, MADV_HUGEPAGE);
   return {memory, [](void* block) { std::free(block); }};
 }
 

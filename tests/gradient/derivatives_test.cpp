@@ -70,8 +70,7 @@ TEST(Derivatives, Reductions) {
 
 TEST(Derivatives, AnEmptyAxisGuardsItsBody) {
   EXPECT_TRUE(of_element("sum(exp(V[j - 1]) * V[q], axis=q: 0..j)"));
-  EXPECT_TRUE(
-      of_element("sum(sum(A[i, j - 1] * V[k], axis=k) * V[q], axis=q: 0..j)", {.compiled = false}));
+  EXPECT_TRUE(of_element("sum(sum(A[i, j - 1] * V[k], axis=k) * V[q], axis=q: 0..j)"));
 }
 
 TEST(Derivatives, OnlyAPeakThatCancelsIsSkipped) {

@@ -111,11 +111,33 @@ void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
   }
 }
 
+/// The constant by which some access divides the dimension's axis, or 0.
+std::int64_t period_of(const Dimension& dimension, const std::vector<Expr>& offsets) {
+  constexpr std::int64_t least_period = 4;  // Shorter ones would rule out every useful tile.
+  for (const Expr& quotient : collect(offsets, Op::FloorDiv)) {
+    const Expr& divisor = quotient->operands[1];
+    if (quotient->operands[0].same_as(dimension.axis) && is_const(divisor) &&
+        divisor->value >= least_period)
+      return divisor->value;
+  }
+  return 0;
+}
+
+std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& dimension) {
+  if (dimension.period == 0) return stride_of(offset, dimension.axis);
+  const Axis step = axis(dimension.period, "step");
+  Simplifier simplifier;
+  const Simplifier::Scope scope(simplifier, step, step.lo(), step.hi());
+  return stride_of(
+      simplifier(substitute(offset, {{dimension.axis, dimension.axis * dimension.period + step}})),
+      step);
+}
+
 Access describe(Draft& draft, const Expr& load, const Expr& offset, const Profile& profile) {
   Access access{load, {}, {}};
   for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
     const std::optional<Linear> stride =
-        profile.is_trivial(d) ? Linear() : stride_of(offset, profile.dimensions[d].axis);
+        profile.is_trivial(d) ? Linear() : stride_within_period(offset, profile.dimensions[d]);
     Step step = stride ? Step::Far : Step::Irregular;
     if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
       step = stride->constant == 0 ? Step::Same : stride->constant == 1 ? Step::Next : Step::Near;
@@ -152,10 +174,12 @@ Profile::Profile(Draft& draft, const Workspace& space, bool merge)
   ExprMap<Expr> offsets{{target, offset_of(plan, target, simplifier)}};
   for (const Expr& load : plan.loads(space.nest))
     offsets.emplace(load, offset_of(plan, load, simplifier));
-  if (merge) {
-    std::vector<Expr> all;
-    for (const auto& [load, offset] : offsets) all.push_back(offset);
-    merge_dimensions(nest, all, dimensions);
+  std::vector<Expr> all{offsets.at(target)};
+  for (const Expr& load : plan.loads(space.nest)) all.push_back(offsets.at(load));
+  if (merge) merge_dimensions(nest, all, dimensions);
+  for (Dimension& dimension : dimensions) {
+    if (nest.reduces() && dimension.role == Role::Pure)
+      dimension.period = period_of(dimension, all);
   }
   for (const Expr& load : loads) reads.push_back(describe(draft, load, offsets.at(load), *this));
   write = describe(draft, target, offsets.at(target), *this);

@@ -38,6 +38,9 @@ struct Dimension {
   bool is_fixed;
   bool is_whole;              ///< It is not a block of its axis.
   bool sets_a_range = false;  ///< The range of a reduce axis depends on it.
+  /// If not 0, accesses move as described only within runs of this many steps, as in the groups of
+  /// a grouped convolution. A tile must then divide it.
+  std::int64_t period = 0;
 };
 
 /// Where the next step of a loop takes an access.

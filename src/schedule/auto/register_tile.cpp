@@ -36,12 +36,17 @@ constexpr double load_tie_break = 0.1;
 constexpr double code_tie_break = 0.0008;
 
 /// More rows than this, each streamed from memory, would compete for the sets of the L1 cache.
-constexpr double max_streams = 4;
+constexpr double max_streamed_rows = 4;
 constexpr std::int64_t max_rows = 14;
 constexpr std::int64_t max_second_unroll = 4;
 constexpr std::int64_t max_tile_instructions = 160;
 /// An innermost reduce axis this short, such as a filter's width, is unrolled whole.
 constexpr std::int64_t max_unrolled_window = 7;
+constexpr std::int64_t max_unrolled_instructions = 64;
+/// The CPU overlaps the dependent chains of neighbouring tiles if they have fewer steps than this.
+constexpr double overlapped_steps = 12;
+/// What any call costs. Beside it, a tiny kernel gains nothing from more code.
+constexpr double call_cycles = 1000;
 
 class Model {
  public:
@@ -76,7 +81,11 @@ class Model {
       prepare(v);
       for (const std::int64_t count : {1, 2, 3, 4, 8}) {
         const bool is_wide = std::has_single_bit(static_cast<std::uint64_t>(count));
-        if (!is_wide && !profile_.is_pure(v)) continue;
+        // Separate vectors would each need an edge of their own.
+        const Dimension& column = profile_.dimensions[v];
+        if (!is_wide && (!profile_.is_pure(v) || !column.is_fixed ||
+                         column.extent % (count * profile_.lanes) != 0))
+          continue;
         tiling.cuts[v].tile = count * profile_.lanes;
         tiling.lanes = is_wide ? 0 : profile_.lanes;
         consider_unrolling(tiling);
@@ -178,9 +187,20 @@ class Model {
                     1.1);
   }
 
-  /// Returns whether the tile fits in the registers.
+  /// The most vectors that a tile should load of a streamed read. A transposed one is a row per
+  /// lane.
+  double max_streams(const Access& read, const Tiling& tiling) const {
+    if (read.steps[*tiling.vector] == Step::Far) return 1;
+    return max_streamed_rows * static_cast<double>(tiling.cuts[*tiling.vector].tile) /
+           profile_.lanes;
+  }
+
+  /// Returns false if the tile, and so any larger one, does not fit in the registers.
   bool consider(const Tiling& tiling) {
     const std::size_t dimensions = profile_.dimensions.size();
+    for (std::size_t d = 0; d < dimensions; ++d) {
+      if (profile_.dimensions[d].period % tiling.cuts[d].tile != 0) return true;
+    }
     const auto copies = [&](auto counts) {
       double product = 1;
       for (std::size_t d = 0; d < dimensions; ++d) {
@@ -207,10 +227,7 @@ class Model {
       if (!tiling.vector) continue;
       const Operand& operand = operands_[i];
       if (operand.is_streamed) streamed += count;
-      if (operand.is_streamed &&
-          count * profile_.lanes >
-              max_streams * static_cast<double>(tiling.cuts[*tiling.vector].tile))
-        return false;
+      if (operand.is_streamed && count > max_streams(profile_.reads[i], tiling)) return false;
       if (count < vectors && profile_.reads[i].moves(*tiling.vector)) held += count;
       const double in_place = tiles * steps * count * operand.extra;
       if (operand.packing < in_place) packed.push_back(i);
@@ -226,10 +243,11 @@ class Model {
 
     const bool along_reduction = tiling.vector && !profile_.is_pure(*tiling.vector);
     double step =
-        std::max({operations / operations_per_cycle, loads / loads_per_cycle, operation_latency,
+        std::max({operations / operations_per_cycle, loads / loads_per_cycle,
+                  operation_latency * std::min(steps / overlapped_steps, 1.0),
                   (operations + loads + 2) / instructions_per_cycle, streamed * streamed_vector});
     step += loads * load_tie_break;
-    double finish = tile_overhead + vectors;
+    double finish = (steps > max_unrolled_window ? tile_overhead : 2) + vectors;
     if (along_reduction) {
       const double combining = copies([&](std::size_t d) { return profile_.is_pure(d); }) *
                                lanes_to_scalar * profile_.operations;
@@ -237,14 +255,32 @@ class Model {
     } else if (tiling.vector && profile_.write.steps[*tiling.vector] != Step::Next) {
       finish += 2 * vectors * profile_.lanes;
     }
-    const double cycles =
-        (tiles * (steps * step + finish) + elsewhere) * (1 + code_tie_break * operations);
+    const double cycles = (tiles * (steps * step + finish) + elsewhere + call_cycles) *
+                          (1 + code_tie_break * operations);
     if (cycles < best_.cycles) {
       best_.tiling = tiling;
       best_.packed = std::move(packed);
       best_.cycles = cycles;
     }
     return true;
+  }
+
+  /// Where a window slides along an unrolled dimension, its steps load the same elements. LLVM
+  /// would keep those in registers, and spill the accumulators instead.
+  bool can_unroll_window(const Dimension& window) const {
+    const Tiling& tiling = best_.tiling;
+    std::int64_t instructions = window.extent * profile_.operations;
+    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+      instructions *= tiling.cuts[d].tile;
+      if (d == tiling.vector || tiling.cuts[d].tile == 1) continue;
+      const auto slides = [&](const Expr& index) {
+        return uses(index, window.axis) && uses(index, profile_.dimensions[d].axis);
+      };
+      for (const Access& read : profile_.reads) {
+        if (std::ranges::any_of(read.load->operands, slides)) return false;
+      }
+    }
+    return instructions / profile_.lanes <= max_unrolled_instructions;
   }
 
   /// Orders the dimensions, and unrolls the innermost reduce dimension where that pays.
@@ -258,12 +294,14 @@ class Model {
 
     const Dimension& last = profile_.dimensions[*last_reduce_];
     std::int64_t& unrolled = tiling.cuts[*last_reduce_].tile;
-    if (last.is_fixed && last.extent <= max_unrolled_window) unrolled = last.extent;
+    if (last.is_fixed && last.extent <= max_unrolled_window && can_unroll_window(last))
+      unrolled = last.extent;
     for (std::size_t i = 0; unrolled == 1 && i < profile_.reads.size(); ++i) {
       const Access& read = profile_.reads[i];
       if (read.steps[v] == Step::Far && is_transposable(read) &&
           std::ranges::count(best_.packed, i) == 0) {
-        unrolled = transposition_side(read.load.dtype());
+        // Half a cache line of each row, so that little is lost if the rows evict each other.
+        unrolled = 2 * std::int64_t{transposition_side(read.load.dtype())};
       }
     }
   }

@@ -15,9 +15,11 @@ namespace {
 /// independent work, without long tails or much code.
 constexpr int instructions_per_step = 16;
 constexpr int max_vectors_per_step = 4;
-/// A transposition works through squares with sides of this many bytes, which use each cache line
-/// and page that they touch several times.
-constexpr std::int64_t transposed_block_bytes = 256;
+constexpr int max_paired_instructions = 48;
+/// A transposition writes a few rows for this many elements, then the next few. The lines that it
+/// has read in part stay in the cache meanwhile, and each row is a stream that the CPU prefetches.
+constexpr double transposed_run = 512;
+constexpr double transposed_rows_per_task = 64;
 
 /// The dimension along which most strided reads are contiguous, if any are.
 std::optional<std::size_t> transposed_dimension(const Profile& profile, std::size_t v) {
@@ -51,8 +53,10 @@ void tile_map(Draft& draft, const Workspace& space) {
   std::optional<std::size_t> across;
   if (profile.write.steps[v] == Step::Next && !is_mostly_gathers) {
     across = transposed_dimension(profile, v);
+    // Two polynomials side by side hide each other's latency.
+    const int least = instructions <= max_paired_instructions ? 2 : 1;
     const int vectors =
-        across ? 1 : std::clamp(instructions_per_step / instructions, 1, max_vectors_per_step);
+        across ? 1 : std::clamp(instructions_per_step / instructions, least, max_vectors_per_step);
     std::int64_t width =
         profile.lanes * static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(vectors)));
     // A short row is better without a tail than with wide steps.
@@ -67,14 +71,12 @@ void tile_map(Draft& draft, const Workspace& space) {
   const double cycles = profile.points() * instructions / (tiling.vector ? profile.lanes : 1);
   tiling.is_parallel = space.may_fork && cycles > least_parallel_cycles;
   if (across) {
-    const DType dtype = nest.results.front()->dtype;
-    tiling.cuts[*across].tile = transposition_side(dtype);
+    const int side = transposition_side(nest.results.front()->dtype);
+    tiling.cuts[*across].tile = std::max(side, std::min(2 * side, 8));
     for (const std::size_t d : pure) tiling.cuts[d].block = 1;
-    for (const std::size_t d : {*across, v}) {
-      const std::int64_t side = transposed_block_bytes / static_cast<std::int64_t>(size_of(dtype));
-      tiling.choose_blocks(profile, {d},
-                           static_cast<double>(side) / static_cast<double>(tiling.cuts[d].tile));
-    }
+    tiling.choose_blocks(profile, {v}, transposed_run / static_cast<double>(tiling.cuts[v].tile));
+    tiling.choose_blocks(profile, {*across},
+                         transposed_rows_per_task / static_cast<double>(tiling.cuts[*across].tile));
     draft.explain("{} reads along {} and writes along {}, so it transposes in registers.",
                   nest.name, name_of(profile.dimensions[*across].axis), name_of(last.axis));
   } else {

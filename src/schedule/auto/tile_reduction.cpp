@@ -126,6 +126,11 @@ class ReductionTiler {
     const double lanes = is_along_columns() || !tiling_.vector ? 1 : each;
     double wanted = longest_run * lanes;
     if (is_along_columns() && !rows_.empty()) wanted = round_bytes / element_bytes();
+    // Each round would load and store lane by lane, so there are as few as the L2 cache allows.
+    if (is_along_columns() && profile_.write.steps[*tiling_.vector] != Step::Next) {
+      wanted = std::max(wanted, static_cast<double>(draft_.target().l2_bytes) / 3 /
+                                    element_bytes() / tile_size(columns_));
+    }
     if (streams_rows()) wanted = streamed_rows * std::max(tile_size(rows_) / 2, 1.0);
     const auto is_fixed = [&](std::size_t d) { return profile_.dimensions[d].is_fixed; };
     const bool is_sum = nest_.combiner->kind != ReducerKind::Min &&

@@ -54,7 +54,9 @@ void AccessChecks::enter_axis(const Axis& axis) {
 }
 
 void AccessChecks::enter_guard(const Expr& condition) {
-  frames_.emplace_back(from_axes_, from_guards_).of_guards.assume(from_axes_(condition));
+  Frame& frame = frames_.emplace_back(from_axes_, from_guards_);
+  frame.guard = from_axes_(condition);
+  frame.of_guards.assume(frame.guard);
 }
 
 void AccessChecks::leave_to(std::size_t depth) {
@@ -62,12 +64,16 @@ void AccessChecks::leave_to(std::size_t depth) {
 }
 
 /// Possible where the index certainly reaches its least and greatest value: it is linear in axes
-/// whose ranges depend on sizes alone, and no guard skips any.
+/// whose ranges depend on sizes alone, and no guard skips just some.
 bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
                                     const std::string& message) {
   std::vector<Axis> axes;
   Expr is_empty = false;
   for (const Frame& frame : frames_) {
+    if (!frame.axis && !frame.guard->reads_memory && free_variables(frame.guard).empty()) {
+      is_empty = is_empty || !frame.guard;
+      continue;
+    }
     if (!frame.axis || !is_of_sizes(frame.axis->lo()) || !is_of_sizes(frame.axis->hi()))
       return false;
     axes.push_back(*frame.axis);
@@ -113,12 +119,17 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
     std::string message =
         fmt::format("{} {} {} out of range: index {{}} is outside the extent {{}}{}", stage_, verb,
                     buffer->name, indices.size() > 1 ? fmt::format(" of dimension {}", d) : "");
-    if (require_of_sizes(index, extent, message)) continue;
-    if (!position.empty()) {
-      message +=
-          ", at position [" + join(std::vector<std::string>(position.size(), "{}"), ", ") + "]";
+    if (require_of_sizes(index, extent, message)) {
+      needs_guards |= std::ranges::any_of(frames_, [](const Frame& frame) { return !frame.axis; });
+      continue;
     }
-    safe.back() = make_bounded(index, extent, located(message), position);
+    // Only the axes that the index uses, so that the check is the same along the others.
+    std::vector<Expr> place = position;
+    std::erase_if(place, [&](const Expr& axis) { return !uses(indices[d], axis); });
+    if (!place.empty()) {
+      message += ", at position [" + join(std::vector<std::string>(place.size(), "{}"), ", ") + "]";
+    }
+    safe.back() = make_bounded(index, extent, located(message), place);
   }
   return make_load(buffer, std::move(safe), needs_guards ? guarded : 0);
 }

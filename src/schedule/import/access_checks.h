@@ -34,6 +34,7 @@ class AccessChecks {
   struct Frame {
     Frame(ir::Simplifier& plain, ir::Simplifier& guarded) : of_axes(plain), of_guards(guarded) {}
     std::optional<Axis> axis;
+    Expr guard;
     ir::Simplifier::Scope of_axes;
     ir::Simplifier::Scope of_guards;
   };

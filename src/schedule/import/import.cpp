@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "schedule/import/normalisation.h"
 #include "schedule/import/translator.h"
 
 namespace texc::schedule {
@@ -105,8 +106,11 @@ class Importer {
     Substitution renamed;
     for (const Axis& axis : stage.axes) translator.add_axis(fixed(axis), nest.axes, renamed);
     std::vector<Expr> values;
-    for (const Expr& value : Substituter(renamed)(fix_sizes_(stage.values))) {
-      values.push_back(translator.translate(value, stage.kind == StageKind::Compute));
+    Substituter rename(renamed);
+    for (const Expr& value : stage.values) {
+      values.push_back(
+          translator.translate(rename(fix_sizes_(cheapen_normalisation(value, stage.axes))),
+                               stage.kind == StageKind::Compute));
     }
     if (stage.kind == StageKind::Scan) {
       nest.scan_axis = stage.along;

@@ -142,14 +142,17 @@ Expr Translator::convert_reduction(const Expr& reduce) {
   return results.at(reduce->value);
 }
 
-/// What must hold for `reduce` to be safe wherever its free axes go in a box around their ranges.
+/// What must hold for `reduce` to be safe wherever its free axes go in a box around their ranges,
+/// and without the other axes, which may be empty.
 std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
   std::vector<Expr> guards;
   std::vector<Expr> used = free_variables(reduce);
   for (auto context = contexts_.rbegin(); context != contexts_.rend(); ++context) {
     Expr guard = context->guard;
-    if (const auto& axis = context->axis;
-        axis && position(used, *axis) >= 0 && !has_fixed_range(*axis)) {
+    if (const auto& axis = context->axis; axis && position(used, *axis) < 0) {
+      guard = axis->lo() < axis->hi();
+      if (is_const(simplify(guard), 1)) continue;
+    } else if (axis && !has_fixed_range(*axis)) {
       guard = axis->lo() <= *axis && *axis < axis->hi();
     }
     if (!guard.defined()) continue;

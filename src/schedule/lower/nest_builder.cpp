@@ -174,8 +174,16 @@ class NestBuilder {
     return totals;
   }
 
+  bool stores_lane_by_lane() {
+    if (level_ == depth_ || nest_.loops.back().kind != LoopKind::Vector ||
+        nest_.loops.back().role != Role::Pure)
+      return false;
+    return !uses(results().front()->operands.back(), loops_.levels.back().range);
+  }
+
   Block epilogue(std::vector<Expr> totals) {
-    const std::int64_t instructions = instruction_count(nest_.values);
+    std::int64_t instructions = instruction_count(nest_.values);
+    if (stores_lane_by_lane()) instructions += 2 * loops_.levels.back().range.hi()->value;
     std::int64_t copies = 1;
     for (std::size_t i = level_; i < depth_; ++i) {
       const Loop& loop = nest_.loops[i];
