@@ -156,10 +156,17 @@ class Grouper {
       if (is_compute_bound && is_small && group.members.size() == 1) return false;
     }
     double blocks = 1;
+    double whole_blocks = 1;  // Counting a short last block as the part that it is.
     for (const std::size_t d : shared) {
-      blocks *= static_cast<double>(ceil_div(extent(root.axes[d]), least_block(group, d, &id)));
+      const double count = std::max(static_cast<double>(extent(root.axes[d])) /
+                                        static_cast<double>(least_block(group, d, &id)),
+                                    1.0);
+      blocks *= std::ceil(count);
+      whole_blocks *= count;
     }
-    return std::ceil(blocks / target.threads) * target.threads <= 1.15 * blocks && blocks > 1;
+    const double threads = target.threads;
+    return blocks >= 4 * threads ||
+           (blocks > 1 && std::ceil(blocks / threads) * threads <= 1.15 * whole_blocks);
   }
 
   double upstream_bytes(NestId id) const {
@@ -219,8 +226,14 @@ class Grouper {
       if (!tile.profile.dimensions[d].axis.same_as(nest.axes[follow.axis])) continue;
       const std::int64_t width = tile.tiling.cuts[d].tile;
       if (d == tile.tiling.vector) return round_up(std::max(columns, for_halo), width);
-      if (tile.is_row(d) && tile.profile.is_pure(*tile.tiling.vector) && !tile.packed.empty())
-        return contraction_rows;
+      if (tile.is_row(d) && tile.profile.is_pure(*tile.tiling.vector) && !tile.packed.empty()) {
+        const double inner_rows =
+            tile.profile.points([&](std::size_t other) { return other > d && tile.is_row(other); });
+        if (inner_rows == 1) return contraction_rows;
+        return round_up(
+            std::max(for_halo, static_cast<std::int64_t>(std::ceil(contraction_rows / inner_rows))),
+            width);
+      }
       return round_up(for_halo, width);
     }
     return for_halo;
@@ -264,8 +277,9 @@ class Grouper {
         blocks[i] *= 2;
         footprint *= 2;
       }
-      // A last block that would be short joins the one before.
-      if (is_fixed(axis) && 2 * extent(axis) < 3 * blocks[i] && count >= 4.0 * target.threads)
+      // Two blocks are better as one, which has fewer tails and halos.
+      const auto pieces = static_cast<double>(ceil_div(extent(axis), blocks[i]));
+      if (is_fixed(axis) && pieces <= 2 && count >= 4.0 * target.threads * pieces)
         blocks[i] = extent(axis);
       if (blocks[i] < extent(axis)) break;
     }

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/linear.h"
 #include "ir/vectors.h"
+#include "schedule/auto/rules.h"
 #include "schedule/auto/tiling.h"
 #include "schedule/primitives/primitives.h"
 
@@ -76,7 +78,56 @@ void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t wi
   write_tiling(draft, id, profile, tiling);
 }
 
+/// Stores the copy's last axis by phase, and fills one phase after the other.
+void separate_phases(Draft& draft, NestId id, std::int64_t spacing, bool may_fork) {
+  const Nest& copy = draft.plan()[id];
+  std::vector<std::string> outer(copy.axes.size() - 1);
+  std::transform(copy.axes.begin(), copy.axes.end() - 1, outer.begin(), name_of);
+  const std::string last = name_of(copy.axes.back());
+  draft.add("layout {0} {1} {2}%{3} {2}/{3}", copy.name, join(outer, " "), last, spacing);
+
+  const std::int64_t lanes =
+      draft.target().vector_bytes / static_cast<std::int64_t>(size_of(copy.results.front()->dtype));
+  const auto [step, phase] = draft.split(id, last, spacing, last + "_step", last + "_phase");
+  const auto [tile, lane] = draft.split(id, step, lanes, last + "_tile", last + "_lane");
+  draft.reorder(id, {tile, phase, lane});
+  draft.add("unroll {}.{}", copy.name, phase);
+  draft.add("vectorize {}.{}", copy.name, lane);
+  if (may_fork && !outer.empty() && draft.points(copy) > least_parallel_cycles) {
+    draft.add("parallel {}.{}", copy.name, draft.fuse(id, outer, "task"));
+  }
+}
+
 }  // namespace
+
+std::int64_t spacing_of(const Expr& load, const Expr& axis) {
+  const std::optional<Linear> stride = stride_of(load->operands.back(), axis);
+  return stride && stride->is_constant() ? stride->constant : 0;
+}
+
+void gather_samples(Draft& draft, const Workspace& space) {
+  constexpr double least_reuse = 16;
+  const Nest& nest = draft.plan()[space.nest];
+  const std::vector<Expr> loads = draft.plan().loads(space.nest);
+  for (const Expr& load : loads) {
+    const auto is_rival = [&](const Expr& other) { return buffer_of(other) == buffer_of(load); };
+    std::vector<Axis> ignored = nest.axes;
+    std::erase_if(ignored, [&](const Axis& axis) { return uses(load, axis); });
+    if (load->operands.empty() || !sampling_axis(nest, load, load->operands.size() - 1) ||
+        draft.points(ignored) < least_reuse || std::ranges::count_if(loads, is_rival) > 1) {
+      continue;
+    }
+    const std::string& name = buffer_of(load)->name;
+    draft.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
+    const NestId copy =
+        draft.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
+    Workspace whole = Workspace::whole(draft.plan(), copy);
+    whole.may_fork = space.may_fork;
+    if (!space.block_loop.empty())
+      draft.add("compute_at {} {}", draft.plan()[copy].name, space.block_loop);
+    tile_map(draft, whole);
+  }
+}
 
 void pack(Draft& draft, const Workspace& space, const Packing& packing) {
   const Plan& plan = draft.plan();
@@ -85,8 +136,12 @@ void pack(Draft& draft, const Workspace& space, const Packing& packing) {
                                                   plan[space.nest].name, name_of(packing.axis)),
                                       source->name + "_packed");
   const std::string name = plan[copy].name;
-  draft.add("layout {} {}", name, join(panel_layout(plan[space.nest], plan[copy], packing), " "));
   if (!packing.site.empty()) draft.add("compute_at {} {}", name, packing.site);
+  if (position(packing.load->operands, packing.axis) < 0) {
+    return separate_phases(draft, copy, spacing_of(packing.load, packing.axis),
+                           packing.site.empty());
+  }
+  draft.add("layout {} {}", name, join(panel_layout(plan[space.nest], plan[copy], packing), " "));
 
   const std::optional<NestId> producer = plan.producer(source);
   if (producer && !plan[*producer].reduces() && plan.readers(*producer).size() == 1 &&

@@ -7,7 +7,8 @@
 namespace texc::schedule {
 
 /// A copy of an operand in which the `width` elements that a tile reads along one axis lie side by
-/// side, followed by those of its next step.
+/// side, followed by those of its next step. An operand that is read at every second element, say,
+/// is instead stored with its even and odd elements apart.
 struct Packing {
   Expr load;
   Expr axis;
@@ -15,6 +16,14 @@ struct Packing {
   /// The loop to make it at, as "Stage.axis"; if empty, it is made once, outside all loops.
   std::string site;
 };
+
+/// The constant by which the load's last index multiplies `axis`, as in a strided convolution, or
+/// 0.
+std::int64_t spacing_of(const Expr& load, const Expr& axis);
+
+/// Gives a reduction dense copies of what it reads at intervals and reuses, as a strided 1x1
+/// convolution does. Its rows then follow each other, and can share vectors.
+void gather_samples(Draft& draft, const Workspace& space);
 
 /// Adds the copy for the nest of `space`, and schedules it.
 void pack(Draft& draft, const Workspace& space, const Packing& packing);

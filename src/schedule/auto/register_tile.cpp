@@ -8,6 +8,8 @@
 
 #include "ir/integer_ops.h"
 #include "ir/vectors.h"
+#include "schedule/auto/packing.h"
+#include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
 
@@ -22,6 +24,8 @@ constexpr double instructions_per_cycle = 4;
 constexpr double operation_latency = 4.6;  ///< Four, and some slack for loads that are late.
 constexpr double streamed_vector = 1.2;    ///< A vector that comes from beyond the L2 cache.
 constexpr double scattered_vector = 1;  ///< Extra, where each comes from another page or cache set.
+constexpr double unaligned_vector = 0.1;   ///< Extra, as some straddle two cache lines.
+constexpr double masked_lane = 3;          ///< For each lane of a gather under a mask.
 constexpr double transposed_vector = 1.5;  ///< Extra, to transpose it in registers.
 constexpr double packed_vector = 3;        ///< To copy it.
 constexpr double tile_overhead = 12;       ///< Loop entry and exit.
@@ -32,11 +36,12 @@ constexpr double least_edge_share = 0.5;
 /// guessed.
 constexpr double modest_extent = 128;
 /// Between tiles that are as fast, fewer loads and less code are better.
-constexpr double load_tie_break = 0.1;
+constexpr double load_tie_break = 0.06;
 constexpr double code_tie_break = 0.0008;
 
 /// More rows than this, each streamed from memory, would compete for the sets of the L1 cache.
 constexpr double max_streamed_rows = 4;
+constexpr double transposition_registers = 7;
 constexpr std::int64_t max_rows = 14;
 constexpr std::int64_t max_second_unroll = 4;
 constexpr std::int64_t max_tile_instructions = 160;
@@ -50,8 +55,9 @@ constexpr double call_cycles = 1000;
 
 class Model {
  public:
-  Model(const Draft& draft, NestId id, const Profile& profile)
-      : plan_(draft.plan()),
+  Model(Draft& draft, NestId id, const Profile& profile)
+      : draft_(draft),
+        plan_(draft.plan()),
         nest_(plan_[id]),
         target_(draft.target()),
         profile_(profile),
@@ -66,6 +72,9 @@ class Model {
   }
 
   RegisterTile choose() {
+    // The results are written, and about as much is read, whatever the tile.
+    const double outputs = profile_.points([&](std::size_t d) { return profile_.is_pure(d); });
+    unavoidable_ = call_cycles + 2 * outputs / profile_.lanes * streamed_vector;
     Tiling tiling(profile_);
     consider(tiling);
     std::vector<std::size_t> vectors = tileable_;
@@ -79,15 +88,9 @@ class Model {
     for (const std::size_t v : vectors) {
       tiling.vector = v;
       prepare(v);
-      for (const std::int64_t count : {1, 2, 3, 4, 8}) {
-        const bool is_wide = std::has_single_bit(static_cast<std::uint64_t>(count));
-        // Separate vectors would each need an edge of their own.
-        const Dimension& column = profile_.dimensions[v];
-        if (!is_wide && (!profile_.is_pure(v) || !column.is_fixed ||
-                         column.extent % (count * profile_.lanes) != 0))
-          continue;
-        tiling.cuts[v].tile = count * profile_.lanes;
-        tiling.lanes = is_wide ? 0 : profile_.lanes;
+      for (const std::int64_t width : widths(v)) {
+        tiling.cuts[v].tile = width;
+        tiling.lanes = std::has_single_bit(static_cast<std::uint64_t>(width)) ? 0 : profile_.lanes;
         consider_unrolling(tiling);
       }
       tiling.cuts[v].tile = 1;
@@ -97,6 +100,27 @@ class Model {
   }
 
  private:
+  std::vector<std::int64_t> widths(std::size_t v) const {
+    const Dimension& dimension = profile_.dimensions[v];
+    const std::int64_t lanes = profile_.lanes;
+    if (dimension.is_fixed && dimension.extent < lanes) {
+      return {
+          static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(dimension.extent)))};
+    }
+    std::vector<std::int64_t> all{lanes, 2 * lanes, 4 * lanes, 8 * lanes};
+    // Three separate vectors would each need a mask of their own in a ragged tail.
+    if (profile_.is_pure(v) && dimension.is_fixed && dimension.is_whole &&
+        dimension.extent % lanes == 0)
+      all.push_back(3 * lanes);
+    return all;
+  }
+
+  /// The hardware vectors, or copies, that a tile has along a dimension.
+  double repeats(const Tiling& tiling, std::size_t d) const {
+    return static_cast<double>(d == tiling.vector ? ceil_div(tiling.cuts[d].tile, profile_.lanes)
+                                                  : tiling.cuts[d].tile);
+  }
+
   void consider_unrolling(Tiling& tiling) {
     consider(tiling);
     for (const std::size_t first : tileable_) {
@@ -146,7 +170,9 @@ class Model {
     };
     const auto varying = std::ranges::count_if(read.load->operands,
                                                [&](const Expr& e) { return uses(e, column.axis); });
-    return varying == 1 && position(read.load->operands, column.axis) >= 0 &&
+    const bool is_spaced = read.steps[v] == Step::Near && spacing_of(read.load, column.axis) > 1 &&
+                           !sampling_axis(nest_, read.load, read.load->operands.size() - 1);
+    return varying == 1 && (is_spaced || position(read.load->operands, column.axis) >= 0) &&
            !read.load->needs_guard &&
            std::ranges::none_of(collect(nest_.expressions(), Op::Load), is_rival);
   }
@@ -157,22 +183,59 @@ class Model {
       Operand& operand = operands_.emplace_back();
       const double elements = profile_.points([&](std::size_t d) { return read.moves(d); });
       operand.is_streamed = elements == profile_.points();
-      const double shuffling =
-          is_transposable(read) && profile_.is_pure(v) ? transposed_vector : profile_.lanes;
+      const Dimension& column = profile_.dimensions[v];
+      const bool is_masked = column.is_fixed && column.extent < profile_.lanes &&
+                             !std::has_single_bit(static_cast<std::uint64_t>(column.extent));
+      const double gathering =
+          static_cast<double>(std::min<std::int64_t>(profile_.lanes, column.extent)) *
+          (is_masked ? masked_lane : 1);
+      const double shuffling = is_transposable(read) && profile_.is_pure(v) && !is_masked
+                                   ? transposed_vector
+                                   : gathering;
+      const bool is_scattered =
+          !operand.is_streamed && profile_.is_pure(v) && !is_compact(read, profile_, target_);
       switch (read.steps[v]) {
-        case Step::Same: continue;
-        case Step::Next:
-          if (!operand.is_streamed && profile_.is_pure(v) && !is_compact(read, profile_, target_))
+        case Step::Same:
+          // Each step takes a row operand to new lines. Unless it is reused, they come from afar.
+          if (is_scattered && last_reduce_ && read.strides[*last_reduce_] > 2 * cache_line &&
+              column.extent < 4 * std::int64_t{profile_.lanes}) {
             operand.extra = scattered_vector;
+          }
+          continue;
+        case Step::Next:
+          operand.extra = is_scattered          ? scattered_vector
+                          : is_aligned(read, v) ? 0
+                                                : unaligned_vector;
           break;
         case Step::Near: operand.extra = transposed_vector; break;
         case Step::Far: operand.extra = shuffling; break;
-        case Step::Irregular: operand.extra = profile_.lanes;
+        case Step::Irregular: operand.extra = gathering;
       }
       if (operand.is_streamed || !is_packable(read, v)) continue;
-      operand.packing = elements / profile_.lanes *
-                        (packed_vector + (read.steps[v] == Step::Next ? 0 : shuffling));
+      const double copying = read.steps[v] == Step::Next   ? 0
+                             : read.steps[v] == Step::Near ? transposed_vector
+                                                           : shuffling;
+      operand.packing = elements /
+                        static_cast<double>(std::min<std::int64_t>(profile_.lanes, column.extent)) *
+                        (packed_vector + copying);
+      // A copy that keeps a window's overlap is of the whole region, which is smaller.
+      if (position(read.load->operands, column.axis) < 0)
+        operand.packing = (packed_vector + copying) * elements_in(read) / profile_.lanes;
     }
+  }
+
+  double elements_in(const Access& read) const {
+    double count = 1;
+    for (const Expr& extent : buffer_of(read.load)->shape)
+      count *= static_cast<double>(draft_.estimate(extent));
+    return count;
+  }
+
+  bool is_aligned(const Access& read, std::size_t v) const {
+    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+      if (d != v && read.strides[d] % target_.vector_bytes != 0) return false;
+    }
+    return true;
   }
 
   /// How many whole tiles' worth of time a dimension takes.
@@ -191,8 +254,7 @@ class Model {
   /// lane.
   double max_streams(const Access& read, const Tiling& tiling) const {
     if (read.steps[*tiling.vector] == Step::Far) return 1;
-    return max_streamed_rows * static_cast<double>(tiling.cuts[*tiling.vector].tile) /
-           profile_.lanes;
+    return max_streamed_rows * repeats(tiling, *tiling.vector);
   }
 
   /// Returns false if the tile, and so any larger one, does not fit in the registers.
@@ -204,9 +266,7 @@ class Model {
     const auto copies = [&](auto counts) {
       double product = 1;
       for (std::size_t d = 0; d < dimensions; ++d) {
-        if (counts(d))
-          product *=
-              static_cast<double>(tiling.cuts[d].tile) / (d == tiling.vector ? profile_.lanes : 1);
+        if (counts(d)) product *= repeats(tiling, d);
       }
       return product;
     };
@@ -217,20 +277,29 @@ class Model {
       (profile_.is_pure(d) ? tiles : steps) *= tile_count(tiling, d);
 
     double loads = 0;
+    double lines = 0;  // Of the cache, that a step touches.
     double streamed = 0;
     double held = 0;  // Operands that stay in registers while others pass by.
     double elsewhere = 0;
     std::vector<std::size_t> packed;
     for (std::size_t i = 0; i < profile_.reads.size(); ++i) {
-      const double count = copies([&](std::size_t d) { return profile_.reads[i].moves(d); });
+      const Access& read = profile_.reads[i];
+      const double count = copies([&](std::size_t d) { return read.moves(d); });
       loads += count;
+      lines += copies([&](std::size_t d) {
+        return read.moves(d) && (d == tiling.vector || read.steps[d] >= Step::Far);
+      });
       if (!tiling.vector) continue;
       const Operand& operand = operands_[i];
       if (operand.is_streamed) streamed += count;
       if (operand.is_streamed && count > max_streams(profile_.reads[i], tiling)) return false;
       if (count < vectors && profile_.reads[i].moves(*tiling.vector)) held += count;
       const double in_place = tiles * steps * count * operand.extra;
-      if (operand.packing < in_place) packed.push_back(i);
+      if (operand.packing < in_place) {
+        packed.push_back(i);
+      } else if (read.steps[*tiling.vector] == Step::Far) {
+        held += transposition_registers;
+      }
       elsewhere += std::min(operand.packing, in_place);
     }
     const double operations = vectors * profile_.operations;
@@ -246,7 +315,7 @@ class Model {
         std::max({operations / operations_per_cycle, loads / loads_per_cycle,
                   operation_latency * std::min(steps / overlapped_steps, 1.0),
                   (operations + loads + 2) / instructions_per_cycle, streamed * streamed_vector});
-    step += loads * load_tie_break;
+    step += (loads + lines) * load_tie_break;
     double finish = (steps > max_unrolled_window ? tile_overhead : 2) + vectors;
     if (along_reduction) {
       const double combining = copies([&](std::size_t d) { return profile_.is_pure(d); }) *
@@ -255,8 +324,14 @@ class Model {
     } else if (tiling.vector && profile_.write.steps[*tiling.vector] != Step::Next) {
       finish += 2 * vectors * profile_.lanes;
     }
-    const double cycles = (tiles * (steps * step + finish) + elsewhere + call_cycles) *
-                          (1 + code_tie_break * operations);
+    // Each dimension with a tail adds versions of the tile.
+    double code = operations;
+    for (std::size_t d = 0; d < dimensions; ++d) {
+      if (profile_.is_pure(d) && profile_.dimensions[d].extent % tiling.cuts[d].tile != 0)
+        code += operations;
+    }
+    const double cycles =
+        (tiles * (steps * step + finish) + elsewhere + unavoidable_) * (1 + code_tie_break * code);
     if (cycles < best_.cycles) {
       best_.tiling = tiling;
       best_.packed = std::move(packed);
@@ -296,7 +371,8 @@ class Model {
     std::int64_t& unrolled = tiling.cuts[*last_reduce_].tile;
     if (last.is_fixed && last.extent <= max_unrolled_window && can_unroll_window(last))
       unrolled = last.extent;
-    for (std::size_t i = 0; unrolled == 1 && i < profile_.reads.size(); ++i) {
+    const bool is_long = !last.is_fixed || last.extent >= 2 * max_unrolled_window;
+    for (std::size_t i = 0; unrolled == 1 && is_long && i < profile_.reads.size(); ++i) {
       const Access& read = profile_.reads[i];
       if (read.steps[v] == Step::Far && is_transposable(read) &&
           std::ranges::count(best_.packed, i) == 0) {
@@ -306,6 +382,7 @@ class Model {
     }
   }
 
+  Draft& draft_;
   const Plan& plan_;
   const Nest& nest_;
   const Target& target_;
@@ -313,6 +390,7 @@ class Model {
   std::vector<std::size_t> tileable_;
   std::optional<std::size_t> last_reduce_;
   std::vector<Operand> operands_;
+  double unavoidable_ = 0;
   RegisterTile best_;
 };
 

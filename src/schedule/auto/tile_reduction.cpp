@@ -296,7 +296,7 @@ class ReductionTiler {
     if (!is_along_columns() || read.moves(*tiling_.vector) || depth_.empty() || !space_.may_fork ||
         !has_fixed_ranges())
       return;
-    if (read.steps[depth_.back()] != Step::Far || tiles_of(columns_) < 8 ||
+    if (read.strides[depth_.back()] <= 2 * cache_line || tiles_of(columns_) < 8 ||
         is_compact(read, profile_, draft_.target()))
       return;
     const auto is_rival = [&](const Expr& load) { return buffer_of(load) == buffer_of(read.load); };
@@ -342,6 +342,7 @@ class ReductionTiler {
 }  // namespace
 
 void tile_reduction(Draft& draft, const Workspace& space) {
+  gather_samples(draft, space);
   ReductionTiler(draft, space).run(true);
 }
 

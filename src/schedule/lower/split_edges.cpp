@@ -68,6 +68,20 @@ class Tile {
   std::vector<Expr> edges_;
 };
 
+/// Edges are rare, so their code is kept small. Only accumulators need their loops unrolled.
+Block edge_version(const Statement& tile) {
+  Block block = block_of(tile);
+  const auto is_register = [](const Expr& load) {
+    return buffer_of(load)->kind == Buffer::Kind::Register;
+  };
+  if (std::ranges::any_of(collect(expressions_in(block), Op::Load), is_register)) return block;
+  for_each_statement(block, [](Statement& statement) {
+    if (auto* loop = statement.as<For>(); loop != nullptr && loop->kind == LoopKind::Unrolled)
+      loop->kind = LoopKind::Serial;
+  });
+  return block;
+}
+
 bool is_version_branch(const Statement& statement) {
   const auto* branch = statement.as<If>();
   return branch != nullptr && branch->kind == If::Kind::Edge && !branch->otherwise.empty();
@@ -106,7 +120,7 @@ void split_edges(Block& block) {
     if (Tile tile; statement.as<For>() != nullptr && tile.read(statement)) {
       const Expr whole = tile.whole_condition();
       if (!is_const(whole))
-        statement = If{whole, If::Kind::Edge, block_of(statement), block_of(statement)};
+        statement = If{whole, If::Kind::Edge, block_of(statement), edge_version(statement)};
     } else {
       for_each_block(statement, split_edges);
       unswitch(statement);

@@ -19,8 +19,7 @@ constexpr std::int64_t max_dense_stride = 4;
 
 bool is_strided(const Expr& load) {
   const Expr& offset = load->operands[0];
-  return load->operands.size() == 1 && offset->op == Op::Ramp &&
-         !is_const(offset->operands[1], 1) &&
+  return offset->op == Op::Ramp && !is_const(offset->operands[1], 1) &&
          std::has_single_bit(static_cast<unsigned>(load->type.lanes));
 }
 
@@ -68,17 +67,28 @@ Expr picked(const Expr& load) {
   const int span = (lanes - 1) * std::abs(step) + 1;
   const int lowest = std::min(0, (lanes - 1) * step);
   const int count = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::abs(step))));
-  const auto start_of = [&](int part) { return std::min(part * lanes, span - lanes); };
+  const bool is_masked = load->operands.size() > 1;
+  const auto start_of = [&](int part) {
+    return is_masked ? part * lanes : std::min(part * lanes, span - lanes);
+  };
 
+  std::vector<int> picks(lanes);
+  std::vector<int> owners(static_cast<std::size_t>(count) * lanes,
+                          lanes);  // Past the mask: nobody.
+  for (int lane = 0; lane < lanes; ++lane) {
+    const int element = lane * step - lowest;
+    picks[lane] = element / lanes * lanes + element - start_of(element / lanes);
+    owners[picks[lane]] = lane;
+  }
   std::vector<Expr> parts(count);
   for (int part = 0; part < count; ++part) {
     parts[part] = contiguous(
         load, Linear::of(load->operands[0]->operands[0]) + (lowest + start_of(part)), lanes);
-  }
-  std::vector<int> picks(lanes);
-  for (int lane = 0; lane < lanes; ++lane) {
-    const int element = lane * step - lowest;
-    picks[lane] = element / lanes * lanes + element - start_of(element / lanes);
+    if (!is_masked) continue;
+    const auto first = owners.begin() + std::ptrdiff_t{part} * lanes;
+    const Expr mask =
+        make_shuffle({load->operands[1], make_broadcast(false, lanes)}, {first, first + lanes});
+    parts[part] = with_operands(parts[part], {parts[part]->operands[0], mask});
   }
   return make_shuffle({concatenate(std::move(parts))}, std::move(picks));
 }
@@ -95,7 +105,8 @@ void transpose_run(Block run, Block& out) {
   }
   ExprSet candidates;
   for (const Expr& load : collect(values, Op::Load)) {
-    if (is_strided(load) && !load->needs_guard && !written.contains(buffer_of(load).get()))
+    if (is_strided(load) && load->operands.size() == 1 && !load->needs_guard &&
+        !written.contains(buffer_of(load).get()))
       candidates.insert(load);
   }
 

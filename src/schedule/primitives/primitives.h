@@ -34,6 +34,10 @@ void cache_read(const Directive& directive, Plan& plan);
 void cache_write(const Directive& directive, Plan& plan);
 void layout(const Directive& directive, Plan& plan);
 
+/// The reader's axis that steps through dimension `d` of a load several elements at a time, if that
+/// is all that the index does.
+std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::size_t d);
+
 // reductions.cpp
 void rfactor(const Directive& directive, Plan& plan);
 void merge(const Directive& directive, Plan& plan);

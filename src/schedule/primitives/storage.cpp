@@ -4,7 +4,8 @@
 #include <charconv>
 
 #include "base/diagnostics.h"
-#include "ir/stage.h"
+#include "ir/linear.h"
+#include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/primitives/primitives.h"
 
@@ -70,7 +71,30 @@ StorageDimension parse_dimension(const Nest& nest, const std::string& word) {
   return dimension;
 }
 
+Expr without_single_steps(const Nest& nest, const Expr& index) {
+  Substitution starts;
+  for (const Axis& axis : nest.reduce_axes) {
+    if (is_const(axis.lo(), 0) && is_const(axis.hi(), 1)) starts[axis] = axis.lo();
+  }
+  return simplify(substitute(index, std::move(starts)));
+}
+
 }  // namespace
+
+std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::size_t d) {
+  const Linear index = Linear::of(without_single_steps(reader, load->operands[d]));
+  if (load->needs_guard || index.terms.size() != 1 || index.terms[0].coefficient < 2)
+    return std::nullopt;
+  const int which = position(reader.axis_variables(), index.terms[0].atom);
+  if (which < 0 || !is_const(reader.axes[which].lo(), 0)) return std::nullopt;
+  // The copy reads where the reader would, so its bounds must not rest on the reader's other axes.
+  const Axis& axis = reader.axes[which];
+  Simplifier simplifier;
+  const Simplifier::Scope scope(simplifier, axis, axis.lo(), axis.hi());
+  const Expr at = index.expr();
+  return simplifier.proves(at >= 0 && at < buffer_of(load)->shape[d]) ? std::optional(axis)
+                                                                      : std::nullopt;
+}
 
 void compute_at(const Directive& directive, Plan& plan) {
   const NestId id = plan.nest_named(directive.arguments[0]);
@@ -102,17 +126,31 @@ void cache_read(const Directive& directive, Plan& plan) {
   Nest copy;
   copy.location = directive.location;
   copy.axes = axes_for_copy(plan, *first);
+  std::vector<Expr> from = copy.axis_variables();
+  std::vector<Expr> only_indices = (*first)->operands;
+  const bool is_only_read = std::ranges::count_if(plan.loads(reader), reads_source) == 1;
+  for (std::size_t d = 0; is_only_read && d < from.size(); ++d) {
+    // Of a dimension that is read at every so many elements, only those are copied.
+    const std::optional<Axis> sampler = sampling_axis(plan[reader], *first, d);
+    if (!sampler || !is_const(copy.axes[d].lo(), 0)) continue;
+    const Axis kept = copy.axes[d] = Axis(copy.axes[d], sampler->lo(), sampler->hi());
+    from[d] = substitute(without_single_steps(plan[reader], only_indices[d]), {{*sampler, kept}});
+    only_indices[d] = *sampler;
+  }
   const BufferPtr cache = plan.add_scratch(new_stage_name(directive, plan, source->name + "_cache"),
                                            source->dtype, copy.axes);
   copy.name = cache->name;
   copy.results = {cache};
-  copy.values = {make_load(source, copy.axis_variables())};
+  copy.values = {make_load(source, from)};
   copy.reset_loops();
   plan.add(std::move(copy), reader);
 
-  Rewriter redirect(
-      [&](const Expr& e) { return reads_source(e) ? make_load(cache, e->operands, e->value) : e; });
-  plan[reader].transform(std::ref(redirect));
+  plan[reader].transform(Rewriter([&](const Expr& e) {
+    return reads_source(e)
+               ? make_load(cache, is_only_read && !e->needs_guard ? only_indices : e->operands,
+                           e->value)
+               : e;
+  }));
   plan.redefined(reader);
 }
 
