@@ -202,6 +202,17 @@ std::optional<Linear> slack_of(const Expr& comparison) {
   return Linear::of(high) - Linear::of(low) - (comparison->op == Op::Lt ? 1 : 0);
 }
 
+std::optional<Boundary> boundary_of(const Expr& comparison, const Expr& variable) {
+  const std::optional<Linear> slack = slack_of(comparison);
+  if (!slack || comparison->reads_memory || comparison->needs_guard) return std::nullopt;
+  const std::optional<Linear> stride = stride_of(slack->expr(), variable);
+  if (!stride || !stride->is_constant() || stride->constant == 0) return std::nullopt;
+  const std::int64_t rate = stride->constant;
+  const Linear at_zero = *slack - Linear::atom(variable, rate);
+  const Linear scaled = rate < 0 ? at_zero - rate : Linear(rate - 1) - at_zero;
+  return Boundary{floordiv(scaled.expr(), std::abs(rate)), rate < 0};
+}
+
 Expr as_comparison(const Linear& slack) {
   const bool strict = slack.constant < 0;
   Linear low = strict ? -(slack.constant + 1) : 0;

@@ -56,6 +56,14 @@ std::optional<Linear> stride_of(const Expr& e, const Expr& variable);
 
 /// An integer comparison as an expression that is not negative exactly where the comparison holds.
 std::optional<Linear> slack_of(const Expr& comparison);
+/// Where a comparison changes as a variable grows: it holds before `step` only, or from there on
+/// only.
+struct Boundary {
+  Expr step;
+  bool holds_before;
+};
+std::optional<Boundary> boundary_of(const Expr& comparison, const Expr& variable);
+
 /// `slack >= 0`, with no negative term on either side.
 Expr as_comparison(const Linear& slack);
 

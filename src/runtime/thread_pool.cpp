@@ -17,7 +17,7 @@ namespace {
 constexpr int max_threads = 256;
 /// Waking a sleeping thread takes tens of microseconds, so a worker waits this long for the next
 /// loop before it sleeps.
-constexpr std::chrono::microseconds patience{500};
+constexpr std::chrono::microseconds patience{3000};
 /// Each thread's share is claimed in about this many pieces, so that a faster thread can take some.
 constexpr std::int64_t pieces_per_share = 16;
 

@@ -151,7 +151,9 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
 }
 
 llvm::Value* Emitter::load(const Expr& e) {
-  Value* mask = e->operands.size() > 1 ? value(e->operands[1]) : nullptr;
+  // Accumulators stay in registers only if they are always read whole.
+  const bool is_masked = e->operands.size() > 1 && buffer_of(e)->kind != Buffer::Kind::Register;
+  Value* mask = is_masked ? value(e->operands[1]) : nullptr;
   Value* loaded = load_lanes(e, locate(e), mask);
   return e.dtype() == Bool ? b_.CreateIsNotNull(loaded) : loaded;
 }

@@ -47,6 +47,7 @@ void optimize(Module& module, TargetMachine& machine) {
   functions.registerPass([] {
     AAManager aliases;
     aliases.registerFunctionAnalysis<TypeBasedAA>();
+    aliases.registerFunctionAnalysis<BasicAA>();
     return aliases;
   });
   functions.registerPass([&] { return LoopAnalysisManagerFunctionProxy(loops); });

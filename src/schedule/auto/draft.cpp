@@ -1,6 +1,7 @@
 #include "schedule/auto/draft.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
@@ -12,13 +13,28 @@ using namespace ir;
 
 namespace {
 
-/// Where speed matters, sizes are large. Schedules for this one suit all but the very skinny.
-constexpr std::int64_t usual_size = 1024;
+/// Where speed matters, tensors are large: a size is guessed so that none has more elements than
+/// this.
+constexpr double usual_elements = 1 << 22;
 /// Ranges that depend on data or on other axes, such as the rows of a sparse matrix.
 constexpr std::int64_t usual_varying_extent = 32;
 
 Substitution with_usual_sizes(Substitution guesses, const Plan& plan) {
-  for (const Expr& size : plan.parameters.sizes) guesses.try_emplace(size, make_index(usual_size));
+  ExprMap<double> usual;
+  for (const Expr& size : plan.parameters.sizes) usual[size] = usual_elements;
+  for (const BufferPtr& argument : plan.parameters.buffers()) {
+    double room = usual_elements;
+    double unknown = 0;
+    for (const Expr& extent : argument->shape) {
+      if (is_const(extent)) room /= std::max(static_cast<double>(extent->value), 1.0);
+      unknown += is_const(extent) ? 0 : 1;
+    }
+    for (const Expr& size : collect(argument->shape, Op::Var))
+      usual[size] = std::min(usual[size], std::pow(room, 1 / unknown));
+  }
+  constexpr double least_guess = 32;
+  for (const auto& [size, value] : usual)
+    guesses.try_emplace(size, make_index(std::llround(std::max(value, least_guess))));
   return guesses;
 }
 

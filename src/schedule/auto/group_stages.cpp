@@ -153,7 +153,10 @@ class Grouper {
           compute_bound_reuse * std::max(draft_.points(nest.axes), draft_.points(root.axes));
       const bool is_small =
           std::max(bytes(nest), upstream_bytes(id)) < 2.0 * static_cast<double>(target.l2_bytes);
-      if (is_compute_bound && is_small && group.members.size() == 1) return false;
+      // Padding is not worth the risk that unknown sizes leave too few blocks.
+      const bool is_risky =
+          !nest.reduces() && !std::ranges::all_of(root.axes, is_fixed) && upstream_bytes(id) == 0;
+      if (is_compute_bound && (is_small || is_risky) && group.members.size() == 1) return false;
     }
     double blocks = 1;
     double whole_blocks = 1;  // Counting a short last block as the part that it is.

@@ -51,14 +51,15 @@ std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
     const auto is_set_by_it = [&](const Axis& other) {
       return uses(other.lo(), axis) || uses(other.hi(), axis);
     };
-    dimensions.push_back({{loop},
-                          axis,
-                          role,
-                          extent,
-                          draft.estimate(extent),
-                          is_const(extent) && extent->value < unbounded,
-                          block == 0,
-                          std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
+    dimensions.push_back(
+        {{loop},
+         axis,
+         role,
+         extent,
+         draft.estimate(extent),
+         block == 1 || (is_const(axis.lo()) && is_const(axis.hi()) && axis.hi()->value < unbounded),
+         block == 0,
+         std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
   };
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
     const auto& [loop, block] = space.axes[d];

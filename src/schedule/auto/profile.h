@@ -2,6 +2,7 @@
 
 // What the rules know of a nest: its loops, and how each access moves along each of them.
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -83,6 +84,7 @@ struct Profile {
     return points([](std::size_t) { return true; });
   }
   bool is_pure(std::size_t d) const { return dimensions[d].role == Role::Pure; }
+  bool is_fixed() const { return std::ranges::all_of(dimensions, &Dimension::is_fixed); }
   /// Whether the dimension certainly has one step.
   bool is_trivial(std::size_t d) const {
     return dimensions[d].is_fixed && dimensions[d].extent == 1;

@@ -32,9 +32,6 @@ constexpr double tile_overhead = 12;       ///< Loop entry and exit.
 constexpr double lanes_to_scalar = 8;
 /// A last tile with fewer rows waits on latency, so it costs at least this share of a whole one.
 constexpr double least_edge_share = 0.5;
-/// The extent at which a symbolic dimension's tail is weighed: sizes are often smaller than
-/// guessed.
-constexpr double modest_extent = 128;
 /// Between tiles that are as fast, fewer loads and less code are better.
 constexpr double load_tie_break = 0.06;
 constexpr double code_tie_break = 0.0008;
@@ -42,12 +39,18 @@ constexpr double code_tie_break = 0.0008;
 /// More rows than this, each streamed from memory, would compete for the sets of the L1 cache.
 constexpr double max_streamed_rows = 4;
 constexpr double transposition_registers = 7;
+constexpr double usual_blocks = 8;
+constexpr double short_reduction = 256;
 constexpr std::int64_t max_rows = 14;
 constexpr std::int64_t max_second_unroll = 4;
 constexpr std::int64_t max_tile_instructions = 160;
 /// An innermost reduce axis this short, such as a filter's width, is unrolled whole.
 constexpr std::int64_t max_unrolled_window = 7;
-constexpr std::int64_t max_unrolled_instructions = 64;
+/// A longer one is unrolled by this much, which spares the front end when a core is shared.
+constexpr std::int64_t usual_unrolled_steps = 4;
+constexpr double max_unrolled_instructions = 72;
+constexpr double shuffle_instructions = 4;
+constexpr double max_unrolled_stencil = 12;
 /// The CPU overlaps the dependent chains of neighbouring tiles if they have fewer steps than this.
 constexpr double overlapped_steps = 12;
 /// What any call costs. Beside it, a tiny kernel gains nothing from more code.
@@ -55,10 +58,11 @@ constexpr double call_cycles = 1000;
 
 class Model {
  public:
-  Model(Draft& draft, NestId id, const Profile& profile)
+  Model(Draft& draft, const Workspace& space, const Profile& profile)
       : draft_(draft),
+        space_(space),
         plan_(draft.plan()),
-        nest_(plan_[id]),
+        nest_(plan_[space.nest]),
         target_(draft.target()),
         profile_(profile),
         best_{profile, Tiling(profile), {}, std::numeric_limits<double>::infinity()} {
@@ -113,6 +117,11 @@ class Model {
         dimension.extent % lanes == 0)
       all.push_back(3 * lanes);
     return all;
+  }
+
+  bool has_tail(const Tiling& tiling, std::size_t d) const {
+    const Dimension& dimension = profile_.dimensions[d];
+    return (dimension.is_fixed ? dimension.extent : 1) % tiling.cuts[d].tile != 0;
   }
 
   /// The hardware vectors, or copies, that a tile has along a dimension.
@@ -218,6 +227,9 @@ class Model {
       operand.packing = elements /
                         static_cast<double>(std::min<std::int64_t>(profile_.lanes, column.extent)) *
                         (packed_vector + copying);
+      // In a group, one copy serves all the blocks.
+      if (space_.block_axis.defined() && !uses(read.load, space_.block_axis))
+        operand.packing /= usual_blocks;
       // A copy that keeps a window's overlap is of the whole region, which is smaller.
       if (position(read.load->operands, column.axis) < 0)
         operand.packing = (packed_vector + copying) * elements_in(read) / profile_.lanes;
@@ -243,7 +255,13 @@ class Model {
     const Dimension& dimension = profile_.dimensions[d];
     const auto tile = static_cast<double>(tiling.cuts[d].tile);
     const double exact = static_cast<double>(dimension.extent) / tile;
-    if (!dimension.is_fixed && exact >= 1) return exact * (1 + (tile - 1) / 2 / modest_extent);
+    if (!dimension.is_fixed && !dimension.is_whole)
+      return std::ceil(exact) + (tile - 1) / tile / (d == tiling.vector ? 1 : 4);
+    if (!dimension.is_fixed && exact >= 1) {
+      // The outermost of several dimensions is a batch, which often has one element.
+      const bool is_batch = nest_.axes.size() > 2 && dimension.axis.same_as(nest_.axes.front());
+      return is_batch ? exact * (1 + (tile - 1) / 2) : exact + (tile - 1) / tile / 2;
+    }
     if (d == tiling.vector || exact == std::floor(exact)) return std::ceil(exact);
     return std::floor(exact) +
            std::min(least_edge_share / 2 + std::max(exact - std::floor(exact), least_edge_share),
@@ -277,7 +295,7 @@ class Model {
       (profile_.is_pure(d) ? tiles : steps) *= tile_count(tiling, d);
 
     double loads = 0;
-    double lines = 0;  // Of the cache, that a step touches.
+    double lines = 0;  // Separate places in memory.
     double streamed = 0;
     double held = 0;  // Operands that stay in registers while others pass by.
     double elsewhere = 0;
@@ -286,9 +304,8 @@ class Model {
       const Access& read = profile_.reads[i];
       const double count = copies([&](std::size_t d) { return read.moves(d); });
       loads += count;
-      lines += copies([&](std::size_t d) {
-        return read.moves(d) && (d == tiling.vector || read.steps[d] >= Step::Far);
-      });
+      lines +=
+          copies([&](std::size_t d) { return d != tiling.vector && read.steps[d] >= Step::Far; });
       if (!tiling.vector) continue;
       const Operand& operand = operands_[i];
       if (operand.is_streamed) streamed += count;
@@ -322,13 +339,14 @@ class Model {
                                lanes_to_scalar * profile_.operations;
       (nest_.keeps_order() ? step : finish) += combining;
     } else if (tiling.vector && profile_.write.steps[*tiling.vector] != Step::Next) {
-      finish += 2 * vectors * profile_.lanes;
+      // A symbolic reduction may be far shorter than guessed, and then this is most of the work.
+      finish += 2 * vectors * profile_.lanes *
+                (profile_.is_fixed() ? 1 : std::max(steps / short_reduction, 1.0));
     }
     // Each dimension with a tail adds versions of the tile.
     double code = operations;
     for (std::size_t d = 0; d < dimensions; ++d) {
-      if (profile_.is_pure(d) && profile_.dimensions[d].extent % tiling.cuts[d].tile != 0)
-        code += operations;
+      if (profile_.is_pure(d) && has_tail(tiling, d)) code += operations;
     }
     const double cycles =
         (tiles * (steps * step + finish) + elsewhere + unavoidable_) * (1 + code_tie_break * code);
@@ -340,22 +358,44 @@ class Model {
     return true;
   }
 
+  /// About how many instructions a step of the chosen tile has, in all its versions.
+  double step_instructions() const {
+    const Tiling& tiling = best_.tiling;
+    double instructions = profile_.operations;
+    for (std::size_t i = 0; i < profile_.reads.size(); ++i) {
+      if (profile_.reads[i].steps[*tiling.vector] > Step::Next &&
+          std::ranges::count(best_.packed, i) == 0)
+        instructions += shuffle_instructions;
+    }
+    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+      if (profile_.is_pure(d)) instructions *= repeats(tiling, d) * (has_tail(tiling, d) ? 1.5 : 1);
+    }
+    return instructions;
+  }
+
+  /// A small stencil is best written out whole: its rows then share what they load.
+  bool can_unroll_all() const {
+    const auto is_open = [](const Dimension& d) {
+      return d.role != Role::Pure && (!d.is_fixed || d.sets_a_range);
+    };
+    const double steps = profile_.points([&](std::size_t d) { return !profile_.is_pure(d); });
+    return std::ranges::none_of(profile_.dimensions, is_open) && steps <= max_unrolled_stencil &&
+           steps * step_instructions() <= max_unrolled_instructions;
+  }
+
   /// Where a window slides along an unrolled dimension, its steps load the same elements. LLVM
   /// would keep those in registers, and spill the accumulators instead.
-  bool can_unroll_window(const Dimension& window) const {
-    const Tiling& tiling = best_.tiling;
-    std::int64_t instructions = window.extent * profile_.operations;
+  bool slides_along_tile(const Dimension& window) const {
     for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
-      instructions *= tiling.cuts[d].tile;
-      if (d == tiling.vector || tiling.cuts[d].tile == 1) continue;
+      if (d == best_.tiling.vector || best_.tiling.cuts[d].tile == 1) continue;
       const auto slides = [&](const Expr& index) {
         return uses(index, window.axis) && uses(index, profile_.dimensions[d].axis);
       };
       for (const Access& read : profile_.reads) {
-        if (std::ranges::any_of(read.load->operands, slides)) return false;
+        if (std::ranges::any_of(read.load->operands, slides)) return true;
       }
     }
-    return instructions / profile_.lanes <= max_unrolled_instructions;
+    return false;
   }
 
   /// Orders the dimensions, and unrolls the innermost reduce dimension where that pays.
@@ -367,12 +407,22 @@ class Model {
     if (!profile_.is_pure(v) || !last_reduce_ || profile_.dimensions[*last_reduce_].sets_a_range)
       return;
 
+    if (can_unroll_all()) {
+      for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+        if (!profile_.is_pure(d)) tiling.cuts[d].tile = profile_.dimensions[d].extent;
+      }
+      return;
+    }
     const Dimension& last = profile_.dimensions[*last_reduce_];
     std::int64_t& unrolled = tiling.cuts[*last_reduce_].tile;
-    if (last.is_fixed && last.extent <= max_unrolled_window && can_unroll_window(last))
-      unrolled = last.extent;
+    const std::int64_t steps =
+        last.extent <= max_unrolled_window ? last.extent : usual_unrolled_steps;
+    if (last.is_fixed && last.extent % steps == 0 && !slides_along_tile(last) &&
+        static_cast<double>(steps) * step_instructions() <= max_unrolled_instructions) {
+      unrolled = steps;
+    }
     const bool is_long = !last.is_fixed || last.extent >= 2 * max_unrolled_window;
-    for (std::size_t i = 0; unrolled == 1 && is_long && i < profile_.reads.size(); ++i) {
+    for (std::size_t i = 0; is_long && i < profile_.reads.size(); ++i) {
       const Access& read = profile_.reads[i];
       if (read.steps[v] == Step::Far && is_transposable(read) &&
           std::ranges::count(best_.packed, i) == 0) {
@@ -383,6 +433,7 @@ class Model {
   }
 
   Draft& draft_;
+  const Workspace& space_;
   const Plan& plan_;
   const Nest& nest_;
   const Target& target_;
@@ -422,12 +473,12 @@ bool RegisterTile::is_row(std::size_t d) const {
 
 RegisterTile choose_register_tile(Draft& draft, const Workspace& space) {
   const Profile merged(draft, space, true);
-  RegisterTile best = Model(draft, space.nest, merged).choose();
+  RegisterTile best = Model(draft, space, merged).choose();
   if (std::ranges::any_of(merged.dimensions,
                           [](const Dimension& d) { return d.loops.size() > 1; })) {
     // Merged dimensions have shorter tails, but cannot be packed.
     const Profile apart(draft, space, false);
-    if (RegisterTile other = Model(draft, space.nest, apart).choose(); other.cycles < best.cycles)
+    if (RegisterTile other = Model(draft, space, apart).choose(); other.cycles < best.cycles)
       return other;
   }
   return best;

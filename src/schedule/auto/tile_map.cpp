@@ -19,7 +19,6 @@ constexpr int max_paired_instructions = 48;
 /// A transposition writes a few rows for this many elements, then the next few. The lines that it
 /// has read in part stay in the cache meanwhile, and each row is a stream that the CPU prefetches.
 constexpr double transposed_run = 512;
-constexpr double transposed_rows_per_task = 64;
 
 /// The dimension along which most strided reads are contiguous, if any are.
 std::optional<std::size_t> transposed_dimension(const Profile& profile, std::size_t v) {
@@ -75,8 +74,8 @@ void tile_map(Draft& draft, const Workspace& space) {
     tiling.cuts[*across].tile = std::max(side, std::min(2 * side, 8));
     for (const std::size_t d : pure) tiling.cuts[d].block = 1;
     tiling.choose_blocks(profile, {v}, transposed_run / static_cast<double>(tiling.cuts[v].tile));
-    tiling.choose_blocks(profile, {*across},
-                         transposed_rows_per_task / static_cast<double>(tiling.cuts[*across].tile));
+    tiling.cuts[*across].block = tiling.cuts[*across].tile;
+    std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != *across; });
     draft.explain("{} reads along {} and writes along {}, so it transposes in registers.",
                   nest.name, name_of(profile.dimensions[*across].axis), name_of(last.axis));
   } else {

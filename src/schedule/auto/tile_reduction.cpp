@@ -25,7 +25,7 @@ constexpr std::int64_t streamed_rows = 8;
 constexpr std::int64_t longest_run = 512;
 /// With symbolic sizes, tasks have this many rows and at most this many columns: enough to repay
 /// packing, yet few enough that modest sizes still make several tasks.
-constexpr double usual_task_rows = 384;
+constexpr double usual_task_rows = 516;
 constexpr double usual_task_columns = 64;
 /// Cycles per byte to bring an operand from the shared cache, and to pack it.
 constexpr double fetch_cycles = 0.04;

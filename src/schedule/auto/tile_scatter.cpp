@@ -37,6 +37,7 @@ void vectorize_rows(Draft& draft, NestId id, const std::string& loop) {
     if (!profile.is_pure(d) || profile.write.steps[d] != Step::Next ||
         nest.loops_from(row.axis).back() + 1 != nest.loops.size())
       continue;
+    if (row.extent == 1) return;
     std::int64_t width = profile.lanes;
     while (row.is_fixed && width < 4 * std::int64_t{profile.lanes} && row.extent % (2 * width) == 0)
       width *= 2;
@@ -46,6 +47,17 @@ void vectorize_rows(Draft& draft, NestId id, const std::string& loop) {
               draft.split(id, loop, width, stem + "_tile", stem + "_lane").second);
     return;
   }
+}
+
+/// A thread that owns rows looks at every index, so each must stand for many updates.
+double updates_per_index(Draft& draft, const Nest& nest) {
+  std::vector<Axis> axes = nest.axes;
+  std::erase_if(axes, [&](const Axis& axis) {
+    return std::ranges::any_of(nest.scatter_index.value(), [&](const Expr& index) {
+      return index->reads_memory && uses(index, axis);
+    });
+  });
+  return draft.points(axes);
 }
 
 std::int64_t copies_for(Draft& draft, const Nest& nest, double updates) {
@@ -59,8 +71,7 @@ std::int64_t copies_for(Draft& draft, const Nest& nest, double updates) {
     for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());
   }
   const Expr elements = count_of(nest.results.front()->shape);
-  const Expr is_dense =
-      simplify(elements * (usual_copies * updates_per_copied_element) <= count_of(extents));
+  const Expr is_dense = simplify(elements * (2 * usual_copies) <= count_of(extents));
   const double ratio =
       updates / static_cast<double>(draft.estimate(elements)) / updates_per_copied_element;
   if (is_const(is_dense)) {
@@ -71,8 +82,16 @@ std::int64_t copies_for(Draft& draft, const Nest& nest, double updates) {
 
   Variant dense{is_dense, {}, fmt::format("Many updates meet in each element of {}.", nest.name)};
   for (const Expr& size : collect({nest.reduce_axes.front().hi()}, Op::Var))
-    dense.guesses[size] = make_index(1 << 20);
-  if (!dense.guesses.empty()) draft.variants.push_back(std::move(dense));
+    dense.guesses[size] = make_index(1 << 28);
+  if (dense.guesses.empty()) return 1;
+  if (!nest.axes.empty() && nest.axes.back().hi()->op == Op::Var) {
+    const Expr& row = nest.axes.back().hi();
+    Variant narrow{row == 1 && is_dense, dense.guesses,
+                   dense.reason + " Rows of one element need no vectors."};
+    narrow.guesses[row] = make_index(1);
+    draft.variants.push_back(std::move(narrow));
+  }
+  draft.variants.push_back(std::move(dense));
   return 1;
 }
 
@@ -130,7 +149,8 @@ void tile_scatter(Draft& draft, const Workspace& space) {
     for (std::size_t i = 0; i + 2 < nest.loops.size(); ++i) order.push_back(loop_at(i));
     draft.reorder(id, order);
     draft.add("parallel {}.{}", name, order.front());
-  } else if (!nest.reduce_axes.empty() && draft.points(nest.axes) >= static_cast<double>(columns)) {
+  } else if (!nest.reduce_axes.empty() &&
+             updates_per_index(draft, nest) >= static_cast<double>(columns)) {
     draft.explain("Each thread owns some rows of {}.", name);
     draft.add("parallel {}.{}", name, name_of(nest.reduce_axes.front()));
   }

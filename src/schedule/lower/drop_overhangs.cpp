@@ -44,12 +44,8 @@ void drop_overhangs(Block& block) {
     for (Block* body = &loop->body; body->size() == 1;) {
       auto* guard = body->front().as<If>();
       if (guard == nullptr || guard->kind != If::Kind::Overhang) break;
-      const std::optional<Linear> slack = slack_of(guard->condition);
-      const std::optional<Linear> stride =
-          slack ? stride_of(slack->expr(), loop->variable) : std::nullopt;
-      if (!stride || !stride->is_constant() || stride->constant > 0 ||
-          !is_harmless(guard->body, loop->variable))
-        break;
+      const std::optional<Boundary> boundary = boundary_of(guard->condition, loop->variable);
+      if (!boundary || !boundary->holds_before || !is_harmless(guard->body, loop->variable)) break;
       guard->condition = substitute(guard->condition, {{loop->variable, make_index(0)}});
       guard->kind = If::Kind::Plain;
       body = &guard->body;

@@ -105,7 +105,9 @@ void lower_to_vectors(Function& function, const Target& target, const PassObserv
 
   unroll_loops(body);
   simplify_statements(body);
-  finished("unroll");
+  peel_edges(body);
+  simplify_statements(body);
+  finished("unroll and peel");
 
   vectorize_loops(body);
   simplify_statements(body);

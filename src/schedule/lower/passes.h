@@ -49,6 +49,10 @@ void split_edges(ir::Block& block);
 
 void unroll_loops(ir::Block& block);
 
+/// Where a loop's tiles are whole for a range of steps, makes one loop for those and others for the
+/// edges. It runs once the versions are simplified, as it drops the condition that they relied on.
+void peel_edges(ir::Block& block);
+
 /// Turns vector loops into vector operations and their guards into masks. It runs after unrolling,
 /// so that all index arithmetic is simplified while it is still scalar.
 void vectorize_loops(ir::Block& block);

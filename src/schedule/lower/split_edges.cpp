@@ -118,7 +118,7 @@ void unswitch(Statement& statement) {
 void split_edges(Block& block) {
   for (Statement& statement : block) {
     if (Tile tile; statement.as<For>() != nullptr && tile.read(statement)) {
-      const Expr whole = tile.whole_condition();
+      const Expr whole = simplify(tile.whole_condition());
       if (!is_const(whole))
         statement = If{whole, If::Kind::Edge, block_of(statement), edge_version(statement)};
     } else {

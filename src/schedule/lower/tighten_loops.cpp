@@ -10,17 +10,12 @@ namespace {
 
 /// Narrows the loop to the steps where `condition` holds, if those are a range.
 bool narrow(For& loop, const Expr& condition) {
-  const std::optional<Linear> slack = slack_of(condition);
-  if (!slack || condition->reads_memory || condition->needs_guard) return false;
-  const std::optional<Linear> stride = stride_of(slack->expr(), loop.variable);
-  if (!stride || !stride->is_constant() || stride->constant == 0) return false;
-
-  const std::int64_t step = stride->constant;
-  const Linear rest = *slack - Linear::atom(loop.variable, step);
-  if (step < 0) {
-    loop.end = minimum(loop.end, floordiv((rest - step).expr(), -step));
+  const std::optional<Boundary> boundary = boundary_of(condition, loop.variable);
+  if (!boundary) return false;
+  if (boundary->holds_before) {
+    loop.end = minimum(loop.end, boundary->step);
   } else {
-    loop.begin = maximum(loop.begin, floordiv((Linear(step - 1) - rest).expr(), step));
+    loop.begin = maximum(loop.begin, boundary->step);
   }
   return true;
 }

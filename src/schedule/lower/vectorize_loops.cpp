@@ -32,22 +32,6 @@ class Widener {
   Expr operator()(const Expr& e) { return widen(e, choices_.front()); }
   Expr vector(const Expr& e) { return make_broadcast((*this)(e), lanes_); }
 
-  /// For a comparison that holds in the first so many lanes, or in all but those: how many.
-  struct Boundary {
-    Expr count;
-    bool holds_before;
-  };
-  std::optional<Boundary> boundary_of(const Expr& comparison) const {
-    const std::optional<Linear> slack =
-        comparison->needs_guard ? std::nullopt : slack_of(comparison);
-    const std::optional<Linear> stride = slack ? stride_of(slack->expr(), lane_) : std::nullopt;
-    if (!stride || !stride->is_constant() || stride->constant == 0) return std::nullopt;
-    const std::int64_t step = stride->constant;
-    const Linear first = *slack - Linear::atom(lane_, step);
-    const Linear scaled = step < 0 ? first - step : Linear(step - 1) - first;
-    return Boundary{floordiv(scaled.expr(), std::abs(step)), step < 0};
-  }
-
  private:
   /// The lanes that the selects around an expression choose, and what has been widened for them.
   struct Choice {
@@ -79,10 +63,10 @@ class Widener {
       return make_ramp(only_if_chosen(first.expr(), choice), only_if_chosen(stride->expr(), choice),
                        lanes_);
     }
-    if (const std::optional<Boundary> boundary = boundary_of(e)) {
+    if (const std::optional<Boundary> boundary = boundary_of(e, lane_)) {
       // Lane numbers compare in 32 bits, at twice the rate of indices.
       const Expr numbers = make_ramp(make_const(Int32, 0), make_const(Int32, 1), lanes_);
-      const Expr count = make_broadcast(cast(clamp(boundary->count, 0, lanes_), Int32), lanes_);
+      const Expr count = make_broadcast(cast(clamp(boundary->step, 0, lanes_), Int32), lanes_);
       return boundary->holds_before ? numbers < count : count <= numbers;
     }
 
@@ -94,8 +78,7 @@ class Widener {
       case Op::Select: return widen_choice(e, choice);
       case Op::Load:
         operands = {wide(in[0])};
-        if (const Expr mask = both(mask_, choice.mask);
-            mask.defined() && buffer_of(e)->kind != Buffer::Kind::Register) {
+        if (const Expr mask = both(mask_, choice.mask); mask.defined()) {
           operands.push_back(mask);
         }
         break;
@@ -192,8 +175,8 @@ class LoopVectorizer {
     // What is the same in every lane is not masked, so some lane must be running.
     const Expr inner = both(mask, condition);
     Expr any = make(Op::AnyLane, Bool, {inner});
-    if (const auto boundary = widen.boundary_of(guard.condition); boundary && !mask.defined()) {
-      any = boundary->holds_before ? boundary->count > 0 : boundary->count < lanes_;
+    if (const auto boundary = boundary_of(guard.condition, lane_); boundary && !mask.defined()) {
+      any = boundary->holds_before ? boundary->step > 0 : boundary->step < lanes_;
     }
     return {any, If::Kind::Plain,
             vectorize(guard.body, inner,
