@@ -49,25 +49,27 @@ const ReducerDefinition& builtin() {
   return definition;
 }
 
-/// The index that stands for "nothing yet". It loses every tie, unlike -1.
+/// The index that stands for "nothing yet", since -1 may be a value of the axis.
 Expr no_index() { return max_value(Int64); }
 
-/// Ties go to the lower index, so the order of combining does not matter.
+/// A later value wins only if it is better, so the reducer keeps its order and compares no indices.
 Expr arg_extreme(ReducerKind kind, const Expr& value, const Axis& axis, const Expr& where) {
   const bool greatest = kind == ReducerKind::ArgMax;
-  const auto combine = [greatest](const Tuple& a, const Tuple& b) {
-    const Expr earlier = b[0] < a[0];
-    Expr wins = (greatest ? b[1] > a[1] : b[1] < a[1]) || (b[1] == a[1] && earlier);
-    if (is_float(a[1].dtype())) wins = wins || (isnan(b[1]) && (a[1] == a[1] || earlier));
+  const auto combine = [greatest, skips = where.defined()](const Tuple& a, const Tuple& b) {
+    Expr wins = !(greatest ? b[1] <= a[1] : b[1] >= a[1]);
+    if (is_float(a[1].dtype())) wins = wins && !isnan(a[1]);
+    if (skips) wins = wins || a[0] == no_index();
     return Tuple{select(wins, b[0], a[0]), select(wins, b[1], a[1])};
   };
   const auto identity = [greatest](const std::vector<DType>& dtypes) {
     return Tuple{no_index(), greatest ? min_value(dtypes[1]) : max_value(dtypes[1])};
   };
   const Reducer reducer(std::make_shared<const ReducerDefinition>(
-      ReducerDefinition{kind, combine, identity, {greatest ? "argmax" : "argmin", true}}));
+      ReducerDefinition{kind, combine, identity, {greatest ? "argmax" : "argmin"}}));
   const Expr index = reducer(Tuple{axis, value}, axis, where)[0];
-  return select(index == no_index(), -1, index);
+  // Unless points are skipped, values that all equal the identity leave the first as the extreme.
+  const Expr otherwise = where.defined() ? Expr(-1) : select(axis.lo() < axis.hi(), axis.lo(), -1);
+  return select(index == no_index(), otherwise, index);
 }
 
 }  // namespace

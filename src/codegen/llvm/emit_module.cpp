@@ -99,7 +99,14 @@ void Emitter::repeat(Value* begin, Value* end, const llvm::Twine& name,
   in_scope([&] { body(step); });
   Value* next = b_.CreateNSWAdd(step, b_.getInt64(1));
   step->addIncoming(next, b_.GetInsertBlock());
-  b_.CreateCondBr(b_.CreateICmpNE(next, end), head, after);
+  // Told that a straight inner loop is where the time goes, the register allocator spills
+  // elsewhere.
+  constexpr unsigned inner_steps = 500;
+  constexpr unsigned outer_steps = 8;
+  b_.CreateCondBr(
+      b_.CreateICmpNE(next, end), head, after,
+      llvm::MDBuilder(b_.getContext())
+          .createBranchWeights(b_.GetInsertBlock() == head ? inner_steps : outer_steps, 1));
   after->moveAfter(b_.GetInsertBlock());
   b_.SetInsertPoint(after);
 }

@@ -185,14 +185,16 @@ Profile::Profile(Draft& draft, const Workspace& space, bool merge)
   for (const Expr& load : loads) reads.push_back(describe(draft, load, offsets.at(load), *this));
   write = describe(draft, target, offsets.at(target), *this);
 
-  // An index that is read from memory does not decide the width: it is mostly the same in all
-  // lanes.
+  // An index does not decide the width, unless it is the one value: it is mostly the same in all
+  // lanes, or rides along with a value as in argmax.
   std::size_t widest = 1;
   visit(body, [&](const Expr& e) {
     if (is_float(e.dtype()) || (e.dtype() != Int64 && !is_const(e)))
       widest = std::max(widest, size_of(e.dtype()));
   });
-  for (const Expr& e : body) widest = std::max(widest, size_of(e.dtype()));
+  for (const Expr& e : body) {
+    if (!e->is_index || body.size() == 2) widest = std::max(widest, size_of(e.dtype()));
+  }
   lanes = draft.target().vector_bytes / static_cast<int>(widest);
 
   if (nest.combiner) body = (*nest.combiner)(nest.combiner->earlier, nest.sources);

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "ir/integer_ops.h"
-#include "ir/vectors.h"
 #include "schedule/auto/packing.h"
 #include "schedule/primitives/primitives.h"
 
@@ -44,13 +43,6 @@ constexpr double short_reduction = 256;
 constexpr std::int64_t max_rows = 14;
 constexpr std::int64_t max_second_unroll = 4;
 constexpr std::int64_t max_tile_instructions = 160;
-/// An innermost reduce axis this short, such as a filter's width, is unrolled whole.
-constexpr std::int64_t max_unrolled_window = 7;
-/// A longer one is unrolled by this much, which spares the front end when a core is shared.
-constexpr std::int64_t usual_unrolled_steps = 4;
-constexpr double max_unrolled_instructions = 72;
-constexpr double shuffle_instructions = 4;
-constexpr double max_unrolled_stencil = 12;
 /// The CPU overlaps the dependent chains of neighbouring tiles if they have fewer steps than this.
 constexpr double overlapped_steps = 12;
 /// What any call costs. Beside it, a tiny kernel gains nothing from more code.
@@ -76,6 +68,11 @@ class Model {
   }
 
   RegisterTile choose() {
+    for (const Expr& total : nest_.totals) {
+      registers_per_total_ += static_cast<double>(
+          ceil_div(static_cast<std::int64_t>(size_of(total.dtype())) * profile_.lanes,
+                   target_.vector_bytes));
+    }
     // The results are written, and about as much is read, whatever the tile.
     const double outputs = profile_.points([&](std::size_t d) { return profile_.is_pure(d); });
     unavoidable_ = call_cycles + 2 * outputs / profile_.lanes * streamed_vector;
@@ -99,7 +96,8 @@ class Model {
       }
       tiling.cuts[v].tile = 1;
     }
-    finish();
+    std::ranges::stable_partition(best_.tiling.order,
+                                  [&](std::size_t d) { return d != best_.tiling.vector; });
     return std::move(best_);
   }
 
@@ -117,17 +115,6 @@ class Model {
         dimension.extent % lanes == 0)
       all.push_back(3 * lanes);
     return all;
-  }
-
-  bool has_tail(const Tiling& tiling, std::size_t d) const {
-    const Dimension& dimension = profile_.dimensions[d];
-    return (dimension.is_fixed ? dimension.extent : 1) % tiling.cuts[d].tile != 0;
-  }
-
-  /// The hardware vectors, or copies, that a tile has along a dimension.
-  double repeats(const Tiling& tiling, std::size_t d) const {
-    return static_cast<double>(d == tiling.vector ? ceil_div(tiling.cuts[d].tile, profile_.lanes)
-                                                  : tiling.cuts[d].tile);
   }
 
   void consider_unrolling(Tiling& tiling) {
@@ -272,7 +259,7 @@ class Model {
   /// lane.
   double max_streams(const Access& read, const Tiling& tiling) const {
     if (read.steps[*tiling.vector] == Step::Far) return 1;
-    return max_streamed_rows * repeats(tiling, *tiling.vector);
+    return max_streamed_rows * tiling.repeats(profile_, *tiling.vector);
   }
 
   /// Returns false if the tile, and so any larger one, does not fit in the registers.
@@ -284,7 +271,7 @@ class Model {
     const auto copies = [&](auto counts) {
       double product = 1;
       for (std::size_t d = 0; d < dimensions; ++d) {
-        if (counts(d)) product *= repeats(tiling, d);
+        if (counts(d)) product *= tiling.repeats(profile_, d);
       }
       return product;
     };
@@ -321,9 +308,9 @@ class Model {
     }
     const double operations = vectors * profile_.operations;
     const double temporaries = std::min(profile_.operations, 4) + (target_.has_fma ? 0 : 1);
-    if (vectors > 1 && (vectors * static_cast<double>(nest_.totals.size()) + held + temporaries >
-                            target_.vector_registers ||
-                        operations > max_tile_instructions)) {
+    if (vectors > 1 &&
+        (vectors * registers_per_total_ + held + temporaries > target_.vector_registers ||
+         operations > max_tile_instructions)) {
       return false;
     }
 
@@ -333,7 +320,7 @@ class Model {
                   operation_latency * std::min(steps / overlapped_steps, 1.0),
                   (operations + loads + 2) / instructions_per_cycle, streamed * streamed_vector});
     step += (loads + lines) * load_tie_break;
-    double finish = (steps > max_unrolled_window ? tile_overhead : 2) + vectors;
+    double finish = (steps > overlapped_steps ? tile_overhead : 2) + vectors;
     if (along_reduction) {
       const double combining = copies([&](std::size_t d) { return profile_.is_pure(d); }) *
                                lanes_to_scalar * profile_.operations;
@@ -346,7 +333,7 @@ class Model {
     // Each dimension with a tail adds versions of the tile.
     double code = operations;
     for (std::size_t d = 0; d < dimensions; ++d) {
-      if (profile_.is_pure(d) && has_tail(tiling, d)) code += operations;
+      if (profile_.is_pure(d) && tiling.has_tail(profile_, d)) code += operations;
     }
     const double cycles =
         (tiles * (steps * step + finish) + elsewhere + unavoidable_) * (1 + code_tie_break * code);
@@ -356,80 +343,6 @@ class Model {
       best_.cycles = cycles;
     }
     return true;
-  }
-
-  /// About how many instructions a step of the chosen tile has, in all its versions.
-  double step_instructions() const {
-    const Tiling& tiling = best_.tiling;
-    double instructions = profile_.operations;
-    for (std::size_t i = 0; i < profile_.reads.size(); ++i) {
-      if (profile_.reads[i].steps[*tiling.vector] > Step::Next &&
-          std::ranges::count(best_.packed, i) == 0)
-        instructions += shuffle_instructions;
-    }
-    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
-      if (profile_.is_pure(d)) instructions *= repeats(tiling, d) * (has_tail(tiling, d) ? 1.5 : 1);
-    }
-    return instructions;
-  }
-
-  /// A small stencil is best written out whole: its rows then share what they load.
-  bool can_unroll_all() const {
-    const auto is_open = [](const Dimension& d) {
-      return d.role != Role::Pure && (!d.is_fixed || d.sets_a_range);
-    };
-    const double steps = profile_.points([&](std::size_t d) { return !profile_.is_pure(d); });
-    return std::ranges::none_of(profile_.dimensions, is_open) && steps <= max_unrolled_stencil &&
-           steps * step_instructions() <= max_unrolled_instructions;
-  }
-
-  /// Where a window slides along an unrolled dimension, its steps load the same elements. LLVM
-  /// would keep those in registers, and spill the accumulators instead.
-  bool slides_along_tile(const Dimension& window) const {
-    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
-      if (d == best_.tiling.vector || best_.tiling.cuts[d].tile == 1) continue;
-      const auto slides = [&](const Expr& index) {
-        return uses(index, window.axis) && uses(index, profile_.dimensions[d].axis);
-      };
-      for (const Access& read : profile_.reads) {
-        if (std::ranges::any_of(read.load->operands, slides)) return true;
-      }
-    }
-    return false;
-  }
-
-  /// Orders the dimensions, and unrolls the innermost reduce dimension where that pays.
-  void finish() {
-    Tiling& tiling = best_.tiling;
-    if (!tiling.vector) return;
-    const std::size_t v = *tiling.vector;
-    std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != v; });
-    if (!profile_.is_pure(v) || !last_reduce_ || profile_.dimensions[*last_reduce_].sets_a_range)
-      return;
-
-    if (can_unroll_all()) {
-      for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
-        if (!profile_.is_pure(d)) tiling.cuts[d].tile = profile_.dimensions[d].extent;
-      }
-      return;
-    }
-    const Dimension& last = profile_.dimensions[*last_reduce_];
-    std::int64_t& unrolled = tiling.cuts[*last_reduce_].tile;
-    const std::int64_t steps =
-        last.extent <= max_unrolled_window ? last.extent : usual_unrolled_steps;
-    if (last.is_fixed && last.extent % steps == 0 && !slides_along_tile(last) &&
-        static_cast<double>(steps) * step_instructions() <= max_unrolled_instructions) {
-      unrolled = steps;
-    }
-    const bool is_long = !last.is_fixed || last.extent >= 2 * max_unrolled_window;
-    for (std::size_t i = 0; is_long && i < profile_.reads.size(); ++i) {
-      const Access& read = profile_.reads[i];
-      if (read.steps[v] == Step::Far && is_transposable(read) &&
-          std::ranges::count(best_.packed, i) == 0) {
-        // Half a cache line of each row, so that little is lost if the rows evict each other.
-        unrolled = 2 * std::int64_t{transposition_side(read.load.dtype())};
-      }
-    }
   }
 
   Draft& draft_;
@@ -442,6 +355,7 @@ class Model {
   std::optional<std::size_t> last_reduce_;
   std::vector<Operand> operands_;
   double unavoidable_ = 0;
+  double registers_per_total_ = 0;
   RegisterTile best_;
 };
 

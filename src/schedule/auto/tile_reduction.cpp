@@ -32,6 +32,7 @@ constexpr double fetch_cycles = 0.04;
 constexpr double pack_cycles = 0.1;
 /// A symbolic extent below this gets a schedule of its own.
 constexpr std::int64_t skinny = 4;
+constexpr std::int64_t long_row = 1 << 22;
 
 class ReductionTiler {
  public:
@@ -59,6 +60,7 @@ class ReductionTiler {
   }
 
   void run(bool may_factor) {
+    unroll_depth(tile_);
     choose_rounds();
     choose_tasks();
     if (may_factor && wants_partial_results()) return factor();
@@ -315,6 +317,21 @@ class ReductionTiler {
   }
 
   void suggest_variants() const {
+    if (rows_.empty() && is_along_columns() && columns_.size() == 1 && batch_.empty() &&
+        !depth_.empty()) {
+      const Expr& extent = profile_.dimensions[columns_.front()].exact_extent;
+      const Expr& depth = profile_.dimensions[depth_.back()].exact_extent;
+      const auto is_transposed = [&](const Access& read) {
+        return read.steps[columns_.front()] == Step::Far;
+      };
+      if (extent->op == Op::Var && depth->op == Op::Var &&
+          std::ranges::any_of(profile_.reads, is_transposed)) {
+        draft_.variants.push_back(
+            {extent < profile_.lanes,
+             {{extent, make_index(1)}, {depth, make_index(long_row)}},
+             fmt::format("So few rows of {} do not fill a vector.", nest_.name)});
+      }
+    }
     if (rows_.size() != 1 || columns_.size() != 1 || !is_along_columns()) return;
     for (const std::size_t d : {columns_.front(), rows_.front()}) {
       const Expr& extent = profile_.dimensions[d].exact_extent;

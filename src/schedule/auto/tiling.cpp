@@ -20,6 +20,15 @@ std::int64_t Tiling::tiles(const Profile& profile, std::size_t d) const {
   return ceil_div(profile.dimensions[d].extent, cuts[d].tile);
 }
 
+double Tiling::repeats(const Profile& profile, std::size_t d) const {
+  return static_cast<double>(d == vector ? ceil_div(cuts[d].tile, profile.lanes) : cuts[d].tile);
+}
+
+bool Tiling::has_tail(const Profile& profile, std::size_t d) const {
+  const Dimension& dimension = profile.dimensions[d];
+  return (dimension.is_fixed ? dimension.extent : 1) % cuts[d].tile != 0;
+}
+
 double Tiling::tasks(const Profile& profile) const {
   double count = 1;
   for (std::size_t d = 0; d < cuts.size(); ++d) {

@@ -33,6 +33,9 @@ struct Tiling {
   explicit Tiling(const Profile& profile);
 
   std::int64_t tiles(const Profile& profile, std::size_t d) const;
+  /// The copies, or hardware vectors, that a tile has along a dimension.
+  double repeats(const Profile& profile, std::size_t d) const;
+  bool has_tail(const Profile& profile, std::size_t d) const;
   double tasks(const Profile& profile) const;
   /// Chooses blocks of `dimensions`, the last first, so that each holds about `wanted` tiles.
   /// Returns how many it does.

@@ -55,8 +55,11 @@ void AccessChecks::enter_axis(const Axis& axis) {
 
 void AccessChecks::enter_guard(const Expr& condition) {
   Frame& frame = frames_.emplace_back(from_axes_, from_guards_);
-  frame.guard = from_axes_(condition);
-  frame.of_guards.assume(frame.guard);
+  frame.guard = condition;
+  for (const Expr& part : conjuncts(condition)) {
+    // Data says nothing about indices, and may be a large expression.
+    if (!part->reads_memory) frame.of_guards.assume(from_axes_(part));
+  }
 }
 
 void AccessChecks::leave_to(std::size_t depth) {

@@ -142,6 +142,25 @@ Expr Translator::convert_reduction(const Expr& reduce) {
   return results.at(reduce->value);
 }
 
+/// A reduction that has a nest already is read from there, rather than lifted once more.
+Expr Translator::with_lifted_loads(const Expr& e) const {
+  if (!e->reduces) return e;
+  Substitution loads;
+  for (const Context& context : contexts_) {
+    for (const auto& [original, translated] : context.done) {
+      if (original->op == Op::Reduce && translated->op == Op::Load)
+        loads.emplace(original, translated);
+    }
+  }
+  const std::function<Expr(const Expr&)> replace = [&](const Expr& x) {
+    if (!x->reduces) return x;
+    const auto known = loads.find(x);
+    return known != loads.end() ? known->second
+                                : loads[x] = x->op == Op::Reduce ? x : map_operands(x, replace);
+  };
+  return replace(e);
+}
+
 /// What must hold for `reduce` to be safe wherever its free axes go in a box around their ranges,
 /// and without the other axes, which may be empty.
 std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
@@ -156,6 +175,7 @@ std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
       guard = axis->lo() <= *axis && *axis < axis->hi();
     }
     if (!guard.defined()) continue;
+    guard = with_lifted_loads(guard);
     for (const Expr& variable : free_variables(guard)) used.push_back(variable);
     guards.insert(guards.begin(), guard);
   }

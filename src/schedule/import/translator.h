@@ -49,6 +49,7 @@ class Translator {
   Expr convert_choice(const Expr& e);
   Expr convert_reduction(const Expr& reduce);
   std::vector<Expr> lift(ir::Reduction reduction);
+  Expr with_lifted_loads(const Expr& e) const;
   std::vector<Expr> guards_for(const Expr& reduce) const;
 
   Plan& plan_;
