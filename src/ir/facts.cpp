@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <ranges>
 
 #include "ir/integer_ops.h"
 #include "ir/walk.h"
@@ -98,9 +99,9 @@ std::optional<std::int64_t> Facts::value_of(const Expr& variable) const {
 /// Sums that are not negative, and that bound `atom` from below or from above.
 std::vector<Linear> Facts::bounds(const Expr& atom, bool lower, int& steps) const {
   std::vector<Linear> found;
-  for (auto fact = nonnegative_.rbegin(); fact != nonnegative_.rend(); ++fact) {
-    const Term& lead = fact->terms.back();
-    if (lead.atom.same_as(atom) && (lead.coefficient > 0) == lower) found.push_back(*fact);
+  for (const Linear& fact : std::views::reverse(nonnegative_)) {
+    const Term& lead = fact.terms.back();
+    if (lead.atom.same_as(atom) && (lead.coefficient > 0) == lower) found.push_back(fact);
   }
   if (!atom->is_index) return found;
 

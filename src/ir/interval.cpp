@@ -1,5 +1,7 @@
 #include "ir/interval.h"
 
+#include <ranges>
+
 #include "ir/linear.h"
 #include "ir/walk.h"
 #include "texc/maths.h"
@@ -92,10 +94,10 @@ Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& s
   Extreme without_data({}, {}, simplifier);
   const Expr normal = simplifier(e);
   Interval result{without_data(normal, false), without_data(normal, true)};
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const auto depends = [&](const Expr& end) { return end.defined() && uses(end, *axis); };
+  for (const Axis& axis : std::views::reverse(axes)) {
+    const auto depends = [&](const Expr& end) { return end.defined() && uses(end, axis); };
     if (!depends(result.lowest) && !depends(result.highest)) continue;
-    Extreme extreme(*axis, {without_data(axis->lo(), false), without_data(axis->hi() - 1, true)},
+    Extreme extreme(axis, {without_data(axis.lo(), false), without_data(axis.hi() - 1, true)},
                     simplifier);
     result = {extreme(result.lowest, false), extreme(result.highest, true)};
   }

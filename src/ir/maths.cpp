@@ -84,7 +84,9 @@ Expr sign(const Expr& x) {
   return select(operand > 0, 1, select(operand < 0, -1, operand));
 }
 
-Expr isnan(const Expr& x) { return x != x; }
+Expr isnan(const Expr& x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
 
 Expr isinf(const Expr& x) {
   if (is_complex(x.dtype())) return isinf(real(x)) || isinf(imag(x));

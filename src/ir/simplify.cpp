@@ -30,7 +30,7 @@ Linear rejoin_divisions(Linear sum) {
              (e->value == natural || (is_const(e->operands[1]) && e->operands[1]->value > 0));
     });
     if (mod == factors.end()) continue;
-    const Expr remainder = *mod;
+    const Expr remainder = std::move(*mod);
     factors.erase(mod);
     const Linear scale = product_of(factors) * term.coefficient;
     const Expr quotient = make(Op::FloorDiv, Int64, remainder->operands, remainder->value);

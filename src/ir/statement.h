@@ -44,7 +44,7 @@ struct If {
   Expr condition;
   Kind kind;
   Block body;
-  Block otherwise = {};
+  Block otherwise;
 };
 
 /// Evaluates all `values`, then stores each at the place that its target, an `Op::Load`, names.

@@ -143,7 +143,7 @@ Expr cast(const Expr& x, DType dtype) {
     return constant(x, dtype);
   }
   // A float literal keeps all its digits until it is truncated.
-  const Expr from = is_literal(x) && is_float(x.dtype()) ? constant(x, Float64) : settled(x);
+  Expr from = is_literal(x) && is_float(x.dtype()) ? constant(x, Float64) : settled(x);
   if (from.dtype() == dtype) return from;
   if (is_complex(from.dtype()) && !is_complex(dtype)) {
     throw Error(fmt::format("cannot cast {} to {}", to_string(from.dtype()), to_string(dtype)),

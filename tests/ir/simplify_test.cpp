@@ -83,7 +83,7 @@ class Loops : public ::testing::Test {
 
   int draw(int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); }
 
-  std::mt19937 random{1};
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   Expr n = var("n");
   Axis outer = axis(floordiv(n + 3, 4), "outer");
   Axis inner = axis(4, "inner");
@@ -144,7 +144,8 @@ TEST_F(Loops, ProvesWhatLoweringNeeds) {
 TEST(Simplify, LeavesFloatsAndDataAlone) {
   const Expr x = make_variable("x", Variable::Kind::Value, Float32);
   const Expr data = make_variable("data", Variable::Kind::Value, Int64);
-  for (const Expr& e : {x * 0, x - x, data + 1 > data, floordiv(data * 2, 2)}) {
+  for (const Expr& e :
+       {x * 0, make(Op::Sub, Float32, {x, x}), data + 1 > data, floordiv(data * 2, 2)}) {
     EXPECT_TRUE(simplify(e).same_as(e)) << to_string(e);
   }
 }

@@ -138,7 +138,7 @@ TEST(AutoSchedule, LongSumsStayAccurate) {
     for (const Sizes& sizes : {Sizes(), Sizes{{"n", shape[0]}, {"m", shape[1]}}}) {
       const Array total = build(program.inputs, program.outputs, {.sizes = sizes})
                               .run({view(tenths.data(), shape)})[0];
-      const double exact = 0.1F * static_cast<double>(4 * n / total.size());
+      const double exact = 0.1F * 4.0 * n / static_cast<double>(total.size());
       EXPECT_NEAR(total.values<float>()[0], exact, 2e-5 * exact)
           << name << (sizes.empty() ? ", symbolic" : "");
     }

@@ -87,7 +87,7 @@ class Generator {
     }
     const std::string a = scope_.empty() ? "0" : pick(scope_).name;
     const std::string b = scope_.empty() ? "1" : pick(scope_).name;
-    const std::string e = pick<std::string>(
+    std::string e = pick<std::string>(
         {a, a + " + 1", a + " - 2", a + " + " + b, "2 * " + a, a + " // 2", a + " - " + b, "0"});
     switch (below(6)) {
       case 0: guards.push_back(extent + " > 0"); return fmt::format("({}) % {}", e, extent);

@@ -15,18 +15,17 @@ namespace texc::codegen {
 using namespace ir;
 using llvm::ConstantFP;
 using llvm::ConstantInt;
-namespace Intrinsic = llvm::Intrinsic;
 
 namespace {
 
-Intrinsic::ID intrinsic_for(MathFunction function) {
+llvm::Intrinsic::ID intrinsic_for(MathFunction function) {
   switch (function) {
-    case MathFunction::Floor: return Intrinsic::floor;
-    case MathFunction::Ceil: return Intrinsic::ceil;
-    case MathFunction::Round: return Intrinsic::roundeven;
-    case MathFunction::Trunc: return Intrinsic::trunc;
-    case MathFunction::Sqrt: return Intrinsic::sqrt;
-    default: return Intrinsic::not_intrinsic;
+    case MathFunction::Floor: return llvm::Intrinsic::floor;
+    case MathFunction::Ceil: return llvm::Intrinsic::ceil;
+    case MathFunction::Round: return llvm::Intrinsic::roundeven;
+    case MathFunction::Trunc: return llvm::Intrinsic::trunc;
+    case MathFunction::Sqrt: return llvm::Intrinsic::sqrt;
+    default: return llvm::Intrinsic::not_intrinsic;
   }
 }
 
@@ -117,16 +116,18 @@ llvm::Value* Emitter::integer_operation(const Expr& e, Value* a, Value* b) {
   switch (e->op) {
     case Op::Neg: return b_.CreateNeg(a);
     case Op::Not: return b_.CreateNot(a);
-    case Op::Abs: return b_.CreateBinaryIntrinsic(Intrinsic::abs, a, b_.getFalse());
+    case Op::Abs: return b_.CreateBinaryIntrinsic(llvm::Intrinsic::abs, a, b_.getFalse());
     case Op::Add: return b_.CreateAdd(a, b);
     case Op::Sub: return b_.CreateSub(a, b);
     case Op::Mul: return b_.CreateMul(a, b);
     case Op::FloorDiv:
     case Op::Mod: return floor_division(e, a, b);
     case Op::Min:
-      return b_.CreateBinaryIntrinsic(has_sign ? Intrinsic::smin : Intrinsic::umin, a, b);
+      return b_.CreateBinaryIntrinsic(has_sign ? llvm::Intrinsic::smin : llvm::Intrinsic::umin, a,
+                                      b);
     case Op::Max:
-      return b_.CreateBinaryIntrinsic(has_sign ? Intrinsic::smax : Intrinsic::umax, a, b);
+      return b_.CreateBinaryIntrinsic(has_sign ? llvm::Intrinsic::smax : llvm::Intrinsic::umax, a,
+                                      b);
     case Op::And:
     case Op::BitAnd: return b_.CreateAnd(a, b);
     case Op::Or:
@@ -177,7 +178,7 @@ llvm::Value* Emitter::floor_division(const Expr& e, Value* a, Value* b) {
 llvm::Value* Emitter::float_operation(const Expr& e, Value* a, Value* b) {
   switch (e->op) {
     case Op::Neg: return b_.CreateFNeg(a);
-    case Op::Abs: return b_.CreateUnaryIntrinsic(Intrinsic::fabs, a);
+    case Op::Abs: return b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, a);
     case Op::Add: return b_.CreateFAdd(a, b);
     case Op::Sub: return b_.CreateFSub(a, b);
     case Op::Mul: return b_.CreateFMul(a, b);
@@ -185,7 +186,7 @@ llvm::Value* Emitter::float_operation(const Expr& e, Value* a, Value* b) {
     case Op::Fma: {
       Value* addend = value(e->operands[2]);
       if (!state_.target.has_fma) return b_.CreateFAdd(b_.CreateFMul(a, b), addend);
-      return b_.CreateIntrinsic(Intrinsic::fma, {a->getType()}, {a, b, addend});
+      return b_.CreateIntrinsic(llvm::Intrinsic::fma, {a->getType()}, {a, b, addend});
     }
     case Op::Min:
     case Op::Max: {
@@ -236,7 +237,8 @@ llvm::Value* Emitter::conversion(Value* x, DType from, Type to) {
 llvm::Value* Emitter::math(const Expr& e) {
   std::vector<Value*> operands;
   for (const Expr& operand : e->operands) operands.push_back(value(operand));
-  if (const Intrinsic::ID id = intrinsic_for(math_function(e)); id != Intrinsic::not_intrinsic) {
+  if (const llvm::Intrinsic::ID id = intrinsic_for(math_function(e));
+      id != llvm::Intrinsic::not_intrinsic) {
     return b_.CreateUnaryIntrinsic(id, operands.front());
   }
 
@@ -270,7 +272,7 @@ bool Emitter::is_lazy(const Expr& e) {
   // A call that is behind a branch of its own does not count again.
   const bool branches = e->op == Op::Select && !e->operands[0]->type.is_vector();
   const bool calls =
-      (e->op == Op::Math && intrinsic_for(math_function(e)) == Intrinsic::not_intrinsic) ||
+      (e->op == Op::Math && intrinsic_for(math_function(e)) == llvm::Intrinsic::not_intrinsic) ||
       (!branches && std::ranges::any_of(e->operands, [&](const Expr& x) { return is_lazy(x); }));
   return calls_library_[e] = calls;
 }
@@ -321,7 +323,7 @@ llvm::Value* Emitter::checked_index(const Expr& e) {
     for (std::size_t i = 3; i < in.size(); ++i) values.push_back(value(in[i]));
     if (lanes > 1) {
       Value* first = b_.CreateBinaryIntrinsic(
-          Intrinsic::cttz, b_.CreateBitCast(is_outside, b_.getIntNTy(lanes)), b_.getTrue());
+          llvm::Intrinsic::cttz, b_.CreateBitCast(is_outside, b_.getIntNTy(lanes)), b_.getTrue());
       for (Value*& shown : values) {
         if (shown->getType()->isVectorTy())
           shown = b_.CreateExtractElement(shown, b_.CreateZExtOrTrunc(first, b_.getInt32Ty()));

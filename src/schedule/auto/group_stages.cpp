@@ -30,6 +30,8 @@ constexpr std::int64_t contraction_rows = 48;
 constexpr std::int64_t column_block_bytes = 256;
 /// A reduction that does this many operations per element stored hardly notices its traffic.
 constexpr double compute_bound_reuse = 32;
+/// An intermediate of up to this many L2 caches stays in the shared cache.
+constexpr double shared_cache_share = 8;
 constexpr std::size_t max_members = 24;
 
 /// A member's axis moves `scale` steps for each of the root's, and reaches `halo` further.
@@ -151,8 +153,8 @@ class Grouper {
       const bool is_compute_bound =
           draft_.points(*heavy) >
           compute_bound_reuse * std::max(draft_.points(nest.axes), draft_.points(root.axes));
-      const bool is_small =
-          std::max(bytes(nest), upstream_bytes(id)) < 2.0 * static_cast<double>(target.l2_bytes);
+      const bool is_small = std::max(bytes(nest), upstream_bytes(id)) <
+                            shared_cache_share * static_cast<double>(target.l2_bytes);
       // Padding is not worth the risk that unknown sizes leave too few blocks.
       const bool is_risky =
           !nest.reduces() && !std::ranges::all_of(root.axes, is_fixed) && upstream_bytes(id) == 0;
@@ -195,7 +197,10 @@ class Grouper {
     for (const std::size_t root_axis : group.shared) {
       for (std::size_t d = 0; d < nest.axes.size(); ++d) {
         const std::optional<Follow> follow = follow_of(id, root_axis, d);
-        if (follow && follows_[id].emplace(root_axis, *follow).second) shared.push_back(root_axis);
+        if (follow && !is_packed_along(id, d) &&
+            !is_packed_along(group.members.front(), root_axis) &&
+            follows_[id].emplace(root_axis, *follow).second)
+          shared.push_back(root_axis);
       }
     }
     if (shared.empty() || !is_worth_fusing(group, id, shared)) {
@@ -206,6 +211,20 @@ class Grouper {
     group.members.push_back(id);
     group_of_[id] = which;
     return true;
+  }
+
+  const RegisterTile& tile_of(NestId id) {
+    if (!tiles_.contains(id))
+      tiles_.emplace(id, choose_register_tile(draft_, Workspace::whole(plan_, id)));
+    return tiles_.at(id);
+  }
+
+  /// Blocks along such an axis would each pack their operand again.
+  bool is_packed_along(NestId id, std::size_t d) {
+    if (!plan_[id].reduces()) return false;
+    const RegisterTile& tile = tile_of(id);
+    return !tile.packed.empty() &&
+           tile.profile.dimensions[tile.tiling.vector.value()].axis.same_as(plan_[id].axes[d]);
   }
 
   /// The block that a member needs along one of its axes to run at full speed.
@@ -222,9 +241,7 @@ class Grouper {
       return follow.axis + 1 == nest.axes.size() && !is_row_value ? std::max(columns, for_halo)
                                                                   : for_halo;
     }
-    if (!tiles_.contains(id))
-      tiles_.emplace(id, choose_register_tile(draft_, Workspace::whole(plan_, id)));
-    const RegisterTile& tile = tiles_.at(id);
+    const RegisterTile& tile = tile_of(id);
     for (std::size_t d = 0; d < tile.profile.dimensions.size(); ++d) {
       if (!tile.profile.dimensions[d].axis.same_as(nest.axes[follow.axis])) continue;
       const std::int64_t width = tile.tiling.cuts[d].tile;
@@ -275,9 +292,9 @@ class Grouper {
       const bool is_contiguous =
           group.shared[i] + 1 == root.axes.size() && blocks[i] > contraction_rows;
       const auto room = static_cast<double>(is_contiguous ? target.l2_bytes : target.l1_bytes) / 2;
-      for (; blocks[i] < extent(axis) && 2 * footprint <= room && count >= 8.0 * target.threads;
-           count /= 2) {
+      while (blocks[i] < extent(axis) && 2 * footprint <= room && count >= 8.0 * target.threads) {
         blocks[i] *= 2;
+        count /= 2;
         footprint *= 2;
       }
       // Two blocks are better as one, which has fewer tails and halos.

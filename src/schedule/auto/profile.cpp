@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/interval.h"
 #include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/stage.h"
@@ -43,20 +44,33 @@ bool runs_as_one(const Expr& offset, const Expr& outer, const Dimension& inner) 
   return stride_of(simplify(joined), fused).has_value();
 }
 
+/// The extent of a reduce axis over all steps of the nest, unless its range comes from data.
+Expr widest_extent(const Nest& nest, const Axis& axis) {
+  if (axis.lo()->reads_memory || axis.hi()->reads_memory || nest.is_unbounded()) return {};
+  std::vector<Axis> all = nest.axes;
+  all.insert(all.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  Simplifier simplifier;
+  const Interval range = interval_of(axis, all, simplifier);
+  return range.bounded() ? range.highest - range.lowest + 1 : Expr();
+}
+
 std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
   const Nest& nest = draft.plan()[space.nest];
   std::vector<Dimension> dimensions;
   const auto add = [&](const Axis& axis, const std::string& loop, Role role, std::int64_t block) {
     const Expr extent = block > 0 ? make_index(block) : simplify(axis.hi() - axis.lo());
+    // A tile of a pure axis can run over the hull of a range that uses it, if that is known.
     const auto is_set_by_it = [&](const Axis& other) {
-      return uses(other.lo(), axis) || uses(other.hi(), axis);
+      return (uses(other.lo(), axis) || uses(other.hi(), axis)) &&
+             (role != Role::Pure || !widest_extent(nest, other).defined());
     };
+    const Expr widest = role == Role::Pure ? Expr() : widest_extent(nest, axis);
     dimensions.push_back(
         {{loop},
          axis,
          role,
          extent,
-         draft.estimate(extent),
+         draft.estimate(widest.defined() ? widest : extent),
          block == 1 || (is_const(axis.lo()) && is_const(axis.hi()) && axis.hi()->value < unbounded),
          block == 0,
          std::ranges::any_of(nest.reduce_axes, is_set_by_it)});

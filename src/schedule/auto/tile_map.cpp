@@ -44,18 +44,29 @@ void tile_map(Draft& draft, const Workspace& space) {
   if (pure.empty()) return;
 
   const int instructions = profile.operations + static_cast<int>(profile.reads.size()) + 1;
-  const std::size_t v = pure.back();
+  std::size_t v = pure.back();
+  // A row of a few elements, such as a pixel's channels, is unrolled, and the vector runs across
+  // rows.
+  const auto is_far = [&](const Access& read) { return read.steps[v] >= Step::Far; };
+  const bool is_interleaved = pure.size() > 1 && profile.dimensions[v].is_fixed &&
+                              profile.dimensions[v].extent < 4 &&
+                              std::ranges::any_of(profile.reads, is_far);
+  if (is_interleaved) {
+    tiling.cuts[v].tile = profile.dimensions[v].extent;
+    v = pure[pure.size() - 2];
+  }
   const Dimension& last = profile.dimensions[v];
   const auto is_gathered = [&](const Access& read) { return read.steps[v] == Step::Irregular; };
   const bool is_mostly_gathers =
       2 * std::ranges::count_if(profile.reads, is_gathered) > profile.operations;
   std::optional<std::size_t> across;
-  if (profile.write.steps[v] == Step::Next && !is_mostly_gathers) {
-    across = transposed_dimension(profile, v);
+  if ((is_interleaved || profile.write.steps[v] == Step::Next) && !is_mostly_gathers) {
+    if (!is_interleaved) across = transposed_dimension(profile, v);
     // Two polynomials side by side hide each other's latency.
     const int least = instructions <= max_paired_instructions ? 2 : 1;
-    const int vectors =
-        across ? 1 : std::clamp(instructions_per_step / instructions, least, max_vectors_per_step);
+    const int vectors = across || is_interleaved ? 1
+                                                 : std::clamp(instructions_per_step / instructions,
+                                                              least, max_vectors_per_step);
     std::int64_t width =
         profile.lanes * static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(vectors)));
     // A short row is better without a tail than with wide steps.

@@ -184,10 +184,11 @@ class ReductionTiler {
     Tiling best = tiling_;
     double least = std::numeric_limits<double>::infinity();
     const double depth_bytes = extent_of(depth_) * element_bytes();
-    for (double columns = std::min(most_columns, tiles_of(columns_)); columns >= 1;
-         columns = std::floor(columns * 0.8)) {
-      for (double parts = 1; parts <= 4 * threads; ++parts) {
-        const double across = tiling_.choose_blocks(profile_, columns_, columns);
+    for (auto columns = static_cast<std::int64_t>(std::min(most_columns, tiles_of(columns_)));
+         columns >= 1; columns = columns * 4 / 5) {
+      for (int parts = 1; parts <= 4 * threads; ++parts) {
+        const double across =
+            tiling_.choose_blocks(profile_, columns_, static_cast<double>(columns));
         const double down =
             tiling_.choose_blocks(profile_, rows_, std::ceil(tiles_of(rows_) / parts));
         const double task = across * down * tile_cycles +

@@ -66,6 +66,12 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
   std::vector<std::string> unrolled_steps;
   std::vector<std::string> unrolled;
   std::vector<std::string> vector;
+  // Rounds exist only outside some pure loop, so one stays inside them even if it has a single
+  // step.
+  const auto is_cut = [&](std::size_t d) {
+    return !profile.is_pure(d) && tiling.cuts[d].block > 0;
+  };
+  const bool has_rounds = std::ranges::any_of(tiling.order, is_cut);
   for (const std::size_t d : tiling.order) {
     const Dimension& dimension = profile.dimensions[d];
     const auto [tile, block] = tiling.cuts[d];
@@ -80,22 +86,24 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
       loop = names.second;
     };
 
+    const bool stays_inside = is_pure && has_rounds && d == 0;
     if (is_pure && profile.is_trivial(d)) {
-      single.push_back(loop);
+      (stays_inside ? tiles : single).push_back(loop);
       continue;
     }
     std::vector<std::string>& blocks = is_pure ? tasks : rounds;
     std::vector<std::string>& within = dimension.role == Role::Reduce ? steps : tiles;
     const char* block_name = is_pure ? "_block" : "_round";
-    if (block > tile) peel(blocks, block, block_name, "_in");
-    std::vector<std::string>& outside_tile = block == tile ? blocks : within;
+    const bool is_one_tile = block == tile && !stays_inside;
+    if (block > 0 && !is_one_tile) peel(blocks, block, block_name, "_in");
+    std::vector<std::string>& outside_tile = is_one_tile ? blocks : within;
     if (tile == 1) {
       outside_tile.push_back(loop);
       continue;
     }
     const bool is_vector = d == tiling.vector;
     const bool is_several = is_vector && tiling.lanes > 0 && tiling.lanes < tile;
-    peel(outside_tile, tile, block == tile ? block_name : "_tile",
+    peel(outside_tile, tile, is_one_tile ? block_name : "_tile",
          is_vector && !is_several ? "_lane" : "_unrolled");
     if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
     (is_vector ? vector : is_pure ? unrolled : unrolled_steps).push_back(loop);

@@ -109,7 +109,7 @@ class Importer {
     Substituter rename(renamed);
     for (const Expr& value : stage.values) {
       values.push_back(
-          translator.translate(rename(fix_sizes_(cheapen_normalisation(value, stage.axes))),
+          translator.translate(rename(fix_sizes_(mark_normalisation(value, stage.axes))),
                                stage.kind == StageKind::Compute));
     }
     if (stage.kind == StageKind::Scan) {

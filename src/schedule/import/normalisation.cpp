@@ -6,7 +6,6 @@
 #include "ir/math_function.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
-#include "texc/maths.h"
 
 namespace texc::schedule {
 
@@ -57,21 +56,9 @@ bool is_peak_of(const Expr& peak, const Expr& element) {
   return true;
 }
 
-/// A divisor whose reciprocal would not be a normal number is scaled first, and so is the dividend.
-/// That overflows or underflows only where the quotient does.
-Expr by_reciprocal(const Expr& dividend, const Expr& divisor) {
-  const DType dtype = divisor.dtype();
-  const double huge = dtype == Float32 ? 0x1p100 : 0x1p900;
-  const double factor = dtype == Float32 ? 0x1p40 : 0x1p130;
-  const Expr scale =
-      select(abs(divisor) < 1 / huge, constant(factor, dtype),
-             select(abs(divisor) > huge, constant(1 / factor, dtype), constant(1, dtype)));
-  return dividend * scale * (1 / (divisor * scale));
-}
-
 }  // namespace
 
-Expr cheapen_normalisation(const Expr& value, const std::vector<Axis>& axes) {
+Expr mark_normalisation(const Expr& value, const std::vector<Axis>& axes) {
   const auto is_wide_float = [](const Expr& e) {
     return e.dtype() == Float32 || e.dtype() == Float64;
   };
@@ -87,7 +74,7 @@ Expr cheapen_normalisation(const Expr& value, const std::vector<Axis>& axes) {
   const Expr& divisor = marked->operands[1];
   const bool suits = !dividend->reduces && uses(dividend, axes.back()) &&
                      !uses(divisor, axes.back()) && reduction_behind(divisor, ReducerKind::Sum);
-  return suits ? by_reciprocal(dividend, divisor) : marked;
+  return suits ? make(Op::Div, marked->type, marked->operands, by_reciprocal) : marked;
 }
 
 }  // namespace texc::schedule

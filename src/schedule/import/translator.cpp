@@ -1,6 +1,7 @@
 #include "schedule/import/translator.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/diagnostics.h"
 #include "ir/interval.h"
@@ -166,9 +167,9 @@ Expr Translator::with_lifted_loads(const Expr& e) const {
 std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
   std::vector<Expr> guards;
   std::vector<Expr> used = free_variables(reduce);
-  for (auto context = contexts_.rbegin(); context != contexts_.rend(); ++context) {
-    Expr guard = context->guard;
-    if (const auto& axis = context->axis; axis && position(used, *axis) < 0) {
+  for (const Context& context : std::views::reverse(contexts_)) {
+    Expr guard = context.guard;
+    if (const auto& axis = context.axis; axis && position(used, *axis) < 0) {
       guard = axis->lo() < axis->hi();
       if (is_const(simplify(guard), 1)) continue;
     } else if (axis && !has_fixed_range(*axis)) {

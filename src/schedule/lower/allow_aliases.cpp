@@ -48,8 +48,7 @@ Nest index_check(Plan& plan, const Nest& scatter) {
   }
   // A check within a value is reached by evaluating the value.
   for (const Expr& source : scatter.sources) {
-    if (source->needs_guard)
-      checks = checks | cast(source != source, Int64) | cast(source < 0, Int64);
+    if (source->needs_guard) checks = checks | cast(source < 1, Int64);
   }
   check.where = scatter.where;
   check.set_reduction(instantiate(sum.definition(), {Int64}), {checks});

@@ -159,7 +159,7 @@ class NestBuilder {
     // Where order does not matter, each lane keeps its own total until the end.
     const bool per_lane = level_ < depth_ && nest_.loops.back().kind == LoopKind::Vector &&
                           nest_.loops.back().role == Role::Reduce && combiner.commutative;
-    const std::vector<Expr> running = declare_tile(per_lane ? "lanes" : "total", per_lane, block);
+    std::vector<Expr> running = declare_tile(per_lane ? "lanes" : "total", per_lane, block);
     append(block, over_tile({.lanes = per_lane}, {running, combiner.identity}));
 
     const Walk all{

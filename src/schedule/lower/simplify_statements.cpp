@@ -57,8 +57,8 @@ class StatementSimplifier {
     if (is_const(branch.condition)) {
       return (*this)(std::move(branch.condition->value != 0 ? branch.body : branch.otherwise));
     }
-    for (auto [side, holds] : {std::pair(&branch.body, branch.condition),
-                               std::pair(&branch.otherwise, !branch.condition)}) {
+    for (const auto& [side, holds] : {std::pair(&branch.body, branch.condition),
+                                      std::pair(&branch.otherwise, !branch.condition)}) {
       if (side->empty()) continue;
       const Simplifier::Scope scope(simplify_, holds);
       *side = (*this)(std::move(*side));
