@@ -116,6 +116,17 @@ output C
   EXPECT_TRUE(matches_interpreter(min_plus, {{"n", 131}}));
 }
 
+TEST(AutoSchedule, AnUnrolledWindowKeepsItsOrder) {
+  const std::string latest = R"(
+reducer latest(a, b) = select(b != 0, b, a) identity 0
+placeholder X: int16[3, n + 2]
+compute Y[i: n] = latest(X[r, i + s] % 2 * X[r, i + s], axis=(r: 0..3, s: 0..3))
+compute Z[i: n] = latest(X[r, i], axis=(r: 0..3, s: 0..3))
+output Y, Z
+)";
+  EXPECT_TRUE(matches_interpreter(latest, {{"n", 64}}));
+}
+
 TEST(AutoSchedule, SiblingReductionsShareAPass) {
   const std::string moments = R"(
 placeholder X: float32[n]

@@ -65,7 +65,11 @@ void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t wi
                            [&](std::size_t d) { return source.strides[d]; });
   if (const std::size_t along = tiling.order.back();
       along != column && source.steps[along] == Step::Next) {
-    tiling.cuts[along].tile = transposition_side(source.load.dtype());
+    // Half a cache line of each row at once, in case the rows evict each other.
+    const std::int64_t side = transposition_side(source.load.dtype());
+    const bool is_long =
+        profile.dimensions[along].extent >= 16 * side && width <= 2 * std::int64_t{profile.lanes};
+    tiling.cuts[along].tile = is_long ? 2 * side : side;
   }
 
   const double vectors = profile.points() / profile.lanes;

@@ -27,7 +27,8 @@ constexpr double unaligned_vector = 0.1;   ///< Extra, as some straddle two cach
 constexpr double masked_lane = 3;          ///< For each lane of a gather under a mask.
 constexpr double transposed_vector = 1.5;  ///< Extra, to transpose it in registers.
 constexpr double packed_vector = 3;        ///< To copy it.
-constexpr double tile_overhead = 12;       ///< Loop entry and exit.
+constexpr double packed_row_element = 2;
+constexpr double tile_overhead = 12;  ///< Loop entry and exit.
 constexpr double lanes_to_scalar = 8;
 /// A last tile with fewer rows waits on latency, so it costs at least this share of a whole one.
 constexpr double least_edge_share = 0.5;
@@ -192,10 +193,11 @@ class Model {
           !operand.is_streamed && profile_.is_pure(v) && !is_compact(read, profile_, target_);
       switch (read.steps[v]) {
         case Step::Same:
-          // Each step takes a row operand to new lines. Unless it is reused, they come from afar.
-          if (is_scattered && last_reduce_ && read.strides[*last_reduce_] > 2 * cache_line &&
-              column.extent < 4 * std::int64_t{profile_.lanes}) {
+          // Each step takes a row operand to new lines, unless it is packed a few elements at a
+          // time.
+          if (is_scattered && last_reduce_ && read.strides[*last_reduce_] > 2 * cache_line) {
             operand.extra = scattered_vector;
+            operand.packing = elements * packed_row_element;
           }
           continue;
         case Step::Next:
@@ -237,6 +239,17 @@ class Model {
     return true;
   }
 
+  /// The outermost of several dimensions often has one element, and another may serve in its place.
+  bool is_batch(std::size_t d) const {
+    if (nest_.axes.size() <= 2 || !profile_.dimensions[d].axis.same_as(nest_.axes.front()))
+      return false;
+    return std::ranges::any_of(tileable_, [&](std::size_t other) {
+      return other != d && std::ranges::all_of(profile_.reads, [&](const Access& read) {
+               return read.moves(d) == read.moves(other);
+             });
+    });
+  }
+
   /// How many whole tiles' worth of time a dimension takes.
   double tile_count(const Tiling& tiling, std::size_t d) const {
     const Dimension& dimension = profile_.dimensions[d];
@@ -244,10 +257,8 @@ class Model {
     const double exact = static_cast<double>(dimension.extent) / tile;
     if (!dimension.is_fixed && !dimension.is_whole)
       return std::ceil(exact) + (tile - 1) / tile / (d == tiling.vector ? 1 : 4);
-    if (!dimension.is_fixed && exact >= 1) {
-      // The outermost of several dimensions is a batch, which often has one element.
-      const bool is_batch = nest_.axes.size() > 2 && dimension.axis.same_as(nest_.axes.front());
-      return is_batch ? exact * (1 + (tile - 1) / 2) : exact + (tile - 1) / tile / 2;
+    if (!dimension.is_fixed && dimension.extent > 1) {
+      return is_batch(d) ? exact * (1 + (tile - 1) / 2) : exact + (tile - 1) / tile / 2;
     }
     if (d == tiling.vector || exact == std::floor(exact)) return std::ceil(exact);
     return std::floor(exact) +
@@ -300,7 +311,7 @@ class Model {
       if (count < vectors && profile_.reads[i].moves(*tiling.vector)) held += count;
       const double in_place = tiles * steps * count * operand.extra;
       if (operand.packing < in_place) {
-        packed.push_back(i);
+        if (read.moves(*tiling.vector)) packed.push_back(i);
       } else if (read.steps[*tiling.vector] == Step::Far) {
         held += transposition_registers;
       }
@@ -319,7 +330,8 @@ class Model {
         std::max({operations / operations_per_cycle, loads / loads_per_cycle,
                   operation_latency * std::min(steps / overlapped_steps, 1.0),
                   (operations + loads + 2) / instructions_per_cycle, streamed * streamed_vector});
-    step += (loads + lines) * load_tie_break;
+    // Column operands count extra, since they come from L2.
+    step += (loads + lines + 2 * held) * load_tie_break;
     double finish = (steps > overlapped_steps ? tile_overhead : 2) + vectors;
     if (along_reduction) {
       const double combining = copies([&](std::size_t d) { return profile_.is_pure(d); }) *
@@ -335,6 +347,7 @@ class Model {
     for (std::size_t d = 0; d < dimensions; ++d) {
       if (profile_.is_pure(d) && tiling.has_tail(profile_, d)) code += operations;
     }
+    if (tiling.lanes > 0 && tiling.has_tail(profile_, *tiling.vector)) code *= 3;
     const double cycles =
         (tiles * (steps * step + finish) + elsewhere + unavoidable_) * (1 + code_tie_break * code);
     if (cycles < best_.cycles) {

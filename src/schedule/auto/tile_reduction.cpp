@@ -123,7 +123,9 @@ class ReductionTiler {
 
   void choose_rounds() {
     steps_ = extent_of(depth_);
-    if (depth_.empty() || !has_fixed_ranges()) return;
+    if (depth_.empty() || !has_fixed_ranges() ||
+        (nest_.keeps_order() && nest_.reduce_axes.size() > 1))
+      return;
     const double each = tile_size(depth_);
     const double lanes = is_along_columns() || !tiling_.vector ? 1 : each;
     double wanted = longest_run * lanes;
@@ -299,7 +301,7 @@ class ReductionTiler {
     if (!is_along_columns() || read.moves(*tiling_.vector) || depth_.empty() || !space_.may_fork ||
         !has_fixed_ranges())
       return;
-    if (read.strides[depth_.back()] <= 2 * cache_line || tiles_of(columns_) < 8 ||
+    if (read.strides[depth_.back()] <= 2 * cache_line || tiles_of(columns_) < 3 ||
         is_compact(read, profile_, draft_.target()))
       return;
     const auto is_rival = [&](const Expr& load) { return buffer_of(load) == buffer_of(read.load); };

@@ -106,12 +106,12 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
     peel(outside_tile, tile, is_one_tile ? block_name : "_tile",
          is_vector && !is_several ? "_lane" : "_unrolled");
     if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
-    (is_vector ? vector : is_pure ? unrolled : unrolled_steps).push_back(loop);
+    (is_vector ? vector : is_pure ? unrolled : steps).push_back(loop);
+    if (!is_vector && !is_pure) unrolled_steps.push_back(loop);
   }
 
   std::vector<std::string> all;
-  for (const auto* level :
-       {&single, &tasks, &rounds, &tiles, &steps, &unrolled_steps, &unrolled, &vector}) {
+  for (const auto* level : {&single, &tasks, &rounds, &tiles, &steps, &unrolled, &vector}) {
     all.insert(all.end(), level->begin(), level->end());
   }
   draft.reorder(id, all);
