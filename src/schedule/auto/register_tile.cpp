@@ -28,7 +28,8 @@ constexpr double masked_lane = 3;          ///< For each lane of a gather under 
 constexpr double transposed_vector = 1.5;  ///< Extra, to transpose it in registers.
 constexpr double packed_vector = 3;        ///< To copy it.
 constexpr double packed_row_element = 2;
-constexpr double tile_overhead = 12;  ///< Loop entry and exit.
+constexpr double scattered_store = 3;  ///< For each lane.
+constexpr double tile_overhead = 12;   ///< Loop entry and exit.
 constexpr double lanes_to_scalar = 8;
 /// A last tile with fewer rows waits on latency, so it costs at least this share of a whole one.
 constexpr double least_edge_share = 0.5;
@@ -339,7 +340,7 @@ class Model {
       (nest_.keeps_order() ? step : finish) += combining;
     } else if (tiling.vector && profile_.write.steps[*tiling.vector] != Step::Next) {
       // A symbolic reduction may be far shorter than guessed, and then this is most of the work.
-      finish += 2 * vectors * profile_.lanes *
+      finish += scattered_store * vectors * profile_.lanes *
                 (profile_.is_fixed() ? 1 : std::max(steps / short_reduction, 1.0));
     }
     // Each dimension with a tail adds versions of the tile.

@@ -62,8 +62,10 @@ void tile_map(Draft& draft, const Workspace& space) {
   std::optional<std::size_t> across;
   if ((is_interleaved || profile.write.steps[v] == Step::Next) && !is_mostly_gathers) {
     if (!is_interleaved) across = transposed_dimension(profile, v);
-    // Two polynomials side by side hide each other's latency.
-    const int least = instructions <= max_paired_instructions ? 2 : 1;
+    // Polynomials side by side hide each other's latency.
+    int least = instructions <= max_paired_instructions ? 2 : 1;
+    if (least == 2 && profile.operations >= instructions_per_step && last.is_fixed)
+      least = max_vectors_per_step;
     const int vectors = across || is_interleaved ? 1
                                                  : std::clamp(instructions_per_step / instructions,
                                                               least, max_vectors_per_step);
