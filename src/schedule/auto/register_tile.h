@@ -26,8 +26,4 @@ RegisterTile choose_register_tile(Draft& draft, const Workspace& space);
 /// Unrolls the tile's reduce dimensions where that pays (unroll_depth.cpp).
 void unroll_depth(RegisterTile& tile);
 
-/// Whether what a tile reads of an operand over the whole reduction stays in the L1 cache as it
-/// lies.
-bool is_compact(const Access& access, const Profile& profile, const ir::Target& target);
-
 }  // namespace texc::schedule

@@ -8,6 +8,7 @@
 #include "schedule/auto/packing.h"
 #include "schedule/auto/register_tile.h"
 #include "schedule/auto/rules.h"
+#include "schedule/auto/tile_cost.h"
 
 namespace texc::schedule {
 
