@@ -13,7 +13,6 @@ class ExprPrinter {
   /// From now on, `e` prints as `name`.
   void set_name(const Expr& e, std::string name) { names_[e] = std::move(name); }
   void forget_name(const Expr& e) { names_.erase(e); }
-  bool has_name(const Expr& e) const { return names_.contains(e); }
 
   std::string operator()(const Expr& e) { return print(e, 0); }
   /// The list with commas between.

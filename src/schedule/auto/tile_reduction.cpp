@@ -4,11 +4,11 @@
 
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
-#include "ir/stage.h"
 #include "schedule/auto/packing.h"
 #include "schedule/auto/register_tile.h"
 #include "schedule/auto/rules.h"
 #include "schedule/auto/tile_cost.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
 
@@ -84,12 +84,7 @@ class ReductionTiler {
            (is_along_columns() && std::ranges::any_of(profile_.reads, stays));
   }
 
-  bool has_fixed_ranges() const {
-    return std::ranges::all_of(nest_.reduce_axes, [](const Axis& axis) {
-      return !axis.lo()->reads_memory && !axis.hi()->reads_memory &&
-             free_variables(axis.lo()).empty() && free_variables(axis.hi()).empty();
-    });
-  }
+  bool has_fixed_ranges() const { return std::ranges::all_of(nest_.reduce_axes, has_fixed_range); }
 
   double extent_of(const std::vector<std::size_t>& dimensions) const {
     return profile_.points([&](std::size_t d) { return std::ranges::count(dimensions, d) > 0; });

@@ -3,9 +3,9 @@
 
 #include "ir/integer_ops.h"
 #include "ir/simplify.h"
-#include "ir/stage.h"
 #include "schedule/auto/rules.h"
 #include "schedule/auto/tiling.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
 
@@ -61,11 +61,7 @@ double updates_per_index(Draft& draft, const Nest& nest) {
 }
 
 std::int64_t copies_for(Draft& draft, const Nest& nest, double updates) {
-  const auto is_fixed = [](const Axis& axis) {
-    return !axis.lo()->reads_memory && !axis.hi()->reads_memory &&
-           free_variables(axis.hi() - axis.lo()).empty();
-  };
-  if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, is_fixed)) return 1;
+  if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) return 1;
   std::vector<Expr> extents;
   for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
     for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());

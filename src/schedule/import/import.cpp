@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/import/normalisation.h"
 #include "schedule/import/translator.h"
 
@@ -149,9 +150,7 @@ class Importer {
     std::vector<Expr> domain;
     for (const Axis& axis : stage.axes) {
       // Steps of an axis that is itself an index write different elements.
-      const bool is_pure = position(stage.index, axis) >= 0 && !axis.lo()->reads_memory &&
-                           !axis.hi()->reads_memory &&
-                           free_variables(axis.hi() - axis.lo()).empty();
+      const bool is_pure = position(stage.index, axis) >= 0 && has_fixed_range(axis);
       translator.add_axis(fixed(axis), is_pure ? nest.axes : nest.reduce_axes, renamed);
       domain.push_back(renamed.at(axis));
     }

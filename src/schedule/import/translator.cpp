@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/interval.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
 
@@ -17,12 +18,6 @@ namespace {
 constexpr std::size_t max_steps = 2'000'000;
 
 bool is_choice(const Expr& e) { return e->op == Op::Select || e->op == Op::And || e->op == Op::Or; }
-
-bool has_fixed_range(const Axis& axis) {
-  return std::ranges::all_of(std::vector{axis.lo(), axis.hi()}, [](const Expr& bound) {
-    return !bound->reads_memory && !bound->reduces && free_variables(bound).empty();
-  });
-}
 
 }  // namespace
 

@@ -5,8 +5,8 @@
 
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
-#include "ir/stage.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/axis_values.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
@@ -20,11 +20,6 @@ namespace {
 template <typename T>
 void extend(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
-}
-
-bool has_fixed_range(const Axis& axis) {
-  return !axis.lo()->reads_memory && !axis.hi()->reads_memory &&
-         free_variables(axis.hi() - axis.lo()).empty();
 }
 
 /// Makes the loops that are not pure the nest's reduce axes, in place of those they derive from.
