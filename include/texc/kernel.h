@@ -17,23 +17,47 @@ namespace texc {
 namespace runtime {
 struct Executable;
 }
+namespace stored {
+struct Origin;
+}
 
 /// Compiled code. Copies share it, and the last one frees it. Any number of threads may call it at
 /// once.
 class Kernel {
  public:
+  /// An input or an output.
+  struct Parameter {
+    std::string name;
+    DType dtype;
+    std::vector<std::string> shape;  ///< Each extent as the program spells it, such as "2 * n".
+  };
+
   /// Computes `outputs` from `inputs`, after checking both. `sizes` is for symbolic sizes that no
   /// argument's shape gives.
   void operator()(List<View> inputs, List<View> outputs, const Sizes& sizes = {}) const;
   /// The same, into new arrays.
   std::vector<Array> run(List<View> inputs, const Sizes& sizes = {}) const;
 
+  std::vector<Parameter> inputs() const;
+  std::vector<Parameter> outputs() const;
+  /// The names of its symbolic sizes, those that are compiled in too.
+  std::vector<std::string> size_names() const;
+  /// Where its arguments must be.
+  Device device() const;
+  /// The shape that each output must have in a call with these arguments, after checking them.
+  std::vector<std::vector<std::int64_t>> output_shapes(List<View> inputs,
+                                                       const Sizes& sizes = {}) const;
+
   /// The compiler's view of the kernel; opaque to users.
-  explicit Kernel(std::shared_ptr<const runtime::Executable> executable)
-      : executable_(std::move(executable)) {}
+  explicit Kernel(std::shared_ptr<const runtime::Executable> executable,
+                  std::shared_ptr<const stored::Origin> origin = nullptr)
+      : executable_(std::move(executable)), origin_(std::move(origin)) {}
+  const std::shared_ptr<const runtime::Executable>& executable() const { return executable_; }
+  const std::shared_ptr<const stored::Origin>& origin() const { return origin_; }
 
  private:
   std::shared_ptr<const runtime::Executable> executable_;
+  std::shared_ptr<const stored::Origin> origin_;
 };
 
 struct BuildOptions {
@@ -44,14 +68,28 @@ struct BuildOptions {
   Device target = Device::Cpu;
   /// The CPU to compile for, by LLVM's name, such as "haswell"; by default this one.
   std::string cpu = {};
+  /// The system to compile for, such as "aarch64-linux-gnu"; by default this one. Code for another
+  /// can be shown by `lower` and built ahead of time, and its `cpu` is by default the oldest.
+  std::string triple = {};
+  /// The GPU to compile for, such as "sm_90"; by default the current device's.
+  std::string arch = {};
   /// How many threads a call may use; by default as many as this process may run at once.
   int threads = 0;
+  /// Whether the cache on disk is read and written. docs/cache.md has its settings.
+  bool cache = true;
+  /// Whether the kernel keeps its program, which saving it needs. That keeps the program's
+  /// constants alive too, beside any rearranged copies that the code reads.
+  bool savable = true;
   /// If set, receives the name and the milliseconds of each step of the compiler.
   std::function<void(std::string_view pass, double milliseconds)> on_pass = {};
+  /// If set, is told on the calling thread how many parts of a large program have been compiled.
+  std::function<void(int done, int total)> on_progress = {};
 };
 
-/// Compiles the program that computes `outputs` from the placeholders `inputs`.
-Kernel build(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
+/// Compiles the program that computes `outputs` from the placeholders `inputs`. If the outputs are
+/// moved in and the kernel is not `savable`, each constant that nothing else holds is freed once it
+/// is rearranged.
+Kernel build(std::vector<Tensor> inputs, std::vector<Tensor> outputs,
              const BuildOptions& options = {});
 
 /// The forms in which `lower` shows a program.
@@ -61,6 +99,8 @@ enum class Form : std::uint8_t {
   Dot,       ///< The stages and their fusion, for Graphviz.
   Llvm,      ///< LLVM IR, after optimisation.
   Assembly,  ///< The machine code.
+  Cuda,      ///< CUDA C.
+  Ptx,       ///< What NVRTC makes of that.
 };
 
 /// What `build` makes of a program, as text.

@@ -53,11 +53,10 @@ struct Compilation {
   schedule::Plan plan;
   Schedule schedule;
 
-  Compilation(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
-              const BuildOptions& options)
+  Compilation(std::vector<Tensor> inputs, std::vector<Tensor> outputs, const BuildOptions& options)
       : finished(pass_timer(options)), machine(options.cpu, thread_count(options)) {
     finished("set up LLVM");
-    const ir::Graph graph(inputs, outputs);
+    const ir::Graph graph(std::move(inputs), std::move(outputs));
     signature = codegen::signature_of(graph, options.sizes);
     plan = schedule::import_graph(ir::expand_complex(graph), options.sizes);
     finished("check accesses");
@@ -78,9 +77,8 @@ struct Compilation {
 
 }  // namespace
 
-Kernel build(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
-             const BuildOptions& options) {
-  Compilation program(inputs, outputs, options);
+Kernel build(std::vector<Tensor> inputs, std::vector<Tensor> outputs, const BuildOptions& options) {
+  Compilation program(std::move(inputs), std::move(outputs), options);
   program.machine.require_runnable();
   ir::Function function = program.loops();
   for (const auto& [output, input] : function.parameters.aliases) {
@@ -111,6 +109,8 @@ std::string lower(const std::vector<Tensor>& inputs, const std::vector<Tensor>& 
                               schedule::apply_schedule(program.plan, program.schedule));
     case Form::Llvm: return program.compile(std::move(function), Machine::Output::Llvm);
     case Form::Assembly: return program.compile(std::move(function), Machine::Output::Assembly);
+    case Form::Cuda:
+    case Form::Ptx: break;
   }
   fail("there is no such form");
 }

@@ -233,12 +233,17 @@ Sizes Binding::named_sizes() const {
   return named;
 }
 
+std::vector<std::int64_t> Binding::shape_of(const Parameter& parameter) const {
+  std::vector<std::int64_t> shape;
+  shape.reserve(parameter.shape.size());
+  for (const Signature::Extent& extent : parameter.shape) shape.push_back(values_[extent.formula]);
+  return shape;
+}
+
 std::vector<Array> Binding::new_outputs() const {
   std::vector<Array> arrays;
   for (const Parameter& output : signature_.outputs) {
-    std::vector<std::int64_t> shape;
-    shape.reserve(output.shape.size());
-    for (const Signature::Extent& extent : output.shape) shape.push_back(values_[extent.formula]);
+    const std::vector<std::int64_t> shape = shape_of(output);
     try {
       arrays.emplace_back(output.dtype, shape);
     } catch (const Error& error) {

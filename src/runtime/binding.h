@@ -20,6 +20,7 @@ class Binding {
   /// In the order of `Signature::sizes`.
   const std::int64_t* sizes() const { return values_.data(); }
   Sizes named_sizes() const;
+  std::vector<std::int64_t> shape_of(const Signature::Parameter& parameter) const;
   /// Uninitialised arrays for the outputs.
   std::vector<Array> new_outputs() const;
 

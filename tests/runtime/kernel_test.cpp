@@ -25,6 +25,21 @@ TEST(Kernel, TakesAnyStrides) {
   EXPECT_EQ(interleaved, (Numbers{1, 11, 2, 12}));
 }
 
+TEST(Kernel, TellsItsParameters) {
+  const Expr n = var("n");
+  const Tensor A = placeholder({n, 3}, Int8, "A");
+  const Tensor B = compute({2 * n, var("m")}, [](const Expr& i, const Expr&) { return i; }, "B");
+  const Kernel kernel = build({A}, {B});
+  using Words = std::vector<std::string>;
+  ASSERT_EQ(kernel.inputs().size(), 1);
+  EXPECT_EQ(kernel.inputs()[0].name, "A");
+  EXPECT_EQ(kernel.inputs()[0].dtype, Int8);
+  EXPECT_EQ(kernel.outputs().at(0).shape, (Words{"2 * n", "m"}));
+  EXPECT_EQ(kernel.size_names(), (Words{"n", "m"}));
+  EXPECT_EQ(kernel.device(), Device::Cpu);
+  EXPECT_EQ(kernel.output_shapes({Array(Int8, {4, 3})}, {{"m", 5}}).at(0), (test::Extents{8, 5}));
+}
+
 TEST(Kernel, TakesMoreArgumentsThanItsStackBuffersHold) {
   constexpr int count = 200;
   std::vector<Tensor> inputs;
