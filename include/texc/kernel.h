@@ -73,6 +73,9 @@ struct BuildOptions {
   std::string triple = {};
   /// The GPU to compile for, such as "sm_90"; by default the current device's.
   std::string arch = {};
+  /// On a GPU, gives the same bits from run to run, at some cost in the speed of scatters. A CPU
+  /// kernel always does.
+  bool repeatable = false;
   /// How many threads a call may use; by default as many as this process may run at once.
   int threads = 0;
   /// Whether the cache on disk is read and written. docs/cache.md has its settings.

@@ -68,6 +68,22 @@ class Schedule {
   Schedule& rfactor(std::string_view loop, std::string_view name = {});
   /// Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass.
   Schedule& merge(std::string_view stage, std::string_view sibling);
+  /// Computes a window of three taps along this loop with fewer multiplications than taps.
+  Schedule& winograd(std::string_view loop);
+
+  /// On a GPU, spreads a loop over "blockIdx.x", "threadIdx.y" and so on. Threads that share a
+  /// reduce axis combine their results; those that share a scatter's axis update atomically.
+  Schedule& bind(std::string_view loop, std::string_view gpu_axis);
+  /// Keeps a stage in "shared" memory, for a whole block, or in each thread's "registers".
+  Schedule& scope(std::string_view stage, std::string_view memory);
+  /// Leaves `elements` unused after each row of a stage, to spread its columns over banks.
+  Schedule& pad(std::string_view stage, std::int64_t elements);
+  /// Fetches the next step's part of a shared stage while this step's is in use.
+  Schedule& double_buffer(std::string_view stage);
+  /// Runs this loop and the two inside it, a 16 x 16 x 16 matrix product, on a warp's tensor cores.
+  Schedule& tensorize(std::string_view loop);
+  /// On a GPU, sorts a scatter's updates by where they go, and so makes it an ordinary reduction.
+  Schedule& sort(std::string_view scatter);
 
   /// Forks the schedule on a condition over sizes. Where it holds, `alternative` follows the
   /// directives so far, in place of the later ones.

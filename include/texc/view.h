@@ -93,15 +93,17 @@ View view(T* data, List<std::int64_t> shape, List<std::int64_t> strides = {}) {
   return {data, dtype_of<std::remove_const_t<T>>(), shape, strides};
 }
 
-/// A dense tensor in host memory that it owns. Copies share the memory.
+/// A dense tensor that keeps its memory alive. Copies share the memory.
 class Array : public View {
  public:
-  /// Uninitialised, and aligned to a cache line.
+  /// Uninitialised host memory, aligned to a cache line.
   Array(DType dtype, List<std::int64_t> shape);
+  /// Dense `elements` on any device, which last as long as `owner` does.
+  Array(const View& elements, std::shared_ptr<const void> owner);
   /// A dense copy of `source`.
   static Array copy_of(const View& source);
 
-  /// The elements; an error unless `T` matches the type.
+  /// The elements; an error unless they are on the host and `T` matches the type.
   template <typename T>
   std::span<T> values() const {
     expect(dtype_of<std::remove_const_t<T>>());
@@ -109,10 +111,10 @@ class Array : public View {
   }
 
  private:
-  Array(std::shared_ptr<void> memory, DType dtype, List<std::int64_t> shape);
+  Array(const std::shared_ptr<void>& memory, DType dtype, List<std::int64_t> shape);
   void expect(DType wanted) const;
 
-  std::shared_ptr<void> memory_;
+  std::shared_ptr<const void> owner_;
 };
 
 }  // namespace texc

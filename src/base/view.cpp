@@ -6,15 +6,13 @@
 #include <cstdlib>
 
 #include "base/diagnostics.h"
+#include "base/memory_units.h"
 #include "base/strided_copy.h"
 
 namespace texc {
 namespace {
 
-constexpr std::size_t cache_line = 64;
 /// A large array asks for huge pages, as NumPy's do: strided access then misses the TLB far less.
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
 std::shared_ptr<void> allocate(DType dtype, List<std::int64_t> shape) {
   const View unplaced(static_cast<void*>(nullptr), dtype, shape);
   const std::size_t bytes = static_cast<std::size_t>(unplaced.size()) * size_of(dtype);
@@ -60,8 +58,13 @@ View::View(const void* data, DType dtype, List<std::int64_t> shape, List<std::in
 
 Array::Array(DType dtype, List<std::int64_t> shape) : Array(allocate(dtype, shape), dtype, shape) {}
 
-Array::Array(std::shared_ptr<void> memory, DType dtype, List<std::int64_t> shape)
-    : View(memory.get(), dtype, shape), memory_(std::move(memory)) {}
+Array::Array(const std::shared_ptr<void>& memory, DType dtype, List<std::int64_t> shape)
+    : Array(View(memory.get(), dtype, shape), memory) {}
+
+Array::Array(const View& elements, std::shared_ptr<const void> owner)
+    : View(elements), owner_(std::move(owner)) {
+  if (!dense()) fail("an array must be dense; Array::copy_of takes any strides");
+}
 
 Array Array::copy_of(const View& source) {
   if (source.device() != Device::Cpu) fail("an array can only copy host memory");
@@ -71,6 +74,7 @@ Array Array::copy_of(const View& source) {
 }
 
 void Array::expect(DType wanted) const {
+  if (device() != Device::Cpu) fail("the array is on a GPU; copy it to the host first");
   if (wanted != dtype()) fail("the array holds {}, not {}", to_string(dtype()), to_string(wanted));
 }
 

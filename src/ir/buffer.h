@@ -14,6 +14,8 @@ struct Buffer {
     Argument,  ///< The caller's, or a constant. Not a byte beyond it may be touched.
     Scratch,   ///< The kernel's own. A vector that starts within it may be loaded whole.
     Register,  ///< An accumulator, accessed only at constant places once loops are unrolled.
+               ///< On a GPU, all that is private to a thread.
+    Shared,    ///< On a GPU, what the threads of one block have in common.
   };
   std::string name;
   DType dtype;

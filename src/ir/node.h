@@ -86,6 +86,9 @@ enum class Op : std::uint8_t {
   Broadcast,  ///< A scalar in each lane.
   Shuffle,    ///< Lanes of one or two vectors; the payload is a `std::vector<int>`.
   AnyLane,    ///< Whether any lane of a bool vector holds.
+  /// Its operand in the thread of this warp whose number differs by the bits of `value`. The whole
+  /// warp must evaluate it together.
+  OtherThread,
 };
 
 /// Marks a division whose dividend is not negative and whose divisor is positive.

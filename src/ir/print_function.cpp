@@ -69,11 +69,11 @@ class FunctionPrinter {
   }
 
   void print(const For& loop) {
-    static constexpr std::string_view kinds[] = {"", "unrolled ", "vectorized ", "parallel "};
+    const std::string kind =
+        loop.kind == LoopKind::Serial ? "" : fmt::format("{} ", to_string(loop.kind));
     const std::size_t before = introduced_.size();
     const std::string range = expr_(loop.begin) + ".." + expr_(loop.end);
-    line("{}for {} in {}:", kinds[static_cast<int>(loop.kind)],
-         introduce(loop.variable, name_of(loop.variable)), range);
+    line("{}for {} in {}:", kind, introduce(loop.variable, name_of(loop.variable)), range);
     print(loop.body);
     forget_since(before);
   }
@@ -110,7 +110,8 @@ class FunctionPrinter {
                    : kind == ReducerKind::Prod ? "*="
                                                : store.combiner->name + "=";
     }
-    line("{} {} {}", expr_(store.targets), assignment, expr_(store.values));
+    line("{}{} {} {}", store.is_atomic ? "atomic " : "", expr_(store.targets), assignment,
+         expr_(store.values));
     forget_since(before);
   }
 
@@ -120,19 +121,43 @@ class FunctionPrinter {
   }
 
   void print(const Allocate& allocate) {
-    const bool is_register = allocate.buffer->kind == Buffer::Kind::Register;
-    line("{} {}", is_register ? "register" : "allocate", declare({allocate.buffer}));
+    static constexpr std::string_view words[] = {"", "allocate", "register", "shared"};
+    line("{} {}", words[static_cast<int>(allocate.buffer->kind)], declare({allocate.buffer}));
   }
 
   void print(const Free& free) { line("free {}", free.buffer->name); }
   void print(const Assert& check) { line("assert {}", expr_(check.condition)); }
   void print(const Prefetch& prefetch) { line("prefetch {}", expr_(prefetch.target)); }
 
-  void print(const CallHost& call) {
+  static std::string names_of(const std::vector<BufferPtr>& buffers) {
     std::vector<std::string> names;
-    names.reserve(call.buffers.size());
-    for (const BufferPtr& buffer : call.buffers) names.push_back(buffer->name);
-    line("extern({})", join(names, ", "));
+    names.reserve(buffers.size());
+    for (const BufferPtr& buffer : buffers) names.push_back(buffer->name);
+    return join(names, ", ");
+  }
+
+  void print(const CallHost& call) {
+    line("{}({})", call.function == CallHost::sort ? "sort" : "extern", names_of(call.buffers));
+  }
+
+  void print(const Launch& launch) {
+    std::vector<Expr> threads;
+    threads.reserve(launch.threads.size());
+    for (const Axis& thread : launch.threads) threads.push_back(thread.hi());
+    line("launch [{}] blocks of [{}] threads:",
+         expr_(std::vector(launch.blocks.begin(), launch.blocks.end())), expr_(threads));
+    print(launch.body);
+  }
+
+  void print(const Fill& fill) {
+    line("fill {}{}:", names_of(fill.buffers), fill.kind == Fill::Kind::Ahead ? " ahead" : "");
+    print(fill.body);
+  }
+
+  void print(const Collective& collective) {
+    static constexpr std::string_view names[] = {"barrier", "warp_barrier", "load_fragment",
+                                                 "multiply_fragments", "store_fragment"};
+    line("{}({})", names[static_cast<int>(collective.kind)], expr_(collective.operands));
   }
 
   ExprPrinter expr_;

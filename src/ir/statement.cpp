@@ -4,6 +4,13 @@
 
 namespace texc::ir {
 
+std::string_view to_string(LoopKind kind) {
+  static constexpr std::string_view words[] = {
+      "serial",     "unrolled",   "vectorized",  "parallel",    "tensorized", "blockIdx.x",
+      "blockIdx.y", "blockIdx.z", "threadIdx.x", "threadIdx.y", "threadIdx.z"};
+  return words[static_cast<int>(kind)];
+}
+
 std::vector<BufferPtr> Parameters::buffers() const {
   std::vector<BufferPtr> all = inputs;
   all.insert(all.end(), outputs.begin(), outputs.end());
@@ -39,6 +46,10 @@ void for_each_expression(Statement& statement, const std::function<void(Expr&)>&
     for (Expr& value : check->values) f(value);
   } else if (auto* prefetch = statement.as<Prefetch>()) {
     f(prefetch->target);
+  } else if (auto* launch = statement.as<Launch>()) {
+    for (Expr& count : launch->blocks) f(count);
+  } else if (auto* collective = statement.as<Collective>()) {
+    for (Expr& operand : collective->operands) f(operand);
   }
 }
 
@@ -48,6 +59,10 @@ void for_each_block(Statement& statement, const std::function<void(Block&)>& f) 
   } else if (auto* branch = statement.as<If>()) {
     f(branch->body);
     f(branch->otherwise);
+  } else if (auto* launch = statement.as<Launch>()) {
+    f(launch->body);
+  } else if (auto* fill = statement.as<Fill>()) {
+    f(fill->body);
   }
 }
 

@@ -2,8 +2,11 @@
 
 // Loop IR. The same statements serve from the readable loop nest down to flat vector code.
 
+#include <array>
 #include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -18,12 +21,35 @@ struct Statement;
 /// A scope: what a `Let` or an `Allocate` introduces lasts to its end.
 using Block = std::vector<Statement>;
 
-enum class LoopKind : std::uint8_t { Serial, Unrolled, Vector, Parallel };
+enum class LoopKind : std::uint8_t {
+  Serial,
+  Unrolled,
+  Vector,
+  Parallel,
+  Fragment,  ///< One of the three loops of a product on tensor cores.
+  // Each block takes every so many steps.
+  BlockX,
+  BlockY,
+  BlockZ,
+  // In a schedule only: lowering puts a `Launch`'s thread numbers in place of these.
+  ThreadX,
+  ThreadY,
+  ThreadZ,
+};
 
-/// Unrolled and vector loops run from 0 to a constant. Together they make a *tile*.
+/// These loops run from 0 to a constant. Together they make a *tile*.
 constexpr bool is_tile(LoopKind kind) {
-  return kind == LoopKind::Unrolled || kind == LoopKind::Vector;
+  return kind == LoopKind::Unrolled || kind == LoopKind::Vector || kind == LoopKind::Fragment;
 }
+constexpr bool is_bound(LoopKind kind) { return kind >= LoopKind::BlockX; }
+constexpr bool is_thread(LoopKind kind) { return kind >= LoopKind::ThreadX; }
+constexpr bool is_block(LoopKind kind) { return is_bound(kind) && !is_thread(kind); }
+/// Of a bound loop: 0, 1 or 2 for x, y or z.
+constexpr std::size_t dimension_of(LoopKind kind) {
+  return (static_cast<std::size_t>(kind) - static_cast<std::size_t>(LoopKind::BlockX)) % 3;
+}
+/// Such as "unrolled" or "threadIdx.x".
+std::string_view to_string(LoopKind kind);
 
 struct For {
   Expr variable;
@@ -53,6 +79,8 @@ struct Store {
   std::vector<Expr> values;
   /// If set, the values are combined with what the targets hold.
   std::shared_ptr<const Combiner> combiner = nullptr;
+  /// No other thread comes between reading the one target and writing it.
+  bool is_atomic = false;
 };
 
 struct Let {
@@ -85,11 +113,57 @@ struct Prefetch {
 
 /// Runs an extern stage.
 struct CallHost {
+  /// In place of a function's number: sorts a scatter's updates on the GPU. The buffers are each
+  /// update's row; the updates' numbers by row; as much room again; and where each row starts.
+  static constexpr int sort = -1;
+
   int function;
   std::vector<BufferPtr> buffers;
 };
 
-struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, CallHost> {
+/// Runs `body` in every thread of a grid of blocks, on the GPU.
+struct Launch {
+  std::string name;
+  std::array<Expr, 3> blocks;
+  std::vector<Axis> threads;  ///< Each thread's number along x, y and z. The ranges are constant.
+  Block body;
+};
+
+/// All the threads of a block write these shared buffers, and none uses what another has written
+/// until the end.
+struct Fill {
+  enum class Kind : std::uint8_t {
+    Plain,
+    /// It is to run a step ahead of the loop around it.
+    DoubleBuffered,
+    /// It writes the half of a double buffer that no thread is reading.
+    Ahead,
+  };
+  Kind kind;
+  std::vector<BufferPtr> buffers;
+  Block body;
+};
+
+/// What all threads of a block, or of a warp, must reach together. An `Op::Load` among the operands
+/// names the place where a fragment starts, in registers or in shared memory.
+struct Collective {
+  enum class Kind : std::uint8_t {
+    Barrier,
+    WarpBarrier,
+    /// (registers, shared, stride, is_right, is_transposed): a factor of a product.
+    LoadFragment,
+    /// (total, left, right, left_is_transposed, right_is_transposed)
+    MultiplyFragments,
+    /// (shared, total): as dense rows.
+    StoreFragment,
+  };
+  Kind kind;
+  std::vector<Expr> operands = {};
+  DType dtype = Float32;  ///< Of the factors.
+};
+
+struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, CallHost,
+                                Launch, Fill, Collective> {
   using variant::variant;
 
   template <typename T>

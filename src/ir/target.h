@@ -1,11 +1,31 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+
+#include "base/memory_units.h"
 
 namespace texc::ir {
 
-inline constexpr std::int64_t cache_line = 64;
+/// What scheduling and lowering know of an NVIDIA GPU. The defaults describe an A100.
+struct Gpu {
+  static constexpr std::int64_t warp = 32;
+  static constexpr std::int64_t max_block_threads = 1024;
+  static constexpr std::int64_t max_threads_along_z = 64;
+  /// The widest load or store.
+  static constexpr std::int64_t vector_bytes = 16;
+  /// Tensor cores multiply squares of this side.
+  static constexpr std::int64_t fragment_side = 16;
+  /// What a block may have on every device, without asking for it.
+  static constexpr std::int64_t static_shared_bytes = 48 << 10;
+
+  int architecture = 80;  ///< As in "sm_80".
+  int multiprocessors = 108;
+  std::int64_t shared_bytes = 163 << 10;  ///< The most that one block may have.
+  /// The same inputs must give the same bits, which atomic updates of floats do not.
+  bool repeatable = false;
+};
 
 /// What scheduling and lowering know of a CPU. The defaults describe AVX2.
 struct Target {
@@ -19,6 +39,8 @@ struct Target {
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 512 << 10;
   int threads = 1;
+  /// If set, the code is for this device and not for a CPU.
+  std::optional<Gpu> gpu = std::nullopt;
 };
 
 }  // namespace texc::ir

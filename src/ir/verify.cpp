@@ -78,7 +78,12 @@ class Verifier {
   void check(const For& loop) {
     check(std::vector{loop.begin, loop.end});
     const bool is_constant = is_const(loop.begin, 0) && is_const(loop.end);
-    require(!is_tile(loop.kind) || (level_ == Level::Loops && is_constant), "a tile loop is amiss",
+    // CUDA C keeps its unrolled loops, for NVRTC to write out.
+    const bool may_remain =
+        level_ == Level::Loops || (in_launch_ && loop.kind == LoopKind::Unrolled);
+    require(!is_tile(loop.kind) || (may_remain && is_constant), "a tile loop is amiss",
+            loop.variable);
+    require(!is_bound(loop.kind) || (in_launch_ && is_block(loop.kind)), "a bound loop is amiss",
             loop.variable);
     require(variables_.insert(loop.variable).second, "a loop hides itself", loop.variable);
     check(loop.body);
@@ -128,7 +133,20 @@ class Verifier {
     }
   }
 
+  void check(const Launch& launch) {
+    check(std::vector(launch.blocks.begin(), launch.blocks.end()));
+    ensure(!std::exchange(in_launch_, true), "a launch is within another");
+    variables_.insert(launch.threads.begin(), launch.threads.end());
+    check(launch.body);
+    for (const Axis& thread : launch.threads) variables_.erase(thread);
+    in_launch_ = false;
+  }
+
+  void check(const Fill& fill) { check(fill.body); }
+  void check(const Collective& collective) { check(collective.operands); }
+
   Level level_;
+  bool in_launch_ = false;
   ExprSet variables_;
   std::unordered_set<const Buffer*> buffers_;
 };

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/memory_units.h"
+
 namespace texc::runtime {
 namespace {
-
-constexpr std::size_t cache_line = 64;
-/// Within one huge page, a packed operand spreads evenly over the sets of the L2 cache.
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 std::size_t round_up(std::size_t bytes, std::size_t unit) {
   return (bytes + unit - 1) / unit * unit;
@@ -45,6 +43,7 @@ std::byte* Scratch::add_chunk(std::size_t bytes) {
     if (is_empty) std::free(chunk.begin);
     return is_empty;
   });
+  // Within one huge page, a packed operand spreads evenly over the sets of the L2 cache.
   const std::size_t size = round_up(bytes, huge_page);
   auto* memory = static_cast<std::byte*>(std::aligned_alloc(huge_page, size));
   if (memory == nullptr) return nullptr;

@@ -109,9 +109,14 @@ struct Nest {
   std::vector<Loop> loops;  ///< Outermost first.
   std::optional<Site> site;
   std::vector<StorageDimension> layout;  ///< Empty for row-major.
+  std::int64_t row_padding = 0;
+  /// On a GPU, where a nest with a site is kept. Lowering decides if the schedule has not.
+  std::optional<ir::Buffer::Kind> scope;
+  bool is_double_buffered = false;
 
   bool reduces() const { return combiner != nullptr && !scatter_index; }
   bool is_output() const;
+  bool is_shared() const { return scope == ir::Buffer::Kind::Shared; }
   bool writes(const ir::BufferPtr& buffer) const;
   /// Whether the steps that are not pure must stay in their order.
   bool keeps_order() const { return scan_axis || (combiner && !combiner->commutative); }

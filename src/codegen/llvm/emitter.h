@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "ir/statement.h"
 #include "ir/target.h"
 
@@ -47,6 +48,10 @@ class Emitter {
   void emit(const ir::Assert& check);
   void emit(const ir::Prefetch& prefetch);
   void emit(const ir::CallHost& call);
+  template <typename OnGpu>
+  void emit(const OnGpu& /*statement*/) {
+    bug("a GPU's statement is in code for the CPU");
+  }
   void emit_steps(const ir::For& loop, Value* begin, Value* end);
   void emit_parallel(const ir::For& loop);
   void finish();

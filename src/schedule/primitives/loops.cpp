@@ -12,17 +12,12 @@ using namespace ir;
 
 namespace {
 
-std::string_view described(LoopKind kind) {
-  static constexpr std::string_view words[] = {"serial", "unrolled", "vectorized", "parallel"};
-  return words[static_cast<int>(kind)];
-}
-
 /// A loop that `verb` may replace or change: nothing has been said about it yet.
 Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb) {
   Loop& loop = plan[at.nest].loops[at.position];
   if (loop.kind == LoopKind::Serial) return loop;
-  fail("cannot {} {}: that loop is already {}", verb, loop_name(plan[at.nest], at.position),
-       described(loop.kind));
+  fail("cannot {} {}: that loop is already {}{}", verb, loop_name(plan[at.nest], at.position),
+       is_bound(loop.kind) ? "bound to " : "", to_string(loop.kind));
 }
 
 Expr new_axis(const Nest& nest, const std::vector<std::string>& given, std::size_t which,

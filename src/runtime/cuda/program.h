@@ -1,0 +1,76 @@
+#pragma once
+
+// What the host does in one call of a CUDA kernel. It is plain data, so that it can be stored.
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runtime/signature.h"
+
+namespace texc::runtime::cuda {
+
+/// Every buffer that a device function is given starts at a multiple of this many bytes.
+inline constexpr std::int64_t argument_alignment = 16;
+/// The same for scratch memory, which may also be read for this many bytes past its end.
+inline constexpr std::int64_t scratch_alignment = 256;
+
+/// Where device code reports a failed check. The first thread to change `claimed` from 0 to 1 fills
+/// in the rest.
+struct Fault {
+  std::int32_t claimed;
+  std::int32_t message;  ///< A position in `Program::messages`.
+  std::array<std::int64_t, 31> values;
+};
+
+/// Buffers count from 0: the inputs, the outputs, the constants, then scratch memory.
+using BufferId = std::uint32_t;
+
+/// Runs a device function, unless the grid is empty. It takes a pointer for each of `buffers`, an
+/// `int64` for each of `scalars` and then, if it `can_fail`, a pointer to a `Fault`.
+struct Launch {
+  std::string function;
+  /// The blocks wanted. Where that is past the device's limit, the blocks launched do the rest.
+  std::array<Formula, 3> grid;
+  std::array<std::int32_t, 3> block;
+  std::int32_t shared_bytes = 0;  ///< Dynamic shared memory.
+  std::vector<BufferId> buffers;
+  std::vector<Formula> scalars;
+  bool can_fail = false;
+};
+
+/// Scratch memory, which lasts until its `Release` or the end of the call.
+struct Allocate {
+  BufferId buffer;
+  Formula bytes;
+};
+
+struct Release {
+  BufferId buffer;
+};
+
+/// Runs an extern stage. `extents` holds the shapes of all its buffers, one after another.
+struct CallHost {
+  std::int32_t function;
+  std::vector<BufferId> buffers;
+  std::vector<Formula> extents;
+};
+
+struct Step {
+  Formula when;  ///< The step is skipped where this is 0.
+  std::variant<Launch, Allocate, Release, CallHost, Signature::Condition> action;
+};
+
+struct Program {
+  std::string source;  ///< CUDA C, which includes no header.
+  /// A `Size` term for each size of the signature, in order, and then all that is made of them.
+  std::vector<Term> terms;
+  std::vector<Step> steps;
+  std::uint32_t scratch_buffers = 0;
+  /// What each failed check says. Each `{}` shows the next of `Fault::values`.
+  std::vector<std::string> messages;
+};
+
+}  // namespace texc::runtime::cuda
