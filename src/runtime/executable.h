@@ -1,14 +1,22 @@
 #pragma once
 
+#include <memory>
+
 #include "runtime/code.h"
 #include "runtime/signature.h"
 
 namespace texc::runtime {
 
+namespace cuda {
+class Module;
+}
+
 /// What a `Kernel` owns.
 struct Executable {
   Signature signature;
+  /// A CUDA kernel has only constants and host calls here.
   Code code;
+  std::shared_ptr<const cuda::Module> cuda = nullptr;
 };
 
 }  // namespace texc::runtime

@@ -2,6 +2,7 @@
 
 #include "base/small_buffer.h"
 #include "runtime/binding.h"
+#include "runtime/cuda/call.h"
 #include "runtime/dense_arguments.h"
 #include "runtime/executable.h"
 
@@ -29,11 +30,13 @@ void launch(const runtime::Code& code, Views inputs, Views outputs, const std::i
 
 void Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& sizes) const {
   const runtime::Binding binding(executable_->signature, inputs, outputs, sizes);
+  if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs, outputs);
   launch(executable_->code, inputs, outputs, binding.sizes());
 }
 
 std::vector<Array> Kernel::run(List<View> inputs, const Sizes& sizes) const {
   const runtime::Binding binding(executable_->signature, inputs, sizes);
+  if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs);
   std::vector<Array> results = binding.new_outputs();
   launch(executable_->code, inputs, std::vector<View>(results.begin(), results.end()),
          binding.sizes());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/random_inputs.h"
+#include "support/cuda.h"
 
 namespace texc::test {
 
@@ -15,8 +16,8 @@ namespace texc::test {
   BuildOptions options = trial.options;
   if (!options.schedule) options.schedule = program.schedule;
   if (!trial.dynamic) options.sizes = sizes;
-  const std::vector<Array> actual =
-      build(program.inputs, program.outputs, options).run(inputs, trial.dynamic ? sizes : Sizes());
+  const std::vector<Array> actual = run_from_host(build(program.inputs, program.outputs, options),
+                                                  inputs, trial.dynamic ? sizes : Sizes());
 
   for (std::size_t i = 0; i < expected.size(); ++i) {
     ::testing::AssertionResult result = arrays_agree(

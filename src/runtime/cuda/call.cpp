@@ -1,0 +1,230 @@
+#include "runtime/cuda/call.h"
+
+#include <algorithm>
+
+#include "base/fill_in.h"
+#include "base/small_buffer.h"
+#include "runtime/cuda/copy.h"
+#include "runtime/cuda/memory.h"
+#include "runtime/cuda/module.h"
+
+namespace texc::runtime::cuda {
+namespace {
+
+using Views = std::span<const View>;
+
+/// Enough for all but whole models, whose calls do not notice an allocation.
+constexpr std::size_t usual_count = 64;
+
+/// The values of a program's terms in one call. An overflow is an error only where a step uses it.
+class Values {
+ public:
+  Values(const Program& program, const Signature& signature, const std::int64_t* sizes)
+      : signature_(signature), values_(program.terms.size()) {
+    std::copy_n(sizes, signature.sizes.size(), values_.data());
+    for (std::size_t t = signature.sizes.size(); t < program.terms.size(); ++t) {
+      values_[t] = value_of(program.terms[t]);
+    }
+  }
+
+  std::int64_t operator[](Formula formula) const {
+    if (!values_[formula]) fail_overflow();
+    return *values_[formula];
+  }
+
+ private:
+  std::optional<std::int64_t> value_of(const Term& term) const {
+    if (term.op == Term::Op::Constant) return term.constant;
+    const auto& a = values_[term.operands[0]];
+    const auto& b = values_[term.operands[1]];
+    const auto& c = values_[term.operands[2]];
+    if (a && term.op == Term::Op::Select) return *a != 0 ? b : c;
+    return a && b && c ? evaluate(term, *a, *b, *c) : std::nullopt;
+  }
+
+  [[noreturn]] void fail_overflow() const {
+    std::vector<std::string> sizes;
+    for (std::size_t s = 0; s < signature_.sizes.size(); ++s) {
+      sizes.push_back(fmt::format("{} is {}", signature_.sizes[s].name, *values_[s]));
+    }
+    fail("the size of an intermediate tensor or a loop overflows int64{}",
+         sizes.empty() ? "" : ", where " + listed(sizes, "and"));
+  }
+
+  const Signature& signature_;
+  SmallBuffer<std::optional<std::int64_t>, 2 * usual_count> values_;
+};
+
+/// Whether device functions can take the view's own memory.
+bool is_direct(const View& view) {
+  return view.size() == 0 || (view.dense() && address_of(view.data()) % argument_alignment == 0);
+}
+
+class Call {
+ public:
+  Call(const Executable& executable, const Binding& binding, const Queue& queue)
+      : code_(executable.code),
+        module_(*executable.cuda),
+        loaded_(module_.on(queue, code_.constants)),
+        queue_(queue),
+        values_(module_.program(), executable.signature, binding.sizes()),
+        buffers_(executable.signature.inputs.size() + executable.signature.outputs.size() +
+                 code_.constants.size() + module_.program().scratch_buffers) {}
+
+  void run(Views inputs, Views outputs) {
+    Buffer* next = buffers_.data();
+    for (const View& input : inputs) {
+      const Address address = place(*next++, input);
+      if (is_direct(input)) continue;
+      copy_on_device(queue_, input, view_at(address, input.dtype(), input.shape()));
+    }
+    for (const View& output : outputs) place(*next++, output);
+    for (const Array& constant : loaded_.constants) place(*next++, constant);
+
+    const std::vector<Step>& steps = module_.program().steps;
+    for (step_ = 0; step_ < steps.size(); ++step_) {
+      if (values_[steps[step_].when] == 0) continue;
+      std::visit([this](const auto& action) { perform(action); }, steps[step_].action);
+    }
+
+    next = buffers_.data() + inputs.size();
+    for (const View& output : outputs) {
+      const Address address = next++->address;
+      if (is_direct(output)) continue;
+      copy_on_device(queue_, view_at(address, output.dtype(), output.shape()), output);
+    }
+  }
+
+ private:
+  struct Buffer {
+    Address address = 0;
+    Temporary memory;  ///< Unless it is the caller's or the module's.
+  };
+
+  Address allocate(Buffer& buffer, std::size_t bytes) {
+    buffer.memory = Temporary(queue_, bytes);
+    return buffer.address = buffer.memory.address();
+  }
+
+  Address place(Buffer& buffer, const View& view) {
+    if (!is_direct(view)) return allocate(buffer, bytes_in(view));
+    return buffer.address = view.size() == 0 ? 0 : address_of(view.data());
+  }
+
+  void perform(const Launch& launch) {
+    std::array<unsigned, 3> grid{};
+    for (std::size_t d = 0; d < grid.size(); ++d) {
+      const std::int64_t wanted = values_[launch.grid[d]];
+      if (wanted <= 0) return;
+      grid[d] = static_cast<unsigned>(std::min(wanted, queue_.gpu().max_grid()[d]));
+    }
+
+    const std::size_t count =
+        launch.buffers.size() + launch.scalars.size() + (launch.can_fail ? 1 : 0);
+    const SmallBuffer<std::uint64_t, usual_count> words(count);
+    std::uint64_t* next = words.data();
+    for (const BufferId buffer : launch.buffers) *next++ = buffers_[buffer].address;
+    for (const Formula scalar : launch.scalars) {
+      *next++ = static_cast<std::uint64_t>(values_[scalar]);
+    }
+    if (launch.can_fail) *next = fault_record(queue_, module_.messages());
+    const SmallBuffer<void*, usual_count> arguments(count);
+    for (std::size_t i = 0; i < count; ++i) arguments[i] = &words[i];
+
+    const auto [x, y, z] = launch.block;
+    driver().launch(loaded_.functions[step_], grid[0], grid[1], grid[2], x, y, z,
+                    launch.shared_bytes, queue_.stream(), arguments.data(), nullptr);
+  }
+
+  void perform(const Allocate& allocation) {
+    const std::int64_t bytes = std::max<std::int64_t>(values_[allocation.bytes], 0);
+    allocate(buffers_[allocation.buffer], static_cast<std::size_t>(bytes) + scratch_alignment);
+  }
+
+  void perform(const Release& release) { buffers_[release.buffer] = {}; }
+
+  void perform(const CallHost& step) {
+    const HostCall& call = code_.host_calls[step.function];
+    auto buffer = step.buffers.begin();
+    auto extent = step.extents.begin();
+    const auto on_device = [&](const std::vector<HostCall::Argument>& arguments) {
+      std::vector<View> views;
+      for (const auto& [dtype, rank] : arguments) {
+        std::vector<std::int64_t> shape(rank);
+        for (std::int64_t& length : shape) length = values_[*extent++];
+        views.push_back(view_at(buffers_[*buffer++].address, dtype, shape));
+      }
+      return views;
+    };
+    const std::vector<View> sources = on_device(call.inputs);
+    const std::vector<View> targets = on_device(call.outputs);
+
+    // The function must not see what a failed launch left behind.
+    synchronize(queue_);
+    std::vector<Array> arrays;
+    std::vector<View> inputs;
+    std::vector<View> outputs;
+    for (const View& source : sources) {
+      const Array& array = arrays.emplace_back(source.dtype(), source.shape());
+      download(queue_, source, array);
+      inputs.emplace_back(static_cast<const void*>(array.data()), array.dtype(), array.shape());
+    }
+    for (const View& target : targets) {
+      outputs.push_back(arrays.emplace_back(target.dtype(), target.shape()));
+    }
+    {
+      // The function may make another context current.
+      const ContextScope scope(queue_.gpu().context());
+      call.function(inputs, outputs);
+    }
+    for (std::size_t i = 0; i < targets.size(); ++i) upload(queue_, outputs[i], targets[i]);
+  }
+
+  void perform(const Signature::Condition& condition) const {
+    if (values_[condition.holds] != 0) return;
+    std::vector<std::string> shown;
+    for (const Formula value : condition.values) shown.push_back(std::to_string(values_[value]));
+    throw Error(fill_in(condition.message, shown));
+  }
+
+  const Code& code_;
+  const Module& module_;
+  const Module::Loaded& loaded_;
+  const Queue& queue_;
+  Values values_;
+  SmallBuffer<Buffer, usual_count> buffers_;
+  std::size_t step_ = 0;
+};
+
+int ordinal_of_call(const Signature& signature, Views inputs, Views outputs) {
+  Placement placement;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    placement.add(inputs[i], signature.inputs[i].name);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    placement.add(outputs[i], signature.outputs[i].name);
+  }
+  return placement.ordinal();
+}
+
+}  // namespace
+
+void call(const Executable& executable, const Binding& binding, Views inputs, Views outputs) {
+  const Queue queue(ordinal_of_call(executable.signature, inputs, outputs));
+  Call(executable, binding, queue).run(inputs, outputs);
+}
+
+std::vector<Array> call(const Executable& executable, const Binding& binding, Views inputs) {
+  const Queue queue(ordinal_of_call(executable.signature, inputs, {}));
+  std::vector<Array> results;
+  for (const Signature::Parameter& output : executable.signature.outputs) {
+    try {
+      results.push_back(new_array_in_order(queue, output.dtype, binding.shape_of(output)));
+    } catch (const Error& error) {
+      fail("cannot make the output {}: {}", output.name, error.message());
+    }
+  }
+  Call(executable, binding, queue).run(inputs, std::vector<View>(results.begin(), results.end()));
+  return results;
+}
+
+}  // namespace texc::runtime::cuda

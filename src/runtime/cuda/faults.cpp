@@ -1,0 +1,97 @@
+#include "runtime/cuda/faults.h"
+
+#include <algorithm>
+#include <list>
+
+#include "base/fill_in.h"
+#include "runtime/cuda/memory.h"
+#include "runtime/cuda/program.h"
+
+namespace texc::runtime::cuda {
+namespace {
+
+/// A `Fault` that calls in flight may yet write.
+struct Watch {
+  std::weak_ptr<const void> thread;
+  const Gpu* gpu;
+  StreamHandle stream;
+  Messages messages;
+  Array record;
+};
+
+struct Watches {
+  std::mutex mutex;
+  std::list<Watch> oldest_first;
+};
+
+Watches& watches() {
+  static auto* const all = new Watches;
+  return *all;
+}
+
+/// Unlike a thread's id, this expires with the thread and is never reused.
+const std::shared_ptr<const void>& this_thread() {
+  thread_local const std::shared_ptr<const void> token = std::make_shared<char>();
+  return token;
+}
+
+bool is_ours(const Watch& watch) { return watch.thread.lock() == this_thread(); }
+
+std::list<Watch> take_watches(const Gpu& gpu) {
+  Watches& all = watches();
+  const std::lock_guard lock(all.mutex);
+  std::list<Watch> taken;
+  for (auto next = all.oldest_first.begin(); next != all.oldest_first.end();) {
+    const auto watch = next++;
+    if (watch->gpu == &gpu && (is_ours(*watch) || watch->thread.expired())) {
+      taken.splice(taken.end(), all.oldest_first, watch);
+    }
+  }
+  return taken;
+}
+
+[[noreturn]] void report(const Fault& fault, const std::vector<std::string>& messages) {
+  ensure(fault.message >= 0 && fault.message < std::ssize(messages), "a fault has a message");
+  std::vector<std::string> values;
+  for (const std::int64_t value : fault.values) values.push_back(std::to_string(value));
+  throw Error(fill_in(messages[fault.message], values));
+}
+
+}  // namespace
+
+Address fault_record(const Queue& queue, const Messages& messages) {
+  Watches& all = watches();
+  {
+    const std::lock_guard lock(all.mutex);
+    const auto found = std::ranges::find_if(all.oldest_first, [&](const Watch& watch) {
+      return watch.messages == messages && watch.gpu == &queue.gpu() &&
+             watch.stream == queue.stream() && is_ours(watch);
+    });
+    if (found != all.oldest_first.end()) return address_of(found->record.data());
+  }
+  const Array record = new_array_in_order(queue, UInt8, {sizeof(Fault)});
+  driver().fill(address_of(record.data()), 0, sizeof(Fault), queue.stream());
+  const std::lock_guard lock(all.mutex);
+  all.oldest_first.push_back({this_thread(), &queue.gpu(), queue.stream(), messages, record});
+  return address_of(record.data());
+}
+
+void synchronize(const Queue& queue) {
+  const std::list<Watch> taken = take_watches(queue.gpu());
+  // Another stream may have been destroyed since, so only the device can be asked to wait for it.
+  // And one handle, that of the per-thread stream, means another stream on each thread.
+  const auto elsewhere = [&](const Watch& watch) {
+    return watch.stream != queue.stream() || !is_ours(watch);
+  };
+  if (std::ranges::any_of(taken, elsewhere)) queue.gpu().wait();
+  queue.wait();
+
+  for (const Watch& watch : taken) {
+    Fault fault{};
+    driver().download(&fault, address_of(watch.record.data()), sizeof fault, queue.stream());
+    queue.wait();
+    if (fault.claimed != 0) report(fault, *watch.messages);
+  }
+}
+
+}  // namespace texc::runtime::cuda

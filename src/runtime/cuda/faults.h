@@ -1,0 +1,24 @@
+#pragma once
+
+// Checks that fail in device code. Each belongs to the thread that made the call, so that threads
+// which share a stream do not take each other's. Those of a thread that has ended go to any other.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/cuda/queue.h"
+
+namespace texc::runtime::cuda {
+
+/// A program's `messages`, which have to outlive its kernel while a call is in flight.
+using Messages = std::shared_ptr<const std::vector<std::string>>;
+
+/// The `Fault` in which a program's launches on this queue report, until the next `synchronize`.
+Address fault_record(const Queue& queue, const Messages& messages);
+
+/// Waits for the queue, and throws the first check that has failed in this thread's calls on its
+/// device. Either way they are then forgotten.
+void synchronize(const Queue& queue);
+
+}  // namespace texc::runtime::cuda

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/cuda/faults.h"
+#include "runtime/cuda/image.h"
+#include "runtime/cuda/program.h"
+
+namespace texc::runtime::cuda {
+
+/// A kernel's program and device code. It needs no driver until it is first called, and is then
+/// loaded on each device that it is called on.
+class Module {
+ public:
+  /// What a module has on one device.
+  struct Loaded {
+    const Gpu* gpu;
+    ModuleHandle handle;
+    std::vector<FunctionHandle> functions;  ///< For each step; null unless it is a launch.
+    std::vector<Array> constants;
+
+    Loaded(const Gpu& on, ModuleHandle module) : gpu(&on), handle(module) {}
+    ~Loaded();
+    Loaded(const Loaded&) = delete;
+    Loaded& operator=(const Loaded&) = delete;
+  };
+
+  Module(Program program, Image image);
+
+  const Program& program() const { return program_; }
+  const Image& image() const { return image_; }
+  const Messages& messages() const { return messages_; }
+
+  /// The first call for a device uploads `constants`, which are the same in each call.
+  const Loaded& on(const Queue& queue, const std::vector<Array>& constants) const;
+
+ private:
+  Program program_;
+  Image image_;
+  Messages messages_;
+  mutable std::mutex mutex_;
+  mutable std::map<int, std::unique_ptr<Loaded>> loaded_;
+};
+
+}  // namespace texc::runtime::cuda

@@ -1,0 +1,68 @@
+#include "runtime/cuda/queue.h"
+
+namespace texc::runtime::cuda {
+namespace {
+
+StreamHandle stream_on(int ordinal) {
+  const Choices& choices = Choices::of_this_thread();
+  if (choices.ordinal_of_stream.value_or(ordinal) != ordinal) {
+    fail("the work is for CUDA device {}, but the stream belongs to device {}", ordinal,
+         *choices.ordinal_of_stream);
+  }
+  return choices.stream.value_or(nullptr);
+}
+
+}  // namespace
+
+Choices& Choices::of_this_thread() {
+  thread_local Choices choices;
+  return choices;
+}
+
+int default_ordinal() {
+  const Choices& choices = Choices::of_this_thread();
+  if (choices.ordinal) return *choices.ordinal;
+  return choices.ordinal_of_stream ? *choices.ordinal_of_stream : ordinal_of_current_context();
+}
+
+std::optional<int> ordinal_of(const View& view, std::string_view name) {
+  if (view.size() == 0 && view.data() == nullptr) return std::nullopt;
+  ContextHandle context = nullptr;
+  MemoryType type = MemoryType::Unknown;
+  unsigned managed = 0;
+  int ordinal = 0;
+  std::array attributes{PointerAttribute::Context, PointerAttribute::MemoryType,
+                        PointerAttribute::IsManaged, PointerAttribute::Ordinal};
+  std::array<void*, attributes.size()> values{static_cast<void*>(&context), &type, &managed,
+                                              &ordinal};
+  driver().pointer_attributes(attributes.size(), attributes.data(), values.data(),
+                              address_of(view.data()));
+
+  if (managed != 0) return ordinal >= 0 ? ordinal : default_ordinal();
+  if (type != MemoryType::Device && type != MemoryType::Unified) {
+    if (view.size() == 0) return std::nullopt;
+    throw Error(fmt::format("{} is said to be on CUDA, but its address is not a device's", name),
+                "copy host data with texc::cuda::to_device");
+  }
+  // Memory from a pool, or that is mapped by hand, belongs to no context.
+  if (context != nullptr && context != Gpu::at(ordinal).context()) {
+    throw Error(fmt::format("{} belongs to a CUDA context that texc does not use", name),
+                "allocate it in the device's primary context, as cudaMalloc does");
+  }
+  return ordinal;
+}
+
+void Placement::add(const View& view, std::string_view name) {
+  const std::optional<int> ordinal = ordinal_of(view, name);
+  if (!ordinal || ordinal == ordinal_) return;
+  if (ordinal_) {
+    fail("{} is on CUDA device {}, but {} is on device {}", name, *ordinal, first_name_, *ordinal_);
+  }
+  ordinal_ = ordinal;
+  first_name_ = name;
+}
+
+Queue::Queue(int ordinal)
+    : gpu_(Gpu::at(ordinal)), stream_(stream_on(ordinal)), context_(gpu_.context()) {}
+
+}  // namespace texc::runtime::cuda

@@ -1,0 +1,56 @@
+#pragma once
+
+// Where a thread's work goes: to which device, and to which stream of it.
+
+#include <optional>
+#include <string_view>
+
+#include "runtime/cuda/gpu.h"
+#include "texc/view.h"
+
+namespace texc::runtime::cuda {
+
+/// What this thread's innermost `StreamScope` and `DeviceScope` say.
+struct Choices {
+  std::optional<StreamHandle> stream;
+  /// Unknown for the default streams, which every device has.
+  std::optional<int> ordinal_of_stream;
+  std::optional<int> ordinal;
+
+  static Choices& of_this_thread();
+};
+
+/// The device for work that no argument places.
+int default_ordinal();
+
+/// The device that holds a view, or nothing if the view is empty and has no device's address.
+/// Throws unless device code can use that memory; the message calls it `name`.
+std::optional<int> ordinal_of(const View& view, std::string_view name);
+
+/// Finds the one device that holds all of some views.
+class Placement {
+ public:
+  void add(const View& view, std::string_view name);
+  int ordinal() const { return ordinal_ ? *ordinal_ : default_ordinal(); }
+
+ private:
+  std::optional<int> ordinal_;
+  std::string_view first_name_;
+};
+
+/// This thread's stream on a device. The device's context is current while it lives.
+class Queue {
+ public:
+  explicit Queue(int ordinal);
+
+  Gpu& gpu() const { return gpu_; }
+  StreamHandle stream() const { return stream_; }
+  void wait() const { driver().wait_for_stream(stream_); }
+
+ private:
+  Gpu& gpu_;
+  StreamHandle stream_;
+  ContextScope context_;
+};
+
+}  // namespace texc::runtime::cuda
