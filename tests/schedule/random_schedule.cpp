@@ -77,7 +77,7 @@ Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::
     try {
       Schedule longer = accepted;
       for (const std::string& directive : propose(plan, random)) longer.add(directive);
-      schedule::lower_to_loops(plain, longer, {.threads = 2}, [](std::string_view) {});
+      schedule::build_loops(plain, longer, {.threads = 2}, [](std::string_view) {});
       plan = schedule::apply_schedule(plain, longer);
       accepted = std::move(longer);
     } catch (const Error&) {

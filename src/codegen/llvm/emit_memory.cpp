@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "codegen/llvm/emit_module.h"
 #include "codegen/llvm/emitter.h"
 #include "ir/linear.h"
 #include "ir/vectors.h"
@@ -14,8 +15,6 @@ using namespace ir;
 
 namespace {
 
-/// Room after a scratch buffer for the widest vector that may start in it.
-constexpr std::int64_t overhang_bytes = 256 * 8;
 /// Buffers of constant size go on the stack until a function has this much there.
 constexpr std::int64_t max_stack_bytes = 64 << 10;
 

@@ -8,6 +8,7 @@
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/machine.h"
 #include "ir/walk.h"
+#include "schedule/lower/outline_layers.h"
 
 namespace texc::codegen {
 
@@ -24,6 +25,19 @@ llvm::Function* declare(ModuleState& state, const llvm::Twine& name,
   function->addFnAttr(llvm::Attribute::NoUnwind);
   function->addFnAttr("probe-stack", "inline-asm");
   function->addFnAttr("prefer-vector-width", std::to_string(8 * state.target.vector_bytes));
+  return function;
+}
+
+llvm::Function* declare_entry(ModuleState& state, const llvm::Twine& name) {
+  llvm::Type* pointer = llvm::PointerType::get(state.module.getContext(), 0);
+  return declare(state, name, {pointer, pointer, pointer}, llvm::Function::ExternalLinkage);
+}
+
+llvm::Function* layer_function(ModuleState& state, std::size_t layer) {
+  const std::string name = "texc_layer_" + std::to_string(layer);
+  if (llvm::Function* known = state.module.getFunction(name)) return known;
+  llvm::Function* function = declare_entry(state, name);
+  function->setVisibility(llvm::GlobalValue::HiddenVisibility);
   return function;
 }
 
@@ -44,12 +58,14 @@ void find_allocations(const Block& block, std::vector<BufferPtr>& found) {
 
 }  // namespace
 
-void emit_module(const Function& function, const Target& target, llvm::Module& module) {
-  ModuleState state{module, target, function.parameters};
-  llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
-  Emitter(state, declare(state, entry_symbol, {pointer, pointer, pointer},
-                         llvm::Function::ExternalLinkage))
-      .emit_entry(function.body);
+void emit_module(const Unit& unit, const Target& target, llvm::Module& module) {
+  for (const auto& [layer, function] : unit.layers) {
+    ModuleState state{module, target, function->parameters};
+    Emitter(state, layer_function(state, layer)).emit_entry(function->body);
+  }
+  if (unit.entry == nullptr) return;
+  ModuleState state{module, target, unit.entry->parameters};
+  Emitter(state, declare_entry(state, entry_symbol)).emit_entry(unit.entry->body);
 }
 
 Emitter::Emitter(ModuleState& state, llvm::Function* function)
@@ -60,6 +76,7 @@ void Emitter::emit_entry(const Block& body) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     Value* data = buffers_[arguments[i].get()] = unpack(function_->getArg(1), i, b_.getPtrTy());
     data->setName(arguments[i]->name);
+    argument_positions_[arguments[i].get()] = i;
   }
   const std::vector<Expr>& sizes = state_.parameters.sizes;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -231,7 +248,23 @@ void Emitter::emit(const Prefetch& prefetch) {
                      {locate(prefetch.target), read, into_l1, data});
 }
 
+void Emitter::call_layer(std::size_t layer, const std::vector<BufferPtr>& buffers) {
+  Value*& list = argument_lists_[buffers.size()];
+  if (list == nullptr) list = stack_slot(b_.getPtrTy(), std::ssize(buffers));
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    // Thousands of constants, each held in a register from the start, would be slow to compile.
+    const auto position = argument_positions_.find(buffers[i].get());
+    b_.CreateStore(position == argument_positions_.end()
+                       ? buffers_.at(buffers[i].get())
+                       : unpack(function_->getArg(1), position->second, b_.getPtrTy()),
+                   b_.CreateConstGEP1_64(b_.getPtrTy(), list, i));
+  }
+  fail_if(b_.CreateIsNotNull(b_.CreateCall(layer_function(state_, layer),
+                                           {function_->getArg(0), list, function_->getArg(2)})));
+}
+
 void Emitter::emit(const CallHost& call) {
+  if (const auto layer = schedule::layer_of(call)) return call_layer(*layer, call.buffers);
   std::vector<Value*> buffers;
   std::vector<Value*> extents;
   for (const BufferPtr& buffer : call.buffers) {

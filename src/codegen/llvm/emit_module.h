@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
 #include "ir/statement.h"
 #include "ir/target.h"
 
@@ -9,7 +14,18 @@ class Module;
 
 namespace texc::codegen {
 
-/// Adds to `module` the kernel's entry, and a task for each parallel loop.
-void emit_module(const ir::Function& function, const ir::Target& target, llvm::Module& module);
+/// Room after a scratch buffer for the widest vector that may start in it.
+inline constexpr std::int64_t overhang_bytes = std::int64_t{256} * 8;
+
+/// The flat functions that go into one object file.
+struct Unit {
+  /// The kernel's entry, if it is here.
+  const ir::Function* entry = nullptr;
+  /// Layers (outline_layers.h) with their numbers. They take what an entry takes.
+  std::vector<std::pair<std::size_t, const ir::Function*>> layers = {};
+};
+
+/// Adds to `module` the unit's functions, and a task for each parallel loop.
+void emit_module(const Unit& unit, const ir::Target& target, llvm::Module& module);
 
 }  // namespace texc::codegen

@@ -15,7 +15,7 @@
 
 namespace texc::codegen {
 
-/// What the functions of one module share.
+/// What an entry, or a layer, shares with its tasks.
 struct ModuleState {
   llvm::Module& module;
   const ir::Target& target;
@@ -25,7 +25,8 @@ struct ModuleState {
   std::unordered_map<const std::string*, llvm::Constant*> messages = {};
 };
 
-/// Emits one function: the entry, or a task. Both take the runtime first and return a status.
+/// Emits one function: the entry, a layer or a task. All take the runtime first and return a
+/// status.
 class Emitter {
  public:
   Emitter(ModuleState& state, llvm::Function* function);
@@ -54,6 +55,7 @@ class Emitter {
   }
   void emit_steps(const ir::For& loop, Value* begin, Value* end);
   void emit_parallel(const ir::For& loop);
+  void call_layer(std::size_t layer, const std::vector<ir::BufferPtr>& buffers);
   void finish();
 
   // Control flow, and the runtime.
@@ -107,6 +109,9 @@ class Emitter {
   llvm::BasicBlock* failure_ = nullptr;
 
   std::unordered_map<const ir::Buffer*, Value*> buffers_;
+  std::unordered_map<const ir::Buffer*, std::size_t> argument_positions_;
+  /// For the buffers of a layer's call, by their number. All such calls share these.
+  std::unordered_map<std::size_t, Value*> argument_lists_;
   std::vector<ir::BufferPtr> on_heap_;
   std::int64_t stack_bytes_ = 0;
   int loop_depth_ = 0;

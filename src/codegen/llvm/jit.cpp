@@ -32,12 +32,13 @@ class LoadedObject {
   LoadedObject(const LoadedObject&) = delete;
   LoadedObject& operator=(const LoadedObject&) = delete;
 
-  texc_entry link(const std::string& object) {
+  texc_entry link(const std::vector<std::string>& objects) {
     llvm::orc::JITDylib& library = session_.createBareJITDylib("kernel");
     // For the C library's maths functions and memset.
     library.addGenerator(
         checked(llvm::orc::EPCDynamicLibrarySearchGenerator::Load(session_, "libm.so.6")));
-    check(linker_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    for (const std::string& object : objects)
+      check(linker_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
     return checked(session_.lookup({&library}, entry_symbol)).getAddress().toPtr<texc_entry>();
   }
 
@@ -48,10 +49,10 @@ class LoadedObject {
 
 }  // namespace
 
-runtime::Code load_object(const std::string& object) {
+runtime::Code load_object(const std::vector<std::string>& objects) {
   const auto loaded = std::make_shared<LoadedObject>();
   runtime::Code code;
-  code.entry = loaded->link(object);
+  code.entry = loaded->link(objects);
   code.owner = loaded;
   return code;
 }

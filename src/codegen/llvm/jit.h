@@ -1,12 +1,13 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "runtime/code.h"
 
 namespace texc::codegen {
 
-/// Links an object file into this process. The memory is freed with the result's `owner`.
-runtime::Code load_object(const std::string& object);
+/// Links object files into this process. The memory is freed with the result's `owner`.
+runtime::Code load_object(const std::vector<std::string>& objects);
 
 }  // namespace texc::codegen

@@ -13,7 +13,6 @@
 #include <mutex>
 
 #include "base/diagnostics.h"
-#include "codegen/llvm/emit_module.h"
 #include "codegen/llvm/optimize.h"
 
 namespace texc::codegen {
@@ -117,14 +116,14 @@ void Machine::require_runnable() const {
   }
 }
 
-std::string Machine::compile(const ir::Function& function, Output output,
+std::string Machine::compile(const Unit& unit, Output output,
                              const schedule::PassObserver& finished) const {
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::Llvm);
   llvm::Module module("texc", context);
   module.setTargetTriple(machine_->getTargetTriple().str());
   module.setDataLayout(machine_->createDataLayout());
-  emit_module(function, target_, module);
+  emit_module(unit, target_, module);
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

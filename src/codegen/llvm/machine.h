@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "ir/statement.h"
+#include "codegen/llvm/emit_module.h"
 #include "ir/target.h"
 #include "schedule/lower/lower.h"
 
@@ -32,7 +32,7 @@ class Machine {
 
   enum class Output : std::uint8_t { Llvm, Assembly, Object };
   /// Compiles flat IR.
-  std::string compile(const ir::Function& function, Output output,
+  std::string compile(const Unit& unit, Output output,
                       const schedule::PassObserver& finished) const;
 
  private:

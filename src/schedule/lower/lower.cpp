@@ -79,20 +79,22 @@ Plan apply_schedule(Plan plan, const Schedule& schedule) {
   return plan;
 }
 
-Function lower_to_loops(const Plan& plan, const Schedule& schedule, const Target& target,
-                        const PassObserver& finished) {
+Function build_loops(const Plan& plan, const Schedule& schedule, const Target& target,
+                     const PassObserver& finished) {
   Function function{plan.parameters, {plan.preconditions.begin(), plan.preconditions.end()}};
   Versions versions(target);
   append(function.body, versions.lower(plan, schedule.directives()));
   function.parameters.aliases = versions.aliases();
   finished("build nests");
+  return function;
+}
 
+void simplify_loops(Function& function, const PassObserver& finished) {
   simplify_statements(function.body);
   tighten_loops(function.body);
   simplify_statements(function.body);
   verify(function, Level::Loops);
   finished("simplify loops");
-  return function;
 }
 
 void lower_to_vectors(Function& function, const Target& target, const PassObserver& finished) {

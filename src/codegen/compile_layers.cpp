@@ -1,0 +1,103 @@
+#include "codegen/compile_layers.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "codegen/jobs.h"
+#include "codegen/llvm/jit.h"
+#include "runtime/thread_pool.h"
+
+namespace texc::codegen {
+namespace {
+
+/// An object file costs a millisecond or two beyond its code, so many layers share one.
+constexpr std::size_t max_objects = 64;
+/// Each compiling thread holds some megabytes, and more than these gain little.
+constexpr int max_compiling_threads = 16;
+
+void unobserved(std::string_view /*pass*/) {}
+
+std::vector<std::size_t> layers_called(const ir::Block& block) {
+  std::set<std::size_t> called;
+  ir::for_each_statement(block, [&](const ir::Statement& statement) {
+    const auto* call = statement.as<ir::CallHost>();
+    if (call != nullptr && schedule::layer_of(*call)) called.insert(*schedule::layer_of(*call));
+  });
+  return {called.begin(), called.end()};
+}
+
+ir::Function flat(ir::Function layer, const Machine& machine) {
+  schedule::simplify_loops(layer, unobserved);
+  schedule::lower_to_vectors(layer, machine.target(), unobserved);
+  return layer;
+}
+
+std::string compile_unit(const schedule::Layers& program, std::span<const std::size_t> layers,
+                         bool has_entry, const Machine& machine, Machine::Output output) {
+  Unit unit{has_entry ? &program.entry : nullptr};
+  std::vector<ir::Function> functions;
+  functions.reserve(layers.size());
+  for (const std::size_t layer : layers)
+    unit.layers.emplace_back(layer,
+                             &functions.emplace_back(flat(program.functions[layer], machine)));
+  return machine.compile(unit, output, unobserved);
+}
+
+}  // namespace
+
+std::vector<std::string> compile_layers(const schedule::Layers& program, const Folding& folding,
+                                        std::vector<Array>& constants, const Machine& machine,
+                                        const BuildOptions& options,
+                                        const schedule::PassObserver& finished) {
+  const int host_threads = std::min(runtime::available_threads(), max_compiling_threads);
+  // A Machine serves one thread at a time, so each job makes its own.
+  std::vector<std::function<void()>> jobs;
+
+  // The last object has the entry.
+  const std::vector<std::size_t> called = layers_called(program.entry.body);
+  const std::size_t units = std::clamp<std::size_t>(called.size(), 1, max_objects);
+  std::vector<std::string> objects(units);
+  for (std::size_t i = 0; i < units; ++i) {
+    jobs.emplace_back([&, i] {
+      const std::size_t first = i * called.size() / units;
+      const std::size_t count = (i + 1) * called.size() / units - first;
+      objects[i] =
+          compile_unit(program, std::span(called).subspan(first, count), i + 1 == units,
+                       Machine(options.cpu, machine.target().threads), Machine::Output::Object);
+    });
+  }
+
+  // Whatever the target, folding runs here, each layer as a kernel of its own.
+  std::map<std::size_t, runtime::Code> folders;
+  for (const ir::CallHost& call : folding.calls()) folders[schedule::layer_of(call).value()];
+  for (auto& [layer, code] : folders) {
+    jobs.emplace_back([&, &function = program.functions[layer], &loaded = code] {
+      const Machine host("", host_threads);
+      const ir::Function kernel = flat(function, host);
+      loaded = load_object({host.compile({&kernel}, Machine::Output::Object, unobserved)});
+      loaded.threads = std::min(host_threads, machine.target().threads);
+    });
+  }
+
+  run_jobs(
+      jobs.size(), host_threads, [&](std::size_t i) { jobs[i](); },
+      [&](std::size_t done) {
+        if (options.on_progress)
+          options.on_progress(static_cast<int>(done), static_cast<int>(jobs.size()));
+      });
+  finished("compile layers");
+
+  constants = folding.run(std::move(constants), [&](std::size_t layer) -> const runtime::Code& {
+    return folders.at(layer);
+  });
+  finished("fold constants");
+  return objects;
+}
+
+std::string show_layers(const schedule::Layers& program, const Machine& machine,
+                        Machine::Output output) {
+  return compile_unit(program, layers_called(program.entry.body), true, machine, output);
+}
+
+}  // namespace texc::codegen
