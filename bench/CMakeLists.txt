@@ -2,4 +2,4 @@ find_package(CLI11 REQUIRED)
 
 add_executable(texc_accuracy accuracy.cpp ${PROJECT_SOURCE_DIR}/tests/maths/reference.cpp)
 target_include_directories(texc_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(texc_accuracy PRIVATE texc texc_settings CLI11::CLI11)
+target_link_libraries(texc_accuracy PRIVATE texc_components texc_settings CLI11::CLI11)

@@ -6,7 +6,13 @@ target_compile_options(texc_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fno-semantic-interposition
   # GCC 12 reports overlap in plain std::string code (GCC bug 105329).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  # A host project with no build type still gets a compiler that is quick.
+  $<$<CONFIG:>:-O2>
   $<$<BOOL:${TEXC_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# All components, linked statically: for libtexc itself, and for tests that look inside it.
+add_library(texc_components INTERFACE)
+target_include_directories(texc_components INTERFACE ${PROJECT_SOURCE_DIR}/include)
 
 # texc_component(NAME [USES targets...]) makes the library texc_NAME of all sources under src/NAME.
 function(texc_component name)
@@ -14,4 +20,5 @@ function(texc_component name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(texc_${name} STATIC ${sources})
   target_link_libraries(texc_${name} PRIVATE texc_settings ${arg_USES})
+  target_link_libraries(texc_components INTERFACE texc_${name})
 endfunction()

@@ -10,9 +10,15 @@ foreach(major RANGE 19 22)
   endif()
 endforeach()
 if(NOT LLVM_FOUND)
-  message(FATAL_ERROR
-    "texc needs LLVM 19 or later. On Debian or Ubuntu: apt install llvm-19-dev libzstd-dev. "
-    "Elsewhere, set LLVM_DIR to the folder of LLVMConfig.cmake.")
+  texc_missing("LLVM 19 or later; LLVM_DIR may name the folder of its LLVMConfig.cmake"
+    llvm-19-dev libzstd-dev zlib1g-dev)
+endif()
+# LLVM's package asks for these, but goes on without them.
+if(LLVM_ENABLE_ZSTD AND NOT zstd_FOUND)
+  texc_missing("zstd, for LLVM" libzstd-dev)
+endif()
+if(LLVM_ENABLE_ZLIB AND NOT ZLIB_FOUND)
+  texc_missing("zlib, for LLVM" zlib1g-dev)
 endif()
 message(STATUS "Using LLVM ${LLVM_PACKAGE_VERSION} from ${LLVM_DIR}")
 

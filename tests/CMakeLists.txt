@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+texc_find_package(GTest DEBIAN libgtest-dev)
 include(GoogleTest)
 
 # What all tests share.
@@ -8,7 +8,7 @@ target_include_directories(texc_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(texc_test_support PUBLIC TEXC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests' own code would take longer than it saves.
 target_compile_options(texc_test_support PUBLIC -O0)
-target_link_libraries(texc_test_support PUBLIC texc_bench texc texc_settings GTest::gtest)
+target_link_libraries(texc_test_support PUBLIC texc_bench texc_components texc_settings GTest::gtest)
 
 # Each folder of tests is a program of its own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)

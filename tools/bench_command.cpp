@@ -5,8 +5,8 @@
 #include "bench/sizes.h"
 #include "bench_report.h"
 #include "commands.h"
-#include "runtime/thread_pool.h"
 #include "setup.h"
+#include "texc/host.h"
 
 namespace texc::cli {
 namespace {
@@ -26,13 +26,13 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
   Sizes sizes = request.sizes;
   if (!given.empty()) {
     Sizes relevant;
-    for (const std::string& name : size_names(given, given)) {
+    for (const std::string& name : bench::size_names(given, given)) {
       if (sizes.contains(name)) relevant[name] = sizes[name];
     }
     sizes.merge(solve_sizes(given, given, arguments, relevant));
   }
 
-  std::vector<std::string> missing = size_names(program.inputs, program.outputs);
+  std::vector<std::string> missing = bench::size_names(program.inputs, program.outputs);
   std::erase_if(missing, [&](const std::string& name) { return sizes.contains(name); });
   if (missing.empty()) return sizes;
   throw Error(fmt::format("no value is given for the {} {}", missing.size() == 1 ? "size" : "sizes",
@@ -43,7 +43,7 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
 /// All but the machine's limits, which are measured once this has freed its memory.
 BenchReport measure(const Request& request) {
   BenchReport report;
-  report.threads = request.threads > 0 ? request.threads : runtime::available_threads();
+  report.threads = request.threads > 0 ? request.threads : thread_count();
 
   const bench::Stopwatch reading;
   const Program program = load_checked(request);

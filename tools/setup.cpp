@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "ir/graph.h"
+#include "bench/sizes.h"
 #include "texc/npy.h"
 
 namespace texc::cli {
@@ -45,20 +45,11 @@ void expect_match(const Tensor& input, const Array& array, const std::string& pa
 
 }  // namespace
 
-std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
-                                    const std::vector<Tensor>& outputs) {
-  const ir::Graph graph(inputs, outputs);
-  std::vector<std::string> names;
-  names.reserve(graph.sizes.size());
-  for (const Expr& size : graph.sizes) names.push_back(ir::name_of(size));
-  return names;
-}
-
 Program load_checked(const Request& request) {
   Program program = load_program(request.file);
   const std::vector<std::string> inputs = names_of(program.inputs);
   const std::vector<std::string> outputs = names_of(program.outputs);
-  const std::vector<std::string> sizes = size_names(program.inputs, program.outputs);
+  const std::vector<std::string> sizes = bench::size_names(program.inputs, program.outputs);
   for (const auto& [name, path] : request.inputs) expect_known(name, inputs, "input", request.file);
   for (const auto& [name, path] : request.outputs)
     expect_known(name, outputs, "output", request.file);

@@ -21,8 +21,4 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
 /// `sizes` are compiled in unless the request is for dynamic code.
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes);
 
-/// The names of the symbolic sizes that these tensors depend on.
-std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
-                                    const std::vector<Tensor>& outputs);
-
 }  // namespace texc::cli

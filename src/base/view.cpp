@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/allocator.h"
 #include "base/diagnostics.h"
 #include "base/memory_units.h"
 #include "base/strided_copy.h"
@@ -12,10 +13,13 @@
 namespace texc {
 namespace {
 
-/// A large array asks for huge pages, as NumPy's do: strided access then misses the TLB far less.
 std::shared_ptr<void> allocate(DType dtype, List<std::int64_t> shape) {
   const View unplaced(static_cast<void*>(nullptr), dtype, shape);
   const std::size_t bytes = static_cast<std::size_t>(unplaced.size()) * size_of(dtype);
+  if (const std::optional<HostMemory> lent = HostMemory::allocate(bytes)) {
+    return {lent->address, [block = *lent](void*) { block.release(); }};
+  }
+  // A large array asks for huge pages, as NumPy's do: strided access then misses the TLB far less.
   const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
   const std::size_t rounded = (bytes / alignment + 1) * alignment;
   void* memory = std::aligned_alloc(alignment, rounded);

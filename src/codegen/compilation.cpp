@@ -9,10 +9,10 @@
 #include "codegen/signature_of.h"
 #include "ir/expand_complex.h"
 #include "ir/print_function.h"
-#include "runtime/thread_pool.h"
 #include "schedule/auto/auto_schedule.h"
 #include "schedule/import/import.h"
 #include "schedule/print_dot.h"
+#include "texc/host.h"
 
 namespace texc::codegen {
 namespace {
@@ -22,7 +22,7 @@ constexpr int max_nests_in_one_function = 8;
 
 int thread_count(const BuildOptions& options) {
   if (options.threads < 0) fail("the number of threads cannot be {}", options.threads);
-  return options.threads > 0 ? options.threads : runtime::available_threads();
+  return options.threads > 0 ? options.threads : texc::thread_count();
 }
 
 struct Layered {

@@ -6,7 +6,7 @@
 
 #include "codegen/jobs.h"
 #include "codegen/llvm/jit.h"
-#include "runtime/thread_pool.h"
+#include "texc/host.h"
 
 namespace texc::codegen {
 namespace {
@@ -50,7 +50,7 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
                                         std::vector<Array>& constants, const Machine& machine,
                                         const BuildOptions& options,
                                         const schedule::PassObserver& finished) {
-  const int host_threads = std::min(runtime::available_threads(), max_compiling_threads);
+  const int host_threads = std::min(texc::thread_count(), max_compiling_threads);
   // A Machine serves one thread at a time, so each job makes its own.
   std::vector<std::function<void()>> jobs;
 

@@ -11,7 +11,7 @@
 #include "base/diagnostics.h"
 #include "base/fill_in.h"
 #include "runtime/scratch.h"
-#include "runtime/thread_pool.h"
+#include "runtime/share_loop.h"
 
 namespace texc::runtime {
 namespace {
@@ -57,7 +57,10 @@ class Call : public texc_runtime {
     const RangeFunction function = [](void* context, std::int64_t first, std::int64_t last) {
       return (*static_cast<decltype(steps)*>(context))(first, last);
     };
-    return runtime::parallel_for(of(runtime).code_.threads, begin, end, function, &steps) ? 0 : 1;
+    bool succeeded = false;
+    of(runtime).attempt(
+        [&] { succeeded = share_loop(of(runtime).code_.threads, begin, end, function, &steps); });
+    return succeeded ? 0 : 1;
   }
 
   static void* allocate_scratch(texc_runtime* runtime, std::int64_t bytes) {

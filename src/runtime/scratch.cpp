@@ -54,6 +54,10 @@ std::byte* Scratch::add_chunk(std::size_t bytes) {
 
 void* Scratch::allocate(std::size_t bytes) {
   bytes = round_up(std::max<std::size_t>(bytes, 1), cache_line);
+  if (const std::optional<HostMemory> lent = HostMemory::allocate(bytes)) {
+    loans_.push_back({*lent, ++allocations_});
+    return lent->address;
+  }
   std::byte* memory = nullptr;
   for (auto chunk = chunks_.begin(); memory == nullptr && chunk != chunks_.end(); ++chunk) {
     memory = find_gap(*chunk, bytes);
@@ -65,12 +69,23 @@ void* Scratch::allocate(std::size_t bytes) {
   return memory;
 }
 
+template <typename Predicate>
+bool Scratch::repay(Predicate is_due) {
+  return std::erase_if(loans_, [&](const Loan& loan) {
+           if (!is_due(loan)) return false;
+           loan.memory.release();
+           return true;
+         }) > 0;
+}
+
 void Scratch::release(void* memory) {
+  if (repay([&](const Loan& loan) { return loan.memory.address == memory; })) return;
   in_use_.erase(
       std::ranges::lower_bound(in_use_, static_cast<std::byte*>(memory), {}, &Span::begin));
 }
 
 void Scratch::release_since(std::uint64_t mark) {
+  repay([&](const Loan& loan) { return loan.number > mark; });
   std::erase_if(in_use_, [&](const Span& used) { return used.number > mark; });
 }
 

@@ -7,9 +7,11 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <fstream>
+#include <csignal>
 #include <system_error>
 #include <thread>
+
+#include "runtime/cgroup.h"
 
 namespace texc::runtime {
 namespace {
@@ -18,8 +20,6 @@ constexpr int max_threads = 256;
 /// Waking a sleeping thread takes tens of microseconds, so a worker waits this long for the next
 /// loop before it sleeps.
 constexpr std::chrono::microseconds patience{3000};
-/// Each thread's share is claimed in about this many pieces, so that a faster thread can take some.
-constexpr std::int64_t pieces_per_share = 16;
 
 void relax() {
 #if defined(__x86_64__)
@@ -44,6 +44,24 @@ bool spin_until(Predicate done) {
     std::this_thread::yield();  // The thread that is awaited may need this core.
   }
 }
+
+/// While one lives, this thread takes no signals but its own faults. Workers are born so, and the
+/// host's signals then reach the host's threads.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&blocked, own);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t before_;
+};
 
 /// Each thread starts on the same share of every loop, so data stays in that thread's cache from
 /// one loop to the next. The caller never waits for a worker that has not joined in.
@@ -92,7 +110,10 @@ class Pool {
   /// Returns how many of `wanted` threads there are, the caller included.
   int hire(int wanted) {
     try {
-      for (; hired_ < wanted; ++hired_) std::thread(&Pool::serve, this, hired_).detach();
+      for (; hired_ < wanted; ++hired_) {
+        const SignalsBlocked inherited;
+        std::thread(&Pool::serve, this, hired_).detach();
+      }
     } catch (const std::system_error&) {
       return hired_;
     }
@@ -113,6 +134,7 @@ class Pool {
   }
 
   [[noreturn]] void serve(int self) {
+    pthread_setname_np(pthread_self(), "texc worker");
     for (std::uint32_t last_loop = 0;;) {
       std::uint32_t state = 0;
       const auto has_work = [&] {
@@ -167,13 +189,7 @@ int available_threads() {
   std::int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : static_cast<std::int64_t>(std::thread::hardware_concurrency());
-  std::int64_t quota = 0;
-  std::int64_t period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  if (quota > 0 && period > 0) count = std::min(count, (quota + period - 1) / period);
+  count = std::min(count, cgroup_cpu_limit().value_or(count));
   return static_cast<int>(std::clamp<std::int64_t>(count, 1, max_threads));
 }
 

@@ -4,6 +4,9 @@
 
 namespace texc::runtime {
 
+/// Each thread's share is claimed in about this many pieces, so that a faster thread can take some.
+inline constexpr std::int64_t pieces_per_share = 16;
+
 /// Runs steps `begin..end` of a loop, and tells whether that went well. It must not throw.
 using RangeFunction = bool (*)(void* context, std::int64_t begin, std::int64_t end);
 

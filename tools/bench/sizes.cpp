@@ -4,6 +4,15 @@
 
 namespace texc::bench {
 
+std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
+                                    const std::vector<Tensor>& outputs) {
+  const ir::Graph graph(inputs, outputs);
+  std::vector<std::string> names;
+  names.reserve(graph.sizes.size());
+  for (const Expr& size : graph.sizes) names.push_back(ir::name_of(size));
+  return names;
+}
+
 ir::Substituter size_substituter(const ir::Graph& graph, const Sizes& sizes) {
   ir::Substitution values;
   for (const Expr& size : graph.sizes) {

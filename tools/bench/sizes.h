@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "ir/graph.h"
@@ -8,6 +9,10 @@
 #include "texc/program.h"
 
 namespace texc::bench {
+
+/// The names of the symbolic sizes that these tensors depend on.
+std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
+                                    const std::vector<Tensor>& outputs);
 
 /// Replaces each of the graph's sizes with its value; an error if `sizes` lacks one.
 ir::Substituter size_substituter(const ir::Graph& graph, const Sizes& sizes);

@@ -1,0 +1,19 @@
+# Uses ccache and mold where they exist and nothing else was chosen. This affects only texc's own
+# targets.
+
+# With paths relative to the checkout, each of its build folders, pip's too, shares one set of
+# objects, and so does any other checkout.
+find_program(TEXC_CCACHE ccache)
+if(TEXC_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${TEXC_CCACHE})
+endif()
+
+if(NOT CMAKE_LINKER_TYPE AND NOT "${CMAKE_EXE_LINKER_FLAGS}${CMAKE_SHARED_LINKER_FLAGS}" MATCHES
+    "-fuse-ld=[^m]")
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=mold TEXC_HAVE_MOLD)
+  if(TEXC_HAVE_MOLD)
+    add_link_options(-fuse-ld=mold)
+  endif()
+endif()
