@@ -1,11 +1,13 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "bench/gpu.h"
 #include "bench/random_inputs.h"
 #include "bench/sizes.h"
 #include "bench_report.h"
 #include "commands.h"
 #include "setup.h"
+#include "texc/cuda.h"
 #include "texc/host.h"
 
 namespace texc::cli {
@@ -44,6 +46,8 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
 BenchReport measure(const Request& request) {
   BenchReport report;
   report.threads = request.threads > 0 ? request.threads : thread_count();
+  // This starts the driver, which is no part of compiling.
+  if (request.target == Device::Cuda) report.gpu = cuda::device_name();
 
   const bench::Stopwatch reading;
   const Program program = load_checked(request);
@@ -58,14 +62,22 @@ BenchReport measure(const Request& request) {
   report.compile_ms += compiling.milliseconds();
 
   const std::vector<Array> arrays = bench::random_inputs(program, report.sizes, 0, loaded);
-  const std::vector<View> inputs(arrays.begin(), arrays.end());
+  const std::vector<Array> placed = on_device_of(kernel, arrays);
+  const std::vector<View> inputs(placed.begin(), placed.end());
   const std::vector<Array> results = kernel.run(inputs, request.dynamic ? report.sizes : Sizes());
   const std::vector<View> outputs(results.begin(), results.end());
   // A caller passes only the sizes that no shape gives, so the timed call does the same.
   const Sizes passed =
       request.dynamic ? bench::sizes_beyond_shapes(program, report.sizes) : Sizes();
-  report.timing = bench::time_calls([&] { kernel(inputs, outputs, passed); }, request.seconds);
-  report.work = bench::count_work(program, report.sizes, inputs, outputs);
+  const auto call = [&] { kernel(inputs, outputs, passed); };
+  if (request.target == Device::Cpu) {
+    report.timing = bench::time_calls(call, request.seconds);
+  } else {
+    cuda::synchronize();
+    if (!bench::gpu_is_simulated()) report.timing = bench::time_gpu_calls(call, request.seconds);
+  }
+  report.work = bench::count_work(program, report.sizes,
+                                  std::vector<View>(arrays.begin(), arrays.end()), outputs);
   return report;
 }
 
@@ -73,8 +85,10 @@ BenchReport measure(const Request& request) {
 
 void bench_command(const Request& request) {
   BenchReport report = measure(request);
-  if (!request.no_limits && request.target == Device::Cpu) {
-    report.limits = bench::measure_limits(report.work, report.threads);
+  if (!request.no_limits && report.timing) {
+    report.limits = request.target == Device::Cpu
+                        ? bench::measure_limits(report.work, report.threads)
+                        : bench::measure_gpu_limits(report.work);
   }
   request.json ? print_as_json(report) : print_as_text(report);
 }

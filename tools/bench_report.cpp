@@ -12,7 +12,7 @@ namespace {
 
 /// Billions a second.
 double rate(double amount, const BenchReport& report) {
-  return amount / report.timing.median_ms / 1e6;
+  return amount / report.timing->median_ms / 1e6;
 }
 
 double gflops(const BenchReport& report) { return rate(report.work.operations, report); }
@@ -24,7 +24,8 @@ struct Shares {
   double memory;
 
   Shares(const BenchReport& report, const bench::Limits& limits)
-      : arithmetic(gflops(report) / limits.gflops), memory(gbps(report) / limits.gbps) {}
+      : arithmetic(limits.gflops ? gflops(report) / *limits.gflops : 0),
+        memory(gbps(report) / limits.gbps) {}
   double greater() const { return std::max(arithmetic, memory); }
   std::string_view bound() const { return arithmetic > memory ? "arithmetic" : "memory"; }
 };
@@ -41,19 +42,26 @@ void print_as_text(const BenchReport& report) {
   std::vector<std::string> sizes;
   for (const auto& [name, value] : report.sizes) sizes.push_back(fmt::format("{}={}", name, value));
   if (!sizes.empty()) fmt::print("sizes       {}\n", join(sizes, " "));
+  if (!report.gpu.empty()) fmt::print("device      {}\n", report.gpu);
   fmt::print("compile     {}\n", duration(report.compile_ms));
-  fmt::print("call        {} median, {} least, over {} on up to {}\n",
-             duration(report.timing.median_ms), duration(report.timing.min_ms),
-             counted(report.timing.calls, "call", "calls"),
-             counted(report.threads, "thread", "threads"));
+  if (!report.timing) {
+    fmt::print("call        ran once on the simulator, whose speed says nothing of a GPU's\n");
+    return;
+  }
+  fmt::print("call        {} median, {} least, over {}{}\n", duration(report.timing->median_ms),
+             duration(report.timing->min_ms), counted(report.timing->calls, "call", "calls"),
+             report.gpu.empty() ? " on up to " + counted(report.threads, "thread", "threads") : "");
 
   std::string arithmetic = fmt::format("{:.1f} GFLOP/s", gflops(report));
   std::string memory = fmt::format("{:.1f} GB/s", gbps(report));
   std::string verdict;
-  if (report.limits) {
+  if (report.limits && !report.limits->gflops) {
+    memory += fmt::format(", {:.0f}% of the {:.0f} that a copy reaches",
+                          100 * Shares(report, *report.limits).memory, report.limits->gbps);
+  } else if (report.limits) {
     const Shares shares(report, *report.limits);
     arithmetic += fmt::format(", {:.0f}% of the {:.0f} measured", 100 * shares.arithmetic,
-                              report.limits->gflops);
+                              *report.limits->gflops);
     memory +=
         fmt::format(", {:.0f}% of the {:.0f} measured", 100 * shares.memory, report.limits->gbps);
     verdict = fmt::format("limit       {:.0f}% of what this machine's {} allows\n",
@@ -64,16 +72,27 @@ void print_as_text(const BenchReport& report) {
 
 void print_as_json(const BenchReport& report) {
   nlohmann::ordered_json json{
-      {"compile_ms", report.compile_ms}, {"median_ms", report.timing.median_ms},
-      {"min_ms", report.timing.min_ms},  {"calls", report.timing.calls},
-      {"threads", report.threads},       {"sizes", report.sizes},
-      {"flops", report.work.operations}, {"bytes", report.work.bytes()},
-      {"gflops", gflops(report)},        {"gbps", gbps(report)},
-  };
-  if (report.limits) {
+      {"compile_ms", report.compile_ms}, {"median_ms", nullptr}, {"min_ms", nullptr}, {"calls", 0}};
+  if (report.gpu.empty()) {
+    json["threads"] = report.threads;
+  } else {
+    json["device"] = report.gpu;
+    json["simulated"] = !report.timing;
+  }
+  json["sizes"] = report.sizes;
+  json["flops"] = report.work.operations;
+  json["bytes"] = report.work.bytes();
+  if (report.timing) {
+    json["median_ms"] = report.timing->median_ms;
+    json["min_ms"] = report.timing->min_ms;
+    json["calls"] = report.timing->calls;
+    json["gflops"] = gflops(report);
+    json["gbps"] = gbps(report);
+  }
+  if (report.limits) json["peak_gbps"] = report.limits->gbps;
+  if (report.limits && report.limits->gflops) {
     const Shares shares(report, *report.limits);
-    json["peak_gflops"] = report.limits->gflops;
-    json["peak_gbps"] = report.limits->gbps;
+    json["peak_gflops"] = *report.limits->gflops;
     json["bound"] = shares.bound();
     json["fraction_of_limit"] = shares.greater();
   }

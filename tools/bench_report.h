@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "bench/limits.h"
 #include "bench/timing.h"
@@ -13,8 +14,9 @@ namespace texc::cli {
 struct BenchReport {
   Sizes sizes;
   int threads = 1;
+  std::string gpu;  ///< Its name; empty for the CPU.
   double compile_ms = 0;
-  bench::Timing timing;
+  std::optional<bench::Timing> timing;  ///< There is none on the simulator.
   bench::Work work;
   std::optional<bench::Limits> limits;
 };

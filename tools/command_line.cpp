@@ -96,6 +96,11 @@ void add_compiler_options(CLI::App& app, Request& request) {
   app.add_option("--cpu", request.cpu,
                  "LLVM's name for the CPU, such as haswell (default: this one)")
       ->type_name("NAME");
+  app.add_option("--arch", request.arch,
+                 "The GPU's architecture, such as sm_90 (default: the device's)")
+      ->type_name("NAME");
+  app.add_flag("--repeatable", request.repeatable,
+               "On a GPU, give the same bits in each run, at some cost to scatters");
   add_value(app, "--threads", "N",
             "The most threads to use (default: all that this process may run)",
             fmt::format("a number from 1 to {}", max_threads), [&request](const std::string& text) {
@@ -125,6 +130,8 @@ void add_lower(CLI::App& app, Request& request) {
               {"schedule", Form::Schedule},
               {"llvm", Form::Llvm},
               {"asm", Form::Assembly},
+              {"cuda", Form::Cuda},
+              {"ptx", Form::Ptx},
               {"dot", Form::Dot}},
              "The form to print (default: ir, the loop nests)");
   add_compiler_options(lower, request);
@@ -184,6 +191,21 @@ void check_command(const CLI::App& app, const std::string& word) {
                                near.empty() ? "the commands are " + listed(names, "and") : near));
 }
 
+/// Flags that have a meaning for one target only choose it, unless --target has.
+void settle_target(const CLI::App& command, Request& request) {
+  const bool emits_cuda = request.form == Form::Cuda || request.form == Form::Ptx;
+  const bool emits_llvm = request.form == Form::Llvm || request.form == Form::Assembly;
+  if (emits_cuda || !request.arch.empty()) {
+    if (command.count("--target") > 0 && request.target == Device::Cpu) {
+      throw UsageError("--arch, --emit cuda and --emit ptx are for --target cuda, not cpu");
+    }
+    request.target = Device::Cuda;
+  }
+  if (request.target == Device::Cuda && emits_llvm) {
+    throw UsageError("--emit llvm and asm are for --target cpu; CUDA has --emit cuda and ptx");
+  }
+}
+
 }  // namespace
 
 std::optional<Request> parse_command_line(int argc, const char* const* argv) {
@@ -211,6 +233,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   }
   if (app.get_subcommands().empty())
     throw UsageError("a command is needed: lower, run, bench or ops");
+  settle_target(*app.get_subcommands().front(), request);
   return request;
 }
 

@@ -25,6 +25,8 @@ struct Request {
   bool dynamic = false;
   Device target = Device::Cpu;
   std::string cpu;
+  std::string arch;
+  bool repeatable = false;
   int threads = 0;
   Scheduling scheduling = Scheduling::FromFile;
   bool time_passes = false;

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "print_array.h"
 #include "setup.h"
+#include "texc/cuda.h"
 #include "texc/npy.h"
 
 namespace texc::cli {
@@ -26,18 +27,24 @@ void expect_all_inputs(const Request& request, const Program& program) {
 }
 
 std::vector<Array> results_of(const Request& request, const Program& program) {
-  const std::vector<std::optional<Array>> arrays = load_inputs(request, program);
-  std::vector<View> arguments;
-  for (const std::optional<Array>& array : arrays) {
-    if (array) arguments.push_back(*array);
+  std::vector<Array> given;
+  for (const std::optional<Array>& array : load_inputs(request, program)) {
+    if (array) given.push_back(*array);
   }
+  const std::vector<View> arguments(given.begin(), given.end());
   if (request.interpret)
     return interpret(program.inputs, program.outputs, arguments, request.sizes);
 
   const Sizes sizes = solve_sizes(program.inputs, program.outputs, arguments, request.sizes);
   const Kernel kernel =
       build(program.inputs, program.outputs, build_options(request, program, sizes));
-  return kernel.run(arguments, request.dynamic ? request.sizes : Sizes());
+  const std::vector<Array> placed = on_device_of(kernel, given);
+  std::vector<Array> results = kernel.run(std::vector<View>(placed.begin(), placed.end()),
+                                          request.dynamic ? request.sizes : Sizes());
+  if (kernel.device() == Device::Cuda) {
+    for (Array& result : results) result = cuda::to_host(result);
+  }
+  return results;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/diagnostics.h"
 #include "bench/sizes.h"
+#include "texc/cuda.h"
 #include "texc/npy.h"
 
 namespace texc::cli {
@@ -69,7 +70,11 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
 }
 
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes) {
-  BuildOptions options{.target = request.target, .cpu = request.cpu, .threads = request.threads};
+  BuildOptions options{.target = request.target,
+                       .cpu = request.cpu,
+                       .arch = request.arch,
+                       .repeatable = request.repeatable,
+                       .threads = request.threads};
   if (request.scheduling == Request::Scheduling::FromFile) options.schedule = program.schedule;
   if (request.scheduling == Request::Scheduling::None) options.schedule = Schedule();
   if (!request.dynamic) options.sizes = sizes;
@@ -79,6 +84,13 @@ BuildOptions build_options(const Request& request, const Program& program, const
     };
   }
   return options;
+}
+
+std::vector<Array> on_device_of(const Kernel& kernel, std::vector<Array> arrays) {
+  if (kernel.device() == Device::Cuda) {
+    for (Array& array : arrays) array = cuda::to_device(array);
+  }
+  return arrays;
 }
 
 }  // namespace texc::cli

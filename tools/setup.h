@@ -21,4 +21,7 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
 /// `sizes` are compiled in unless the request is for dynamic code.
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes);
 
+/// Host arrays as `kernel` takes them: themselves, or copies on its GPU.
+std::vector<Array> on_device_of(const Kernel& kernel, std::vector<Array> arrays);
+
 }  // namespace texc::cli

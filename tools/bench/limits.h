@@ -1,13 +1,17 @@
 #pragma once
 
+#include <optional>
+
 #include "bench/work.h"
 
 namespace texc::bench {
 
 /// What plain loops reach on this machine.
 struct Limits {
-  double gflops = 0;  ///< Fused multiply-adds on the widest vectors, with no loads.
-  double gbps = 0;    ///< Streaming through as many bytes as the work reads and writes.
+  /// Fused multiply-adds on the widest vectors, with no loads. It is not measured on a GPU.
+  std::optional<double> gflops;
+  /// Streaming through as many bytes as the work reads and writes.
+  double gbps = 0;
 };
 
 /// Takes about a third of a second.

@@ -6,24 +6,33 @@
 namespace texc::bench {
 namespace {
 
-/// Reading the clock takes some 30 ns, so a sample holds enough calls to last this long.
-constexpr double min_sample_ms = 0.02;
 /// Caches, the thread pool and the CPU's frequency settle in this share of the time asked for.
 constexpr double warm_up_share = 0.1;
 
-double time_batch(const std::function<void()>& call, std::int64_t calls) {
-  const Stopwatch watch;
-  for (std::int64_t i = 0; i < calls; ++i) call();
-  return watch.milliseconds();
-}
-
 }  // namespace
 
-Timing time_calls(const std::function<void()>& call, double seconds) {
+Timer Timer::of_host() {
+  const auto milliseconds_of = [](const std::function<void()>& batch) {
+    const Stopwatch watch;
+    batch();
+    return watch.milliseconds();
+  };
+  // Reading the clock takes some 30 ns.
+  return {milliseconds_of, 0.02};
+}
+
+Timing time_calls(const std::function<void()>& call, double seconds, const Timer& timer) {
   const double budget_ms = 1000 * seconds;
   std::int64_t batch = 1;
+  const auto time_batch = [&] {
+    return timer.milliseconds_of([&] {
+      for (std::int64_t i = batch; i > 0; --i) call();
+    });
+  };
   for (const Stopwatch warming;;) {
-    if (time_batch(call, batch) < min_sample_ms) {
+    const Stopwatch round;
+    time_batch();
+    if (round.milliseconds() < timer.min_batch_ms) {
       batch *= 2;
     } else if (warming.milliseconds() >= warm_up_share * budget_ms) {
       break;
@@ -33,7 +42,7 @@ Timing time_calls(const std::function<void()>& call, double seconds) {
   std::vector<double> samples;
   const Stopwatch timing;
   do {
-    samples.push_back(time_batch(call, batch) / static_cast<double>(batch));
+    samples.push_back(time_batch() / static_cast<double>(batch));
   } while (timing.milliseconds() < budget_ms);
 
   std::ranges::sort(samples);

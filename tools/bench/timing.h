@@ -24,7 +24,17 @@ struct Timing {
   std::int64_t calls = 0;  ///< How many were timed.
 };
 
+/// How batches of calls are timed.
+struct Timer {
+  std::function<double(const std::function<void()>& batch)> milliseconds_of;
+  /// A batch holds enough calls to last this long, which hides the timer's own cost.
+  double min_batch_ms;
+
+  static Timer of_host();
+};
+
 /// Warms `call` up, then times it for about `seconds`, and at least once.
-Timing time_calls(const std::function<void()>& call, double seconds);
+Timing time_calls(const std::function<void()>& call, double seconds,
+                  const Timer& timer = Timer::of_host());
 
 }  // namespace texc::bench
