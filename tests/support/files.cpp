@@ -22,8 +22,13 @@ void write_file(const fs::path& path, std::string_view contents) {
   if (!(file << contents << std::flush)) throw std::runtime_error("cannot write " + path.string());
 }
 
+std::string source_path(std::string_view relative) {
+  const char* moved = std::getenv("TEXC_SOURCE_DIR");
+  return fs::path(moved != nullptr ? moved : TEXC_SOURCE_DIR) / relative;
+}
+
 std::vector<std::string> programs_in(std::string_view folder) {
-  const fs::path root = fs::path(TEXC_SOURCE_DIR) / folder;
+  const fs::path root = source_path(folder);
   std::vector<std::string> found;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
     const fs::path& path = entry.path();

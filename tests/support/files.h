@@ -12,6 +12,9 @@ namespace texc::test {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
+/// A path in the source tree. The variable TEXC_SOURCE_DIR says where that is, if it has moved.
+std::string source_path(std::string_view relative);
+
 /// The `.te` files in a folder of the source tree and below it, sorted, relative to that folder.
 std::vector<std::string> programs_in(std::string_view folder);
 /// Names a test that takes one of them.
