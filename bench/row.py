@@ -26,17 +26,19 @@ class Row:
     dynamic: bool = False
     against_peak: bool = False  # A matmul to compare with the machine's arithmetic limit.
     source: str = ""  # The program, if it is not in workloads/.
+    dtype: str = "float32"  # Takes the place of float32 in the program.
 
     @property
     def name(self) -> str:
-        words = [self.workload]
+        words = [self.workload] + ([] if self.dtype == "float32" else [self.dtype])
         words += [f"{key}={value}" for key, value in (self.sizes | self.attributes).items()]
         words += [self.data] if self.data in ("skewed", "equal") else []
         return " ".join(words + (["dynamic"] if self.dynamic else []))
 
     @property
     def program(self) -> str:
-        return self.source or (WORKLOADS / f"{self.workload}.te").read_text()
+        text = self.source or (WORKLOADS / f"{self.workload}.te").read_text()
+        return text.replace("float32", self.dtype)
 
     def input_shapes(self) -> dict[str, tuple[int, ...]]:
         declarations = re.findall(r"^placeholder (\w+): \w+(\[.*\])", self.program, re.MULTILINE)
@@ -56,7 +58,7 @@ class Row:
     def _floats(self, random: np.random.Generator, shape: tuple[int, ...], name: str) -> Array:
         values = random.standard_normal(shape, dtype=np.float32)
         if self.data != "exact":
-            return values
+            return values.astype(self.dtype, copy=False)
         # Sums are exact and never zero, so all contenders fall on one side of a ReLU's kink.
         return np.round(values * np.float32(4)) + np.float32(0.5 if name == "bias" else 0)
 

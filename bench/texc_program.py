@@ -20,10 +20,19 @@ class TexcError(Exception):
 class TexcProgram:
     """A row's program and inputs, as files in `folder`."""
 
-    def __init__(self, row: Row, folder: Path, executable: Path, threads: int, cpu: str) -> None:
+    def __init__(
+        self,
+        row: Row,
+        folder: Path,
+        executable: Path,
+        threads: int = 1,
+        cpu: str = "",
+        target: str = "cpu",
+    ) -> None:
         self.executable = executable
         self.threads = threads
         self.dynamic = row.dynamic
+        self.timeout: float | None = None  # In seconds, for each command.
         self.source = folder / f"{row.workload}.te"
         self.source.write_text(row.program)
         self.inputs = {}
@@ -35,6 +44,7 @@ class TexcProgram:
         self.flags = [f"--size={name}={value}" for name, value in row.sizes.items()]
         self.flags += [f"--in={name}={path}" for name, path in self.inputs.items()]
         self.flags += [f"--cpu={cpu}"] if cpu else []
+        self.flags += [f"--target={target}"]
 
     def run(self, dynamic: bool = False) -> None:
         """Writes `outputs`."""
@@ -51,7 +61,12 @@ class TexcProgram:
         command = [str(self.executable), verb, str(self.source), *self.flags, *flags]
         command += [f"--threads={threads or self.threads}"]
         command += ["--dynamic"] if dynamic or self.dynamic else []
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        try:
+            done = subprocess.run(
+                command, capture_output=True, text=True, check=False, timeout=self.timeout
+            )
+        except subprocess.TimeoutExpired:
+            raise TexcError(f"texc {verb} took more than {self.timeout:.0f} s") from None
         if done.returncode != 0:
             cause = done.stderr.replace(f"{self.source.parent}/", "").partition("\n")[0]
             raise TexcError(cause or f"exit status {done.returncode}")

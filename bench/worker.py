@@ -40,10 +40,10 @@ def median_ms(call: Call, seconds: float) -> float:
     return 1e3 * statistics.median(samples)
 
 
-def agrees(result: Any, expected: list[Array]) -> bool:
+def agrees(result: Any, expected: list[Array], tolerance: float = TOLERANCE) -> bool:
     results = result if isinstance(result, list | tuple) else [result]
     for got, wanted in zip(results, expected, strict=True):
-        allowed = TOLERANCE * np.abs(wanted).max() if wanted.dtype.kind == "f" else 0
+        allowed = tolerance * np.abs(wanted).max() if wanted.dtype.kind == "f" else 0
         if not np.abs(np.asarray(got).reshape(wanted.shape) - wanted).max() <= allowed:
             return False
     return True

@@ -27,11 +27,13 @@ def first_max(x: Tensor) -> tuple[Tensor, Tensor]:
 
 def segment_sum_by_index_add(data: Tensor, ids: Tensor, segments: int) -> Tensor:
     data = data.squeeze(1)  # One dimension has a quicker path.
-    return torch.zeros(segments, *data.shape[1:]).index_add_(0, ids, data)
+    return data.new_zeros(segments, *data.shape[1:]).index_add_(0, ids, data)
 
 
 def segment_sum_by_scatter(data: Tensor, ids: Tensor, segments: int) -> Tensor:
-    return torch.zeros(segments, data.shape[1]).scatter_add_(0, ids[:, None].expand_as(data), data)
+    return data.new_zeros(segments, data.shape[1]).scatter_add_(
+        0, ids[:, None].expand_as(data), data
+    )
 
 
 def blur_by_slices(x: Tensor, taps: Tensor) -> Tensor:
@@ -104,17 +106,17 @@ def describe() -> str:
     return f"PyTorch {torch.__version__}"
 
 
-def arguments_for(task: Task) -> list[Tensor]:
+def arguments_for(task: Task, device: str = "cpu") -> list[Tensor]:
     torch.set_num_threads(task.threads)
     torch.set_grad_enabled(False)
-    tensors = [torch.from_numpy(array) for array in task.inputs.values()]
+    tensors = [torch.from_numpy(array).to(device) for array in task.inputs.values()]
     if task.row.group == "gradient":
         for tensor in tensors[:-1]:
             tensor.requires_grad_()
     return tensors
 
 
-def candidates(task: Task) -> list[Call]:
-    arguments = arguments_for(task)
+def candidates(task: Task, device: str = "cpu") -> list[Call]:
+    arguments = arguments_for(task, device)
     spellings = SPELLINGS.get(task.row.workload, [])
     return [partial(spelling, *arguments, **task.row.attributes) for spelling in spellings]
