@@ -29,6 +29,36 @@ Operator binary(const char* name, const char* summary, Binary f) {
           }};
 }
 
+/// Whether `a // b` lies below the quotient that rounds towards zero.
+Expr rounds_away(const Expr& a, const Expr& b) { return (a < 0) != (b < 0) && a % b != 0; }
+
+Expr truncated_quotient(const Expr& a, const Expr& b) {
+  const Expr quotient = floordiv(a, b);
+  if (!is_integer(quotient.dtype())) return trunc(a / b);
+  return select(rounds_away(a, b), quotient + 1, quotient);
+}
+
+Expr truncated_remainder(const Expr& a, const Expr& b) {
+  const Expr rest = a % b;
+  return is_integer(rest.dtype()) ? select(rounds_away(a, b), rest - b, rest) : fmod(a, b);
+}
+
+/// By squaring, in unsigned arithmetic, which wraps and which the simplifier leaves alone.
+Expr integer_power(const Expr& base, const Expr& exponent) {
+  if (!is_integer(base.dtype()) || !is_integer(exponent.dtype())) {
+    fail("both operands must be integers, but are {} and {}", to_string(base.dtype()),
+         to_string(exponent.dtype()));
+  }
+  const Expr bits = cast(exponent, UInt64);
+  Expr square = cast(base, UInt64);
+  Expr power = constant(1, UInt64);
+  for (std::size_t bit = 0; bit < 8 * size_of(exponent.dtype()); ++bit) {
+    power = power * select((bits & std::uint64_t{1} << bit) != 0, square, 1);
+    square = square * square;
+  }
+  return select(exponent < 0 && abs(base) != 1, 0, cast(power, base.dtype()));
+}
+
 Tensors cast_to(const Call& call) {
   return pointwise(call,
                    [&](const std::vector<Expr>& x) { return cast(x[0], call.type("dtype")); });
@@ -55,8 +85,12 @@ std::vector<Operator> elementwise_operators() {
       binary("multiply", "a * b.", operator*),
       binary("divide", "a / b, for floats and complex numbers.", operator/),
       binary("floor_divide", "a / b, rounded down.", floordiv),
+      binary("truncate_divide", "a / b, rounded towards zero.", truncated_quotient),
       binary("mod", "The remainder with the sign of b.", operator%),
+      binary("fmod", "The remainder with the sign of a.", truncated_remainder),
       binary("pow", "a to the power b; one must be a float.", pow),
+      binary("integer_pow", "a to the power b in the integer type of a; a fraction gives 0.",
+             integer_power),
       binary("minimum", "The lesser; NaN if either is.", minimum),
       binary("maximum", "The greater; NaN if either is.", maximum),
       binary("equal", "a == b.", operator==),
@@ -70,6 +104,12 @@ std::vector<Operator> elementwise_operators() {
       binary("logical_xor", "Exactly one of two bools.",
              [](const Expr& a, const Expr& b) { return (!a) != (!b); }),
       unary("logical_not", "not x, for bools.", operator!),
+      binary("bitwise_and", "a & b.", operator&),
+      binary("bitwise_or", "a | b.", operator|),
+      binary("bitwise_xor", "a ^ b.", operator^),
+      unary("bitwise_not", "~x.", operator~),
+      binary("shift_left", "a << b.", operator<<),
+      binary("shift_right", "a >> b.", operator>>),
       unary("identity", "A copy.", [](const Expr& x) { return x; }),
       unary("negative", "-x.", operator-),
       unary("reciprocal", "1 / x.", [](const Expr& x) { return 1.0 / x; }),
@@ -84,6 +124,12 @@ std::vector<Operator> elementwise_operators() {
       unary("log", "The natural logarithm.", log),
       unary("sin", "The sine.", sin),
       unary("cos", "The cosine.", cos),
+      unary("tan", "The tangent.", tan),
+      unary("asin", "The inverse sine.", asin),
+      unary("acos", "The inverse cosine.", acos),
+      unary("atan", "The inverse tangent.", atan),
+      unary("sinh", "The hyperbolic sine.", sinh),
+      unary("cosh", "The hyperbolic cosine.", cosh),
       unary("tanh", "The hyperbolic tangent.", tanh),
       unary("erf", "The error function.", erf),
       unary("isnan", "Whether x is NaN.", isnan),

@@ -16,6 +16,7 @@ struct Family {
   std::vector<Operator> (*members)();
 };
 
+std::vector<Operator> creation_operators();
 std::vector<Operator> elementwise_operators();
 std::vector<Operator> activation_operators();
 std::vector<Operator> reduction_operators();
@@ -29,6 +30,7 @@ std::vector<Operator> gather_operators();
 std::vector<Operator> scatter_operators();
 
 inline constexpr auto families = std::to_array<Family>({
+    {"Creation", creation_operators},
     {"Elementwise", elementwise_operators},
     {"Activations", activation_operators},
     {"Reductions and scans", reduction_operators},

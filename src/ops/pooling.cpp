@@ -47,6 +47,23 @@ Tensors max_pool(const Call& call) {
   return {compute(pool.axes, max(pool.sample, pool.taps), call.name())};
 }
 
+Tensors max_pool_indices(const Call& call) {
+  const Tensor& x = call.input(0);
+  expect_ordered(x);
+  const Pool pool = pool_of(call, min_value(x.dtype()));
+  const Tensor peaks = compute(pool.axes, max(pool.sample, pool.taps), call.name("peak"));
+  const Shape plane = part_of(x.shape(), 2);
+  Indices place;
+  Expr is_peak = pool.sample == peaks(indices_of(pool.axes)) || isnan(pool.sample);
+  for (std::size_t d = 0; d < plane.size(); ++d) {
+    const Slide& slide = pool.slides[d];
+    place.push_back(slide.reach(pool.axes[d + 2], pool.taps[d]) - slide.before);
+    is_peak = is_peak && place[d] >= 0 && place[d] < plane[d];
+  }
+  const Expr first = min(raveled(place, plane), pool.taps, is_peak);
+  return {compute(pool.axes, select(first == max_value(Int64), -1, first), call.name())};
+}
+
 Tensors avg_pool(const Call& call) {
   const Tensor& x = call.input(0);
   expect_float(x);
@@ -99,6 +116,11 @@ std::vector<Operator> pooling_operators() {
        {"x"},
        window,
        max_pool},
+      {"max_pool_indices",
+       "The row-major position, within its channel, of the first greatest element of each window.",
+       {"x"},
+       window,
+       max_pool_indices},
       {"avg_pool", "The mean of each window.", {"x"}, average, avg_pool},
       global("global_max_pool", "The greatest element of each channel.", "reduce_max"),
       global("global_avg_pool", "The mean of each channel.", "reduce_mean"),

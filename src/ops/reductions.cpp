@@ -61,19 +61,23 @@ Tensors logsumexp(const Call& call) {
 
 Operator position(const char* name, const char* summary,
                   Expr (*find)(const Expr&, const Axis&, const Expr&)) {
-  return {name,
-          summary,
-          {"x"},
-          {{"axis", Kind::Integer, -1}, {"keepdims", Kind::Flag, false}},
-          [find](const Call& call) {
-            const Tensor& x = call.input(0);
-            expect_ordered(x);
-            const Rows rows(x.shape(), {dimension(call.integer("axis"), x.rank())});
-            const auto row = [&](const Indices& at, const Axes& k) {
-              return find(x(at), k[0], {});
-            };
-            return Tensors{rows.reduce(call.name(), row, call.flag("keepdims"))};
-          }};
+  return {
+      name,
+      summary,
+      {"x"},
+      {{"axis", Kind::Integer, -1}, {"keepdims", Kind::Flag, false}, {"last", Kind::Flag, false}},
+      [find](const Call& call) {
+        const Tensor& x = call.input(0);
+        expect_ordered(x);
+        const int d = dimension(call.integer("axis"), x.rank());
+        const Rows rows(x.shape(), {d});
+        const auto row = [&](const Indices& at, const Axes& k) {
+          if (!call.flag("last")) return find(x(at), k[0], {});
+          const Expr end = x.shape()[d] - 1;
+          return minimum(end - find(x(with(at, d, end - k[0])), k[0], {}), end);
+        };
+        return Tensors{rows.reduce(call.name(), row, call.flag("keepdims"))};
+      }};
 }
 
 Tensors running(const Call& call, const Reducer& reducer, int identity) {
@@ -116,8 +120,8 @@ std::vector<Operator> reduction_operators() {
       reduction("reduce_all", "Whether all of some bools hold.", with_reducer(all)),
       reduction("reduce_mean", "The mean; that of integers rounds down.", mean),
       reduction("reduce_logsumexp", "log(sum(exp(x))), without overflow.", logsumexp),
-      position("argmin", "The position of the first least element.", argmin),
-      position("argmax", "The position of the first greatest element.", argmax),
+      position("argmin", "The position of the first least element, or of the last.", argmin),
+      position("argmax", "The position of the first greatest element, or of the last.", argmax),
       cumulative("cumsum", "Running sums, in linear time.", sum, 0),
       cumulative("cumprod", "Running products, in linear time.", prod, 1),
   };

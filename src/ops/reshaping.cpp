@@ -34,10 +34,7 @@ Tensor reshaped(const Tensor& x, const Shape& shape, std::string name) {
       for (; j < j_end; ++j) {
         if (!is_constant(shape[j], 1)) flat = flat * shape[j] + at[j];
       }
-      for (int d = i; d < i_end; ++d) {
-        const Expr position = floordiv(flat, product_of(part_of(x.shape(), d + 1, i_end)));
-        source[d] = ir::simplify(d == i ? position : position % x.shape()[d]);
-      }
+      std::ranges::copy(unraveled(flat, part_of(x.shape(), i, i_end)), source.begin() + i);
       i = i_end;
     }
     return x(source);

@@ -103,7 +103,10 @@ Shape broadcast_shape(const Call& call, const Tensors& tensors, int skip) {
       const Expr& extent = tensor.shape().end()[from_end];
       if (is_constant(extent, 1)) continue;
       if (first != nullptr) require_same_extent(call, *first, from_end, tensor, from_end);
-      if (first == nullptr || to_integer(extent)) shape[d] = extent;
+      // They are equal, so the simplest serves best.
+      if (first == nullptr || to_integer(extent) || extent->depth < shape[d]->depth) {
+        shape[d] = extent;
+      }
       if (first == nullptr) first = &tensor;
     }
   }
@@ -132,6 +135,47 @@ Expr read_broadcast(const Tensor& tensor, const Indices& at, const Indices& last
     if (is_constant(tensor.shape()[d], 1)) index[d] = 0;
   }
   return tensor(joined(index, last));
+}
+
+Expr position_for(const Call& call, const Expr& index, const Expr& extent) {
+  if (!call.flag("from_end") || !is_signed_integer(index.dtype())) return index;
+  // An index that is out of range stays as it is, for the error to show.
+  const Expr wide = cast(index, Int64);
+  return select(wide < 0 && wide >= -extent, wide + extent, wide);
+}
+
+Indices coordinates(const Call& call, const Tensor& x, int first, const Tensor& indices,
+                    const Indices& at) {
+  Indices found;
+  for (int d = 0; d < *to_integer(indices.shape().back()); ++d) {
+    found.push_back(position_for(call, indices(joined(at, {d})), x.shape()[first + d]));
+  }
+  return found;
+}
+
+int coordinate_count(const Tensor& x, int first, const Tensor& indices) {
+  const std::optional<std::int64_t> count = to_integer(indices.shape().back());
+  if (!count) fail("the last extent of {} must be a constant", indices.name());
+  if (*count > x.rank() - first) {
+    fail("{} indexes {} dimensions, but {} has {}", indices.name(), first + *count, x.name(),
+         x.rank());
+  }
+  return static_cast<int>(*count);
+}
+
+Indices unraveled(const Expr& flat, const Shape& shape) {
+  Indices at;
+  for (int d = 0; d < std::ssize(shape); ++d) {
+    const Expr position = floordiv(flat, product_of(part_of(shape, d + 1)));
+    at.push_back(ir::simplify(d == 0 ? position : position % shape[d]));
+  }
+  return at;
+}
+
+Expr raveled(const Indices& at, const Shape& shape) {
+  Expr flat = 0;
+  for (std::size_t d = 0; d < at.size(); ++d) flat = flat * shape[d] + at[d];
+  return ir::simplify(flat);
 }
 
 Rows::Rows(Shape shape, const std::vector<int>& reduced)

@@ -33,6 +33,10 @@ std::vector<Axis> axes_over(const Shape& shape, const std::string& stem);
 bool is_constant(const Expr& e, std::int64_t value);
 Expr product_of(const Shape& shape);
 
+/// Between an index into `shape` and its position in row-major order.
+Expr raveled(const Indices& at, const Shape& shape);
+Indices unraveled(const Expr& flat, const Shape& shape);
+
 /// The dimension that `axis` names among `rank`. Negative ones count from the end.
 int dimension(std::int64_t axis, int rank);
 /// The same for a list, which may not repeat one.
@@ -50,6 +54,16 @@ Shape broadcast_shape(const Call& call, const Tensors& tensors, int skip = 0);
 void require_broadcasts(const Call& call, const Tensor& tensor, const Shape& shape);
 /// The element of `tensor` that broadcasts to `at`; `last` indexes its last dimensions as they are.
 Expr read_broadcast(const Tensor& tensor, const Indices& at, const Indices& last = {});
+
+/// The attribute that lets an index count from the end.
+inline Operator::Parameter from_end() { return {"from_end", Kind::Flag, false}; }
+/// What `index`, an element of a tensor, points at along `extent`, as `from_end` has it.
+Expr position_for(const Call& call, const Expr& index, const Expr& extent);
+/// The last extent of `indices`, which may not pass the dimensions of `x` from `first` on.
+int coordinate_count(const Tensor& x, int first, const Tensor& indices);
+/// The places in `x` that the last dimension of `indices` holds at `at`, from dimension `first` on.
+Indices coordinates(const Call& call, const Tensor& x, int first, const Tensor& indices,
+                    const Indices& at);
 
 /// The dimensions of a shape, parted into those that a reduction keeps and those that it runs over.
 class Rows {

@@ -110,6 +110,11 @@ Tensors concat(const Call& call) {
   })};
 }
 
+Expr only_element(const Tensor& x) {
+  if (!is_constant(product_of(x.shape()), 1)) fail("{} must have one element", x.name());
+  return x(Indices(x.shape().size(), 0));
+}
+
 /// The element of `0..extent` that stands at `position`, which may lie outside.
 Expr folded(const std::string& mode, const Expr& position, const Expr& extent) {
   if (mode == "edge") return clamp(position, 0, extent - 1);
@@ -131,6 +136,7 @@ Tensors pad(const Call& call) {
          after.size());
   }
   expect_rank_at_least(x, static_cast<int>(before.size()));
+  const Expr fill = call.inputs().size() > 1 ? only_element(call.input(1)) : call.number("value");
 
   const std::size_t first = x.shape().size() - before.size();
   Shape shape = x.shape();
@@ -153,8 +159,25 @@ Tensors pad(const Call& call) {
       }
     }
     if (inside.empty()) return x(at);
-    return select(ir::conjunction(inside), x(at), cast(call.number("value"), x.dtype()));
+    return select(ir::conjunction(inside), x(at), cast(fill, x.dtype()));
   })};
+}
+
+Operator triangle(const char* name, const char* summary, bool upper) {
+  const auto define = [upper](const Call& call) {
+    const Tensor& x = call.input(0);
+    expect_rank_at_least(x, 2);
+    Expr diagonal = call.size("diagonal");
+    if (call.inputs().size() > 1) {
+      expect_integers(call.input(1));
+      diagonal = only_element(call.input(1));
+    }
+    return Tensors{tabulate(x.shape(), call.name(), [&](const Indices& at) {
+      const Expr offset = at.back() - at.end()[-2];
+      return select(upper ? offset >= diagonal : offset <= diagonal, x(at), constant(0, x.dtype()));
+    })};
+  };
+  return {name, summary, {"x", "offset?"}, {{"diagonal", Kind::Size, 0}}, define};
 }
 
 }  // namespace
@@ -181,12 +204,14 @@ std::vector<Operator> slicing_operators() {
        concat},
       {"pad",
        R"(Grows the last dimensions, or crops if negative; mode may be "reflect", "edge" or "wrap".)",
-       {"x"},
+       {"x", "fill?"},
        {{"before", Kind::Sizes},
         {"after", Kind::Sizes},
         {"mode", Kind::Text, "constant"},
         {"value", Kind::Number, 0}},
        pad},
+      triangle("tril", "Each matrix of x with zeros above a diagonal.", false),
+      triangle("triu", "Each matrix of x with zeros below a diagonal.", true),
   };
 }
 
