@@ -1,3 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/cmake/FindProtozeroHeaders.cmake)
+
 # A component may use only those above it.
 texc_component(base)
 texc_component(ir USES texc_base)
@@ -6,4 +8,4 @@ texc_component(schedule USES texc_maths texc_ir texc_base)
 texc_component(runtime USES texc_base Threads::Threads)
 texc_component(codegen USES texc_runtime texc_schedule texc_maths texc_ir texc_base texc_llvm)
 texc_component(ops USES texc_codegen texc_runtime texc_schedule texc_ir texc_base)
-texc_component(frontend USES texc_ops texc_schedule texc_ir texc_base)
+texc_component(frontend USES texc_ops texc_codegen texc_schedule texc_ir texc_base texc_protozero)

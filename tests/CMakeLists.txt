@@ -26,3 +26,8 @@ find_package(nlohmann_json REQUIRED)
 add_dependencies(tools_tests texc_cli)
 target_link_libraries(tools_tests PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(tools_tests PRIVATE TEXC_PROGRAM="$<TARGET_FILE:texc_cli>")
+
+# The runner of ONNX's operator tests, for ./dev conformance.
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_executable(texc_conformance ${conformance_sources})
+target_link_libraries(texc_conformance PRIVATE texc_test_support)

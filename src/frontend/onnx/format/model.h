@@ -1,0 +1,73 @@
+#pragma once
+
+// What texc uses of an ONNX model, as plain values. The tensors' data stays where it is.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace texc::onnx_io {
+
+struct StoredTensor {
+  std::string name;
+  std::int64_t element_type = 0;
+  std::vector<std::int64_t> shape;
+  /// The elements are in `raw`, or in the file that `external` describes, or else in the typed
+  /// fields of `message`.
+  std::optional<std::string_view> raw;
+  std::optional<std::map<std::string, std::string>> external;
+  std::string_view message;
+};
+
+struct SparseTensor {
+  StoredTensor values;
+  StoredTensor indices;
+  std::vector<std::int64_t> shape;
+};
+
+struct NodeAttribute {
+  std::string name;
+  /// Nothing, for the kinds that no operator of texc takes, such as graphs.
+  std::variant<std::monostate, std::int64_t, float, std::string, std::vector<std::int64_t>,
+               std::vector<float>, StoredTensor, SparseTensor>
+      value;
+};
+
+struct Node {
+  std::string type;
+  std::vector<std::string> inputs;  ///< An empty name leaves one out.
+  std::vector<std::string> outputs;
+  std::vector<NodeAttribute> attributes;
+  std::string domain;  ///< Empty for ONNX's own.
+  std::string name;
+};
+
+/// An input or an output of the graph.
+struct ValueInfo {
+  /// A number, a name, or nothing known.
+  using Extent = std::variant<std::monostate, std::int64_t, std::string>;
+
+  std::string name;
+  bool is_tensor = true;
+  std::int64_t element_type = 0;
+  std::optional<std::vector<Extent>> shape;
+};
+
+struct Model {
+  std::map<std::string, std::int64_t> opsets;  ///< By domain.
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+  std::vector<Node> nodes;
+  std::vector<StoredTensor> initializers;
+  std::vector<SparseTensor> sparse_initializers;
+};
+
+/// The results point into `bytes`.
+Model decode_model(std::string_view bytes);
+StoredTensor decode_tensor(std::string_view bytes);
+
+}  // namespace texc::onnx_io

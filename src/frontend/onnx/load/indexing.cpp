@@ -1,0 +1,53 @@
+// Gathers and scatters. In ONNX, their indices count from the end if negative.
+
+#include "frontend/onnx/load/loaders.h"
+
+namespace texc::onnx_io {
+namespace {
+
+Load gathering(const char* op, const char* attribute) {
+  return [=](const OnnxNode& node) {
+    return Tensors{node.apply(op, all_inputs(node),
+                              {{attribute, node.integer(attribute, 0)}, {"from_end", true}})};
+  };
+}
+
+/// The library's word for the node's reduction. Bools add up by "or", and multiply by "and".
+std::string reduction_of(const OnnxNode& node) {
+  std::string name = node.text("reduction", "none");
+  const bool bools = node.input(0).dtype() == Bool;
+  if (name == "none") return "last";
+  if (name == "add") return bools ? "max" : "sum";
+  if (name == "mul") return bools ? "min" : "prod";
+  if (name != "min" && name != "max" && name != "mean") fail("its reduction is \"{}\"", name);
+  return name;
+}
+
+Tensors scattered(const OnnxNode& node, const char* op, Attributes attributes) {
+  const DType dtype = node.input(0).dtype();
+  const auto numbers = [&](const Tensor& x) { return dtype == Bool ? cast_to(node, x, UInt8) : x; };
+  attributes.insert(attributes.end(), {{"reduce", reduction_of(node)}, {"from_end", true}});
+  const Tensors inputs{numbers(node.input(0)), node.input(1), numbers(node.input(2))};
+  return {cast_to(node, node.apply(op, inputs, attributes), dtype)};
+}
+
+Tensors load_scatter_elements(const OnnxNode& node) {
+  return scattered(node, "scatter_reduce", {{"dim", node.integer("axis", 0)}});
+}
+
+Tensors load_scatter_nd(const OnnxNode& node) { return scattered(node, "scatter_nd", {}); }
+
+}  // namespace
+
+std::vector<OnnxLoader> indexing_loaders() {
+  return {
+      {"Gather", 1, gathering("gather", "axis")},
+      {"GatherElements", 11, gathering("gather_elements", "axis")},
+      {"GatherND", 11, gathering("gather_nd", "batch_dims")},
+      {"Scatter", 9, load_scatter_elements},
+      {"ScatterElements", 11, load_scatter_elements},
+      {"ScatterND", 11, load_scatter_nd},
+  };
+}
+
+}  // namespace texc::onnx_io

@@ -1,0 +1,189 @@
+// Contractions, softmax and norms.
+
+#include <cmath>
+#include <numeric>
+
+#include "frontend/onnx/format/element_types.h"
+#include "frontend/onnx/load/loaders.h"
+#include "ops/types.h"
+
+namespace texc::onnx_io {
+namespace {
+
+Integers dimensions_from(std::int64_t axis, const Tensor& x) {
+  const int first = ops::dimension(axis, x.rank());
+  Integers axes(x.rank() - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+std::pair<std::string, Attribute> epsilon(const OnnxNode& node) {
+  return {"epsilon", node.number("epsilon", 1e-5F)};
+}
+
+/// Gemm for an `a` that is not a matrix: its leading dimensions become the rows of one.
+Tensor gemm_of_rows(const OnnxNode& node, Tensors inputs, bool transpose_a, Attributes attributes) {
+  Tensor& a = inputs[0];
+  ops::expect_rank_at_least(a, 1);
+  ops::expect_rank(inputs[1], 2);
+  if (transpose_a && a.rank() > 1) {
+    Integers order = dimensions_from(0, a);
+    std::swap(order.end()[-2], order.back());
+    a = node.apply("transpose", {a}, {{"perm", order}});
+  }
+  const Expr& columns = inputs[1].shape()[node.integer("transB", 0) != 0 ? 0 : 1];
+  const Shape shape = ops::with(a.shape(), a.rank() - 1, columns);
+  if (inputs.size() > 2) inputs[2] = node.apply("broadcast_to", {inputs[2]}, {{"shape", shape}});
+  for (std::size_t i = 0; i < inputs.size(); i += 2) {
+    inputs[i] = node.apply("flatten", {inputs[i]}, {{"axis", -1}});
+  }
+  return node.apply("reshape", {node.apply("gemm", inputs, attributes)}, {{"shape", shape}});
+}
+
+Tensors load_gemm(const OnnxNode& node) {
+  Tensors inputs{node.input(0), node.input(1)};
+  if (node.has_input(2) && node.number("beta", 1) != 0) inputs.push_back(node.input(2));
+  Attributes attributes{{"transpose_b", node.integer("transB", 0) != 0}};
+  for (const char* name : {"alpha", "beta"}) {
+    // A whole factor keeps a product of integers exact.
+    const double factor = node.number(name, 1);
+    const bool whole = is_integer(inputs[0].dtype()) && factor == std::trunc(factor);
+    attributes.emplace_back(name, whole ? constant(factor, inputs[0].dtype()) : Expr(factor));
+  }
+  const bool transpose_a = node.integer("transA", 0) != 0;
+  if (inputs[0].rank() != 2) return {gemm_of_rows(node, inputs, transpose_a, attributes)};
+  attributes.emplace_back("transpose_a", transpose_a);
+  return {node.apply("gemm", inputs, attributes)};
+}
+
+Tensors load_einsum(const OnnxNode& node) {
+  return {node.apply("einsum", all_inputs(node), {{"equation", node.text("equation")}})};
+}
+
+/// Before opset 13, it runs over all dimensions from the axis on.
+Load softmax(const char* op) {
+  return [op](const OnnxNode& node) {
+    const Tensor& x = node.input(0);
+    const Integers axes = node.opset() < 13 ? dimensions_from(node.integer("axis", 1), x)
+                                            : Integers{node.integer("axis", -1)};
+    return Tensors{node.apply(op, {x}, {{"axis", axes}})};
+  };
+}
+
+struct Moments {
+  Tensor mean;
+  Tensor variance;
+};
+
+/// They keep the dimensions of `x`, and are at least `float32`.
+Moments moments_of(const OnnxNode& node, const Tensor& x, const Integers& axes) {
+  const Attributes over{{"axis", axes}, {"keepdims", true}};
+  const Tensor wide = cast_to(node, x, ir::accumulator_type(x.dtype()));
+  const Tensor mean = node.apply("reduce_mean", {wide}, over);
+  const Tensor centered = node.apply("subtract", {wide, mean});
+  return {mean, node.apply("reduce_mean", {node.apply("multiply", {centered, centered})}, over)};
+}
+
+/// Normalises by the batch's own moments, and blends those into the running ones.
+Tensors training_batch_norm(const OnnxNode& node, Tensors inputs, double momentum) {
+  ops::expect_rank_at_least(inputs[0], 2);
+  Integers axes = dimensions_from(1, inputs[0]);
+  axes.front() = 0;
+  const auto [mean, variance] = moments_of(node, inputs[0], axes);
+  Tensors results;
+  for (const Tensor& moment : {mean, variance}) {
+    Tensor& running = inputs[3 + results.size()];
+    const Tensor current = node.apply("squeeze", {moment}, {{"axis", axes}});
+    const auto part = [&](const Tensor& x, double share) {
+      return node.apply("multiply", {x, filled(node, {}, share, current.dtype())});
+    };
+    const Tensor blend = node.apply("add", {part(running, momentum), part(current, 1 - momentum)});
+    results.push_back(cast_to(node, blend, running.dtype()));
+    running = current;
+  }
+  return {node.apply("batch_norm", inputs, {epsilon(node)}), results[0], results[1]};
+}
+
+Tensors load_batch_norm(const OnnxNode& node) {
+  Tensors inputs;
+  for (std::size_t i = 0; i < 5; ++i) inputs.push_back(node.input(i));
+  const Shape& shape = node.input(0).shape();
+  const double momentum = node.number("momentum", 0.9F);
+  const bool trains =
+      node.opset() < 14 ? node.output_count() > 1 : node.integer("training_mode", 0) != 0;
+  // In these two forms, each element of a sample has moments of its own.
+  const bool by_element =
+      (node.opset() < 9 && node.integer("spatial", 1) == 0) || shape.size() == 1;
+  if (by_element) {
+    for (Tensor& input : inputs) input = node.apply("reshape", {input}, {{"shape", -1}});
+    inputs[0] = node.apply("flatten", {node.input(0)});
+  }
+  Tensors results = trains ? training_batch_norm(node, inputs, momentum)
+                           : Tensors{node.apply("batch_norm", inputs, {epsilon(node)})};
+  for (std::size_t i = 0; by_element && i < results.size(); ++i) {
+    results[i] =
+        node.apply("reshape", {results[i]}, {{"shape", i == 0 ? shape : node.input(3).shape()}});
+  }
+  return results;
+}
+
+/// The type of the moments. The library computes them in `float32` at least.
+DType stash_type(const OnnxNode& node) {
+  return dtype_for(node.integer("stash_type", element_type_of(Float32)), "stash_type");
+}
+
+/// A norm of the library, computed in `float64` where the node asks for that.
+Tensor normalized(const OnnxNode& node, const char* op, DType result, Attributes attributes) {
+  Tensors inputs = all_inputs(node);
+  ops::expect_float(inputs[0]);
+  if (stash_type(node) == Float64 || result != inputs[0].dtype()) {
+    inputs[0] =
+        cast_to(node, inputs[0], stash_type(node) == Float64 ? Float64 : ops::common_type(inputs));
+  }
+  attributes.push_back(epsilon(node));
+  return cast_to(node, node.apply(op, inputs, attributes), result);
+}
+
+Tensors load_layer_norm(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const std::int64_t axis = node.integer("axis", -1);
+  const Tensor y = normalized(node, "layer_norm", x.dtype(), {{"axis", axis}});
+  if (node.output_count() < 2) return {y};
+  const auto [mean, variance] = moments_of(node, x, dimensions_from(axis, x));
+  const Tensor floor = filled(node, {}, node.number("epsilon", 1e-5F), variance.dtype());
+  const Tensor factor = node.apply("rsqrt", {node.apply("add", {variance, floor})});
+  return {y, cast_to(node, mean, stash_type(node)), cast_to(node, factor, stash_type(node))};
+}
+
+Tensors load_rms_norm(const OnnxNode& node) {
+  return {
+      normalized(node, "rms_norm", node.input(1).dtype(), {{"axis", node.integer("axis", -1)}})};
+}
+
+Tensors load_group_norm(const OnnxNode& node) {
+  return {normalized(node, "group_norm", node.input(0).dtype(),
+                     {{"groups", node.integer("num_groups")}})};
+}
+
+Tensors load_instance_norm(const OnnxNode& node) {
+  return {node.apply("instance_norm", all_inputs(node), {epsilon(node)})};
+}
+
+}  // namespace
+
+std::vector<OnnxLoader> layer_loaders() {
+  return {
+      {"BatchNormalization", 7, load_batch_norm},
+      {"Einsum", 12, load_einsum},
+      {"Gemm", 1, load_gemm},
+      {"GroupNormalization", 21, load_group_norm},
+      {"InstanceNormalization", 1, load_instance_norm},
+      {"LayerNormalization", 17, load_layer_norm},
+      {"LogSoftmax", 1, softmax("log_softmax")},
+      {"MatMul", 1, as_operator("matmul")},
+      {"RMSNormalization", 23, load_rms_norm},
+      {"Softmax", 1, softmax("softmax")},
+  };
+}
+
+}  // namespace texc::onnx_io

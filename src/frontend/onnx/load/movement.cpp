@@ -1,0 +1,213 @@
+// Operators that only move elements.
+
+#include <algorithm>
+#include <numeric>
+
+#include "frontend/onnx/load/loaders.h"
+#include "ir/node.h"
+#include "ir/operator_call.h"
+#include "ir/simplify.h"
+
+namespace texc::onnx_io {
+namespace {
+
+Integers first_axes(std::size_t count) {
+  Integers axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Tensors load_reshape(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  Shape shape = size_list(node, 1);
+  // Unless it is allowed, a 0 stands for the input's extent.
+  const bool copies = node.integer("allowzero", 0) == 0;
+  for (std::size_t d = 0; copies && d < std::min(shape.size(), x.shape().size()); ++d) {
+    if (ops::is_constant(shape[d], 0)) shape[d] = x.shape()[d];
+    if (ir::provably_equal(shape[d], x.shape()[d])) continue;
+    ir::require(shape[d] != 0 || x.shape()[d] == 0,
+                fmt::format("\"{}\" is empty in dimension {}, which Reshape takes to mean {{}}",
+                            node.name(), d),
+                {x.shape()[d]});
+  }
+  return {node.apply("reshape", {x}, {{"shape", shape}})};
+}
+
+Tensors load_flatten(const OnnxNode& node) {
+  return {node.apply("flatten", {node.input(0)}, {{"axis", node.integer("axis", 1)}})};
+}
+
+Tensors load_squeeze(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  if (const std::optional<Integers> axes = axes_given(node, 1, 13); axes && !axes->empty()) {
+    return {node.apply("squeeze", {x}, {{"axis", *axes}})};
+  }
+  for (const Expr& extent : x.shape()) {
+    if (to_integer(extent)) continue;
+    ir::require(extent != 1,
+                fmt::format("{} must be fixed when the model is loaded to be 1, as Squeeze then "
+                            "gives \"{}\" fewer dimensions",
+                            to_string(extent), node.name()),
+                {});
+  }
+  return {node.apply("squeeze", {x})};
+}
+
+Tensors load_unsqueeze(const OnnxNode& node) {
+  const std::optional<Integers> axes = axes_given(node, 1, 13);
+  if (!axes) fail("it needs axes");
+  return {node.apply("unsqueeze", {node.input(0)}, {{"axis", *axes}})};
+}
+
+Tensors load_transpose(const OnnxNode& node) {
+  const Attribute order = node.has("perm") ? Attribute(node.integers("perm")) : Attribute();
+  return {node.apply("transpose", {node.input(0)}, {{"perm", order}})};
+}
+
+/// The input and the shape broadcast to each other.
+Tensors load_expand(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  Shape shape = size_list(node, 1);
+  if (shape.size() < x.shape().size()) shape.insert(shape.begin(), x.rank() - shape.size(), 1);
+  for (int d = -x.rank(); d < 0; ++d) {
+    if (!ops::is_constant(x.shape().end()[d], 1) && ops::is_constant(shape.end()[d], 1)) {
+      shape.end()[d] = x.shape().end()[d];
+    }
+  }
+  return {node.apply("broadcast_to", {x}, {{"shape", shape}})};
+}
+
+Tensors load_tile(const OnnxNode& node) {
+  const Shape repeats = size_list(node, 1);
+  const Tensor& x = node.input(0);
+  for (std::size_t d = 0; d < std::min(repeats.size(), x.shape().size()); ++d) {
+    std::int64_t extent = 0;
+    if (__builtin_mul_overflow(to_integer(repeats[d]).value_or(0),
+                               to_integer(x.shape()[d]).value_or(0), &extent)) {
+      fail("its result is too large");
+    }
+  }
+  return {node.apply("tile", {x}, {{"repeats", repeats}})};
+}
+
+Tensors load_concat(const OnnxNode& node) {
+  return {node.apply("concat", all_inputs(node), {{"axis", node.integer("axis")}})};
+}
+
+Shape split_sizes(const OnnxNode& node, const Expr& extent) {
+  if (node.opset() < 13 && node.has("split")) {
+    const Integers sizes = node.integers("split");
+    return {sizes.begin(), sizes.end()};
+  }
+  if (node.opset() >= 13 && node.has_input(1)) return node.sizes(1);
+  const auto count = static_cast<std::int64_t>(node.output_count());
+  if (node.opset() < 18) {
+    ir::require(extent % count == 0, "an extent of {} cannot be split into {} equal parts",
+                {extent, count});
+    Shape sizes(count, floordiv(extent, count));
+    return sizes;
+  }
+  if (node.integer("num_outputs", count) != count) {
+    fail("num_outputs is {}, but it has {}", node.integer("num_outputs"), count);
+  }
+  Shape sizes(count, floordiv(extent + (count - 1), count));
+  sizes.back() = extent - sizes.front() * (count - 1);
+  return sizes;
+}
+
+Tensors load_split(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const int d = ops::dimension(node.integer("axis", 0), x.rank());
+  const Shape sizes = split_sizes(node, x.shape()[d]);
+  if (sizes.size() != node.output_count()) {
+    fail("it has {} for {}", counted(sizes.size(), "size", "sizes"),
+         counted(node.output_count(), "output", "outputs"));
+  }
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < sizes.size(); ++i) names.push_back(node.name(i));
+  return apply_operator("split", {x}, {{"sizes", sizes}, {"axis", d}}, names);
+}
+
+Tensors load_slice(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const auto bounds = [&](const char* attribute, std::size_t input) {
+    if (node.opset() >= 10) return size_list(node, input);
+    const Integers values = node.integers(attribute);
+    return Shape(values.begin(), values.end());
+  };
+  Shape starts = bounds("starts", 1);
+  const Integers axes = axes_given(node, 3, 10).value_or(first_axes(starts.size()));
+  const Integers steps = node.opset() >= 10 && node.has_input(4)
+                             ? constants_in(size_list(node, 4), "a step")
+                             : Integers(starts.size(), 1);
+  // Going backwards from before the first element, ONNX takes that element, and Python does not.
+  for (std::size_t i = 0; i < std::min({starts.size(), axes.size(), steps.size()}); ++i) {
+    const Expr& extent = x.shape()[ops::dimension(axes[i], x.rank())];
+    if (steps[i] < 0 && !ops::is_constant(starts[i], -1)) starts[i] = maximum(starts[i], -extent);
+  }
+  return {node.apply(
+      "slice", {x},
+      {{"start", starts}, {"stop", bounds("ends", 2)}, {"axis", axes}, {"step", steps}})};
+}
+
+/// All beginnings and then all ends, for every dimension.
+Shape pads_of(const OnnxNode& node) {
+  const int rank = node.input(0).rank();
+  const Integers listed = node.opset() < 11 ? node.integers("pads") : Integers();
+  const Shape pads = node.opset() < 11 ? Shape(listed.begin(), listed.end()) : size_list(node, 1);
+  const Integers axes = node.opset() >= 18 && node.has_input(3)
+                            ? constants_in(size_list(node, 3), "an axis")
+                            : first_axes(rank);
+  if (pads.size() != 2 * axes.size()) {
+    fail("it has {} pads, but needs {}", pads.size(), 2 * axes.size());
+  }
+  Shape all(2 * rank, 0);
+  const std::vector<int> padded = ops::dimensions(axes, rank);
+  for (std::size_t i = 0; i < padded.size(); ++i) {
+    all[padded[i]] = pads[i];
+    all[rank + padded[i]] = pads[padded.size() + i];
+  }
+  return all;
+}
+
+Tensors load_pad(const OnnxNode& node) {
+  Tensors inputs{node.input(0)};
+  Shape pads = pads_of(node);
+  const std::string mode = node.text("mode", "constant");
+  const auto pad = [&](const Shape& amounts, Attributes attributes) {
+    const int rank = inputs[0].rank();
+    attributes.insert(attributes.end(), {{"before", ops::part_of(amounts, 0, rank)},
+                                         {"after", ops::part_of(amounts, rank)}});
+    return node.apply("pad", inputs, attributes);
+  };
+  // What is cropped is gone before the rest is reflected or wrapped.
+  const auto grows = [](const Expr& amount) { return ir::Simplifier().proves(amount >= 0); };
+  if (mode != "constant" && !std::ranges::all_of(pads, grows)) {
+    Shape crops;
+    for (Expr& amount : pads)
+      crops.push_back(minimum(std::exchange(amount, maximum(amount, 0)), 0));
+    inputs[0] = pad(crops, {});
+  }
+  if (node.opset() >= 11 && node.has_input(2)) inputs.push_back(node.input(2));
+  const double value = node.opset() < 11 ? node.number("value", 0) : 0;
+  return {pad(pads, {{"mode", mode}, {"value", value == 0 ? Expr(0) : constant(value, Float32)}})};
+}
+
+Tensors load_trilu(const OnnxNode& node) {
+  return {node.apply(node.integer("upper", 1) != 0 ? "triu" : "tril", all_inputs(node))};
+}
+
+}  // namespace
+
+std::vector<OnnxLoader> movement_loaders() {
+  return {
+      {"Concat", 4, load_concat},   {"Expand", 8, load_expand},
+      {"Flatten", 1, load_flatten}, {"Pad", 2, load_pad},
+      {"Reshape", 5, load_reshape}, {"Slice", 1, load_slice},
+      {"Split", 2, load_split},     {"Squeeze", 1, load_squeeze},
+      {"Tile", 6, load_tile},       {"Transpose", 1, load_transpose},
+      {"Trilu", 14, load_trilu},    {"Unsqueeze", 1, load_unsqueeze},
+  };
+}
+
+}  // namespace texc::onnx_io

@@ -1,0 +1,132 @@
+#include <numeric>
+
+#include "frontend/onnx/load/loaders.h"
+#include "frontend/onnx/load/size_formulas.h"
+#include "ops/types.h"
+
+namespace texc::onnx_io {
+namespace {
+
+/// Applies the library's reductions over the axes that a node names.
+class Reduce {
+ public:
+  /// `moved` is the opset in which the axes became an input.
+  Reduce(const OnnxNode& node, int moved)
+      : node_(node),
+        axes_(axes_given(node, 1, moved).value_or(Integers())),
+        keepdims_(node.integer("keepdims", 1) != 0) {
+    const bool none_means_none = node.integer("noop_with_empty_axes", 0) != 0;
+    if (!axes_.empty() || none_means_none) return;
+    axes_.resize(node.input(0).shape().size());
+    std::iota(axes_.begin(), axes_.end(), 0);
+  }
+
+  Tensor operator()(const char* op, const Tensor& x) const {
+    return axes_.empty() ? x : node_.apply(op, {x}, {{"axis", axes_}, {"keepdims", keepdims_}});
+  }
+
+  /// How many elements go into each result.
+  Expr count() const {
+    const Tensor& x = node_.input(0);
+    return ops::Rows(x.shape(), ops::dimensions(axes_, x.rank())).length();
+  }
+
+ private:
+  const OnnxNode& node_;
+  Integers axes_;
+  bool keepdims_;
+};
+
+Load plain(const char* op, int moved = 18) {
+  return [=](const OnnxNode& node) { return Tensors{Reduce(node, moved)(op, node.input(0))}; };
+}
+
+Load extreme(const char* op, const char* for_bools) {
+  return [=](const OnnxNode& node) {
+    return plain(node.input(0).dtype() == Bool ? for_bools : op)(node);
+  };
+}
+
+using Steps = Tensor (*)(const OnnxNode&, const Reduce&, const Tensor&);
+
+/// A reduction of several steps, which round only once. Integers go through `for_integers`.
+Load composite(DType for_integers, Steps steps) {
+  return [=](const OnnxNode& node) {
+    const Tensor& x = node.input(0);
+    const DType wide = is_integer(x.dtype()) ? for_integers : ir::accumulator_type(x.dtype());
+    const DType dtype = x.dtype() == UInt64 && wide == Int64 ? UInt64 : wide;
+    return Tensors{
+        cast_to(node, steps(node, Reduce(node, 18), cast_to(node, x, dtype)), x.dtype())};
+  };
+}
+
+Tensor sum_of_magnitudes(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
+  return reduce("reduce_sum", node.apply("abs", {x}));
+}
+
+Tensor sum_of_squares(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
+  return reduce("reduce_sum", node.apply("multiply", {x, x}));
+}
+
+Tensor length(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
+  return node.apply("sqrt", {sum_of_squares(node, reduce, x)});
+}
+
+Tensor log_of_sum(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
+  return node.apply("log", {reduce("reduce_sum", x)});
+}
+
+Tensor log_sum_exp(const OnnxNode& /*node*/, const Reduce& reduce, const Tensor& x) {
+  return reduce("reduce_logsumexp", x);
+}
+
+Tensor truncated_mean(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
+  return node.apply("truncate_divide",
+                    {reduce("reduce_sum", x), filled(node, {}, reduce.count(), x.dtype())});
+}
+
+Tensors load_reduce_mean(const OnnxNode& node) {
+  return is_integer(node.input(0).dtype()) ? composite(Int64, truncated_mean)(node)
+                                           : plain("reduce_mean")(node);
+}
+
+Load position(const char* op) {
+  return [op](const OnnxNode& node) {
+    return Tensors{node.apply(op, {node.input(0)},
+                              {{"axis", node.integer("axis", 0)},
+                               {"keepdims", node.integer("keepdims", 1) != 0},
+                               {"last", node.integer("select_last_index", 0) != 0}})};
+  };
+}
+
+Load cumulative(const char* op) {
+  return [op](const OnnxNode& node) {
+    return Tensors{node.apply(op, {node.input(0)},
+                              {{"axis", as_size(known_scalar(node, 1))},
+                               {"exclusive", node.integer("exclusive", 0) != 0},
+                               {"reverse", node.integer("reverse", 0) != 0}})};
+  };
+}
+
+}  // namespace
+
+std::vector<OnnxLoader> reduction_loaders() {
+  return {
+      {"ArgMax", 1, position("argmax")},
+      {"ArgMin", 1, position("argmin")},
+      {"CumProd", 26, cumulative("cumprod")},
+      {"CumSum", 11, cumulative("cumsum")},
+      {"ReduceL1", 1, composite(Int64, sum_of_magnitudes)},
+      {"ReduceL2", 1, composite(Float64, length)},
+      {"ReduceLogSum", 1, composite(Float64, log_of_sum)},
+      {"ReduceLogSumExp", 1, composite(Float64, log_sum_exp)},
+      {"ReduceMax", 1, extreme("reduce_max", "reduce_any")},
+      {"ReduceMean", 1, load_reduce_mean},
+      {"ReduceMin", 1, extreme("reduce_min", "reduce_all")},
+      {"ReduceProd", 1, plain("reduce_prod")},
+      {"ReduceSum", 1, plain("reduce_sum", 13)},
+      {"ReduceSumSquare", 1, composite(Int64, sum_of_squares)},
+  };
+}
+
+}  // namespace texc::onnx_io

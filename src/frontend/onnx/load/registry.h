@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "frontend/onnx/format/model.h"
+#include "texc/onnx.h"
+
+namespace texc::onnx_io {
+
+/// The newest version of ONNX's own operators whose meaning the loaders know.
+inline constexpr int newest_opset = 29;
+
+struct BoundLoader {
+  std::shared_ptr<const OnnxLoader> entry;
+  int opset;
+};
+
+/// The loader for each node. One error lists all nodes that have none.
+std::vector<BoundLoader> loaders_for(const Model& model);
+
+/// The loaders that come with texc.
+std::vector<OnnxLoader> builtin_loaders();
+
+}  // namespace texc::onnx_io

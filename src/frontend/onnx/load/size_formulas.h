@@ -1,0 +1,18 @@
+#pragma once
+
+#include "texc/expr.h"
+
+namespace texc::onnx_io {
+
+/// The note for an error that only symbolic sizes cause.
+inline constexpr const char* fix_the_sizes =
+    "fix the symbolic sizes, with --size or OnnxOptions::sizes";
+
+/// An element of any type as the `int64` arithmetic that a shape may hold. What the element's own
+/// type would wrap or round becomes a requirement on the sizes.
+Expr as_size(const Expr& element);
+
+/// Throws if `e`, written out, is so long that algebra on it could take very long.
+void expect_short(const Expr& e);
+
+}  // namespace texc::onnx_io

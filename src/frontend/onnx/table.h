@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace texc::onnx_io {
+
+/// Loaders or savers by name, for any number of threads. An entry outlives its replacement for as
+/// long as it is in use.
+template <typename Entry>
+class Table {
+ public:
+  Table(std::vector<Entry> entries, std::string Entry::* key) : key_(key) {
+    for (Entry& entry : entries) put(std::move(entry));
+  }
+
+  void put(Entry entry) {
+    const auto shared = std::make_shared<const Entry>(std::move(entry));
+    const std::scoped_lock lock(mutex_);
+    entries_[(*shared).*key_] = shared;
+  }
+
+  std::shared_ptr<const Entry> find(const std::string& name) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = entries_.find(name);
+    return found == entries_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::string Entry::* key_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Entry>> entries_;
+};
+
+}  // namespace texc::onnx_io
