@@ -10,15 +10,20 @@ target_compile_definitions(texc_test_support PUBLIC TEXC_SOURCE_DIR="${PROJECT_S
 target_compile_options(texc_test_support PUBLIC -O0)
 target_link_libraries(texc_test_support PUBLIC texc_bench texc_components texc_settings GTest::gtest)
 
-# Each folder of tests is a program of its own.
+add_subdirectory(simulator)
+
+# Each other folder of tests is a program of its own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders simulator)
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE texc_test_support GTest::gtest_main)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
+  add_dependencies(${folder}_tests texc_simulator)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
 endforeach()
 
 # The tests of the command line run the real program.

@@ -1,0 +1,19 @@
+# The GPU simulator, a stand-in for the CUDA driver: sim/libcuda.so.1. It is never installed.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS library/*.cpp)
+add_library(texc_simulator SHARED ${sources})
+set_target_properties(texc_simulator PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(texc_simulator PRIVATE library PUBLIC ..)
+target_link_libraries(texc_simulator PRIVATE texc_settings Threads::Threads)
+target_link_options(texc_simulator PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+
+# Thousands of programs run on it, so it is optimised in every build, with vector loops over lanes.
+target_compile_options(texc_simulator PRIVATE -O2 -ftree-vectorize -ffp-contract=off -fno-math-errno)
+include(CheckCXXSourceRuns)
+if(NOT CMAKE_CROSSCOMPILING)
+  check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"x86-64-v3\"); }" TEXC_HOST_HAS_AVX2)
+endif()
+if(TEXC_HOST_HAS_AVX2)
+  target_compile_options(texc_simulator PRIVATE -march=x86-64-v3)
+endif()

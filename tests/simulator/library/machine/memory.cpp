@@ -1,0 +1,247 @@
+#include "machine/memory.h"
+
+#include <cstring>
+#include <limits>
+
+#include "fault.h"
+#include "machine/device_memory.h"
+#include "machine/traffic.h"
+
+namespace texc::sim {
+namespace {
+
+/// Half a gigabyte of history. Past it, races on further pages of global memory go unseen.
+constexpr std::int64_t kMaxGlobalCells = std::int64_t{1} << 24;
+
+/// What local memory holds at first.
+constexpr std::byte kGarbage{0x7b};
+
+const char* noun(Access access) {
+  return access >= Access::Update ? "atomic" : writes(access) ? "write" : "read";
+}
+
+/// Whether two accesses with no order between them, one a write, are still in order. A plain read
+/// beside compare-and-swaps is the first guess of their loop.
+bool may_overlap(Stamp a, Stamp b) {
+  const auto guess = [](Stamp read, Stamp swap) {
+    return read.access() == Access::Read && swap.access() == Access::CompareAndSwap;
+  };
+  return (a.strong() && b.strong()) || guess(a, b) || guess(b, a);
+}
+
+/// `memcpy` with a size that the compiler knows.
+void copy_bytes(std::byte* to, const std::byte* from, int bytes) {
+  switch (bytes) {
+    case 1: std::memcpy(to, from, 1); break;
+    case 2: std::memcpy(to, from, 2); break;
+    case 4: std::memcpy(to, from, 4); break;
+    case 8: std::memcpy(to, from, 8); break;
+    default: std::memcpy(to, from, kMaxAccessBytes);
+  }
+}
+
+}  // namespace
+
+Memory::Memory(const Launch& launch, DeviceMemory& device_memory, Ordering& ordering,
+               Counters& counters)
+    : launch_(launch),
+      device_memory_(device_memory),
+      ordering_(ordering),
+      counters_(counters),
+      parameters_(launch.parameters),
+      local_(launch.block.count() * launch.kernel->local_bytes, kGarbage),
+      global_cells_(kMaxGlobalCells),
+      shared_cells_(std::numeric_limits<std::int64_t>::max()) {
+  for (const SharedVariable& variable : launch.kernel->shared) {
+    const std::uint64_t base = window(Space::Shared) + variable.address;
+    const std::uint64_t size = variable.dynamic ? launch.dynamic_shared_bytes : variable.bytes;
+    std::byte* bytes = shared_storage_.emplace_back(size).data();
+    shared_.push_back({base, size, bytes, History(base, size), nullptr, &variable});
+  }
+}
+
+void Memory::load(const Request& request, Payload& payload) {
+  for (const int lane : Each{request.lanes})
+    copy_bytes(payload[lane].data(), reach(request, lane), request.bytes);
+  count_traffic(request, counters_);
+}
+
+void Memory::store(const Request& request, const Payload& payload) {
+  for (const int lane : Each{request.lanes})
+    copy_bytes(reach(request, lane, payload[lane].data()), payload[lane].data(), request.bytes);
+  count_traffic(request, counters_);
+}
+
+std::byte* Memory::reach(const Request& request, int lane, const std::byte* value) {
+  const std::uint64_t address = request.addresses[lane];
+  if ((address & (request.bytes - 1)) != 0)
+    refuse(request, lane, Result::MisalignedAddress, "misaligned");
+  const Space space = space_of(address);
+  if (space != request.space && request.space != Space::Generic &&
+      !(space == Space::Global && request.space == Space::Constant))
+    refuse(request, lane, Result::IllegalAddress, "out-of-range",
+           "the instruction names another space");
+  if (space == Space::Shared) return reach_shared(request, lane, value);
+  if (space == Space::Global) return reach_global(request, lane, value);
+
+  const std::uint64_t offset = address - window(space);
+  const std::uint64_t size =
+      space == Space::Local ? launch_.kernel->local_bytes : parameters_.size();
+  if (offset + request.bytes > size) refuse(request, lane, Result::IllegalAddress, "out-of-range");
+  if (space == Space::Local) return &local_[(request.first_thread + lane) * size + offset];
+  if (writes(request.access)) refuse(request, lane, Result::IllegalAddress, "illegal");
+  return &parameters_[offset];
+}
+
+inline std::byte* Memory::reach_shared(const Request& request, int lane, const std::byte* value) {
+  const std::uint64_t address = request.addresses[lane];
+  const std::uint64_t index = (address - window(Space::Shared)) / kSharedSpacing;
+  if (index >= shared_.size()) refuse(request, lane, Result::IllegalAddress, "out-of-range");
+  Region& region = shared_[index];
+  if (address < region.base || address + request.bytes > region.base + region.size)
+    refuse(request, lane, Result::IllegalAddress, "out-of-range");
+  record(region, request, lane, value, ordering_.block_start());
+  return region.bytes + (address - region.base);
+}
+
+inline std::byte* Memory::reach_global(const Request& request, int lane, const std::byte* value) {
+  const std::uint64_t address = request.addresses[lane];
+  if (latest_ == nullptr || address - latest_->base >= latest_->size)
+    latest_ = &global_region(request, lane);
+  Region& region = *latest_;
+  Allocation& allocation = *region.allocation;
+  const std::uint64_t offset = address - region.base;
+  int inside = request.bytes;
+  if (offset + inside > region.size) {
+    // There are no atomics on bytes, so the word that holds the last ones may be swapped whole.
+    const bool whole_word = request.bytes <= 4 && request.access >= Access::StrongRead &&
+                            request.access != Access::StrongWrite && !allocation.on_host();
+    if (!whole_word) refuse(request, lane, Result::IllegalAddress, "out-of-range");
+    inside = static_cast<int>(region.size - offset);
+  }
+  if (reads(request.access) && !allocation.is_written(offset, inside))
+    refuse(request, lane, Result::LaunchFailed, "uninitialised");
+  if (writes(request.access)) {
+    if (allocation.kind == Allocation::Kind::Constant)
+      refuse(request, lane, Result::IllegalAddress, "illegal", "the memory is constant");
+    allocation.set_written(offset, inside);
+  }
+  record(region, request, lane, value, 1);
+  return region.bytes + offset;
+}
+
+Memory::Region& Memory::global_region(const Request& request, int lane) {
+  const std::uint64_t address = request.addresses[lane];
+  for (Region& region : global_)
+    if (address - region.base < region.size) return region;
+  Allocation* allocation = device_memory_.find(address).get();
+  if (allocation == nullptr) refuse(request, lane, Result::IllegalAddress, "out-of-range");
+  if (allocation->state == Allocation::State::Promised)
+    refuse(request, lane, Result::IllegalAddress, "early", "its stream has not allocated it yet");
+  if (!allocation->on_host() && allocation->device != launch_.device) {
+    refuse(request, lane, Result::IllegalAddress, "illegal",
+           fmt::format("that is on device {}, and the kernel on device {}", allocation->device,
+                       launch_.device));
+  }
+  return global_.emplace_back(Region{allocation->base, allocation->size, allocation->bytes,
+                                     History(allocation->base, allocation->size), allocation});
+}
+
+inline void Memory::record(Region& region, const Request& request, int lane, const std::byte* value,
+                           std::uint64_t since) {
+  const std::uint64_t address = request.addresses[lane];
+  const int thread = request.first_thread + lane;
+  const Access access = request.access;
+  const Stamp stamp(request.in_flight ? Stamp::kInFlight : ordering_.now(), request.line, access,
+                    thread);
+  const auto settled = [&](Stamp other) {
+    return other.time() < since || ordering_.precedes(other, thread);
+  };
+
+  // A strong access does not stand in for a plain one, which races with more.
+  const auto remember = [&](std::array<Stamp, 2>& kept) {
+    if (kept[0].time() < since || (settled(kept[0]) && (kept[0].strong() || !stamp.strong()))) {
+      kept[0] = stamp;
+    } else if ((kept[1].warp() == kept[0].warp() && stamp.warp() != kept[0].warp()) ||
+               settled(kept[1])) {
+      kept[1] = stamp;
+    }
+  };
+
+  const bool is_shared = region.variable != nullptr;
+  const std::span<Cell> cells =
+      region.history.cells(address, request.bytes, is_shared ? shared_cells_ : global_cells_);
+  for (Cell& cell : cells) {
+    if (cell.writes[0].time() < since) {
+      if (is_shared && reads(access)) refuse(request, lane, Result::LaunchFailed, "uninitialised");
+    } else {
+      if (access == Access::CachedRead) {
+        refuse(request, lane, Result::LaunchFailed, "non-coherent",
+               ordering_.author(cell.writes[0]) + " wrote there in the same launch");
+      }
+      for (const Stamp write : cell.writes) {
+        if (settled(write) || may_overlap(write, stamp)) continue;
+        const std::size_t piece = request.bytes / cells.size();
+        const std::size_t skip = (&cell - cells.data()) * piece;
+        const bool repeats =
+            value != nullptr && !reads(write.access()) &&
+            std::memcmp(value + skip, region.bytes + (address - region.base) + skip, piece) == 0;
+        if (!repeats) refuse_race(request, lane, write);
+      }
+    }
+    if (writes(access)) {
+      for (const Stamp read : cell.reads)
+        if (!settled(read) && !may_overlap(read, stamp)) refuse_race(request, lane, read);
+    }
+    remember(writes(access) ? cell.writes : cell.reads);
+  }
+}
+
+void Memory::check_overhang(const Request& request, int lane, std::uint64_t changed_bits) {
+  const std::uint64_t address = request.addresses[lane];
+  if (space_of(address) != Space::Global) return;
+  const std::uint64_t inside = latest_->base + latest_->size - address;
+  if (inside < static_cast<std::uint64_t>(request.bytes) && changed_bits >> 8 * inside != 0)
+    refuse(request, lane, Result::IllegalAddress, "out-of-range");
+}
+
+void Memory::finish_copy(std::uint64_t address, int bytes, int thread) {
+  Region& region = shared_[(address - window(Space::Shared)) / kSharedSpacing];
+  for (Cell& cell : region.history.cells(address, bytes, shared_cells_))
+    for (Stamp& write : cell.writes)
+      if (write.time() == Stamp::kInFlight && write.thread() == thread)
+        write = Stamp(ordering_.now(), write.line(), Access::Write, thread);
+}
+
+std::string Memory::locate(std::uint64_t address) const {
+  const Space space = space_of(address);
+  const auto offset = static_cast<std::int64_t>(address - window(space));
+  if (space == Space::Global) return device_memory_.locate(address);
+  if (space == Space::Local)
+    return fmt::format("at offset {} of {} bytes of local memory", offset,
+                       launch_.kernel->local_bytes);
+  if (space == Space::Parameter)
+    return fmt::format("at offset {} of {} bytes of parameters", offset, parameters_.size());
+  if (static_cast<std::size_t>(offset / kSharedSpacing) >= shared_.size())
+    return fmt::format("at shared address {:#x}, which is in no variable", offset);
+  const Region& region = shared_[offset / kSharedSpacing];
+  return fmt::format("at offset {} of the shared variable {} of {} bytes",
+                     offset - region.variable->address, region.variable->name, region.size);
+}
+
+void Memory::refuse(const Request& request, int lane, Result result, const char* fault,
+                    const std::string& detail) const {
+  fail_in_thread(request.first_thread + lane, result, "{} {} of {} bytes {}{}{}", fault,
+                 noun(request.access), request.bytes, locate(request.addresses[lane]),
+                 detail.empty() ? "" : ": ", detail);
+}
+
+void Memory::refuse_race(const Request& request, int lane, Stamp other) const {
+  const bool in_flight = other.time() == Stamp::kInFlight;
+  refuse(request, lane, Result::LaunchFailed, "racing",
+         fmt::format("the {} by {} at line {} {}", in_flight ? "cp.async" : noun(other.access()),
+                     ordering_.author(other), other.line(),
+                     in_flight ? "has not been waited for" : "has no barrier after it"));
+}
+
+}  // namespace texc::sim

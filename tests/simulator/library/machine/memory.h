@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "machine/history.h"
+#include "machine/launch.h"
+#include "machine/ordering.h"
+#include "machine/request.h"
+#include "simulator/driver_types.h"
+
+namespace texc::sim {
+
+class Allocation;
+
+/// Memory as the threads of a launch see it. Every access is checked and counted here.
+class Memory {
+ public:
+  Memory(const Launch& launch, DeviceMemory& device_memory, Ordering& ordering, Counters& counters);
+
+  void load(const Request& request, Payload& payload);
+  void store(const Request& request, const Payload& payload);
+
+  /// Checks and records one lane's access, and returns the bytes for the caller to use. It counts
+  /// no traffic. `value` is what a plain store will write.
+  std::byte* reach(const Request& request, int lane, const std::byte* value = nullptr);
+
+  /// Faults if an atomic, which may overhang the end of its allocation, has changed bytes there.
+  void check_overhang(const Request& request, int lane, std::uint64_t changed_bits);
+
+  /// Ends the flight of a `cp.async`, which becomes a plain write that `thread` makes now.
+  void finish_copy(std::uint64_t address, int bytes, int thread);
+
+ private:
+  /// A shared variable, or an allocation that the launch has touched.
+  struct Region {
+    std::uint64_t base;
+    std::uint64_t size;
+    std::byte* bytes;
+    History history;
+    Allocation* allocation = nullptr;
+    const SharedVariable* variable = nullptr;
+  };
+
+  std::byte* reach_shared(const Request& request, int lane, const std::byte* value);
+  std::byte* reach_global(const Request& request, int lane, const std::byte* value);
+  Region& global_region(const Request& request, int lane);
+  /// Compares an access with the earlier ones from time `since` on, and adds it to them.
+  void record(Region& region, const Request& request, int lane, const std::byte* value,
+              std::uint64_t since);
+
+  std::string locate(std::uint64_t address) const;
+  [[noreturn]] void refuse(const Request& request, int lane, Result result, const char* fault,
+                           const std::string& detail = {}) const;
+  [[noreturn]] void refuse_race(const Request& request, int lane, Stamp other) const;
+
+  const Launch& launch_;
+  DeviceMemory& device_memory_;
+  Ordering& ordering_;
+  Counters& counters_;
+
+  std::vector<std::byte> parameters_;
+  std::vector<std::byte> local_;
+  std::vector<std::vector<std::byte>> shared_storage_;
+  std::vector<Region> shared_;
+  std::deque<Region> global_;
+  Region* latest_ = nullptr;
+  std::int64_t global_cells_;
+  std::int64_t shared_cells_;
+};
+
+}  // namespace texc::sim
