@@ -26,6 +26,11 @@ foreach(folder IN LISTS folders)
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
 endforeach()
 
+# The runtime allocates in another way on a device that has no memory pools.
+add_test(NAME CudaRuntime.WithoutPools COMMAND cuda_runtime_tests)
+set_tests_properties(CudaRuntime.WithoutPools PROPERTIES ENVIRONMENT TEXC_SIM_POOLS=off
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
+
 # The tests of the command line run the real program.
 find_package(nlohmann_json REQUIRED)
 add_dependencies(tools_tests texc_cli)
