@@ -26,6 +26,7 @@ void Plan::redefined(NestId id) {
     }
   };
   for (const Expr& load : entry.loads) note_read(buffer_of(load));
+  for (const Expr& load : collect({entry.nest.condition}, Op::Load)) note_read(buffer_of(load));
   if (entry.nest.host_call) std::ranges::for_each(entry.nest.host_call->buffers, note_read);
   for (const BufferPtr& result : entry.nest.results) producers_[result.get()] = id;
 }

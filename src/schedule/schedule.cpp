@@ -44,6 +44,7 @@ constexpr auto syntaxes = std::to_array<Syntax>({
     {"layout", "n*", 0, "layout B_packed j/16 k j%16"},
     {"rfactor", "l", 1, "rfactor C.k_outer [as C_parts]"},
     {"merge", "nn", 0, "merge mean mean_square"},
+    {"winograd", "l", 0, "winograd Y.y"},
 });
 
 bool fits(const std::string& word, char kind) {
@@ -234,6 +235,10 @@ Schedule& Schedule::rfactor(std::string_view loop, std::string_view name) {
 
 Schedule& Schedule::merge(std::string_view stage, std::string_view sibling) {
   return add(fmt::format("merge {} {}", stage, sibling));
+}
+
+Schedule& Schedule::winograd(std::string_view loop) {
+  return add(fmt::format("winograd {}", loop));
 }
 
 std::string to_string(const Schedule& schedule) {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "schedule/random_network.h"
 #include "schedule/random_program.h"
 #include "schedule/random_schedule.h"
 #include "support/programs.h"
@@ -74,6 +75,22 @@ void fuzz(Scheduling scheduling, unsigned usual_count) {
     }
     failures += result ? 0 : 1;
     EXPECT_TRUE(result) << title << text;
+  }
+}
+
+TEST(Fuzz, NetworksWithConstantWeights) {
+  const unsigned first = setting("TEXC_FUZZ_FIRST", 0);
+  for (unsigned seed = first; seed < first + setting("TEXC_FUZZ_COUNT", 30); ++seed) {
+    std::mt19937 random(seed);
+    const Network network = random_network(random);
+    const Trial trial{.dynamic = random() % 3 == 0, .options = {.threads = 3}, .seed = seed};
+    ::testing::AssertionResult result = ::testing::AssertionSuccess();
+    try {
+      result = matches_interpreter(network.program, network.sizes, trial);
+    } catch (const std::exception& error) {
+      result = ::testing::AssertionFailure() << error.what();
+    }
+    EXPECT_TRUE(result) << "seed " << seed << ": " << network.description;
   }
 }
 

@@ -68,11 +68,12 @@ Words propose(const Plan& plan, std::mt19937& random) {
 
 }  // namespace
 
-Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::mt19937& random) {
+Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::mt19937& random,
+                         const Schedule& start) {
   const Plan plain =
       schedule::import_graph(ir::Graph(program.inputs, program.outputs), compiled_in);
-  Schedule accepted;
-  Plan plan = plain;
+  Schedule accepted = start;
+  Plan plan = schedule::apply_schedule(plain, start);
   for (auto tries = random() % 32; tries > 0; --tries) {
     try {
       Schedule longer = accepted;

@@ -6,7 +6,9 @@
 
 namespace texc::test {
 
-/// A random sequence of primitives, each of which the compiler accepts after those before it.
-Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::mt19937& random);
+/// A random sequence of primitives, each of which the compiler accepts after those before it. It
+/// begins with `start`.
+Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::mt19937& random,
+                         const Schedule& start = {});
 
 }  // namespace texc::test

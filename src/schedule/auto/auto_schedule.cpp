@@ -15,6 +15,8 @@ Draft draft_for(const Plan& plan, const ir::Target& target, ir::Substitution gue
   Draft draft(plan, target, std::move(guesses));
   inline_stages(draft);
   merge_siblings(draft);
+  choose_layouts(draft);
+  save_multiplications(draft);
   for (const Workspace& space : group_stages(draft)) {
     const Nest& nest = draft.plan()[space.nest];
     // A rule for its reader may have absorbed the nest.

@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
+#include "schedule/folding_limit.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -44,7 +45,32 @@ Draft::Draft(Plan plain, const Target& target, Substitution guesses)
     : plan_(std::move(plain)),
       target_(target),
       is_variant_(!guesses.empty()),
-      guess_(with_usual_sizes(std::move(guesses), plan_)) {}
+      guess_(with_usual_sizes(std::move(guesses), plan_)),
+      constants_(plan_.parameters.constants.begin(), plan_.parameters.constants.end()) {
+  for (const NestId id : plan_.order()) note_if_constant(id);
+}
+
+void Draft::note_if_constant(NestId id) {
+  const Nest& nest = plan_[id];
+  if (nest.host_call || nest.is_output()) return;
+  const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
+  const auto bytes = [](const BufferPtr& buffer) { return fixed_bytes(*buffer); };
+  const auto is_known = [&](const Expr& load) {
+    return is_constant(buffer_of(load)) || nest.writes(buffer_of(load));
+  };
+  bool is_folded = std::ranges::all_of(plan_.loads(id), is_known) && bytes(nest.results.front()) &&
+                   (!nest.fill || is_constant(*nest.fill)) &&
+                   std::ranges::none_of(collect(nest.expressions(), Op::Var), is_size);
+  if (is_folded) {
+    double input_bytes = 0;
+    for (const Expr& load : plan_.loads(id)) input_bytes += bytes(buffer_of(load)).value();
+    is_folded = is_worth_folding(bytes(nest.results.front()).value(), input_bytes);
+  }
+  for (const BufferPtr& result : nest.results) {
+    if (is_folded) constants_.insert(result);
+    if (!is_folded) constants_.erase(result);
+  }
+}
 
 std::int64_t Draft::estimate(const Expr& extent) {
   const Expr value = is_const(extent) ? extent : simplify(guess_(extent));
@@ -96,12 +122,20 @@ void Draft::reorder(NestId id, const std::vector<std::string>& loops) {
   if (current != loops) add("reorder {} {}", plan_[id].name, join(loops, " "));
 }
 
+void Draft::add_stages(const std::string& directive, NestId reader) {
+  const std::ptrdiff_t first = std::ranges::find(plan_.order(), reader) - plan_.order().begin();
+  add_line(directive);
+  for (auto id = plan_.order().begin() + first; *id != reader; ++id) note_if_constant(*id);
+}
+
 NestId Draft::add_stage(const std::string& directive, const std::string& wanted_name) {
   std::string name = wanted_name;
   for (int suffix = 2; plan_.has_name(name); ++suffix)
     name = fmt::format("{}_{}", wanted_name, suffix);
   add("{} as {}", directive, name);
-  return plan_.nest_named(name);
+  const NestId id = plan_.nest_named(name);
+  note_if_constant(id);
+  return id;
 }
 
 }  // namespace texc::schedule

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -37,6 +38,11 @@ class Draft {
   double points(const std::vector<Axis>& axes);
   double points(const Nest& nest) { return points(nest.axes) * points(nest.reduce_axes); }
 
+  /// Whether the contents are known when the kernel is built: they are a constant, or come from a
+  /// nest that is folded, so long as it is computed whole.
+  bool is_constant(const ir::BufferPtr& buffer) const { return constants_.contains(buffer); }
+  bool is_constant(NestId id) const { return is_constant(plan_[id].results.front()); }
+
   template <typename... Args>
   void add(fmt::format_string<Args...> format, Args&&... args) {
     add_line(fmt::format(format, std::forward<Args>(args)...));
@@ -55,17 +61,21 @@ class Draft {
   void reorder(NestId id, const std::vector<std::string>& loops);
   /// Adds a directive that makes a stage, and returns that stage.
   NestId add_stage(const std::string& directive, const std::string& wanted_name);
+  /// Adds a directive that puts several stages before `reader`.
+  void add_stages(const std::string& directive, NestId reader);
 
   std::vector<Variant> variants;
 
  private:
   void add_line(const std::string& line);
+  void note_if_constant(NestId id);
 
   Plan plan_;
   const ir::Target& target_;
   bool is_variant_;
   ir::Substituter guess_;
   Schedule schedule_;
+  std::unordered_set<ir::BufferPtr> constants_;
 };
 
 }  // namespace texc::schedule

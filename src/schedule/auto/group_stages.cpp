@@ -13,6 +13,7 @@
 #include "ir/linear.h"
 #include "schedule/auto/register_tile.h"
 #include "schedule/auto/rules.h"
+#include "schedule/auto/weights.h"
 
 namespace texc::schedule {
 
@@ -47,6 +48,10 @@ struct Group {
   std::vector<NestId> members;  ///< The root first.
   std::vector<std::size_t> shared;
 };
+
+std::size_t contiguous_axis(const Nest& nest) {
+  return nest.layout.empty() ? nest.axes.size() - 1 : nest.layout.back().axis;
+}
 
 class Grouper {
  public:
@@ -93,6 +98,8 @@ class Grouper {
       group.shared.push_back(d);
       follows_[id][d] = {d};
     }
+    std::ranges::stable_sort(group.shared, {},
+                             [&](std::size_t d) { return nest.loop_of(nest.axes[d]); });
     group_of_[id] = groups_.size();
     groups_.push_back(std::move(group));
   }
@@ -160,6 +167,14 @@ class Grouper {
           !nest.reduces() && !std::ranges::all_of(root.axes, is_fixed) && upstream_bytes(id) == 0;
       if (is_compute_bound && (is_small || is_risky) && group.members.size() == 1) return false;
     }
+    // An unknown batch may be of one, and a contraction must not be left to a single thread.
+    const auto contracts = [&](NestId member) {
+      return plan_[member].reduces() && !tile_of(member).packed.empty();
+    };
+    if (shared == std::vector<std::size_t>{0} && root.axes.size() > 2 && !is_fixed(root.axes[0]) &&
+        (contracts(id) || std::ranges::any_of(group.members, contracts))) {
+      return false;
+    }
     double blocks = 1;
     double whole_blocks = 1;  // Counting a short last block as the part that it is.
     for (const std::size_t d : shared) {
@@ -187,11 +202,13 @@ class Grouper {
     const Nest& nest = plan_[id];
     const std::vector<NestId> readers = plan_.readers(id);
     if (nest.is_output() || nest.pinned || nest.is_unbounded() || readers.empty()) return false;
+    if (draft_.is_constant(id) != draft_.is_constant(readers.front())) return false;
     const std::size_t which = group_of_.at(readers.front());
     Group& group = groups_[which];
     const auto is_inside = [&](NestId reader) { return group_of_.at(reader) == which; };
     if (!std::ranges::all_of(readers, is_inside) || group.members.size() >= max_members)
       return false;
+    if (has_large_weights(id) || has_large_weights(group.members.front())) return false;
 
     std::vector<std::size_t> shared;
     for (const std::size_t root_axis : group.shared) {
@@ -219,6 +236,11 @@ class Grouper {
     return tiles_.at(id);
   }
 
+  /// Each block would bring all of them from memory again.
+  bool has_large_weights(NestId id) {
+    return plan_[id].reduces() && has_weights(draft_, id) && streams_weights(draft_, tile_of(id));
+  }
+
   /// Blocks along such an axis would each pack their operand again.
   bool is_packed_along(NestId id, std::size_t d) {
     if (!plan_[id].reduces()) return false;
@@ -238,8 +260,8 @@ class Grouper {
       // A value per row is cheap even without vectors.
       const bool is_row_value =
           draft_.points(nest.axes) * 16 < draft_.points(plan_[group.members.front()].axes);
-      return follow.axis + 1 == nest.axes.size() && !is_row_value ? std::max(columns, for_halo)
-                                                                  : for_halo;
+      return follow.axis == contiguous_axis(nest) && !is_row_value ? std::max(columns, for_halo)
+                                                                   : for_halo;
     }
     const RegisterTile& tile = tile_of(id);
     for (std::size_t d = 0; d < tile.profile.dimensions.size(); ++d) {
@@ -290,7 +312,7 @@ class Grouper {
     for (std::size_t i = blocks.size(); i-- > 0;) {
       const Axis& axis = root.axes[group.shared[i]];
       const bool is_contiguous =
-          group.shared[i] + 1 == root.axes.size() && blocks[i] > contraction_rows;
+          group.shared[i] == contiguous_axis(root) && blocks[i] > contraction_rows;
       const auto room = static_cast<double>(is_contiguous ? target.l2_bytes : target.l1_bytes) / 2;
       while (blocks[i] < extent(axis) && 2 * footprint <= room && count >= 8.0 * target.threads) {
         blocks[i] *= 2;

@@ -56,10 +56,25 @@ Demand demand_for(Draft& draft, NestId id, int cost) {
   return demand;
 }
 
+/// Whether the stage is work on constants that a reader would otherwise do in each call. A
+/// broadcast is not, nor is a function of the indices alone: memory would cost more than they do.
+bool is_better_folded(Draft& draft, NestId id) {
+  const Plan& plan = draft.plan();
+  const auto is_as_large = [&](const Expr& load) {
+    return draft.points(axes_of(buffer_of(load)->shape)) >= draft.points(plan[id].axes);
+  };
+  const auto is_folded = [&](NestId reader) { return draft.is_constant(reader); };
+  return draft.is_constant(id) && !is_view(plan[id]) &&
+         std::ranges::any_of(plan.loads(id), is_as_large) &&
+         !std::ranges::all_of(plan.readers(id), is_folded);
+}
+
 void consider_map(Draft& draft, NestId id) {
   const Nest& nest = draft.plan()[id];
   const auto is_deep = [](const Expr& value) { return value->depth > max_body_depth; };
   if (std::ranges::any_of(nest.values, is_deep)) return;
+  if (is_better_folded(draft, id))
+    return draft.explain("{} is computed once, when the kernel is built.", nest.name);
   const int cost = std::max(instruction_count(nest.values), 1);
   const Demand demand = demand_for(draft, id, cost);
   const double repeats = demand.evaluations / draft.points(nest.axes);
@@ -78,12 +93,19 @@ void consider_map(Draft& draft, NestId id) {
 
 void inline_stages(Draft& draft) {
   const Plan& plan = draft.plan();
-  for (const NestId id : std::vector(plan.order())) {
-    if (!plan[id].reduces() && obstacle_to_inlining(plan, id).empty()) consider_map(draft, id);
+  // Views go first. Arithmetic that moved into one would no longer be a reduction's epilogue.
+  for (const bool only_views : {true, false}) {
+    for (const NestId id : std::vector(plan.order())) {
+      if (!plan[id].reduces() && (!only_views || is_view(plan[id])) &&
+          obstacle_to_inlining(plan, id).empty()) {
+        consider_map(draft, id);
+      }
+    }
   }
   for (const NestId id : std::vector(plan.order())) {
     if (!plan[id].reduces() || plan[id].is_unbounded() || !obstacle_to_inlining(plan, id).empty())
       continue;
+    if (draft.is_constant(id) && !draft.is_constant(plan.readers(id).front())) continue;
     draft.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
                   plan[id].name);
     draft.add("inline {}", std::string(plan[id].name));

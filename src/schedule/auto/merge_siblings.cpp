@@ -47,7 +47,8 @@ void merge_siblings(Draft& draft) {
     if (!plan[id].reduces()) continue;
     for (const Expr& load : streamed_loads(plan[id])) {
       for (const NestId sibling : plan.readers(buffer_of(load))) {
-        if (!suits(plan, id, sibling, load)) continue;
+        if (draft.is_constant(id) != draft.is_constant(sibling) || !suits(plan, id, sibling, load))
+          continue;
         draft.explain("{} and {} share one pass over {}.", plan[id].name, plan[sibling].name,
                       buffer_of(load)->name);
         draft.add("merge {} {}", plan[id].name, std::string(plan[sibling].name));

@@ -28,7 +28,8 @@ std::vector<std::string> panel_layout(const Nest& reader, const Nest& copy,
   const auto depth = [&](std::size_t d) {
     std::size_t deepest = 0;
     for (std::size_t i = 0; i < reader.reduce_axes.size(); ++i) {
-      if (uses(packing.load->operands[d], reader.reduce_axes[i])) deepest = i + 1;
+      if (uses(packing.load->operands[d], reader.reduce_axes[i]))
+        deepest = std::max(deepest, reader.loops_from(reader.reduce_axes[i]).back() + 1);
     }
     return deepest;
   };
@@ -122,9 +123,20 @@ void gather_samples(Draft& draft, const Workspace& space) {
       continue;
     }
     const std::string& name = buffer_of(load)->name;
+    const std::optional<NestId> producer = draft.plan().producer(buffer_of(load));
+    const std::vector<StorageDimension> layout =
+        producer ? draft.plan()[*producer].layout : std::vector<StorageDimension>();
     draft.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
     const NestId copy =
         draft.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
+    if (!layout.empty()) {
+      std::vector<std::string> order;
+      order.reserve(layout.size());
+      for (const StorageDimension& stored : layout)
+        order.push_back(name_of(draft.plan()[copy].axes[stored.axis]));
+      draft.add("layout {} {}", draft.plan()[copy].name, join(order, " "));
+      draft.reorder(copy, order);
+    }
     Workspace whole = Workspace::whole(draft.plan(), copy);
     whole.may_fork = space.may_fork;
     if (!space.block_loop.empty())
@@ -133,7 +145,18 @@ void gather_samples(Draft& draft, const Workspace& space) {
   }
 }
 
-void pack(Draft& draft, const Workspace& space, const Packing& packing) {
+void absorb_producer(Draft& draft, const BufferPtr& source) {
+  const Plan& plan = draft.plan();
+  const std::optional<NestId> producer = plan.producer(source);
+  if (!producer || plan[*producer].reduces() || plan.readers(*producer).size() != 1 ||
+      !obstacle_to_inlining(plan, *producer).empty()) {
+    return;
+  }
+  draft.explain("{} is computed as it is copied.", source->name);
+  draft.add("inline {}", std::string(plan[*producer].name));
+}
+
+NestId pack(Draft& draft, const Workspace& space, const Packing& packing) {
   const Plan& plan = draft.plan();
   const BufferPtr source = buffer_of(packing.load);
   const NestId copy = draft.add_stage(fmt::format("cache_read {} {}.{}", source->name,
@@ -142,19 +165,15 @@ void pack(Draft& draft, const Workspace& space, const Packing& packing) {
   const std::string name = plan[copy].name;
   if (!packing.site.empty()) draft.add("compute_at {} {}", name, packing.site);
   if (position(packing.load->operands, packing.axis) < 0) {
-    return separate_phases(draft, copy, spacing_of(packing.load, packing.axis),
-                           packing.site.empty());
+    separate_phases(draft, copy, spacing_of(packing.load, packing.axis), packing.site.empty());
+    return copy;
   }
   draft.add("layout {} {}", name, join(panel_layout(plan[space.nest], plan[copy], packing), " "));
 
-  const std::optional<NestId> producer = plan.producer(source);
-  if (producer && !plan[*producer].reduces() && plan.readers(*producer).size() == 1 &&
-      obstacle_to_inlining(plan, *producer).empty()) {
-    draft.explain("{} is computed as it is packed.", source->name);
-    draft.add("inline {}", std::string(plan[*producer].name));
-  }
+  absorb_producer(draft, source);
   tile_copy(draft, copy, plan[copy].axes[position(packing.load->operands, packing.axis)],
             packing.width, packing.site.empty());
+  return copy;
 }
 
 }  // namespace texc::schedule

@@ -25,7 +25,11 @@ std::int64_t spacing_of(const Expr& load, const Expr& axis);
 /// convolution does. Its rows then follow each other, and can share vectors.
 void gather_samples(Draft& draft, const Workspace& space);
 
-/// Adds the copy for the nest of `space`, and schedules it.
-void pack(Draft& draft, const Workspace& space, const Packing& packing);
+/// After a `cache_read` of `source`: inlines its producer, if that is a map which only the copy
+/// reads.
+void absorb_producer(Draft& draft, const ir::BufferPtr& source);
+
+/// Adds the copy for the nest of `space`, schedules it, and returns it.
+NestId pack(Draft& draft, const Workspace& space, const Packing& packing);
 
 }  // namespace texc::schedule

@@ -83,6 +83,13 @@ std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
   for (const Axis& axis : nest.reduce_axes) {
     add(axis, name_of(axis), nest.reduces() ? Role::Reduce : Role::Ordered, 0);
   }
+  const auto place = [&](const Dimension& dimension) {
+    return std::ranges::find(nest.loops, dimension.loops.front(),
+                             [](const Loop& loop) { return name_of(loop.axis); });
+  };
+  const auto reduces = dimensions.end() - std::ssize(nest.reduce_axes);
+  std::ranges::stable_sort(dimensions.begin(), reduces, {}, place);
+  std::ranges::stable_sort(reduces, dimensions.end(), {}, place);
   return dimensions;
 }
 
@@ -93,7 +100,10 @@ bool uses_as_value(const Expr& e, const Expr& axis) {
       axis);
 }
 
+/// With `weights`, just the pure dimensions that none of those offsets uses are merged, and only
+/// the first of `offsets` must stay linear.
 void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
+                      const std::optional<std::vector<Expr>>& weights,
                       std::vector<Dimension>& dimensions) {
   const auto is_plain = [&](const Dimension& dimension) {
     const auto in_value = [&](const Expr& e) { return uses_as_value(e, dimension.axis); };
@@ -113,10 +123,20 @@ void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
       return is_const(dimension.exact_extent, 1);
     };
     if (outer.role != inner.role || is_single(outer) || is_single(inner) || !is_plain(outer) ||
-        !is_plain(inner) || !std::ranges::all_of(offsets, is_linear)) {
+        !is_plain(inner)) {
       continue;
     }
+    const auto moves = [&](const Expr& offset) {
+      return uses_any(offset, {outer.axis, inner.axis});
+    };
+    const bool merges = weights ? inner.role == Role::Pure && is_linear(offsets.front()) &&
+                                      std::ranges::none_of(*weights, moves)
+                                : std::ranges::all_of(offsets, is_linear);
+    if (!merges) continue;
     Dimension& merged = dimensions[d];
+    for (const Expr& offset : offsets) {
+      if (weights && !is_linear(offset)) merged.broken_offsets.push_back(offset);
+    }
     merged.loops.insert(merged.loops.begin(), outer.loops.front());
     merged.exact_extent = simplify(outer.exact_extent * merged.exact_extent);
     merged.is_fixed &= outer.is_fixed;
@@ -151,8 +171,9 @@ std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& 
 Access describe(Draft& draft, const Expr& load, const Expr& offset, const Profile& profile) {
   Access access{load, {}, {}};
   for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
-    const std::optional<Linear> stride =
+    std::optional<Linear> stride =
         profile.is_trivial(d) ? Linear() : stride_within_period(offset, profile.dimensions[d]);
+    if (position(profile.dimensions[d].broken_offsets, offset) >= 0) stride.reset();
     Step step = stride ? Step::Far : Step::Irregular;
     if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
       step = stride->constant == 0 ? Step::Same : stride->constant == 1 ? Step::Next : Step::Near;
@@ -176,6 +197,13 @@ Workspace Workspace::whole(const Plan& plan, NestId id) {
 }
 
 Profile::Profile(Draft& draft, const Workspace& space, bool merge)
+    : Profile(draft, space, merge ? Merging::Linear : Merging::None) {}
+
+Profile Profile::with_long_rows(Draft& draft, const Workspace& space) {
+  return {draft, space, Merging::Rows};
+}
+
+Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
     : dimensions(dimensions_of(draft, space)) {
   const Plan& plan = draft.plan();
   const Nest& nest = plan[space.nest];
@@ -191,9 +219,14 @@ Profile::Profile(Draft& draft, const Workspace& space, bool merge)
     offsets.emplace(load, offset_of(plan, load, simplifier));
   std::vector<Expr> all{offsets.at(target)};
   for (const Expr& load : plan.loads(space.nest)) all.push_back(offsets.at(load));
-  if (merge) merge_dimensions(nest, all, dimensions);
+  std::optional<std::vector<Expr>> weights;
+  if (merging == Merging::Rows) weights.emplace();
+  for (const Expr& load : loads) {
+    if (weights && draft.is_constant(buffer_of(load))) weights->push_back(offsets.at(load));
+  }
+  if (merging != Merging::None) merge_dimensions(nest, all, weights, dimensions);
   for (Dimension& dimension : dimensions) {
-    if (nest.reduces() && dimension.role == Role::Pure)
+    if (!nest.scatter_index && dimension.role == Role::Pure)
       dimension.period = period_of(dimension, all);
   }
   for (const Expr& load : loads) reads.push_back(describe(draft, load, offsets.at(load), *this));

@@ -42,6 +42,8 @@ struct Dimension {
   /// If not 0, accesses move as described only within runs of this many steps, as in the groups of
   /// a grouped convolution. A tile must then divide it.
   std::int64_t period = 0;
+  /// The offsets of any reads that jump where one of its loops starts again.
+  std::vector<Expr> broken_offsets = {};
 };
 
 /// Where the next step of a loop takes an access.
@@ -62,7 +64,7 @@ struct Access {
 };
 
 struct Profile {
-  std::vector<Dimension> dimensions;  ///< The pure ones first.
+  std::vector<Dimension> dimensions;  ///< The pure ones first, in the order of their loops.
   std::vector<Access> reads;          ///< Those of the innermost loop, so not an epilogue's.
   Access write;
   int lanes;       ///< Elements in a hardware vector.
@@ -70,6 +72,11 @@ struct Profile {
 
   /// With `merge`, adjacent loops become one dimension wherever they can.
   Profile(Draft& draft, const Workspace& space, bool merge);
+
+  /// The same, but adjacent pure loops that only the nest's constants ignore become one dimension
+  /// even if that leaves the other reads irregular along it, as a convolution's rows and columns
+  /// do.
+  static Profile with_long_rows(Draft& draft, const Workspace& space);
 
   /// The estimated steps of all dimensions for which `counts` holds.
   template <typename Predicate>
@@ -89,6 +96,10 @@ struct Profile {
   bool is_trivial(std::size_t d) const {
     return dimensions[d].is_fixed && dimensions[d].extent == 1;
   }
+
+ private:
+  enum class Merging : std::uint8_t { None, Linear, Rows };
+  Profile(Draft& draft, const Workspace& space, Merging merging);
 };
 
 }  // namespace texc::schedule

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "schedule/auto/tile_cost.h"
+#include "schedule/auto/weights.h"
 
 namespace texc::schedule {
 
@@ -72,7 +73,9 @@ class Search {
     std::vector<std::int64_t> all{lanes, 2 * lanes, 4 * lanes, 8 * lanes};
     // Three separate vectors would each need a mask of their own in a ragged tail.
     const bool is_even = dimension.is_fixed && dimension.is_whole && dimension.extent % lanes == 0;
-    if (profile_.is_pure(v) && is_even) all.push_back(3 * lanes);
+    // With a tail, and a prefetch besides, they no longer fit the registers.
+    const bool is_spare = dimension.extent % (3 * lanes) == 0 || !has_weights(draft_, space_.nest);
+    if (profile_.is_pure(v) && is_even && is_spare) all.push_back(3 * lanes);
     return all;
   }
 
@@ -133,6 +136,12 @@ bool RegisterTile::is_row(std::size_t d) const {
 }
 
 RegisterTile choose_register_tile(Draft& draft, const Workspace& space) {
+  if (has_weights(draft, space.nest)) {
+    // Each row of a tile has a pointer of its own, so a tile may span rows of the image.
+    const Profile joined = Profile::with_long_rows(draft, space);
+    RegisterTile tile = Search(draft, space, joined).run();
+    if (packs_weights(draft, tile)) return tile;
+  }
   const Profile merged(draft, space, true);
   RegisterTile best = Search(draft, space, merged).run();
   const auto is_merged = [](const Dimension& dimension) { return dimension.loops.size() > 1; };

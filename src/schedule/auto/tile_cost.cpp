@@ -115,6 +115,8 @@ TileCost::Operand TileCost::describe(Draft& draft, const Workspace& space,
     operand.in_place = shuffling = is_masked ? lanes * masked_lane : lanes;
   }
   if (operand.is_streamed || !is_packable(draft.plan(), read)) return operand;
+  if (draft.is_constant(buffer_of(read.load)))
+    return {std::max(operand.in_place, unaligned_vector), 0};
 
   double vectors = elements / lanes;
   if (position(read.load->operands, column.axis) < 0) {

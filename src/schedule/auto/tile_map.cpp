@@ -75,6 +75,7 @@ void tile_map(Draft& draft, const Workspace& space) {
     while (last.is_fixed && width > profile.lanes && last.extent % width != 0 &&
            last.extent < 8 * width)
       width /= 2;
+    while (last.period % width != 0) width /= 2;
     while (last.is_fixed && width / 2 >= last.extent) width /= 2;
     tiling.vector = v;
     tiling.cuts[v].tile = width;

@@ -8,6 +8,7 @@
 #include "schedule/auto/register_tile.h"
 #include "schedule/auto/rules.h"
 #include "schedule/auto/tile_cost.h"
+#include "schedule/auto/weights.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
@@ -28,6 +29,10 @@ constexpr std::int64_t longest_run = 512;
 /// packing, yet few enough that modest sizes still make several tasks.
 constexpr double usual_task_rows = 516;
 constexpr double usual_task_columns = 64;
+/// While weights pass by, a round's block of rows fills this share of the L2 cache. If there are
+/// several rounds, it serves this many panels before the next takes its place.
+constexpr double row_block_share = 0.55;
+constexpr double panels_in_rounds = 4;
 /// Cycles per byte to bring an operand from the shared cache, and to pack it.
 constexpr double fetch_cycles = 0.04;
 constexpr double pack_cycles = 0.1;
@@ -144,6 +149,17 @@ class ReductionTiler {
     }
   }
 
+  /// Each panel passes over a block of rows that stays in L2, while the next one is fetched.
+  void choose_tasks_by_panel() {
+    const auto l2 = static_cast<double>(draft_.target().l2_bytes);
+    tiling_.leading = tiling_.vector;
+    tiling_.choose_blocks(profile_, batch_, 1);
+    tiling_.choose_blocks(
+        profile_, rows_,
+        std::ceil(row_block_share * l2 / (steps_ * element_bytes() * tile_size(rows_))));
+    tiling_.choose_blocks(profile_, columns_, steps_ < extent_of(depth_) ? panels_in_rounds : 1);
+  }
+
   /// Tries numbers of column and row blocks for the least time until the last thread ends. A column
   /// block stays in L2, and is packed again for each block of rows.
   void choose_tasks() {
@@ -165,6 +181,7 @@ class ReductionTiler {
       return;
     }
 
+    if (streams_weights(draft_, tile_)) return choose_tasks_by_panel();
     const double panel_bytes = tile_size(columns_) * steps_ * element_bytes();
     const double most_columns =
         std::max(static_cast<double>(target.l2_bytes) / 2 / panel_bytes, 1.0);
@@ -281,6 +298,7 @@ class ReductionTiler {
   /// In a group, an operand that all blocks read whole is packed outside them.
   void pack_columns(const Access& read, const std::string& block) {
     const Dimension& column = profile_.dimensions[*tiling_.vector];
+    if (draft_.is_constant(buffer_of(read.load))) return pack_weights(draft_, space_, tile_, read);
     std::string site = block.empty() ? space_.block_loop : block;
     const std::optional<NestId> producer = draft_.plan().producer(buffer_of(read.load));
     const bool is_made_in_group = producer && draft_.plan()[*producer].site;
@@ -311,11 +329,14 @@ class ReductionTiler {
         continue;
       draft_.explain("{} is packed too, as each step would take it to another page.",
                      buffer_of(read.load)->name);
-      return pack(draft_, space_, {read.load, row.axis, tiling_.cuts[d].tile, ""});
+      pack(draft_, space_, {read.load, row.axis, tiling_.cuts[d].tile, ""});
+      return;
     }
   }
 
   void suggest_variants() const {
+    // Each version would keep the weights in a form of its own.
+    if (packs_weights(draft_, tile_)) return;
     if (rows_.empty() && is_along_columns() && columns_.size() == 1 && batch_.empty() &&
         !depth_.empty()) {
       const Expr& extent = profile_.dimensions[columns_.front()].exact_extent;

@@ -105,6 +105,7 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
     const bool is_several = is_vector && tiling.lanes > 0 && tiling.lanes < tile;
     peel(outside_tile, tile, is_one_tile ? block_name : "_tile",
          is_vector && !is_several ? "_lane" : "_unrolled");
+    if (d == tiling.leading && !is_one_tile) std::ranges::rotate(tiles, tiles.end() - 1);
     if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
     (is_vector ? vector : is_pure ? unrolled : steps).push_back(loop);
     if (!is_vector && !is_pure) unrolled_steps.push_back(loop);

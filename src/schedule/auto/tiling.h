@@ -24,6 +24,8 @@ struct Tiling {
   std::vector<Cut> cuts;  ///< For each dimension.
   /// The dimensions, outermost first. It orders the loops within each of the levels above.
   std::vector<std::size_t> order;
+  /// A dimension whose tiles go outside all others within a block.
+  std::optional<std::size_t> leading;
   std::optional<std::size_t> vector;
   /// The vector's width, if that is less than the tile of its dimension.
   std::int64_t lanes = 0;

@@ -24,6 +24,7 @@ void apply(const Directive& directive, Plan& plan) {
       {"layout", layout},
       {"rfactor", rfactor},
       {"merge", merge},
+      {"winograd", winograd},
   };
   const SourceScope scope(directive.location);
   primitives.at(directive.name)(directive, plan);

@@ -46,6 +46,9 @@ std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second);
 /// `rfactor` on the loop at `position`; returns the nest of partial results.
 NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::string& name);
 
+// winograd.cpp
+void winograd(const Directive& directive, Plan& plan);
+
 /// A loop that a directive names as "Stage.axis".
 struct LoopRef {
   NestId nest;

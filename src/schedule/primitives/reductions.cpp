@@ -207,7 +207,7 @@ std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
   };
   if (!std::ranges::equal(a.axes, b.axes, same_range) ||
       !std::ranges::equal(a.reduce_axes, b.reduce_axes, same_range) ||
-      !a.where.same_as(rename(b.where))) {
+      !a.where.same_as(rename(b.where)) || !a.condition.same_as(b.condition)) {
     return "their axes or conditions differ";
   }
   if (depends_on(plan, second, first) || depends_on(plan, first, second))

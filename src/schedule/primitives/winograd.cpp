@@ -1,0 +1,326 @@
+// Winograd's F(2, 3): two neighbouring results of a window of three taps take four multiplications
+// rather than six. With data d0..d3 and weights g0..g2,
+//
+//     m0 = (d0 - d2) * g0                       m1 = (d1 + d2) * (g0 + g1 + g2) / 2
+//     m3 = (d3 - d1) * g2                       m2 = (d2 - d1) * (g0 - g1 + g2) / 2
+//     y0 = m0 + (m1 + m2)                       y1 = m3 + (m1 - m2)
+//
+// and the sums over channels are taken of the m. Along two axes, 16 stand for 36. Larger tiles
+// would save more, but only here does each result depend on its own window alone, so that a large
+// value cannot drown its neighbours in its rounding error.
+//
+// These sums would turn an infinity into NaN, and may overflow where the plain ones do not. So the
+// magnitudes are checked in each call, and the plain form stands by.
+
+#include "schedule/primitives/winograd.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "schedule/axis_ranges.h"
+#include "schedule/primitives/primitives.h"
+#include "texc/maths.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+constexpr std::int64_t taps = 3;
+constexpr std::int64_t products = 4;
+/// Each window multiplies the code of the transforms by three.
+constexpr std::size_t max_windows = 3;
+/// If the magnitudes of the data and of the weights each sum to less, no intermediate exceeds 1e38.
+constexpr double largest_safe_sum = 1e17;
+
+using Window = Convolution::Window;
+using Element = std::function<Expr(const Substitution&)>;
+
+std::optional<Window> window_of(const Nest& nest, const Axis& position, const Expr& data,
+                                const Expr& weight) {
+  if (!uses(data, position) || uses(weight, position) || !is_const(position.lo(), 0))
+    return std::nullopt;
+  for (const Axis& tap : nest.reduce_axes) {
+    if (!is_const(tap.lo(), 0) || !is_const(tap.hi(), taps)) continue;
+    const Expr slid = substitute(data, {{position, position + tap}, {tap, make_index(0)}});
+    if (simplify(slid).same_as(simplify(data))) return Window{position, tap};
+  }
+  return std::nullopt;
+}
+
+/// The nest's axes that `e` uses, or all if it is undefined, in the order of their loops.
+std::vector<Axis> axes_in(const Nest& nest, const std::vector<Axis>& axes, const Expr& e) {
+  std::vector<Axis> used = axes;
+  std::erase_if(used, [&](const Axis& axis) { return e.defined() && !uses(e, axis); });
+  std::ranges::stable_sort(used, {}, [&](const Axis& axis) { return nest.loop_of(axis); });
+  return used;
+}
+
+/// Import may have proved a load safe only where no axis is empty, even one that it does not use.
+bool is_safe_alone(const Nest& nest, const Expr& factor, const std::vector<Window>& slid) {
+  std::vector<Axis> axes = nest.axes;
+  axes.insert(axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  Simplifier simplifier;
+  const auto has_steps = [&](const Axis& axis) { return simplifier.proves(axis.lo() < axis.hi()); };
+  if (std::ranges::all_of(axes, has_steps)) return true;
+
+  Substitution first_taps;
+  for (const auto& [position, tap] : slid) {
+    first_taps[tap] = make_index(0);
+    *std::ranges::find_if(axes, [&, &p = position](const Axis& axis) { return axis.same_as(p); }) =
+        Axis(position, position.lo(), position.hi() + (taps - 1));
+  }
+  const Expr alone = substitute(factor, first_taps);
+  Simplifier::Scope scope(simplifier);
+  for (const Axis& axis : axes) {
+    if (uses(alone, axis)) scope.assume_range(axis, axis.lo(), axis.hi());
+  }
+  return std::ranges::all_of(collect({alone}, Op::Load), [&](const Expr& load) {
+    for (std::size_t d = 0; d < load->operands.size(); ++d) {
+      const Expr& index = load->operands[d];
+      if (!simplifier.proves(index >= 0 && index < buffer_of(load)->shape[d])) return false;
+    }
+    return true;
+  });
+}
+
+class Transform {
+ public:
+  Transform(Plan& plan, NestId id, Convolution convolution)
+      : plan_(plan), id_(id), nest_(plan[id]), of_(std::move(convolution)) {
+    for (const Window& window : of_.windows)
+      picks_.push_back(axis(products, nest_.fresh_axis_name(name_of(window.position) + "_term")));
+  }
+
+  void run() {
+    const Expr is_safe = add_check();
+    const Expr plain = add_plain_form(is_safe);
+    const Expr fast = results_from(add_products(add_data(), add_weights()));
+    nest_.values = Substituter(Substitution{{nest_.totals.front(), select(is_safe, fast, plain)}})(
+        nest_.values);
+    nest_.clear_reduction();
+    std::erase_if(nest_.loops, [](const Loop& loop) { return loop.role == Role::Reduce; });
+    plan_.redefined(id_);
+  }
+
+ private:
+  Expr number(double value) const { return make_float(of_.data.dtype(), value); }
+  Expr sign(const Expr& is_positive) const { return select(is_positive, number(1), number(-1)); }
+  static Expr fma(const Expr& a, const Expr& b, const Expr& c) {
+    return make(Op::Fma, a->type, {a, b, c});
+  }
+
+  /// `axes` without the taps, and with `extent` of its own for each window's position.
+  std::vector<Axis> reshaped(const std::vector<Axis>& axes,
+                             const std::function<Expr(const Expr&)>& extent) const {
+    std::vector<Axis> kept;
+    for (Axis axis : axes) {
+      const auto is_tap = [&](const Window& window) { return window.tap.same_as(axis); };
+      const auto is_slid = [&](const Window& window) { return window.position.same_as(axis); };
+      if (std::ranges::any_of(of_.windows, is_slid))
+        axis = Axis(axis, axis.lo(), simplify(extent(axis.hi())));
+      if (std::ranges::none_of(of_.windows, is_tap)) kept.push_back(axis);
+    }
+    return kept;
+  }
+
+  /// In the new nests, a window's position counts pairs of results.
+  std::vector<Axis> by_pairs(std::initializer_list<std::vector<Axis>> parts) const {
+    std::vector<Axis> all;
+    for (const std::vector<Axis>& part : parts) all.insert(all.end(), part.begin(), part.end());
+    return reshaped(all, [](const Expr& extent) { return floordiv(extent + 1, 2); });
+  }
+
+  /// Adds a nest with axes of its own in place of those given. Returns a load of it at those.
+  Expr add(const std::string& suffix, Nest nest) {
+    const std::vector<Expr> indices = nest.axis_variables();
+    Substitution renamed;
+    for (std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
+      for (Axis& axis : *axes) {
+        const Expr own = renamed[axis] = make_variable(name_of(axis), Variable::Kind::Axis);
+        axis = Axis(own, axis.lo(), axis.hi());
+      }
+    }
+    nest.transform(Substituter(std::move(renamed)));
+    nest.results = {plan_.add_scratch(nest_.name + suffix, nest.values.front().dtype(), nest.axes)};
+    nest.name = nest.results.front()->name;
+    nest.location = nest_.location;
+    nest.reset_loops();
+    Expr load = make_load(nest.results.front(), indices);
+    plan_.add(std::move(nest), id_);
+    return load;
+  }
+
+  static Nest map(std::vector<Axis> axes, const Expr& value) {
+    Nest nest;
+    nest.axes = std::move(axes);
+    nest.values = {value};
+    return nest;
+  }
+
+  Nest total(std::vector<Axis> axes, std::vector<Axis> over, const Expr& source) const {
+    Nest nest;
+    nest.axes = std::move(axes);
+    nest.reduce_axes = std::move(over);
+    nest.set_reduction(nest_.combiner, {source});
+    nest.values = nest.totals;
+    return nest;
+  }
+
+  /// All the axes that `e` uses, in the order of their loops.
+  std::vector<Axis> domain_of(const Expr& e) const {
+    std::vector<Axis> all = nest_.axes;
+    all.insert(all.end(), nest_.reduce_axes.begin(), nest_.reduce_axes.end());
+    return axes_in(nest_, all, e);
+  }
+
+  /// The data where each window starts at `starts`.
+  Expr data_at(Substitution starts) const {
+    for (const Window& window : of_.windows) starts[window.tap] = make_index(0);
+    return simplify(substitute(of_.data, std::move(starts)));
+  }
+
+  Expr add_check() {
+    const std::vector<Axis> reach =
+        reshaped(domain_of(of_.data), [](const Expr& extent) { return extent + (taps - 1); });
+    const Expr data = add("_data_size", total({}, reach, abs(data_at({}))));
+    const Expr weights = add("_weight_size", total({}, domain_of(of_.weight), abs(of_.weight)));
+    Nest check = map({}, data < number(largest_safe_sum) && weights < number(largest_safe_sum));
+    check.pinned = true;
+    return add("_is_tame", std::move(check));
+  }
+
+  Expr add_plain_form(const Expr& is_safe) {
+    Nest plain = total(axes_in(nest_, nest_.axes, {}), axes_in(nest_, nest_.reduce_axes, {}),
+                       nest_.sources.front());
+    plain.condition = !is_safe;
+    plain.pinned = true;
+    const Expr load = add("_plain", std::move(plain));
+    return make_load(buffer_of(load), load->operands, guarded);
+  }
+
+  /// Applies a transform along each window in turn. `along` gets the window's number, and a
+  /// function from the value of that window's variable to what is inside.
+  template <typename Along>
+  Expr nested(const Element& innermost, Axis Window::* variable, Along along, std::size_t w = 0,
+              const Substitution& chosen = {}) const {
+    if (w == of_.windows.size()) return innermost(chosen);
+    return along(w, [&](const Expr& value) {
+      Substitution more = chosen;
+      more[of_.windows[w].*variable] = value;
+      return nested(innermost, variable, along, w + 1, more);
+    });
+  }
+
+  Expr add_data() {
+    const auto along = [&](std::size_t w, const std::function<Expr(const Expr&)>& at) {
+      const Axis& position = of_.windows[w].position;
+      const Axis& pick = picks_[w];
+      // The last pair of an odd extent has no d3, and no use for m3.
+      const Expr own = minimum(position * 2 + pick, position.hi() + 1);
+      const bool is_even = provably_equal(position.hi() % 2, make_index(0));
+      return fma(sign(pick == 1), at(position * 2 + 2 - floordiv(pick, 2)),
+                 at(is_even ? position * 2 + pick : own));
+    };
+    const Expr value =
+        nested([&](const Substitution& at) { return data_at(at); }, &Window::position, along);
+    return add("_data", map(by_pairs({picks_, domain_of(of_.data)}), value));
+  }
+
+  Expr add_weights() {
+    const auto along = [&](std::size_t w, const std::function<Expr(const Expr&)>& at) {
+      const Axis& pick = picks_[w];
+      const Expr first = at(make_index(0));
+      const Expr last = at(make_index(2));
+      const Expr mean = fma(sign(pick == 1), at(make_index(1)), first + last) * number(0.5);
+      return select(pick == 0, first, select(pick == 3, last, mean));
+    };
+    const Expr value = nested([&](const Substitution& at) { return substitute(of_.weight, at); },
+                              &Window::tap, along);
+    return add("_weights", map(by_pairs({picks_, axes_in(nest_, nest_.reduce_axes, of_.weight),
+                                         axes_in(nest_, nest_.axes, of_.weight)}),
+                               value));
+  }
+
+  Expr add_products(const Expr& data, const Expr& weights) {
+    const std::vector<Axis> axes = by_pairs({picks_, axes_in(nest_, nest_.axes, {})});
+    const std::vector<Axis> channels = by_pairs({axes_in(nest_, nest_.reduce_axes, {})});
+    return add("_products", channels.empty() ? map(axes, data * weights)
+                                             : total(axes, channels, data * weights));
+  }
+
+  Expr results_from(const Expr& totals) const {
+    const auto along = [&](std::size_t w, const std::function<Expr(const Expr&)>& at) {
+      const Expr second = of_.windows[w].position % 2;
+      return at(second * 3) + fma(sign(second == 0), at(make_index(2)), at(make_index(1)));
+    };
+    const auto product = [&](const Substitution& picked) {
+      Substitution place;
+      for (std::size_t w = 0; w < picks_.size(); ++w) {
+        const Axis& position = of_.windows[w].position;
+        place[picks_[w]] = picked.at(position);
+        place[position] = floordiv(position, 2);
+      }
+      return substitute(totals, std::move(place));
+    };
+    return nested(product, &Window::position, along);
+  }
+
+  Plan& plan_;
+  NestId id_;
+  Nest& nest_;
+  Convolution of_;
+  std::vector<Axis> picks_;  ///< For each window, which of the four products.
+};
+
+}  // namespace
+
+std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
+                                             std::string& obstacle) {
+  const auto refuse = [&](const char* reason) {
+    obstacle = reason;
+    return std::nullopt;
+  };
+  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.sources.size() != 1 ||
+      nest.sources.front()->op != Op::Mul || !is_float(nest.sources.front().dtype())) {
+    return refuse("it is not a sum of products of floats");
+  }
+  if (nest.pinned || nest.is_unbounded() || !is_const(nest.where, 1) ||
+      !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) {
+    return refuse("it has a condition, or ranges that depend on more than sizes");
+  }
+  const auto is_serial = [](const Loop& loop) {
+    return loop.kind == LoopKind::Serial && loop.prefetches.empty();
+  };
+  if (!nest.relations.empty() || !std::ranges::all_of(nest.loops, is_serial))
+    return refuse("its loops are already scheduled");
+
+  const std::vector<Expr>& factors = nest.sources.front()->operands;
+  const std::size_t slid = uses(factors[0], nest.axes[axis]) ? 0 : 1;
+  Convolution found{{}, factors[slid], factors[1 - slid]};
+  for (std::size_t d = axis; d < nest.axes.size() && found.windows.size() < max_windows; ++d) {
+    const std::optional<Window> window = window_of(nest, nest.axes[d], found.data, found.weight);
+    if (window) found.windows.push_back(*window);
+    if (found.windows.empty()) return refuse("no window of three taps slides along that axis");
+  }
+  if (!is_safe_alone(nest, found.data, found.windows) || !is_safe_alone(nest, found.weight, {}))
+    return refuse("its reads may be out of range where one of its axes is empty");
+  return found;
+}
+
+void winograd(const Directive& directive, Plan& plan) {
+  const LoopRef at = find_loop(plan, directive.arguments[0]);
+  const Nest& nest = plan[at.nest];
+  const int axis = position(nest.axis_variables(), nest.loops[at.position].axis);
+  std::string obstacle = "that loop is not one of its output axes";
+  std::optional<Convolution> convolution;
+  if (axis >= 0) convolution = convolution_along(nest, axis, obstacle);
+  if (!convolution) fail("cannot apply winograd to {}: {}", directive.arguments[0], obstacle);
+  Transform(plan, at.nest, std::move(*convolution)).run();
+}
+
+}  // namespace texc::schedule

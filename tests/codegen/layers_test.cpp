@@ -1,0 +1,156 @@
+// Programs that are compiled in layers, and what runs when a kernel is built.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "codegen/compilation.h"
+#include "support/errors.h"
+#include "support/networks.h"
+#include "support/programs.h"
+#include "texc/maths.h"
+
+namespace texc::test {
+namespace {
+
+codegen::Compiled compiled(const Program& program, const BuildOptions& options = {}) {
+  return codegen::Compilation(ir::Graph(program.inputs, program.outputs), options).compile();
+}
+
+std::size_t layers_in(const Program& program, const BuildOptions& options = {}) {
+  const std::string text = lower(program.inputs, program.outputs, options, Form::Llvm);
+  std::size_t count = 0;
+  const std::string_view start = "define hidden i32 @texc_layer";
+  for (std::size_t at = 0; (at = text.find(start, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+Tensor shifted(const Tensor& x, double scale) {
+  const Expr& n = x.shape()[0];
+  return compute(x.shape(), [&](const Expr& i) { return x((i + 1) % n) * scale + 1; }, "shifted");
+}
+
+Program chain(int length, int kinds) {
+  const Tensor input = placeholder({var("n")}, Float32, "X");
+  Tensor x = input;
+  for (int i = 0; i < length; ++i) x = shifted(x, 0.5 + 0.001 * (i % kinds));
+  return {{input}, {x}, Schedule()};
+}
+
+TEST(Layers, ThoseThatDifferOnlyInTheirBuffersAreCompiledOnce) {
+  // The first reads an argument and the last writes one.
+  EXPECT_EQ(layers_in(chain(20, 1), {.schedule = Schedule()}), 3);
+  EXPECT_EQ(layers_in(chain(20, 3), {.schedule = Schedule()}), 5);
+  EXPECT_TRUE(matches_interpreter(chain(20, 3), {{"n", 37}}, {.dynamic = true}));
+}
+
+TEST(Layers, ManyShareAnObjectFile) {
+  EXPECT_LT(compiled(chain(100, 100), {.schedule = Schedule()}).objects.size(), 100);
+  EXPECT_TRUE(matches_interpreter(chain(100, 100), {{"n", 5}}));
+}
+
+TEST(Layers, ProgressIsToldInOrderOnTheCallingThread) {
+  const Program program = chain(12, 12);
+  std::vector<int> steps;
+  int total = 0;
+  const auto note = [&, caller = std::this_thread::get_id()](int done, int all) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    steps.push_back(done);
+    total = all;
+  };
+  compiled(program, {.schedule = Schedule(), .on_progress = note});
+  ASSERT_FALSE(steps.empty());
+  EXPECT_TRUE(std::ranges::is_sorted(steps));
+  EXPECT_EQ(steps.back(), 12);
+  EXPECT_EQ(total, 12);
+}
+
+TEST(Layers, AFailedCheckNamesItsOwnStage) {
+  const Tensor first = placeholder({4}, Int64, "I");
+  Tensor x = first;
+  for (int i = 0; i < 12; ++i)
+    x = compute(
+        {4}, [&](const Expr& j) { return first(x(j)) + (i == 6); }, "S" + std::to_string(i));
+  const Kernel kernel = build({first}, {x}, {.schedule = Schedule()});
+  EXPECT_TRUE(refuses([&] { kernel.run({make_array(Int64, {4}, "0 1 2 3")}); }, {"S7", "index 4"}));
+}
+
+TEST(Layers, VersionsAndExternStagesKeepTheirPlaces) {
+  Program program = chain(10, 2);
+  const Tensor x = program.outputs[0];
+  const auto negate = [](List<View> in, List<View> out) {
+    const auto* from = static_cast<const float*>(in[0].data());
+    std::transform(from, from + in[0].size(), static_cast<float*>(out[0].data()), std::negate());
+  };
+  program.outputs = {shifted(extern_stage({x}, {placeholder(x.shape())}, negate)[0], 2)};
+  program.schedule = Schedule().specialize(x.shape()[0] < 4, Schedule().split("shifted.i", 2));
+  for (const std::int64_t n : {3, 9})
+    EXPECT_TRUE(matches_interpreter(program, {{"n", n}}, {.dynamic = true}));
+}
+
+Program scaled_by(const Tensor& table) {
+  const Tensor x = placeholder(table.shape(), Float32, "X");
+  return {{x}, {compute(x.shape(), [&](const Expr& i) { return x(i) * table(i); }, "Y")}};
+}
+
+TEST(Folding, KeepsOnlyWhatCallsRead) {
+  const Tensor raw = constant(make_array(Float32, {2, 3}, "1 2 3 8 14 22"), "raw");
+  const Axis k = reduce_axis(0, 2);
+  const Tensor sums = compute({3}, [&](const Expr& i) { return sum(raw(k, i), k); }, "sums");
+  const Program program = scaled_by(compute({3}, [&](const Expr& i) { return sqrt(sums(i)); }));
+  const std::vector<Array> constants = compiled(program).constants;
+  ASSERT_EQ(constants.size(), 1);
+  const auto* roots = static_cast<const float*>(constants[0].data());
+  EXPECT_EQ(std::vector(roots, roots + 3), std::vector<float>({3, 4, 5}));
+  EXPECT_TRUE(matches_interpreter(program, {}));
+}
+
+TEST(Folding, FreesAConstantThatIsMovedIn) {
+  std::weak_ptr<std::vector<float>> watched;
+  const auto program = [&] {
+    const auto data = std::make_shared<std::vector<float>>(64 * 32, 1);
+    watched = data;
+    const Tensor x = placeholder({12, 64}, Float32, "X");
+    return Program{{x}, {op("matmul", {x, constant(Array(view(data->data(), {64, 32}), data))})}};
+  };
+  Program layer = program();
+  const Kernel kernel = build(layer.inputs, std::move(layer.outputs), {.savable = false});
+  EXPECT_TRUE(watched.expired());
+  EXPECT_TRUE(arrays_agree(kernel.run({make_array(Float32, {12, 64}, "2")})[0],
+                           make_array(Float32, {12, 32}, "128")));
+}
+
+TEST(Folding, AScatterIsFoldedOnlyIfAllOfItIsConstant) {
+  const Tensor start = constant(make_array(Float32, {3}, "1 2 3"), "start");
+  const Tensor places = constant(make_array(Int64, {4}, "2 0 2 1"), "places");
+  const Axis e = axis(4, "e");
+  const Program folded = scaled_by(scatter(start, e, {places(e)}, 1.0, sum));
+  EXPECT_EQ(compiled(folded).constants.size(), 1);
+  EXPECT_TRUE(matches_interpreter(folded, {}));
+
+  const Tensor updates = placeholder({4}, Float32, "updates");
+  Program varying = scaled_by(scatter(start, e, {places(e)}, updates(e), sum));
+  varying.inputs.push_back(updates);
+  EXPECT_TRUE(matches_interpreter(varying, {}));
+}
+
+TEST(Folding, LeavesWhatDependsOnASizeOrWouldBeHuge) {
+  const auto table = [](const Expr& n) {
+    return compute({n}, [](const Expr& i) { return sin(cast(i, Float32)); }, "table");
+  };
+  const BuildOptions plain{.schedule = Schedule()};
+  EXPECT_EQ(compiled(scaled_by(table(100)), plain).constants.size(), 1);
+  EXPECT_TRUE(compiled(scaled_by(table(var("n"))), plain).constants.empty());
+  EXPECT_TRUE(compiled(scaled_by(table(1 << 30)), plain).constants.empty());
+}
+
+TEST(Folding, ABadConstantIndexIsAnErrorOfTheBuild) {
+  const Tensor values = constant(make_array(Float32, {3}, "1 2 3"), "values");
+  const Tensor places = constant(make_array(Int64, {3}, "0 7 1"), "places");
+  const Program program = scaled_by(compute({3}, [&](const Expr& i) { return values(places(i)); }));
+  EXPECT_TRUE(refuses([&] { compiled(program); }, {"values", "index 7"}));
+}
+
+}  // namespace
+}  // namespace texc::test
