@@ -17,3 +17,14 @@ endif()
 if(TEXC_HOST_HAS_AVX2)
   target_compile_options(texc_simulator PRIVATE -march=x86-64-v3)
 endif()
+
+# Its own tests call it directly.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(simulator_tests ${sources})
+target_link_libraries(simulator_tests PRIVATE texc_simulator texc_test_support GTest::gtest_main)
+find_path(TEXC_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(TEXC_CUDA_HEADERS)
+  target_include_directories(simulator_tests SYSTEM PRIVATE ${TEXC_CUDA_HEADERS})
+endif()
+gtest_discover_tests(simulator_tests DISCOVERY_MODE PRE_TEST PROPERTIES
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)

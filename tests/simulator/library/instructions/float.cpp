@@ -56,7 +56,9 @@ T with_sign_of(T sign, T a) {
 }
 
 /// A huge divisor makes the reciprocal vanish, and with it the quotient.
-float divide_approximately(float a, float b) { return a * flushed(1 / b); }
+float divide_approximately(float a, float b) {
+  return std::abs(b) > 0x1p126F ? a * std::copysign(0.0F, b) : a / b;
+}
 
 /// `rcp` and `rsqrt` with `.approx.ftz.f64` read and write only the upper 32 bits.
 template <auto F>

@@ -119,9 +119,9 @@ std::string DeviceMemory::locate(std::uint64_t address) const {
   for (const auto& [base, allocation] : live_) {
     const std::uint64_t end = base + allocation->size;
     if (address - end < reach)
-      return fmt::format("{} bytes past the end of {}", address - end, allocation->name());
+      return fmt::format("at offset {} of {}", address - base, allocation->name());
     if (base - address < reach)
-      return fmt::format("{} bytes before {}", base - address, allocation->name());
+      return fmt::format("at offset -{} of {}", base - address, allocation->name());
   }
   return fmt::format("at {:#x}, which is {}", address,
                      is_device_address(address) ? "in no allocation" : "not device memory");

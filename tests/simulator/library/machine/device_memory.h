@@ -82,7 +82,7 @@ class DeviceMemory {
   const std::map<std::uint64_t, std::shared_ptr<Allocation>>& allocations() const { return live_; }
 
   static bool is_device_address(std::uint64_t address) { return address >= kFirstAddress / 2; }
-  /// Says where a bad address lies, as in "4 bytes past the end of the allocation of ...".
+  /// Says where a bad address lies, as in "at offset 68 of the allocation of 64 bytes at ...".
   std::string locate(std::uint64_t address) const;
 
  private:

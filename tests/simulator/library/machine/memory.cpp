@@ -1,10 +1,12 @@
 #include "machine/memory.h"
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 
 #include "fault.h"
 #include "machine/device_memory.h"
+#include "machine/races.h"
 #include "machine/traffic.h"
 
 namespace texc::sim {
@@ -18,15 +20,6 @@ constexpr std::byte kGarbage{0x7b};
 
 const char* noun(Access access) {
   return access >= Access::Update ? "atomic" : writes(access) ? "write" : "read";
-}
-
-/// Whether two accesses with no order between them, one a write, are still in order. A plain read
-/// beside compare-and-swaps is the first guess of their loop.
-bool may_overlap(Stamp a, Stamp b) {
-  const auto guess = [](Stamp read, Stamp swap) {
-    return read.access() == Access::Read && swap.access() == Access::CompareAndSwap;
-  };
-  return (a.strong() && b.strong()) || guess(a, b) || guess(b, a);
 }
 
 /// `memcpy` with a size that the compiler knows.
@@ -93,18 +86,25 @@ std::byte* Memory::reach(const Request& request, int lane, const std::byte* valu
   return &parameters_[offset];
 }
 
-inline std::byte* Memory::reach_shared(const Request& request, int lane, const std::byte* value) {
+std::byte* Memory::reach_shared(const Request& request, int lane, const std::byte* value) {
   const std::uint64_t address = request.addresses[lane];
   const std::uint64_t index = (address - window(Space::Shared)) / kSharedSpacing;
   if (index >= shared_.size()) refuse(request, lane, Result::IllegalAddress, "out-of-range");
   Region& region = shared_[index];
   if (address < region.base || address + request.bytes > region.base + region.size)
     refuse(request, lane, Result::IllegalAddress, "out-of-range");
-  record(region, request, lane, value, ordering_.block_start());
-  return region.bytes + (address - region.base);
+  std::byte* bytes = region.bytes + (address - region.base);
+  const std::span<Cell> cells = region.history.cells(address, request.bytes, shared_cells_);
+  const auto is_quiet = [&](const Cell& cell) { return is_widely_read(cell, ordering_); };
+  if (request.access == Access::Read && std::ranges::all_of(cells, is_quiet)) return bytes;
+  for (const Cell& cell : cells)
+    if (cell.writes[0].time() < ordering_.block_start() && reads(request.access))
+      refuse(request, lane, Result::LaunchFailed, "uninitialised");
+  record(cells, request, lane, ordering_.block_start(), bytes, value);
+  return bytes;
 }
 
-inline std::byte* Memory::reach_global(const Request& request, int lane, const std::byte* value) {
+std::byte* Memory::reach_global(const Request& request, int lane, const std::byte* value) {
   const std::uint64_t address = request.addresses[lane];
   if (latest_ == nullptr || address - latest_->base >= latest_->size)
     latest_ = &global_region(request, lane);
@@ -126,7 +126,8 @@ inline std::byte* Memory::reach_global(const Request& request, int lane, const s
       refuse(request, lane, Result::IllegalAddress, "illegal", "the memory is constant");
     allocation.set_written(offset, inside);
   }
-  record(region, request, lane, value, 1);
+  record(region.history.cells(address, request.bytes, global_cells_), request, lane, 1,
+         region.bytes + offset, value);
   return region.bytes + offset;
 }
 
@@ -147,53 +148,29 @@ Memory::Region& Memory::global_region(const Request& request, int lane) {
                                      History(allocation->base, allocation->size), allocation});
 }
 
-inline void Memory::record(Region& region, const Request& request, int lane, const std::byte* value,
-                           std::uint64_t since) {
-  const std::uint64_t address = request.addresses[lane];
-  const int thread = request.first_thread + lane;
+void Memory::record(std::span<Cell> cells, const Request& request, int lane, std::uint64_t since,
+                    const std::byte* old, const std::byte* value) {
+  const std::uint64_t time = request.in_flight ? Stamp::kInFlight : ordering_.now();
   const Access access = request.access;
-  const Stamp stamp(request.in_flight ? Stamp::kInFlight : ordering_.now(), request.line, access,
-                    thread);
-  const auto settled = [&](Stamp other) {
-    return other.time() < since || ordering_.precedes(other, thread);
+  const Newcomer newcomer(ordering_, {time, request.line, access, request.first_thread + lane},
+                          since);
+  const auto keeps_value = [&](const Cell& cell) {
+    const std::size_t bytes = request.bytes / cells.size();
+    const std::size_t start = (&cell - cells.data()) * bytes;
+    return value != nullptr && std::memcmp(value + start, old + start, bytes) == 0;
   };
-
-  // A strong access does not stand in for a plain one, which races with more.
-  const auto remember = [&](std::array<Stamp, 2>& kept) {
-    if (kept[0].time() < since || (settled(kept[0]) && (kept[0].strong() || !stamp.strong()))) {
-      kept[0] = stamp;
-    } else if ((kept[1].warp() == kept[0].warp() && stamp.warp() != kept[0].warp()) ||
-               settled(kept[1])) {
-      kept[1] = stamp;
-    }
-  };
-
-  const bool is_shared = region.variable != nullptr;
-  const std::span<Cell> cells =
-      region.history.cells(address, request.bytes, is_shared ? shared_cells_ : global_cells_);
   for (Cell& cell : cells) {
-    if (cell.writes[0].time() < since) {
-      if (is_shared && reads(access)) refuse(request, lane, Result::LaunchFailed, "uninitialised");
-    } else {
-      if (access == Access::CachedRead) {
-        refuse(request, lane, Result::LaunchFailed, "non-coherent",
-               ordering_.author(cell.writes[0]) + " wrote there in the same launch");
-      }
-      for (const Stamp write : cell.writes) {
-        if (settled(write) || may_overlap(write, stamp)) continue;
-        const std::size_t piece = request.bytes / cells.size();
-        const std::size_t skip = (&cell - cells.data()) * piece;
-        const bool repeats =
-            value != nullptr && !reads(write.access()) &&
-            std::memcmp(value + skip, region.bytes + (address - region.base) + skip, piece) == 0;
-        if (!repeats) refuse_race(request, lane, write);
-      }
+    if (newcomer.exists(cell.writes[0])) {
+      if (access == Access::CachedRead) refuse_stale(request, lane, cell.writes[0]);
+      for (const Stamp write : cell.writes)
+        if (newcomer.races_with(write) && (reads(write.access()) || !keeps_value(cell)))
+          refuse_race(request, lane, write);
     }
     if (writes(access)) {
       for (const Stamp read : cell.reads)
-        if (!settled(read) && !may_overlap(read, stamp)) refuse_race(request, lane, read);
+        if (newcomer.races_with(read)) refuse_race(request, lane, read);
     }
-    remember(writes(access) ? cell.writes : cell.reads);
+    newcomer.join(writes(access) ? cell.writes : cell.reads);
   }
 }
 
@@ -230,10 +207,15 @@ std::string Memory::locate(std::uint64_t address) const {
 }
 
 void Memory::refuse(const Request& request, int lane, Result result, const char* fault,
-                    const std::string& detail) const {
-  fail_in_thread(request.first_thread + lane, result, "{} {} of {} bytes {}{}{}", fault,
-                 noun(request.access), request.bytes, locate(request.addresses[lane]),
-                 detail.empty() ? "" : ": ", detail);
+                    std::string_view detail) const {
+  fail_in_thread(request.first_thread + lane, result, "{} {}-byte {} {}{}{}", fault, request.bytes,
+                 noun(request.access), locate(request.addresses[lane]), detail.empty() ? "" : ": ",
+                 detail);
+}
+
+void Memory::refuse_stale(const Request& request, int lane, Stamp write) const {
+  refuse(request, lane, Result::LaunchFailed, "non-coherent",
+         ordering_.author(write) + " wrote there in the same launch");
 }
 
 void Memory::refuse_race(const Request& request, int lane, Stamp other) const {

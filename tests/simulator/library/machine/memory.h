@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "machine/history.h"
@@ -21,8 +23,9 @@ class Memory {
  public:
   Memory(const Launch& launch, DeviceMemory& device_memory, Ordering& ordering, Counters& counters);
 
-  void load(const Request& request, Payload& payload);
-  void store(const Request& request, const Payload& payload);
+  // Most of a run is spent in these two, so they inline what they call for each lane.
+  [[gnu::flatten]] void load(const Request& request, Payload& payload);
+  [[gnu::flatten]] void store(const Request& request, const Payload& payload);
 
   /// Checks and records one lane's access, and returns the bytes for the caller to use. It counts
   /// no traffic. `value` is what a plain store will write.
@@ -47,15 +50,18 @@ class Memory {
 
   std::byte* reach_shared(const Request& request, int lane, const std::byte* value);
   std::byte* reach_global(const Request& request, int lane, const std::byte* value);
-  Region& global_region(const Request& request, int lane);
-  /// Compares an access with the earlier ones from time `since` on, and adds it to them.
-  void record(Region& region, const Request& request, int lane, const std::byte* value,
-              std::uint64_t since);
+  [[gnu::noinline]] Region& global_region(const Request& request, int lane);
+  /// Compares an access with the earlier ones in its cells, and adds it to them. `old` is what
+  /// the memory holds.
+  void record(std::span<Cell> cells, const Request& request, int lane, std::uint64_t since,
+              const std::byte* old, const std::byte* value);
 
   std::string locate(std::uint64_t address) const;
-  [[noreturn]] void refuse(const Request& request, int lane, Result result, const char* fault,
-                           const std::string& detail = {}) const;
-  [[noreturn]] void refuse_race(const Request& request, int lane, Stamp other) const;
+  [[noreturn, gnu::noinline]] void refuse(const Request& request, int lane, Result result,
+                                          const char* fault, std::string_view detail = {}) const;
+  [[noreturn, gnu::noinline]] void refuse_stale(const Request& request, int lane,
+                                                Stamp write) const;
+  [[noreturn, gnu::noinline]] void refuse_race(const Request& request, int lane, Stamp other) const;
 
   const Launch& launch_;
   DeviceMemory& device_memory_;

@@ -40,6 +40,7 @@ class Ordering {
 
   std::uint64_t now() const { return now_; }
   std::uint64_t block_start() const { return block_start_; }
+  std::uint64_t last_barrier() const { return barrier_; }
 
   void begin_block();
   void barrier();

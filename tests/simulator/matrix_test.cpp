@@ -1,0 +1,108 @@
+// Tensor cores, and the asynchronous copies that feed them.
+
+#include <bit>
+
+#include "simulator/harness.h"
+
+namespace texc::sim {
+namespace {
+
+using enum Result;
+using SimulatedMatrices = KernelTest;
+
+constexpr int kStride = 24;
+
+/// A small whole number as a float16 or a bfloat16.
+unsigned short narrow(int value, bool brain) {
+  const auto bits = std::bit_cast<unsigned>(static_cast<float>(value));
+  if (brain || value == 0) return bits >> 16;
+  return (bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10));
+}
+
+int a_at(int row, int column) { return (row * 3 + column * column) % 11 - 5; }
+int b_at(int row, int column) { return (row * row + column * 5) % 13 - 6; }
+int c_at(int row, int column) { return row * 100 + column; }
+
+template <class F>
+auto laid_out(bool by_columns, F at) {
+  return tabulate(16 * kStride, [&](int i) {
+    return by_columns ? at(i % kStride, i / kStride) : at(i / kStride, i % kStride);
+  });
+}
+
+/// Computes `d = 2 (a b + c)`, with `a` passing through shared memory. The accumulator changes
+/// layout.
+Loaded multiplier(bool brain, int layouts) {
+  const std::string prefix = brain ? "__mma_bf16_m16n16k16_" : "__hmma_m16n16k16_";
+  const std::string a_layout = std::to_string(layouts / 2);
+  const std::string b_layout = std::to_string(layouts % 2);
+  return kernel("const short* a, const int* b, const float* c, float* d",
+                R"(
+    __shared__ __align__(32) short staged[16 * 24];
+    for (int i = t; i < 16 * 24; i += 32) staged[i] = a[i];
+    __syncwarp();
+    int x[8], y[8];
+    float sum[8];)" +
+                    prefix + "ld_a(x, (const int*)staged, 24, " + a_layout + ");" + prefix +
+                    "ld_b(y, b, 24, " + b_layout + ");" + "__hmma_m16n16k16_ld_c_f32(sum, c, 24, " +
+                    a_layout + ");" + prefix + (brain ? "mma_f32" : "mma_f32f32") +
+                    "(sum, x, y, sum, " + std::to_string(layouts) + ", 0);" +
+                    "for (float& each : sum) each *= 2;" +
+                    "__hmma_m16n16k16_st_c_f32(d, sum, 16, " + b_layout + ");",
+                brain ? 80 : 75);
+}
+
+TEST_F(SimulatedMatrices, MultiplyInEveryLayout) {
+  for (const bool brain : {false, true}) {
+    for (int layouts = 0; layouts < 4; ++layouts) {
+      const bool first = layouts / 2 != 0;
+      const bool second = layouts % 2 != 0;
+      const Buffer a(laid_out(first, [&](int i, int j) { return narrow(a_at(i, j), brain); }));
+      const Buffer b(laid_out(second, [&](int i, int j) { return narrow(b_at(i, j), brain); }));
+      const Buffer c(laid_out(first, [](int i, int j) { return static_cast<float>(c_at(i, j)); }));
+      const Buffer<float> d(256);
+      check(multiplier(brain, layouts).run(blocks_of(1, 32), a, b, c, d));
+      const auto expected = [&](int index) {
+        const int i = second ? index % 16 : index / 16;
+        const int j = second ? index / 16 : index % 16;
+        int sum = c_at(i, j);
+        for (int k = 0; k < 16; ++k) sum += a_at(i, k) * b_at(k, j);
+        return static_cast<float>(2 * sum);
+      };
+      EXPECT_EQ(d.read(), tabulate(256, expected)) << brain << layouts;
+      EXPECT_EQ(take_counters().matrix_multiplies, 1U);
+    }
+  }
+}
+
+TEST_F(SimulatedMatrices, NeedAWholeWarpAndOneAlignedTile) {
+  const Loaded k =
+      kernel("float* d, int stride, int spread",
+             "float x[8] = {}; __hmma_m16n16k16_st_c_f32(d + t * spread, x, stride, 0);");
+  const Buffer<float> d(15 * 20 + 16);
+  const Shape warp = blocks_of(1, 32);
+  EXPECT_EQ(k.run(warp, d, 20, 0), Success);
+  EXPECT_TRUE(reports(k.run(warp, d, 24, 0), IllegalAddress, {"out-of-range"}));
+  EXPECT_TRUE(reports(k.run(warp, d, 18, 0), MisalignedAddress, {"stride, 72"}));
+  EXPECT_TRUE(reports(k.run(warp, d.address + 16, 16, 0), MisalignedAddress, {"multiple of 32"}));
+  EXPECT_TRUE(reports(k.run(warp, d, 16, 8), IllegalInstruction, {"differs"}));
+  EXPECT_TRUE(reports(k.run(blocks_of(1, 31), d, 16, 0), IllegalInstruction, {"lane 31"}));
+}
+
+TEST_F(SimulatedMatrices, AreCopiedAsynchronouslyWithZerosPastTheEnd) {
+  const Loaded k = kernel("int* out, const int* in, int size", R"(
+    __shared__ __align__(16) int s[16];
+    const int bytes = 4 * max(0, min(4, size - 4 * t));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2; cp.async.wait_all;"
+                 :: "r"((unsigned)__cvta_generic_to_shared(s + 4 * t)), "l"(in + 4 * t), "r"(bytes) : "memory");
+    __syncthreads();
+    for (int i = t; i < 16; i += 4) out[i] = s[i];)");
+  const Buffer<int> out(16);
+  const Buffer<int> in(ascending(7));
+  check(k.run(blocks_of(1, 4), out, in, 7));
+  EXPECT_EQ(out.read(), tabulate(16, [](int i) { return i < 7 ? i : 0; }));
+  EXPECT_TRUE(reports(k.run(blocks_of(1, 4), out, in, 8), IllegalAddress, {"thread (1, 0, 0)"}));
+}
+
+}  // namespace
+}  // namespace texc::sim

@@ -1,0 +1,142 @@
+// Each race is planted and caught in both orders of execution, beside the code that mends it.
+
+#include "simulator/harness.h"
+
+namespace texc::sim {
+namespace {
+
+using enum Result;
+
+class SimulatedRaces : public KernelTest {
+ protected:
+  /// The body has the arrays `s`, shared and all zero, and `g`, global and all zero, and an `out`.
+  static Loaded with_arrays(const std::string& body) {
+    return kernel("int* g, int* results, bool mended", R"(
+      __shared__ __align__(16) int s[128];
+      int& out = results[blockIdx.x * blockDim.x + t];
+      for (int i = t; i < 128; i += blockDim.x) s[i] = 0;
+      __syncthreads();
+      )" + body + "\n__syncthreads(); if (t == 0) atomicAdd(g + 128, s[g[129]]);");
+  }
+
+  static Result run(const Loaded& k, const Shape& shape, bool mended) {
+    return k.run(shape, Buffer<int>(130, 0), Buffer<int>(256), mended);
+  }
+
+  /// The body must race unless `mended` is true.
+  static void expect_race(const Shape& shape, const std::string& body,
+                          std::vector<std::string> words = {}) {
+    const Loaded k = with_arrays(body);
+    words.emplace_back("racing");
+    for (const char* order : {"forward", "reversed"}) {
+      set("TEXC_SIM_ORDER", order);
+      EXPECT_TRUE(reports(run(k, shape, true), Success, {})) << order << body;
+      EXPECT_TRUE(reports(run(k, shape, false), LaunchFailed, words)) << order << body;
+    }
+  }
+};
+
+TEST_F(SimulatedRaces, BetweenWarps) {
+  const Shape shape = blocks_of(1, 64);
+  expect_race(shape, "s[t] = t; if (mended) __syncthreads(); out = s[63 - t];",
+              {"shared variable", "has no barrier after it"});
+  expect_race(shape, "out = s[63 - t]; if (mended) __syncthreads(); s[t] = t;");
+  expect_race(shape, "s[t] = t; if (mended) __syncthreads(); s[63 - t] = t;");
+  expect_race(shape, "s[t] = t; if (mended) __syncthreads(); else __syncwarp(); out = s[63 - t];");
+}
+
+TEST_F(SimulatedRaces, WithinAWarp) {
+  const Shape shape = blocks_of(1, 32);
+  expect_race(shape, "s[t] = t; if (mended) __syncwarp(); out = s[t ^ 1];",
+              {"thread (0, 0, 0): racing 4-byte read", "write by thread (1, 0, 0) at line"});
+  expect_race(shape, "s[t] = t; if (mended) __syncwarp(); out = s[__shfl_xor_sync(~0u, t, 1)];");
+  expect_race(
+      shape, "s[t] = t; __syncwarp(t < 16 ? 0xffff : 0xffff0000); out = s[t ^ (mended ? 8 : 16)];");
+}
+
+TEST_F(SimulatedRaces, AreOrderedByChainsOfWarpBarriers) {
+  expect_race(blocks_of(1, 3), R"(
+    if (t == 0) s[0] = 1;
+    if (t < 2 && mended) __syncwarp(3);
+    if (t > 0) __syncwarp(6);
+    if (t == 2) out = s[0];)");
+}
+
+TEST_F(SimulatedRaces, OfOneWriterAmongManyReaders) {
+  for (const char* writer : {"0", "40", "95"}) {
+    expect_race(blocks_of(1, 96),
+                std::string("out = s[0]; __syncwarp(); if (mended) __syncthreads(); if (t == ") +
+                    writer + ") s[0] = 1;");
+  }
+}
+
+TEST_F(SimulatedRaces, AcrossTheEndOfALoop) {
+  expect_race(blocks_of(1, 64), R"(
+    for (int i = 0; i < 3; ++i) {
+      s[t] = i + t;
+      __syncthreads();
+      out = s[63 - t];
+      if (mended) __syncthreads();
+    })");
+}
+
+TEST_F(SimulatedRaces, AreFoundToTheByte) {
+  expect_race(blocks_of(1, 64), "((char*)s)[t] = t; out = ((char*)s)[mended ? t : t ^ 1];");
+  expect_race(
+      blocks_of(1, 32),
+      "((int4*)s)[t] = int4{t, t, t, t}; out = ((short*)s)[t * 8 + (mended ? 7 : 8) & 255];");
+}
+
+TEST_F(SimulatedRaces, AreNotWritesOfTheSameValue) {
+  expect_race(blocks_of(1, 64), "s[1] = mended ? 7 : t;");
+  expect_race(blocks_of(2, 64), "g[1] = mended ? 7 : blockIdx.x;", {"of block"});
+}
+
+TEST_F(SimulatedRaces, InGlobalMemory) {
+  expect_race(blocks_of(1, 64), "g[t] = t; if (mended) __syncthreads(); out = g[63 - t];",
+              {"allocation"});
+  expect_race(blocks_of(2, 1),
+              "g[blockIdx.x] = 1; __syncthreads(); out = g[blockIdx.x ^ !mended];");
+  expect_race(blocks_of(2, 1), "if (mended) atomicAdd(g, 1); else g[0] += 1;");
+}
+
+TEST_F(SimulatedRaces, BetweenAtomicsAndPlainAccesses) {
+  expect_race(
+      blocks_of(1, 64),
+      "if (t == 0) s[1] = 5; if (mended) __syncthreads(); else __syncwarp(); atomicAdd(s + 1, 1);");
+  expect_race(blocks_of(1, 64),
+              "atomicAdd(s + 1, 1); if (mended) __syncthreads(); else __syncwarp(); if (t == 0) "
+              "out = s[1];");
+  expect_race(blocks_of(2, 1),
+              "if (blockIdx.x == 0 && !mended) g[0] = 5; __syncthreads(); atomicAdd(g, 1);");
+}
+
+TEST_F(SimulatedRaces, AreMendedByAFenceAndATicket) {
+  expect_race(blocks_of(3, 64), R"(
+    if (t == 33) g[1 + blockIdx.x] = 7;
+    __syncthreads();
+    if (t == 0) {
+      if (mended) __threadfence();
+      s[1] = atomicAdd(g, 1) == gridDim.x - 1;
+    }
+    __syncthreads();
+    if (s[1] && t < gridDim.x) out = g[1 + t];)");
+}
+
+TEST_F(SimulatedRaces, WithACopyThatHasNotBeenWaitedFor) {
+  const std::string copies = R"(
+    for (int i = 0; i < 2; ++i) {
+      const unsigned to = __cvta_generic_to_shared(s + 64 * i + t);
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(to), "l"(g + t) : "memory");
+      asm volatile("cp.async.commit_group;");
+    }
+    asm volatile("cp.async.wait_group 1;" ::: "memory");)";
+  const std::string finish = R"(asm volatile("cp.async.wait_all;" ::: "memory");)";
+  expect_race(blocks_of(1, 64),
+              copies + "__syncthreads(); out = s[t + (mended ? 0 : 64)];" + finish,
+              {"has not been waited for"});
+  expect_race(blocks_of(1, 64), copies + "if (mended) __syncthreads(); out = s[63 - t];" + finish);
+}
+
+}  // namespace
+}  // namespace texc::sim
