@@ -119,6 +119,12 @@ CLI::App& add_command(CLI::App& app, Request& request, Command command, const st
               ->callback([&request, command] { request.command = command; });
 }
 
+void add_triple(CLI::App& app, Request& request) {
+  app.add_option("--triple", request.triple,
+                 "The system to compile for, such as aarch64-linux-gnu (default: this one)")
+      ->type_name("T");
+}
+
 void add_lower(CLI::App& app, Request& request) {
   CLI::App& lower = add_command(app, request, Command::Lower, "lower",
                                 "Print a program's loop nests, schedule or code",
@@ -134,6 +140,7 @@ void add_lower(CLI::App& app, Request& request) {
               {"ptx", Form::Ptx},
               {"dot", Form::Dot}},
              "The form to print (default: ir, the loop nests)");
+  add_triple(lower, request);
   add_compiler_options(lower, request);
 }
 
@@ -166,6 +173,28 @@ void add_bench(CLI::App& app, Request& request) {
   bench.add_flag("--no-limits", request.no_limits,
                  "Do not measure the machine's peak arithmetic and bandwidth");
   add_compiler_options(bench, request);
+}
+
+void add_build(CLI::App& app, Request& request) {
+  CLI::App& build = add_command(app, request, Command::Build, "build",
+                                "Compile a program ahead of time, for use from C",
+                                "A C header is written beside it. Sizes stay symbolic unless "
+                                "--size gives them.\n\nExamples:\n"
+                                "  texc build matmul.te -o libmatmul.so --cpu x86-64-v3\n"
+                                "  texc build matmul.te -o matmul.o --triple aarch64-linux-gnu");
+  add_value(build, "-o,--output", "FILE", "The shared library (.so) or object file (.o) to write",
+            "a name that ends in .so or .o", [&request](const std::string& text) {
+              request.output = text;
+              return text.ends_with(".so") || text.ends_with(".o");
+            });
+  build.get_option("--output")->required();
+  add_value(build, "--name", "NAME", "The name of the C function (default: that of FILE)",
+            "an identifier", [&request](const std::string& text) {
+              request.name = text;
+              return is_identifier(text);
+            });
+  add_triple(build, request);
+  add_compiler_options(build, request);
 }
 
 /// The arguments, last first as CLI11 wants them, with "--in A=a B=b" made "--in A=a --in B=b".
@@ -217,6 +246,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   add_lower(app, request);
   add_run(app, request);
   add_bench(app, request);
+  add_build(app, request);
   add_command(app, request, Command::Ops, "ops", "List the operators that let can call", "");
   app.footer(
       "texc COMMAND --help lists a command's options.\n"
@@ -232,7 +262,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("a command is needed: lower, run, bench or ops");
+    throw UsageError("a command is needed: lower, run, bench, build or ops");
   settle_target(*app.get_subcommands().front(), request);
   return request;
 }

@@ -15,7 +15,7 @@ using Files = std::map<std::string, std::string>;
 
 /// What the command line asks for.
 struct Request {
-  enum class Command : std::uint8_t { Lower, Run, Bench, Ops };
+  enum class Command : std::uint8_t { Lower, Run, Bench, Build, Ops };
   enum class Scheduling : std::uint8_t { FromFile, Auto, None };
 
   Command command = Command::Ops;
@@ -25,6 +25,7 @@ struct Request {
   bool dynamic = false;
   Device target = Device::Cpu;
   std::string cpu;
+  std::string triple;
   std::string arch;
   bool repeatable = false;
   int threads = 0;
@@ -36,6 +37,9 @@ struct Request {
   Files inputs;
   Files outputs;
   bool interpret = false;
+
+  std::string output;
+  std::string name;
 
   bool json = false;
   double seconds = 1;

@@ -72,9 +72,12 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes) {
   BuildOptions options{.target = request.target,
                        .cpu = request.cpu,
+                       .triple = request.triple,
                        .arch = request.arch,
                        .repeatable = request.repeatable,
-                       .threads = request.threads};
+                       .threads = request.threads,
+                       .cache = request.command != Request::Command::Bench,
+                       .savable = false};
   if (request.scheduling == Request::Scheduling::FromFile) options.schedule = program.schedule;
   if (request.scheduling == Request::Scheduling::None) options.schedule = Schedule();
   if (!request.dynamic) options.sizes = sizes;

@@ -59,6 +59,10 @@ schedule::PassObserver pass_timer(const BuildOptions& options) {
   };
 }
 
+Machine machine_for(const BuildOptions& options) {
+  return {options.cpu, thread_count(options), options.triple};
+}
+
 runtime::HostCall host_call_of(const ir::Stage& stage) {
   runtime::HostCall call{stage.function, {}, {}};
   for (const Tensor& input : stage.operands)
@@ -68,11 +72,8 @@ runtime::HostCall host_call_of(const ir::Stage& stage) {
   return call;
 }
 
-Compilation::Compilation(ir::Graph graph, const BuildOptions& options)
-    : options_(options),
-      finished_(pass_timer(options)),
-      machine_(options.cpu, thread_count(options)) {
-  finished_("set up LLVM");
+Compilation::Compilation(ir::Graph graph, const BuildOptions& options, Machine machine)
+    : options_(options), finished_(pass_timer(options)), machine_(std::move(machine)) {
   const ir::Graph program = std::move(graph);
   result_.threads = machine_.target().threads;
   result_.signature = signature_of(program, options.sizes);

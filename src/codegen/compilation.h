@@ -25,6 +25,9 @@ struct Compiled {
 /// Times the compiler's steps for `BuildOptions::on_pass`, starting now.
 schedule::PassObserver pass_timer(const BuildOptions& options);
 
+/// The CPU, the system and the number of threads that the options ask for.
+Machine machine_for(const BuildOptions& options);
+
 /// The function of an extern stage, as the runtime calls it.
 runtime::HostCall host_call_of(const ir::Stage& stage);
 
@@ -33,7 +36,9 @@ runtime::HostCall host_call_of(const ir::Stage& stage);
 class Compilation {
  public:
   /// `options` must outlast it.
-  Compilation(ir::Graph graph, const BuildOptions& options);
+  Compilation(ir::Graph graph, const BuildOptions& options, Machine machine);
+  Compilation(ir::Graph graph, const BuildOptions& options)
+      : Compilation(std::move(graph), options, machine_for(options)) {}
 
   const Machine& machine() const { return machine_; }
   Compiled compile() &&;

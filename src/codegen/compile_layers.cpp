@@ -62,9 +62,9 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
     jobs.emplace_back([&, i] {
       const std::size_t first = i * called.size() / units;
       const std::size_t count = (i + 1) * called.size() / units - first;
-      objects[i] =
-          compile_unit(program, std::span(called).subspan(first, count), i + 1 == units,
-                       Machine(options.cpu, machine.target().threads), Machine::Output::Object);
+      objects[i] = compile_unit(program, std::span(called).subspan(first, count), i + 1 == units,
+                                Machine(options.cpu, machine.target().threads, options.triple),
+                                Machine::Output::Object);
     });
   }
 

@@ -12,8 +12,10 @@
 #include "support/errors.h"
 #include "support/expected.h"
 #include "support/files.h"
+#include "support/from_c.h"
 #include "texc/kernel.h"
 #include "texc/program.h"
+#include "texc/saved.h"
 
 namespace texc::test {
 namespace {
@@ -110,6 +112,24 @@ TEST_P(Cases, PlainWithFixedSizes) { check(compiled(true, Schedule())); }
 TEST_P(Cases, PlainWithSymbolicSizes) { check(compiled(false, Schedule())); }
 TEST_P(Cases, AutomaticWithFixedSizes) { check(compiled(true, std::nullopt)); }
 TEST_P(Cases, AutomaticWithSymbolicSizes) { check(compiled(false, std::nullopt)); }
+
+TEST_P(Cases, FromItsStoredForm) {
+  check([](const Program& original, List<View> inputs, const Sizes& sizes) {
+    return compiled(false, std::nullopt)(program_of(build(original.inputs, original.outputs)),
+                                         inputs, sizes);
+  });
+}
+
+TEST_P(Cases, AheadOfTimeForAArch64) {
+  if (!can_run_aarch64()) GTEST_SKIP() << "it needs g++-aarch64-linux-gnu and qemu-user";
+  for (const bool fixed_sizes : {false, true}) {
+    check([&](const Program& program, List<View> inputs, const Sizes& sizes) {
+      BuildOptions options{.triple = aarch64, .threads = 2};
+      if (fixed_sizes) options.sizes = solve_sizes(program.inputs, program.outputs, inputs, sizes);
+      return run_from_c(program, options, inputs, sizes);
+    });
+  }
+}
 
 INSTANTIATE_TEST_SUITE_P(, Cases, ::testing::ValuesIn(programs_in("tests/cases")), name_of_file);
 

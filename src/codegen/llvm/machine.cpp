@@ -13,30 +13,78 @@
 #include <mutex>
 
 #include "base/diagnostics.h"
+#include "base/plain_data.h"
 #include "codegen/llvm/optimize.h"
+#include "runtime/cpu_features.h"
 
 namespace texc::codegen {
 namespace {
 
-const llvm::Target& native_target(const std::string& triple) {
-  static std::once_flag registered;
-  std::call_once(registered, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-  });
-  std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (target == nullptr) fail("LLVM cannot generate code for this machine: {}", error);
-  return *target;
+using llvm::Triple;
+
+Triple host_triple() { return Triple(llvm::sys::getProcessTriple()); }
+
+Triple triple_named(const std::string& name) {
+  if (name.empty()) return host_triple();
+  const Triple triple(Triple::normalize(name));
+  const bool is_gnu = triple.getEnvironment() == Triple::GNU || !triple.hasEnvironment();
+  if ((triple.getArch() != Triple::x86_64 && triple.getArch() != Triple::aarch64) ||
+      !triple.isOSLinux() || !is_gnu) {
+    throw Error("texc cannot compile for " + name,
+                "the triples are x86_64-linux-gnu and aarch64-linux-gnu");
+  }
+  return Triple(Triple::getArchTypeName(triple.getArch()), "unknown", "linux", "gnu");
 }
 
-/// Such as "+avx2,-avx512f": a virtual machine may lack features that its CPU's name implies.
-std::string host_features() {
-  std::vector<std::string> features;
-  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
-    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+/// Only on demand, since paging a back end in takes time.
+void register_other_architecture() {
+#if !defined(TEXC_CROSS_COMPILE)
+  throw Error("this texc compiles only for its own architecture",
+              "build it with the CMake option TEXC_CROSS_COMPILE");
+#elif defined(__x86_64__)
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+#else
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+#endif
+}
+
+const llvm::Target& back_end_for(const Triple& triple) {
+  static std::mutex registry;
+  const std::scoped_lock lock(registry);
+  std::string error;
+  const auto find = [&] { return llvm::TargetRegistry::lookupTarget(triple.str(), error); };
+  if (find() == nullptr && triple.getArch() == host_triple().getArch()) {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  } else if (find() == nullptr) {
+    register_other_architecture();
   }
-  return join(features, ",");
+  if (find() == nullptr) fail("LLVM cannot generate code for {}: {}", triple.str(), error);
+  return *find();
+}
+
+struct Cpu {
+  std::string name;
+  /// Such as "+avx2,-avx512f": a virtual machine may lack features that its CPU's name implies.
+  std::string features = {};
+};
+
+/// Asking takes a while in a virtual machine.
+const Cpu& host_cpu() {
+  static const Cpu host = [] {
+    std::vector<std::string> features;
+    for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+      features.push_back((feature.second ? "+" : "-") + feature.first().str());
+    }
+    return Cpu{llvm::sys::getHostCPUName().str(), join(features, ",")};
+  }();
+  return host;
 }
 
 void check_cpu_name(const llvm::Target& target, const std::string& triple, const std::string& cpu) {
@@ -81,49 +129,78 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
 
 }  // namespace
 
-Machine::Machine(const std::string& cpu, int threads) {
-  const std::string triple = llvm::sys::getProcessTriple();
-  const llvm::Target& target = native_target(triple);
-  const bool is_host = cpu.empty() || cpu == "native";
-  if (!is_host) check_cpu_name(target, triple, cpu);
+Machine::Machine(const std::string& cpu, int threads, const std::string& triple) {
+  const Triple system = triple_named(triple);
+  const llvm::Target& back_end = back_end_for(system);
+  const bool is_host =
+      system.getArch() == host_triple().getArch() && (cpu.empty() || cpu == "native");
+  Cpu chosen = is_host ? host_cpu() : Cpu{cpu};
+  if (!is_host && (cpu.empty() || cpu == oldest_cpu)) {
+    chosen.name = system.isX86() ? "x86-64" : "generic";
+  } else if (!is_host) {
+    check_cpu_name(back_end, system.str(), cpu);
+  }
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // Lowering has chosen what to fuse.
-  machine_.reset(target.createTargetMachine(
-      triple, is_host ? llvm::sys::getHostCPUName() : llvm::StringRef(cpu),
-      is_host ? host_features() : "", options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
-      llvm::CodeGenOptLevel::Less));
+  machine_.reset(back_end.createTargetMachine(system.str(), chosen.name, chosen.features, options,
+                                              llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                              llvm::CodeGenOptLevel::Less));
   target_ = describe(*machine_->getMCSubtargetInfo(), is_host);
   target_.threads = threads;
 }
 
 Machine::~Machine() = default;
+Machine::Machine(Machine&&) noexcept = default;
+
+std::string Machine::architecture() const {
+  return Triple::getArchTypeName(machine_->getTargetTriple().getArch()).str();
+}
+
+bool Machine::is_foreign() const {
+  return machine_->getTargetTriple().getArch() != host_triple().getArch();
+}
+
+std::vector<std::string> Machine::features() const {
+  std::vector<std::string> names;
+  for (const auto& feature : machine_->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
+    names.emplace_back(feature.Key);
+  }
+  return names;
+}
+
+std::string Machine::identity() const {
+  return plain_bytes(std::string(LLVM_VERSION_STRING), architecture(), features(), target_);
+}
 
 void Machine::require_runnable() const {
   if (!machine_->getTargetFeatureString().empty()) return;
-  // Only extensions that the compiler uses unasked count; a CPU has many more.
-  const auto matters = [](llvm::StringRef name) {
-    return name.starts_with("avx") || name.starts_with("sse") || name.starts_with("ssse") ||
-           name.starts_with("fma") || name.starts_with("bmi") || name.starts_with("sve") ||
-           name == "f16c" || name == "xop" || name == "tbm" || name == "gfni" || name == "lzcnt";
-  };
-  const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
-  for (const auto& feature : machine_->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
-    const auto found = host.find(feature.Key);
-    if (found == host.end() || found->second || !matters(feature.Key)) continue;
-    throw Error(fmt::format("code for {} cannot run on this machine, which lacks {}", target_.cpu,
-                            feature.Key),
-                "it can still be shown with texc lower");
-  }
+  const std::vector<std::string> missing =
+      is_foreign() ? std::vector<std::string>() : runtime::missing_features(features());
+  if (!is_foreign() && missing.empty()) return;
+  throw Error(is_foreign() ? fmt::format("code for {} cannot run on this machine", architecture())
+                           : fmt::format("code for {} cannot run on this machine, which lacks {}",
+                                         target_.cpu, listed(missing, "and")),
+              "it can still be shown with texc lower, or built with texc build");
 }
 
 std::string Machine::compile(const Unit& unit, Output output,
                              const schedule::PassObserver& finished) const {
+  return generate([&](llvm::Module& module) { emit_module(unit, target_, module); }, output,
+                  finished);
+}
+
+std::string Machine::assemble(const std::function<void(llvm::Module&)>& emit) const {
+  return generate(emit, Output::Object, [](std::string_view) {});
+}
+
+std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Output output,
+                              const schedule::PassObserver& finished) const {
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::Llvm);
   llvm::Module module("texc", context);
   module.setTargetTriple(machine_->getTargetTriple().str());
   module.setDataLayout(machine_->createDataLayout());
-  emit_module(unit, target_, module);
+  emit(module);
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "codegen/llvm/emit_module.h"
 #include "ir/target.h"
@@ -20,13 +22,23 @@ inline constexpr const char* entry_symbol = "texc_kernel";
 /// LLVM's code generator for one CPU.
 class Machine {
  public:
-  /// `cpu` is LLVM's name for it, or empty for this machine's.
-  Machine(const std::string& cpu, int threads);
+  /// Stands for the CPU whose code runs on all of its architecture.
+  static constexpr const char* oldest_cpu = "generic";
+
+  /// `cpu` is LLVM's name for it, and `triple` names the system. Empty ones mean this machine's,
+  /// but for another architecture the oldest CPU.
+  Machine(const std::string& cpu, int threads, const std::string& triple = {});
   ~Machine();
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
+  Machine(Machine&&) noexcept;
 
   const ir::Target& target() const { return target_; }
+  /// "x86_64" or "aarch64", and whether that is not this machine's.
+  std::string architecture() const;
+  bool is_foreign() const;
+  /// LLVM's names for all that the CPU has.
+  std::vector<std::string> features() const;
+  /// Bytes that differ between any two machines that would compile a program differently.
+  std::string identity() const;
   /// Throws unless this machine has all the instructions that the CPU's code may use.
   void require_runnable() const;
 
@@ -34,8 +46,13 @@ class Machine {
   /// Compiles flat IR.
   std::string compile(const Unit& unit, Output output,
                       const schedule::PassObserver& finished) const;
+  /// The object file of the LLVM IR that `emit` adds to an empty module.
+  std::string assemble(const std::function<void(llvm::Module&)>& emit) const;
 
  private:
+  std::string generate(const std::function<void(llvm::Module&)>& emit, Output output,
+                       const schedule::PassObserver& finished) const;
+
   std::unique_ptr<llvm::TargetMachine> machine_;
   ir::Target target_;
 };

@@ -1,0 +1,52 @@
+#include "codegen/stored/code_store.h"
+
+#include "codegen/stored/build_id.h"
+#include "codegen/stored/program_format.h"
+
+namespace texc::stored {
+
+CodeStore::CodeStore(const ir::Graph& graph, const BuildOptions& options)
+    : cache_(options.cache ? Cache::of_this_user() : std::nullopt),
+      is_savable_(options.savable),
+      origin_{obstacle_to_storing(graph)},
+      is_wanted_((cache_ || is_savable_) && origin_.obstacle.empty()) {
+  if (is_wanted_) origin_.program = encode_program(graph, options);
+}
+
+CodeStore::CodeStore(SavedKernel saved)
+    : cache_(Cache::of_this_user()),
+      origin_{.program = std::move(saved.program)},
+      program_digest_(saved.program_digest),
+      saved_(std::move(saved.code)) {}
+
+Digest CodeStore::key() {
+  if (!program_digest_) program_digest_ = origin_.program.digest();
+  return origin_.key(*program_digest_);
+}
+
+bool CodeStore::find(std::string_view target) {
+  origin_.platform = plain_bytes(build_id(), std::string(target));
+  std::optional<Record> found;
+  if (const auto saved = std::exchange(saved_, {}); saved && saved->is_for(key())) {
+    found = saved->record;
+  } else if (cache_) {
+    found = cache_->find(key());
+  }
+  if (found) {
+    origin_.code = std::move(*found);
+  } else if (!is_savable_) {
+    origin_.program = {};  // The compiler can now free each weight once it is packed.
+  }
+  return found.has_value();
+}
+
+void CodeStore::keep(Record code) {
+  origin_.code = std::move(code);
+  if (cache_) cache_->keep(key(), origin_.code);
+}
+
+std::shared_ptr<const Origin> CodeStore::origin() && {
+  return is_savable_ ? std::make_shared<const Origin>(std::move(origin_)) : nullptr;
+}
+
+}  // namespace texc::stored

@@ -1,0 +1,61 @@
+#include "texc/saved.h"
+
+#include "base/diagnostics.h"
+#include "codegen/build.h"
+#include "codegen/llvm/machine.h"
+#include "codegen/stored/program_format.h"
+
+namespace texc {
+namespace {
+
+using namespace stored;
+
+const Origin& origin_of(const Kernel& kernel) {
+  if (kernel.origin() == nullptr) {
+    throw Error("the kernel has not kept its program", "build it with the option savable");
+  }
+  const Origin& origin = *kernel.origin();
+  if (!origin.obstacle.empty()) fail("the kernel cannot be saved: {}", origin.obstacle);
+  return origin;
+}
+
+Recipe recipe_in(const Record& program) {
+  try {
+    return decode_program(program);
+  } catch (const Error& error) {
+    fail_as_damaged(error);
+  }
+}
+
+bool can_run_code_for(const std::string& cpu) {
+  try {
+    codegen::Machine(cpu, 1).require_runnable();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::string serialize(const Kernel& kernel) {
+  const Origin& origin = origin_of(kernel);
+  const Digest digest = origin.program.digest();
+  return SavedKernel{origin.program, digest, SealedCode::of(origin.code, origin.key(digest))}
+      .write();
+}
+
+Kernel deserialize(std::string_view bytes) {
+  SavedKernel saved = SavedKernel::read(bytes);
+  auto [inputs, outputs, options] = recipe_in(saved.program);
+  if (!options.cpu.empty() && !can_run_code_for(options.cpu)) options.cpu.clear();
+  return codegen::build_kernel(ir::Graph(std::move(inputs), std::move(outputs)), options,
+                               CodeStore(std::move(saved)));
+}
+
+Program program_of(const Kernel& kernel) {
+  auto [inputs, outputs, options] = recipe_in(origin_of(kernel).program);
+  return {std::move(inputs), std::move(outputs), std::move(options.schedule)};
+}
+
+}  // namespace texc

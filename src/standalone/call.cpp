@@ -1,0 +1,103 @@
+// The way from C into the ordinary runtime. This folder is no part of the library:
+// cmake/StandaloneRuntime.cmake makes it the object file that each built kernel carries.
+
+#include <cstdio>
+#include <memory>
+
+#include "base/plain_data.h"
+#include "runtime/binding.h"
+#include "runtime/cpu_features.h"
+#include "runtime/launch.h"
+#include "runtime/thread_pool.h"
+#include "standalone/c_types.h"
+#include "standalone/manifest.h"
+
+namespace texc::standalone {
+
+struct Ready {
+  Manifest manifest;
+  runtime::Code code;
+};
+
+namespace {
+
+using Views = std::span<const View>;
+
+static_assert(DType{TEXC_BOOL} == Bool && DType{TEXC_UINT8} == UInt8 &&
+                  DType{TEXC_FLOAT16} == Float16 && DType{TEXC_COMPLEX128} == Complex128,
+              "C's numbers for types are fixed: if DType's change, translate them");
+
+/// It lasts as long as the process.
+const Ready& prepare(Embedded& kernel) {
+  const Ready* known = kernel.ready.load(std::memory_order_acquire);
+  if (known != nullptr) return *known;
+
+  auto ready = std::make_unique<Ready>();
+  const Manifest& manifest = ready->manifest =
+      PlainReader(std::string_view(kernel.manifest, kernel.manifest_bytes)).read<Manifest>();
+  if (const auto missing = runtime::missing_features(manifest.features); !missing.empty()) {
+    throw Error(fmt::format("{} is built for the CPU {}, but this one lacks {}", manifest.name,
+                            manifest.cpu, listed(missing, "and")),
+                "build it again for an older one, with --cpu");
+  }
+  ready->code.entry = kernel.entry;
+  for (const auto& [offset, bytes] : manifest.constants) {
+    ready->code.constants.emplace_back(view(kernel.constants + offset, {bytes}), nullptr);
+  }
+  ready->code.threads = manifest.threads > 0 ? manifest.threads : runtime::available_threads();
+  return kernel.ready.compare_exchange_strong(known, ready.get()) ? *ready.release() : *known;
+}
+
+View view_of(const texc_tensor* tensor, const std::string& name) {
+  if (tensor == nullptr) fail("{} is null", name);
+  const auto& [data, dtype, rank, shape, strides] = *tensor;
+  if (dtype < TEXC_BOOL || dtype > TEXC_COMPLEX128) fail("{} has the unknown type {}", name, dtype);
+  if (rank < 0 || rank > max_rank) fail("{} cannot have {} dimensions", name, rank);
+  if (rank > 0 && shape == nullptr) fail("the shape of {} is null", name);
+  try {
+    return {data, static_cast<DType>(dtype), std::span(shape, rank),
+            std::span(strides, strides != nullptr ? rank : 0)};
+  } catch (const Error& error) {
+    fail("{} is not a tensor: {}", name, error.message());
+  }
+}
+
+void call(Embedded& kernel, const texc_tensor* const* tensors, const std::int64_t* sizes) {
+  const Ready& ready = prepare(kernel);
+  const runtime::Signature& signature = ready.manifest.signature;
+  std::vector<View> views;
+  views.reserve(signature.inputs.size() + signature.outputs.size());
+  for (const auto* parameters : {&signature.inputs, &signature.outputs}) {
+    for (const auto& parameter : *parameters) views.push_back(view_of(*tensors++, parameter.name));
+  }
+  Sizes given;
+  for (const std::string& name : ready.manifest.passed_sizes) {
+    if (const std::int64_t value = *sizes++; value != TEXC_SOLVE) given[name] = value;
+  }
+
+  const Views inputs = Views(views).first(signature.inputs.size());
+  const Views outputs = Views(views).last(signature.outputs.size());
+  const runtime::Binding binding(signature, inputs, outputs, given);
+  runtime::launch(ready.code, inputs, outputs, binding.sizes());
+}
+
+}  // namespace
+
+/// Returns 0, or 1 after it has said why in `error`, which may be null.
+extern "C" int texc_call(Embedded* kernel, const texc_tensor* const* tensors,
+                         const std::int64_t* sizes, texc_error* error) {
+  const auto report = [&](const char* message) {
+    if (error != nullptr) std::snprintf(error->message, sizeof error->message, "%s", message);
+    return 1;
+  };
+  try {
+    call(*kernel, tensors, sizes);
+    return 0;
+  } catch (const std::bad_alloc&) {
+    return report("out of memory");
+  } catch (const std::exception& failure) {
+    return report(failure.what());
+  }
+}
+
+}  // namespace texc::standalone
