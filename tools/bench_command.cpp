@@ -50,25 +50,27 @@ BenchReport measure(const Request& request) {
   if (request.target == Device::Cuda) report.gpu = cuda::device_name();
 
   const bench::Stopwatch reading;
-  const Program program = load_checked(request);
+  Program program = load_checked(request);
   report.compile_ms = reading.milliseconds();
 
   const Loaded loaded = load_inputs(request, program);
   report.sizes = all_sizes(request, program, loaded);
 
+  const std::vector<Array> arrays = bench::random_inputs(program, report.sizes, 0, loaded);
+  report.work =
+      bench::count_work(program, report.sizes, std::vector<View>(arrays.begin(), arrays.end()));
+  // A caller passes only the sizes that no shape gives, so the timed call does the same.
+  const Sizes passed =
+      request.dynamic ? bench::sizes_beyond_shapes(program, report.sizes) : Sizes();
+
   const bench::Stopwatch compiling;
-  const Kernel kernel =
-      build(program.inputs, program.outputs, build_options(request, program, report.sizes));
+  const Kernel kernel = build_alone(request, std::move(program), report.sizes);
   report.compile_ms += compiling.milliseconds();
 
-  const std::vector<Array> arrays = bench::random_inputs(program, report.sizes, 0, loaded);
   const std::vector<Array> placed = on_device_of(kernel, arrays);
   const std::vector<View> inputs(placed.begin(), placed.end());
   const std::vector<Array> results = kernel.run(inputs, request.dynamic ? report.sizes : Sizes());
   const std::vector<View> outputs(results.begin(), results.end());
-  // A caller passes only the sizes that no shape gives, so the timed call does the same.
-  const Sizes passed =
-      request.dynamic ? bench::sizes_beyond_shapes(program, report.sizes) : Sizes();
   const auto call = [&] { kernel(inputs, outputs, passed); };
   if (request.target == Device::Cpu) {
     report.timing = bench::time_calls(call, request.seconds);
@@ -76,8 +78,6 @@ BenchReport measure(const Request& request) {
     cuda::synchronize();
     if (!bench::gpu_is_simulated()) report.timing = bench::time_gpu_calls(call, request.seconds);
   }
-  report.work = bench::count_work(program, report.sizes,
-                                  std::vector<View>(arrays.begin(), arrays.end()), outputs);
   return report;
 }
 

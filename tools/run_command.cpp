@@ -26,7 +26,7 @@ void expect_all_inputs(const Request& request, const Program& program) {
               "add " + join(flags, " "), {request.file});
 }
 
-std::vector<Array> results_of(const Request& request, const Program& program) {
+std::vector<Array> results_of(const Request& request, Program program) {
   std::vector<Array> given;
   for (const std::optional<Array>& array : load_inputs(request, program)) {
     if (array) given.push_back(*array);
@@ -36,8 +36,7 @@ std::vector<Array> results_of(const Request& request, const Program& program) {
     return interpret(program.inputs, program.outputs, arguments, request.sizes);
 
   const Sizes sizes = solve_sizes(program.inputs, program.outputs, arguments, request.sizes);
-  const Kernel kernel =
-      build(program.inputs, program.outputs, build_options(request, program, sizes));
+  const Kernel kernel = build_alone(request, std::move(program), sizes);
   const std::vector<Array> placed = on_device_of(kernel, given);
   std::vector<Array> results = kernel.run(std::vector<View>(placed.begin(), placed.end()),
                                           request.dynamic ? request.sizes : Sizes());
@@ -50,14 +49,15 @@ std::vector<Array> results_of(const Request& request, const Program& program) {
 }  // namespace
 
 void run_command(const Request& request) {
-  const Program program = load_checked(request);
+  Program program = load_checked(request);
   expect_all_inputs(request, program);
-  const std::vector<Array> results = results_of(request, program);
+  const std::vector<std::string> names = names_of(program.outputs);
+  const std::vector<Array> results = results_of(request, std::move(program));
 
   std::vector<std::string> paths;
   std::vector<View> saved;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto file = request.outputs.find(program.outputs[i].name());
+    const auto file = request.outputs.find(names[i]);
     if (file == request.outputs.end()) continue;
     paths.push_back(file->second);
     saved.push_back(results[i]);
@@ -66,8 +66,7 @@ void run_command(const Request& request) {
 
   const bool abridged = isatty(STDOUT_FILENO) != 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::string& name = program.outputs[i].name();
-    if (!request.outputs.contains(name)) print_array(name, results[i], abridged);
+    if (!request.outputs.contains(names[i])) print_array(names[i], results[i], abridged);
   }
 }
 

@@ -6,18 +6,12 @@
 
 #include "base/diagnostics.h"
 #include "bench/sizes.h"
+#include "progress.h"
 #include "texc/cuda.h"
 #include "texc/npy.h"
 
 namespace texc::cli {
 namespace {
-
-std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
-  std::vector<std::string> names;
-  names.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) names.push_back(tensor.name());
-  return names;
-}
 
 void expect_known(const std::string& name, const std::vector<std::string>& known,
                   std::string_view kind, const std::string& file) {
@@ -45,6 +39,13 @@ void expect_match(const Tensor& input, const Array& array, const std::string& pa
 }
 
 }  // namespace
+
+std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
+  std::vector<std::string> names;
+  names.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) names.push_back(tensor.name());
+  return names;
+}
 
 Program load_checked(const Request& request) {
   Program program = load_program(request.file);
@@ -81,12 +82,19 @@ BuildOptions build_options(const Request& request, const Program& program, const
   if (request.scheduling == Request::Scheduling::FromFile) options.schedule = program.schedule;
   if (request.scheduling == Request::Scheduling::None) options.schedule = Schedule();
   if (!request.dynamic) options.sizes = sizes;
+  options.on_progress = terminal_progress();
   if (request.time_passes) {
     options.on_pass = [](std::string_view pass, double milliseconds) {
       fmt::print(stderr, "{:9.3f} ms  {}\n", milliseconds, pass);
     };
   }
   return options;
+}
+
+Kernel build_alone(const Request& request, Program program, const Sizes& sizes) {
+  BuildOptions options = build_options(request, program, sizes);
+  options.savable = false;
+  return build(std::move(program.inputs), std::move(program.outputs), options);
 }
 
 std::vector<Array> on_device_of(const Kernel& kernel, std::vector<Array> arrays) {

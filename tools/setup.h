@@ -12,6 +12,8 @@
 
 namespace texc::cli {
 
+std::vector<std::string> names_of(const std::vector<Tensor>& tensors);
+
 /// The program, once each name on the command line is known to be one of its own.
 Program load_checked(const Request& request);
 
@@ -20,6 +22,9 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
 
 /// `sizes` are compiled in unless the request is for dynamic code.
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes);
+
+/// The kernel without its program, so that a model's weights are freed as they are packed.
+Kernel build_alone(const Request& request, Program program, const Sizes& sizes);
 
 /// Host arrays as `kernel` takes them: themselves, or copies on its GPU.
 std::vector<Array> on_device_of(const Kernel& kernel, std::vector<Array> arrays);

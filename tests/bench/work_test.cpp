@@ -12,8 +12,7 @@ bench::Work work_of(const std::string& statements) {
       "placeholder A: float32[n, n]\nplaceholder start: int64[4]\n" + statements + "\noutput R");
   const Sizes sizes{{"n", 10}};
   const std::vector<Array> arrays = bench::random_inputs(program, sizes, 1);
-  return bench::count_work(program, sizes, std::vector<View>(arrays.begin(), arrays.end()),
-                           {Array(Int16, {3})});
+  return bench::count_work(program, sizes, std::vector<View>(arrays.begin(), arrays.end()));
 }
 
 TEST(Work, CountsTheOperationsOfTheDefinition) {
@@ -37,7 +36,7 @@ TEST(Work, CountsTheOperationsOfTheDefinition) {
 TEST(Work, CountsBytesAndNotesTheWidthOfItsFloats) {
   const bench::Work work = work_of("compute R[] = float64(A[0, 0]) * 3");
   EXPECT_EQ(work.bytes_read, 400 + 32);
-  EXPECT_EQ(work.bytes_written, 6);
+  EXPECT_EQ(work.bytes_written, 8);
   EXPECT_TRUE(work.mostly_float64);
   EXPECT_FALSE(work_of("compute R[] = A[0, 0] * 3").mostly_float64);
 }

@@ -126,8 +126,15 @@ double bytes_in(List<View> views) {
 
 }  // namespace
 
-Work count_work(const Program& program, const Sizes& sizes, List<View> inputs, List<View> outputs) {
-  const OperationCounter counter(program, Graph(program.inputs, program.outputs), sizes, inputs);
+Work count_work(const Program& program, const Sizes& sizes, List<View> inputs) {
+  const Graph graph(program.inputs, program.outputs);
+  const OperationCounter counter(program, graph, sizes, inputs);
+  Substituter with_sizes = size_substituter(graph, sizes);
+  std::vector<View> outputs;
+  outputs.reserve(program.outputs.size());
+  for (const Tensor& output : program.outputs)
+    outputs.emplace_back(static_cast<void*>(nullptr), output.dtype(),
+                         concrete_shape(output, with_sizes));
   return {counter.total(), counter.mostly_float64(), bytes_in(inputs), bytes_in(outputs)};
 }
 

@@ -18,6 +18,6 @@ struct Work {
 };
 
 /// The contents of `inputs` matter where a loop's bounds are read from them.
-Work count_work(const Program& program, const Sizes& sizes, List<View> inputs, List<View> outputs);
+Work count_work(const Program& program, const Sizes& sizes, List<View> inputs);
 
 }  // namespace texc::bench
