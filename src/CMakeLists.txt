@@ -1,4 +1,10 @@
-include(${PROJECT_SOURCE_DIR}/cmake/FindProtozeroHeaders.cmake)
+# Headers that read and write protocol buffers, for ONNX files.
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(NOT PROTOZERO_INCLUDE_DIR)
+  texc_missing("the protozero headers" libprotozero-dev)
+endif()
+add_library(texc_protozero INTERFACE IMPORTED GLOBAL)
+target_include_directories(texc_protozero INTERFACE ${PROTOZERO_INCLUDE_DIR})
 
 # A component may use only those above it.
 texc_component(base)

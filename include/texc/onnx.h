@@ -18,7 +18,7 @@ namespace texc {
 
 namespace onnx_io {
 struct NodeReading;
-class GraphWriter;
+class ExpressionWriter;
 }  // namespace onnx_io
 
 struct OnnxOptions {
@@ -37,6 +37,12 @@ struct OnnxOptions {
 Program load_onnx(const std::string& path, const OnnxOptions& options = {});
 /// The same for a model in memory, which cannot have external data.
 Program parse_onnx(std::string_view bytes, const OnnxOptions& options = {});
+
+/// Writes the program as a model, with `sizes` fixed and the others symbolic. If that fails, no
+/// file is left. Weights of 2 GB or more go into a second file, whose name adds ".data".
+void save_onnx(const std::string& path, const Program& program, const Sizes& sizes = {});
+/// The bytes of that file; an error if it would need a second.
+std::string serialize_onnx(const Program& program, const Sizes& sizes = {});
 
 /// A node of a model, as the function that loads it sees it. An input or an attribute that the
 /// function never asks about is an error, as its meaning would be lost.
@@ -88,5 +94,48 @@ struct OnnxLoader {
 
 /// Adds a loader for the rest of the process. It replaces any other for its type, texc's own too.
 void register_onnx_loader(OnnxLoader loader);
+
+/// The graph that is being saved, as the function that saves an operator sees it. A string names a
+/// value in it.
+class OnnxGraph {
+ public:
+  /// The value of an input of the call.
+  std::string value(const Tensor& tensor);
+  /// A scalar, from a number or from an expression of sizes.
+  std::string scalar(const Expr& number, DType dtype);
+  /// An `int64` vector.
+  std::string sizes(const Shape& sizes);
+  /// The size as a number, unless it is symbolic in the model.
+  std::optional<std::int64_t> integer(const Expr& size);
+
+  /// Adds a node, and returns its output. `type` is as in `OnnxLoader`, and the empty string leaves
+  /// an input out. Numbers in attributes become integers or floats as they are written, and a type
+  /// becomes ONNX's number for it.
+  std::string add(std::string_view type, const std::vector<std::string>& inputs,
+                  const Attributes& attributes = {});
+  /// The same for any number of outputs.
+  std::vector<std::string> add(std::string_view type, const std::vector<std::string>& inputs,
+                               const Attributes& attributes, std::size_t outputs);
+  /// Makes the model import this version at least. Without that, it imports version 21 of ONNX's
+  /// own domain, "", and version 1 of each other that it uses.
+  void require_opset(const std::string& domain, int version);
+
+  /// The saver's view of the graph; opaque to users.
+  explicit OnnxGraph(onnx_io::ExpressionWriter& writer) : writer_(&writer) {}
+
+ private:
+  onnx_io::ExpressionWriter* writer_;
+};
+
+/// How to save an operator as nodes of its own. Without a saver, its stages are saved one by one.
+struct OnnxSaver {
+  /// The operator's name in texc's registry.
+  std::string op;
+  /// Gives a value for each of the call's results; or none, to have its stages saved instead.
+  std::function<std::vector<std::string>(const Call&, OnnxGraph&)> save;
+};
+
+/// Adds a saver for the rest of the process. It replaces any other for its operator.
+void register_onnx_saver(OnnxSaver saver);
 
 }  // namespace texc

@@ -4,7 +4,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 namespace texc::onnx_io {
 
@@ -13,8 +12,12 @@ namespace texc::onnx_io {
 template <typename Entry>
 class Table {
  public:
-  Table(std::vector<Entry> entries, std::string Entry::* key) : key_(key) {
-    for (Entry& entry : entries) put(std::move(entry));
+  /// Each of `families` is a function that gives some entries.
+  template <typename Families>
+  Table(const Families& families, std::string Entry::* key) : key_(key) {
+    for (const auto family : families) {
+      for (Entry& entry : family()) put(std::move(entry));
+    }
   }
 
   void put(Entry entry) {

@@ -15,6 +15,10 @@ namespace {
 using Kind = Syntax::Kind;
 using Names = std::vector<std::string>;
 
+bool makes_tensor_of_nothing(std::string_view op) {
+  return std::ranges::binary_search(operator_names(), op) && find_operator(op).inputs.empty();
+}
+
 class CallEvaluator {
  public:
   explicit CallEvaluator(const Symbols& symbols) : symbols_(symbols), source_(symbols.source()) {}
@@ -60,6 +64,7 @@ class CallEvaluator {
   /// Tells `maximum(A, B)`, a nested operator, from `maximum(n, 1)`, an attribute.
   bool holds_tensor(const Syntax& syntax) const {
     if (syntax.kind == Kind::Name) return symbols_.find<Tensor>(syntax.text) != nullptr;
+    if (syntax.kind == Kind::Call && makes_tensor_of_nothing(syntax.text)) return true;
     return std::ranges::any_of(syntax.children, [&](const Syntax& s) { return holds_tensor(s); });
   }
 

@@ -70,4 +70,15 @@ struct Model {
 Model decode_model(std::string_view bytes);
 StoredTensor decode_tensor(std::string_view bytes);
 
+/// The bytes of a model, in pieces, so that no weight is copied.
+struct Encoding {
+  std::vector<std::variant<std::string, std::string_view>> parts;
+
+  std::vector<std::string_view> pieces() const;
+  std::size_t size() const;
+};
+
+/// The result points into the data of the initializers, which must be raw or external.
+Encoding encode_model(const Model& model);
+
 }  // namespace texc::onnx_io

@@ -12,7 +12,7 @@ namespace onnx_io {
 namespace {
 
 Table<OnnxLoader>& loaders() {
-  static auto* const table = new Table(builtin_loaders(), &OnnxLoader::type);
+  static auto* const table = new Table(loader_families, &OnnxLoader::type);
   return *table;
 }
 
@@ -37,12 +37,6 @@ std::string label_of(const Node& node) {
 }
 
 }  // namespace
-
-std::vector<OnnxLoader> builtin_loaders() {
-  std::vector<OnnxLoader> all;
-  for (const auto family : loader_families) std::ranges::move(family(), std::back_inserter(all));
-  return all;
-}
 
 std::vector<BoundLoader> loaders_for(const Model& model) {
   if (const auto own = model.opsets.find("");

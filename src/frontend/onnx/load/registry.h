@@ -20,7 +20,4 @@ struct BoundLoader {
 /// The loader for each node. One error lists all nodes that have none.
 std::vector<BoundLoader> loaders_for(const Model& model);
 
-/// The loaders that come with texc.
-std::vector<OnnxLoader> builtin_loaders();
-
 }  // namespace texc::onnx_io

@@ -1,0 +1,180 @@
+#include "frontend/onnx/save/graph_builder.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "frontend/onnx/format/element_types.h"
+#include "frontend/onnx/format/node_order.h"
+#include "ir/typing.h"
+
+namespace texc::onnx_io {
+namespace {
+
+/// Runtimes from 2024 on read it, and it has all that is saved but RMSNormalization.
+constexpr int usual_opset = 21;
+/// Constants up to this size are shared where they are equal.
+constexpr std::size_t max_shared_bytes = 256;
+
+std::string_view bytes_of(const Array& array) {
+  return {static_cast<const char*>(array.data()), array.size() * size_of(array.dtype())};
+}
+
+/// Adds `part` to `key` so that no two lists of parts give one key.
+void extend(std::string& key, std::string_view part) {
+  key += fmt::format("{}:{}", part.size(), part);
+}
+
+NodeAttribute converted(const std::string& name, const Attribute& attribute, std::string& key) {
+  extend(key, name);
+  if (const auto* text = std::get_if<std::string>(&attribute.value)) {
+    extend(key, *text);
+    return {name, *text};
+  }
+  if (const auto* dtype = std::get_if<DType>(&attribute.value)) {
+    extend(key, to_string(*dtype));
+    return {name, element_type_of(*dtype)};
+  }
+  const auto* list = std::get_if<std::vector<Expr>>(&attribute.value);
+  std::vector<std::int64_t> integers;
+  std::vector<float> numbers;
+  for (const Expr& item : list != nullptr ? *list : std::vector{std::get<Expr>(attribute.value)}) {
+    if (!ir::is_const(item) && !ir::is_literal(item)) {
+      fail("the attribute {} must be a constant, but is {}", name, to_string(item));
+    }
+    extend(key, fmt::format("{} {}", to_string(item.dtype()), item->value));
+    numbers.push_back(static_cast<float>(ir::number_in(item)));
+    if (!is_float(item.dtype())) integers.push_back(item->value);
+  }
+  if (integers.size() < numbers.size()) {
+    return list != nullptr ? NodeAttribute{name, numbers} : NodeAttribute{name, numbers.front()};
+  }
+  return list != nullptr ? NodeAttribute{name, integers} : NodeAttribute{name, integers.front()};
+}
+
+}  // namespace
+
+std::string GraphBuilder::claim(const std::string& wanted) {
+  const std::string stem = wanted.empty() ? "value" : wanted;
+  std::string name = stem;
+  while (last_suffix_.contains(name)) name = fmt::format("{}_{}", stem, ++last_suffix_[stem]);
+  last_suffix_[name] = 1;
+  return name;
+}
+
+GraphBuilder::Entry& GraphBuilder::entry(const Tensor& tensor) {
+  const auto [found, is_new] = tensors_.try_emplace({tensor.stage().get(), tensor.output()});
+  if (is_new) {
+    found->second.name = claim(tensor.name());
+    pending_.push_back(tensor);
+  }
+  return found->second;
+}
+
+std::string GraphBuilder::declare_input(const Tensor& tensor) {
+  entry(tensor).defined = true;
+  return value(tensor);
+}
+
+std::string GraphBuilder::declare_output(const Tensor& tensor) {
+  std::string name = value(tensor);
+  if (outputs_.insert(name).second) return name;
+  nodes_.push_back({"Identity", {name}, {claim(name)}});
+  return nodes_.back().outputs.front();
+}
+
+std::string GraphBuilder::value(const Tensor& tensor) { return entry(tensor).name; }
+
+std::optional<Tensor> GraphBuilder::next_pending() {
+  while (!pending_.empty() && entry(pending_.back()).defined) pending_.pop_back();
+  if (pending_.empty()) return std::nullopt;
+  stem_ = value(pending_.back());
+  return pending_.back();
+}
+
+void GraphBuilder::define(const Tensor& tensor, const std::string& value) {
+  Entry& named = entry(tensor);
+  if (std::exchange(named.defined, true)) return;
+  const bool is_constant = constants_.contains(value) && !outputs_.contains(named.name);
+  if (unnamed_.erase(value) > 0 || (is_constant && !renamed_.contains(value))) {
+    renamed_[value] = named.name;
+  } else if (is_constant) {
+    renamed_[named.name] = renamed_[value];
+  } else {
+    nodes_.push_back({"Identity", {value}, {named.name}});
+  }
+}
+
+Names GraphBuilder::add(std::string_view type, const Names& inputs, const Attributes& attributes,
+                        std::size_t outputs) {
+  const std::size_t dot = type.rfind('.');
+  Node node{.type = std::string(type.substr(dot + 1)), .inputs = inputs};
+  if (dot != std::string_view::npos) node.domain = type.substr(0, dot);
+  while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
+  require_opset(node.domain, 1);
+
+  std::string key = fmt::format("{} {} {} ", type, inputs.size(), outputs);
+  for (const std::string& input : inputs) extend(key, input);
+  for (const auto& [name, attribute] : attributes) {
+    if (std::holds_alternative<std::monostate>(attribute.value)) continue;
+    node.attributes.push_back(converted(name, attribute, key));
+  }
+  const auto [found, is_new] = known_.try_emplace(std::move(key));
+  if (!is_new) return found->second;
+
+  for (std::size_t i = 0; i < outputs; ++i) {
+    unnamed_.insert(node.outputs.emplace_back(claim(stem_ + "_" + node.type)));
+  }
+  return found->second = nodes_.emplace_back(std::move(node)).outputs;
+}
+
+std::string GraphBuilder::constant(const Array& array) {
+  Names unshared;
+  std::string key(to_string(array.dtype()));
+  for (const std::int64_t extent : array.shape()) key += fmt::format(" {}", extent);
+  const bool shared = bytes_of(array).size() <= max_shared_bytes;
+  Names& names = shared ? known_[key + ";" + std::string(bytes_of(array))] : unshared;
+  if (names.empty()) constants_.emplace(names.emplace_back(claim("constant")), array);
+  return names.front();
+}
+
+std::string GraphBuilder::integers(const std::vector<std::int64_t>& values) {
+  const Array array(Int64, {std::ssize(values)});
+  std::ranges::copy(values, array.values<std::int64_t>().begin());
+  return constant(array);
+}
+
+void GraphBuilder::require_opset(const std::string& domain, int version) {
+  opsets_[domain] = std::max<std::int64_t>(opsets_[domain], version);
+}
+
+const std::string& GraphBuilder::final_name(const std::string& name) const {
+  const auto found = renamed_.find(name);
+  return found != renamed_.end() ? found->second : name;
+}
+
+Model GraphBuilder::finish(std::vector<ValueInfo> inputs, std::vector<ValueInfo> outputs) {
+  require_opset("", usual_opset);
+  Model model{opsets_, std::move(inputs), std::move(outputs)};
+  for (Node& node : nodes_) {
+    for (std::string& name : node.inputs) name = final_name(name);
+    for (std::string& name : node.outputs) name = final_name(name);
+  }
+  Names wanted;
+  for (const ValueInfo& output : model.outputs) wanted.push_back(output.name);
+  std::unordered_set<std::string_view> used;
+  for (const Node* node : nodes_behind(wanted, nodes_)) {
+    model.nodes.push_back(*node);
+    model.nodes.back().name = node->outputs.front();
+    used.insert(node->inputs.begin(), node->inputs.end());
+  }
+  for (const auto& [name, array] : constants_) {
+    if (!used.contains(final_name(name))) continue;
+    model.initializers.push_back({final_name(name),
+                                  element_type_of(array.dtype()),
+                                  {array.shape().begin(), array.shape().end()},
+                                  bytes_of(array)});
+  }
+  return model;
+}
+
+}  // namespace texc::onnx_io

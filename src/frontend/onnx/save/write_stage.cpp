@@ -1,0 +1,133 @@
+// Each kind of stage.
+
+#include "base/diagnostics.h"
+#include "frontend/onnx/save/expression_writer.h"
+#include "frontend/onnx/save/plain_forms.h"
+#include "ir/simplify.h"
+#include "ops/shapes.h"
+#include "texc/maths.h"
+
+namespace texc::onnx_io {
+
+using namespace ir;
+
+namespace {
+
+const char* reduction_name(ReducerKind kind) {
+  using enum ReducerKind;
+  if (kind == Sum || kind == Prod) return kind == Sum ? "add" : "mul";
+  return kind == Max || kind == Any ? "max" : "min";
+}
+
+}  // namespace
+
+std::string ExpressionWriter::write(const Tensor& tensor) {
+  const Stage& stage = *tensor.stage();
+  if (stage.combiner != nullptr) expect_builtin(*stage.combiner);
+  switch (stage.kind) {
+    case StageKind::Constant: return graph_.constant(*stage.data);
+    case StageKind::Compute: return write_map(stage.axes, stage.values[tensor.output()]);
+    case StageKind::Scan: return write_scan(stage);
+    case StageKind::Scatter: return write_scatter(stage);
+    case StageKind::Extern:
+      throw Error("ONNX cannot call a function of the host",
+                  "make it an operator, and give that a saver with register_onnx_saver");
+    default: bug("an input is pending");
+  }
+}
+
+/// `e` with the fixed sizes put in, and with axes of its own for each reduction, so that they can
+/// be replaced without meeting another's.
+Expr ExpressionWriter::prepared(const Expr& e) {
+  return rewrite(fix_(e), [](const Expr& part) {
+    if (part->op != Op::Reduce) return part;
+    Substitution fresh;
+    for (const Axis& axis : Reduction::of(part).axes) {
+      fresh[axis] = make_variable(name_of(axis), Variable::Kind::Axis);
+    }
+    return substitute(part, std::move(fresh));
+  });
+}
+
+std::string ExpressionWriter::write_map(const std::vector<Axis>& axes, const Expr& element) {
+  Variables own;
+  Substitution renamed;
+  for (const Axis& axis : axes) {
+    own.push_back(renamed[axis] = make_variable(name_of(axis), Variable::Kind::Axis));
+    extents_[own.back()] = fixed(axis.hi());
+  }
+  return spread(evaluate(substitute(prepared(element), std::move(renamed)), false), own);
+}
+
+std::string ExpressionWriter::write_scan(const Stage& stage) {
+  const Expr& value = stage.values[0];
+  if (stage.combiner->kind == ReducerKind::Sum) {
+    const DType working = working_type(value.dtype(), true);
+    const std::string terms = write_map(stage.axes, cast(value, working));
+    return graph_.cast(graph_.add("CumSum", {terms, scalar(stage.along)}), working, value.dtype());
+  }
+  const Axis& along = stage.axes[stage.along];
+  const Axis earlier = reduce_axis(0, along + 1);
+  const Reduction so_far{
+      stage.combiner, {earlier}, {substitute(prepared(value), {{along, earlier}})}, true};
+  return write_map(stage.axes, so_far.result(0));
+}
+
+/// One ScatterElements into the flattened tensor, with a reduction, so that repeated indices count.
+std::string ExpressionWriter::write_scatter(const Stage& stage) {
+  std::vector<Axis> domain;
+  for (const Axis& axis : stage.axes)
+    domain.emplace_back(axis, prepared(axis.lo()), prepared(axis.hi()));
+  std::vector<Expr> parts = ops::joined({stage.where, stage.values[0]}, stage.index);
+  for (Expr& part : parts) part = prepared(part);
+  const Box box = box_for(domain, parts);
+  parts = Substituter(box.originals)(parts);
+  const Expr counts = simplify(box.inside && parts[0]);
+  const bool skips = !is_const(counts, 1);
+
+  // A point that is skipped goes to a spare element at the end. One whose index is out of range
+  // goes beyond that, to be an error.
+  Shape shape = stage.shape;
+  for (Expr& extent : shape) extent = fixed(extent);
+  const Expr size = ops::product_of(shape);
+  Expr offset = ops::raveled(ops::part_of(parts, 2), shape);
+  for (std::size_t d = 0; d < shape.size(); ++d) {
+    const Expr in_range = parts[2 + d] >= 0 && parts[2 + d] < shape[d];
+    if (!proves(in_range)) offset = select(in_range, offset, size + 1);
+  }
+  if (skips) offset = select(counts, offset, size);
+
+  const auto reshaped = [&](const std::string& value, const Shape& to) {
+    return graph_.add("Reshape", {value, sizes(to)}, {{"allowzero", 1}});
+  };
+  Shape points;
+  for (const Expr& axis : box.axes) points.push_back(extent_of(axis));
+  const auto listed = [&](const Expr& e) {
+    return reshaped(spread(evaluate(e, skips), box.axes), {ops::product_of(points)});
+  };
+  const std::vector<Axis> axes = axes_of(shape);
+  const auto scattered = [&](const char* reduction, const Expr& initial, const Expr& update) {
+    std::string flat = reshaped(write_map(axes, initial), {size});
+    if (skips) flat = graph_.add("Pad", {flat, graph_.integers({0, 1})});
+    flat = graph_.add("ScatterElements", {flat, listed(offset), listed(update)},
+                      {{"reduction", reduction}});
+    if (skips) flat = graph_.add("Slice", {flat, graph_.integers({0}), sizes({size})});
+    return reshaped(flat, shape);
+  };
+
+  const DType dtype = stage.outputs[0].dtype;
+  const ReducerKind kind = stage.combiner->kind;
+  const bool orders = kind != ReducerKind::Sum && kind != ReducerKind::Prod;
+  const DType working = working_type(dtype, !orders);
+  const Expr initial = cast(stage.operands[0](ops::indices_of(axes)), working);
+  const Expr update = cast(parts[1], working);
+  std::string result = scattered(reduction_name(kind), initial, update);
+  if (orders && is_float(dtype)) {
+    // ONNX does not say that min and max pass NaN on.
+    const auto nans = [](const Expr& x) { return select(isnan(x), x, 0); };
+    result = graph_.add("Add", {result, scattered("add", nans(initial), nans(update))});
+  }
+  return graph_.cast(result, working, dtype);
+}
+
+}  // namespace texc::onnx_io
