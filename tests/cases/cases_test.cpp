@@ -14,6 +14,7 @@
 #include "support/files.h"
 #include "support/from_c.h"
 #include "texc/kernel.h"
+#include "texc/onnx.h"
 #include "texc/program.h"
 #include "texc/saved.h"
 
@@ -117,6 +118,16 @@ TEST_P(Cases, FromItsStoredForm) {
   check([](const Program& original, List<View> inputs, const Sizes& sizes) {
     return compiled(false, std::nullopt)(program_of(build(original.inputs, original.outputs)),
                                          inputs, sizes);
+  });
+}
+
+TEST_P(Cases, SavedAsOnnxAndLoaded) {
+  const std::string text = read_file(TEXC_SOURCE_DIR "/tests/cases/" + GetParam());
+  if (!read_case(text).error.empty() || text.find("\nreducer ") != std::string::npos) {
+    GTEST_SKIP() << "ONNX has neither texc's checks nor a user's own reducers";
+  }
+  check([](const Program& original, List<View> inputs, const Sizes& sizes) {
+    return compiled(false, std::nullopt)(parse_onnx(serialize_onnx(original, sizes)), inputs, {});
   });
 }
 
