@@ -43,12 +43,14 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
 }
 
 /// All but the machine's limits, which are measured once this has freed its memory.
-BenchReport measure(const Request& request) {
+BenchReport measure(Request& request) {
   BenchReport report;
   report.threads = request.threads > 0 ? request.threads : thread_count();
   // This starts the driver, which is no part of compiling.
   if (request.target == Device::Cuda) report.gpu = cuda::device_name();
 
+  read_arguments_of_model(request);
+  const Sizes asked = request.sizes;
   const bench::Stopwatch reading;
   Program program = load_checked(request);
   report.compile_ms = reading.milliseconds();
@@ -78,12 +80,13 @@ BenchReport measure(const Request& request) {
     cuda::synchronize();
     if (!bench::gpu_is_simulated()) report.timing = bench::time_gpu_calls(call, request.seconds);
   }
+  report.sizes.insert(asked.begin(), asked.end());
   return report;
 }
 
 }  // namespace
 
-void bench_command(const Request& request) {
+void bench_command(Request request) {
   BenchReport report = measure(request);
   if (!request.no_limits && report.timing) {
     report.limits = request.target == Device::Cpu

@@ -6,7 +6,7 @@
 
 namespace texc::cli {
 
-void build_command(const Request& request) {
+void build_command(Request request) {
   Program program = load_checked(request);
   const BuildOptions options = build_options(request, program, request.sizes);
   const std::string name =

@@ -7,6 +7,7 @@
 
 #include "base/diagnostics.h"
 #include "base/unique_names.h"
+#include "frontend/file_kinds.h"
 
 namespace texc::cli {
 namespace {
@@ -74,8 +75,10 @@ void add_files(CLI::App& app, const std::string& flag, Files& files, const std::
             });
 }
 
-void add_compiler_options(CLI::App& app, Request& request) {
-  app.add_option("FILE", request.file, "The program, a .te file")->required()->type_name("");
+void add_program(CLI::App& app, Request& request) {
+  app.add_option("FILE", request.file, "The program, a .te or .onnx file")
+      ->required()
+      ->type_name("");
   add_pairs(
       app, "--size", "NAME=N", "The value of a symbolic size",
       [&request](const std::string& name, const std::string& text) {
@@ -86,6 +89,16 @@ void add_compiler_options(CLI::App& app, Request& request) {
         }
         return request.sizes.emplace(name, value).second;
       });
+}
+
+/// For the commands that run nothing.
+void add_deciding_inputs(CLI::App& app, Request& request) {
+  add_files(app, "--in", request.inputs,
+            "The .npy file for an input of an ONNX model whose value decides a shape");
+}
+
+void add_compiler_options(CLI::App& app, Request& request) {
+  add_program(app, request);
   app.add_flag("--dynamic", request.dynamic,
                "Leave sizes symbolic in the code; --size then only shapes the data");
   add_choice(app, "--schedule", request.scheduling,
@@ -141,6 +154,7 @@ void add_lower(CLI::App& app, Request& request) {
               {"dot", Form::Dot}},
              "The form to print (default: ir, the loop nests)");
   add_triple(lower, request);
+  add_deciding_inputs(lower, request);
   add_compiler_options(lower, request);
 }
 
@@ -194,18 +208,38 @@ void add_build(CLI::App& app, Request& request) {
               return is_identifier(text);
             });
   add_triple(build, request);
+  add_deciding_inputs(build, request);
   add_compiler_options(build, request);
+}
+
+void add_export(CLI::App& app, Request& request) {
+  CLI::App& save = add_command(app, request, Command::Export, "export", "Save a program as ONNX",
+                               "Sizes stay symbolic unless --size gives them; one that no input "
+                               "gives must be given.\n\nExample:\n"
+                               "  texc export matmul.te -o matmul.onnx --size l=512");
+  save.add_option("-o,--output", request.output, "The model to write")
+      ->required()
+      ->type_name("FILE");
+  add_deciding_inputs(save, request);
+  add_program(save, request);
+}
+
+/// Whether a word that follows NAME=VALUE is another such pair, and not FILE or an option. The name
+/// of an ONNX value may be any text.
+bool is_pair(const std::string& word) {
+  const std::size_t sign = word.find('=');
+  if (sign == std::string::npos || word.starts_with('-')) return false;
+  return is_identifier(word.substr(0, sign)) || !(word.ends_with(".te") || is_onnx_file(word));
 }
 
 /// The arguments, last first as CLI11 wants them, with "--in A=a B=b" made "--in A=a --in B=b".
 /// Letting the option itself take many values would swallow FILE.
 Words spelled_out(std::span<const char* const> arguments) {
   Words words;
-  for (const std::string_view word : arguments) {
+  for (const std::string word : arguments) {
     const std::string flag = words.size() >= 2 ? words[words.size() - 2] : "";
-    const std::size_t sign = word.find('=');
-    const bool is_pair = sign != std::string_view::npos && is_identifier(word.substr(0, sign));
-    if (is_pair && (flag == "--in" || flag == "--out" || flag == "--size")) words.push_back(flag);
+    if (is_pair(word) && (flag == "--in" || flag == "--out" || flag == "--size"))
+      words.push_back(flag);
     words.emplace_back(word);
   }
   return {words.rbegin(), words.rend()};
@@ -247,6 +281,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   add_run(app, request);
   add_bench(app, request);
   add_build(app, request);
+  add_export(app, request);
   add_command(app, request, Command::Ops, "ops", "List the operators that let can call", "");
   app.footer(
       "texc COMMAND --help lists a command's options.\n"
@@ -262,7 +297,11 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("a command is needed: lower, run, bench, build or ops");
+    throw UsageError("a command is needed: lower, run, bench, build, export or ops");
+  const bool runs = request.command == Command::Run || request.command == Command::Bench;
+  if (!runs && !request.inputs.empty() && !is_onnx_file(request.file)) {
+    throw UsageError("this command takes --in only for an ONNX model");
+  }
   settle_target(*app.get_subcommands().front(), request);
   return request;
 }

@@ -15,7 +15,7 @@ using Files = std::map<std::string, std::string>;
 
 /// What the command line asks for.
 struct Request {
-  enum class Command : std::uint8_t { Lower, Run, Bench, Build, Ops };
+  enum class Command : std::uint8_t { Lower, Run, Bench, Build, Export, Ops };
   enum class Scheduling : std::uint8_t { FromFile, Auto, None };
 
   Command command = Command::Ops;
@@ -35,6 +35,8 @@ struct Request {
   Form form = Form::Loops;
 
   Files inputs;
+  /// The files of `inputs` that have been read. A pipe can be read only once.
+  std::map<std::string, Array> arrays;
   Files outputs;
   bool interpret = false;
 

@@ -4,10 +4,11 @@
 
 namespace texc::cli {
 
-void lower_command(const Request& request);
-void run_command(const Request& request);
-void bench_command(const Request& request);
-void build_command(const Request& request);
+void lower_command(Request request);
+void run_command(Request request);
+void bench_command(Request request);
+void build_command(Request request);
+void export_command(Request request);
 void ops_command();
 
 }  // namespace texc::cli

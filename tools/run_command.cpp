@@ -48,7 +48,7 @@ std::vector<Array> results_of(const Request& request, Program program) {
 
 }  // namespace
 
-void run_command(const Request& request) {
+void run_command(Request request) {
   Program program = load_checked(request);
   expect_all_inputs(request, program);
   const std::vector<std::string> names = names_of(program.outputs);

@@ -6,19 +6,27 @@
 
 #include "base/diagnostics.h"
 #include "bench/sizes.h"
+#include "frontend/file_kinds.h"
+#include "frontend/known_names.h"
 #include "progress.h"
 #include "texc/cuda.h"
 #include "texc/npy.h"
+#include "texc/onnx.h"
 
 namespace texc::cli {
 namespace {
 
-void expect_known(const std::string& name, const std::vector<std::string>& known,
-                  std::string_view kind, const std::string& file) {
-  if (std::ranges::find(known, name) != known.end()) return;
-  std::string note = suggestion(name, known);
-  if (note.empty()) note = "it has " + (known.empty() ? "none" : listed(known, "and"));
-  throw Error(fmt::format("the program has no {} called {}", kind, name), note, {file});
+Program load_model(Request& request) {
+  read_arguments_of_model(request);
+  Program program =
+      load_onnx(request.file, {.arguments = {request.arrays.begin(), request.arrays.end()},
+                               .sizes = request.sizes,
+                               .dynamic = request.dynamic});
+  if (!request.dynamic) request.sizes.clear();
+  const std::vector<std::string> inputs = names_of(program.inputs);
+  std::erase_if(request.inputs,
+                [&](const auto& file) { return std::ranges::count(inputs, file.first) == 0; });
+  return program;
 }
 
 void expect_match(const Tensor& input, const Array& array, const std::string& path) {
@@ -47,15 +55,22 @@ std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
   return names;
 }
 
-Program load_checked(const Request& request) {
-  Program program = load_program(request.file);
+void read_arguments_of_model(Request& request) {
+  if (!is_onnx_file(request.file)) return;
+  for (const auto& [name, path] : request.inputs) {
+    if (!request.arrays.contains(name)) request.arrays.emplace(name, load_npy(path));
+  }
+}
+
+Program load_checked(Request& request) {
+  Program program = is_onnx_file(request.file) ? load_model(request) : load_program(request.file);
+  const SourceScope scope({request.file});
   const std::vector<std::string> inputs = names_of(program.inputs);
   const std::vector<std::string> outputs = names_of(program.outputs);
   const std::vector<std::string> sizes = bench::size_names(program.inputs, program.outputs);
-  for (const auto& [name, path] : request.inputs) expect_known(name, inputs, "input", request.file);
-  for (const auto& [name, path] : request.outputs)
-    expect_known(name, outputs, "output", request.file);
-  for (const auto& [name, value] : request.sizes) expect_known(name, sizes, "size", request.file);
+  for (const auto& [name, path] : request.inputs) expect_known(name, inputs, "input");
+  for (const auto& [name, path] : request.outputs) expect_known(name, outputs, "output");
+  for (const auto& [name, value] : request.sizes) expect_known(name, sizes, "size");
   return program;
 }
 
@@ -64,7 +79,9 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
   for (const Tensor& input : program.inputs) {
     std::optional<Array>& array = arrays.emplace_back();
     if (const auto file = request.inputs.find(input.name()); file != request.inputs.end()) {
-      expect_match(input, array.emplace(load_npy(file->second)), file->second);
+      const auto read = request.arrays.find(input.name());
+      array = read != request.arrays.end() ? read->second : load_npy(file->second);
+      expect_match(input, *array, file->second);
     }
   }
   return arrays;
