@@ -30,7 +30,9 @@ struct Layered {
   Folding folding;
 
   explicit Layered(const ir::Function& function)
-      : program(schedule::outline_layers(function)), folding(program) {}
+      : program(schedule::outline_layers(function)), folding(program) {
+    schedule::bundle_calls(program);
+  }
 
   bool is_needed() const {
     int calls = 0;

@@ -18,12 +18,15 @@ constexpr int max_compiling_threads = 16;
 
 void unobserved(std::string_view /*pass*/) {}
 
-std::vector<std::size_t> layers_called(const ir::Block& block) {
+std::vector<std::size_t> layers_called(const schedule::Layers& program) {
   std::set<std::size_t> called;
-  ir::for_each_statement(block, [&](const ir::Statement& statement) {
+  const std::function<void(const ir::Statement&)> note = [&](const ir::Statement& statement) {
     const auto* call = statement.as<ir::CallHost>();
-    if (call != nullptr && schedule::layer_of(*call)) called.insert(*schedule::layer_of(*call));
-  });
+    const auto layer = call != nullptr ? schedule::layer_of(*call) : std::nullopt;
+    if (layer && called.insert(*layer).second)
+      ir::for_each_statement(program.functions[*layer].body, note);
+  };
+  ir::for_each_statement(program.entry.body, note);
   return {called.begin(), called.end()};
 }
 
@@ -55,7 +58,7 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
   std::vector<std::function<void()>> jobs;
 
   // The last object has the entry.
-  const std::vector<std::size_t> called = layers_called(program.entry.body);
+  const std::vector<std::size_t> called = layers_called(program);
   const std::size_t units = std::clamp<std::size_t>(called.size(), 1, max_objects);
   std::vector<std::string> objects(units);
   for (std::size_t i = 0; i < units; ++i) {
@@ -97,7 +100,7 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
 
 std::string show_layers(const schedule::Layers& program, const Machine& machine,
                         Machine::Output output) {
-  return compile_unit(program, layers_called(program.entry.body), true, machine, output);
+  return compile_unit(program, layers_called(program), true, machine, output);
 }
 
 }  // namespace texc::codegen

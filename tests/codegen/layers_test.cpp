@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "codegen/compilation.h"
+#include "codegen/fold_graph.h"
 #include "support/errors.h"
 #include "support/networks.h"
 #include "support/programs.h"
@@ -48,6 +49,19 @@ TEST(Layers, ThoseThatDifferOnlyInTheirBuffersAreCompiledOnce) {
 TEST(Layers, ManyShareAnObjectFile) {
   EXPECT_LT(compiled(chain(100, 100), {.schedule = Schedule()}).objects.size(), 100);
   EXPECT_TRUE(matches_interpreter(chain(100, 100), {{"n", 5}}));
+}
+
+TEST(Layers, AVeryLongProgramKeepsItsBuffersAlive) {
+  const Tensor input = placeholder({var("n")}, Float32, "X");
+  std::vector<Tensor> all{input};
+  // Each stage also reads one from far back, across the ends of bundles.
+  for (std::size_t i = 0; i < 500; ++i) {
+    all.push_back(compute(input.shape(), [&](const Expr& j) {
+      return all[i](j) * 0.5 + all[i - std::min<std::size_t>(i, i % 90)](j) * 0.25 + 1;
+    }));
+  }
+  EXPECT_TRUE(
+      matches_interpreter({{input}, {all.back()}, Schedule()}, {{"n", 11}}, {.dynamic = true}));
 }
 
 TEST(Layers, ProgressIsToldInOrderOnTheCallingThread) {
@@ -143,6 +157,25 @@ TEST(Folding, LeavesWhatDependsOnASizeOrWouldBeHuge) {
   EXPECT_EQ(compiled(scaled_by(table(100)), plain).constants.size(), 1);
   EXPECT_TRUE(compiled(scaled_by(table(var("n"))), plain).constants.empty());
   EXPECT_TRUE(compiled(scaled_by(table(1 << 30)), plain).constants.empty());
+}
+
+TEST(Folding, AGraphIsFoldedForOtherDevices) {
+  const Tensor raw = constant(make_array(Float32, {3}, "4 9 16"), "raw");
+  const Tensor roots = compute({3}, [&](const Expr& i) { return sqrt(raw(i)); }, "roots");
+  const Tensor x = placeholder({var("n"), 3}, Float32, "X");
+  const Tensor wide =
+      compute(x.shape(), [&](const Expr& /*i*/, const Expr& j) { return roots(j); }, "wide");
+  const ir::Graph folded =
+      codegen::fold_constants(ir::Graph({x}, {op("add", {x, wide})}), {{"n", 2}});
+
+  std::vector<std::string> constants;
+  for (const ir::StagePtr& stage : folded.stages) {
+    if (stage->kind == ir::StageKind::Constant) constants.push_back(stage->name());
+  }
+  EXPECT_EQ(constants, std::vector<std::string>{"roots"});
+  EXPECT_TRUE(
+      arrays_agree(interpret(folded.inputs, folded.outputs, {make_array(Float32, {2, 3}, "1")})[0],
+                   make_array(Float32, {2, 3}, "3 4 5 3 4 5")));
 }
 
 TEST(Folding, ABadConstantIndexIsAnErrorOfTheBuild) {

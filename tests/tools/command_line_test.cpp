@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
@@ -229,6 +230,17 @@ TEST_F(CommandLine, PassTimesGoToStandardError) {
   const Outcome outcome = texc(run_matmul + "--time-passes");
   EXPECT_EQ(outcome.output, printed_product);
   EXPECT_TRUE(mentions(outcome.errors, {" ms  "}));
+}
+
+TEST_F(CommandLine, ProgressShowsOnlyOnATerminal) {
+  std::string chain = "placeholder S0: float32[2, 3]\n";
+  for (int i = 1; i <= 12; ++i)
+    chain += fmt::format("compute S{}[i: 2, j: 3] = S{}[i, j] + {}\n", i, i - 1, i);
+  write_file(folder / "chain.te", chain + "output S12\n");
+  const std::string line = "run chain.te --in S0=a.npy --schedule none";
+  EXPECT_EQ(texc(line).errors, "");
+  const Outcome on_terminal = texc(line + "\" /dev/null", "TEXC_CACHE=off script -qec \"");
+  EXPECT_TRUE(mentions(on_terminal.output, {"Compiling layers: ", " of 12", " \rS12: float32"}));
 }
 
 TEST_F(CommandLine, BenchReportsJson) {

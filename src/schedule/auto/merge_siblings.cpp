@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "schedule/auto/rules.h"
 #include "schedule/primitives/primitives.h"
@@ -11,6 +12,9 @@ namespace {
 
 /// Each total needs accumulators of its own.
 constexpr std::size_t max_totals = 4;
+/// Of a tensor's readers, so many on either side of a nest are tried, which keeps the search
+/// linear.
+constexpr std::ptrdiff_t reach = 16;
 
 /// The loads that move with every axis, and so make up the nest's memory traffic.
 std::vector<Expr> streamed_loads(const Nest& nest) {
@@ -46,7 +50,10 @@ void merge_siblings(Draft& draft) {
   for (const NestId id : std::vector(plan.order())) {
     if (!plan[id].reduces()) continue;
     for (const Expr& load : streamed_loads(plan[id])) {
-      for (const NestId sibling : plan.readers(buffer_of(load))) {
+      const std::vector<NestId> readers = plan.readers(buffer_of(load));
+      const auto own = std::ranges::lower_bound(readers, id);
+      for (const NestId sibling : std::span(own - std::min(own - readers.begin(), reach),
+                                            own + std::min(readers.end() - own, reach))) {
         if (draft.is_constant(id) != draft.is_constant(sibling) || !suits(plan, id, sibling, load))
           continue;
         draft.explain("{} and {} share one pass over {}.", plan[id].name, plan[sibling].name,

@@ -31,4 +31,8 @@ inline std::optional<std::size_t> layer_of(const ir::CallHost& call) {
 /// `program` is as `build_loops` leaves it, with each nest still a single statement.
 Layers outline_layers(const ir::Function& program);
 
+/// Makes runs of a very long entry's calls into further layers, which list all their buffers as
+/// outputs (bundle_calls.cpp).
+void bundle_calls(Layers& program);
+
 }  // namespace texc::schedule

@@ -96,14 +96,18 @@ void factor_scatter(Plan& plan, NestId id, Nest& partial, const Axis& part) {
 }
 
 bool depends_on(const Plan& plan, NestId reader, NestId producer) {
+  // Only the nests that come between the two can link them.
+  const auto first = std::ranges::find(plan.order(), producer);
+  const auto last = std::find(first, plan.order().end(), reader);
+  if (last == plan.order().end()) return false;
+  std::unordered_set<NestId> unseen(first, last);
   std::vector<NestId> pending{producer};
-  std::unordered_set<NestId> seen;
   while (!pending.empty()) {
     const NestId id = pending.back();
     pending.pop_back();
     for (const NestId next : plan.readers(id)) {
       if (next == reader) return true;
-      if (seen.insert(next).second) pending.push_back(next);
+      if (unseen.erase(next) > 0) pending.push_back(next);
     }
   }
   return false;

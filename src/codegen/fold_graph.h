@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ir/graph.h"
+#include "texc/view.h"
+
+namespace texc::codegen {
+
+/// For a device other than the CPU: the same program, in which work on constants alone has been
+/// done here and now, and its results are constants. What a reader gets more cheaply from the
+/// indices or by broadcasting stays as it is.
+///
+/// The replaced stages take their requirements with them, so the signature must come from `graph`.
+ir::Graph fold_constants(const ir::Graph& graph, const Sizes& sizes);
+
+}  // namespace texc::codegen
