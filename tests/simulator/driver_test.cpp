@@ -126,7 +126,7 @@ TEST_F(SimulatedDriver, DescribesPointers) {
   const Buffer<int> buffer(4);
   void* pinned = nullptr;
   check(cuMemAllocHost_v2(&pinned, 8));
-  MemoryType type{};
+  MemoryType type = MemoryType::Unknown;
   DevicePointer start = 0;
   std::array attributes = {PointerAttribute::MemoryType, PointerAttribute::RangeStartAddr};
   std::array<void*, 2> values = {&type, &start};
@@ -139,7 +139,7 @@ TEST_F(SimulatedDriver, DescribesPointers) {
   EXPECT_EQ(type, MemoryType::Host);
   const auto pageable = std::bit_cast<DevicePointer>(&start);
   check(cuPointerGetAttributes(2, attributes.data(), values.data(), pageable));
-  EXPECT_EQ(type, MemoryType{});
+  EXPECT_EQ(type, MemoryType::Unknown);
   EXPECT_EQ(cuPointerGetAttribute(&type, PointerAttribute::MemoryType, pageable), InvalidValue);
 }
 

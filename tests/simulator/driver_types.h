@@ -103,6 +103,7 @@ enum class PointerAttribute {
 };
 
 enum class MemoryType {
+  Unknown = 0,
   Host = 1,
   Device = 2,
 };

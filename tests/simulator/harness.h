@@ -79,7 +79,7 @@ class Loaded {
 
   template <class... Arguments>
   Result launch(const Shape& shape, Arguments... arguments) const {
-    return launch_with(shape, {&arguments...});
+    return launch_with(shape, {static_cast<void*>(&arguments)...});
   }
 
   /// Launches and waits.

@@ -14,7 +14,7 @@ void describe(const Allocation* allocation, DevicePointer address, PointerAttrib
   switch (attribute) {
     case PointerAttribute::Context: return give(known ? allocation->context : nullptr);
     case PointerAttribute::MemoryType:
-      return give(!known                  ? MemoryType{}
+      return give(!known                  ? MemoryType::Unknown
                   : allocation->on_host() ? MemoryType::Host
                                           : MemoryType::Device);
     case PointerAttribute::DevicePointer: return give(known ? address : 0);

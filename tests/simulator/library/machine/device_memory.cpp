@@ -1,6 +1,7 @@
 #include "machine/device_memory.h"
 
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 #include "fault.h"
@@ -101,9 +102,10 @@ void DeviceMemory::release(Allocation& allocation) {
 }
 
 std::shared_ptr<Allocation> DeviceMemory::find(std::uint64_t address) const {
-  auto after = live_.upper_bound(address);
-  if (after == live_.begin() || !(--after)->second->holds(address, 1)) return nullptr;
-  return after->second;
+  const auto after = live_.upper_bound(address);
+  if (after == live_.begin()) return nullptr;
+  const std::shared_ptr<Allocation>& allocation = std::prev(after)->second;
+  return allocation->holds(address, 1) ? allocation : nullptr;
 }
 
 std::string DeviceMemory::locate(std::uint64_t address) const {

@@ -185,12 +185,11 @@ void Warp::run_collectives() {
       throw;
     }
     at_collective_ &= ~group;
-    for (std::size_t i = 0; i < paths_.size(); ++i) {
-      const Lanes released = paths_[i].state == State::AtCollective ? paths_[i].lanes & group : 0;
-      paths_[i].lanes &= ~released;
-      add(paths_[i].pc + 1, released);
+    for (const Path& path : std::exchange(paths_, {})) {
+      const Lanes released = path.state == State::AtCollective ? path.lanes & group : 0;
+      add(path.pc, path.lanes & ~released, path.state);
+      add(path.pc + 1, released);
     }
-    std::erase_if(paths_, [](const Path& path) { return path.lanes == 0; });
   }
 }
 
