@@ -24,7 +24,7 @@ if(TARGET texc_cli)
     # CMake would leave room for that path with an empty one, which means the current folder.
     set_target_properties(texc_cli PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   endif()
-  install(TARGETS texc_cli COMPONENT texc_runtime)
+  install(TARGETS texc_cli EXPORT texc COMPONENT texc_runtime)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

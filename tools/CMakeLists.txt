@@ -13,7 +13,8 @@ set_source_files_properties(bench/limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ff
 
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(texc_cli ${cli_sources})
-set_target_properties(texc_cli PROPERTIES OUTPUT_NAME texc)
+add_executable(texc::command ALIAS texc_cli)
+set_target_properties(texc_cli PROPERTIES OUTPUT_NAME texc EXPORT_NAME command)
 target_compile_definitions(texc_cli PRIVATE TEXC_VERSION="${PROJECT_VERSION}")
 target_include_directories(texc_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # From texc_base come only helpers without state; the library's own definitions go first.

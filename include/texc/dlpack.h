@@ -68,7 +68,7 @@ Managed* to_dlpack(Source source, int device_id = 0) {
     Source view;
     std::array<std::int64_t, max_rank> shape{};
     std::array<std::int64_t, max_rank> strides{};
-    Managed managed{};
+    Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): it is filled in.
   };
   if constexpr (!detail::VersionedDLPack<Managed>) detail::expect_writable_for_dlpack(source);
   auto* holder = new Holder{std::move(source)};

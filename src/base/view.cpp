@@ -22,10 +22,14 @@ std::shared_ptr<void> allocate(DType dtype, List<std::int64_t> shape) {
   // A large array asks for huge pages, as NumPy's do: strided access then misses the TLB far less.
   const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
   const std::size_t rounded = (bytes / alignment + 1) * alignment;
-  void* memory = std::aligned_alloc(alignment, rounded);
-  if (memory == nullptr) fail("out of memory: cannot allocate {} bytes for an array", bytes);
+  // aligned_alloc takes several times as long, which the call of a small kernel notices.
+  std::size_t space = rounded + alignment;
+  void* const block = std::malloc(space);
+  if (block == nullptr) fail("out of memory: cannot allocate {} bytes for an array", bytes);
+  void* memory = block;
+  std::align(alignment, rounded, memory, space);
   if (alignment == huge_page) madvise(memory, rounded, MADV_HUGEPAGE);
-  return {memory, [](void* block) { std::free(block); }};
+  return {memory, [block](void*) { std::free(block); }};
 }
 
 }  // namespace

@@ -1,0 +1,21 @@
+#pragma once
+
+// The extension module `texc._core`. Its public names are those of the package `texc`; the others
+// serve the package's Python half. python/texc/_core.pyi declares both.
+
+#include <nanobind/nanobind.h>
+
+namespace texc::python {
+
+namespace nb = nanobind;
+
+void bind_expressions(nb::module_& module);
+void bind_tensors(nb::module_& module);
+void bind_schedules(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_kernels(nb::module_& module);
+void bind_quick_call(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_operators(nb::module_& module);
+
+}  // namespace texc::python

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "bindings.h"
+#include "texc/cuda.h"
+#include "texc/host.h"
+
+namespace texc::python {
+
+/// Where the library of a call's arrays does its own work.
+struct Placement {
+  std::optional<int> gpu;
+  std::uintptr_t stream = 0;  ///< A `cudaStream_t`, or 0.
+  bool openmp = false;        ///< Whether to share PyTorch's threads.
+};
+
+/// While one lives, this thread has let go of the GIL, and texc works in that place.
+class Placed {
+ public:
+  explicit Placed(const Placement& placement);
+
+ private:
+  nb::gil_scoped_release unlocked_;
+  std::optional<cuda::StreamScope> stream_;
+  std::optional<cuda::DeviceScope> device_;
+  std::optional<ParallelScope> threads_;
+};
+
+}  // namespace texc::python

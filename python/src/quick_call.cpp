@@ -1,0 +1,112 @@
+// The base class of `texc.Kernel`. It makes a whole call on NumPy's arrays, or on PyTorch's on the
+// CPU, without running Python. It passes any other on to the subclass's `_call`.
+
+#include <array>
+#include <exception>
+#include <memory_resource>
+
+#include "conversions.h"
+#include "numpy_arrays.h"
+#include "pytorch_tensors.h"
+#include "texc/kernel.h"
+
+namespace texc::python {
+namespace {
+
+struct QuickCall {
+  Kernel kernel;
+};
+
+const QuickArrays* library_of(nb::handle array) {
+  return is_numpy_array(array) ? &quick_numpy() : quick_pytorch(array);
+}
+
+bool add_views(const QuickArrays& library, std::pmr::vector<View>& views, const nb::tuple& arrays) {
+  for (const nb::handle array : arrays) {
+    if (!library.add_view(views, array)) return false;
+  }
+  return true;
+}
+
+nb::object into_new_arrays(const QuickArrays& library, const Kernel& kernel,
+                           std::span<const View> inputs, const Sizes& sizes) {
+  std::vector<Array> results = [&] {
+    const Placed placed(library.placement());
+    return kernel.run(inputs, sizes);
+  }();
+  if (results.size() == 1) return library.adopt(std::move(results[0]));
+  nb::list arrays;
+  for (Array& result : results) arrays.append(library.adopt(std::move(result)));
+  return nb::tuple(arrays);
+}
+
+/// Null if the call is not of the quick kind.
+nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* keywords) {
+  const QuickArrays* library = inputs.size() > 0 ? library_of(inputs[0]) : nullptr;
+  if (library == nullptr) return {};
+
+  nb::handle out = Py_None;
+  Sizes sizes;
+  PyObject* name = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; keywords != nullptr && PyDict_Next(keywords, &at, &name, &value) != 0;) {
+    if (PyUnicode_CompareWithASCIIString(name, "out") == 0) {
+      out = value;
+    } else if (PyUnicode_CompareWithASCIIString(name, "sizes") == 0) {
+      sizes = to_sizes(value);
+    } else {
+      return {};
+    }
+  }
+
+  constexpr std::size_t usual_arguments = 8;
+  alignas(View) std::array<std::byte, usual_arguments * sizeof(View)> stack;
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+  std::pmr::vector<View> views(&memory);
+  views.reserve(usual_arguments);
+  if (!add_views(*library, views, inputs)) return {};
+  if (out.is_none()) return into_new_arrays(*library, kernel, views, sizes);
+
+  const std::size_t count = views.size();
+  const nb::tuple outputs =
+      nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
+  if (!add_views(*library, views, outputs)) return {};
+  library->will_write(outputs);
+  {
+    const Placed placed(library->placement());
+    const std::span<const View> all = views;
+    kernel(all.first(count), all.subspan(count), sizes);
+  }
+  return outputs.size() == 1 ? nb::borrow(outputs[0]) : nb::borrow(out);
+}
+
+/// Sets Python's error as nanobind would have, had one of its own functions thrown.
+void raise_in_python(const std::exception_ptr& failure) {
+  const nb::object rethrow = nb::cpp_function([failure] { std::rethrow_exception(failure); });
+  PyObject_CallNoArgs(rethrow.ptr());
+}
+
+/// As the type's own slot, this saves the look-up of `__call__` and the repacking of arguments.
+PyObject* call(PyObject* self, PyObject* inputs, PyObject* keywords) {
+  try {
+    nb::object result;
+    if (nb::inst_ready(self)) {
+      result =
+          try_call(nb::inst_ptr<QuickCall>(self)->kernel, nb::borrow<nb::tuple>(inputs), keywords);
+    }
+    if (result.is_valid()) return result.release().ptr();
+    return PyObject_Call(nb::getattr(self, "_call").ptr(), inputs, keywords);
+  } catch (...) {
+    raise_in_python(std::current_exception());
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+void bind_quick_call(nb::module_& module) {
+  static const std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call)}, {}}};
+  nb::class_<QuickCall>(module, "_QuickCall", nb::type_slots(slots.data())).def(nb::init<Kernel>());
+}
+
+}  // namespace texc::python

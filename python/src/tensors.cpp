@@ -1,0 +1,162 @@
+// The tensor graph: stages, reducers and gradients.
+
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "conversions.h"
+#include "numpy_arrays.h"
+#include "texc/gradient.h"
+#include "texc/tensor.h"
+
+namespace texc::python {
+namespace {
+
+using namespace nb::literals;
+using Names = std::vector<std::string>;
+using Tensors = std::vector<Tensor>;
+using Exprs = std::vector<Expr>;
+
+/// An extent that is a constant comes as a Python integer.
+nb::tuple shape_of(const Tensor& tensor) {
+  nb::list extents;
+  for (const Expr& extent : tensor.shape()) {
+    const std::optional<std::int64_t> value = to_integer(extent);
+    extents.append(value ? nb::cast(*value) : nb::cast(Expr(extent)));
+  }
+  return nb::tuple(extents);
+}
+
+std::string describe(const Tensor& tensor) {
+  std::string extents;
+  for (const Expr& extent : tensor.shape()) {
+    extents += (extents.empty() ? "" : ", ") + to_string(extent);
+  }
+  return "<texc.Tensor " + tensor.name() + ": " + std::string(to_string(tensor.dtype())) + "[" +
+         extents + "]>";
+}
+
+Expr element_of(const Tensor& tensor, nb::handle indices) { return tensor(to_exprs(indices)); }
+
+void bind_tensor_class(nb::module_& module) {
+  nb::class_<Tensor> tensor(module, "Tensor", "A placeholder, a constant or a stage's result.");
+  tensor.def_prop_ro("name", &Tensor::name)
+      .def_prop_ro("dtype", [](const Tensor& t) { return to_string(t.dtype()); })
+      .def_prop_ro("shape", shape_of)
+      .def_prop_ro("ndim", &Tensor::rank)
+      .def("same_as", &Tensor::same_as, "other"_a)
+      .def("__eq__", &Tensor::same_as, nb::is_operator())
+      .def("__hash__", [](const Tensor& t) { return std::hash<const void*>()(t.stage().get()); })
+      .def("__getitem__", element_of)
+      .def("__call__", [](const Tensor& t, const nb::args& at) { return element_of(t, at); })
+      .def("__repr__", describe);
+  // With only `__getitem__`, Python would iterate without end.
+  tensor.attr("__iter__") = nb::none();
+}
+
+void bind_reducers(nb::module_& module) {
+  nb::class_<Reducer>(module, "_Reducer")
+      .def(
+          "__call__",
+          [](const Reducer& reducer, nb::handle values, std::vector<Axis> axes, nb::handle where) {
+            return reducer(to_exprs(values), std::move(axes), to_optional_expr(where));
+          },
+          "values"_a, "axes"_a, "where"_a.none());
+  for (const auto& [name, reducer] : {std::pair("_sum", sum),
+                                      {"_prod", prod},
+                                      {"_min", min},
+                                      {"_max", max},
+                                      {"_any", any},
+                                      {"_all", all}}) {
+    module.attr(name) = nb::cast(Reducer(reducer));
+  }
+
+  module.def("_comm_reducer", [](std::function<Exprs(Exprs, Exprs)> combine,
+                                 std::function<Exprs(Names)> identity, std::string name,
+                                 bool commutative) {
+    const auto identity_for = [identity = std::move(identity)](const std::vector<DType>& dtypes) {
+      Names names;
+      for (const DType dtype : dtypes) names.emplace_back(to_string(dtype));
+      return identity(names);
+    };
+    return comm_reducer(std::move(combine), identity_for, {std::move(name), commutative});
+  });
+
+  for (const auto& [name, function] : {std::pair("argmin", &argmin), {"argmax", &argmax}}) {
+    module.def(
+        name,
+        [f = function](nb::handle value, const Axis& axis, nb::handle where) {
+          return f(to_expr(value), axis, to_optional_expr(where));
+        },
+        "expr"_a, "axis"_a, "where"_a = nb::none(),
+        "The axis's value at the first extreme or the first NaN, and -1 over nothing.");
+  }
+}
+
+/// The graph may let go of `function` on any thread, which nanobind's `std::function` allows for.
+HostFunction on_numpy_arrays(std::function<void(nb::handle, nb::handle)> function) {
+  return [function = std::move(function)](List<View> inputs, List<View> outputs) {
+    const nb::gil_scoped_acquire locked;
+    const auto arrays_of = [](List<View> views) {
+      nb::list arrays;
+      for (const View& view : views) arrays.append(to_numpy(view, nullptr));
+      return arrays;
+    };
+    function(arrays_of(inputs), arrays_of(outputs));
+  };
+}
+
+void bind_stages(nb::module_& module) {
+  const nb::call_guard<AtCaller> located;
+  module.def(
+      "_placeholder",
+      [](nb::handle shape, nb::handle dtype, std::string name) {
+        return placeholder(to_exprs(shape), to_dtype(dtype), std::move(name));
+      },
+      located);
+  module.def(
+      "_constant",
+      [](nb::handle data, std::string name) {
+        return constant(Array::copy_of(view_of(data)), std::move(name));
+      },
+      located);
+  module.def(
+      "_compute",
+      [](const std::vector<Axis>& axes, nb::handle values, Names names) {
+        return compute(axes, to_exprs(values), std::move(names));
+      },
+      located);
+  module.def(
+      "_scatter",
+      [](const Tensors& initial, const std::vector<Axis>& domain, nb::handle index,
+         nb::handle values, const Reducer& reducer, Names names, nb::handle where) {
+        return scatter(initial, domain, to_exprs(index), to_exprs(values), reducer,
+                       std::move(names), to_expr(where));
+      },
+      located);
+  module.def(
+      "_scan",
+      [](const std::vector<Axis>& axes, const Axis& along, nb::handle value, const Reducer& reducer,
+         std::string name) { return scan(axes, along, to_expr(value), reducer, std::move(name)); },
+      located);
+  module.def(
+      "_extern",
+      [](const Tensors& inputs, const Tensors& outputs,
+         std::function<void(nb::handle, nb::handle)> function) {
+        return extern_stage(inputs, outputs, on_numpy_arrays(std::move(function)));
+      },
+      located);
+  module.def("_gradient", gradient, located);
+}
+
+}  // namespace
+
+void bind_tensors(nb::module_& module) {
+  bind_tensor_class(module);
+  bind_reducers(module);
+  bind_stages(module);
+}
+
+}  // namespace texc::python

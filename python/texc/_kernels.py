@@ -1,0 +1,260 @@
+"""Compiling a program, and calling the result."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+
+from . import _arrays, _core
+from ._core import Error, Expr, Schedule, Tensor
+from ._definitions import as_tensors
+
+__all__ = [
+    "BuildOptions",
+    "Kernel",
+    "Parameter",
+    "Program",
+    "build",
+    "build_standalone",
+    "interpret",
+    "load_kernel",
+    "load_program",
+    "lower",
+    "parse_program",
+]
+
+Tensors = Tensor | Sequence[Tensor]
+Sizes = Mapping[str, int] | Mapping[Expr, int]
+Target = Literal["cpu", "cuda"]
+
+
+class BuildOptions(TypedDict, total=False):
+    """The further keywords of `build` and `lower`."""
+
+    sizes: Sizes
+    """Symbolic sizes to compile in as constants."""
+    threads: int
+    """How many a call may use; by default `thread_count()`."""
+    cpu: str
+    """LLVM's name for the CPU to compile for; by default this one."""
+    triple: str
+    """The system to compile for, such as "aarch64-linux-gnu", in `lower` and `build_standalone`."""
+    arch: str
+    """The GPU to compile for, such as "sm_90"; by default the current one."""
+    repeatable: bool
+    """Whether a GPU must give the same bits from run to run, as the CPU always does."""
+    cache: bool
+    """Whether the cache on disk is read and written."""
+    savable: bool
+    """Whether the kernel keeps its program and constants, to be saved or built for a GPU later."""
+
+
+class Program(NamedTuple):
+    """What a file defines. `build(*program)` compiles it."""
+
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    schedule: Schedule | None = None
+
+
+class Parameter(NamedTuple):
+    """An input or an output of a kernel. Each extent is as the program spells it: "2 * n"."""
+
+    name: str
+    dtype: str
+    shape: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.dtype}[{', '.join(self.shape)}]"
+
+
+class Kernel(_core._QuickCall):
+    """Compiled code, from `build`. Any number of threads may call it at once.
+
+    `kernel(*inputs, out=None, sizes=None)` gives the result as the inputs' kind of array, or a
+    tuple of several. `out` is the array, or the arrays, to write to. `sizes` is for those that no
+    shape gives.
+    """
+
+    def __init__(
+        self,
+        code: _core._Code,
+        target: Target | None,
+        options: BuildOptions,
+        source: Program | None = None,
+    ) -> None:
+        super().__init__(code)
+        self._code = code
+        self._source = source
+        self._target = "cuda" if code.on_gpu else target
+        self._options = options
+        self._gpu_code = None if self._target is None else code
+        self._compiling = threading.Lock()
+        self.inputs = tuple(map(Parameter._make, code.inputs))
+        self.outputs = tuple(map(Parameter._make, code.outputs))
+        self.size_names = tuple(code.size_names)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
+        return f"<texc.Kernel ({inputs}) -> ({outputs})>"
+
+    def _call(self, *inputs: Any, out: Any = None, sizes: Sizes | None = None) -> Any:
+        """The base class's `__call__` comes here with what it cannot do quickly."""
+        outputs = _arrays.given_outputs(out)
+        library, like = _arrays.leading_library((*inputs, *outputs))
+        placement = library.placement(like)
+        code = self._code if placement.gpu is None else self._code_for_gpu(placement)
+        read = _borrowed_inputs(inputs, self.inputs, placement)
+
+        if out is not None:
+            code.call(read, [_arrays.borrowed(o, True) for o in outputs], sizes, placement)
+            library.finish(placement, outputs)
+        elif isinstance(library, _arrays.PyTorch):
+            # Its own allocator knows its streams, and keeps its accounts of memory.
+            shapes = zip(code.output_shapes(read, sizes), self.outputs, strict=True)
+            outputs = [library.empty(like, shape, output.dtype) for shape, output in shapes]
+            code.call(read, list(map(library.export, outputs)), sizes, placement)
+        else:
+            results = code.run(read, sizes, placement)
+            library.finish(placement, [])
+            outputs = [library.adopt(like, result) for result in results]
+        return _arrays.one_or_tuple(outputs)
+
+    def _code_for_gpu(self, placement: _core._Placement) -> _core._Code:
+        with self._compiling:
+            if self._gpu_code is None:
+                inputs, outputs, schedule = self._program()
+                options = _core._Options(schedule, True, **self._options)
+                self._gpu_code = _core._build(inputs, outputs, options, placement)
+            return self._gpu_code
+
+    def _program(self) -> Program:
+        return self._source or Program(*_core._program_of(self._code))
+
+    def _alike(self, inputs: list[Tensor], outputs: list[Tensor]) -> "Kernel":
+        """Another program over the same sizes, built as this one was."""
+        return build(inputs, outputs, target=self._target, **self._options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file for `load_kernel`, which C++ reads too."""
+        _core._save_kernel(os.fspath(path), self._code)
+
+    def __deepcopy__(self, memo: object) -> "Kernel":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_kernel, (_core._serialize(self._code), self._target, self._options)
+
+
+def _unpickle_kernel(data: bytes, target: Target | None, options: BuildOptions) -> Kernel:
+    """Stored pickles name this function, so its module, name and parameters must stay."""
+    return Kernel(_core._deserialize(data), target, options)
+
+
+def load_kernel(path: str | os.PathLike[str]) -> Kernel:
+    """The kernel that `Kernel.save` wrote, compiled again if it was for another CPU."""
+    return Kernel(_core._load_kernel(os.fspath(path)), None, {})
+
+
+def build(
+    inputs: Tensors,
+    outputs: Tensors,
+    schedule: Schedule | None = None,
+    *,
+    target: Target | None = None,
+    **options: Unpack[BuildOptions],
+) -> Kernel:
+    """Compiles the program that computes `outputs` from the placeholders `inputs`.
+
+    Without a `schedule`, texc writes its own. Without a `target`, the kernel runs wherever its
+    arguments are: it is compiled for the CPU now, and for CUDA when it first meets a GPU's arrays.
+    """
+    if "sizes" in options:
+        options["sizes"] = {str(name): value for name, value in dict(options["sizes"]).items()}
+    inputs, outputs, settings = _compiler_arguments(inputs, outputs, schedule, target, options)
+    code = _core._build(inputs, outputs, settings, _core._Placement())
+    source = Program(inputs, outputs, schedule and schedule.copy())
+    return Kernel(code, target, options, source if options.get("savable", True) else None)
+
+
+def build_standalone(
+    inputs: Tensors,
+    outputs: Tensors,
+    schedule: Schedule | None = None,
+    *,
+    path: str | os.PathLike[str],
+    name: str,
+    **options: Unpack[BuildOptions],
+) -> str:
+    """Compiles to the ".so" or ".o" file `path`, with a C header; returns the function's name."""
+    arguments = _compiler_arguments(inputs, outputs, schedule, "cpu", options)
+    return _core._build_standalone(*arguments, os.fspath(path), name)
+
+
+def lower(
+    inputs: Tensors,
+    outputs: Tensors,
+    schedule: Schedule | None = None,
+    *,
+    emit: Literal["ir", "schedule", "dot", "llvm", "asm", "cuda", "ptx"] = "ir",
+    target: Target | None = None,
+    **options: Unpack[BuildOptions],
+) -> str:
+    """What `build` makes of a program, as text: by default its loops."""
+    forms = _core._Form.__members__
+    if emit not in forms:
+        raise Error(f"there is no form called {emit!r}; there are {', '.join(forms)}")
+    target = target or ("cuda" if emit in ("cuda", "ptx") else "cpu")
+    arguments = _compiler_arguments(inputs, outputs, schedule, target, options)
+    return _core._lower(*arguments, forms[emit])
+
+
+def interpret(
+    inputs: Tensors, outputs: Tensors, arrays: Sequence[Any], sizes: Sizes | None = None
+) -> Any:
+    """Evaluates a program straight from its definition, slowly: what any kernel of it computes."""
+    inputs, outputs = as_tensors(inputs, "inputs"), as_tensors(outputs, "outputs")
+    read = _borrowed_inputs(arrays, inputs, _core._Placement())
+    results = _core._interpret(inputs, outputs, read, sizes)
+    library, like = _arrays.leading_library(arrays)
+    return _arrays.one_or_tuple([library.adopt(like, result) for result in results])
+
+
+def parse_program(text: str, filename: str = "<text>") -> Program:
+    """The program that `text` defines in the `.te` language."""
+    return Program(*_core._parse_program(text, filename))
+
+
+def load_program(path: str | os.PathLike[str]) -> Program:
+    """The program in a `.te` or `.onnx` file."""
+    return Program(*_core._load_program(os.fspath(path)))
+
+
+def _compiler_arguments(
+    inputs: Tensors,
+    outputs: Tensors,
+    schedule: Schedule | None,
+    target: Target | None,
+    options: BuildOptions,
+) -> tuple[list[Tensor], list[Tensor], _core._Options]:
+    if target not in (None, "cpu", "cuda"):
+        raise Error(f"there is no target called {target!r}; there are cpu and cuda")
+    known = BuildOptions.__annotations__
+    for name in options.keys() - known:
+        raise TypeError(f"there is no option called {name}; there are {', '.join(known)}")
+    settings = _core._Options(schedule, target == "cuda", **options)
+    return as_tensors(inputs, "inputs"), as_tensors(outputs, "outputs"), settings
+
+
+def _borrowed_inputs(
+    values: Sequence[Any], parameters: Sequence[Parameter | Tensor], placement: _core._Placement
+) -> list[object]:
+    if len(values) != len(parameters):
+        names = ", ".join(parameter.name for parameter in parameters)
+        raise Error(f"the inputs are ({names}), but {len(values)} are given")
+    return [
+        _arrays.borrowed(value)
+        if _arrays.is_array(value)
+        else _arrays.scalar(value, parameter.name, parameter.dtype, placement)
+        for value, parameter in zip(values, parameters, strict=True)
+    ]

@@ -1,0 +1,107 @@
+"""Reductions: the built-in ones, and `comm_reducer` for the user's own."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from . import _core
+from ._core import Axis, Error, Expr
+
+if TYPE_CHECKING:
+    from ._core import _Value
+
+__all__ = ["Reducer", "all", "any", "comm_reducer", "max", "min", "prod", "sum"]
+
+
+class Reducer:
+    """An associative way to combine values, or tuples of values. `comm_reducer` makes one."""
+
+    def __init__(
+        self, name: str, combine: Callable[[Any, Any], Any], make: Callable[[bool], _core._Reducer]
+    ) -> None:
+        self._name = name
+        self._combine = combine
+        self._make = make
+
+    def __repr__(self) -> str:
+        return f"<texc.Reducer {self._name}>"
+
+    def _for(self, tuples: bool) -> _core._Reducer:
+        return self._make(tuples)
+
+    @overload
+    def __call__(
+        self,
+        expr: "_Value",
+        axis: Axis | Sequence[Axis],
+        where: "_Value | None" = ...,
+        init: "_Value | None" = ...,
+    ) -> Expr: ...
+    @overload
+    def __call__(
+        self,
+        expr: "Sequence[_Value]",
+        axis: Axis | Sequence[Axis],
+        where: "_Value | None" = ...,
+        init: "Sequence[_Value] | None" = ...,
+    ) -> tuple[Expr, ...]: ...
+    @overload
+    def __call__(self, *operands: "_Value") -> Expr: ...
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        """Reduces `expr` over `axis`, where `where` holds, starting from `init`.
+
+        Given only values, as in `max(x, 0)`, it combines those.
+        """
+        if named or len(arguments) < 2 or isinstance(arguments[1], Axis | tuple | list):
+            return self._reduce(*arguments, **named)
+        return functools.reduce(self._combine, map(_core._expr, arguments))
+
+    def _reduce(self, expr: Any, axis: Any = None, where: Any = None, init: Any = None) -> Any:
+        tuples = isinstance(expr, tuple | list)
+        results = self._for(tuples)(expr, as_axes(axis, self._name), where)
+        total = tuple(results) if tuples else results[0]
+        return total if init is None else self._combine(init, total)
+
+
+def as_axes(axis: Any, user: str) -> list[Axis]:
+    axes = list(axis) if isinstance(axis, tuple | list) else [axis]
+    for each in axes:
+        if not isinstance(each, Axis):
+            raise Error(f"the axis of {user} must be made by reduce_axis, but is {each!r}")
+    return axes
+
+
+def comm_reducer(
+    fcombine: Callable[[Any, Any], Any],
+    fidentity: Callable[..., Any],
+    name: str = "reduce",
+    commutative: bool = False,
+) -> Reducer:
+    """A reducer of your own, of values or of tuples.
+
+    `fcombine(earlier, later)` must be associative, and `fidentity` takes each value's type.
+    Operands keep their order unless `fcombine` is seen to be symmetric, or is `commutative`.
+    """
+
+    def listed(values: Any) -> list[Expr]:
+        return [_core._expr(v) for v in (values if isinstance(values, tuple | list) else [values])]
+
+    def make(tuples: bool) -> _core._Reducer:
+        operand = tuple if tuples else operator.itemgetter(0)
+        return _core._comm_reducer(
+            lambda a, b: listed(fcombine(operand(a), operand(b))),
+            lambda dtypes: listed(fidentity(*dtypes)),
+            name,
+            commutative,
+        )
+
+    return Reducer(name, fcombine, make)
+
+
+sum = Reducer("sum", operator.add, lambda _: _core._sum)
+prod = Reducer("prod", operator.mul, lambda _: _core._prod)
+min = Reducer("min", _core.minimum, lambda _: _core._min)
+max = Reducer("max", _core.maximum, lambda _: _core._max)
+any = Reducer("any", operator.or_, lambda _: _core._any)
+all = Reducer("all", operator.and_, lambda _: _core._all)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import texc as te
+from texc import ops
+
+x = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def test_on_tensors_they_add_stages():
+    X = te.placeholder((te.var("n"), 3))
+    Y = ops.softmax(X, axis=0, name="Y")
+    assert Y.name == "Y"
+    assert_allclose(te.build([X], [Y])(x), np.exp(x) / np.exp(x).sum(0), 1e-5)
+    assert [part.name for part in ops.split(X, [1, 2], 1, name=["P", "Q"])] == ["P", "Q"]
+
+
+def test_on_arrays_they_run():
+    assert_array_equal(ops.reduce_sum(x, np.int64(1), keepdims=True), x.sum(1, keepdims=True))
+    assert_array_equal(ops.einsum(x, x, "ij,kj->ik"), x @ x.T)
+    assert_array_equal(ops.concat([x, x], axis=1), np.hstack([x, x]))
+    assert_array_equal(ops.clip(x, None, 2.5), x.clip(None, 2.5))
+    assert ops.cast(x, np.int8).dtype == ops.cast(x, dtype="int8").dtype == np.int8
+    out = np.empty((3, 3), np.float32)
+    assert ops.unsorted_segment_sum(x, np.array([2, 2]), num_segments=3, out=out) is out
+    assert_array_equal(out[2], x.sum(0))
+
+
+def test_they_are_listed_with_their_help():
+    assert {"conv", "tensor_add"} < set(dir(ops))
+    assert ops.softmax.__doc__.startswith("softmax(x, axis=-1)")
+    with pytest.raises(AttributeError, match="did you mean softmax"):
+        _ = ops.softmx
+
+
+def test_mistakes_are_named():
+    with pytest.raises(te.Error, match="axes"):
+        ops.softmax(x, axes=1)
+    with pytest.raises(te.Error, match="both tensors and arrays"):
+        ops.add(te.placeholder((2, 3)), x)
+    with pytest.raises(te.Error, match="out= is for arrays"):
+        ops.relu(te.placeholder((2, 3)), out=x)
