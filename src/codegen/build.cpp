@@ -19,9 +19,10 @@ runtime::Executable build_for_cpu(ir::Graph graph, const BuildOptions& options,
   codegen::Machine machine = codegen::machine_for(options);
   machine.require_runnable();
   finished("set up LLVM");
-  codegen::Compiled compiled = store.obtain(machine.identity(), options, [&] {
-    return codegen::Compilation(std::move(graph), options, std::move(machine)).compile();
-  });
+  codegen::Compiled compiled =
+      store.obtain(machine.identity(), options, [&, owned = std::move(graph)]() mutable {
+        return codegen::Compilation(std::move(owned), options, std::move(machine)).compile();
+      });
   finished = codegen::pass_timer(options);
   runtime::Code code = codegen::load(compiled);
   finished("link");

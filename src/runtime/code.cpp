@@ -51,6 +51,7 @@ class Call : public texc_runtime {
 
   static std::int32_t fork(texc_runtime* runtime, texc_task task, const void* closure,
                            std::int64_t begin, std::int64_t end) {
+    if (end == begin + 1) return task(runtime, closure, begin, end);
     auto steps = [=](std::int64_t first, std::int64_t last) {
       return succeeds([&] { return task(runtime, closure, first, last); });
     };

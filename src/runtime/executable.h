@@ -4,6 +4,7 @@
 
 #include "runtime/code.h"
 #include "runtime/signature.h"
+#include "runtime/usual_call.h"
 
 namespace texc::runtime {
 
@@ -17,6 +18,7 @@ struct Executable {
   /// A CUDA kernel has only constants and host calls here.
   Code code;
   std::shared_ptr<const cuda::Module> cuda = nullptr;
+  UsualCall usual_call{signature};
 };
 
 }  // namespace texc::runtime

@@ -9,6 +9,7 @@
 #include "runtime/cpu_features.h"
 #include "runtime/launch.h"
 #include "runtime/thread_pool.h"
+#include "runtime/usual_call.h"
 #include "standalone/c_types.h"
 #include "standalone/manifest.h"
 
@@ -16,7 +17,8 @@ namespace texc::standalone {
 
 struct Ready {
   Manifest manifest;
-  runtime::Code code;
+  runtime::Code code = {};
+  runtime::UsualCall usual_call{manifest.signature};
 };
 
 namespace {
@@ -32,9 +34,9 @@ const Ready& prepare(Embedded& kernel) {
   const Ready* known = kernel.ready.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
 
-  auto ready = std::make_unique<Ready>();
-  const Manifest& manifest = ready->manifest =
-      PlainReader(std::string_view(kernel.manifest, kernel.manifest_bytes)).read<Manifest>();
+  PlainReader reader(std::string_view(kernel.manifest, kernel.manifest_bytes));
+  auto ready = std::make_unique<Ready>(Ready{reader.read<Manifest>()});
+  const Manifest& manifest = ready->manifest;
   if (const auto missing = runtime::missing_features(manifest.features); !missing.empty()) {
     throw Error(fmt::format("{} is built for the CPU {}, but this one lacks {}", manifest.name,
                             manifest.cpu, listed(missing, "and")),
@@ -77,6 +79,7 @@ void call(Embedded& kernel, const texc_tensor* const* tensors, const std::int64_
 
   const Views inputs = Views(views).first(signature.inputs.size());
   const Views outputs = Views(views).last(signature.outputs.size());
+  if (given.empty() && ready.usual_call.run(ready.code, inputs, outputs)) return;
   const runtime::Binding binding(signature, inputs, outputs, given);
   runtime::launch(ready.code, inputs, outputs, binding.sizes());
 }

@@ -94,9 +94,6 @@ class Cache : public ::testing::Test {
 TEST_F(Cache, ServesTheNextBuildAndTheNextProcess) {
   EXPECT_EQ(in_child([] { return compiles(); }), 0);
   EXPECT_FALSE(compiles());
-  EXPECT_FALSE(compiles({.savable = false}));
-  EXPECT_TRUE(compiles({.savable = false}, 3));
-  EXPECT_FALSE(compiles({}, 3));
 }
 
 TEST_F(Cache, TellsApartAllThatDecidesTheCode) {
@@ -109,6 +106,7 @@ TEST_F(Cache, TellsApartAllThatDecidesTheCode) {
     EXPECT_EQ(compiles({.sizes = {{"n", 3}}}), is_first);
     EXPECT_EQ(compiles({.cpu = "generic"}), is_first);
     EXPECT_EQ(compiles({.threads = 77}), is_first);
+    EXPECT_EQ(compiles({.savable = false}), is_first);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/random_inputs.h"
+#include "bench/sizes.h"
 #include "stored/every_word.h"
 #include "support/arrays.h"
 #include "support/errors.h"
@@ -199,6 +200,28 @@ TEST_F(Standalone, DoesTheSameForAArch64) {
   const std::string emulate = "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu ";
   EXPECT_EQ(shell(emulate + "max ./a.out"), "fine\n14 32 32 77\n");
   EXPECT_TRUE(mentions(shell(emulate + "cortex-a53 ./a.out"), {"neoverse-v1", "lacks", "sve"}));
+}
+
+// Symbolic sizes get the tiles of large ones, and these small odd ones meet all their edges.
+TEST_F(Standalone, RunsTheWorkloadsOnAArch64) {
+  if (!can_run_aarch64()) GTEST_SKIP() << "it needs g++-aarch64-linux-gnu and qemu-user";
+  for (const std::string& name : programs_in("bench/workloads")) {
+    SCOPED_TRACE(name);
+    const Program program = load_program(source_path("bench/workloads/" + name));
+    const std::vector<std::string> names = bench::size_names(program.inputs, program.outputs);
+    Sizes sizes;
+    for (const std::string& size : names)
+      sizes[size] = (names.size() > 3 ? 9 : 37) + 2 * sizes.size();
+    const std::vector<Array> arrays = bench::random_inputs(program, sizes, 1);
+    const std::vector<View> inputs(arrays.begin(), arrays.end());
+    const std::vector<Array> expected =
+        build(program.inputs, program.outputs, {.schedule = Schedule()}).run(inputs, sizes);
+    const std::vector<Array> actual =
+        run_from_c(program, {.triple = aarch64, .threads = 2}, inputs, sizes);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(arrays_agree(actual.at(i), expected[i], {1e-4, 1e-4}));
+    }
+  }
 }
 
 #ifdef __x86_64__

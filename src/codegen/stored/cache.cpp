@@ -80,6 +80,31 @@ class File {
   bool is_usable_ = false;
 };
 
+Source source_of(const File& entry) {
+  lseek(entry.descriptor(), 0, SEEK_SET);
+  return {entry.size(), [&](char* memory, std::size_t bytes) {
+            if (!entry.read(memory, bytes)) fail("an entry of the cache changed as it was read");
+          }};
+}
+
+/// Checks the seal without holding the entry in memory.
+bool is_whole(const File& entry, const Digest& key) try {
+  constexpr std::uint64_t piece_bytes = 256 << 10;
+  Source source = source_of(entry);
+  source.expect(sizeof(Digest));
+  const Digest digest = Digest::of([&](const Sink& sink) {
+    std::string piece;
+    for (std::uint64_t rest = entry.size() - sizeof(Digest); rest > 0; rest -= piece.size()) {
+      piece.resize(std::min(rest, piece_bytes));
+      source.read(piece.data(), piece.size());
+      sink(piece);
+    }
+  });
+  return SealedCode{{}, digest, source.digest()}.is_for(key);
+} catch (const Error&) {
+  return false;
+}
+
 void make_folders(const std::string& path) {
   if (mkdir(path.c_str(), 0700) == 0 || errno != ENOENT) return;
   const std::size_t slash = path.find_last_of('/');
@@ -180,22 +205,16 @@ std::optional<Cache> Cache::of_this_user() {
   return Cache(folder, megabytes << 20U);
 }
 
-std::optional<Record> Cache::find(const Digest& key) const {
+std::optional<Record> Cache::find(const Digest& key,
+                                  const std::function<void()>& before_loading) const {
   const File folder(AT_FDCWD, folder_, O_RDONLY | O_DIRECTORY);
   if (!folder) return std::nullopt;
   const File entry(folder.descriptor(), entry_name(key), O_RDONLY | O_NOFOLLOW);
-  if (!entry || entry.size() > max_bytes_) return std::nullopt;
-  try {
-    Source source(entry.size(), [&](char* memory, std::size_t bytes) {
-      if (!entry.read(memory, bytes)) fail("it cannot be read");
-    });
-    SealedCode code = SealedCode::read(source);
-    if (!code.is_for(key)) return std::nullopt;
-    futimens(entry.descriptor(), nullptr);
-    return std::move(code.record);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  if (!entry || entry.size() > max_bytes_ || !is_whole(entry, key)) return std::nullopt;
+  futimens(entry.descriptor(), nullptr);
+  if (before_loading) before_loading();
+  Source source = source_of(entry);
+  return Record::read(source);
 }
 
 void Cache::keep(const Digest& key, const Record& code) const {
@@ -209,10 +228,10 @@ void Cache::keep(const Digest& key, const Record& code) const {
   const int at = folder.descriptor();
   const std::string name = draft_name(key);
   const File draft(at, name, O_WRONLY | O_CREAT | O_EXCL);
-  bool is_whole = static_cast<bool>(draft);
+  bool is_written = static_cast<bool>(draft);
   SealedCode::of(code, key).write(
-      [&](std::string_view piece) { is_whole = is_whole && draft.write(piece); });
-  if (!is_whole || renameat(at, name.c_str(), at, entry_name(key).c_str()) != 0) {
+      [&](std::string_view piece) { is_written = is_written && draft.write(piece); });
+  if (!is_written || renameat(at, name.c_str(), at, entry_name(key).c_str()) != 0) {
     unlinkat(at, name.c_str(), 0);
   }
 }

@@ -4,6 +4,7 @@
 // just not found, or not kept.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -18,7 +19,9 @@ class Cache {
   Cache(std::string folder, std::uint64_t max_bytes)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
-  std::optional<Record> find(const Digest& key) const;
+  /// `before_loading` is called once the entry is known to be whole.
+  std::optional<Record> find(const Digest& key,
+                             const std::function<void()>& before_loading = {}) const;
   void keep(const Digest& key, const Record& code) const;
 
  private:

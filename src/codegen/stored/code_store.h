@@ -32,12 +32,13 @@ class CodeStore {
   explicit CodeStore(SavedKernel saved);
 
   /// The stored code for the compiler and the machine that `target` describes, or else the plain
-  /// data that `compile` returns.
+  /// data that `compile` returns. If `compile` owns the graph, a model's original weights are freed
+  /// before the packed ones are read.
   template <typename Compile, typename Code = std::invoke_result_t<Compile>>
   Code obtain(std::string_view target, const BuildOptions& options, Compile compile) {
     if (!is_wanted_) return compile();
     schedule::PassObserver finished = codegen::pass_timer(options);
-    if (find(target)) {
+    if (find(target, [&] { const Compile dropped = std::move(compile); })) {
       finished("read stored code");
       return PlainReader(origin_.code.bytes, origin_.code.arrays, origin_.program.arrays)
           .read<Code>();
@@ -56,7 +57,7 @@ class CodeStore {
   std::shared_ptr<const Origin> origin() &&;
 
  private:
-  bool find(std::string_view target);
+  bool find(std::string_view target, const std::function<void()>& drop_graph);
   void keep(Record code);
   Digest key();
 

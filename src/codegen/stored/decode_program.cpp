@@ -21,6 +21,8 @@ using namespace ir;
 constexpr int max_expression_depth = 4096;
 constexpr int max_schedule_depth = 256;
 constexpr int max_scatter_depth = 10000;
+/// A printed expression may repeat a name thousands of times.
+constexpr std::size_t max_name_bytes = 4096;
 
 void expect(bool holds, std::string_view what) {
   if (!holds) fail("it has {}", what);
@@ -37,6 +39,12 @@ int read_int(ByteReader& in) {
   const std::int64_t value = in.integer();
   expect(std::in_range<int>(value), "a number out of range");
   return static_cast<int>(value);
+}
+
+std::string read_name(ByteReader& in) {
+  const std::string_view name = in.text();
+  expect(name.size() <= max_name_bytes, "too long a name");
+  return std::string(name);
 }
 
 /// What expressions may refer to.
@@ -167,7 +175,7 @@ Reducer read_reducer(ByteReader& in) {
   if (known->builtin != nullptr) return *known->builtin;
 
   ReducerDefinition definition{known->kind};
-  definition.options.name = in.text();
+  definition.options.name = read_name(in);
   definition.options.commutative = in.index(2) == 1;
   definition.combine = [function = in.text(), known](std::vector<Expr> operands,
                                                      const std::vector<Expr>& later) {
@@ -241,7 +249,7 @@ class Decoder {
 
   Expr read_variable() {
     const auto kind = choose("size", "axis") ? Variable::Kind::Axis : Variable::Kind::Size;
-    return make_variable(std::string(in_.text()), kind);
+    return make_variable(read_name(in_), kind);
   }
 
   std::vector<Tensor> read_tensors() {
@@ -249,7 +257,7 @@ class Decoder {
   }
 
   std::vector<Tensor> read_stage() {
-    std::vector<std::string> names = read_list(in_, [&] { return std::string(in_.text()); });
+    std::vector<std::string> names = read_list(in_, [&] { return read_name(in_); });
     expect(!names.empty(), "a stage without a name");
     const SourceScope scope({std::string(in_.text()), read_int(in_), read_int(in_)});
     Nodes nodes(in_, names_);
