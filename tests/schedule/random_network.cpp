@@ -15,7 +15,7 @@ class Generator {
 
   Network run() {
     network_.sizes = {{"n", pick({1, 1, 2})}, {"h", pick({1, 5, 8, 11})}, {"w", pick({2, 7, 10})}};
-    Tensor x = placeholder({var("n"), pick({3, 8, 17, 32}), var("h"), var("w")}, Float32, "X");
+    Tensor x = placeholder({var("n"), pick({3, 16, 17, 32}), var("h"), var("w")}, Float32, "X");
     network_.program.inputs = {x};
     for (std::int64_t layers = pick({2, 3, 5}); layers > 0; --layers) {
       x = layer(x);

@@ -17,6 +17,21 @@ using namespace ir;
 
 namespace {
 
+bool steps_by_one(const Expr& index, const Axis& axis) {
+  const std::optional<Linear> stride = stride_of(index, axis);
+  return stride && stride->is_constant() && stride->constant == 1;
+}
+
+/// The dimension of a load that a reduce axis steps through, unless it is a window's.
+std::optional<std::size_t> channel_dimension(const Nest& nest, const Expr& load, const Axis& axis) {
+  for (std::size_t d = 0; d < load->operands.size(); ++d) {
+    const Linear index = Linear::of(load->operands[d]);
+    const auto slides = [&](const Axis& pure) { return index.coefficient_of(pure) != 0; };
+    if (index.coefficient_of(axis) == 1 && std::ranges::none_of(nest.axes, slides)) return d;
+  }
+  return std::nullopt;
+}
+
 class LayoutChooser {
  public:
   explicit LayoutChooser(Draft& draft) : draft_(draft), plan_(draft.plan()) {}
@@ -42,10 +57,13 @@ class LayoutChooser {
   }
 
  private:
+  std::int64_t lanes(const Nest& nest) const {
+    return draft_.target().vector_bytes /
+           static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+  }
+
   bool fills_vectors(const Nest& nest, const Axis& axis) const {
-    const auto bytes = static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
-    return is_const(axis.lo(), 0) && is_const(axis.hi()) &&
-           axis.hi()->value * bytes >= draft_.target().vector_bytes;
+    return is_const(axis.lo(), 0) && is_const(axis.hi()) && axis.hi()->value >= lanes(nest);
   }
 
   static bool is_last(const Nest& nest, std::size_t d) {
@@ -65,6 +83,16 @@ class LayoutChooser {
     return plan_[*producer].layout.back().axis;
   }
 
+  /// Whether a load is the same for a whole vector of `axis`, as within a convolution's group.
+  bool is_shared_along(const Nest& nest, const Expr& load, const Axis& axis) const {
+    const Expr without_groups = rewrite(load, [&](const Expr& e) {
+      const bool is_group = e->op == Op::FloorDiv && e->operands[0].same_as(axis) &&
+                            is_const(e->operands[1]) && e->operands[1]->value % lanes(nest) == 0;
+      return is_group ? make_index(0) : e;
+    });
+    return !uses(without_groups, axis);
+  }
+
   std::optional<std::size_t> weights_axis(NestId id) {
     const Nest& nest = plan_[id];
     if (!nest.reduces() || draft_.is_constant(id)) return std::nullopt;
@@ -74,7 +102,7 @@ class LayoutChooser {
       const auto is_weight = [&](const Expr& load) {
         return position(load->operands, axis) >= 0 && draft_.is_constant(buffer_of(load));
       };
-      const auto suits = [&](const Expr& load) { return is_weight(load) || !uses(load, axis); };
+      const auto suits = [&](const Expr& load) { return is_weight(load) || is_shared_along(nest, load, axis); };
       if (fills_vectors(nest, axis) && std::ranges::any_of(loads, is_weight) &&
           std::ranges::all_of(loads, suits) && !std::ranges::all_of(loads, is_weight)) {
         return d;
@@ -89,11 +117,8 @@ class LayoutChooser {
     for (const Expr& load : collect(nest.reduces() ? nest.sources : nest.values, Op::Load)) {
       const std::optional<std::size_t> moved = moved_dimension(load);
       for (std::size_t d = 0; moved && d < nest.axes.size(); ++d) {
-        const std::optional<Linear> stride = stride_of(load->operands[*moved], nest.axes[d]);
-        if (stride && stride->is_constant() && stride->constant == 1 &&
-            fills_vectors(nest, nest.axes[d])) {
+        if (steps_by_one(load->operands[*moved], nest.axes[d]) && fills_vectors(nest, nest.axes[d]))
           return d;
-        }
       }
     }
     return std::nullopt;
@@ -117,7 +142,12 @@ class LayoutChooser {
     const BufferPtr source = buffer_of(load);
     const NestId copy = draft_.add_stage(
         fmt::format("cache_read {} {}", source->name, plan_[id].name), source->name + "_turned");
-    absorb_producer(draft_, source);
+    // Under the guards of padding, a transposition would go lane by lane.
+    const auto is_guarded = [](const Expr& e) { return e->needs_guard; };
+    if (const auto producer = plan_.producer(source);
+        producer && std::ranges::none_of(plan_.loads(*producer), is_guarded)) {
+      absorb_producer(draft_, source);
+    }
     return copy;
   }
 
@@ -130,7 +160,7 @@ class LayoutChooser {
         loads, [&](const Expr& load) { return draft_.is_constant(buffer_of(load)); });
     std::vector<Axis> axes = nest.reduce_axes;
     const auto length = [&](const Axis& axis) {
-      return position(data->operands, axis) >= 0 ? draft_.points({axis}) : 0;
+      return channel_dimension(nest, data, axis) ? draft_.points({axis}) : 0;
     };
     const auto depth = std::ranges::max_element(axes, {}, length);
     if (depth == axes.end() || length(*depth) == 0 || nest.keeps_order() ||
@@ -142,7 +172,7 @@ class LayoutChooser {
     std::ranges::transform(axes, order.begin(), name_of);
     draft_.reorder(id, order);
 
-    const auto d = static_cast<std::size_t>(position(data->operands, axes.back()));
+    const std::size_t d = channel_dimension(nest, data, axes.back()).value();
     if (moved_dimension(data).value_or(data->operands.size() - 1) == d ||
         !fills_vectors(nest, axes.back())) {
       return;

@@ -32,7 +32,10 @@ constexpr double usual_task_columns = 64;
 /// While weights pass by, a round's block of rows fills this share of the L2 cache. If there are
 /// several rounds, it serves this many panels before the next takes its place.
 constexpr double row_block_share = 0.55;
-constexpr double panels_in_rounds = 4;
+constexpr int panels_in_rounds = 4;
+/// What it costs to fetch a panel, in tiles of rows, and to fetch a block of rows, in panels.
+constexpr double tiles_per_fetched_panel = 2;
+constexpr double panels_per_fetched_block = 0.05;
 /// Cycles per byte to bring an operand from the shared cache, and to pack it.
 constexpr double fetch_cycles = 0.04;
 constexpr double pack_cycles = 0.1;
@@ -149,15 +152,28 @@ class ReductionTiler {
     }
   }
 
-  /// Each panel passes over a block of rows that stays in L2, while the next one is fetched.
-  void choose_tasks_by_panel() {
-    const auto l2 = static_cast<double>(draft_.target().l2_bytes);
+  /// Each panel passes over a block of rows that stays in L2, while the next one is fetched. Tasks
+  /// get smaller than that only to share out evenly.
+  void choose_tasks_by_panel(double threads) {
+    const double rows = std::ceil(row_block_share * static_cast<double>(draft_.target().l2_bytes) /
+                                  (steps_ * element_bytes() * tile_size(rows_)));
     tiling_.leading = tiling_.vector;
     tiling_.choose_blocks(profile_, batch_, 1);
-    tiling_.choose_blocks(
-        profile_, rows_,
-        std::ceil(row_block_share * l2 / (steps_ * element_bytes() * tile_size(rows_))));
-    tiling_.choose_blocks(profile_, columns_, steps_ < extent_of(depth_) ? panels_in_rounds : 1);
+    Tiling best = tiling_;
+    double least = std::numeric_limits<double>::infinity();
+    for (int parts = 1; parts <= threads; ++parts) {
+      const double down = tiling_.choose_blocks(
+          profile_, rows_, parts == 1 ? rows : std::ceil(std::min(rows, tiles_of(rows_)) / parts));
+      for (int panels = steps_ < extent_of(depth_) ? panels_in_rounds : 1; panels >= 1; --panels) {
+        const double across = tiling_.choose_blocks(profile_, columns_, panels);
+        const double time = std::ceil(tiling_.tasks(profile_) / threads) *
+                            (down + tiles_per_fetched_panel) * (across + panels_per_fetched_block);
+        if (time >= least) continue;
+        least = time;
+        best = tiling_;
+      }
+    }
+    tiling_ = best;
   }
 
   /// Tries numbers of column and row blocks for the least time until the last thread ends. A column
@@ -181,7 +197,7 @@ class ReductionTiler {
       return;
     }
 
-    if (streams_weights(draft_, tile_)) return choose_tasks_by_panel();
+    if (streams_weights(draft_, tile_)) return choose_tasks_by_panel(threads);
     const double panel_bytes = tile_size(columns_) * steps_ * element_bytes();
     const double most_columns =
         std::max(static_cast<double>(target.l2_bytes) / 2 / panel_bytes, 1.0);
@@ -231,7 +247,8 @@ class ReductionTiler {
     const bool is_fixed = profile_.dimensions[depth_.front()].is_fixed;
     const double tasks = tiling_.tasks(profile_);
     const double threads = draft_.target().threads;
-    const bool is_uneven = std::ceil(tasks / threads) * threads > 1.2 * tasks;
+    const bool is_uneven =
+        std::ceil(tasks / threads) * threads > 1.2 * tasks && !packs_weights(draft_, tile_);
     return rounds > longest_run || (is_uneven && (!is_fixed || extent_of(depth_) >= 256)) ||
            (!is_fixed && streams_rows() && rows_.empty());
   }
