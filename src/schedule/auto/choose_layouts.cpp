@@ -102,7 +102,9 @@ class LayoutChooser {
       const auto is_weight = [&](const Expr& load) {
         return position(load->operands, axis) >= 0 && draft_.is_constant(buffer_of(load));
       };
-      const auto suits = [&](const Expr& load) { return is_weight(load) || is_shared_along(nest, load, axis); };
+      const auto suits = [&](const Expr& load) {
+        return is_weight(load) || is_shared_along(nest, load, axis);
+      };
       if (fills_vectors(nest, axis) && std::ranges::any_of(loads, is_weight) &&
           std::ranges::all_of(loads, suits) && !std::ranges::all_of(loads, is_weight)) {
         return d;

@@ -208,7 +208,7 @@ class Grouper {
     const auto is_inside = [&](NestId reader) { return group_of_.at(reader) == which; };
     if (!std::ranges::all_of(readers, is_inside) || group.members.size() >= max_members)
       return false;
-    if (has_large_weights(id) || has_large_weights(group.members.front())) return false;
+    if (stands_alone(id) || stands_alone(group.members.front())) return false;
 
     std::vector<std::size_t> shared;
     for (const std::size_t root_axis : group.shared) {
@@ -236,9 +236,13 @@ class Grouper {
     return tiles_.at(id);
   }
 
-  /// Each block would bring all of them from memory again.
-  bool has_large_weights(NestId id) {
-    return plan_[id].reduces() && has_weights(draft_, id) && streams_weights(draft_, tile_of(id));
+  /// A contraction with packed weights runs at full speed on its own. Blocks would give it edges,
+  /// and each would fetch all the weights again.
+  bool stands_alone(NestId id) {
+    if (!plan_[id].reduces() || !has_weights(draft_, id)) return false;
+    const RegisterTile& tile = tile_of(id);
+    const auto is_shared = [&](const Access& read) { return !read.moves(*tile.tiling.vector); };
+    return packs_weights(draft_, tile) && std::ranges::any_of(tile.profile.reads, is_shared);
   }
 
   /// Blocks along such an axis would each pack their operand again.

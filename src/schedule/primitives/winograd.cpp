@@ -228,7 +228,12 @@ class Transform {
     };
     const Expr value =
         nested([&](const Substitution& at) { return data_at(at); }, &Window::position, along);
-    return add("_data", map(by_pairs({picks_, domain_of(of_.data)}), value));
+    Expr data = add("_data", map(by_pairs({picks_, domain_of(of_.data)}), value));
+    // All four terms are made of a row of windows while it is in the cache.
+    std::vector<Loop>& loops = plan_[plan_.producer(buffer_of(data)).value()].loops;
+    std::rotate(loops.begin(), loops.begin() + std::ssize(picks_),
+                loops.begin() + position(data->operands, of_.windows.back().position));
+    return data;
   }
 
   Expr add_weights() {
