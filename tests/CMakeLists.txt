@@ -32,6 +32,14 @@ add_test(NAME CudaRuntime.WithoutPools COMMAND cuda_runtime_tests)
 set_tests_properties(CudaRuntime.WithoutPools PROPERTIES ENVIRONMENT TEXC_SIM_POOLS=off
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
 
+# These run again with every kernel compiled for the GPU.
+foreach(folder cases ops gradient)
+  add_test(NAME OnGpu.${folder} COMMAND ${folder}_tests --gtest_filter=-*Stored*:*AheadOfTime*)
+  set_tests_properties(OnGpu.${folder} PROPERTIES ENVIRONMENT TEXC_TEST_TARGET=cuda
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim
+    SKIP_REGULAR_EXPRESSION "cpp:[0-9]+: Skipped")
+endforeach()
+
 # The tests of the command line run the real program.
 find_package(nlohmann_json REQUIRED)
 add_dependencies(tools_tests texc_cli)

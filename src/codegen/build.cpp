@@ -2,16 +2,15 @@
 
 #include "codegen/build.h"
 
-#include "base/diagnostics.h"
+#include "base/plain_data.h"
 #include "codegen/compilation.h"
+#include "codegen/cuda/compilation.h"
+#include "codegen/cuda/find_gpu.h"
+#include "codegen/cuda/nvrtc.h"
 #include "runtime/executable.h"
 
 namespace texc {
 namespace {
-
-void require_cpu(const BuildOptions& options) {
-  if (options.target != Device::Cpu) fail("this version of texc has no CUDA back end");
-}
 
 runtime::Executable build_for_cpu(ir::Graph graph, const BuildOptions& options,
                                   stored::CodeStore& store) {
@@ -29,13 +28,32 @@ runtime::Executable build_for_cpu(ir::Graph graph, const BuildOptions& options,
   return {std::move(compiled.signature), std::move(code)};
 }
 
+runtime::Executable build_for_gpu(const ir::Graph& graph, const BuildOptions& options,
+                                  stored::CodeStore& store) {
+  namespace cuda = codegen::cuda;
+  struct Compiled {
+    cuda::Generated code;
+    runtime::cuda::Image image;
+  };
+  const ir::Gpu gpu = cuda::find_gpu(options.arch, /*only_text=*/false);
+  auto [code, image] = store.obtain(plain_bytes(gpu, cuda::nvrtc_version()), options, [&] {
+    Compiled result{cuda::Compilation(graph, options, gpu).generate(), {}};
+    const schedule::PassObserver finished = codegen::pass_timer(options);
+    result.image = cuda::compile(result.code.program.source, gpu.architecture).image;
+    finished("NVRTC");
+    return result;
+  });
+  return cuda::link(std::move(code.signature), std::move(code.program), std::move(image),
+                    std::move(code.constants), std::move(code.host_calls));
+}
+
 }  // namespace
 
 Kernel codegen::build_kernel(ir::Graph graph, const BuildOptions& options,
                              stored::CodeStore store) {
-  require_cpu(options);
-  const auto executable =
-      std::make_shared<const runtime::Executable>(build_for_cpu(std::move(graph), options, store));
+  const auto executable = std::make_shared<const runtime::Executable>(
+      options.target == Device::Cuda ? build_for_gpu(graph, options, store)
+                                     : build_for_cpu(std::move(graph), options, store));
   return Kernel(executable, std::move(store).origin());
 }
 
@@ -47,7 +65,10 @@ Kernel build(std::vector<Tensor> inputs, std::vector<Tensor> outputs, const Buil
 
 std::string lower(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
                   const BuildOptions& options, Form form) {
-  require_cpu(options);
+  if (options.target == Device::Cuda) {
+    const ir::Gpu gpu = codegen::cuda::find_gpu(options.arch, /*only_text=*/true);
+    return codegen::cuda::Compilation(ir::Graph(inputs, outputs), options, gpu).show(form);
+  }
   return codegen::Compilation(ir::Graph(inputs, outputs), options).show(form);
 }
 

@@ -78,6 +78,13 @@ void Nest::reset_loops() {
   }
 }
 
+void Nest::reset_storage() {
+  layout.clear();
+  row_padding = 0;
+  scope.reset();
+  is_double_buffered = false;
+}
+
 void Nest::set_reduction(std::shared_ptr<const Combiner> new_combiner,
                          std::vector<Expr> new_sources) {
   combiner = std::move(new_combiner);

@@ -117,6 +117,11 @@ struct Nest {
   bool reduces() const { return combiner != nullptr && !scatter_index; }
   bool is_output() const;
   bool is_shared() const { return scope == ir::Buffer::Kind::Shared; }
+  bool is_tensorized() const {
+    return !loops.empty() && loops.back().kind == ir::LoopKind::Fragment;
+  }
+  /// Whether it stores zeros where its region sticks out of its shape.
+  bool pads_with_zeros() const { return is_shared() && !combiner && !scan_axis; }
   bool writes(const ir::BufferPtr& buffer) const;
   /// Whether the steps that are not pure must stay in their order.
   bool keeps_order() const { return scan_axis || (combiner && !combiner->commutative); }
@@ -138,6 +143,8 @@ struct Nest {
 
   /// Gives it the plain loops: the axes in order, then the reduce axes.
   void reset_loops();
+  /// Makes it row-major, in the memory that its site implies.
+  void reset_storage();
   /// Makes it a reduction of `new_sources`, with fresh `totals`.
   void set_reduction(std::shared_ptr<const ir::Combiner> new_combiner,
                      std::vector<Expr> new_sources);

@@ -19,7 +19,7 @@ using schedule::Directive;
 namespace {
 
 /// The form of a primitive's line. Each letter of `arguments` is a word: a `n`ame, a `l`oop,
-/// `e`ither, or a `p`ositive number; `*` stands for any number of further words.
+/// `e`ither, a `p`ositive number or any `w`ord; `*` stands for any number of further words.
 struct Syntax {
   std::string_view name;
   std::string_view arguments;
@@ -45,9 +45,16 @@ constexpr auto syntaxes = std::to_array<Syntax>({
     {"rfactor", "l", 1, "rfactor C.k_outer [as C_parts]"},
     {"merge", "nn", 0, "merge mean mean_square"},
     {"winograd", "l", 0, "winograd Y.y"},
+    {"pad", "np", 0, "pad A_tile 4"},
+    {"bind", "lw", 0, "bind C.j_inner threadIdx.x"},
+    {"scope", "nn", 0, "scope A_tile shared"},
+    {"double_buffer", "n", 0, "double_buffer A_tile"},
+    {"tensorize", "l", 0, "tensorize C.i_inner"},
+    {"sort", "n", 0, "sort S"},
 });
 
 bool fits(const std::string& word, char kind) {
+  if (kind == 'w') return true;
   if (kind == 'n') return is_identifier(word);
   if (kind == 'e') return fits(word, 'n') || fits(word, 'l');
   if (kind == 'l') {
@@ -240,6 +247,28 @@ Schedule& Schedule::merge(std::string_view stage, std::string_view sibling) {
 Schedule& Schedule::winograd(std::string_view loop) {
   return add(fmt::format("winograd {}", loop));
 }
+
+Schedule& Schedule::pad(std::string_view stage, std::int64_t elements) {
+  return add(fmt::format("pad {} {}", stage, elements));
+}
+
+Schedule& Schedule::bind(std::string_view loop, std::string_view gpu_axis) {
+  return add(fmt::format("bind {} {}", loop, gpu_axis));
+}
+
+Schedule& Schedule::scope(std::string_view stage, std::string_view memory) {
+  return add(fmt::format("scope {} {}", stage, memory));
+}
+
+Schedule& Schedule::double_buffer(std::string_view stage) {
+  return add(fmt::format("double_buffer {}", stage));
+}
+
+Schedule& Schedule::tensorize(std::string_view loop) {
+  return add(fmt::format("tensorize {}", loop));
+}
+
+Schedule& Schedule::sort(std::string_view scatter) { return add(fmt::format("sort {}", scatter)); }
 
 std::string to_string(const Schedule& schedule) {
   std::string text = "schedule {\n";

@@ -9,6 +9,7 @@
 #include <map>
 #include <sstream>
 
+#include "support/cuda.h"
 #include "support/errors.h"
 #include "support/expected.h"
 #include "support/files.h"
@@ -72,10 +73,10 @@ using Engine = std::function<std::vector<Array>(const Program&, List<View>, cons
 
 Engine compiled(bool fixed_sizes, const std::optional<Schedule>& schedule) {
   return [=](const Program& program, List<View> inputs, const Sizes& sizes) {
-    BuildOptions options{.schedule = schedule};
+    BuildOptions options{.schedule = schedule, .target = tested_device()};
     if (fixed_sizes) options.sizes = solve_sizes(program.inputs, program.outputs, inputs, sizes);
-    return build(program.inputs, program.outputs, options)
-        .run(inputs, fixed_sizes ? Sizes() : sizes);
+    return run_from_host(build(program.inputs, program.outputs, options), inputs,
+                         fixed_sizes ? Sizes() : sizes);
   };
 }
 

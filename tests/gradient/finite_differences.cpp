@@ -5,6 +5,7 @@
 
 #include "ir/graph.h"
 #include "support/arrays.h"
+#include "support/cuda.h"
 #include "support/expected.h"
 #include "texc/texc.h"
 
@@ -55,8 +56,10 @@ std::vector<Array> random_inputs(const Program& program) {
 
   std::vector<std::vector<Array>> runs{
       interpret(backward.inputs, backward.outputs, views, sizes_of(backward))};
-  if (compiled)
-    runs.push_back(build(backward.inputs, backward.outputs).run(views, sizes_of(backward)));
+  if (compiled) {
+    const Kernel kernel = build(backward.inputs, backward.outputs, {.target = tested_device()});
+    runs.push_back(run_from_host(kernel, views, sizes_of(backward)));
+  }
   for (std::size_t i = 0; i < count; ++i) {
     const Array expected = Array::copy_of(arrays[i]);
     for (std::int64_t e = 0; e < expected.size(); ++e) {

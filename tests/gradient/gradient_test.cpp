@@ -5,6 +5,7 @@
 #include "gradient/finite_differences.h"
 #include "ir/graph.h"
 #include "support/arrays.h"
+#include "support/cuda.h"
 #include "support/errors.h"
 #include "texc/texc.h"
 
@@ -20,7 +21,8 @@ Numbers slopes(std::string_view statements, const Numbers& x, int order = 1,
   EXPECT_EQ(p.outputs[0].dtype(), dtype);
   const Array input = array_of(dtype, {std::ssize(x)}, x);
   Numbers interpreted = numbers_in(interpret(p.inputs, p.outputs, {input})[0]);
-  EXPECT_EQ(numbers_in(build(p.inputs, p.outputs).run({input})[0]), interpreted);
+  const Kernel kernel = build(p.inputs, p.outputs, {.target = tested_device()});
+  EXPECT_EQ(numbers_in(run_from_host(kernel, {input})[0]), interpreted);
   return interpreted;
 }
 

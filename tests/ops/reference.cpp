@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "support/cuda.h"
 #include "support/expected.h"
 #include "texc/kernel.h"
 
@@ -42,9 +43,9 @@ std::vector<Array> evaluate(std::string_view op, const std::vector<Values>& valu
   // Every other kernel has its sizes compiled in, which halves the time for covering both ways.
   static bool dynamic = false;
   dynamic = !dynamic;
-  BuildOptions options;
+  BuildOptions options{.target = tested_device()};
   if (!dynamic) options.sizes = solve_sizes(inputs, outputs, arguments);
-  return build(inputs, outputs, options).run(arguments);
+  return run_from_host(build(inputs, outputs, options), arguments);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "schedule/random_network.h"
 #include "schedule/random_program.h"
 #include "schedule/random_schedule.h"
+#include "support/cuda.h"
 #include "support/programs.h"
 #include "texc/error.h"
 
@@ -23,13 +24,14 @@ unsigned setting(const char* name, unsigned usual) {
 
 /// Any factor works on any size, so small sizes can test the schedule that large ones get. Nothing,
 /// in the rare case that it relies on what only the large sizes prove.
-std::string schedule_for_sizes(const std::string& text, const Sizes& large, const Sizes& small) {
+std::string schedule_for_sizes(const std::string& text, const Sizes& large, const Sizes& small,
+                               Device device) {
   const Program program = parse_program(text);
-  std::string schedule =
-      lower(program.inputs, program.outputs, {.sizes = large, .threads = 3}, Form::Schedule);
+  std::string schedule = lower(program.inputs, program.outputs,
+                               {.sizes = large, .target = device, .threads = 3}, Form::Schedule);
   try {
     lower(program.inputs, program.outputs,
-          {.schedule = parse_program(text + schedule).schedule, .sizes = small});
+          {.schedule = parse_program(text + schedule).schedule, .sizes = small, .target = device});
     return schedule;
   } catch (const Error&) {
     return "";
@@ -38,7 +40,7 @@ std::string schedule_for_sizes(const std::string& text, const Sizes& large, cons
 
 enum class Scheduling : std::uint8_t { Random, Automatic, AutomaticForLargeSizes };
 
-void fuzz(Scheduling scheduling, unsigned usual_count) {
+void fuzz(Scheduling scheduling, unsigned usual_count, Device device = Device::Cpu) {
   const unsigned first = setting("TEXC_FUZZ_FIRST", 0);
   const unsigned count = setting("TEXC_FUZZ_COUNT", usual_count);
   int failures = 0;
@@ -52,7 +54,7 @@ void fuzz(Scheduling scheduling, unsigned usual_count) {
     };
     const Sizes sizes = draw_sizes({0, 1, 1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 19, 24, 33});
     const Trial trial{.dynamic = random() % 2 == 0,
-                      .options = {.threads = 3},
+                      .options = {.target = device, .threads = 3},
                       .seed = seed,
                       .tolerance = Tolerance{}};
     const std::string title =
@@ -63,10 +65,11 @@ void fuzz(Scheduling scheduling, unsigned usual_count) {
     try {
       const Program program = parse_program(text);
       if (scheduling == Scheduling::Random) {
-        text += to_string(random_schedule(program, trial.dynamic ? Sizes() : sizes, random));
+        text += to_string(
+            random_schedule(program, trial.dynamic ? Sizes() : sizes, random, {}, device));
       } else if (scheduling == Scheduling::AutomaticForLargeSizes) {
         text += schedule_for_sizes(text, draw_sizes({2, 8, 64, 300, 1000, 5000}),
-                                   trial.dynamic ? Sizes() : sizes);
+                                   trial.dynamic ? Sizes() : sizes, device);
       }
       if (count == 1) std::cerr << title << text;  // In case of a crash.
       result = matches_interpreter(text, sizes, trial);
@@ -97,6 +100,14 @@ TEST(Fuzz, NetworksWithConstantWeights) {
 TEST(Fuzz, RandomSchedules) { fuzz(Scheduling::Random, 400); }
 TEST(Fuzz, AutomaticSchedules) { fuzz(Scheduling::Automatic, 150); }
 TEST(Fuzz, AutomaticSchedulesForLargeSizes) { fuzz(Scheduling::AutomaticForLargeSizes, 150); }
+
+using CudaFuzz = CudaTest;
+
+TEST_F(CudaFuzz, RandomSchedules) { fuzz(Scheduling::Random, 60, Device::Cuda); }
+TEST_F(CudaFuzz, AutomaticSchedules) { fuzz(Scheduling::Automatic, 30, Device::Cuda); }
+TEST_F(CudaFuzz, AutomaticSchedulesForLargeSizes) {
+  fuzz(Scheduling::AutomaticForLargeSizes, 30, Device::Cuda);
+}
 
 }  // namespace
 }  // namespace texc::test

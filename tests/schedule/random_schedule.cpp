@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "schedule/gpu/lower.h"
 #include "schedule/import/import.h"
 #include "schedule/lower/lower.h"
 
@@ -13,8 +14,8 @@ using schedule::Nest;
 using schedule::Plan;
 using Words = std::vector<std::string>;
 
-/// One or two directives for `plan`, which may well be illegal.
-Words propose(const Plan& plan, std::mt19937& random) {
+/// A few directives for `plan`, which may well be illegal.
+Words propose(const Plan& plan, Device device, std::mt19937& random) {
   const auto pick = [&](const auto& choices) { return choices[random() % choices.size()]; };
   const schedule::NestId id = pick(plan.order());
   const Nest& nest = plan[id];
@@ -27,8 +28,10 @@ Words propose(const Plan& plan, std::mt19937& random) {
       plan.loads(id).empty() ? "none" : ir::buffer_of(pick(plan.loads(id)))->name;
   const int factor = pick(std::vector{1, 2, 2, 3, 4, 4, 5, 8, 8, 16});
   const std::string split = fmt::format("split {} {}", loop, factor);
+  const std::string thread = fmt::format("threadIdx.{}", pick(std::string("xxxyyz")));
+  const std::string reader_loop = loop_of(readers.empty() ? nest : plan[pick(readers)]);
   Words words;
-  switch (random() % 20) {
+  switch (random() % (device == Device::Cpu ? 21 : 36)) {
     case 0: return {split};
     case 1:
     case 2:
@@ -60,25 +63,53 @@ Words propose(const Plan& plan, std::mt19937& random) {
       std::ranges::shuffle(words, random);
       return {"layout " + nest.name + " " + join(words, " ")};
     case 16: return {"compute_at " + nest.name + " " + loop_of(plan[pick(plan.order())])};
-    default:
-      return {"compute_at " + nest.name + " " +
-              loop_of(readers.empty() ? nest : plan[pick(readers)])};
+    case 17:
+    case 18:
+    case 19: return {"compute_at " + nest.name + " " + reader_loop};
+    case 20: return {fmt::format("pad {} {}", nest.name, factor)};
+    case 21:
+    case 22: return {fmt::format("bind {} blockIdx.{}", loop, pick(std::string("xyz")))};
+    case 23:
+      return {fmt::format("partition {} {}", loop, factor), "bind " + loop + "_outer " + thread};
+    case 24:
+      return {fmt::format("split {} {}", loop, 4 * factor), "bind " + loop + "_inner " + thread};
+    case 25: return {"bind " + loop + " " + thread};
+    case 26: return {"sort " + nest.name};
+    case 27:
+    case 28:
+    case 29:
+      return {"compute_at " + nest.name + " " + reader_loop, "scope " + nest.name + " shared"};
+    case 30:
+    case 31:
+      words = {"compute_at " + nest.name + " " + reader_loop, "double_buffer " + nest.name};
+      for (const schedule::Loop& each : nest.loops) {
+        const std::string name = nest.name + "." + ir::name_of(each.axis);
+        if (each.kind != ir::LoopKind::Serial) continue;
+        words.push_back(&each == &nest.loops.back() ? "bind " + name + " " + thread
+                                                    : "unroll " + name);
+      }
+      return words;
+    default: return {split, "bind " + loop + "_inner " + thread};
   }
 }
 
 }  // namespace
 
 Schedule random_schedule(const Program& program, const Sizes& compiled_in, std::mt19937& random,
-                         const Schedule& start) {
+                         const Schedule& start, Device device) {
   const Plan plain =
       schedule::import_graph(ir::Graph(program.inputs, program.outputs), compiled_in);
+  ir::Target target{.threads = 2};
+  if (device == Device::Cuda) target.gpu = {.shared_bytes = ir::Gpu::static_shared_bytes};
+  const auto ignore = [](std::string_view) {};
   Schedule accepted = start;
   Plan plan = schedule::apply_schedule(plain, start);
-  for (auto tries = random() % 32; tries > 0; --tries) {
+  for (auto tries = random() % (target.gpu ? 48 : 32); tries > 0; --tries) {
     try {
       Schedule longer = accepted;
-      for (const std::string& directive : propose(plan, random)) longer.add(directive);
-      schedule::build_loops(plain, longer, {.threads = 2}, [](std::string_view) {});
+      for (const std::string& directive : propose(plan, device, random)) longer.add(directive);
+      ir::Function function = schedule::build_loops(plain, longer, target, ignore);
+      if (target.gpu) schedule::synchronise_launches(function, target, ignore);
       plan = schedule::apply_schedule(plain, longer);
       accepted = std::move(longer);
     } catch (const Error&) {

@@ -6,8 +6,9 @@
 #include "texc/cuda.h"
 
 namespace texc::test {
+namespace {
 
-void CudaTest::SetUp() {
+void require_cuda() {
   try {
     codegen::cuda::nvrtc_version();
     cuda::device_name();
@@ -15,6 +16,23 @@ void CudaTest::SetUp() {
     if (std::getenv("TEXC_REQUIRE_NVRTC") != nullptr) FAIL() << error.what();
     GTEST_SKIP() << error.what();
   }
+}
+
+struct ChosenTarget : ::testing::Environment {
+  void SetUp() override {
+    if (tested_device() == Device::Cuda) require_cuda();
+  }
+};
+[[maybe_unused]] const auto* const chosen_target =
+    ::testing::AddGlobalTestEnvironment(new ChosenTarget);
+
+}  // namespace
+
+void CudaTest::SetUp() { require_cuda(); }
+
+Device tested_device() {
+  const char* name = std::getenv("TEXC_TEST_TARGET");
+  return name != nullptr && std::string_view(name) == "cuda" ? Device::Cuda : Device::Cpu;
 }
 
 bool on_simulator() { return cuda::device_name().find("simulator") != std::string::npos; }

@@ -19,6 +19,10 @@ class CudaTest : public ::testing::Test {
 
 bool on_simulator();
 
+/// The device for tests that serve both: the GPU if TEXC_TEST_TARGET is "cuda". The whole program
+/// is then skipped as a `CudaTest` would be.
+Device tested_device();
+
 /// `kernel.run` on host data, whichever device the kernel is for.
 std::vector<Array> run_from_host(const Kernel& kernel, List<View> inputs, const Sizes& sizes = {});
 

@@ -1,6 +1,7 @@
 #include "schedule/auto/auto_schedule.h"
 
 #include "schedule/auto/rules.h"
+#include "schedule/auto_gpu/rules.h"
 #include "schedule/directive.h"
 
 namespace texc::schedule {
@@ -15,6 +16,10 @@ Draft draft_for(const Plan& plan, const ir::Target& target, ir::Substitution gue
   Draft draft(plan, target, std::move(guesses));
   inline_stages(draft);
   merge_siblings(draft);
+  if (target.gpu) {
+    spread_stages(draft);
+    return draft;
+  }
   choose_layouts(draft);
   save_multiplications(draft);
   for (const Workspace& space : group_stages(draft)) {

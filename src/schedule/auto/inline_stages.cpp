@@ -13,6 +13,8 @@ namespace {
 
 /// Storing an element and loading it again costs about this many instructions, even in the cache.
 constexpr double cost_of_storing = 4;
+/// On a GPU it goes through the device's memory.
+constexpr double cost_of_storing_on_gpu = 64;
 /// A loop body larger than this gains nothing by growing, and compiles slowly.
 constexpr int max_body_instructions = 400;
 constexpr int max_body_depth = 500;
@@ -78,9 +80,10 @@ void consider_map(Draft& draft, NestId id) {
   const int cost = std::max(instruction_count(nest.values), 1);
   const Demand demand = demand_for(draft, id, cost);
   const double repeats = demand.evaluations / draft.points(nest.axes);
+  const double affordable = draft.target().gpu ? cost_of_storing_on_gpu : cost_of_storing;
   if (is_view(nest)) {
     draft.explain("{} does no arithmetic.", nest.name);
-  } else if (demand.fits && (repeats - 1) * cost <= cost_of_storing) {
+  } else if (demand.fits && (repeats - 1) * cost <= affordable) {
     draft.explain("{} is {}.", nest.name,
                   repeats <= 1 ? "read once" : "cheaper to compute again than to store");
   } else {

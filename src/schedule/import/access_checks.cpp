@@ -8,6 +8,7 @@
 #include "ir/linear.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
 
@@ -15,9 +16,7 @@ using namespace ir;
 
 namespace {
 
-bool is_of_sizes(const Expr& e) {
-  return e->is_index && !e->reads_memory && free_variables(e).empty();
-}
+bool is_of_sizes(const Expr& e) { return e->is_index && is_size_formula(e); }
 
 /// A message for run time, with the place in the source that an error would give now.
 Message located(const std::string& message) {
@@ -73,7 +72,7 @@ bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
   std::vector<Axis> axes;
   Expr is_empty = false;
   for (const Frame& frame : frames_) {
-    if (!frame.axis && !frame.guard->reads_memory && free_variables(frame.guard).empty()) {
+    if (!frame.axis && is_size_formula(frame.guard)) {
       is_empty = is_empty || !frame.guard;
       continue;
     }

@@ -79,7 +79,7 @@ bool update_in_place(Plan& plan, NestId id, const BufferPtr& output, const Buffe
 
 }  // namespace
 
-std::vector<Alias> allow_aliases(Plan& plan) {
+std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
   std::unordered_map<NestId, std::size_t> rank;
   for (const NestId id : plan.order()) rank.emplace(id, rank.size());
   const auto ends_before = [&](NestId reader, NestId writer) {
@@ -104,8 +104,11 @@ std::vector<Alias> allow_aliases(Plan& plan) {
 
       const std::vector<Expr> plain_copy{make_load(input, plan[first].axis_variables())};
       const bool is_update = first != last && same(plan[first].values, plain_copy);
-      if (first == last || (is_update && update_in_place(plan, last, output, input)))
-        aliases.push_back({out, in});
+      // NVRTC is told that buffers differ, so only a value's own store is sure to follow its load.
+      const bool is_allowed =
+          target.gpu ? plan[first].results.size() == 1 && (first == last || is_update)
+                     : first == last || (is_update && update_in_place(plan, last, output, input));
+      if (is_allowed) aliases.push_back({out, in});
     }
   }
   return aliases;

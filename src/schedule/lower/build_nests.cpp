@@ -14,7 +14,11 @@ namespace {
 class ProgramBuilder {
  public:
   ProgramBuilder(const Plan& plan, const LoopNests& loops, const Target& target)
-      : plan_(plan), loops_(loops), storage_(plan, loops), may_fork_(target.threads > 1) {
+      : plan_(plan),
+        loops_(loops),
+        storage_(plan, loops, target),
+        may_fork_(target.threads > 1),
+        is_for_gpu_(target.gpu.has_value()) {
     for (const NestId id : plan.order()) {
       if (const std::optional<Site>& site = plan[id].site) {
         guests_[{site->nest, plan[site->nest].loop_of(site->axis).value()}].push_back(id);
@@ -43,30 +47,62 @@ class ProgramBuilder {
 
     Block block;
     for (std::size_t i = 0; i < roots_.size(); ++i) {
-      append(block, produce(roots_[i], may_fork_));
+      const bool is_launch = is_for_gpu_ && !plan_[roots_[i]].host_call;
+      append(block, is_launch ? launch(roots_[i]) : produce(roots_[i], may_fork_, nullptr));
       append(block, std::move(frees[i]));
     }
     return block;
   }
 
  private:
-  Block produce(NestId id, bool may_fork) {
+  /// The nest, and all those inside it.
+  void add_with_guests(NestId id, std::vector<NestId>& nests) {
+    nests.push_back(id);
+    for (std::size_t position = 0; position < plan_[id].loops.size(); ++position) {
+      for (const NestId guest : guests_[{id, position}]) add_with_guests(guest, nests);
+    }
+  }
+
+  Block launch(NestId root) {
+    std::vector<NestId> nests;
+    add_with_guests(root, nests);
+    const ThreadBlock threads(loops_, nests);
+    Block body = produce(root, false, &threads);
+    // The device's own memory is for the host to allocate.
+    Block block;
+    const auto take_allocations = [&](Block& from) {
+      for (; !from.empty() && from.front().as<Allocate>() != nullptr &&
+             from.front().as<Allocate>()->buffer->kind == Buffer::Kind::Scratch;
+           from.erase(from.begin()))
+        block.push_back(std::move(from.front()));
+    };
+    take_allocations(body);
+    take_allocations(body.front().as<If>()->body);
+    block.emplace_back(threads.launch(std::move(body)));
+    return block;
+  }
+
+  Block produce(NestId id, bool may_fork, const ThreadBlock* threads) {
     const Nest& nest = plan_[id];
     Block block;
+    std::vector<BufferPtr> buffers;
     for (const BufferPtr& result : nest.results) {
       if (result->kind == Buffer::Kind::Scratch && !nest.fill)
-        block.emplace_back(Allocate{storage_.buffer(result)});
+        block.emplace_back(Allocate{buffers.emplace_back(storage_.buffer(result))});
     }
     const auto guests_at = [&](std::size_t position, bool guests_may_fork) {
       Block guests;
       for (const NestId guest : guests_[{id, position}])
-        append(guests, produce(guest, guests_may_fork));
+        append(guests, produce(guest, guests_may_fork, threads));
       return guests;
     };
-    block.emplace_back(If{nest.condition, If::Kind::Plain,
-                          nest.host_call
-                              ? block_of(*nest.host_call)
-                              : build_nest(loops_.at(id), storage_, may_fork, guests_at)});
+    Block body = nest.host_call ? block_of(*nest.host_call)
+                                : build_nest(loops_.at(id), storage_, may_fork, threads, guests_at);
+    if (nest.is_shared()) {
+      const auto kind = nest.is_double_buffered ? Fill::Kind::DoubleBuffered : Fill::Kind::Plain;
+      body = block_of(Fill{kind, std::move(buffers), std::move(body)});
+    }
+    block.emplace_back(If{nest.condition, If::Kind::Plain, std::move(body)});
     return block;
   }
 
@@ -74,6 +110,7 @@ class ProgramBuilder {
   const LoopNests& loops_;
   StorageMap storage_;
   bool may_fork_;
+  bool is_for_gpu_;
   std::vector<NestId> roots_;
   std::map<std::pair<NestId, std::size_t>, std::vector<NestId>> guests_;
 };

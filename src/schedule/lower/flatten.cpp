@@ -5,17 +5,19 @@ namespace texc::schedule {
 
 using namespace ir;
 
+Expr offset_of(const Expr& load) {
+  const std::vector<Expr>& shape = buffer_of(load)->shape;
+  Expr offset = make_index(0);
+  for (std::size_t d = 0; d < shape.size(); ++d)
+    offset = d == 0 ? load->operands[d] : offset * shape[d] + load->operands[d];
+  return offset;
+}
+
 void flatten(Block& block) {
-  transform_expressions(block, Rewriter([](const Expr& e) {
-                          if (e->op != Op::Load) return e;
-                          const BufferPtr buffer = buffer_of(e);
-                          Expr offset = make_index(0);
-                          for (std::size_t d = 0; d < e->operands.size(); ++d) {
-                            offset = d == 0 ? e->operands[d]
-                                            : offset * buffer->shape[d] + e->operands[d];
-                          }
-                          return make_load(buffer, {offset}, e->value);
-                        }));
+  const auto to_offset = [](const Expr& e) {
+    return e->op == Op::Load ? make_load(buffer_of(e), {offset_of(e)}, e->value) : e;
+  };
+  transform_expressions(block, Rewriter(to_offset));
 }
 
 }  // namespace texc::schedule

@@ -1,5 +1,6 @@
 #include "schedule/lower/infer_regions.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/diagnostics.h"
@@ -32,12 +33,31 @@ std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, cons
   }
 }
 
+/// The variables around the site that tell a block's threads apart.
+std::vector<Axis> thread_variables(const Plan& plan, const LoopNests& loops, const Nest& nest) {
+  std::vector<Axis> variables;
+  for (const Nest* inner = &nest; inner->site; inner = &plan[inner->site->nest]) {
+    const Nest& host = plan[inner->site->nest];
+    for (std::size_t i = host.loop_of(inner->site->axis).value() + 1; i-- > 0;) {
+      if (!is_thread(host.loops[i].kind)) continue;
+      const LoopNest::Level& level = loops.at(inner->site->nest).levels[i];
+      for (const Let& part : level.inside)
+        variables.insert(variables.begin(), Axis(part.variable, make_index(0), part.extent));
+      variables.insert(variables.begin(), level.range);
+    }
+  }
+  return variables;
+}
+
 std::vector<Interval> intervals_read(const Plan& plan, const LoopNests& loops, NestId id,
                                      Simplifier& simplifier) {
   const Nest& nest = plan[id];
   std::vector<Interval> box;
   for (const NestId reader : plan.readers(id)) {
-    const std::vector<Axis> variables = variables_below(plan, loops, nest.site.value(), reader);
+    std::vector<Axis> variables;
+    if (nest.is_shared()) variables = thread_variables(plan, loops, nest);
+    std::ranges::move(variables_below(plan, loops, nest.site.value(), reader),
+                      std::back_inserter(variables));
     for (const Expr& load : collect(loops.at(reader).definition.expressions(), Op::Load)) {
       if (!nest.writes(buffer_of(load))) continue;
       for (std::size_t d = 0; d < load->operands.size(); ++d) {
@@ -63,14 +83,17 @@ Expr constant_bound(const Expr& e, Simplifier& simplifier) {
   return make_index(proved);
 }
 
-/// Extends `region` by a dimension that covers the part of `axis` within `read`.
-void cover(const Axis& axis, const Interval& read, Simplifier& simplifier, Region& region) {
+/// Extends `region` by a dimension that covers the part of `axis` within `read`. With
+/// `keeps_tile`, it covers all of a `read` of constant length, even if the axis is shorter.
+void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& simplifier,
+           Region& region) {
   const Expr whole = simplifier(axis.hi() - axis.lo());
   const auto add = [&](const Expr& base, const Expr& extent, const Expr& capacity) {
     region.base.push_back(simplifier(base));
     region.extent.push_back(simplifier(extent));
     region.capacity.push_back(simplifier(maximum(capacity, 0)));
   };
+  const bool covered = std::exchange(region.covers_idle_steps, false);
   if (!read.bounded()) return add(axis.lo(), whole, whole);
 
   const Expr span = simplifier(read.highest - read.lowest + 1);
@@ -79,7 +102,9 @@ void cover(const Axis& axis, const Interval& read, Simplifier& simplifier, Regio
     const Expr base = maximum(read.lowest, axis.lo());
     return add(base, minimum(read.highest + 1, axis.hi()) - base, whole);
   }
-  if (simplifier.proves(whole <= extent)) return add(axis.lo(), whole, whole);
+  if (!(keeps_tile && is_const(extent)) && simplifier.proves(whole <= extent))
+    return add(axis.lo(), whole, whole);
+  region.covers_idle_steps = covered;
   add(read.lowest, extent, extent);
 }
 
@@ -93,7 +118,7 @@ Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
 
   Region region;
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
-    cover(nest.axes[d], read[d], simplifier, region);
+    cover(nest.axes[d], read[d], nest.pads_with_zeros(), simplifier, region);
     if (!is_const(region.capacity[d], 2 * unbounded)) continue;
     throw Error(
         fmt::format("{} must be computed inside the loop over {}, whose range comes from data",

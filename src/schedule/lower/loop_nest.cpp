@@ -5,8 +5,10 @@
 #include "base/diagnostics.h"
 #include "ir/interval.h"
 #include "ir/linear.h"
+#include "ir/target.h"
 #include "ir/walk.h"
 #include "schedule/axis_values.h"
+#include "schedule/guarded.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -153,13 +155,16 @@ class Resolver {
   void check_tile(std::size_t i, const Expr& extent) {
     const Loop& loop = nest_.loops[i];
     const bool is_vector = loop.kind == LoopKind::Vector;
+    const bool is_fragment = loop.kind == LoopKind::Fragment;
     const auto refuse = [&](const std::string& reason) {
-      throw Error(
-          fmt::format("cannot {} {}: {}", is_vector ? "vectorize" : "unroll", loop_name(nest_, i),
-                      reason),
-          fmt::format("split it, and {} the inner loop", is_vector ? "vectorize" : "unroll"),
-          loop.location);
+      const std::string_view verb = is_vector ? "vectorize" : is_fragment ? "tensorize" : "unroll";
+      throw Error(fmt::format("cannot {} {}: {}", verb, loop_name(nest_, i), reason),
+                  fmt::format("split it, and {} the inner loop", verb), loop.location);
     };
+    if (is_fragment) {
+      if (is_const(extent, Gpu::fragment_side)) return;
+      refuse(fmt::format("its extent is {}, and not {}", to_string(extent), Gpu::fragment_side));
+    }
     if (!is_const(extent))
       refuse(fmt::format("its extent, {}, is not a constant", to_string(extent)));
     const std::int64_t steps = std::max<std::int64_t>(extent->value, 1);
@@ -184,12 +189,21 @@ class Resolver {
     wanted.insert(wanted.end(), out_.guards.begin(), out_.guards.end());
     for (const Tail& tail : tails) {
       const bool is_pure = nest_.loops[nest_.loops_from(tail.axis).front()].role == Role::Pure;
-      wanted.push_back({tail.condition, is_pure, is_pure});
+      wanted.push_back({tail.condition, is_pure, is_pure, 0, tail.axis});
     }
+    std::vector<Expr> within_shape;
     for (const Axis& axis : nest_.axes) {
       if (is_const(axis.hi(), unbounded) || !nest_.site) continue;
+      if (nest_.pads_with_zeros()) {
+        within_shape.insert(within_shape.end(), {axis.lo() <= axis, axis < axis.hi()});
+        continue;
+      }
       wanted.push_back({axis.lo() <= axis, true});
       wanted.push_back({axis < axis.hi(), true, true});
+    }
+    if (!within_shape.empty()) {
+      for (Expr& value : out_.definition.values)
+        value = zero_unless(in_loops(conjunction(within_shape)), value);
     }
     for (const Expr& condition : within_range_) wanted.push_back({condition, false});
     for (const Expr& condition : conjuncts(nest_.where)) wanted.push_back({condition, false});

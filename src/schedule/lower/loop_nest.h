@@ -13,6 +13,8 @@ struct Region {
   std::vector<Expr> base;
   std::vector<Expr> extent;
   std::vector<Expr> capacity;  ///< No less than `extent`, and in terms of sizes alone.
+  /// It holds what readers would read even in the steps that their guards leave out.
+  bool covers_idle_steps = true;
 };
 
 /// A nest's loops for a region: their ranges, and the conditions under which the body runs.
@@ -31,6 +33,8 @@ struct LoopNest {
     bool is_upper_edge = false;
     /// How many loops are outside it.
     std::size_t depth = 0;
+    /// The axis whose split it ends, if it does.
+    Expr tail_of = {};
   };
 
   Region region;
@@ -39,6 +43,8 @@ struct LoopNest {
   /// The definition and the element being computed, in terms of the loops' variables.
   Nest definition;
   std::vector<Expr> element;
+  /// A tile's totals need no pure guards until they are stored.
+  bool may_accumulate_past_edges = false;
 
   LoopNest(const Nest& nest, Region box);
 

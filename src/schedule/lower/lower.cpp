@@ -7,6 +7,7 @@
 #include "ir/simplify.h"
 #include "ir/verify.h"
 #include "ir/walk.h"
+#include "schedule/gpu/passes.h"
 #include "schedule/lower/build_nests.h"
 #include "schedule/lower/passes.h"
 #include "schedule/primitives/primitives.h"
@@ -39,10 +40,17 @@ class Versions {
     }
     if (++count_ > max_versions) fail("a schedule may have at most {} versions", max_versions);
 
-    separate_parallel_steps(plan, target_);
+    if (target_.gpu) {
+      factor_block_reductions(plan);
+    } else {
+      separate_parallel_steps(plan, target_);
+    }
     settle_sites(plan);
-    keep_common(allow_aliases(plan));
-    return build_nests(plan, infer_regions(plan), target_);
+    settle_threads(plan, target_);
+    keep_common(allow_aliases(plan, target_));
+    LoopNests loops = infer_regions(plan);
+    if (target_.gpu) drop_padded_guards(plan, loops);
+    return build_nests(plan, loops, target_);
   }
 
   /// Those that every version allows.

@@ -21,10 +21,12 @@ constexpr std::int64_t max_unrolled_epilogue = 100;
 
 class NestBuilder {
  public:
-  NestBuilder(const LoopNest& loops, const StorageMap& storage, bool may_fork, const Guests& guests)
+  NestBuilder(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+              const ThreadBlock* threads, const Guests& guests)
       : loops_(loops),
         nest_(loops.definition),
         storage_(storage),
+        threads_(threads),
         guests_(guests),
         level_(nest_.accumulator_level()),
         depth_(nest_.loops.size()),
@@ -45,11 +47,16 @@ class NestBuilder {
     if (nest_.reduces()) {
       body = reduction(block);
     } else if (nest_.scatter_index) {
-      body = block_of(Store{results(), stored(nest_.sources), nest_.combiner});
+      const bool may_collide = std::ranges::any_of(nest_.loops, [](const Loop& loop) {
+        return is_bound(loop.kind) && loop.role == Role::Ordered;
+      });
+      body = block_of(Store{results(), stored(nest_.sources), nest_.combiner, may_collide});
     } else {
       body = block_of(Store{results(), stored(nest_.values)});
     }
-    append(block, guard(0, outer, wrap(0, level_, outer, std::move(body))));
+    body = guard(0, outer, wrap(0, level_, outer, std::move(body)));
+    append(block,
+           only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body)));
     return block;
   }
 
@@ -75,6 +82,11 @@ class NestBuilder {
     loads.reserve(buffers.size());
     for (const BufferPtr& buffer : buffers) loads.push_back(make_load(buffer, indices));
     return loads;
+  }
+
+  static Block only_if(const Expr& condition, Block body) {
+    if (is_const(condition, 1)) return body;
+    return block_of(If{condition, If::Kind::Plain, std::move(body)});
   }
 
   std::vector<Expr> results() { return stored(at(nest_.results, loops_.element)); }
@@ -115,11 +127,13 @@ class NestBuilder {
       LoopKind kind = loop.kind;
       if (kind == LoopKind::Parallel && !(may_fork_ && i == fork_)) kind = LoopKind::Serial;
       if (kind == LoopKind::Unrolled && walk.rolled) kind = LoopKind::Serial;
-      For statement{level.range, level.range.lo(), level.range.hi(), kind, std::move(body)};
+      Block steps = is_thread(kind) ? threads_->spread(level.range, kind, std::move(body))
+                                    : block_of(For{level.range, level.range.lo(), level.range.hi(),
+                                                   kind, std::move(body)});
       body = {};
       for (const Let& let : level.before)
         body.emplace_back(Let{let.variable, in_storage_(let.value)});
-      body.emplace_back(std::move(statement));
+      append(body, std::move(steps));
     }
     return body;
   }
@@ -162,16 +176,53 @@ class NestBuilder {
     std::vector<Expr> running = declare_tile(per_lane ? "lanes" : "total", per_lane, block);
     append(block, over_tile({.lanes = per_lane}, {running, combiner.identity}));
 
-    const Walk all{
-        .own_work = true, .pure_guards = true, .other_guards = true, .may_overhang = true};
-    append(block, guard(level_, {.other_guards = true},
-                        over_tile(all, {running, stored(nest_.sources), nest_.combiner})));
-    if (!per_lane) return running;
+    const Walk all{.own_work = true,
+                   .pure_guards = !loops_.may_accumulate_past_edges,
+                   .other_guards = true,
+                   .may_overhang = true};
+    // Where order matters, threads must combine what they have before they go on.
+    const std::size_t meeting = combiner.commutative ? level_ : first_shared_loop();
+    Block steps = meeting == level_
+                      ? over_tile(all, {running, stored(nest_.sources), nest_.combiner})
+                      : wrap(level_, meeting, all, step_of_all_threads(meeting, all, running));
+    append(block, guard(level_, {.other_guards = true}, std::move(steps)));
 
-    std::vector<Expr> totals = declare_tile("total", false, block);
-    append(block, over_tile({}, {totals, combiner.identity}));
-    append(block, over_tile({.lanes = true}, {totals, running, nest_.combiner}));
+    std::vector<Expr> totals = running;
+    if (per_lane) {
+      totals = declare_tile("total", false, block);
+      append(block, over_tile({}, {totals, combiner.identity}));
+      append(block, over_tile({.lanes = true}, {totals, running, nest_.combiner}));
+    }
+    if (meeting == level_) append(block, combine_threads(level_, totals));
     return totals;
+  }
+
+  /// The reduce loop that is bound to threads, or else the first inside the accumulators.
+  std::size_t first_shared_loop() const {
+    for (std::size_t i = level_; i < depth_; ++i) {
+      if (is_thread(nest_.loops[i].kind)) return i;
+    }
+    return level_;
+  }
+
+  Block combine_threads(std::size_t from, const std::vector<Expr>& totals) {
+    if (threads_ == nullptr) return {};
+    return threads_->combine(nest_, totals,
+                             [&](Block body) { return wrap(from, depth_, {}, std::move(body)); });
+  }
+
+  /// Adds to `running` the reduction over the loops from `from` on, the first of which is bound.
+  Block step_of_all_threads(std::size_t from, const Walk& all, const std::vector<Expr>& running) {
+    Block block;
+    const std::vector<Expr> step = declare_tile("step", false, block);
+    const auto add = [&](const Walk& walk, Store store) {
+      append(block, wrap(from, depth_, walk, block_of(std::move(store))));
+    };
+    add({}, {step, nest_.combiner->identity});
+    add(all, {step, stored(nest_.sources), nest_.combiner});
+    append(block, combine_threads(from, step));
+    add({}, {running, step, nest_.combiner});
+    return block;
   }
 
   bool stores_lane_by_lane() {
@@ -191,7 +242,8 @@ class NestBuilder {
         copies *= loops_.levels[i].range.hi()->value;
     }
     Block block;
-    const bool rolled = copies > 1 && instructions * copies > max_unrolled_epilogue;
+    const bool rolled =
+        threads_ == nullptr && copies > 1 && instructions * copies > max_unrolled_epilogue;
     if (rolled) {
       std::vector<Expr> copy = declare_tile("tile", false, block);
       append(block, over_tile({}, {copy, totals}));
@@ -209,6 +261,12 @@ class NestBuilder {
   Block reduction(Block& outside) {
     Block block;
     const std::vector<Expr> totals = accumulate(block);
+    append(block, only_if(threads_ != nullptr ? threads_->is_first(nest_) : true,
+                          end_round(totals, outside)));
+    return block;
+  }
+
+  Block end_round(const std::vector<Expr>& totals, Block& outside) {
     Expr is_first = true;
     Expr is_last = true;
     for (std::size_t i = 0; i < level_; ++i) {
@@ -217,19 +275,17 @@ class NestBuilder {
       is_first = conjunction({is_first, round == round.lo()});
       is_last = conjunction({is_last, round == round.hi() - 1});
     }
-    if (is_const(is_first)) {
-      append(block, epilogue(totals));
-      return block;
-    }
+    if (is_const(is_first)) return epilogue(totals);
 
+    Block block;
     std::vector<Expr> earlier = results();
     const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
     if (!fits_results) {
       std::vector<Expr> offsets = loops_.element;
       for (std::size_t d = 0; d < offsets.size(); ++d)
         offsets[d] = offsets[d] - loops_.region.base[d];
-      earlier =
-          at(declare("rounds", loops_.region.capacity, Buffer::Kind::Scratch, outside), offsets);
+      const Buffer::Kind kind = nest_.scope.value_or(Buffer::Kind::Scratch);
+      earlier = at(declare("rounds", loops_.region.capacity, kind, outside), offsets);
     }
     block.emplace_back(If{!is_first, If::Kind::Plain,
                           over_tile({.pure_guards = true, .may_overhang = true},
@@ -246,6 +302,7 @@ class NestBuilder {
   const LoopNest& loops_;
   const Nest& nest_;
   const StorageMap& storage_;
+  const ThreadBlock* threads_;
   const Guests& guests_;
   std::size_t level_;
   std::size_t depth_;
@@ -257,8 +314,8 @@ class NestBuilder {
 }  // namespace
 
 Block build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
-                 const Guests& guests) {
-  return NestBuilder(loops, storage, may_fork, guests).build();
+                 const ThreadBlock* threads, const Guests& guests) {
+  return NestBuilder(loops, storage, may_fork, threads, guests).build();
 }
 
 }  // namespace texc::schedule

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "schedule/gpu/thread_block.h"
 #include "schedule/lower/loop_nest.h"
 #include "schedule/lower/storage_map.h"
 
@@ -11,11 +12,12 @@ namespace texc::schedule {
 using Guests = std::function<ir::Block(std::size_t position, bool may_fork)>;
 
 /// The statements of one nest. Only the outermost parallel loop forks, and only if `may_fork`.
+/// On a GPU, `threads` are those of its launch.
 ///
 /// A reduction accumulates a tile in registers. If reduce loops remain outside that tile, each of
 /// their steps is a *round*: it is combined with what the rounds before it stored, and the last one
 /// runs the epilogue. Long sums are thereby summed in blocks.
 ir::Block build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
-                     const Guests& guests);
+                     const ThreadBlock* threads, const Guests& guests);
 
 }  // namespace texc::schedule

@@ -22,8 +22,8 @@ void settle_sites(Plan& plan);
 
 /// The outputs that may share memory with an input: each element of the input is read, if at all,
 /// before the same element of the output is written. A scatter that is called so skips its copy,
-/// and checks all its indices before it changes anything.
-std::vector<ir::Alias> allow_aliases(Plan& plan);
+/// and checks all its indices before it changes anything; but not on a GPU.
+std::vector<ir::Alias> allow_aliases(Plan& plan, const ir::Target& target);
 
 // On loop nests.
 
@@ -38,6 +38,8 @@ void tighten_loops(ir::Block& block);
 
 /// Gives each access a single offset.
 void flatten(ir::Block& block);
+/// That offset, for a load with an index per dimension.
+Expr offset_of(const Expr& load);
 
 /// Drops the vector guards that protect nothing, so that a tile of accumulators over packed
 /// operands needs no masks. It needs flat offsets to tell which loads are contiguous.

@@ -27,6 +27,11 @@ class StatementSimplifier {
         append(out, simplify(std::move(*loop)));
       } else if (auto* branch = statement.as<If>()) {
         append(out, simplify(std::move(*branch)));
+      } else if (auto* launch = statement.as<Launch>()) {
+        append(out, simplify(std::move(*launch)));
+      } else if (auto* fill = statement.as<Fill>()) {
+        fill->body = (*this)(std::move(fill->body));
+        out.push_back(std::move(statement));
       } else if (const auto* check = statement.as<Assert>()) {
         if (is_const(check->condition, 1)) continue;
         scope.assume(check->condition);
@@ -66,6 +71,13 @@ class StatementSimplifier {
     return does_nothing(branch.body) && does_nothing(branch.otherwise)
                ? Block()
                : block_of(std::move(branch));
+  }
+
+  Block simplify(Launch launch) {
+    Simplifier::Scope scope(simplify_);
+    for (const Axis& thread : launch.threads) scope.assume_range(thread, thread.lo(), thread.hi());
+    launch.body = (*this)(std::move(launch.body));
+    return does_nothing(launch.body) ? Block() : block_of(std::move(launch));
   }
 
   Simplifier simplify_;

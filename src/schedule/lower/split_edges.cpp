@@ -91,8 +91,8 @@ bool is_version_branch(const Statement& statement) {
 /// and little else would be copied.
 void unswitch(Statement& statement) {
   auto* loop = statement.as<For>();
-  if (loop == nullptr || loop->kind == LoopKind::Parallel || loop->body.empty() ||
-      !is_version_branch(loop->body.back()))
+  if (loop == nullptr || loop->kind == LoopKind::Parallel || is_bound(loop->kind) ||
+      loop->body.empty() || !is_version_branch(loop->body.back()))
     return;
   const auto is_prefetch = [](const Statement& s) {
     const auto* lines = s.as<For>();

@@ -44,7 +44,7 @@ bool vectorizes_across_rows(const Nest& reader) {
 
 }  // namespace
 
-StorageMap::StorageMap(const Plan& plan, const LoopNests& loops) {
+StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& target) {
   for (const NestId id : plan.order()) {
     const Nest& nest = plan[id];
     const std::vector<NestId> readers = plan.readers(id);
@@ -62,8 +62,10 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops) {
                                               : simplify(floordiv(capacity + (block - 1), block)));
     }
 
-    if (!nest.is_output() && !nest.loops.empty() && nest.loops.back().kind == LoopKind::Vector &&
-        !shape.empty()) {
+    if (nest.row_padding > 0) {
+      shape.back() = simplify(shape.back() + nest.row_padding);
+    } else if (!target.gpu && !nest.is_output() && !nest.loops.empty() &&
+               nest.loops.back().kind == LoopKind::Vector && !shape.empty()) {
       const std::int64_t lanes =
           std::max<std::int64_t>(loop_nest.levels.back().range.hi()->value, 1);
       const StorageDimension& last = storage.layout.back();
@@ -88,7 +90,8 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops) {
 
     for (const BufferPtr& result : nest.results) {
       if (result->kind != Buffer::Kind::Scratch) continue;
-      storage.buffer = make_buffer(result->name, result->dtype, shape, result->kind);
+      storage.buffer =
+          make_buffer(result->name, result->dtype, shape, nest.scope.value_or(result->kind));
       storage_.emplace(result.get(), storage);
     }
   }

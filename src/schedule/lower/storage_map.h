@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ir/target.h"
 #include "schedule/lower/infer_regions.h"
 
 namespace texc::schedule {
@@ -11,7 +12,7 @@ namespace texc::schedule {
 /// layout.
 class StorageMap {
  public:
-  StorageMap(const Plan& plan, const LoopNests& loops);
+  StorageMap(const Plan& plan, const LoopNests& loops, const ir::Target& target);
 
   /// The buffer that stands for one of the plan's.
   ir::BufferPtr buffer(const ir::BufferPtr& planned) const;

@@ -25,7 +25,7 @@ bool narrow(For& loop, const Expr& condition) {
 void tighten_loops(Block& block) {
   for_each_statement(block, [](Statement& statement) {
     auto* loop = statement.as<For>();
-    if (loop == nullptr || is_tile(loop->kind)) return;
+    if (loop == nullptr || is_tile(loop->kind) || is_bound(loop->kind)) return;
     for (Block* body = &loop->body; body->size() == 1;) {
       auto* guard = body->front().as<If>();
       if (guard == nullptr || !guard->otherwise.empty()) break;

@@ -3,6 +3,7 @@
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/guarded.h"
 #include "schedule/multiply_add.h"
 #include "schedule/primitives/primitives.h"
 
@@ -35,15 +36,6 @@ bool reads_each_once(const Plan& plan, const Nest& producer, NestId id) {
   return std::ranges::all_of(loads, is_same_place) &&
          std::ranges::all_of(reader.axes, is_an_index) &&
          std::ranges::none_of(indices, [](const Expr& index) { return index->reads_memory; });
-}
-
-/// `value` for a reader that may ask for it outside the stage's shape, but then does not choose it.
-Expr under_guard(const Expr& value) {
-  return rewrite(value, [](const Expr& e) {
-    if (e->op == Op::Load) return make(e->op, e->type, e->operands, guarded, e->payload);
-    if (e->op == Op::FloorDiv || e->op == Op::Mod) return make(e->op, e->type, e->operands);
-    return e;
-  });
 }
 
 /// Whether evaluating `value` is sure to load at exactly `axis`.

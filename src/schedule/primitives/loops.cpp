@@ -12,14 +12,6 @@ using namespace ir;
 
 namespace {
 
-/// A loop that `verb` may replace or change: nothing has been said about it yet.
-Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb) {
-  Loop& loop = plan[at.nest].loops[at.position];
-  if (loop.kind == LoopKind::Serial) return loop;
-  fail("cannot {} {}: that loop is already {}{}", verb, loop_name(plan[at.nest], at.position),
-       is_bound(loop.kind) ? "bound to " : "", to_string(loop.kind));
-}
-
 Expr new_axis(const Nest& nest, const std::vector<std::string>& given, std::size_t which,
               const std::string& usual) {
   std::string name = nest.fresh_axis_name(given.empty() ? usual : given[which]);
@@ -87,11 +79,6 @@ std::pair<LoopRef, LoopRef> two_loops(const Directive& directive, const Plan& pl
   return {first, second};
 }
 
-void set_kind(Loop& loop, LoopKind kind) {
-  loop.kind = kind;
-  loop.location = SourceScope::current();
-}
-
 /// Only the outermost of the loops that must keep their order gives contiguous parts.
 void check_parts_keep_order(const Nest& nest, std::size_t position) {
   const Expr outermost = ordered_axes(nest.loops).front();
@@ -103,6 +90,18 @@ void check_parts_keep_order(const Nest& nest, std::size_t position) {
 }
 
 }  // namespace
+
+Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb) {
+  Loop& loop = plan[at.nest].loops[at.position];
+  if (loop.kind == LoopKind::Serial) return loop;
+  fail("cannot {} {}: that loop is already {}{}", verb, loop_name(plan[at.nest], at.position),
+       is_bound(loop.kind) ? "bound to " : "", to_string(loop.kind));
+}
+
+void set_kind(Loop& loop, LoopKind kind) {
+  loop.kind = kind;
+  loop.location = SourceScope::current();
+}
 
 void split(const Directive& directive, Plan& plan) {
   split_loop(plan, directive.arguments[0], directive.arguments[1], false, directive.new_names);

@@ -25,6 +25,12 @@ void apply(const Directive& directive, Plan& plan) {
       {"rfactor", rfactor},
       {"merge", merge},
       {"winograd", winograd},
+      {"pad", pad},
+      {"bind", bind},
+      {"scope", scope},
+      {"double_buffer", double_buffer},
+      {"tensorize", tensorize},
+      {"sort", sort},
   };
   const SourceScope scope(directive.location);
   primitives.at(directive.name)(directive, plan);

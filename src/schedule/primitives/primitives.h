@@ -23,6 +23,21 @@ void vectorize(const Directive& directive, Plan& plan);
 void parallel(const Directive& directive, Plan& plan);
 void prefetch(const Directive& directive, Plan& plan);
 
+// threads.cpp
+void bind(const Directive& directive, Plan& plan);
+void scope(const Directive& directive, Plan& plan);
+void double_buffer(const Directive& directive, Plan& plan);
+void tensorize(const Directive& directive, Plan& plan);
+/// Why threads cannot update a scatter's results at once, or nothing if they can.
+std::string obstacle_to_atomics(const Nest& scatter);
+/// Whether the order of its operands cannot change a bit of the result.
+bool is_exact_in_any_order(const ir::Combiner& combiner);
+
+// sort.cpp
+void sort(const Directive& directive, Plan& plan);
+/// Why the nest's updates cannot be sorted, or nothing if they can.
+std::string obstacle_to_sorting(const Nest& nest);
+
 // inlining.cpp
 void compute_inline(const Directive& directive, Plan& plan);
 /// Why the nest cannot be inlined, or nothing if it can.
@@ -33,6 +48,9 @@ void compute_at(const Directive& directive, Plan& plan);
 void cache_read(const Directive& directive, Plan& plan);
 void cache_write(const Directive& directive, Plan& plan);
 void layout(const Directive& directive, Plan& plan);
+void pad(const Directive& directive, Plan& plan);
+/// Refuses a nest whose whole result must exist in row-major order; the message starts with `what`.
+void require_private(const Plan& plan, NestId id, const std::string& what);
 
 /// The reader's axis that steps through dimension `d` of a load several elements at a time, if that
 /// is all that the index does.
@@ -58,6 +76,9 @@ struct LoopRef {
 };
 LoopRef find_loop(const Plan& plan, const std::string& name);
 std::string loop_name(const Nest& nest, std::size_t position);
+/// A loop that `verb` may replace or change: nothing has been said about it yet.
+Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb);
+void set_kind(Loop& loop, ir::LoopKind kind);
 
 /// The name for a stage that `directive` makes: the one after `as`, which must be free, or `usual`.
 std::string new_stage_name(const Directive& directive, const Plan& plan, const std::string& usual);

@@ -155,7 +155,7 @@ NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::
   partial.reduce_axes.erase(chosen);
   partial.axes.insert(partial.axes.begin(), part);
   partial.values = partial.totals;
-  partial.layout.clear();
+  partial.reset_storage();
   partial.results.clear();
   std::vector<Axis> dimensions =
       whole.scatter_index ? axes_of(whole.results[0]->shape) : whole.axes;

@@ -15,20 +15,6 @@ using namespace ir;
 
 namespace {
 
-/// Refuses a nest whose whole result must exist in row-major order.
-void require_private(const Plan& plan, NestId id, const std::string& what) {
-  const Nest& nest = plan[id];
-  if (nest.pinned) fail("{}: it is a scatter or an extern stage", what);
-  if (nest.is_output()) {
-    throw Error(what + ": it is an output",
-                fmt::format("cache_write {} makes a stage that can be", nest.name));
-  }
-  for (const NestId reader : plan.readers(id)) {
-    if (plan[reader].host_call)
-      fail("{}: the extern stage {} needs it whole", what, plan[reader].name);
-  }
-}
-
 /// Axes over the buffer's elements, named after the reader's where an index is just an axis.
 std::vector<Axis> axes_for_copy(const Plan& plan, const Expr& load) {
   const BufferPtr buffer = buffer_of(load);
@@ -94,6 +80,19 @@ std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::siz
   const Expr at = index.expr();
   return simplifier.proves(at >= 0 && at < buffer_of(load)->shape[d]) ? std::optional(axis)
                                                                       : std::nullopt;
+}
+
+void require_private(const Plan& plan, NestId id, const std::string& what) {
+  const Nest& nest = plan[id];
+  if (nest.pinned) fail("{}: it is a scatter or an extern stage", what);
+  if (nest.is_output()) {
+    throw Error(what + ": it is an output",
+                fmt::format("cache_write {} makes a stage that can be", nest.name));
+  }
+  for (const NestId reader : plan.readers(id)) {
+    if (plan[reader].host_call)
+      fail("{}: the extern stage {} needs it whole", what, plan[reader].name);
+  }
 }
 
 void compute_at(const Directive& directive, Plan& plan) {
@@ -169,7 +168,7 @@ void cache_write(const Directive& directive, Plan& plan) {
   // The new stage takes the reduction, and leaves any epilogue here.
   Nest local = nest;
   local.site.reset();
-  local.layout.clear();
+  local.reset_storage();
   local.reset_loops();
   if (nest.reduces()) local.values = nest.totals;
   local.results.clear();
@@ -211,6 +210,13 @@ void layout(const Directive& directive, Plan& plan) {
          name_of(nest.axes[axis]));
   }
   nest.layout = std::move(dimensions);
+}
+
+void pad(const Directive& directive, Plan& plan) {
+  const NestId id = plan.nest_named(directive.arguments[0]);
+  require_private(plan, id, "cannot pad " + plan[id].name);
+  if (plan[id].axes.empty()) fail("cannot pad {}: it has no rows", plan[id].name);
+  plan[id].row_padding = std::stoll(directive.arguments[1]);
 }
 
 }  // namespace texc::schedule

@@ -1,0 +1,156 @@
+#include "codegen/cuda/emit_program.h"
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "codegen/cuda/emitter.h"
+#include "codegen/cuda/sort_functions.h"
+#include "codegen/formulas.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "texc/maths.h"
+
+namespace texc::codegen::cuda {
+
+using namespace ir;
+namespace host = runtime::cuda;
+
+namespace {
+
+/// No device holds more updates to sort.
+constexpr std::int64_t longest_sort = std::int64_t{1} << 36;
+
+class HostEmitter {
+ public:
+  explicit HostEmitter(const Parameters& parameters)
+      : formulas_(parameters.sizes, program_.terms), live_(parameters.buffers()) {
+    for (const BufferPtr& buffer : live_) ids_.emplace(buffer.get(), ids_.size());
+  }
+
+  host::Program run(const Block& body) {
+    emit(body, true);
+    program_.source =
+        "// Compile with --fmad=false: each multiply-add that may be fused is written as one.\n\n" +
+        source_.prelude.text() + source_.functions;
+    program_.messages = std::move(source_.messages);
+    return std::move(program_);
+  }
+
+ private:
+  void emit(const Block& block, const Expr& when) {
+    for (const Statement& statement : block) {
+      if (const auto* branch = statement.as<If>()) {
+        emit(branch->body, conjunction({when, branch->condition}));
+        emit(branch->otherwise, conjunction({when, !branch->condition}));
+      } else if (const auto* launch = statement.as<Launch>()) {
+        emit(*launch, when);
+      } else if (const auto* allocate = statement.as<Allocate>()) {
+        emit(*allocate, when);
+      } else if (const auto* free = statement.as<Free>()) {
+        std::erase(live_, free->buffer);
+        add(when, host::Release{ids_.at(free->buffer.get())});
+      } else if (const auto* check = statement.as<Assert>()) {
+        add(when, runtime::Signature::Condition{formulas_(check->condition), *check->message,
+                                                formulas(check->values)});
+      } else {
+        emit(std::get<CallHost>(statement), when);
+      }
+    }
+  }
+
+  template <typename Action>
+  void add(const Expr& when, Action action) {
+    if (!is_const(when, 0)) program_.steps.push_back({formulas_(when), std::move(action)});
+  }
+
+  std::vector<runtime::Formula> formulas(const std::vector<Expr>& list) {
+    std::vector<runtime::Formula> result(list.size());
+    std::ranges::transform(list, result.begin(), std::ref(formulas_));
+    return result;
+  }
+
+  std::vector<host::BufferId> ids(const std::vector<BufferPtr>& buffers) const {
+    std::vector<host::BufferId> result;
+    result.reserve(buffers.size());
+    for (const BufferPtr& buffer : buffers) result.push_back(ids_.at(buffer.get()));
+    return result;
+  }
+
+  void emit(const Allocate& allocate, const Expr& when) {
+    const BufferPtr& buffer = allocate.buffer;
+    // Left unsimplified, so that the runtime sees an overflow.
+    Expr bytes = make_index(static_cast<std::int64_t>(size_of(buffer->dtype)));
+    for (const Expr& extent : buffer->shape)
+      bytes = make(Op::Mul, Int64, {bytes, simplify(maximum(extent, 0))});
+    if (ids_.emplace(buffer.get(), ids_.size()).second) {
+      ++program_.scratch_buffers;
+      live_.push_back(buffer);
+    }
+    add(when, host::Allocate{ids_.at(buffer.get()), formulas_(bytes)});
+  }
+
+  void emit(const Launch& launch, const Expr& when) {
+    const DeviceFunction function = Emitter(source_).emit_function(launch, live_);
+    host::Launch step{.function = function.name,
+                      .shared_bytes = static_cast<std::int32_t>(function.dynamic_shared_bytes),
+                      .buffers = ids(function.buffers),
+                      .scalars = formulas(function.sizes),
+                      .can_fail = function.can_fail};
+    for (std::size_t d = 0; d < step.grid.size(); ++d) {
+      step.grid[d] = formulas_(simplify(maximum(launch.blocks[d], 0)));
+      step.block[d] = static_cast<std::int32_t>(launch.threads[d].hi()->value);
+    }
+    add(when, std::move(step));
+  }
+
+  void emit(const CallHost& call, const Expr& when) {
+    if (call.function == CallHost::sort) return emit_sort(call.buffers, when);
+    std::vector<Expr> extents;
+    for (const BufferPtr& buffer : call.buffers)
+      extents.insert(extents.end(), buffer->shape.begin(), buffer->shape.end());
+    add(when, host::CallHost{call.function, ids(call.buffers), formulas(extents)});
+  }
+
+  void emit_sort(const std::vector<BufferPtr>& buffers, const Expr& when) {
+    if (!std::exchange(has_sort_, true)) source_.functions += sort_functions(source_.prelude);
+    const BufferPtr& order = buffers[1];
+    const BufferPtr& keys = buffers[2];
+    const BufferPtr& starts = buffers[3];
+    const Expr& count = order->shape.front();
+    const auto launch = [&](const Expr& condition, const char* function, const Expr& threads,
+                            const std::vector<BufferPtr>& arguments,
+                            const std::vector<Expr>& scalars) {
+      const runtime::Formula one = formulas_(make_index(1));
+      const Expr blocks = simplify(floordiv(threads + (sort_block - 1), sort_block));
+      add(simplify(condition), host::Launch{.function = function,
+                                            .grid = {formulas_(blocks), one, one},
+                                            .block = {sort_block, 1, 1},
+                                            .buffers = ids(arguments),
+                                            .scalars = formulas(scalars)});
+    };
+    launch(when, "sort_runs", count, {buffers[0], keys}, {count});
+    // Passes go in pairs, so that the result is always in the same buffer.
+    for (std::int64_t length = sort_block; length < longest_sort; length *= 4) {
+      const Expr is_needed = conjunction({when, count > length});
+      launch(is_needed, "merge_runs", count, {keys, order}, {count, make_index(length)});
+      launch(is_needed, "merge_runs", count, {order, keys}, {count, make_index(2 * length)});
+    }
+    launch(when, "find_rows", maximum(count, starts->shape.front()), {keys, order, starts},
+           {count, starts->shape.front()});
+  }
+
+  host::Program program_;
+  Formulas formulas_;
+  Source source_;
+  std::vector<BufferPtr> live_;
+  std::unordered_map<const Buffer*, host::BufferId> ids_;
+  bool has_sort_ = false;
+};
+
+}  // namespace
+
+host::Program emit_program(const Function& function) {
+  return HostEmitter(function.parameters).run(function.body);
+}
+
+}  // namespace texc::codegen::cuda

@@ -1,0 +1,259 @@
+#include <algorithm>
+#include <set>
+
+#include "base/diagnostics.h"
+#include "codegen/cuda/emitter.h"
+#include "ir/target.h"
+#include "ir/walk.h"
+#include "schedule/gpu/memory_use.h"
+
+namespace texc::codegen::cuda {
+
+using namespace ir;
+
+namespace {
+
+bool holds_check(const Expr& e) { return e->needs_guard && !collect({e}, Op::Bounded).empty(); }
+
+bool mentions(const Expr& e, const Expr& load) {
+  return position(collect({e}, Op::Load), load) >= 0;
+}
+
+/// `update` as the operation `op` of `target` and something else: that, or nothing.
+Expr other_operand(const Expr& update, Op op, const Expr& target) {
+  const std::vector<Expr>& in = update->operands;
+  Expr other;
+  if (op == Op::Add && update->op == Op::Fma && in[2].same_as(target)) other = in[0] * in[1];
+  if (update->op == op && position(in, target) >= 0) other = in[1 - position(in, target)];
+  return other.defined() && !mentions(other, target) ? other : Expr();
+}
+
+}  // namespace
+
+DeviceFunction Emitter::emit_function(const Launch& launch, const std::vector<BufferPtr>& order) {
+  DeviceFunction function{source_.function_names.claim("compute_" + launch.name)};
+  std::int64_t threads = 1;
+  for (const Axis& thread : launch.threads) threads *= thread.hi()->value;
+  line("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{", threads, function.name,
+       declare_parameters(launch, order, function));
+  in_scope([&] {
+    declare_shared(launch.body, function);
+    const std::vector<Expr> all = expressions_in(launch.body);
+    for (std::size_t d = 0; d < launch.threads.size(); ++d) {
+      const Axis& thread = launch.threads[d];
+      if (std::ranges::none_of(all, [&](const Expr& e) { return uses(e, thread); })) continue;
+      ranges_.add_loop(thread, thread.lo(), thread.hi());
+      variables_[thread] = {identifiers_.claim(fmt::format("thread_{}", "xyz"[d])), Binding::Atom,
+                            true};
+      line("const int {} = {};", variables_[thread].text, name_of(thread));
+    }
+    if (function.can_fail) line("bool in_range = true;");
+    emit(launch.body);
+  });
+  line("}}");
+  source_.functions += text_;
+  return function;
+}
+
+std::string Emitter::declare_parameters(const Launch& launch, const std::vector<BufferPtr>& order,
+                                        DeviceFunction& function) {
+  std::set<const Buffer*> used;
+  visit(expressions_in(launch.body), [&](const Expr& e) {
+    if (e->op == Op::Load) used.insert(buffer_of(e).get());
+    if (e->op == Op::Load && e->type.is_vector()) moved_as_vectors_.push_back(buffer_of(e).get());
+    if (e->op == Op::Var && e->variable().kind == Variable::Kind::Size) function.sizes.push_back(e);
+    function.can_fail |= e->op == Op::Bounded;
+  });
+  std::ranges::sort(function.sizes, {}, [](const Expr& size) { return size->rank; });
+  std::set<const Buffer*> written;
+  for_each_statement(launch.body, [&](const Statement& statement) {
+    if (const auto* store = statement.as<Store>()) {
+      for (const Expr& target : store->targets) written.insert(buffer_of(target).get());
+    }
+  });
+
+  std::vector<std::string> parameters;
+  for (const BufferPtr& buffer : order) {
+    if (!used.contains(buffer.get())) continue;
+    function.buffers.push_back(buffer);
+    parameters.push_back(fmt::format(
+        "{}{}* __restrict__ {}", written.contains(buffer.get()) ? "" : "const ",
+        element_name(buffer->dtype), buffers_[buffer.get()] = identifiers_.claim(buffer->name)));
+  }
+  for (const Expr& size : function.sizes)
+    parameters.push_back("int64 " + (variables_[size].text = identifiers_.claim(name_of(size))));
+  if (function.can_fail) parameters.push_back(source_.prelude.use("Fault") + "* fault");
+  return "\n    " + join(parameters, ",\n    ");
+}
+
+/// Separate arrays tell the compiler most, but only so much can be declared that way.
+void Emitter::declare_shared(const Block& body, DeviceFunction& function) {
+  const std::vector<BufferPtr> buffers = schedule::allocated_in(body, Buffer::Kind::Shared);
+  std::int64_t total = 0;
+  for (const BufferPtr& buffer : buffers) total += schedule::shared_bytes_of(*buffer);
+  const bool is_dynamic = total > Gpu::static_shared_bytes;
+  if (is_dynamic)
+    line("extern __shared__ __align__({}) uint8 shared[];", schedule::shared_alignment);
+  for (const BufferPtr& buffer : buffers) {
+    const std::string type = element_name(buffer->dtype);
+    const std::string& name = buffers_[buffer.get()] = identifiers_.claim(buffer->name);
+    if (is_dynamic) {
+      line("{0}* const {1} = reinterpret_cast<{0}*>(shared + {2});", type, name,
+           function.dynamic_shared_bytes);
+      function.dynamic_shared_bytes += schedule::shared_bytes_of(*buffer);
+    } else {
+      line("__shared__ __align__({}) {} {}[{}];", schedule::shared_alignment, type, name,
+           schedule::elements_of(*buffer));
+    }
+  }
+}
+
+void Emitter::in_scope(const std::function<void()>& f) {
+  const std::size_t identifiers = identifiers_.count();
+  const std::size_t learned = learned_.size();
+  indent_ += "  ";
+  f();
+  indent_.resize(indent_.size() - 2);
+  for (; learned_.size() > learned; learned_.pop_back()) values_.erase(learned_.back());
+  identifiers_.release(identifiers);
+}
+
+template <typename OnHost>
+void Emitter::emit(const OnHost& /*statement*/) {
+  bug("a statement for the host is within a launch");
+}
+
+void Emitter::emit(const Block& block) {
+  for (const Statement& statement : block) {
+    std::visit([&](const auto& s) { emit(s); }, static_cast<const Statement::variant&>(statement));
+  }
+}
+
+void Emitter::emit(const For& loop) {
+  prepare({loop.begin, loop.end});
+  std::string begin = value(loop.begin).within(Binding::Sum);
+  Code end = value(loop.end);
+  if (loop.end->depth > 1) end = name(loop.end, end, name_of(loop.variable) + "_end");
+
+  const std::size_t before = identifiers_.count();
+  ranges_.add_loop(loop.variable, loop.begin, loop.end);
+  const bool is_narrow = ranges_.is_small(loop.variable);
+  const std::string counter = identifiers_.claim(name_of(loop.variable));
+  variables_[loop.variable] = {counter, Binding::Atom, is_narrow};
+  std::string step = "++" + counter;
+  if (is_block(loop.kind)) {
+    const std::string_view block = to_string(loop.kind);
+    begin = is_const(loop.begin, 0) ? block : fmt::format("{} + int64({})", begin, block);
+    step = fmt::format("{} += gridDim.{}", counter, block.back());
+  }
+  if (loop.kind == LoopKind::Unrolled) line("#pragma unroll");
+  line("for ({} {} = {}; {} < {}; {}) {{", is_narrow ? "int" : "int64", counter, begin, counter,
+       end.text, step);
+  in_scope([&] { emit(loop.body); });
+  line("}}");
+  identifiers_.release(before);
+}
+
+void Emitter::emit(const If& branch) {
+  prepare({branch.condition});
+  line("if ({}) {{", value(branch.condition).text);
+  in_scope([&] { emit(branch.body); });
+  if (!branch.otherwise.empty()) {
+    line("}} else {{");
+    in_scope([&] { emit(branch.otherwise); });
+  }
+  line("}}");
+}
+
+void Emitter::emit(const Store& store) {
+  if (store.is_atomic) return emit_atomic(store.targets.front(), store.values.front());
+  std::vector<Expr> roots = store.values;
+  for (const Expr& target : store.targets) roots.push_back(target->operands.front());
+  prepare(roots);
+
+  if (const Expr& target = store.targets.front(); target->type.is_vector()) {
+    const std::string from = place(store.values.front());
+    const std::string to = place(target);
+    line("{}{}<{}>(&{}, &{});", loads_need_check_ ? "if (in_range) " : "",
+         source_.prelude.use("copy"), target->type.lanes, to, from);
+    return;
+  }
+  std::vector<std::string> values;
+  std::vector<std::string> places;
+  for (std::size_t i = 0; i < store.targets.size(); ++i) {
+    const Expr& e = store.values[i];
+    Code code = value(e);
+    // One store must not change what a later one is given.
+    if (i > 0 && e->reads_memory) code = name(e, code);
+    values.push_back(code.text);
+    places.push_back(place(store.targets[i]));
+  }
+  for (std::size_t i = 0; i < places.size(); ++i)
+    line("{}{} = {};", holds_check(store.targets[i]) ? "if (in_range) " : "", places[i], values[i]);
+}
+
+void Emitter::emit_atomic(const Expr& target, const Expr& update) {
+  const DType dtype = target.dtype();
+  const std::string_view condition = holds_check(target) ? "if (in_range) " : "";
+  for (const Op op : {Op::Add, Op::Min, Op::Max}) {
+    const Expr operand = other_operand(update, op, target);
+    if (!operand.defined() || size_of(dtype) < 4 || (op != Op::Add && is_float(dtype))) continue;
+    prepare({operand, target->operands.front()});
+    const std::string function = op == Op::Add   ? source_.prelude.use("atomic_add")
+                                 : op == Op::Min ? "atomicMin"
+                                                 : "atomicMax";
+    const std::string address = place(target);
+    line("{}{}(&{}, {});", condition, function, address, typed(operand).text);
+    return;
+  }
+
+  const Expr old = make_variable("old", Variable::Kind::Value, dtype);
+  const Expr attempt = rewrite(update, [&](const Expr& e) { return e.same_as(target) ? old : e; });
+  prepare({attempt, target->operands.front()});
+  const std::string address = place(target);
+  const std::size_t before = identifiers_.count();
+  variables_[old] = {identifiers_.claim("old")};
+  line("{}{}<uint{}>(&{}, [&]({} {}) {{", condition, source_.prelude.use("atomic_update"),
+       8 * size_of(dtype), address, type_name(dtype), variables_[old].text);
+  in_scope([&] { line("return {};", value(attempt).text); });
+  line("}});");
+  identifiers_.release(before);
+}
+
+void Emitter::emit(const Let& let) {
+  prepare({let.value});
+  const Code code = value(let.value);
+  ranges_.add_name(let.variable, let.value);
+  variables_[let.variable] = name(let.value, code, name_of(let.variable));
+}
+
+/// Threads that a guard leaves out still take part in exchanges, so totals start as zeros.
+void Emitter::emit(const Allocate& allocate) {
+  const Buffer& buffer = *allocate.buffer;
+  if (buffer.kind == Buffer::Kind::Shared) return;
+  const bool is_moved = std::ranges::count(moved_as_vectors_, &buffer) > 0;
+  const std::string& name = buffers_[&buffer] = identifiers_.claim(buffer.name);
+  if (is_scalar(buffer)) return line("{} {} = 0;", element_name(buffer.dtype), name);
+  line("{}{} {}[{}]{};", is_moved ? fmt::format("alignas({}) ", Gpu::vector_bytes) : "",
+       element_name(buffer.dtype), name, schedule::elements_of(buffer), is_moved ? "" : " = {}");
+}
+
+void Emitter::emit(const Fill& fill) {
+  line("{{  // The block fills {}.", buffers_.at(fill.buffers.front().get()));
+  in_scope([&] { emit(fill.body); });
+  line("}}");
+}
+
+void Emitter::emit(const Collective& collective) {
+  if (collective.kind == Collective::Kind::Barrier) return line("__syncthreads();");
+  if (collective.kind == Collective::Kind::WarpBarrier) return line("__syncwarp();");
+  prepare(collective.operands);
+  std::vector<std::string> arguments;
+  for (const Expr& operand : collective.operands) {
+    if (operand->op == Op::Load) arguments.push_back("&" + place(operand));
+    if (operand.dtype() == Int64) arguments.push_back(value(operand).text);
+  }
+  line("{}({});", fragment_function(collective), join(arguments, ", "));
+}
+
+}  // namespace texc::codegen::cuda

@@ -1,0 +1,226 @@
+#include "codegen/cuda/prelude.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/diagnostics.h"
+
+namespace texc::codegen::cuda {
+namespace {
+
+constexpr std::string_view type_names = R"(using int8 = signed char;
+using int16 = short;
+using int64 = long long;
+using uint8 = unsigned char;
+using uint16 = unsigned short;
+using uint32 = unsigned;
+using uint64 = unsigned long long;
+using float16 = uint16;  // Just the bits.
+using bfloat16 = uint16;
+)";
+
+struct Helper {
+  std::string_view name;
+  std::string_view needs;  ///< Another helper, earlier in the table.
+  std::string_view definition;
+};
+
+constexpr auto helpers = std::to_array<Helper>({
+    {"infinity", "", R"(
+__device__ inline float infinity() { return __int_as_float(0x7f800000); })"},
+    {"nan", "", R"(
+__device__ inline float nan() { return __int_as_float(0x7fc00000); })"},
+    {"bit_cast", "", R"(
+template <typename To, typename From>
+__device__ To bit_cast(From x) {
+  union { From from; To to; } bits{x};
+  return bits.to;
+})"},
+    {"wrapping_add", "", R"(
+template <typename T>
+__device__ T wrapping_add(T a, T b) { return T(uint64(a) + uint64(b)); })"},
+    {"wrapping_sub", "", R"(
+template <typename T>
+__device__ T wrapping_sub(T a, T b) { return T(uint64(a) - uint64(b)); })"},
+    {"wrapping_mul", "", R"(
+template <typename T>
+__device__ T wrapping_mul(T a, T b) { return T(uint64(a) * uint64(b)); })"},
+    {"wrapping_neg", "", R"(
+template <typename T>
+__device__ T wrapping_neg(T a) { return T(0 - uint64(a)); })"},
+    {"wrapping_abs", "wrapping_neg", R"(
+template <typename T>
+__device__ T wrapping_abs(T a) { return a > 0 ? a : wrapping_neg(a); })"},
+    {"wrapping_shl", "", R"(
+template <typename T>
+__device__ T wrapping_shl(T a, T count) { return T(uint64(a) << count); })"},
+    {"quotient", "", R"(
+// For operands that are not negative. By zero it is zero.
+template <typename T>
+__device__ T quotient(T a, T b) { return b == 0 ? T(0) : T(a / b); })"},
+    {"remainder", "", R"(
+template <typename T>
+__device__ T remainder(T a, T b) { return b == 0 ? T(0) : T(a % b); })"},
+    {"floor_div", "wrapping_mul", R"(
+template <typename T>
+__device__ T floor_div(T a, T b) {
+  if (b == 0 || b == -1) return wrapping_mul(a, b);
+  return T(a / b - (a % b != 0 && (a < 0) != (b < 0)));
+})"},
+    {"floor_mod", "", R"(
+template <typename T>
+__device__ T floor_mod(T a, T b) {
+  if (b == 0 || b == -1) return 0;
+  const T rest = T(a % b);
+  return rest != 0 && (rest < 0) != (b < 0) ? T(rest + b) : rest;
+})"},
+    {"lesser", "", R"(
+template <typename T>
+__device__ T lesser(T a, T b) { return a < b ? a : b; })"},
+    {"greater", "", R"(
+template <typename T>
+__device__ T greater(T a, T b) { return a > b ? a : b; })"},
+    {"minimum", "", R"(
+// Unlike fmin, it passes NaN on.
+template <typename T>
+__device__ T minimum(T a, T b) { return a < b || a != a ? a : b; }
+#if __CUDA_ARCH__ >= 800
+__device__ inline float minimum(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif)"},
+    {"maximum", "", R"(
+// Unlike fmax, it passes NaN on.
+template <typename T>
+__device__ T maximum(T a, T b) { return a > b || a != a ? a : b; }
+#if __CUDA_ARCH__ >= 800
+__device__ inline float maximum(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif)"},
+    {"saturate", "", R"(
+template <typename F, typename T>
+__device__ T saturate(F x, T lowest, T highest) {
+  return x != x ? T(0) : x <= F(lowest) ? lowest : x >= F(highest) ? highest : T(x);
+})"},
+    {"from_float16", "", R"(
+__device__ inline float from_float16(float16 x) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
+  return wide;
+})"},
+    {"to_float16", "", R"(
+__device__ inline float16 to_float16(float x) {
+  float16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+})"},
+    {"copy", "", R"(
+// One load and one store, at addresses that are aligned for all N elements.
+template <int N, typename T>
+__device__ void copy(T* to, const T* from) {
+  struct alignas(N * sizeof(T)) Elements { T each[N]; };
+  *reinterpret_cast<Elements*>(to) = *reinterpret_cast<const Elements*>(from);
+})"},
+    {"other_thread", "", R"(
+template <typename T>
+__device__ T other_thread(T x, int bits) { return T(__shfl_xor_sync(0xffffffff, x, bits)); })"},
+    {"Fault", "", R"(
+struct Fault {
+  int claimed;
+  int message;
+  int64 values[31];
+};)"},
+    {"checked", "Fault", R"(
+// An index out of range is reported to the host, and becomes 0.
+template <typename... Position>
+__device__ int64 checked(int64 index, int64 extent, bool& in_range, Fault* fault, int message,
+                         Position... position) {
+  if (uint64(index) < uint64(extent)) return index;
+  if (in_range && atomicCAS(&fault->claimed, 0, 1) == 0) {
+    int64* value = fault->values;
+    *value++ = index;
+    *value++ = extent;
+    ((*value++ = position), ...);
+    fault->message = message;
+  }
+  in_range = false;
+  return 0;
+})"},
+    {"atomic_update", "bit_cast", R"(
+template <typename Bits, typename T, typename Update>
+__device__ void atomic_update(T* place, Update update) {
+  for (Bits expected = 0;;) {
+    const Bits wanted = bit_cast<Bits>(T(update(bit_cast<T>(expected))));
+    const Bits found = atomicCAS(reinterpret_cast<Bits*>(place), expected, wanted);
+    if (found == expected) return;
+    expected = found;
+  }
+})"},
+    {"atomic_add", "atomic_update", R"(
+template <typename T>
+__device__ void atomic_add(T* place, T x) { atomicAdd(place, x); }
+__device__ inline void atomic_add(int64* place, int64 x) {
+  atomicAdd(reinterpret_cast<uint64*>(place), uint64(x));
+}
+// The instruction flushes denormals to zero, which only a tiny addend can show.
+__device__ inline void atomic_add(float* place, float x) {
+  if (x != 0 && fabsf(x) < 0x1p-100f) {
+    atomic_update<uint32>(place, [=](float total) { return total + x; });
+  } else if (x != 0) {
+    atomicAdd(place, x);
+  }
+})"},
+    {"count_below", "", R"(
+__device__ inline int64 count_below(int64 key, const int64* sorted, int64 count) {
+  int64 first = 0;
+  while (first < count) {
+    const int64 middle = (first + count) / 2;
+    if (sorted[middle] < key) {
+      first = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return first;
+})"},
+});
+
+}  // namespace
+
+std::string Prelude::use(std::string_view name) {
+  const auto* helper = std::ranges::find(helpers, name, &Helper::name);
+  ensure(helper != helpers.end(), "the prelude has no such function");
+  if (!helper->needs.empty()) use(helper->needs);
+  return use(std::string(name), {});
+}
+
+std::string Prelude::use(const std::string& name, std::string definition) {
+  definitions_.try_emplace(name, std::move(definition));
+  return "texc::" + name;
+}
+
+std::string Prelude::text() const {
+  std::string functions;
+  for (const Helper& helper : helpers) {
+    if (definitions_.contains(std::string(helper.name)))
+      functions += fmt::format("{}\n", helper.definition);
+  }
+  for (const auto& [name, definition] : definitions_) {
+    if (!definition.empty()) functions += definition + "\n";
+  }
+  if (functions.empty()) return std::string(type_names);
+  return fmt::format("{}\nnamespace texc {{\n{}\n}}  // namespace texc\n", type_names, functions);
+}
+
+std::string type_name(DType dtype) {
+  if (dtype == Float32) return "float";
+  if (dtype == Float64) return "double";
+  return dtype == Int32 ? "int" : std::string(to_string(dtype));
+}
+
+std::string element_name(DType dtype) { return type_name(dtype == Bool ? UInt8 : dtype); }
+
+}  // namespace texc::codegen::cuda

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "codegen/cuda/prelude.h"
+
+namespace texc::codegen::cuda {
+
+/// The threads in a block of each of those functions, and the length of the first sorted runs.
+inline constexpr std::int32_t sort_block = 512;
+
+/// The device functions of a merge sort, which `CallHost::sort` stands for. A key is an update's
+/// row times the number of updates, plus its own number, so no two are equal.
+///
+///     sort_runs(rows, keys, count)
+///     merge_runs(keys, merged, count, run_length)
+///     find_rows(keys, order, starts, count, start_count)
+std::string sort_functions(Prelude& prelude);
+
+}  // namespace texc::codegen::cuda

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/node.h"
+#include "runtime/signature.h"
+
+namespace texc::codegen {
+
+/// Writes expressions over sizes as terms, each subexpression once.
+class Formulas {
+ public:
+  Formulas(const std::vector<Expr>& sizes, std::vector<runtime::Term>& terms);
+
+  runtime::Formula operator()(const Expr& e);
+
+ private:
+  runtime::Formula translate(const Expr& e);
+  runtime::Formula apply(runtime::Term::Op op, const std::vector<Expr>& operands);
+  runtime::Formula push(const runtime::Term& term);
+
+  std::vector<runtime::Term>& terms_;
+  ir::ExprMap<runtime::Formula> done_;
+};
+
+}  // namespace texc::codegen

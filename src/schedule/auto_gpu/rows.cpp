@@ -1,0 +1,111 @@
+#include "schedule/auto_gpu/rows.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/axis_ranges.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// One thread reads a shorter row from a sector or two.
+constexpr std::int64_t shortest_shared_row = 12;
+/// A warp takes a row of up to this many vectors a thread.
+constexpr double vectors_per_thread = 8;
+constexpr std::int64_t unrolled_steps = 4;
+/// Recomputing is never needed, so this limit is only on the size of the code.
+constexpr double longest_small_reduction = 64;
+
+}  // namespace
+
+bool reduces_along_rows(const Profile& profile) {
+  if (profile.dimensions.empty() || profile.dimensions.back().role != Role::Reduce) return false;
+  const auto volume = [&](const Access& read) {
+    return profile.points([&](std::size_t d) { return read.moves(d); });
+  };
+  const auto largest = std::ranges::max_element(profile.reads, {}, volume);
+  const double results = profile.points([&](std::size_t d) { return profile.is_pure(d); });
+  if (profile.points() / results < shortest_shared_row) return false;
+  if (largest == profile.reads.end() || results == 1) return true;
+
+  std::optional<std::size_t> nearest;
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    if (largest->moves(d) && (!nearest || largest->strides[d] < largest->strides[*nearest]))
+      nearest = d;
+  }
+  return !nearest || !profile.is_pure(*nearest);
+}
+
+std::int64_t threads_per_row(const Draft& draft, double rows, double vectors_per_row) {
+  const std::int64_t most = power_of_two_for(vectors_per_row, usual_block);
+  const double wanted =
+      std::max({static_cast<double>(Gpu::warp), vectors_per_row / vectors_per_thread,
+                threads_to_fill(draft) / rows});
+  return power_of_two_for(wanted, most);
+}
+
+RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role,
+                   std::int64_t threads) {
+  const std::vector<Dimension> dimensions = dimensions_of(profile, role);
+  const std::size_t last = (role == Role::Pure ? dimensions.size() : profile.dimensions.size()) - 1;
+  const std::int64_t lanes = aligned_lanes(draft, id, profile, last);
+  auto [loop, vector] = flatten(draft, id, dimensions, lanes, "column");
+  const std::string thread = split_off(draft, id, loop, threads, "thread");
+  bind_loop(draft, id, thread, LoopKind::ThreadX);
+  const double length =
+      profile.points([&](std::size_t d) { return profile.dimensions[d].role == role; });
+  return {loop, joined({thread}, vector), std::ceil(length / static_cast<double>(lanes * threads))};
+}
+
+void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, bool is_fixed) {
+  const Nest& nest = draft.plan()[id];
+  const std::int64_t unrolled = is_fixed && row.step_count <= 2 * unrolled_steps
+                                    ? std::llround(row.step_count)
+                                    : unrolled_steps;
+  Loops order = split_off_tile(draft, id, row.steps, unrolled, LoopKind::Unrolled);
+  // The thread goes outside its steps, unless it must meet the others after each.
+  const auto place = nest.keeps_order() ? order.end() : order.begin();
+  order.insert(place, row.inside.front());
+  order.insert(order.end(), row.inside.begin() + 1, row.inside.end());
+
+  if (nest.reduces() && !outside.empty() && needs_rounds(nest, is_fixed, row.step_count)) {
+    const std::string steps =
+        split_off(draft, id, row.steps, steps_per_round / unrolled, "in_round");
+    draft.reorder(id, joined(joined({row.steps}, outside), joined({steps}, order)));
+  } else {
+    draft.reorder(id, joined(outside, joined({row.steps}, order)));
+  }
+}
+
+void absorb_small_producers(Draft& draft, NestId id) {
+  const Plan& plan = draft.plan();
+  const Nest& nest = plan[id];
+  const auto site = std::find_if(nest.loops.rbegin(), nest.loops.rend(),
+                                 [](const Loop& loop) { return loop.kind != LoopKind::Vector; });
+  if (site == nest.loops.rend()) return;
+  const std::vector<Expr> elsewhere = collect(nest.values, Op::Load);
+  for (const Expr& load : collect(nest.sources, Op::Load)) {
+    const std::optional<NestId> found = plan.producer(buffer_of(load));
+    if (!found || !has_linear_indices(load)) continue;
+    const Nest& producer = plan[*found];
+    const auto reads_it = [&](const Expr& other) { return producer.writes(buffer_of(other)); };
+    const auto is_short = [&](const Axis& axis) {
+      return is_const(axis.lo()) && is_const(axis.hi());
+    };
+    if (!producer.reduces() || producer.site || producer.is_output() || producer.is_unbounded() ||
+        plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
+        std::ranges::any_of(elsewhere, reads_it) ||
+        !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
+        !std::ranges::all_of(producer.reduce_axes, is_short) ||
+        draft.points(producer.reduce_axes) > longest_small_reduction ||
+        draft.points(nest) > 2 * draft.points(producer.axes))
+      continue;
+    draft.explain("{} is a short reduction, computed where it is read.", producer.name);
+    draft.add("compute_at {} {}.{}", producer.name, nest.name, name_of(site->axis));
+  }
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,34 @@
+#pragma once
+
+// How neighbouring threads run along a row together, be it to reduce it or to write it.
+
+#include "schedule/auto_gpu/spreading.h"
+
+namespace texc::schedule {
+
+/// Whether the reduction reads most of its data contiguously along a reduce axis that is long
+/// enough to share.
+bool reduces_along_rows(const Profile& profile);
+
+/// How many threads share each of `rows`: a warp or part of one for short rows, and up to a block
+/// for long ones or few.
+std::int64_t threads_per_row(const Draft& draft, double rows, double vectors_per_row);
+
+/// The loops of one row, outermost first.
+struct RowLoops {
+  std::string steps;  ///< Serial, and yet to be split further.
+  Loops inside;       ///< The threads and their vectors.
+  double step_count;
+};
+/// Gives the dimensions that have this role to `threads` threads along x.
+RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role,
+                   std::int64_t threads);
+
+/// Unrolls a few of the steps, so that their loads overlap, and puts the loops in order: `outside`,
+/// then the row's. A long sum gets a loop of rounds before them all.
+void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, bool is_fixed);
+
+/// Has each thread compute for itself the small reductions that it alone reads.
+void absorb_small_producers(Draft& draft, NestId id);
+
+}  // namespace texc::schedule

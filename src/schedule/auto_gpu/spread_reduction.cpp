@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <cmath>
+
+#include "ir/simplify.h"
+#include "schedule/auto_gpu/rows.h"
+#include "schedule/auto_gpu/rules.h"
+#include "schedule/axis_ranges.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// A window of up to this many steps is written out.
+constexpr double longest_unrolled = 32;
+/// A thread that shares a reduction gets at least this many steps, to pay for the exchange.
+constexpr double least_steps = 8;
+constexpr std::int64_t most_parts = 1024;
+/// With symbolic sizes, fewer results than this get a version of their own, as do shorter rows.
+constexpr std::int64_t few = 64;
+
+class Spreader {
+ public:
+  Spreader(Draft& draft, NestId id, bool may_factor)
+      : draft_(draft),
+        id_(id),
+        profile_(draft, Workspace::whole(draft.plan(), id), true),
+        results_(profile_.points([&](std::size_t d) { return profile_.is_pure(d); })),
+        length_(profile_.points() / results_),
+        may_factor_(may_factor),
+        has_fixed_length_(
+            std::ranges::all_of(dimensions_of(profile_, Role::Reduce), &Dimension::is_fixed)) {}
+
+  void run() {
+    if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return spread_ragged();
+    const NestId whole = id_;
+    if (may_factor_) propose_variants();
+    if (reduces_along_rows(profile_)) {
+      spread_rows();
+    } else {
+      spread_columns();
+    }
+    absorb_small_producers(draft_, id_);
+    if (id_ != whole) Spreader(draft_, whole, false).run();
+  }
+
+ private:
+  const Nest& nest() const { return draft_.plan()[id_]; }
+
+  /// Binds the pure loops, `threads` results or vectors of them to a block. Returns the loops that
+  /// belong outside the reduction, and any vector loop.
+  std::pair<Loops, Loops> spread_results(std::int64_t threads, LoopKind kind, std::int64_t lanes) {
+    const std::vector<Dimension> pure = dimensions_of(profile_, Role::Pure);
+    if (pure.empty()) return {};
+    auto [loop, vector] = flatten(draft_, id_, pure, lanes, "result");
+    Loops inner;
+    if (threads > 1) inner.push_back(split_off(draft_, id_, loop, threads, "thread"));
+    bind_loop(draft_, id_, loop, LoopKind::BlockX);
+    if (threads > 1) bind_loop(draft_, id_, inner.front(), kind);
+    return {joined({loop}, inner), vector};
+  }
+
+  /// Cuts `loop` into `parts` runs in a row; it goes on as the loop within one.
+  std::string partition(std::string& loop, std::int64_t parts, const std::string& name) {
+    const std::string part = nest().fresh_axis_name(name);
+    const std::string within = nest().fresh_axis_name(loop + "_run");
+    draft_.add("partition {}.{} {} as {} {}", nest().name, loop, parts, part, within);
+    loop = within;
+    return part;
+  }
+
+  /// Shares `steps` among several blocks, if the results alone would leave the device idle. From
+  /// then on the nest of partial results is the one being scheduled.
+  void factor(std::string& steps, double& step_count, double busy_threads, Loops& outside) {
+    const std::int64_t parts = power_of_two_for(
+        std::min(2 * threads_to_fill(draft_) / busy_threads, step_count / least_steps) / 2,
+        most_parts);
+    if (!may_factor_ || parts == 1) return;
+    draft_.explain(
+        "{} has few results, so {} blocks share each, and a second launch combines them.",
+        nest().name, parts);
+    const std::string part = partition(steps, parts, "part");
+    step_count = std::ceil(step_count / static_cast<double>(parts));
+    outside.insert(outside.begin(), part);
+    draft_.reorder(id_, joined(outside, {steps}));
+    id_ =
+        draft_.add_stage(fmt::format("rfactor {}.{}", nest().name, part), nest().name + "_partial");
+    bind_loop(draft_, id_, part, LoopKind::BlockY);
+  }
+
+  void spread_rows() {
+    const auto lanes = aligned_lanes(draft_, id_, profile_, profile_.dimensions.size() - 1);
+    const std::int64_t threads =
+        threads_per_row(draft_, results_, length_ / static_cast<double>(lanes));
+    draft_.explain("{} threads share each row of {}.", threads, nest().name);
+    RowLoops row = share_row(draft_, id_, profile_, Role::Reduce, threads);
+    Loops outside =
+        spread_results(power_of_two_for(results_, usual_block / threads), LoopKind::ThreadY, 1)
+            .first;
+    factor(row.steps, row.step_count, results_ * static_cast<double>(threads), outside);
+    finish_row(draft_, id_, outside, row, has_fixed_length_);
+  }
+
+  /// Neighbouring threads have neighbouring results. Where those are few, each warp takes a run of
+  /// the reduction.
+  void spread_columns() {
+    const std::size_t pure_count = dimensions_of(profile_, Role::Pure).size();
+    const std::int64_t lanes =
+        pure_count > 0 ? aligned_lanes(draft_, id_, profile_, pure_count - 1) : 1;
+    const double columns = results_ / static_cast<double>(lanes);
+    const bool is_window = has_fixed_length_ && length_ <= longest_unrolled;
+    const bool is_shared = !is_window && columns < threads_to_fill(draft_);
+    const std::int64_t along_x = power_of_two_for(columns, is_shared ? Gpu::warp : usual_block);
+    const std::int64_t along_y =
+        is_shared ? power_of_two_for(length_ / least_steps, usual_block / along_x) : 1;
+    draft_.explain("Neighbouring threads compute neighbouring results of {}.", nest().name);
+    auto [outside, vector] = spread_results(along_x, LoopKind::ThreadX, lanes);
+    const Loops reduce = loops_of(profile_, Role::Reduce);
+    draft_.reorder(id_, joined(joined(outside, reduce), vector));
+    if (is_window) {
+      for (const std::string& loop : reduce) draft_.add("unroll {}.{}", nest().name, loop);
+      return;
+    }
+
+    // A window's inner loops stay whole, as fusing them would cost a division each step.
+    Loops inside;
+    std::vector<Dimension> shared = dimensions_of(profile_, Role::Reduce);
+    double window = 1;
+    while (shared.size() > 1 && shared.back().is_fixed &&
+           window * static_cast<double>(shared.back().extent) <= longest_unrolled) {
+      window *= static_cast<double>(shared.back().extent);
+      inside = joined(shared.back().loops, inside);
+      shared.pop_back();
+    }
+    for (const std::string& loop : inside) draft_.add("unroll {}.{}", nest().name, loop);
+    std::string steps = flatten(draft_, id_, shared, 1, "row").loop;
+    double step_count = length_ / window / static_cast<double>(along_y);
+    factor(steps, step_count, columns * static_cast<double>(along_y), outside);
+
+    Loops order = outside;
+    if (!outside.empty() && needs_rounds(nest(), has_fixed_length_, step_count)) {
+      order.insert(order.begin(), "");
+      const std::string inner =
+          split_off(draft_, id_, steps, steps_per_round * along_y, "in_round");
+      order.front() = std::exchange(steps, inner);
+    }
+    if (along_y > 1) {
+      order.push_back(partition(steps, along_y, "warp"));
+      bind_loop(draft_, id_, order.back(), LoopKind::ThreadY);
+    }
+    constexpr std::int64_t overlapped_loads = 4;
+    if (inside.empty())
+      inside = split_off_tile(draft_, id_, steps, overlapped_loads, LoopKind::Unrolled);
+    order.push_back(steps);
+    draft_.reorder(id_, joined(joined(order, inside), vector));
+  }
+
+  /// Ranges that come from data or from other axes are only known inside the pure loops.
+  void spread_ragged() {
+    Loops reduce = loops_of(profile_, Role::Reduce);
+    const bool along_rows = reduces_along_rows(profile_);
+    const bool is_shared = reduce.size() == 1 && (along_rows || results_ < threads_to_fill(draft_));
+    constexpr std::int64_t threads_per_range = 8;
+    const std::int64_t sharing = is_shared ? threads_per_range : 1;
+    draft_.explain("The ranges of {} vary; {} to each.", nest().name,
+                   is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
+    const bool shares_x = is_shared && along_rows;
+    spread_results(power_of_two_for(results_, usual_block / sharing),
+                   shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, 1);
+    if (!is_shared) return;
+    const std::string thread = shares_x && !nest().keeps_order()
+                                   ? split_off(draft_, id_, reduce.front(), sharing, "thread")
+                                   : partition(reduce.front(), sharing, "thread");
+    bind_loop(draft_, id_, thread, shares_x ? LoopKind::ThreadX : LoopKind::ThreadY);
+  }
+
+  void propose_variants() {
+    std::array<Expr, 2> counts{make_index(1), make_index(1)};
+    for (const Dimension& dimension : profile_.dimensions) {
+      Expr& count = counts[dimension.role == Role::Pure ? 0 : 1];
+      count = simplify(count * dimension.exact_extent);
+    }
+    const auto propose = [&](const Expr& small, const Expr& large, const std::string& reason) {
+      if (is_const(small) || draft_.is_variant()) return;
+      constexpr double usual_elements = 1 << 22;
+      Substitution guesses;
+      const std::vector<Expr> others = collect({large}, Op::Var);
+      const std::vector<Expr> sizes = collect({small}, Op::Var);
+      const auto each = [](double product, const std::vector<Expr>& factors) {
+        return make_index(std::llround(std::pow(product, 1 / static_cast<double>(factors.size()))));
+      };
+      for (const Expr& size : others) guesses[size] = each(usual_elements, others);
+      for (const Expr& size : sizes) guesses[size] = each(few / 4.0, sizes);
+      draft_.variants.push_back({small < few, std::move(guesses), reason});
+    };
+    if (!has_fixed_length_) propose(counts[0], counts[1], nest().name + " may have few results.");
+    propose(counts[1], counts[0], nest().name + " may reduce few elements to each.");
+  }
+
+  Draft& draft_;
+  NestId id_;
+  Profile profile_;
+  double results_;
+  double length_;
+  bool may_factor_;
+  bool has_fixed_length_;
+};
+
+}  // namespace
+
+void spread_reduction(Draft& draft, NestId id) { Spreader(draft, id, true).run(); }
+
+}  // namespace texc::schedule

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ir/walk.h"
+
+namespace texc::schedule {
+
+/// `value` for a place where its axes may be out of range, but where a select then does not choose
+/// it.
+inline Expr under_guard(const Expr& value) {
+  using ir::Op;
+  return ir::rewrite(value, [](const Expr& e) {
+    if (e->op == Op::Load) return ir::make(e->op, e->type, e->operands, ir::guarded, e->payload);
+    if (e->op == Op::FloorDiv || e->op == Op::Mod) return ir::make(e->op, e->type, e->operands);
+    return e;
+  });
+}
+
+/// `value` where `condition` holds, and otherwise zero.
+inline Expr zero_unless(const Expr& condition, const Expr& value) {
+  return select(condition, under_guard(value), ir::make_const(value->type, 0));
+}
+
+}  // namespace texc::schedule

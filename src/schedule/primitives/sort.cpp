@@ -1,0 +1,170 @@
+// Turns a scatter inside out: once its updates are sorted by the row that they go to, each element
+// is a reduction over a run of them, in their original order.
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "schedule/axis_ranges.h"
+#include "schedule/guarded.h"
+#include "schedule/import/access_checks.h"
+#include "schedule/primitives/primitives.h"
+#include "texc/maths.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+/// The sort packs a row and an update's number into one `int64`.
+constexpr std::int64_t max_packed_key = std::int64_t{1} << 55;
+
+/// Whether dimension `d` is indexed by an axis that runs through all of it, and has no say in where
+/// else an update goes. A *row* is all the other dimensions.
+bool is_column(const Nest& scatter, std::size_t d) {
+  const std::vector<Expr>& index = *scatter.scatter_index;
+  const int which = position(scatter.axis_variables(), index[d]);
+  if (which < 0) return false;
+  const Axis& axis = scatter.axes[which];
+  return is_const(axis.lo(), 0) && provably_equal(axis.hi(), scatter.results[0]->shape[d]) &&
+         !uses(scatter.where, axis) &&
+         std::ranges::count_if(index, [&](const Expr& e) { return uses(e, axis); }) == 1;
+}
+
+class Sorter {
+ public:
+  Sorter(Plan& plan, NestId id) : plan_(plan), id_(id), scatter_(plan[id]) {
+    std::vector<Expr> columns;
+    for (std::size_t d = 0; d < shape().size(); ++d) {
+      is_column_.push_back(is_column(scatter_, d));
+      if (is_column_.back()) columns.push_back((*scatter_.scatter_index)[d]);
+      rows_ = simplify(rows_ * (is_column_.back() ? make_index(1) : shape()[d]));
+    }
+    std::vector<Axis> axes = scatter_.axes;
+    axes.insert(axes.end(), scatter_.reduce_axes.begin(), scatter_.reduce_axes.end());
+    for (const Axis& axis : axes) {
+      if (position(columns, axis) >= 0) continue;
+      domain_.push_back(axis);
+      updates_ = simplify(updates_ * extent_of(axis));
+    }
+  }
+
+  void run() {
+    require(rows_ < floordiv(make_index(max_packed_key), maximum(updates_, 1)),
+            scatter_.name + " has too many rows and updates to sort: {} and {}", {rows_, updates_},
+            plan_.preconditions);
+    Nest sort;
+    const BufferPtr keys = add_keys();
+    sort.results = {add_indices("_order", updates_), add_indices("_spare", updates_),
+                    add_indices("_starts", simplify(rows_ + 1))};
+    sort.name = sort.results.front()->name;
+    sort.location = SourceScope::current();
+    sort.pinned = true;
+    sort.host_call = {CallHost::sort, {keys, sort.results[0], sort.results[1], sort.results[2]}};
+    gather(sort.results[0], sort.results[2]);
+    plan_.add(std::move(sort), id_);
+    plan_.redefined(id_);
+  }
+
+ private:
+  const std::vector<Expr>& shape() const { return scatter_.results.front()->shape; }
+  static Expr extent_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
+
+  BufferPtr add_indices(const std::string& suffix, const Expr& count) {
+    return plan_.add_buffer(scatter_.name + suffix, Int64, {count}, Buffer::Kind::Scratch);
+  }
+
+  Expr row_of(const std::vector<Expr>& index) const {
+    Expr row = make_index(0);
+    for (std::size_t d = 0; d < index.size(); ++d) {
+      if (!is_column_[d]) row = row * shape()[d] + index[d];
+    }
+    return simplify(row);
+  }
+
+  /// Each update's row. Those that do not count go past the last.
+  BufferPtr add_keys() {
+    Nest keys;
+    Substitution shifted;
+    for (const Axis& old : domain_) {
+      keys.axes.push_back(axis(extent_of(old), name_of(old)));
+      shifted[old] = old.lo() + keys.axes.back();
+    }
+    std::vector<Expr> counts;
+    for (std::size_t d = 0; d < shape().size(); ++d) {
+      if (is_column_[d]) counts.push_back(shape()[d] > 0);
+    }
+    counts.push_back(under_guard(scatter_.where));
+    const Expr row = under_guard(row_of(*scatter_.scatter_index));
+    keys.values = {simplify(substitute(select(conjunction(counts), row, rows_), shifted))};
+    BufferPtr buffer = plan_.add_scratch(scatter_.name + "_rows", Int64, keys.axes);
+    keys.results = {buffer};
+    keys.name = buffer->name;
+    keys.location = SourceScope::current();
+    keys.reset_loops();
+    plan_.add(std::move(keys), id_);
+    return buffer;
+  }
+
+  void gather(const BufferPtr& order, const BufferPtr& starts) {
+    const Nest fill = plan_[scatter_.fill.value()];
+    plan_.remove(scatter_.fill.value());
+    const Expr row = row_of(fill.axis_variables());
+    const Axis update(make_variable("update", Variable::Kind::Axis), make_load(starts, {row}),
+                      make_load(starts, {simplify(row + 1)}));
+
+    Substitution values;
+    Expr rest = make_load(order, {update});
+    for (std::size_t i = domain_.size(); i-- > 0;) {
+      const std::vector<Expr> operands{rest, extent_of(domain_[i])};
+      values[domain_[i]] =
+          domain_[i].lo() + (i == 0 ? rest : make(Op::Mod, Int64, operands, natural));
+      rest = make(Op::FloorDiv, Int64, operands, natural);
+    }
+    for (std::size_t d = 0; d < shape().size(); ++d) {
+      if (is_column_[d]) values[(*scatter_.scatter_index)[d]] = fill.axes[d];
+    }
+
+    scatter_.pinned = false;
+    scatter_.fill.reset();
+    scatter_.scatter_index.reset();
+    scatter_.axes = fill.axes;
+    scatter_.reduce_axes = {update};
+    scatter_.where = true;
+    scatter_.set_reduction(scatter_.combiner, Substituter(values)(scatter_.sources));
+    scatter_.values = (*scatter_.combiner)(fill.values, scatter_.totals);
+    scatter_.reset_loops();
+  }
+
+  Plan& plan_;
+  NestId id_;
+  Nest& scatter_;
+  std::vector<bool> is_column_;
+  std::vector<Axis> domain_;  ///< The axes whose points are sorted.
+  Expr rows_ = make_index(1);
+  Expr updates_ = make_index(1);
+};
+
+}  // namespace
+
+std::string obstacle_to_sorting(const Nest& nest) {
+  if (!nest.scatter_index) return "it is not a scatter";
+  for (const Axis& axis : nest.reduce_axes) {
+    if (!has_fixed_range(axis)) return fmt::format("the range of {} varies", name_of(axis));
+  }
+  const auto is_marked = [](const Loop& loop) { return loop.kind != LoopKind::Serial; };
+  if (!nest.relations.empty() || std::ranges::any_of(nest.loops, is_marked))
+    return "it is already scheduled";
+  return "";
+}
+
+void sort(const Directive& directive, Plan& plan) {
+  const NestId id = plan.nest_named(directive.arguments[0]);
+  if (const std::string obstacle = obstacle_to_sorting(plan[id]); !obstacle.empty())
+    fail("cannot sort {}: {}", plan[id].name, obstacle);
+  Sorter(plan, id).run();
+}
+
+}  // namespace texc::schedule

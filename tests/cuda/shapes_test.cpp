@@ -1,0 +1,113 @@
+// The automatic schedule at shapes that take each of its paths, and past the device's limits.
+
+#include <numeric>
+
+#include "cuda/programs.h"
+#include "cuda/simulator.h"
+#include "texc/cuda.h"
+
+namespace texc::test {
+namespace {
+
+using CudaShapes = CudaTest;
+
+TEST_F(CudaShapes, ReductionsThatKeepOrder) {
+  const std::string reducer =
+      "reducer digits((a, p), (b, q)) = (a * q + b, p * q) identity (0, 1)\n";
+  const std::string rows = reducer + R"(placeholder A: int32[n, m]
+compute (R, scale)[i: n] = digits((A[i, k], int32(3)), axis=k: 0..m)
+output R)";
+  const std::string columns = reducer + R"(placeholder A: int32[m, n]
+compute (R, scale)[i: n] = digits((A[k, i], int32(3)), axis=k: 0..m)
+output R)";
+  for (const auto& [n, m] : {std::pair(300, 5), {70, 40}, {9, 1500}, {3, 40001}, {4, 40000}}) {
+    for (const std::string& text : {rows, columns})
+      EXPECT_TRUE(matches_both_ways(text, {{"n", n}, {"m", m}})) << text;
+  }
+}
+
+TEST_F(CudaShapes, ContractionsThatAreSkinnyOrDeep) {
+  for (const std::string dtype : {"float32", "float64", "int8", "float16"}) {
+    for (const auto& [n, l, m] : {std::tuple(9, 4500, 17), {3, 70, 200}, {130, 9, 140}}) {
+      EXPECT_TRUE(matches_interpreter(workload("matmul", dtype), {{"n", n}, {"l", l}, {"m", m}},
+                                      {.options = on_gpu}))
+          << dtype;
+    }
+  }
+}
+
+TEST_F(CudaShapes, ContractionsOfOtherForms) {
+  for (const std::string dtype : {"float32", "bfloat16"}) {
+    for (const std::string body :
+         {"compute C[i: 21, j: 21] = sum(X[0, i, k] * X[0, j, k], axis=k: 0..40)",
+          "compute C[i: 20, j: 40] = sum(W[k, i, 0] * X[1, k, j], axis=k: 0..21)",
+          "compute C[i: 20, j: 40] = sum(W[k, i, 0] * X[1, k, j], axis=k: 2..19)",
+          "compute C[b: 2, o: 21, x: 18] = sum(X[b, c, 2 * x + 2 * r] * W[o, c, r], "
+          "axis=(c: 0..21, r: 0..3))",
+          "compute C[b: 2, o: 21, x: 20] = sum(X[b, c, 2 * x] * W[o, c, 1], axis=c: 0..21)",
+          "compute C[o: 21, x: 40] = argmin(X[0, c, x] - W[o, c, 1], axis=c: 0..21)"}) {
+      const std::string text = "placeholder X: " + dtype + "[2, 21, 40]\nplaceholder W: " + dtype +
+                               "[21, 21, 3]\n" + body + "\noutput C";
+      EXPECT_TRUE(matches_interpreter(text, {}, {.options = on_gpu})) << text;
+    }
+  }
+}
+
+TEST_F(CudaShapes, RaggedRows) {
+  const std::string text = R"(placeholder X: float32[n, m]
+compute below[i: n] = sum(X[i, k], axis=k: 0..minimum(i + 1, m))
+compute above[i: n, j: m] = argmax(X[k, j], axis=k: i..n)
+compute root[i: n] = sum(X[i, k], axis=k: 0..int64(sqrt(float32(m))))
+output below, above, root)";
+  EXPECT_TRUE(matches_both_ways(text, {{"n", 37}, {"m", 41}}));
+}
+
+TEST_F(CudaShapes, ALongSumStaysAccurate) {
+  // One thread adding all of these in a row would be off by 1%.
+  const std::string text = R"(var n
+var m
+compute S[i: n] = sum(float32(0.1) + float32(i), axis=k: 0..m)
+output S)";
+  const Program program = parse_program(text);
+  const Kernel kernel = build(program.inputs, program.outputs, on_gpu);
+  const Array sums = run_from_host(kernel, {}, {{"n", 1}, {"m", 1 << 22}}).front();
+  EXPECT_NEAR(sums.values<float>()[0], 0.1 * (1 << 22), 1e-5 * 0.1 * (1 << 22));
+}
+
+TEST_F(CudaShapes, OffsetsPastTwoToThe31) {
+  constexpr std::int64_t columns = (std::int64_t{1} << 29) + 16;
+  const Program program = parse_program(R"(placeholder T: uint8[5, m]
+compute Y[i: 5, j: 3] = T[i, m - 1 - j]
+output Y)");
+  const Array table = cuda::allocate(UInt8, {5, columns});
+  std::vector<std::uint8_t> ends(15);
+  std::iota(ends.begin(), ends.end(), 1);
+  auto* last = static_cast<std::uint8_t*>(table.data()) + columns - 1;
+  cuda::copy(view(ends.data(), {5, 3}), View(last, UInt8, {5, 3}, {columns, -1}, Device::Cuda));
+  for (const Sizes& sizes : {Sizes(), Sizes{{"m", columns}}}) {
+    const Kernel kernel =
+        build(program.inputs, program.outputs, {.sizes = sizes, .target = Device::Cuda});
+    const Array result = cuda::to_host(kernel.run({table}).front());
+    EXPECT_TRUE(std::ranges::equal(result.values<std::uint8_t>(), ends));
+  }
+}
+
+using CudaGrid = SimulatorTest;
+
+TEST_F(CudaGrid, MayBeLargerThanTheDeviceAllows) {
+  set("TEXC_SIM_MAX_GRID", "2");
+  const Sizes matrix{{"n", 133}, {"m", 300}};
+  for (const std::string name : {"softmax", "column_sum", "total_sum", "transpose", "first_max"})
+    EXPECT_TRUE(matches_both_ways(workload(name), matrix)) << name;
+  EXPECT_TRUE(matches_both_ways(workload("tensor_add"), {{"n", 5000}}));
+  for (const std::string dtype : {"float32", "float16"})
+    EXPECT_TRUE(matches_both_ways(workload("matmul", dtype), {{"n", 140}, {"l", 40}, {"m", 150}}));
+  for (const bool repeatable : {false, true}) {
+    EXPECT_TRUE(matches_both_ways(workload("segment_sum"),
+                                  {{"n", 1500}, {"d", 3}, {"segments", 1100}},
+                                  {.options = {.target = Device::Cuda, .repeatable = repeatable}}));
+  }
+}
+
+}  // namespace
+}  // namespace texc::test
