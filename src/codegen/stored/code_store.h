@@ -38,7 +38,7 @@ class CodeStore {
   Code obtain(std::string_view target, const BuildOptions& options, Compile compile) {
     if (!is_wanted_) return compile();
     schedule::PassObserver finished = codegen::pass_timer(options);
-    if (find(target, [&] { const Compile dropped = std::move(compile); })) {
+    if (find(target, [&] { [[maybe_unused]] const Compile dropped = std::move(compile); })) {
       finished("read stored code");
       return PlainReader(origin_.code.bytes, origin_.code.arrays, origin_.program.arrays)
           .read<Code>();
