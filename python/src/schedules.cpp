@@ -37,6 +37,12 @@ void bind_schedules(nb::module_& module) {
   directive("rfactor", &Schedule::rfactor, "loop"_a, "name"_a = "");
   directive("merge", &Schedule::merge, "stage"_a, "sibling"_a);
   directive("winograd", &Schedule::winograd, "loop"_a);
+  directive("bind", &Schedule::bind, "loop"_a, "gpu_axis"_a);
+  directive("scope", &Schedule::scope, "stage"_a, "memory"_a);
+  directive("pad", &Schedule::pad, "stage"_a, "elements"_a);
+  directive("double_buffer", &Schedule::double_buffer, "stage"_a);
+  directive("tensorize", &Schedule::tensorize, "loop"_a);
+  directive("sort", &Schedule::sort, "scatter"_a);
   directive("specialize", &Schedule::specialize, "condition"_a, "alternative"_a);
   directive("add", &Schedule::add, "directive"_a);
   directive("comment", &Schedule::comment, "text"_a);

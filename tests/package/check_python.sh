@@ -19,4 +19,6 @@ step "The tests, on that wheel"
 mkdir tests
 cp -r "$checkout/tests/python" tests
 cp -r "$checkout/examples" .
-"$environment/bin/pytest" --quiet tests/python
+"$environment/bin/pytest" --quiet tests/python --ignore tests/python/test_cuda.py
+# PyTorch must not take the simulator for a GPU, so these have a process of their own.
+LD_LIBRARY_PATH=$checkout/build/sim "$environment/bin/pytest" --quiet tests/python/test_cuda.py
