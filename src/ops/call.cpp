@@ -10,6 +10,7 @@
 #include "ops/arguments.h"
 #include "runtime/binding.h"
 #include "runtime/dense_arguments.h"
+#include "texc/cuda.h"
 #include "texc/kernel.h"
 
 namespace texc {
@@ -68,15 +69,25 @@ class BufferCall {
     });
   }
 
-  std::vector<Array> new_outputs() const {
-    if (device_ != Device::Cpu) {
-      throw Error(fmt::format("cannot make the results of {} on CUDA", op_.name),
-                  "pass buffers for them to call_operator");
-    }
-    return runtime::Binding(instance_.signature, inputs_, sizes()).new_outputs();
+  std::vector<Array> run() const {
+    if (instance_.kernel) return instance_.kernel->run(inputs_, sizes());
+    std::vector<Array> results = new_outputs();
+    (*this)(std::vector<View>(results.begin(), results.end()));
+    return results;
   }
 
  private:
+  std::vector<Array> new_outputs() const {
+    const runtime::Binding binding(instance_.signature, inputs_, sizes());
+    if (device_ == Device::Cpu) return binding.new_outputs();
+    const cuda::DeviceScope beside_inputs(cuda::device_of(inputs_.front()));
+    std::vector<Array> arrays;
+    for (const runtime::Signature::Parameter& output : instance_.signature.outputs) {
+      arrays.push_back(cuda::allocate(output.dtype, binding.shape_of(output)));
+    }
+    return arrays;
+  }
+
   /// Equal values share one symbolic size. Returns its position, or nothing for a fixed extent.
   std::optional<std::size_t> symbol_for(std::int64_t value) {
     if (value <= max_fixed_extent) return std::nullopt;
@@ -195,10 +206,7 @@ void call_operator(std::string_view op, List<View> inputs, List<View> outputs,
 
 std::vector<Array> run_operator(std::string_view op, List<View> inputs,
                                 const Attributes& attributes) {
-  const BufferCall call(op, inputs, {}, attributes);
-  std::vector<Array> results = call.new_outputs();
-  call(std::vector<View>(results.begin(), results.end()));
-  return results;
+  return BufferCall(op, inputs, {}, attributes).run();
 }
 
 }  // namespace texc
