@@ -76,8 +76,8 @@ def test_pytorchs_tensors_go_to_its_current_stream(monkeypatch):
         ),
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
-    x = tensor(a)
-    result = te.build(*programs.add())(x, x)
+    add, x = te.build(*programs.add()), tensor(a)
+    result = add(x, x)
     assert driver.cuStreamQuery(stream) != 0
     assert driver.cuStreamSynchronize(stream) == 0
     assert_array_equal(result.array.numpy(), 2 * a)
