@@ -32,12 +32,13 @@ ContextHandle current_context() {
 /// One that does not wait for the default stream.
 struct Stream {
   runtime::cuda::StreamHandle handle = nullptr;
+  runtime::cuda::DriverCall<decltype(handle)> destroy{driver().library, "cuStreamDestroy_v2"};
 
   explicit Stream(int device) {
     const ContextScope scope(primary_context(device));
     call_driver("cuStreamCreate", &handle, 1U);
   }
-  ~Stream() { call_driver("cuStreamDestroy_v2", handle); }
+  ~Stream() { destroy.clean_up(handle); }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 };
