@@ -41,6 +41,7 @@ TEST_F(CudaArguments, MustBeOnADevice) {
   const Kernel kernel = increment_kernel();
   const Array host = array_of(Float32, {2}, {1, 2});
   EXPECT_TRUE(refuses([&] { kernel.run({host}); }, {"A is on the CPU"}));
+  EXPECT_TRUE(refuses([&] { kernel({host}, {Array(Float32, {2})}); }, {"A is on the CPU"}));
   const View disguised(host.data(), Float32, {2}, {}, Device::Cuda);
   EXPECT_TRUE(refuses([&] { kernel({on_device({1, 2})}, {disguised}); }, {"B", "not a device's"}));
   EXPECT_TRUE(refuses([&] { cuda::to_host(disguised); }, {"source", "not a device's"}));

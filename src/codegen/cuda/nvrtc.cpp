@@ -120,8 +120,8 @@ Compiled compile(const std::string& source, int architecture) {
 runtime::Executable link(runtime::Signature signature, runtime::cuda::Program program,
                          runtime::cuda::Image image, std::vector<Array> constants,
                          std::vector<runtime::HostCall> host_calls) {
+  signature.device = Device::Cuda;
   runtime::Executable executable{std::move(signature)};
-  executable.signature.device = Device::Cuda;
   executable.code.constants = std::move(constants);
   executable.code.host_calls = std::move(host_calls);
   executable.cuda = std::make_shared<runtime::cuda::Module>(std::move(program), std::move(image));
