@@ -25,6 +25,8 @@ from row import WORKLOADS, Row
 
 BUNDLE = Path(__file__).resolve().parent.parent
 TEXC = BUNDLE / "texc"
+# The counts of spills take long, and a GPU adds nothing to them.
+TESTS = "-*Spills*"
 # The tests may take this share of the time, and the rows have what they leave.
 SHARE_OF_TESTS = 0.4
 # No row starts with less time than this left.
@@ -35,7 +37,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="run", description=__doc__)
     add = parser.add_argument
     add("--only", type=re.compile, default="", metavar="PATTERN", help="the rows with such a name")
-    add("--tests", default="*", metavar="FILTER", help="a GoogleTest filter; '' runs no test")
+    add("--tests", default=TESTS, metavar="FILTER", help="a GoogleTest filter; '' runs no test")
     add("--minutes", type=float, default=7.5, help="leave out what would end later (%(default)s)")
     add("--results", type=Path, default="gpu-results", help="for the table and logs (%(default)s)")
     return parser.parse_args()
