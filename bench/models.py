@@ -108,7 +108,9 @@ def measure(case: Case, options: argparse.Namespace, folder: Path) -> tuple[list
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", metavar="TEXT", help="the rows with this in their name")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="the rows with this in their name"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each (%(default)s)")
     parser.add_argument("--seconds", type=float, default=1, help="a turn's length (%(default)s)")
     parser.add_argument("--threads", type=int, default=2, help="for both (%(default)s)")

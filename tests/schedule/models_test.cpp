@@ -49,6 +49,13 @@ TEST(Models, ChannelsStayLastFromTheFirstConvolutionToThePool) {
   EXPECT_EQ(schedule.find("_turned"), std::string::npos) << schedule;
 }
 
+TEST(Models, ALoneShallowConvolutionIsNotTransposed) {
+  const Tensor x = placeholder({1, 16, 32, 32}, Float32, "x");
+  EXPECT_EQ(shown({{x}, {Weights().conv(x, 16, 1)}}, {}).find("cache_write"), std::string::npos);
+  const Tensor deep = placeholder({1, 512, 7, 7}, Float32, "x");
+  EXPECT_TRUE(mentions(shown({{deep}, {Weights().conv(deep, 16, 1)}}, {}), {"cache_write"}));
+}
+
 TEST(Models, AnEncoderRunsAtAnyBatchAndLengthFromOneCompile) {
   const Program program = text_encoder(32);
   const Kernel kernel = build(program.inputs, program.outputs);

@@ -41,7 +41,7 @@ class LayoutChooser {
       const Nest& nest = plan_[id];
       if (nest.pinned || nest.is_unbounded() || nest.scan_axis) continue;
       if (const std::optional<std::size_t> d = weights_axis(id)) {
-        if (is_last(nest, *d)) continue;
+        if (is_last(nest, *d) || is_lone_and_shallow(id)) continue;
         draft_.explain("{} is stored with {} last, along which its weights are packed.", nest.name,
                        name_of(nest.axes[*d]));
         suit_operands(store_last(id, *d));
@@ -111,6 +111,15 @@ class LayoutChooser {
       }
     }
     return std::nullopt;
+  }
+
+  /// Whether the nest would transpose both its operand and its result, with too little between them
+  /// to repay that.
+  bool is_lone_and_shallow(NestId id) {
+    constexpr double least_depth = 288;
+    const auto is_moved = [&](const Expr& load) { return moved_dimension(load).has_value(); };
+    return !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved) &&
+           draft_.points(plan_[id].reduce_axes) < least_depth;
   }
 
   /// The axis that steps through the moved dimension of an operand, an element at a time.

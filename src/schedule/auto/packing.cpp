@@ -122,21 +122,13 @@ void gather_samples(Draft& draft, const Workspace& space) {
         draft.points(ignored) < least_reuse || std::ranges::count_if(loads, is_rival) > 1) {
       continue;
     }
-    const std::string& name = buffer_of(load)->name;
+    // With another dimension last, whole rows are skipped, which costs nothing.
     const std::optional<NestId> producer = draft.plan().producer(buffer_of(load));
-    const std::vector<StorageDimension> layout =
-        producer ? draft.plan()[*producer].layout : std::vector<StorageDimension>();
+    if (producer && !draft.plan()[*producer].layout.empty()) continue;
+    const std::string& name = buffer_of(load)->name;
     draft.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
     const NestId copy =
         draft.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
-    if (!layout.empty()) {
-      std::vector<std::string> order;
-      order.reserve(layout.size());
-      for (const StorageDimension& stored : layout)
-        order.push_back(name_of(draft.plan()[copy].axes[stored.axis]));
-      draft.add("layout {} {}", draft.plan()[copy].name, join(order, " "));
-      draft.reorder(copy, order);
-    }
     Workspace whole = Workspace::whole(draft.plan(), copy);
     whole.may_fork = space.may_fork;
     if (!space.block_loop.empty())

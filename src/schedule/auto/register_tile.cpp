@@ -140,7 +140,8 @@ RegisterTile choose_register_tile(Draft& draft, const Workspace& space) {
     // Each row of a tile has a pointer of its own, so a tile may span rows of the image.
     const Profile joined = Profile::with_long_rows(draft, space);
     RegisterTile tile = Search(draft, space, joined).run();
-    if (packs_weights(draft, tile)) return tile;
+    if (packs_weights(draft, tile) && joined.write.steps[tile.tiling.vector.value()] == Step::Next)
+      return tile;
   }
   const Profile merged(draft, space, true);
   RegisterTile best = Search(draft, space, merged).run();
