@@ -40,13 +40,12 @@ def line_of(outcome: Outcome) -> list[str]:
     return [row.name, row.group, *figures, *shares, target, verdict]
 
 
-def sentence_on(tests: Tally) -> str:
-    counts = f"{tests.passed} passed, {len(tests.failed)} failed, {tests.skipped} skipped"
-    counts += f", {tests.unfinished} did not finish" if tests.unfinished else ""
-    return f"Of {tests.total} CUDA tests, {counts}; see {tests.log}."
+def sentence_on(tally: Tally) -> str:
+    counts = [f"{len(names)} {verdict}" for verdict, names in tally.tests.items() if names]
+    return f"Of the CUDA tests, {', '.join(counts) or 'none was chosen'}; see {tally.log}."
 
 
-def markdown(setting: str, simulated: bool, tests: Tally | None, outcomes: list[Outcome]) -> str:
+def markdown(setting: str, simulated: bool, tally: Tally | None, outcomes: list[Outcome]) -> str:
     outcomes = sorted(outcomes, key=lambda outcome: GROUPS.index(outcome.row.group))
     lines = [line_of(outcome) for outcome in outcomes]
     verdicts = [line[-1] for line in lines]
@@ -58,8 +57,8 @@ def markdown(setting: str, simulated: bool, tests: Tally | None, outcomes: list[
     else:
         summary += [f"{met} of {met + missed} targets are met."]
         summary += ["Times are in ms, and a ratio is PyTorch's time over texc's."]
-    summary += [sentence_on(tests)] if tests else []
+    summary += [sentence_on(tally)] if tally else []
     notes = [f"- {outcome.row.name}: {outcome.note}" for outcome in outcomes if outcome.note]
-    notes += [f"- The test {name} failed." for name in (tests.failed if tests else [])]
+    notes += [f"- The test {name} failed." for name in (tally.tests["failed"] if tally else [])]
     parts = [f"{setting}.", table(HEADING, lines), "\n".join(summary), "\n".join(notes)]
     return "\n\n".join(part for part in parts if part)

@@ -1,69 +1,70 @@
-"""Runs the CUDA tests in several processes, as most of their time is NVRTC's."""
+"""Runs the CUDA tests, several at once, as most of their time is NVRTC's.
+
+Each has a process of its own, since a fault on the device would fail every later test in it.
+"""
 
 import os
-import re
 import subprocess
-import tempfile
 import time
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 # Each holds a CUDA context, of up to half a gigabyte on the device.
 MOST_PROCESSES = 12
+VERDICTS = ("passed", "failed", "skipped", "ran out of time")
 
 
 @dataclass(frozen=True)
 class Tally:
-    total: int
-    passed: int
-    skipped: int
-    failed: list[str]
+    tests: dict[str, list[str]]  # By verdict.
     log: Path
 
     @property
-    def unfinished(self) -> int:
-        """Cut off by the time limit or by a crash."""
-        return self.total - self.passed - self.skipped - len(self.failed)
-
-    @property
     def all_pass(self) -> bool:
-        return self.passed > 0 and not self.failed and self.unfinished == 0
+        bad = self.tests["failed"] or self.tests["ran out of time"]
+        return bool(self.tests["passed"]) and not bad
 
 
-def run_shards(command: list[str], seconds: float) -> str:
-    shards = min(len(os.sched_getaffinity(0)), MOST_PROCESSES)
-    deadline = time.monotonic() + seconds
-    with ExitStack() as stack:
-        running = []
-        for shard in range(shards):
-            output = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
-            share = {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(shard)}
-            process = subprocess.Popen(
-                command, stdout=output, stderr=output, env=os.environ | share
-            )
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            running.append((process, output))
-        text = ""
-        for process, output in running:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(max(deadline - time.monotonic(), 0))
-            process.kill()
-            process.wait()
-            output.seek(0)
-            text += f"{output.read()}\nThat process ended with the status {process.returncode}.\n\n"
-        return text
+def list_tests(program: Path, pattern: str) -> list[str]:
+    command = [str(program), "--gtest_list_tests", f"--gtest_filter={pattern}"]
+    names = []
+    suite = ""
+    for line in subprocess.check_output(command, text=True).splitlines():
+        if line.startswith(" "):
+            names.append(suite + line.split()[0])
+        elif line:
+            suite = line.split()[0]
+    return names
+
+
+def run_test(program: Path, name: str, deadline: float) -> tuple[str, str]:
+    """Its verdict, and what it printed."""
+    try:
+        done = subprocess.run(
+            [str(program), f"--gtest_filter={name}"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            check=False,
+            timeout=max(deadline - time.monotonic(), 0),
+        )
+    except subprocess.TimeoutExpired:
+        return "ran out of time", ""
+    if done.returncode != 0:
+        return "failed", f"{done.stdout}The exit status is {done.returncode}.\n"
+    return "passed" if "[       OK ]" in done.stdout else "skipped", done.stdout
 
 
 def run_tests(program: Path, pattern: str, seconds: float, log: Path) -> Tally:
-    command = [str(program), f"--gtest_filter={pattern}", "--gtest_color=no"]
-    listed = subprocess.check_output([*command, "--gtest_list_tests"], text=True)
-    text = run_shards(command, seconds)
-    log.write_text(text)
-
-    def ended(verdict: str) -> list[str]:
-        return re.findall(rf"^\[ +{verdict} +\] ([^ ,]+).* \(\d+ ms\)$", text, re.MULTILINE)
-
-    total = len(re.findall(r"^  \w", listed, re.MULTILINE))
-    return Tally(total, len(ended("OK")), len(ended("SKIPPED")), ended("FAILED"), log)
+    deadline = time.monotonic() + seconds
+    names = list_tests(program, pattern)
+    tally = Tally({verdict: [] for verdict in VERDICTS}, log)
+    processes = min(len(os.sched_getaffinity(0)), MOST_PROCESSES)
+    with ThreadPoolExecutor(processes) as pool, log.open("w") as file:
+        results = pool.map(lambda name: run_test(program, name, deadline), names)
+        for name, (verdict, output) in zip(names, results, strict=True):
+            tally.tests[verdict].append(name)
+            print(f"{name}: {verdict}", file=file, flush=True)
+            file.write("" if verdict == "passed" else f"{output}\n")
+    return tally
