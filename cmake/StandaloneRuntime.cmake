@@ -49,6 +49,10 @@ function(texc_standalone_runtime architecture compiler)
     TEXC_RUNTIME_${name}="${folder}.o")
 endfunction()
 
+# Never built: it tells editors and clang-tidy how these files are compiled.
+add_library(texc_standalone OBJECT EXCLUDE_FROM_ALL standalone/call.cpp standalone/libraries.cpp)
+target_link_libraries(texc_standalone PRIVATE texc_settings)
+
 set(c_types ${CMAKE_CURRENT_SOURCE_DIR}/standalone/c_types.h)
 set_source_files_properties(${standalone_holder} PROPERTIES
   COMPILE_DEFINITIONS TEXC_C_TYPES="${c_types}" OBJECT_DEPENDS ${c_types}

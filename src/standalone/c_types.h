@@ -4,23 +4,21 @@
 
 #include <stdint.h>
 
-enum {
-  TEXC_BOOL,
-  TEXC_INT8,
-  TEXC_INT16,
-  TEXC_INT32,
-  TEXC_INT64,
-  TEXC_UINT8,
-  TEXC_UINT16,
-  TEXC_UINT32,
-  TEXC_UINT64,
-  TEXC_FLOAT16,
-  TEXC_BFLOAT16,
-  TEXC_FLOAT32,
-  TEXC_FLOAT64,
-  TEXC_COMPLEX64,
-  TEXC_COMPLEX128
-};
+#define TEXC_BOOL 0
+#define TEXC_INT8 1
+#define TEXC_INT16 2
+#define TEXC_INT32 3
+#define TEXC_INT64 4
+#define TEXC_UINT8 5
+#define TEXC_UINT16 6
+#define TEXC_UINT32 7
+#define TEXC_UINT64 8
+#define TEXC_FLOAT16 9
+#define TEXC_BFLOAT16 10
+#define TEXC_FLOAT32 11
+#define TEXC_FLOAT64 12
+#define TEXC_COMPLEX64 13
+#define TEXC_COMPLEX128 14
 
 /* For a size that the shapes of the arguments decide. */
 #define TEXC_SOLVE (-1)

@@ -13,6 +13,7 @@
 #include "support/errors.h"
 #include "support/expected.h"
 #include "support/files.h"
+#include "texc/cuda.h"
 #include "texc/texc.h"
 
 namespace texc::test {
@@ -65,7 +66,11 @@ class Cache : public ::testing::Test {
     const Tensor B = compute(A.shape(), [&](const Expr& i) { return A(i) * factor + C(); }, "B");
     bool compiled = false;
     options.on_pass = [&](std::string_view pass, double) { compiled |= pass == "check accesses"; };
-    const Array result = build({A}, {B}, options).run({make_array(Int32, {3}, "10")}).at(0);
+    const Kernel kernel = build({A}, {B}, options);
+    const Array tens = make_array(Int32, {3}, "10");
+    const Array result = options.target == Device::Cpu
+                             ? kernel.run({tens}).at(0)
+                             : cuda::to_host(kernel.run({cuda::to_device(tens)}).at(0));
     EXPECT_TRUE(arrays_agree(result, make_array(Int32, {3}, std::to_string(10 * factor + offset))));
     return compiled;
   }
@@ -107,6 +112,16 @@ TEST_F(Cache, TellsApartAllThatDecidesTheCode) {
     EXPECT_EQ(compiles({.cpu = "generic"}), is_first);
     EXPECT_EQ(compiles({.threads = 77}), is_first);
     EXPECT_EQ(compiles({.savable = false}), is_first);
+  }
+}
+
+TEST_F(Cache, HoldsCodeForEachGpu) {
+  if (!cuda::available()) GTEST_SKIP() << "it needs a GPU or the simulator";
+  for (const bool is_first : {true, false}) {
+    EXPECT_EQ(compiles(), is_first);
+    EXPECT_EQ(compiles({.target = Device::Cuda}), is_first);
+    EXPECT_EQ(compiles({.target = Device::Cuda, .arch = "sm_75"}), is_first);
+    EXPECT_EQ(compiles({.target = Device::Cuda, .repeatable = true}), is_first);
   }
 }
 

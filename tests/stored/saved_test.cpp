@@ -9,6 +9,7 @@
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/programs.h"
+#include "texc/cuda.h"
 #include "texc/texc.h"
 
 namespace texc::test {
@@ -98,6 +99,18 @@ TEST(Saved, HoldsItsConstants) {
   const Array x = bench::random_inputs(program, {}, 2).at(0);
   expect_computes(deserialize(bytes), program, {x});
   expect_computes(deserialize(with_foreign_code(bytes)), program, {x});
+}
+
+TEST(Saved, RunsOnAGpu) {
+  if (!cuda::available()) GTEST_SKIP() << "it needs a GPU or the simulator";
+  const Program program = dense_layer();
+  const std::string bytes = serialize(kernel_of(program, {.target = Device::Cuda}));
+  const Array x = bench::random_inputs(program, {}, 2).at(0);
+  for (const std::string& saved : {bytes, with_foreign_code(bytes)}) {
+    EXPECT_TRUE(arrays_agree(cuda::to_host(deserialize(saved).run({cuda::to_device(x)}).at(0)),
+                             interpret(program.inputs, program.outputs, {x}).at(0),
+                             rounding_of(Float32)));
+  }
 }
 
 TEST(Saved, KeepsItsOptionsAndTheWordsOfItsErrors) {
