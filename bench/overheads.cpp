@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <sstream>
 
 #include "texc/texc.h"
 
@@ -59,8 +60,27 @@ void time_calls() {
              median_of(31, [&] { return milliseconds_of(round); }) * 1e6 / calls);
 }
 
-/// Runs this program again, to time `file` from its text to a callable kernel.
-double time_in_new_process(const std::string& settings, const fs::path& file) {
+/// From a file's text to a callable kernel.
+struct BuildTime {
+  double whole = 0;
+  double in_cache = 0;
+};
+
+void print_build_time(const std::string& file) {
+  BuildTime time;
+  const auto count = [&](std::string_view pass, double milliseconds) {
+    if (pass == "look for stored code" || pass == "store code") time.in_cache += milliseconds;
+  };
+  std::optional<Kernel> kernel;
+  time.whole = milliseconds_of([&] {
+    const Program program = load_program(file);
+    kernel = build(program.inputs, program.outputs, {.on_pass = count});
+  });
+  fmt::print("{} {}\n", time.whole, time.in_cache);
+}
+
+/// Runs this program again, for `print_build_time`.
+BuildTime time_in_new_process(const std::string& settings, const fs::path& file) {
   const std::string command = fmt::format("{} '{}' build '{}'", settings,
                                           fs::read_symlink("/proc/self/exe").c_str(), file.c_str());
   // NOLINTNEXTLINE(bugprone-command-processor)
@@ -69,25 +89,27 @@ double time_in_new_process(const std::string& settings, const fs::path& file) {
   if (!output || std::fgets(line.data(), line.size(), output.get()) == nullptr) {
     throw std::runtime_error("cannot run " + command);
   }
-  return std::stod(line.data());
+  BuildTime time;
+  std::istringstream(line.data()) >> time.whole >> time.in_cache;
+  return time;
 }
 
 void time_cache() {
   std::string folder = fs::temp_directory_path() / "texc-overheads-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
+  const std::string cached = fmt::format("TEXC_CACHE=on TEXC_CACHE_DIR='{}'", folder);
   fmt::print("Milliseconds from a file to a callable kernel, in a new process:\n");
-  fmt::print("  {:14}{:>10}{:>8}{:>8}\n", "", "no cache", "miss", "hit");
+  fmt::print("  {:14}{:>10}{:>14}{:>8}\n", "", "miss", "cache's part", "hit");
   for (const std::string name : {"tensor_add", "matmul", "conv3x3_relu", "attention"}) {
     const fs::path file = fs::path(TEXC_WORKLOADS) / (name + ".te");
-    const std::string cached = fmt::format("TEXC_CACHE=on TEXC_CACHE_DIR='{}'", folder);
-    const double without =
-        median_of(11, [&] { return time_in_new_process("TEXC_CACHE=off", file); });
-    const double miss = median_of(11, [&] {
+    const auto miss = [&] {
       for (const fs::path& entry : fs::directory_iterator(folder)) fs::remove(entry);
       return time_in_new_process(cached, file);
-    });
-    const double hit = median_of(11, [&] { return time_in_new_process(cached, file); });
-    fmt::print("  {:14}{:10.2f}{:8.2f}{:8.2f}\n", name, without, miss, hit);
+    };
+    const double whole = median_of(11, [&] { return miss().whole; });
+    const double part = median_of(11, [&] { return miss().in_cache; });
+    const double hit = median_of(11, [&] { return time_in_new_process(cached, file).whole; });
+    fmt::print("  {:14}{:10.1f}{:14.2f}{:8.2f}\n", name, whole, part, hit);
   }
   fs::remove_all(folder);
 }
@@ -109,11 +131,7 @@ void watch_memory() {
 int main(int argc, char** argv) try {
   const std::string part = argc > 1 ? argv[1] : "all";
   if (part == "build" && argc == 3) {
-    std::optional<Kernel> kernel;
-    fmt::print("{}\n", milliseconds_of([&] {
-                 const Program program = load_program(argv[2]);
-                 kernel = build(program.inputs, program.outputs);
-               }));
+    print_build_time(argv[2]);
     return 0;
   }
   if (part != "all" && part != "call" && part != "cache" && part != "memory") {
