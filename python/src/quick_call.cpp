@@ -42,7 +42,7 @@ nb::object into_new_arrays(const QuickArrays& library, const Kernel& kernel,
 
 /// Null if the call is not of the quick kind.
 nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* keywords) {
-  const QuickArrays* library = inputs.size() > 0 ? library_of(inputs[0]) : nullptr;
+  const QuickArrays* library = inputs.empty() ? nullptr : library_of(inputs[0]);
   if (library == nullptr) return {};
 
   nb::handle out = Py_None;
