@@ -8,8 +8,8 @@ B = te.compute((n,), lambda i: te.exp(A[i]) + 1, name="B")
 b = te.build([A], [B])(a)
 """
 
-import importlib
-import typing
+import importlib as _importlib
+import typing as _typing
 
 try:
     from . import _core
@@ -28,10 +28,10 @@ from ._reducers import *
 
 __version__ = _core.__version__
 
-if not typing.TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports `texc.torch` on first use, as PyTorch takes seconds and may be absent."""
         if name != "torch":
             raise AttributeError(f"module 'texc' has no attribute {name!r}")
-        return importlib.import_module("texc.torch")
+        return _importlib.import_module("texc.torch")
