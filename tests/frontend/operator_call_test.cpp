@@ -27,6 +27,7 @@ TEST(Let, TakesTensorsByNameInListsAndFromOtherCalls) {
   EXPECT_EQ(result_of("let R = tensor_add(transpose(A), transpose(A))"), (Numbers{0, 4, 2, 6}));
   EXPECT_EQ(result_of("let R = concat([v, v], v, axis=0)"), (Numbers{1, 2, 1, 2, 1, 2}));
   EXPECT_EQ(result_of("let R = gemm(A, A, c=v)"), (Numbers{3, 5, 7, 13}));
+  EXPECT_EQ(result_of("let R = add(v, negative(range(2)))"), (Numbers{1, 1}));
 }
 
 TEST(Let, TakesEachKindOfAttribute) {

@@ -155,7 +155,8 @@ TEST(LoadGraphs, ALongChainNeedsNoDeepStack) {
   EXPECT_TRUE(arrays_agree(result_of(saved_again, {x}), x));
 }
 
-TEST(LoadGraphs, ShapesCannotGrowWithoutEnd) {
+TEST(LoadGraphs, NothingGrowsWithoutEnd) {
+  EXPECT_TRUE(is_refused(model_of({{"Relu", {"x"}, {std::string(5000, 'y')}}}), {"5000 bytes"}));
   const auto repeated = [](const char* type, std::vector<NodeAttribute> attributes, Node start,
                            const char* end) {
     std::vector<Node> nodes{std::move(start)};

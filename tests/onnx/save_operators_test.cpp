@@ -271,6 +271,18 @@ TEST_F(SaveOperators, Float16) {
 
 TEST_F(SaveOperators, Float64) { check(of_floats, Float64); }
 
+/// NumPy has no such type, so it stays within the program.
+TEST_F(SaveOperators, BFloat16) {
+  for (const char* call :
+       {"add(H, H)", "matmul(H, transpose(H))", "softmax(H)", "argmax(H)", "tile(H, [1, 2])",
+        "pad(H, 1, 1)", "concat(H, H)", "where(less(H, negative(H)), H, exp(H))"}) {
+    EXPECT_TRUE(round_trips(fmt::format("placeholder A: float32[n, m]\nlet H = cast(A, bfloat16)\n"
+                                        "let Y = cast({}, float32)\noutput Y",
+                                        call),
+                            {.sizes = sizes, .tolerance = rounding_of(BFloat16)}));
+  }
+}
+
 TEST_F(SaveOperators, Int64) {
   for (const auto* uses : {&numeric, &scatters, &of_integers}) check(*uses, Int64);
 }

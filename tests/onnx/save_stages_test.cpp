@@ -239,5 +239,36 @@ TEST(SaveErrors, NameTheStageAndLeaveNoFile) {
   EXPECT_TRUE(folder.names().empty());
 }
 
+TEST(HostOperators, MayHaveADomainAndSeveralResults) {
+  const auto halves = [](const Call& call) {
+    const Expr cut = call.size("at");
+    return apply_operator("split", call.inputs(),
+                          {{"sizes", {cut, call.input(0).shape()[0] - cut}}});
+  };
+  register_operator({"test_cut", "", {"x"}, {{"at", Operator::Parameter::Kind::Size}}, halves});
+  register_onnx_saver({"test_cut", [](const Call& call, OnnxGraph& graph) {
+                         graph.require_opset("com.example", 4);
+                         return graph.add(
+                             "com.example.Cut",
+                             {graph.value(call.input(0)), graph.sizes({call.size("at")})},
+                             {{"weights", {0.5, 2.0}}}, 2);
+                       }});
+  const Program program =
+      parse_program("placeholder X: float32[n]\nlet (A, B) = test_cut(X, n // 2)\noutput B, A");
+  const std::string bytes = serialize_onnx(program);
+  EXPECT_TRUE(refuses([&] { parse_onnx(bytes); }, {"com.example.Cut (opset 4)"}));
+
+  register_onnx_loader({"com.example.Cut", 4, [](const OnnxNode& node) {
+                          EXPECT_EQ(node.numbers("weights"), (std::vector{0.5, 2.0}));
+                          return apply_operator("test_cut", {node.input(0)},
+                                                {{"at", node.sizes(1).at(0)}});
+                        }});
+  const Program loaded = parse_onnx(bytes);
+  EXPECT_EQ(to_string(loaded.outputs[1].shape()[0]), "n // 2");
+  EXPECT_TRUE(
+      arrays_agree(interpret(loaded.inputs, loaded.outputs, {make_array(Float32, {3}, "1 2 3")})[0],
+                   make_array(Float32, {2}, "2 3")));
+}
+
 }  // namespace
 }  // namespace texc::test

@@ -38,6 +38,12 @@ TEST(Elementwise, FunctionsOfFloats) {
       {"log", std::log},
       {"sin", std::sin},
       {"cos", std::cos},
+      {"tan", std::tan},
+      {"asin", std::asin},
+      {"acos", std::acos},
+      {"atan", std::atan},
+      {"sinh", std::sinh},
+      {"cosh", std::cosh},
       {"tanh", std::tanh},
       {"erf", std::erf},
       {"clip", [](double x) { return std::clamp(x, -1.0, 0.5); }, {{"min", -1}, {"max", 0.5}}},
@@ -138,6 +144,33 @@ TEST(Elementwise, RefusesWhatDoesNotFit) {
             "add: A has the extent 3 in dimension 1, but B has 4 in dimension 0");
   EXPECT_EQ(refusal("gelu", {random_values(Int32, {2})}),
             "gelu: A must be of a float type, but is int32");
+}
+
+TEST(Elementwise, DivisionTowardsZero) {
+  const Values a{Int8, {5}, {7, -7, 7, -8, 3}};
+  const Values b{Int8, {5}, {2, 2, -2, -4, 0}};
+  EXPECT_TRUE(gives("truncate_divide", {a, b}, {}, Values{Int8, {5}, {3, -3, -3, 2, 0}}));
+  EXPECT_TRUE(gives("fmod", {a, b}, {}, Values{Int8, {5}, {1, -1, 1, 0, 0}}));
+  const Values x{Float32, {2}, {-7.5, 7.5}};
+  const Values two{Float32, {}, {2}};
+  EXPECT_TRUE(gives("truncate_divide", {x, two}, {}, Values{Float32, {2}, {-3, 3}}));
+  EXPECT_TRUE(gives("fmod", {x, two}, {}, Values{Float32, {2}, {-1.5, 1.5}}));
+}
+
+TEST(Elementwise, PowersAndBitsOfIntegers) {
+  EXPECT_TRUE(gives("integer_pow",
+                    {{Int32, {6}, {-3, 0, 2, -1, 5, 2}}, {Int8, {6}, {3, 0, 30, -3, -1, 40}}}, {},
+                    Values{Int32, {6}, {-27, 1, 1 << 30, -1, 0, 0}}));
+  const Values a{Int16, {2}, {12, -8}};
+  const Values b{Int16, {2}, {6, 1}};
+  EXPECT_TRUE(gives("bitwise_and", {a, b}, {}, Values{Int16, {2}, {4, 0}}));
+  EXPECT_TRUE(gives("bitwise_or", {a, b}, {}, Values{Int16, {2}, {14, -7}}));
+  EXPECT_TRUE(gives("bitwise_xor", {a, b}, {}, Values{Int16, {2}, {10, -7}}));
+  EXPECT_TRUE(gives("bitwise_not", {a}, {}, Values{Int16, {2}, {-13, 7}}));
+  EXPECT_TRUE(gives("shift_left", {a, b}, {}, Values{Int16, {2}, {768, -16}}));
+  EXPECT_TRUE(gives("shift_right", {a, b}, {}, Values{Int16, {2}, {0, -4}}));
+  EXPECT_EQ(refusal("integer_pow", {a.as(Float32), b}),
+            "integer_pow: both operands must be integers, but are float32 and int16");
 }
 
 }  // namespace

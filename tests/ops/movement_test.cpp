@@ -107,6 +107,16 @@ TEST(Slicing, PadModes) {
   EXPECT_TRUE(pads("edge", 2, 1, {0, 0, 0, 1, 2, 2}));
   EXPECT_TRUE(pads("reflect", 3, 3, {1, 2, 1, 0, 1, 2, 1, 0, 1}));
   EXPECT_TRUE(pads("wrap", 4, 1, {2, 0, 1, 2, 0, 1, 2, 0}));
+  EXPECT_TRUE(
+      gives("pad", {counting({2}), ints({}, {7})}, {{"", 1}, {"", 0}}, ints({3}, {7, 0, 1})));
+}
+
+TEST(Slicing, Triangles) {
+  const Values x = ints({2, 3}, {1, 2, 3, 4, 5, 6});
+  EXPECT_TRUE(gives("tril", {x}, {}, ints({2, 3}, {1, 0, 0, 4, 5, 0})));
+  EXPECT_TRUE(gives("triu", {x}, {{"", 2}}, ints({2, 3}, {0, 0, 3, 0, 0, 0})));
+  EXPECT_TRUE(gives("tril", {x, ints({}, {-1})}, {}, ints({2, 3}, {0, 0, 0, 4, 0, 0})));
+  EXPECT_EQ(refusal("triu", {x, x}), "triu: B must have one element");
 }
 
 TEST(Gather, SlicesElementsAndCoordinates) {
@@ -126,6 +136,16 @@ TEST(Gather, SlicesElementsAndCoordinates) {
   EXPECT_EQ(refusal("gather", {x, ints({2}, {0, -1})}),
             "Y reads A at index -1 in dimension 0, whose extent is 2");
   EXPECT_EQ(refusal("gather", {x, x}), "gather: B must be of an integer type, but is float32");
+}
+
+TEST(Gather, FromTheEnd) {
+  const Attributes from_end{{"from_end", true}};
+  const Values picks = ints({2}, {-1, -3});
+  EXPECT_TRUE(gives("gather", {counting({3}), picks}, from_end, ints({2}, {2, 0})));
+  EXPECT_TRUE(gives("gather_elements", {counting({3}), picks}, from_end, ints({2}, {2, 0})));
+  EXPECT_TRUE(gives("gather_nd", {counting({2, 4}), picks}, from_end, ints({}, {5})));
+  EXPECT_EQ(refusal("gather", {counting({2}), picks}, from_end),
+            "Y reads A at index -3 in dimension 0, whose extent is 2");
 }
 
 }  // namespace

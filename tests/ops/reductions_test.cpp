@@ -52,9 +52,11 @@ TEST(Reductions, EdgeCases) {
             "reduce_sum: the axis 1 is named twice");
 }
 
-TEST(Reductions, PositionsOfTheFirstExtreme) {
+TEST(Reductions, PositionsOfExtremes) {
   const Values x{Float16, {2, 3}, {1, 5, 5, 1, 0, 7}};
   EXPECT_TRUE(gives("argmax", {x}, {}, Values{Int64, {2}, {1, 2}}));
+  EXPECT_TRUE(gives("argmax", {x}, {{"last", true}}, Values{Int64, {2}, {2, 2}}));
+  EXPECT_TRUE(gives("argmin", {{Int8, {0}, {}}}, {{"last", true}}, Values{Int64, {}, {-1}}));
   EXPECT_TRUE(
       gives("argmin", {x}, {{"axis", 0}, {"keepdims", true}}, Values{Int64, {1, 3}, {0, 1, 0}}));
 }

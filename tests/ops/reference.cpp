@@ -23,8 +23,8 @@ enum class Mode : std::uint8_t { Fixed, Symbolic, Compiled };
 /// Each extent gets a size of its own, but for 1, which broadcasts only as a constant.
 std::vector<Array> evaluate(std::string_view op, const std::vector<Values>& values,
                             const Attributes& attributes, Mode mode) {
-  // gather_nd takes the rank of its result from the last extent of its indices.
-  const bool symbolic = mode != Mode::Fixed && op != "gather_nd";
+  // gather_nd and scatter_nd take a rank from the last extent of their indices.
+  const bool symbolic = mode != Mode::Fixed && !op.ends_with("_nd");
   std::vector<Tensor> inputs;
   std::vector<Array> arrays;
   for (const Values& value : values) {

@@ -152,5 +152,26 @@ TEST(ScatterAdd, EmptyAndOversizedIndices) {
             "scatter_add: A, B and C must have equally many dimensions, but have 2, 1 and 2");
 }
 
+TEST(ScatterReduce, TheLastUpdateMayWin) {
+  const Values base{Float16, {2, 2}, {1, 2, 3, 4}};
+  EXPECT_TRUE(gives(
+      "scatter_reduce", {base, {Int64, {3, 1}, {-1, 0, 1}}, {Float16, {3, 1}, {7, 8, 9}}},
+      {{"dim", 0}, {"reduce", "last"}, {"from_end", true}}, Values{Float16, {2, 2}, {8, 2, 9, 4}}));
+}
+
+TEST(ScatterNd, SlicesAndElements) {
+  const Values base{Int32, {3, 2}, {1, 2, 3, 4, 5, 6}};
+  const Values rows{Int64, {3, 1}, {2, 0, 2}};
+  const Values slices{Int32, {3, 2}, {10, 20, 30, 40, 50, 60}};
+  EXPECT_TRUE(
+      gives("scatter_nd", {base, rows, slices}, {}, Values{Int32, {3, 2}, {30, 40, 3, 4, 50, 60}}));
+  EXPECT_TRUE(gives("scatter_nd", {base, rows, slices}, {{"", "sum"}},
+                    Values{Int32, {3, 2}, {31, 42, 3, 4, 65, 86}}));
+  EXPECT_TRUE(gives("scatter_nd", {base, {Int32, {2}, {-2, 1}}, {Int32, {}, {8}}},
+                    {{"", "mean"}, {"from_end", true}}, Values{Int32, {3, 2}, {1, 2, 3, 6, 5, 6}}));
+  EXPECT_EQ(refusal("scatter_nd", {base, rows, rows.as(Int32)}),
+            "scatter_nd: C has the extent 1 in dimension 1, but A has 2 in dimension 1");
+}
+
 }  // namespace
 }  // namespace texc::test

@@ -146,5 +146,11 @@ TEST(Pooling, DefaultStrideAndGlobalPools) {
   EXPECT_TRUE(gives("global_avg_pool", {x}, {}, Values{Float32, {1, 2, 1}, {3, -3}}));
 }
 
+TEST(Pooling, IndicesAreOfTheFirstPeakAndNeverOfPadding) {
+  const Values x{Int8, {1, 1, 2, 3}, {-128, 5, 2, -128, 1, 5}};
+  EXPECT_TRUE(gives("max_pool_indices", {x}, {{"", 2}, {"padding", {0, 1}}},
+                    Values{Int64, {1, 1, 1, 2}, {0, 1}}));
+}
+
 }  // namespace
 }  // namespace texc::test

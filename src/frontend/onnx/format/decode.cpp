@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstring>
 
+#include "base/diagnostics.h"
 #include "frontend/onnx/format/model.h"
 #include "frontend/onnx/format/schema.h"
 #include "frontend/onnx/format/wire.h"
-#include "texc/error.h"
 
 namespace texc::onnx_io {
 namespace {
@@ -22,6 +22,14 @@ void append(FieldReader& fields, std::vector<float>& list) {
   for (std::size_t i = 0; i < run.size(); i += sizeof(float)) {
     std::memcpy(&list.emplace_back(), &run[i], sizeof(float));
   }
+}
+
+/// Each stage of a node bears a name, so long ones would multiply the size of the file.
+std::string name_from(std::string_view bytes) {
+  constexpr std::size_t max_length = 4096;
+  if (bytes.size() > max_length)
+    fail("a name has {} bytes; the limit is {}", bytes.size(), max_length);
+  return std::string(bytes);
 }
 
 std::string domain_in(FieldReader& fields) {
@@ -96,9 +104,9 @@ Node decode_node(std::string_view bytes) {
   for (FieldReader fields(bytes); fields.next();) {
     switch (fields.field()) {
       case node_field::input: node.inputs.emplace_back(fields.bytes()); break;
-      case node_field::output: node.outputs.emplace_back(fields.bytes()); break;
+      case node_field::output: node.outputs.push_back(name_from(fields.bytes())); break;
       case node_field::name: node.name = fields.bytes(); break;
-      case node_field::op_type: node.type = fields.bytes(); break;
+      case node_field::op_type: node.type = name_from(fields.bytes()); break;
       case node_field::domain: node.domain = domain_in(fields); break;
       case node_field::attribute:
         node.attributes.push_back(decode_attribute(fields.bytes()));
@@ -121,7 +129,7 @@ std::vector<ValueInfo::Extent> decode_shape(std::string_view bytes) {
       if (fields.field() == value_field::dim_value) {
         extent = fields.integer();
       } else if (fields.field() == value_field::dim_param) {
-        extent = std::string(fields.bytes());
+        extent = name_from(fields.bytes());
       }
     }
   }
@@ -129,7 +137,7 @@ std::vector<ValueInfo::Extent> decode_shape(std::string_view bytes) {
 }
 
 ValueInfo decode_value_info(std::string_view bytes) {
-  ValueInfo info{std::string(find_bytes(bytes, value_field::name).value_or(""))};
+  ValueInfo info{name_from(find_bytes(bytes, value_field::name).value_or(""))};
   const std::string_view type = find_bytes(bytes, value_field::type).value_or("");
   const std::optional<std::string_view> tensor = find_bytes(type, value_field::tensor_type);
   info.is_tensor = tensor || type.empty();
@@ -181,7 +189,7 @@ StoredTensor decode_tensor(std::string_view bytes) {
   bool is_external = false;
   for (FieldReader fields(bytes); fields.next();) {
     switch (fields.field()) {
-      case tensor_field::name: tensor.name = fields.bytes(); break;
+      case tensor_field::name: tensor.name = name_from(fields.bytes()); break;
       case tensor_field::data_type: tensor.element_type = fields.integer(); break;
       case tensor_field::dims: append(fields, tensor.shape); break;
       case tensor_field::raw_data: tensor.raw = fields.bytes(); break;

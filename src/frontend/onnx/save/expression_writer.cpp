@@ -131,6 +131,10 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
   for (const Expr& operand : e->operands) {
     operands.push_back(evaluate(operand, guarded || (chooses && !operands.empty())));
   }
+  if (e->op == Op::Ne && e->operands[0].same_as(e->operands[1]) &&
+      is_float(e->operands[0].dtype())) {
+    return {graph_.add("IsNaN", {operands[0].name}), operands[0].axes};
+  }
   const Expr plain = plain_form(e, [this](const Expr& condition) { return proves(condition); });
   if (!plain.same_as(e)) return evaluate(plain, guarded);
 
