@@ -157,8 +157,8 @@ TEST(LoadGraphs, ALongChainNeedsNoDeepStack) {
 
 TEST(LoadGraphs, NothingGrowsWithoutEnd) {
   EXPECT_TRUE(is_refused(model_of({{"Relu", {"x"}, {std::string(5000, 'y')}}}), {"5000 bytes"}));
-  const auto repeated = [](const char* type, std::vector<NodeAttribute> attributes, Node start,
-                           const char* end) {
+  const auto repeated = [](const char* type, const std::vector<NodeAttribute>& attributes,
+                           Node start, const char* end) {
     std::vector<Node> nodes{std::move(start)};
     for (int i = 0; i < 80; ++i) {
       nodes.push_back(

@@ -43,7 +43,7 @@ def main():
         try:
             commands[command](Path(folder))
             print("ok", flush=True)
-        except Exception as error:  # noqa: BLE001 - the test that asked reports it
+        except Exception as error:  # The test that asked reports it.
             print(command, "failed:", *str(error).split(), flush=True)
 
 

@@ -148,7 +148,8 @@ Array TensorReader::read_external(const StoredTensor& tensor, const View& wanted
         "\"{}\" has {}",
         name, length, offset, location, size);
   }
-  if ((taken_[path] += length) > max_sharing * size) {
+  taken_[path] += length;
+  if (taken_[path] > max_sharing * size) {
     fail("the tensors in \"{}\" overlap more than {} times", location, max_sharing);
   }
   return read_raw(file.bytes().substr(offset, length), &file, wanted, name);

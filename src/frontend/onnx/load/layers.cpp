@@ -22,7 +22,8 @@ std::pair<std::string, Attribute> epsilon(const OnnxNode& node) {
 }
 
 /// Gemm for an `a` that is not a matrix: its leading dimensions become the rows of one.
-Tensor gemm_of_rows(const OnnxNode& node, Tensors inputs, bool transpose_a, Attributes attributes) {
+Tensor gemm_of_rows(const OnnxNode& node, Tensors inputs, bool transpose_a,
+                    const Attributes& attributes) {
   Tensor& a = inputs[0];
   ops::expect_rank_at_least(a, 1);
   ops::expect_rank(inputs[1], 2);

@@ -20,8 +20,8 @@ namespace {
 constexpr int max_operations = 1000;
 
 bool fits(const Expr& e, int& room) {
-  return --room >= 0 &&
-         std::ranges::all_of(e->operands, [&](const Expr& operand) { return fits(operand, room); });
+  if (room-- == 0) return false;
+  return std::ranges::all_of(e->operands, [&](const Expr& operand) { return fits(operand, room); });
 }
 
 /// Requires that `size` is a whole number that `dtype` holds exactly.

@@ -1,6 +1,7 @@
 // A read of a tensor: a slice where an index is linear in one axis, and a gather where it is not.
 
 #include <algorithm>
+#include <ranges>
 
 #include "frontend/onnx/save/expression_writer.h"
 #include "frontend/onnx/save/plain_forms.h"
@@ -64,9 +65,9 @@ ExpressionWriter::Value ExpressionWriter::gather_together(const std::string& sou
   }
   if (order.empty()) return {source, {}};
   for (const std::int64_t d : order) coordinates.push_back(evaluate(index[d], guarded));
-  for (auto d = order.rbegin(); d != order.rend(); ++d) {
-    index.erase(index.begin() + *d);
-    shape.erase(shape.begin() + *d);
+  for (const std::int64_t d : std::views::reverse(order)) {
+    index.erase(index.begin() + d);
+    shape.erase(shape.begin() + d);
   }
   order.insert(order.end(), apart.begin(), apart.end());
 
