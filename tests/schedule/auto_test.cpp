@@ -156,6 +156,18 @@ TEST(AutoSchedule, LongSumsStayAccurate) {
   }
 }
 
+TEST(AutoSchedule, PacksAnOperandThatIsTheRootOfAGroup) {
+  EXPECT_TRUE(matches_interpreter(R"(
+      placeholder S: float32[3, n, n]
+      placeholder V: float32[n, 3, d]
+      placeholder K: bool[n]
+      let P = softmax(S)
+      compute M[h: 3, i: n, j: n] = select(K[i], 0, P[h, i, j])
+      compute Y[h: 3, j: d, i: n] = sum(M[h, i, k] * V[k, h, j], axis=k: 0..n)
+      output Y)",
+                                  {{"n", 37}, {"d", 9}}, {.dynamic = true}));
+}
+
 TEST(AutoSchedule, TheDrawingShowsFusion) {
   EXPECT_TRUE(mentions(shown(workload("layer_norm"), {}, Form::Dot),
                        {"digraph", "\"X\" -> \"mu\"", "with D", "at Y."}));

@@ -144,6 +144,11 @@ void absorb_producer(Draft& draft, const BufferPtr& source) {
       !obstacle_to_inlining(plan, *producer).empty()) {
     return;
   }
+  // The root of a group keeps its loops, as its members are computed in them.
+  const auto is_member = [&](NestId id) {
+    return plan[id].site && plan[id].site->nest == *producer;
+  };
+  if (std::ranges::any_of(plan.order(), is_member)) return;
   draft.explain("{} is computed as it is copied.", source->name);
   draft.add("inline {}", std::string(plan[*producer].name));
 }
