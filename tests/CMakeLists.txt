@@ -32,6 +32,11 @@ add_test(NAME CudaRuntime.WithoutPools COMMAND cuda_runtime_tests)
 set_tests_properties(CudaRuntime.WithoutPools PROPERTIES ENVIRONMENT TEXC_SIM_POOLS=off
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
 
+add_test(NAME CudaShapes.GridsPastTheLimit COMMAND cuda_tests --gtest_filter=*.GridsOfManyBlocks)
+set_tests_properties(CudaShapes.GridsPastTheLimit PROPERTIES ENVIRONMENT TEXC_SIM_MAX_GRID=2
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim
+  SKIP_REGULAR_EXPRESSION "cpp:[0-9]+: Skipped")
+
 # These run again with every kernel compiled for the GPU.
 foreach(folder cases ops gradient)
   add_test(NAME OnGpu.${folder} COMMAND ${folder}_tests --gtest_filter=-*Stored*:*AheadOfTime*)

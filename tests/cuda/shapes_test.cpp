@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "cuda/programs.h"
-#include "cuda/simulator.h"
+#include "support/cuda.h"
 #include "texc/cuda.h"
 
 namespace texc::test {
@@ -28,9 +28,13 @@ output R)";
 
 TEST_F(CudaShapes, ContractionsThatAreSkinnyOrDeep) {
   for (const std::string dtype : {"float32", "float64", "int8", "float16"}) {
+    // The interpreter rounds each product of halves, and thousands of those errors add up.
+    const std::optional<Tolerance> tolerance =
+        dtype == "float16" ? std::optional(Tolerance{.relative = 0.01, .absolute = 0.05})
+                           : std::nullopt;
     for (const auto& [n, l, m] : {std::tuple(9, 4500, 17), {3, 70, 200}, {130, 9, 140}}) {
       EXPECT_TRUE(matches_interpreter(workload("matmul", dtype), {{"n", n}, {"l", l}, {"m", m}},
-                                      {.options = on_gpu}))
+                                      {.options = on_gpu, .tolerance = tolerance}))
           << dtype;
     }
   }
@@ -92,10 +96,8 @@ output Y)");
   }
 }
 
-using CudaGrid = SimulatorTest;
-
-TEST_F(CudaGrid, MayBeLargerThanTheDeviceAllows) {
-  set("TEXC_SIM_MAX_GRID", "2");
+/// CTest runs this on a simulator whose grids have at most two blocks a side.
+TEST_F(CudaShapes, GridsOfManyBlocks) {
   const Sizes matrix{{"n", 133}, {"m", 300}};
   for (const std::string name : {"softmax", "column_sum", "total_sum", "transpose", "first_max"})
     EXPECT_TRUE(matches_both_ways(workload(name), matrix)) << name;

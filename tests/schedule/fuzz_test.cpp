@@ -44,7 +44,9 @@ void fuzz(Scheduling scheduling, unsigned usual_count, Device device = Device::C
   const unsigned first = setting("TEXC_FUZZ_FIRST", 0);
   const unsigned count = setting("TEXC_FUZZ_COUNT", usual_count);
   int failures = 0;
-  for (unsigned seed = first; seed < first + count && failures < 3; ++seed) {
+  // After a fault, a GPU refuses all further work.
+  const int most_failures = device == Device::Cpu ? 3 : 1;
+  for (unsigned seed = first; seed < first + count && failures < most_failures; ++seed) {
     std::mt19937 random(seed * 3 + static_cast<unsigned>(scheduling));
     std::string text = random_program(random);
     const auto draw_sizes = [&](const std::vector<std::int64_t>& choices) {

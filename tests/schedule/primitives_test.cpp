@@ -48,6 +48,8 @@ struct Case {
 
 const std::vector<Case> cases{
     {"split", pipeline, "split C.i {0}; split C.k {0}; split C.i_inner 2; split D.j {0}"},
+    {"split_again", pipeline, "split C.j 2 as x y; split C.x {0} as x z; compute_at P C.x"},
+    {"pad", pipeline, "pad P {0}; split P.k 8; vectorize P.k_inner; pad C 1"},
     {"partition", pipeline, "partition C.j {0}; partition C.k {0}; compute_at P C.k_outer"},
     {"tile", pipeline, "tile C.i C.j {0} 3; tile D.j D.i 2 {0}"},
     {"fuse", pipeline, "fuse C.i C.j; split C.i_j {0}; compute_at P C.i_j_outer; fuse D.i D.j"},

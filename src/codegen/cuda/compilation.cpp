@@ -4,6 +4,7 @@
 #include "codegen/compilation.h"
 #include "codegen/cuda/emit_program.h"
 #include "codegen/cuda/nvrtc.h"
+#include "codegen/fold_graph.h"
 #include "codegen/signature_of.h"
 #include "ir/expand_complex.h"
 #include "ir/print_function.h"
@@ -19,7 +20,8 @@ Compilation::Compilation(const ir::Graph& graph, const BuildOptions& options, co
       // With no polynomials of ours, maths functions are left as calls of CUDA's.
       target_{.has_fma = false, .gpu = gpu},
       signature_(signature_of(graph, options.sizes)),
-      plan_(schedule::import_graph(ir::expand_complex(graph), options.sizes)) {
+      plan_(schedule::import_graph(ir::expand_complex(fold_constants(graph, options.sizes)),
+                                   options.sizes)) {
   target_.gpu->repeatable = options.repeatable;
   signature_.device = Device::Cuda;
   finished_("check accesses");

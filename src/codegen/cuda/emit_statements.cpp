@@ -3,6 +3,7 @@
 
 #include "base/diagnostics.h"
 #include "codegen/cuda/emitter.h"
+#include "ir/integer_ops.h"
 #include "ir/target.h"
 #include "ir/walk.h"
 #include "schedule/gpu/memory_use.h"
@@ -102,8 +103,10 @@ void Emitter::declare_shared(const Block& body, DeviceFunction& function) {
            function.dynamic_shared_bytes);
       function.dynamic_shared_bytes += schedule::shared_bytes_of(*buffer);
     } else {
+      // NVRTC may widen an aligned load of three elements to four.
+      const auto lanes = Gpu::vector_bytes / static_cast<std::int64_t>(size_of(buffer->dtype));
       line("__shared__ __align__({}) {} {}[{}];", schedule::shared_alignment, type, name,
-           schedule::elements_of(*buffer));
+           round_up(schedule::elements_of(*buffer), lanes));
     }
   }
 }

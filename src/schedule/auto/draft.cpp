@@ -51,7 +51,7 @@ Draft::Draft(Plan plain, const Target& target, Substitution guesses)
 }
 
 void Draft::note_if_constant(NestId id) {
-  if (target_.gpu) return;  // Nothing is folded there.
+  if (target_.gpu) return;  // Its constants are folded before it is scheduled.
   const Nest& nest = plan_[id];
   if (nest.host_call || nest.is_output()) return;
   const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };

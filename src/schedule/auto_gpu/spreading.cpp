@@ -9,6 +9,7 @@
 #include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/lower/passes.h"
+#include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
 
@@ -73,9 +74,14 @@ Loops loops_of(const Profile& profile, Role role) {
 
 std::string split_off(Draft& draft, NestId id, std::string& loop, std::int64_t steps,
                       const std::string& inner_name) {
-  const std::string stem = loop.substr(0, loop.rfind("_outer"));
-  std::string inner;
-  std::tie(loop, inner) = draft.split(id, loop, steps, stem + "_outer", stem + "_" + inner_name);
+  const Nest& nest = draft.plan()[id];
+  // What is left of an earlier split keeps its name.
+  const bool is_part = !is_defining_axis(nest, loop) && loop.find('_') != std::string::npos;
+  const std::string stem = is_part ? loop.substr(0, loop.rfind('_')) : loop;
+  const std::string outer = is_part ? loop : nest.fresh_axis_name(stem + "_outer");
+  std::string inner = nest.fresh_axis_name(stem + "_" + inner_name);
+  draft.add("split {}.{} {} as {} {}", nest.name, loop, steps, outer, inner);
+  loop = outer;
   return inner;
 }
 

@@ -27,9 +27,14 @@ Split split_loop(Plan& plan, const std::string& name, const std::string& count, 
   Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "split");
   if (!loop.prefetches.empty()) fail("cannot split {}: it already has a prefetch", name);
-  Split split{loop.axis, new_axis(nest, new_names, 0, name_of(loop.axis) + "_outer"),
-              new_axis(nest, new_names, 1, name_of(loop.axis) + "_inner"), std::stoll(count),
-              counts_parts};
+  // The outer part may take over the name of a loop that an earlier directive made.
+  const std::string& old_name = name_of(loop.axis);
+  const bool inherits =
+      !new_names.empty() && new_names[0] == old_name && !is_defining_axis(nest, old_name);
+  Split split{loop.axis,
+              inherits ? make_variable(old_name, Variable::Kind::Axis)
+                       : new_axis(nest, new_names, 0, old_name + "_outer"),
+              new_axis(nest, new_names, 1, old_name + "_inner"), std::stoll(count), counts_parts};
   loop.axis = split.inner;
   nest.loops.insert(nest.loops.begin() + static_cast<std::ptrdiff_t>(at.position),
                     Loop{split.outer, loop.role});
@@ -101,6 +106,11 @@ Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb) {
 void set_kind(Loop& loop, LoopKind kind) {
   loop.kind = kind;
   loop.location = SourceScope::current();
+}
+
+bool is_defining_axis(const Nest& nest, const std::string& name) {
+  const auto is_it = [&](const Axis& axis) { return name_of(axis) == name; };
+  return std::ranges::any_of(nest.axes, is_it) || std::ranges::any_of(nest.reduce_axes, is_it);
 }
 
 void split(const Directive& directive, Plan& plan) {

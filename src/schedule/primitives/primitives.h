@@ -78,6 +78,8 @@ LoopRef find_loop(const Plan& plan, const std::string& name);
 std::string loop_name(const Nest& nest, std::size_t position);
 /// A loop that `verb` may replace or change: nothing has been said about it yet.
 Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb);
+/// Whether the name is that of one of the nest's own axes, and not of a split's or a fuse's loop.
+bool is_defining_axis(const Nest& nest, const std::string& name);
 void set_kind(Loop& loop, ir::LoopKind kind);
 
 /// The name for a stage that `directive` makes: the one after `as`, which must be free, or `usual`.
