@@ -2,8 +2,8 @@
 
 #include "bench/random_inputs.h"
 #include "cuda/programs.h"
-#include "cuda/simulator.h"
 #include "support/errors.h"
+#include "support/simulator.h"
 
 namespace texc::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "bench/random_inputs.h"
 #include "cuda/programs.h"
-#include "cuda/simulator.h"
+#include "support/simulator.h"
 #include "texc/cuda.h"
 
 namespace texc::test {

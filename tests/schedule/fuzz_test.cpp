@@ -10,8 +10,8 @@
 #include "schedule/random_network.h"
 #include "schedule/random_program.h"
 #include "schedule/random_schedule.h"
-#include "support/cuda.h"
 #include "support/programs.h"
+#include "support/simulator.h"
 #include "texc/error.h"
 
 namespace texc::test {
@@ -103,9 +103,13 @@ TEST(Fuzz, RandomSchedules) { fuzz(Scheduling::Random, 400); }
 TEST(Fuzz, AutomaticSchedules) { fuzz(Scheduling::Automatic, 150); }
 TEST(Fuzz, AutomaticSchedulesForLargeSizes) { fuzz(Scheduling::AutomaticForLargeSizes, 150); }
 
-using CudaFuzz = CudaTest;
+using CudaFuzz = SimulatorTest;
 
-TEST_F(CudaFuzz, RandomSchedules) { fuzz(Scheduling::Random, 60, Device::Cuda); }
+TEST_F(CudaFuzz, RandomSchedules) {
+  // NVRTC moves some guarded loads out of their branch. Garbage that is used still shows.
+  set("TEXC_SIM_UNWRITTEN", "garbage");
+  fuzz(Scheduling::Random, 60, Device::Cuda);
+}
 TEST_F(CudaFuzz, AutomaticSchedules) { fuzz(Scheduling::Automatic, 30, Device::Cuda); }
 TEST_F(CudaFuzz, AutomaticSchedulesForLargeSizes) {
   fuzz(Scheduling::AutomaticForLargeSizes, 30, Device::Cuda);

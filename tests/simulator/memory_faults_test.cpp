@@ -112,6 +112,27 @@ TEST_F(SimulatedMemory, CatchesUninitialisedSharedMemoryInEachBlock) {
               {"block (1, 0, 0), thread (0, 0, 0): uninitialised 4-byte read at offset 252"}));
 }
 
+TEST_F(SimulatedMemory, LetsOnlyTheLastOfFourSharedElementsBeUninitialised) {
+  const Loaded k = kernel("int* out, int writers", R"(
+    __shared__ int4 s;
+    if (t < writers) (&s.x)[t] = t;
+    __syncthreads();
+    const int4 all = s;
+    out[t] = all.x + all.y + all.z + (writers > 3 ? all.w : 0);)");
+  const Buffer<int> out(4);
+  check(k.run(blocks_of(1, 4), out, 3));
+  EXPECT_EQ(out.read()[0], 3);
+  EXPECT_TRUE(reports(k.run(blocks_of(1, 4), out, 2), LaunchFailed, {"uninitialised"}));
+}
+
+TEST_F(SimulatedMemory, CanGiveGarbageForUnwrittenSharedMemory) {
+  const Loaded k = kernel("int* out", "__shared__ int s[2]; s[out[0]] = 1; out[0] = s[out[1]];");
+  const Buffer<int> out(std::vector{0, 1});
+  set("TEXC_SIM_UNWRITTEN", "garbage");
+  check(k.run(blocks_of(1, 1), out));
+  EXPECT_EQ(out.read()[0], 0x7b7b7b7b);
+}
+
 TEST_F(SimulatedMemory, CatchesUninitialisedGlobalMemoryToTheByteAndThroughCopies) {
   const Loaded k = kernel("int* a", "a[t] += 1;");
   const Buffer<int> a(2);

@@ -14,7 +14,7 @@ namespace {
 /// Storing an element and loading it again costs about this many instructions, even in the cache.
 constexpr double cost_of_storing = 4;
 /// On a GPU it goes through the device's memory.
-constexpr double cost_of_storing_on_gpu = 64;
+constexpr double cost_of_storing_on_gpu = 96;
 /// A loop body larger than this gains nothing by growing, and compiles slowly.
 constexpr int max_body_instructions = 400;
 constexpr int max_body_depth = 500;

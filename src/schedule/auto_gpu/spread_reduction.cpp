@@ -16,6 +16,8 @@ namespace {
 constexpr double longest_unrolled = 32;
 /// A thread that shares a reduction gets at least this many steps, to pay for the exchange.
 constexpr double least_steps = 8;
+/// Fewer parts would not pay for the second launch.
+constexpr std::int64_t least_parts = 4;
 constexpr std::int64_t most_parts = 1024;
 /// With symbolic sizes, fewer results than this get a version of their own, as do shorter rows.
 constexpr std::int64_t few = 64;
@@ -76,7 +78,7 @@ class Spreader {
     const std::int64_t parts = power_of_two_for(
         std::min(2 * threads_to_fill(draft_) / busy_threads, step_count / least_steps) / 2,
         most_parts);
-    if (!may_factor_ || parts == 1) return;
+    if (!may_factor_ || parts < least_parts) return;
     draft_.explain(
         "{} has few results, so {} blocks share each, and a second launch combines them.",
         nest().name, parts);
@@ -91,8 +93,9 @@ class Spreader {
 
   void spread_rows() {
     const auto lanes = aligned_lanes(draft_, id_, profile_, profile_.dimensions.size() - 1);
-    const std::int64_t threads =
-        threads_per_row(draft_, results_, length_ / static_cast<double>(lanes));
+    std::int64_t threads = threads_per_row(draft_, results_, length_ / static_cast<double>(lanes));
+    // Threads that keep order meet at each step, and only a warp does that without barriers.
+    if (nest().keeps_order()) threads = std::min(threads, Gpu::warp);
     draft_.explain("{} threads share each row of {}.", threads, nest().name);
     RowLoops row = share_row(draft_, id_, profile_, Role::Reduce, threads);
     Loops outside =

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/simplify.h"
 #include "schedule/auto_gpu/rules.h"
 #include "schedule/auto_gpu/spreading.h"
 #include "schedule/axis_ranges.h"
@@ -8,6 +9,12 @@
 namespace texc::schedule {
 
 using namespace ir;
+
+namespace {
+
+constexpr std::int64_t narrow_row = 4;
+
+}  // namespace
 
 bool suits_atomics(const Draft& draft, NestId id) {
   const Nest& nest = draft.plan()[id];
@@ -39,7 +46,16 @@ void spread_scatter(Draft& draft, NestId id) {
     return loops;
   };
   draft.reorder(id, joined(joined(names(outer), names(inner)), serial));
-  const std::int64_t along_x = power_of_two_for(draft.points(inner), usual_block);
+  std::int64_t along_x = power_of_two_for(draft.points(inner), usual_block);
+  Expr width = make_index(1);
+  for (const Axis& axis : inner) width = simplify(width * (axis.hi() - axis.lo()));
+  if (!is_const(width) && !outer.empty()) {
+    // Rows of unknown width are often narrow, and threads past their end would idle.
+    along_x = std::min(along_x, Gpu::warp);
+    Substitution ones;
+    for (const Expr& size : collect({width}, Op::Var)) ones[size] = make_index(1);
+    draft.variants.push_back({width < narrow_row, ones, nest.name + " may have narrow rows."});
+  }
   const auto spread = [&](const std::vector<Axis>& axes, const std::string& name,
                           std::int64_t threads, LoopKind thread, LoopKind block) {
     std::string loop = draft.fuse(id, names(axes), name);

@@ -16,10 +16,11 @@ using namespace ir;
 
 namespace {
 
-/// 64 totals and their operands leave room for two blocks on a multiprocessor.
 constexpr std::int64_t most_total_bytes = 256;
 /// What a thread holds of the next boxes while it works on these.
 constexpr std::int64_t most_bytes_in_flight = 96;
+/// Both together. That keeps a thread within 128 registers, so two blocks fit on a multiprocessor.
+constexpr std::int64_t most_bytes_held = 288;
 /// One of two buffers; padding takes the rest of what every device has.
 constexpr std::int64_t most_box_bytes = 16 << 10;
 /// The inner loops are written out up to this many instructions.
@@ -125,8 +126,9 @@ class Search {
       loads += static_cast<double>(elements) / static_cast<double>(lanes) *
                (lanes > 2 ? cost_of_shared_vector : cost_of_shared_load);
     }
-    if (box_bytes > static_cast<double>(std::min(most_box_bytes, most_bytes_in_flight * threads)))
-      return;
+    const std::int64_t room =
+        std::min(most_bytes_in_flight, most_bytes_held - totals * total_bytes_);
+    if (box_bytes > static_cast<double>(std::min(most_box_bytes, room * threads))) return;
 
     double depth = 1;
     double rounds = 1;

@@ -56,6 +56,11 @@ bool read_pools(Settings& settings, std::string_view text) {
   return settings.pools || text == "off";
 }
 
+bool read_unwritten(Settings& settings, std::string_view text) {
+  settings.may_read_unwritten = text == "garbage";
+  return settings.may_read_unwritten || text == "fault";
+}
+
 struct Option {
   const char* name;
   const char* by_default;
@@ -68,6 +73,7 @@ constexpr Option kOptions[] = {
     {"TEXC_SIM_ORDER", "forward", "forward or reversed", read_order},
     {"TEXC_SIM_MAX_GRID", "2147483647", "a positive number, or three as in 4,2,2", read_max_grid},
     {"TEXC_SIM_POOLS", "on", "on or off", read_pools},
+    {"TEXC_SIM_UNWRITTEN", "fault", "fault or garbage", read_unwritten},
     {"TEXC_SIM_DEVICES", "2", "a number from 0 to 8",
      [](Settings& s, std::string_view v) { return read_number(v, s.devices, 0, kMaxDevices); }},
     {"TEXC_SIM_MEMORY", "0", "a number of bytes",

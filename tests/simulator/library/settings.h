@@ -33,6 +33,7 @@ struct Settings {
   bool pools = false;
   std::array<unsigned, 3> max_grid{};
   bool reversed = false;
+  bool may_read_unwritten = false;
   std::uint64_t watchdog = 0;  ///< The most instructions that one block may run.
 
   std::uint64_t memory_bytes() const;

@@ -105,6 +105,7 @@ Result cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsi
                   .dynamic_shared_bytes = shared_bytes,
                   .parameters = copy_arguments(*function->kernel, arguments, extra),
                   .reversed = settings().reversed,
+                  .may_read_unwritten = settings().may_read_unwritten,
                   .watchdog = settings().watchdog};
     check_limits(launch, *function);
     enqueue(found, {[launch = std::move(launch), module = function->module] {

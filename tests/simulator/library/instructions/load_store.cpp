@@ -13,9 +13,10 @@ template <class T>
 void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
   if (instruction.access == Access::StrongRead) note_strong_access(warp, instruction, lanes);
   Payload payload;
-  warp.block().memory.load(request_at(warp, instruction, lanes, instruction.operands.back(),
-                                      instruction.count * sizeof(T)),
-                           payload);
+  Request request = request_at(warp, instruction, lanes, instruction.operands.back(),
+                               instruction.count * sizeof(T));
+  if (instruction.count == 4) request.spare_bytes = sizeof(T);
+  warp.block().memory.load(request, payload);
   for (int i = 0; i < instruction.count; ++i) {
     const Operand to = instruction.operands[i];
     for (const int lane : Each{lanes}) {

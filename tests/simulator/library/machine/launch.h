@@ -39,6 +39,7 @@ struct Launch {
   std::uint32_t dynamic_shared_bytes = 0;
   std::vector<std::byte> parameters;
   bool reversed = false;  ///< Blocks, warps and the lanes of an atomic run from last to first.
+  bool may_read_unwritten = false;
   std::uint64_t watchdog = 0;
 
   /// The block that is the `turn`th to run.

@@ -15,7 +15,7 @@ namespace {
 /// Half a gigabyte of history. Past it, races on further pages of global memory go unseen.
 constexpr std::int64_t kMaxGlobalCells = std::int64_t{1} << 24;
 
-/// What local memory holds at first.
+/// What local and shared memory hold at first.
 constexpr std::byte kGarbage{0x7b};
 
 const char* noun(Access access) {
@@ -48,7 +48,7 @@ Memory::Memory(const Launch& launch, DeviceMemory& device_memory, Ordering& orde
   for (const SharedVariable& variable : launch.kernel->shared) {
     const std::uint64_t base = window(Space::Shared) + variable.address;
     const std::uint64_t size = variable.dynamic ? launch.dynamic_shared_bytes : variable.bytes;
-    std::byte* bytes = shared_storage_.emplace_back(size).data();
+    std::byte* bytes = shared_storage_.emplace_back(size, kGarbage).data();
     shared_.push_back({base, size, bytes, History(base, size), nullptr, &variable});
   }
 }
@@ -97,7 +97,10 @@ std::byte* Memory::reach_shared(const Request& request, int lane, const std::byt
   const std::span<Cell> cells = region.history.cells(address, request.bytes, shared_cells_);
   const auto is_quiet = [&](const Cell& cell) { return is_widely_read(cell, ordering_); };
   if (request.access == Access::Read && std::ranges::all_of(cells, is_quiet)) return bytes;
-  for (const Cell& cell : cells)
+  const std::size_t spare_cells = launch_.may_read_unwritten
+                                      ? cells.size()
+                                      : cells.size() * request.spare_bytes / request.bytes;
+  for (const Cell& cell : cells.first(cells.size() - spare_cells))
     if (cell.writes[0].time() < ordering_.block_start() && reads(request.access))
       refuse(request, lane, Result::LaunchFailed, "uninitialised");
   record(cells, request, lane, ordering_.block_start(), bytes, value);
@@ -119,7 +122,8 @@ std::byte* Memory::reach_global(const Request& request, int lane, const std::byt
     if (!whole_word) refuse(request, lane, Result::IllegalAddress, "out-of-range");
     inside = static_cast<int>(region.size - offset);
   }
-  if (reads(request.access) && !allocation.is_written(offset, inside))
+  if (reads(request.access) && !launch_.may_read_unwritten &&
+      !allocation.is_written(offset, inside))
     refuse(request, lane, Result::LaunchFailed, "uninitialised");
   if (writes(request.access)) {
     if (allocation.kind == Allocation::Kind::Constant)

@@ -32,6 +32,8 @@ struct Request {
   Lanes lanes;
   PerLane<std::uint64_t> addresses;  ///< Generic ones.
   bool in_flight = false;            ///< The writes of a `cp.async`.
+  /// The last of four elements: NVRTC widens an aligned load of three, so it need not be written.
+  int spare_bytes = 0;
 };
 
 /// What each lane of a request reads or writes.

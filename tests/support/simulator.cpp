@@ -1,4 +1,4 @@
-#include "cuda/simulator.h"
+#include "support/simulator.h"
 
 #include "texc/cuda.h"
 
