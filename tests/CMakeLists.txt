@@ -32,18 +32,18 @@ add_test(NAME CudaRuntime.WithoutPools COMMAND cuda_runtime_tests)
 set_tests_properties(CudaRuntime.WithoutPools PROPERTIES ENVIRONMENT TEXC_SIM_POOLS=off
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
 
-add_test(NAME CudaShapes.GridsPastTheLimit COMMAND cuda_tests --gtest_filter=*.GridsOfManyBlocks)
-set_tests_properties(CudaShapes.GridsPastTheLimit PROPERTIES ENVIRONMENT TEXC_SIM_MAX_GRID=2
-  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim
-  SKIP_REGULAR_EXPRESSION "cpp:[0-9]+: Skipped")
-
-# These run again with every kernel compiled for the GPU.
-foreach(folder cases ops gradient)
-  add_test(NAME OnGpu.${folder} COMMAND ${folder}_tests --gtest_filter=-*Stored*:*AheadOfTime*)
-  set_tests_properties(OnGpu.${folder} PROPERTIES ENVIRONMENT TEXC_TEST_TARGET=cuda
-    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim
-    SKIP_REGULAR_EXPRESSION "cpp:[0-9]+: Skipped")
-endforeach()
+# test_on_gpu(NAME PROGRAM FILTER [SETTINGS...]) runs tests again, with their kernels on the simulator.
+function(test_on_gpu name program filter)
+  add_test(NAME OnGpu.${name} COMMAND ${program} --gtest_filter=${filter})
+  # The costs make CTest start these first, as they are the longest.
+  set_tests_properties(OnGpu.${name} PROPERTIES SKIP_RETURN_CODE 77 COST 100
+    ENVIRONMENT "TEXC_TEST_TARGET=cuda;${ARGN}"
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/sim)
+endfunction()
+test_on_gpu(Cases cases_tests *.Plain*:*.Automatic*)
+test_on_gpu(Operators ops_tests *)
+test_on_gpu(Gradients gradient_tests *)
+test_on_gpu(GridsPastTheLimit cuda_tests *.GridsOfManyBlocks TEXC_SIM_MAX_GRID=2)
 
 # The tests of the command line run the real program.
 find_package(nlohmann_json REQUIRED)

@@ -1,6 +1,7 @@
 #include "support/cuda.h"
 
 #include <cstdlib>
+#include <iostream>
 
 #include "codegen/cuda/nvrtc.h"
 #include "texc/cuda.h"
@@ -8,19 +9,26 @@
 namespace texc::test {
 namespace {
 
-void require_cuda() {
+/// Nothing, if there is NVRTC and a driver.
+std::string what_cuda_lacks() {
   try {
     codegen::cuda::nvrtc_version();
     cuda::device_name();
+    return "";
   } catch (const Error& error) {
-    if (std::getenv("TEXC_REQUIRE_NVRTC") != nullptr) FAIL() << error.what();
-    GTEST_SKIP() << error.what();
+    return error.what();
   }
 }
 
+bool is_cuda_required() { return std::getenv("TEXC_REQUIRE_NVRTC") != nullptr; }
+
 struct ChosenTarget : ::testing::Environment {
   void SetUp() override {
-    if (tested_device() == Device::Cuda) require_cuda();
+    const std::string lacks = tested_device() == Device::Cuda ? what_cuda_lacks() : "";
+    if (lacks.empty()) return;
+    std::cerr << lacks << '\n';
+    constexpr int skipped = 77;  // As CTest is told.
+    std::_Exit(is_cuda_required() ? EXIT_FAILURE : skipped);
   }
 };
 [[maybe_unused]] const auto* const chosen_target =
@@ -28,7 +36,12 @@ struct ChosenTarget : ::testing::Environment {
 
 }  // namespace
 
-void CudaTest::SetUp() { require_cuda(); }
+void CudaTest::SetUp() {
+  const std::string lacks = what_cuda_lacks();
+  if (lacks.empty()) return;
+  if (is_cuda_required()) FAIL() << lacks;
+  GTEST_SKIP() << lacks;
+}
 
 Device tested_device() {
   const char* name = std::getenv("TEXC_TEST_TARGET");

@@ -266,6 +266,19 @@ class NestBuilder {
     return block;
   }
 
+  /// Whether a thread meets no other tile between one round and the next.
+  bool has_one_tile_in_all_rounds() const {
+    bool in_rounds = false;
+    for (std::size_t i = 0; i < level_; ++i) {
+      const Loop& loop = nest_.loops[i];
+      in_rounds |= loop.role == Role::Reduce;
+      if (in_rounds && loop.role == Role::Pure && !is_thread(loop.kind) &&
+          !is_const(loops_.levels[i].range.hi(), 1))
+        return false;
+    }
+    return true;
+  }
+
   Block end_round(const std::vector<Expr>& totals, Block& outside) {
     Expr is_first = true;
     Expr is_last = true;
@@ -280,7 +293,10 @@ class NestBuilder {
     Block block;
     std::vector<Expr> earlier = results();
     const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
-    if (!fits_results) {
+    const bool stays_in_registers = nest_.is_shared() && has_one_tile_in_all_rounds();
+    if (stays_in_registers) {
+      earlier = declare_tile("rounds", false, outside);
+    } else if (!fits_results) {
       std::vector<Expr> offsets = loops_.element;
       for (std::size_t d = 0; d < offsets.size(); ++d)
         offsets[d] = offsets[d] - loops_.region.base[d];
@@ -290,7 +306,7 @@ class NestBuilder {
     block.emplace_back(If{!is_first, If::Kind::Plain,
                           over_tile({.pure_guards = true, .may_overhang = true},
                                     {totals, (*nest_.combiner)(earlier, totals)})});
-    if (nest_.has_epilogue()) {
+    if (nest_.has_epilogue() || stays_in_registers) {
       block.emplace_back(If{is_last, If::Kind::Plain, epilogue(totals),
                             over_tile({.pure_guards = true}, {earlier, totals})});
     } else {
