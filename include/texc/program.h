@@ -21,7 +21,7 @@ struct Program {
 /// under the name `filename`.
 Program parse_program(std::string_view text, std::string filename = "<text>");
 
-/// The program in a `.te` file.
+/// The program in a `.te` or `.onnx` file.
 Program load_program(const std::string& path);
 
 }  // namespace texc
