@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "bench/random_inputs.h"
 #include "cuda/programs.h"
 #include "support/errors.h"
@@ -34,6 +36,7 @@ TEST_F(CudaScatter, TakesAnyTypeAndReducer) {
                                        {"int64", "min"},
                                        {"uint32", "max"},
                                        {"int32", "either"},
+                                       {"int32", "latest"},
                                        {"int16", "sum"},
                                        {"int8", "max"},
                                        {"bool", "any"},
@@ -64,6 +67,20 @@ TEST_F(CudaScatter, KeepsDenormals) {
           .front();
   EXPECT_TRUE(
       arrays_agree(result, make_array(Float32, {1, 3}, "3e-40 1e-40 1"), {.relative = 1e-4}));
+}
+
+TEST_F(CudaScatter, KeepsTheSignOfZero) {
+  const Program program = parse_program(scatter_of("float32", "sum"));
+  for (const BuildOptions& options : {on_gpu, repeatably}) {
+    const Array result =
+        run_from_host(build(program.inputs, program.outputs, options),
+                      {make_array(Float32, {2, 3}, "-0"), make_array(Int32, {1}, "0"),
+                       make_array(Float32, {1, 3}, "0 -0 0")})
+            .front();
+    std::vector<bool> signs;
+    for (const float x : result.values<float>()) signs.push_back(std::signbit(x));
+    EXPECT_EQ(signs, (std::vector{false, true, false, true, true, true}));
+  }
 }
 
 TEST_F(CudaScatter, ReportsABadIndexEvenIntoNothing) {

@@ -49,6 +49,9 @@ TEST_F(CudaShapes, ContractionsOfOtherForms) {
           "compute C[b: 2, o: 21, x: 18] = sum(X[b, c, 2 * x + 2 * r] * W[o, c, r], "
           "axis=(c: 0..21, r: 0..3))",
           "compute C[b: 2, o: 21, x: 20] = sum(X[b, c, 2 * x] * W[o, c, 1], axis=c: 0..21)",
+          "compute C[h: 8, i: 21, j: 40] = sum(W[i, k, h % 3] * X[h // 4, k, j], axis=k: 0..21)",
+          "compute C[i: 21, j: 40] = sum(W[i, k, 0] * X[0, k, j], axis=k: 0..21, where=X[1, i, j] "
+          "> 0)",
           "compute C[o: 21, x: 40] = argmin(X[0, c, x] - W[o, c, 1], axis=c: 0..21)"}) {
       const std::string text = "placeholder X: " + dtype + "[2, 21, 40]\nplaceholder W: " + dtype +
                                "[21, 21, 3]\n" + body + "\noutput C";
@@ -62,8 +65,28 @@ TEST_F(CudaShapes, RaggedRows) {
 compute below[i: n] = sum(X[i, k], axis=k: 0..minimum(i + 1, m))
 compute above[i: n, j: m] = argmax(X[k, j], axis=k: i..n)
 compute root[i: n] = sum(X[i, k], axis=k: 0..int64(sqrt(float32(m))))
-output below, above, root)";
+compute corner[] = sum(X[i, j % m], axis=(i: 0..n, j: 0..i))
+output below, above, root, corner)";
   EXPECT_TRUE(matches_both_ways(text, {{"n", 37}, {"m", 41}}));
+}
+
+TEST_F(CudaShapes, RowsOfSeveralAxes) {
+  const std::string text = R"(placeholder X: float32[n, 1, 2, 16]
+let Y = softmax(X, axis=3)
+output Y)";
+  EXPECT_TRUE(matches_both_ways(text, {{"n", 77}}));
+}
+
+TEST(CudaSchedule, DoesNotTieALargeMapToASmallReduction) {
+  for (const std::string map :
+       {"Y[c: 16, i: 4096] = B[c, i] + M[c]", "Y[i: 32, c: 16] = B[c, i] + M[c]"}) {
+    const Program program = parse_program(R"(placeholder A: float32[16, 64]
+placeholder B: float32[16, 4096]
+compute M[c: 16] = sum(A[c, k], axis=k: 0..64)
+compute )" + map + "\noutput Y");
+    const std::string loops = lower(program.inputs, program.outputs, on_gpu);
+    EXPECT_NE(loops.find("launch"), loops.rfind("launch")) << loops;
+  }
 }
 
 TEST_F(CudaShapes, ALongSumStaysAccurate) {

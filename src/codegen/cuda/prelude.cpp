@@ -167,9 +167,11 @@ __device__ inline void atomic_add(int64* place, int64 x) {
 }
 // The instruction flushes denormals to zero, which only a tiny addend can show.
 __device__ inline void atomic_add(float* place, float x) {
-  if (x != 0 && fabsf(x) < 0x1p-100f) {
+  if (x == 0) {
+    atomicCAS(reinterpret_cast<uint32*>(place), 0x80000000, __float_as_uint(x));  // -0 + x is x.
+  } else if (fabsf(x) < 0x1p-100f) {
     atomic_update<uint32>(place, [=](float total) { return total + x; });
-  } else if (x != 0) {
+  } else {
     atomicAdd(place, x);
   }
 })"},

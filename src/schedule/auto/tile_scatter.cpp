@@ -6,6 +6,7 @@
 #include "schedule/auto/rules.h"
 #include "schedule/auto/tiling.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/presence.h"
 
 namespace texc::schedule {
 
@@ -61,7 +62,9 @@ double updates_per_index(Draft& draft, const Nest& nest) {
 }
 
 std::int64_t copies_for(Draft& draft, const Nest& nest, double updates) {
-  if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) return 1;
+  if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
+      lacks_identity(*nest.combiner))
+    return 1;
   std::vector<Expr> extents;
   for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
     for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());

@@ -7,6 +7,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
+#include "ir/linear.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
 #include "schedule/primitives/primitives.h"
@@ -39,6 +40,23 @@ std::optional<Expr> marker_for(const Plan& plan, NestId id, const Expr& load) {
   return std::nullopt;
 }
 
+/// Adds the pure axes that must stand still for the load's indices to be linear. False if no such
+/// axes will do.
+bool freeze_axes(const Nest& nest, const Expr& load, std::vector<Expr>& frozen) {
+  if (load->needs_guard) return false;
+  for (const Expr& index : load->operands) {
+    if (!index->is_index || index->reads_memory) return false;
+    for (const Term& term : Linear::of(index).terms) {
+      if (term.atom->op == Op::Var) continue;
+      for (const Expr& axis : free_variables(term.atom)) {
+        if (position(nest.axis_variables(), axis) < 0) return false;
+        frozen.push_back(axis);
+      }
+    }
+  }
+  return true;
+}
+
 /// Computes the copy's source as it is copied, if that is cheaper than a launch of its own.
 void inline_source(Draft& draft, NestId copy, double copies) {
   const Plan& plan = draft.plan();
@@ -63,16 +81,21 @@ std::optional<Contraction> Contraction::of(Draft& draft, NestId id) {
   if (!nest.reduces() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
       draft.points(nest.reduce_axes) < least_depth)
     return std::nullopt;
-  Contraction found{id, Profile(draft, Workspace::whole(plan, id), false), {}};
+  Contraction found{id, Profile(draft, Workspace::whole(plan, id), false), {}, {}};
   const Profile& profile = found.profile;
-  for (const Access& read : profile.reads) {
+  std::vector<Access> streamed = profile.reads;
+  // The others stay in registers.
+  std::erase_if(streamed, [&](const Access& read) {
+    return profile.points([&](std::size_t d) { return !profile.is_pure(d) && read.moves(d); }) == 1;
+  });
+  for (const Access& read : streamed) {
+    if (!freeze_axes(nest, read.load, found.frozen)) return std::nullopt;
+  }
+  for (const Access& read : streamed) {
     const double reuse =
-        profile.points([&](std::size_t d) { return profile.is_pure(d) && !read.moves(d); });
+        profile.points([&](std::size_t d) { return found.is_tiled(d) && !read.moves(d); });
     const std::optional<Expr> marker = marker_for(plan, id, read.load);
-    if (reuse < least_reuse) return std::nullopt;
-    if (profile.points([&](std::size_t d) { return !profile.is_pure(d) && read.moves(d); }) == 1)
-      continue;  // It stays in a register.
-    if (!marker || !has_linear_indices(read.load)) return std::nullopt;
+    if (reuse < least_reuse || !marker) return std::nullopt;
     found.operands.push_back({read, *marker});
   }
   constexpr std::size_t most_operands = 4;

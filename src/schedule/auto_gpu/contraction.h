@@ -17,9 +17,16 @@ struct Contraction {
   NestId id;
   Profile profile;  ///< With a dimension for each axis.
   std::vector<Operand> operands;
+  /// The pure axes that some index is not linear in, such as the head in `K[h // 4, j, k]`. A block
+  /// takes one step of each.
+  std::vector<Expr> frozen;
 
   static std::optional<Contraction> of(Draft& draft, NestId id);
 
+  /// Whether a block may take several steps of the pure dimension `d`.
+  bool is_tiled(std::size_t d) const {
+    return profile.is_pure(d) && ir::position(frozen, profile.dimensions[d].axis) < 0;
+  }
   /// Whether each operand that moves along dimension `d` has just its axis as one index.
   bool is_plain(std::size_t d) const;
   /// The boxes of all operands, for this many steps along each dimension.

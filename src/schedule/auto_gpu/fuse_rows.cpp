@@ -19,6 +19,8 @@ namespace {
 
 /// Longer rows are worth several blocks each, unless there are enough rows for the whole device.
 constexpr double longest_row_for_a_block = 16384;
+/// A root that does more than this many times a reduction's work gains nothing from it being fused.
+constexpr double most_root_work = 4;
 constexpr std::size_t max_members = 8;
 
 bool is_single(const Axis& axis) { return is_const(axis.lo(), 0) && is_const(axis.hi(), 1); }
@@ -43,17 +45,25 @@ class RowGroup {
       if (id != root_ && plan_[id].reduces())
         length_ = std::max(length_, draft_.points(plan_[id].reduce_axes));
     }
+    if (length_ == 0) return false;
+    const double root_length = draft_.points(root) / row_count();
+    const auto last = std::find_if_not(root.axes.rbegin(), root.axes.rend(), is_single);
+    const bool writes_columns =
+        !root.reduces() && root_length > 1 && last->same_as(row_axes(root_).back());
+    if (root_length > most_root_work * length_ || writes_columns) return false;
+    length_ = std::max(length_, root_length);
     const double devices_worth = draft_.target().gpu.value().multiprocessors / 2.0;
-    return length_ > 0 && (length_ <= longest_row_for_a_block || row_count() >= devices_worth);
+    return length_ <= longest_row_for_a_block || row_count() >= devices_worth;
   }
 
   void write() {
     const Nest& root = plan_[root_];
     constexpr double usual_lanes = 4;
     const std::int64_t threads = threads_per_row(draft_, row_count(), length_ / usual_lanes);
-    const std::vector<Axis> rows = row_axes(root_);
-    const std::int64_t rows_per_block =
-        rows.empty() ? 1 : power_of_two_for(draft_.points({rows.back()}), usual_block / threads);
+    const std::int64_t rows_per_block = choose_block_axis(usual_block / threads);
+    propose_row_variants(draft_,
+                         plan_[*std::find_if(members_.begin() + 1, members_.end(),
+                                             [&](NestId id) { return plan_[id].reduces(); })]);
     std::vector<std::string> names;
     for (const NestId id : std::views::reverse(members_)) names.push_back(plan_[id].name);
     draft_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),
@@ -96,6 +106,22 @@ class RowGroup {
   }
 
  private:
+  /// Puts last the innermost row axis that has the most of the `wanted` rows for a block, and
+  /// returns how many that is.
+  std::int64_t choose_block_axis(std::int64_t wanted) {
+    const std::vector<Axis> axes = row_axes(root_);
+    const auto rows_along = [&](const Axis& axis) {
+      return power_of_two_for(draft_.points({axis}), wanted);
+    };
+    const auto best = std::ranges::max_element(axes.rbegin(), axes.rend(), {}, rows_along);
+    for (const NestId id : members_) {
+      std::vector<std::size_t>& rows = rows_.at(id);
+      const auto chosen = rows.end() - 1 - (best - axes.rbegin());
+      std::rotate(chosen, chosen + 1, rows.end());
+    }
+    return rows_along(*best);
+  }
+
   std::vector<Axis> row_axes(NestId id) const {
     std::vector<Axis> axes;
     for (const std::size_t d : rows_.at(id)) axes.push_back(plan_[id].axes[d]);

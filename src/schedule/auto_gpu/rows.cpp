@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
@@ -16,6 +17,9 @@ constexpr std::int64_t shortest_shared_row = 12;
 /// A warp takes a row of up to this many vectors a thread.
 constexpr double vectors_per_thread = 8;
 constexpr std::int64_t unrolled_steps = 4;
+/// With symbolic sizes, fewer rows than this get a version of their own, as do shorter ones.
+constexpr std::int64_t few = 64;
+constexpr std::int64_t many = 1 << 22;
 /// Recomputing is never needed, so this limit is only on the size of the code.
 constexpr double longest_small_reduction = 64;
 
@@ -78,6 +82,30 @@ void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, boo
   } else {
     draft.reorder(id, joined(outside, joined({row.steps}, order)));
   }
+}
+
+void propose_row_variants(Draft& draft, const Nest& reduction) {
+  const auto count = [](const std::vector<Axis>& axes) {
+    Expr product = make_index(1);
+    for (const Axis& axis : axes) product = simplify(product * (axis.hi() - axis.lo()));
+    return product;
+  };
+  const auto propose = [&](const Expr& small, const Expr& large, const std::string& reason) {
+    if (is_const(small) || draft.is_variant()) return;
+    Substitution guesses;
+    for (const auto& [extent, product] : {std::pair(large, many), std::pair(small, few / 4)}) {
+      const std::vector<Expr> sizes = collect({extent}, Op::Var);
+      for (const Expr& size : sizes) {
+        guesses[size] = make_index(std::llround(
+            std::pow(static_cast<double>(product), 1 / static_cast<double>(sizes.size()))));
+      }
+    }
+    draft.variants.push_back({small < few, std::move(guesses), reduction.name + reason});
+  };
+  const Expr rows = count(reduction.axes);
+  const Expr length = count(reduction.reduce_axes);
+  if (!is_const(length)) propose(rows, length, " may have few results.");
+  propose(length, rows, " may reduce few elements to each.");
 }
 
 void absorb_small_producers(Draft& draft, NestId id) {

@@ -28,6 +28,10 @@ RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role,
 /// then the row's. A long sum gets a loop of rounds before them all.
 void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, bool is_fixed);
 
+/// Where sizes are symbolic, asks for versions of the program for few rows of this reduction, and
+/// for short ones.
+void propose_row_variants(Draft& draft, const Nest& reduction);
+
 /// Has each thread compute for itself the small reductions that it alone reads.
 void absorb_small_producers(Draft& draft, NestId id);
 

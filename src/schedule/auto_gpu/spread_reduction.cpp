@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/simplify.h"
 #include "schedule/auto_gpu/rows.h"
 #include "schedule/auto_gpu/rules.h"
 #include "schedule/axis_ranges.h"
@@ -19,8 +18,8 @@ constexpr double least_steps = 8;
 /// Fewer parts would not pay for the second launch.
 constexpr std::int64_t least_parts = 4;
 constexpr std::int64_t most_parts = 1024;
-/// With symbolic sizes, fewer results than this get a version of their own, as do shorter rows.
-constexpr std::int64_t few = 64;
+/// A range that varies is taken to be short, and gets this many threads unless results are few.
+constexpr std::int64_t threads_per_range = 8;
 
 class Spreader {
  public:
@@ -37,7 +36,7 @@ class Spreader {
   void run() {
     if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return spread_ragged();
     const NestId whole = id_;
-    if (may_factor_) propose_variants();
+    if (may_factor_) propose_row_variants(draft_, nest());
     if (reduces_along_rows(profile_)) {
       spread_rows();
     } else {
@@ -163,9 +162,14 @@ class Spreader {
   void spread_ragged() {
     Loops reduce = loops_of(profile_, Role::Reduce);
     const bool along_rows = reduces_along_rows(profile_);
-    const bool is_shared = reduce.size() == 1 && (along_rows || results_ < threads_to_fill(draft_));
-    constexpr std::int64_t threads_per_range = 8;
-    const std::int64_t sharing = is_shared ? threads_per_range : 1;
+    const double spare = threads_to_fill(draft_) / results_;
+    const bool is_shared = along_rows || spare > 1;
+    // Along columns, a block keeps enough results to read whole sectors.
+    const std::int64_t most =
+        along_rows ? usual_block : usual_block / power_of_two_for(results_, 8);
+    const std::int64_t sharing =
+        is_shared ? std::max(power_of_two_for(spare / threads_per_range, most), threads_per_range)
+                  : 1;
     draft_.explain("The ranges of {} vary; {} to each.", nest().name,
                    is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
     const bool shares_x = is_shared && along_rows;
@@ -176,29 +180,6 @@ class Spreader {
                                    ? split_off(draft_, id_, reduce.front(), sharing, "thread")
                                    : partition(reduce.front(), sharing, "thread");
     bind_loop(draft_, id_, thread, shares_x ? LoopKind::ThreadX : LoopKind::ThreadY);
-  }
-
-  void propose_variants() {
-    std::array<Expr, 2> counts{make_index(1), make_index(1)};
-    for (const Dimension& dimension : profile_.dimensions) {
-      Expr& count = counts[dimension.role == Role::Pure ? 0 : 1];
-      count = simplify(count * dimension.exact_extent);
-    }
-    const auto propose = [&](const Expr& small, const Expr& large, const std::string& reason) {
-      if (is_const(small) || draft_.is_variant()) return;
-      constexpr double usual_elements = 1 << 22;
-      Substitution guesses;
-      const std::vector<Expr> others = collect({large}, Op::Var);
-      const std::vector<Expr> sizes = collect({small}, Op::Var);
-      const auto each = [](double product, const std::vector<Expr>& factors) {
-        return make_index(std::llround(std::pow(product, 1 / static_cast<double>(factors.size()))));
-      };
-      for (const Expr& size : others) guesses[size] = each(usual_elements, others);
-      for (const Expr& size : sizes) guesses[size] = each(few / 4.0, sizes);
-      draft_.variants.push_back({small < few, std::move(guesses), reason});
-    };
-    if (!has_fixed_length_) propose(counts[0], counts[1], nest().name + " may have few results.");
-    propose(counts[1], counts[0], nest().name + " may reduce few elements to each.");
   }
 
   Draft& draft_;

@@ -12,10 +12,14 @@ namespace {
 constexpr double results_per_block = 64 * 64;
 /// A part of the reduction has at least this many steps, to pay for storing its results.
 constexpr std::int64_t least_part = 512;
+constexpr std::int64_t parts_worth_a_launch = 4;
+/// Parts cannot run on tensor cores, but this many of them are faster all the same.
+constexpr std::int64_t parts_worth_tensor_cores = 32;
 
 /// Where results are too few for the device, gives runs of the outermost reduce loop results of
 /// their own. Returns the nest that computes those.
-std::optional<NestId> factor_depth(Draft& draft, const Contraction& contraction) {
+std::optional<NestId> factor_depth(Draft& draft, const Contraction& contraction,
+                                   std::int64_t least_parts) {
   const Nest& nest = draft.plan()[contraction.id];
   const Dimension outermost = dimensions_of(contraction.profile, Role::Reduce).front();
   const double blocks = std::max(draft.points(nest.axes) / results_per_block, 1.0);
@@ -23,7 +27,6 @@ std::optional<NestId> factor_depth(Draft& draft, const Contraction& contraction)
   const double depth = draft.points(nest.reduce_axes);
   const std::int64_t parts =
       power_of_two_for(std::min(idle, depth / least_part / 2), outermost.extent);
-  constexpr std::int64_t least_parts = 4;
   if (!contraction.profile.is_fixed() || parts < least_parts) return std::nullopt;
 
   draft.explain("{} has few results, so {} blocks share each.", nest.name, parts);
@@ -38,8 +41,9 @@ std::optional<NestId> factor_depth(Draft& draft, const Contraction& contraction)
 bool tile_contraction(Draft& draft, NestId id) {
   const std::optional<Contraction> contraction = Contraction::of(draft, id);
   if (!contraction) return false;
-  if (tile_on_tensor_cores(draft, *contraction)) return true;
-  const std::optional<NestId> partial = factor_depth(draft, *contraction);
+  std::optional<NestId> partial = factor_depth(draft, *contraction, parts_worth_tensor_cores);
+  if (!partial && tile_on_tensor_cores(draft, *contraction)) return true;
+  if (!partial) partial = factor_depth(draft, *contraction, parts_worth_a_launch);
   if (!partial) return tile_in_registers(draft, *contraction);
 
   // The other rules expect loops in the order of the axes.

@@ -57,7 +57,7 @@ class Search {
       total_bytes_ += std::max<std::int64_t>(static_cast<std::int64_t>(size_of(total.dtype())), 4);
     for (std::size_t d = 0; d < tile_.size(); ++d) {
       const auto ignores = [&](const auto& operand) { return !operand.access.moves(d); };
-      if (profile_.is_pure(d) && !profile_.is_trivial(d) &&
+      if (contraction.is_tiled(d) && !profile_.is_trivial(d) &&
           (std::ranges::any_of(contraction.operands, ignores) || is_written_along(d)))
         dimensions_.push_back(d);
     }

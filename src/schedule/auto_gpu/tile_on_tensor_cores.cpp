@@ -66,7 +66,7 @@ std::optional<Roles> find_roles(const Nest& nest, const Contraction& contraction
   };
   const auto own = [&](std::size_t i) {
     return longest([&](std::size_t d) {
-      return profile.is_pure(d) && !contraction.operands[1 - i].access.moves(d) &&
+      return contraction.is_tiled(d) && !contraction.operands[1 - i].access.moves(d) &&
              index_along(contraction.operands[i].access, profile.dimensions[d]);
     });
   };

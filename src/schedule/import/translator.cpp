@@ -6,6 +6,7 @@
 #include "base/diagnostics.h"
 #include "ir/interval.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/presence.h"
 
 namespace texc::schedule {
 
@@ -55,7 +56,7 @@ void Translator::set_where(const Expr& condition) {
   if (!is_const(condition, 1)) enter_guard(condition, nest_.where);
 }
 
-void Translator::keep(const Reduction& reduction) {
+std::vector<Expr> Translator::keep(const Reduction& reduction) {
   const std::size_t outside = checks_.depth();
   Substitution renamed;
   for (const Axis& axis : reduction.axes) add_axis(axis, nest_.reduce_axes, renamed);
@@ -64,8 +65,14 @@ void Translator::keep(const Reduction& reduction) {
   std::vector<Expr> sources;
   sources.reserve(reduction.sources.size());
   for (const Expr& source : reduction.sources) sources.push_back(translate(rename(source)));
-  nest_.set_reduction(reduction.combiner, std::move(sources));
+  std::shared_ptr<const Combiner> combiner = reduction.combiner;
+  if (lacks_identity(*combiner)) {
+    combiner = with_presence(*combiner);
+    sources.emplace_back(true);
+  }
+  nest_.set_reduction(std::move(combiner), std::move(sources));
   leave_to(outside);
+  return {nest_.totals.begin(), nest_.totals.begin() + std::ssize(reduction.sources)};
 }
 
 Expr Translator::translate(const Expr& e, bool may_keep) {
@@ -128,8 +135,7 @@ Expr Translator::convert_reduction(const Expr& reduce) {
 
   std::vector<Expr> results;
   if (may_keep_ && !nest_.combiner && spans_nest && !is_guarded) {
-    keep(reduction);
-    results = nest_.totals;
+    results = keep(reduction);
   } else {
     results = lift(reduction);
   }
@@ -216,8 +222,7 @@ std::vector<Expr> Translator::lift(Reduction reduction) {
     loads.push_back(make_load(nest.results.back(), indices));
   }
   nest.name = nest.results.front()->name;
-  inner.keep(Reduction::of(substitute(reduction.result(0), renamed)));
-  nest.values = nest.totals;
+  nest.values = inner.keep(Reduction::of(substitute(reduction.result(0), renamed)));
   nest.reset_loops();
   plan_.add(std::move(nest));
   return loads;

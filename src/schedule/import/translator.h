@@ -27,8 +27,8 @@ class Translator {
   void add_axis(const Axis& axis, std::vector<Axis>& list, ir::Substitution& renamed);
   /// Sets the nest's `where`, which guards all that is translated after it.
   void set_where(const Expr& condition);
-  /// Makes `reduction` the nest's own.
-  void keep(const ir::Reduction& reduction);
+  /// Makes `reduction` the nest's own, and returns its results.
+  std::vector<Expr> keep(const ir::Reduction& reduction);
 
   /// With `may_keep`, a reduction in `e` may become the nest's own.
   Expr translate(const Expr& e, bool may_keep = false);

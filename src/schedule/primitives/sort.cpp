@@ -9,6 +9,7 @@
 #include "schedule/axis_ranges.h"
 #include "schedule/guarded.h"
 #include "schedule/import/access_checks.h"
+#include "schedule/presence.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -133,8 +134,14 @@ class Sorter {
     scatter_.axes = fill.axes;
     scatter_.reduce_axes = {update};
     scatter_.where = true;
-    scatter_.set_reduction(scatter_.combiner, Substituter(values)(scatter_.sources));
-    scatter_.values = (*scatter_.combiner)(fill.values, scatter_.totals);
+    // A scatter never uses its reducer's identity, so nothing here may rely on that.
+    std::vector<Expr> sources = Substituter(values)(scatter_.sources);
+    std::vector<Expr> initial = fill.values;
+    sources.emplace_back(true);
+    initial.emplace_back(true);
+    scatter_.set_reduction(with_presence(*scatter_.combiner), std::move(sources));
+    scatter_.values = (*scatter_.combiner)(initial, scatter_.totals);
+    scatter_.values.pop_back();
     scatter_.reset_loops();
   }
 
