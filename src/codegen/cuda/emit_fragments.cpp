@@ -87,7 +87,7 @@ std::string Emitter::fragment_function(const Collective& collective) {
         "wmma.store.d.sync.aligned.row.m16n16k16.shared.f32",
         {to.shared_address(), to.vector(to.inputs, "f", "total", total_registers), "16"}, true);
   }
-  return source_.prelude.use(name, std::move(definition));
+  return source_.prelude.use(name, definition);
 }
 
 }  // namespace texc::codegen::cuda

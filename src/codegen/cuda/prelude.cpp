@@ -199,8 +199,8 @@ std::string Prelude::use(std::string_view name) {
   return use(std::string(name), {});
 }
 
-std::string Prelude::use(const std::string& name, std::string definition) {
-  definitions_.try_emplace(name, std::move(definition));
+std::string Prelude::use(const std::string& name, const std::string& definition) {
+  definitions_.try_emplace(name, definition);
   return "texc::" + name;
 }
 

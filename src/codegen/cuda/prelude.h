@@ -15,7 +15,7 @@ class Prelude {
   /// The qualified name of one of the functions in prelude.cpp.
   std::string use(std::string_view name);
   /// The same for a function that is written on demand.
-  std::string use(const std::string& name, std::string definition);
+  std::string use(const std::string& name, const std::string& definition);
 
   std::string text() const;
 

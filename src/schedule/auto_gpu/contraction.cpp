@@ -143,7 +143,8 @@ double Contraction::blocks(const std::vector<std::int64_t>& tile) const {
 std::vector<std::int64_t> reduce_tile(const Profile& profile, std::int64_t depth) {
   std::vector<std::int64_t> tile(profile.dimensions.size(), 1);
   std::int64_t steps = 1;
-  for (std::size_t d = tile.size(); d-- > 0 && !profile.is_pure(d);) {
+  for (std::size_t d = tile.size(); d-- > 0;) {
+    if (profile.is_pure(d)) break;
     const Dimension& dimension = profile.dimensions[d];
     const bool is_inner = d > 0 && !profile.is_pure(d - 1);
     if (dimension.is_fixed && dimension.extent <= (is_inner ? largest_window : depth) / steps) {

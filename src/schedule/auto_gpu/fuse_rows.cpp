@@ -34,8 +34,8 @@ class RowGroup {
     if (root.scan_axis || (root.reduces() && !is_row_reduction(root_))) return false;
     members_ = {root_};
     // A producer joins once all its readers have, so each newcomer may let in others.
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      for (const Expr& load : plan_.loads(members_[i])) {
+    for (std::size_t searched = 0; searched < members_.size();) {
+      for (const Expr& load : plan_.loads(members_[searched++])) {
         const std::optional<NestId> producer = plan_.producer(buffer_of(load));
         if (producer && members_.size() < max_members && !rows_.contains(*producer))
           try_to_join(*producer);
@@ -61,9 +61,8 @@ class RowGroup {
     constexpr double usual_lanes = 4;
     const std::int64_t threads = threads_per_row(draft_, row_count(), length_ / usual_lanes);
     const std::int64_t rows_per_block = choose_block_axis(usual_block / threads);
-    propose_row_variants(draft_,
-                         plan_[*std::find_if(members_.begin() + 1, members_.end(),
-                                             [&](NestId id) { return plan_[id].reduces(); })]);
+    const auto reduces = [&](NestId id) { return plan_[id].reduces(); };
+    propose_row_variants(draft_, plan_[*std::ranges::find_if(members_, reduces)]);
     std::vector<std::string> names;
     for (const NestId id : std::views::reverse(members_)) names.push_back(plan_[id].name);
     draft_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),

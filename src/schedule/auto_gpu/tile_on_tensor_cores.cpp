@@ -103,7 +103,8 @@ std::vector<std::int64_t> tile_for(const Contraction& contraction, const Roles& 
   std::vector<std::int64_t> tile(profile.dimensions.size(), 1);
   constexpr std::int64_t largest_window = 9;
   std::int64_t window = 1;
-  for (std::size_t d = tile.size(); d-- > 0 && !profile.is_pure(d);) {
+  for (std::size_t d = tile.size(); d-- > 0;) {
+    if (profile.is_pure(d)) break;
     const Dimension& dimension = profile.dimensions[d];
     if (d != roles.depth && dimension.is_fixed && window * dimension.extent <= largest_window)
       window *= tile[d] = dimension.extent;

@@ -20,8 +20,7 @@ Expr before_widening(const Expr& e) {
 std::optional<std::array<Expr, 2>> factors_in(const Expr& e) {
   const Expr product = before_widening(e);
   if (product->op != Op::Mul) return std::nullopt;
-  const std::array factors{before_widening(product->operands[0]),
-                           before_widening(product->operands[1])};
+  std::array factors{before_widening(product->operands[0]), before_widening(product->operands[1])};
   if (factors[0]->op != Op::Load || factors[1]->op != Op::Load) return std::nullopt;
   return factors;
 }

@@ -3,6 +3,7 @@
 // run the epilogue, which gets each fragment back in order through shared memory.
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/diagnostics.h"
 #include "ir/linear.h"
@@ -45,10 +46,8 @@ struct Chain {
 };
 
 Block within(const std::vector<For*>& loops, Block body) {
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    body = block_of(
-        For{(*loop)->variable, (*loop)->begin, (*loop)->end, (*loop)->kind, std::move(body)});
-  }
+  for (const For* loop : std::views::reverse(loops))
+    body = block_of(For{loop->variable, loop->begin, loop->end, loop->kind, std::move(body)});
   return body;
 }
 
