@@ -60,16 +60,17 @@ TEST(CudaRefusals, OfRaces) {
 }
 
 TEST(CudaRefusals, OfWhatExceedsTheDevice) {
-  expect_refusals({{"bind Y.j threadIdx.x", {"extent, m, is not a constant", "split it"}},
-                   {"tile Y.i Y.j 33 32; bind Y.i_inner threadIdx.y; bind Y.j_inner threadIdx.x",
-                    {"at most 1024 threads"}},
-                   {"split Y.j 65; bind Y.j_inner threadIdx.z", {"at most 64"}},
-                   {"bind sparse.k blockIdx.x", {"range of k varies"}},
-                   {"split R.k 20000; compute_at P R.k_outer; scope P shared",
-                    {"80000 bytes of shared memory", "sm_75 may have 65536"}},
-                   {"split R.k 20000; compute_at P R.k_outer", {"bytes of registers", "P takes 80000"}},
-                   {"compute_at P R.i", {"its extent, m, is not a constant"}}},
-                  turing);
+  expect_refusals(
+      {{"bind Y.j threadIdx.x", {"extent, m, is not a constant", "split it"}},
+       {"tile Y.i Y.j 33 32; bind Y.i_inner threadIdx.y; bind Y.j_inner threadIdx.x",
+        {"at most 1024 threads"}},
+       {"split Y.j 65; bind Y.j_inner threadIdx.z", {"at most 64"}},
+       {"bind sparse.k blockIdx.x", {"range of k varies"}},
+       {"split R.k 20000; compute_at P R.k_outer; scope P shared",
+        {"80000 bytes of shared memory", "sm_75 may have 65536"}},
+       {"split R.k 20000; compute_at P R.k_outer", {"bytes of registers", "P takes 80000"}},
+       {"compute_at P R.i", {"its extent, m, is not a constant"}}},
+      turing);
 }
 
 TEST(CudaRefusals, OfWhatHasNoMeaning) {
