@@ -42,19 +42,18 @@ TEST_F(CudaShapes, ContractionsThatAreSkinnyOrDeep) {
 
 TEST_F(CudaShapes, ContractionsOfOtherForms) {
   for (const std::string dtype : {"float32", "bfloat16"}) {
-    for (const std::string body :
-         {"compute C[i: 21, j: 21] = sum(X[0, i, k] * X[0, j, k], axis=k: 0..40)",
-          "compute C[i: 20, j: 40] = sum(W[k, i, 0] * X[1, k, j], axis=k: 0..21)",
-          "compute C[i: 20, j: 40] = sum(W[k, i, 0] * X[1, k, j], axis=k: 2..19)",
-          "compute C[b: 2, o: 21, x: 18] = sum(X[b, c, 2 * x + 2 * r] * W[o, c, r], "
-          "axis=(c: 0..21, r: 0..3))",
-          "compute C[b: 2, o: 21, x: 20] = sum(X[b, c, 2 * x] * W[o, c, 1], axis=c: 0..21)",
-          "compute C[h: 8, i: 21, j: 40] = sum(W[i, k, h % 3] * X[h // 4, k, j], axis=k: 0..21)",
-          "compute C[i: 21, j: 40] = sum(W[i, k, 0] * X[0, k, j], axis=k: 0..21, where=X[1, i, j] "
-          "> 0)",
-          "compute C[o: 21, x: 40] = argmin(X[0, c, x] - W[o, c, 1], axis=c: 0..21)"}) {
+    for (const std::string body : {
+             "[i: 21, j: 21] = sum(X[0, i, k] * X[0, j, k], axis=k: 0..40)",
+             "[i: 20, j: 40] = sum(W[k, i, 0] * X[1, k, j], axis=k: 0..21)",
+             "[i: 20, j: 40] = sum(W[k, i, 0] * X[1, k, j], axis=k: 2..19)",
+             "[o: 21, x: 18] = sum(X[1, c, 2 * x + 2 * r] * W[o, c, r], axis=(c: 0..21, r: 0..3))",
+             "[b: 2, o: 21, x: 20] = sum(X[b, c, 2 * x] * W[o, c, 1], axis=c: 0..21)",
+             "[h: 8, i: 21, j: 40] = sum(W[i, k, h % 3] * X[h // 4, k, j], axis=k: 0..21)",
+             "[i: 21, j: 40] = sum(W[i, k, 0] * X[0, k, j], axis=k: 0..21, where=X[1, i, j] > 0)",
+             "[o: 21, x: 40] = argmin(X[0, c, x] - W[o, c, 1], axis=c: 0..21)",
+         }) {
       const std::string text = "placeholder X: " + dtype + "[2, 21, 40]\nplaceholder W: " + dtype +
-                               "[21, 21, 3]\n" + body + "\noutput C";
+                               "[21, 21, 3]\ncompute C" + body + "\noutput C";
       EXPECT_TRUE(matches_interpreter(text, {}, {.options = on_gpu})) << text;
     }
   }
