@@ -23,8 +23,6 @@ constexpr double longest_row_for_a_block = 16384;
 constexpr double most_root_work = 4;
 constexpr std::size_t max_members = 8;
 
-bool is_single(const Axis& axis) { return is_const(axis.lo(), 0) && is_const(axis.hi(), 1); }
-
 class RowGroup {
  public:
   RowGroup(Draft& draft, NestId root) : draft_(draft), plan_(draft.plan()), root_(root) {}

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
@@ -85,11 +84,6 @@ void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, boo
 }
 
 void propose_row_variants(Draft& draft, const Nest& reduction) {
-  const auto count = [](const std::vector<Axis>& axes) {
-    Expr product = make_index(1);
-    for (const Axis& axis : axes) product = simplify(product * (axis.hi() - axis.lo()));
-    return product;
-  };
   const auto propose = [&](const Expr& small, const Expr& large, const std::string& reason) {
     if (is_const(small) || draft.is_variant()) return;
     Substitution guesses;
@@ -102,8 +96,8 @@ void propose_row_variants(Draft& draft, const Nest& reduction) {
     }
     draft.variants.push_back({small < few, std::move(guesses), reduction.name + reason});
   };
-  const Expr rows = count(reduction.axes);
-  const Expr length = count(reduction.reduce_axes);
+  const Expr rows = exact_points(reduction.axes);
+  const Expr length = exact_points(reduction.reduce_axes);
   if (!is_const(length)) propose(rows, length, " may have few results.");
   propose(length, rows, " may reduce few elements to each.");
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ir/simplify.h"
 #include "schedule/auto_gpu/rules.h"
 #include "schedule/auto_gpu/spreading.h"
 #include "schedule/axis_ranges.h"
@@ -47,8 +46,7 @@ void spread_scatter(Draft& draft, NestId id) {
   };
   draft.reorder(id, joined(joined(names(outer), names(inner)), serial));
   std::int64_t along_x = power_of_two_for(draft.points(inner), usual_block);
-  Expr width = make_index(1);
-  for (const Axis& axis : inner) width = simplify(width * (axis.hi() - axis.lo()));
+  const Expr width = exact_points(inner);
   if (!is_const(width) && !outer.empty()) {
     // Rows of unknown width are often narrow, and threads past their end would idle.
     along_x = std::min(along_x, Gpu::warp);

@@ -30,8 +30,7 @@ std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension,
   Substitution starts;
   for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
     for (const Axis& axis : *axes) {
-      const bool is_single = is_const(axis.lo(), 0) && is_const(axis.hi(), 1);
-      if (is_single || std::ranges::count(dimension.loops, name_of(axis)) > 0)
+      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis)) > 0)
         starts[axis] = axis.lo();
     }
   }
@@ -52,6 +51,12 @@ std::int64_t power_of_two_for(double count, std::int64_t limit) {
   std::int64_t power = 1;
   while (static_cast<double>(power) < count && 2 * power <= limit) power *= 2;
   return power;
+}
+
+Expr exact_points(const std::vector<Axis>& axes) {
+  Expr product = make_index(1);
+  for (const Axis& axis : axes) product = simplify(product * (axis.hi() - axis.lo()));
+  return product;
 }
 
 Loops joined(Loops first, const Loops& second) {

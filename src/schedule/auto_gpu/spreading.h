@@ -21,6 +21,12 @@ double threads_to_fill(const Draft& draft);
 /// The least power of two that is no less than `count`, but at most `limit`.
 std::int64_t power_of_two_for(double count, std::int64_t limit);
 
+inline bool is_single(const Axis& axis) {
+  return ir::is_const(axis.lo(), 0) && ir::is_const(axis.hi(), 1);
+}
+/// The product of the axes' extents.
+Expr exact_points(const std::vector<Axis>& axes);
+
 Loops joined(Loops first, const Loops& second);
 /// The loops of the dimensions that have this role.
 Loops loops_of(const Profile& profile, Role role);
