@@ -66,8 +66,7 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
       const std::size_t first = i * called.size() / units;
       const std::size_t count = (i + 1) * called.size() / units - first;
       objects[i] = compile_unit(program, std::span(called).subspan(first, count), i + 1 == units,
-                                Machine(options.cpu, machine.target().threads, options.triple),
-                                Machine::Output::Object);
+                                Machine(machine), Machine::Output::Object);
     });
   }
 

@@ -3,6 +3,9 @@
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/EPCDynamicLibrarySearchGenerator.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#if LLVM_VERSION_MAJOR >= 21
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+#endif
 
 #include "base/diagnostics.h"
 #include "codegen/llvm/machine.h"
@@ -20,11 +23,16 @@ T checked(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
+/// It links on the calling thread: a host that lends its own threads is promised no others.
+std::unique_ptr<llvm::orc::ExecutorProcessControl> this_process() {
+  return checked(llvm::orc::SelfExecutorProcessControl::Create(
+      nullptr, std::make_unique<llvm::orc::InPlaceTaskDispatcher>()));
+}
+
 /// A session per kernel costs little, and kernels then share nothing: ending it frees everything.
 class LoadedObject {
  public:
-  LoadedObject()
-      : session_(checked(llvm::orc::SelfExecutorProcessControl::Create())), linker_(session_) {
+  LoadedObject() : session_(this_process()), linker_(session_) {
     // A failure also comes back from the look-up, and the library must not print.
     session_.setErrorReporter(llvm::consumeError);
   }

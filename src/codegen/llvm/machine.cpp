@@ -24,6 +24,15 @@ using llvm::Triple;
 
 Triple host_triple() { return Triple(llvm::sys::getProcessTriple()); }
 
+/// From version 21 on, LLVM takes a triple as an object and not as text.
+auto for_llvm(const Triple& triple) {
+#if LLVM_VERSION_MAJOR >= 21
+  return triple;
+#else
+  return triple.str();
+#endif
+}
+
 Triple triple_named(const std::string& name) {
   if (name.empty()) return host_triple();
   const Triple triple(Triple::normalize(name));
@@ -58,7 +67,7 @@ const llvm::Target& back_end_for(const Triple& triple) {
   static std::mutex registry;
   const std::scoped_lock lock(registry);
   std::string error;
-  const auto find = [&] { return llvm::TargetRegistry::lookupTarget(triple.str(), error); };
+  const auto find = [&] { return llvm::TargetRegistry::lookupTarget(for_llvm(triple), error); };
   if (find() == nullptr && triple.getArch() == host_triple().getArch()) {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
@@ -87,20 +96,31 @@ const Cpu& host_cpu() {
   return host;
 }
 
-void check_cpu_name(const llvm::Target& target, const std::string& triple, const std::string& cpu) {
-  const std::unique_ptr<llvm::MCSubtargetInfo> generic(
-      target.createMCSubtargetInfo(triple, "", ""));
-  if (!generic->isCPUStringValid(cpu)) {
+std::unique_ptr<llvm::TargetMachine> create(const Triple& triple, const Cpu& cpu) {
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // Lowering has chosen what to fuse.
+  return std::unique_ptr<llvm::TargetMachine>(back_end_for(triple).createTargetMachine(
+      for_llvm(triple), cpu.name, cpu.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      llvm::CodeGenOptLevel::Less));
+}
+
+/// Given a name that it does not know, LLVM would only print a warning.
+std::unique_ptr<llvm::TargetMachine> create_named(const Triple& triple, const std::string& cpu) {
+  auto oldest = create(triple, {triple.isX86() ? "x86-64" : "generic"});
+  if (cpu.empty() || cpu == Machine::oldest_cpu) return oldest;
+  if (const llvm::MCSubtargetInfo& all = *oldest->getMCSubtargetInfo();
+      !all.isCPUStringValid(cpu)) {
     std::vector<std::string> names;
-    for (const auto& known : generic->getAllProcessorDescriptions()) names.emplace_back(known.Key);
+    for (const auto& known : all.getAllProcessorDescriptions()) names.emplace_back(known.Key);
     const std::string near = suggestion(cpu, names);
     throw Error("there is no CPU called " + cpu,
                 near.empty() ? "the CPUs are " + listed(names, "and") : near);
   }
-  const std::unique_ptr<llvm::MCSubtargetInfo> named(target.createMCSubtargetInfo(triple, cpu, ""));
-  if (named->getTargetTriple().isX86() && !named->checkFeatures("+64bit")) {
+  auto named = create(triple, {cpu});
+  if (triple.isX86() && !named->getMCSubtargetInfo()->checkFeatures("+64bit")) {
     fail("the CPU {} cannot run 64-bit code", cpu);
   }
+  return named;
 }
 
 ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
@@ -131,23 +151,17 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
 
 Machine::Machine(const std::string& cpu, int threads, const std::string& triple) {
   const Triple system = triple_named(triple);
-  const llvm::Target& back_end = back_end_for(system);
   const bool is_host =
       system.getArch() == host_triple().getArch() && (cpu.empty() || cpu == "native");
-  Cpu chosen = is_host ? host_cpu() : Cpu{cpu};
-  if (!is_host && (cpu.empty() || cpu == oldest_cpu)) {
-    chosen.name = system.isX86() ? "x86-64" : "generic";
-  } else if (!is_host) {
-    check_cpu_name(back_end, system.str(), cpu);
-  }
-  llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // Lowering has chosen what to fuse.
-  machine_.reset(back_end.createTargetMachine(system.str(), chosen.name, chosen.features, options,
-                                              llvm::Reloc::PIC_, llvm::CodeModel::Small,
-                                              llvm::CodeGenOptLevel::Less));
+  machine_ = is_host ? create(system, host_cpu()) : create_named(system, cpu);
   target_ = describe(*machine_->getMCSubtargetInfo(), is_host);
   target_.threads = threads;
 }
+
+Machine::Machine(const Machine& other)
+    : machine_(create(other.machine_->getTargetTriple(),
+                      {other.target_.cpu, other.machine_->getTargetFeatureString().str()})),
+      target_(other.target_) {}
 
 Machine::~Machine() = default;
 Machine::Machine(Machine&&) noexcept = default;
@@ -198,7 +212,7 @@ std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Ou
   llvm::LLVMContext context;
   context.setDiscardValueNames(output != Output::Llvm);
   llvm::Module module("texc", context);
-  module.setTargetTriple(machine_->getTargetTriple().str());
+  module.setTargetTriple(for_llvm(machine_->getTargetTriple()));
   module.setDataLayout(machine_->createDataLayout());
   emit(module);
 

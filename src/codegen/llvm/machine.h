@@ -30,6 +30,8 @@ class Machine {
   Machine(const std::string& cpu, int threads, const std::string& triple = {});
   ~Machine();
   Machine(Machine&&) noexcept;
+  /// One serves one thread at a time, and its copy may serve another.
+  Machine(const Machine& other);
 
   const ir::Target& target() const { return target_; }
   /// "x86_64" or "aarch64", and whether that is not this machine's.
