@@ -8,7 +8,7 @@ install(TARGETS texc EXPORT texc
 install(DIRECTORY include/texc TYPE INCLUDE COMPONENT texc_development)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/texc)
-write_basic_package_version_file(texcConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(texcConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 # A host needs no other package, so the list of targets is the whole configuration.
 install(EXPORT texc NAMESPACE texc:: FILE texcConfig.cmake
   DESTINATION ${package_folder} COMPONENT texc_development)

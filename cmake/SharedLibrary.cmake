@@ -18,7 +18,8 @@ add_custom_command(OUTPUT ${exports}
 target_sources(texc PRIVATE ${exports})
 
 set_target_properties(texc PROPERTIES
-  SOVERSION ${PROJECT_VERSION_MAJOR}
+  # A minor release may add fields to public structs, so a host must be compiled again for it.
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${exports})
 target_link_options(texc PRIVATE

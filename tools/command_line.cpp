@@ -145,10 +145,10 @@ void add_lower(CLI::App& app, Request& request) {
                                 "  texc lower matmul.te --schedule none\n"
                                 "  texc lower matmul.te --size n=512 l=512 m=512 --emit schedule");
   add_choice(lower, "--emit", request.form,
-             {{"ir", Form::Loops},
+             {{"ir", Form::Ir},
               {"schedule", Form::Schedule},
               {"llvm", Form::Llvm},
-              {"asm", Form::Assembly},
+              {"asm", Form::Asm},
               {"cuda", Form::Cuda},
               {"ptx", Form::Ptx},
               {"dot", Form::Dot}},
@@ -257,7 +257,7 @@ void check_command(const CLI::App& app, const std::string& word) {
 /// Flags that have a meaning for one target only choose it, unless --target has.
 void settle_target(const CLI::App& command, Request& request) {
   const bool emits_cuda = request.form == Form::Cuda || request.form == Form::Ptx;
-  const bool emits_llvm = request.form == Form::Llvm || request.form == Form::Assembly;
+  const bool emits_llvm = request.form == Form::Llvm || request.form == Form::Asm;
   if (emits_cuda || !request.arch.empty()) {
     if (command.count("--target") > 0 && request.target == Device::Cpu) {
       throw UsageError("--arch, --emit cuda and --emit ptx are for --target cuda, not cpu");

@@ -32,7 +32,7 @@ struct Request {
   Scheduling scheduling = Scheduling::FromFile;
   bool time_passes = false;
 
-  Form form = Form::Loops;
+  Form form = Form::Ir;
 
   Files inputs;
   /// The files of `inputs` that have been read. A pipe can be read only once.

@@ -5,7 +5,6 @@
 // A call of such a kernel runs on the device that holds its arguments, and returns once its work is
 // queued. The host's own device memory is passed as a `View` with `Device::Cuda`.
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -39,9 +38,6 @@ Array to_host(const View& source);
 /// that texc has used. Throws an `Error` if one of this thread's calls has failed since the last
 /// synchronisation, as by an index out of range.
 void synchronize();
-
-/// How long the default device takes over what `work` queues, by the device's own clock.
-double milliseconds_of(const std::function<void()>& work);
 
 /// While one lives, this thread's calls and copies go to `stream`, a `cudaStream_t` or `CUstream`
 /// of the host's, rather than to the default stream. Scopes nest.

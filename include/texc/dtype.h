@@ -7,7 +7,7 @@
 
 namespace texc {
 
-/// The type of a tensor's elements.
+/// The type of a tensor's elements. Each is also a name of its own, such as `texc::Float32`.
 enum class DType : std::uint8_t {
   Bool,
   Int8,
@@ -34,10 +34,11 @@ std::optional<DType> parse_dtype(std::string_view name);
 /// Bytes per element.
 std::size_t size_of(DType dtype);
 
+/// The kinds of type. `Bool` is of none.
 constexpr bool is_signed_integer(DType dtype) { return dtype >= Int8 && dtype <= Int64; }
 constexpr bool is_unsigned_integer(DType dtype) { return dtype >= UInt8 && dtype <= UInt64; }
 constexpr bool is_integer(DType dtype) { return dtype >= Int8 && dtype <= UInt64; }
 constexpr bool is_float(DType dtype) { return dtype >= Float16 && dtype <= Float64; }
-constexpr bool is_complex(DType dtype) { return dtype >= Complex64; }
+constexpr bool is_complex(DType dtype) { return dtype == Complex64 || dtype == Complex128; }
 
 }  // namespace texc

@@ -5,11 +5,11 @@
 
 namespace texc {
 
-/// A place in a source file. `line` and `column` count from 1; line 0 means unknown.
+/// A place in a source file.
 struct SourceLocation {
-  std::string file;
-  int line = 0;
-  int column = 0;
+  std::string file;  ///< Its name, as messages show it.
+  int line = 0;      ///< From 1; 0 means unknown.
+  int column = 0;    ///< From 1, in characters.
   std::string text;  ///< The whole line, shown above the caret.
 };
 
@@ -31,15 +31,19 @@ class SourceScope {
   const SourceScope* outer_;
 };
 
-/// A mistake in a program, a schedule or the data. `what()` is the whole report: location, message,
-/// source line, caret and note, as far as they are known.
+/// A mistake in a program, a schedule or the data; or a lack, such as of memory or of a GPU.
+/// `what()` is the whole report: location, message, source line, caret and note, as far as they are
+/// known.
 class Error : public std::runtime_error {
  public:
   explicit Error(std::string message, std::string note = {},
                  SourceLocation location = SourceScope::current());
 
+  /// What is wrong.
   const std::string& message() const { return message_; }
-  const std::string& note() const { return note_; }  ///< How to mend it; may be empty.
+  /// How to mend it; may be empty.
+  const std::string& note() const { return note_; }
+  /// Where the program's text has it, if it has a text.
   const SourceLocation& location() const { return location_; }
 
  private:

@@ -21,7 +21,9 @@ class Expr {
  public:
   /// No expression: the default of optional arguments.
   Expr() = default;
+  /// A `bool` constant.
   Expr(bool value);
+  /// Literals. One that meets no typed operand is `int64` or `float32`.
   template <std::signed_integral T>
   Expr(T value) : Expr(signed_literal(value)) {}
   template <std::unsigned_integral T>
@@ -39,12 +41,14 @@ class Expr {
     if (node_ != nullptr) release(node_);
   }
 
+  /// Whether this holds an expression.
   bool defined() const { return node_ != nullptr; }
+  /// The type of its value.
   DType dtype() const;
   /// Whether both are the same expression. `==` builds a comparison instead.
   bool same_as(const Expr& other) const { return node_ == other.node_; }
 
-  /// The compiler's view of the expression; opaque to users.
+  /// Internal.
   const ir::Node* operator->() const { return node_; }
 
  private:
@@ -74,6 +78,7 @@ Expr cast(const Expr& x, DType dtype);
 /// Only the chosen side is evaluated: the other may read out of range.
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 
+/// Arithmetic, in the narrowest type that holds both operands. Integers wrap.
 Expr operator-(const Expr& x);
 Expr operator+(const Expr& a, const Expr& b);
 Expr operator-(const Expr& a, const Expr& b);
@@ -84,6 +89,7 @@ Expr operator/(const Expr& a, const Expr& b);
 Expr floordiv(const Expr& a, const Expr& b);
 Expr operator%(const Expr& a, const Expr& b);
 
+/// Comparisons, which give a `bool` expression. With NaN, only `!=` holds.
 Expr operator==(const Expr& a, const Expr& b);
 Expr operator!=(const Expr& a, const Expr& b);
 Expr operator<(const Expr& a, const Expr& b);
@@ -91,7 +97,7 @@ Expr operator<=(const Expr& a, const Expr& b);
 Expr operator>(const Expr& a, const Expr& b);
 Expr operator>=(const Expr& a, const Expr& b);
 
-/// `b` is evaluated only where `a` does not decide the result.
+/// Logic on bools. `b` is evaluated only where `a` does not decide the result.
 Expr operator&&(const Expr& a, const Expr& b);
 Expr operator||(const Expr& a, const Expr& b);
 Expr operator!(const Expr& x);

@@ -27,8 +27,8 @@ class Kernel {
  public:
   /// An input or an output.
   struct Parameter {
-    std::string name;
-    DType dtype;
+    std::string name;                ///< That of its tensor.
+    DType dtype;                     ///< The type that the argument must have.
     std::vector<std::string> shape;  ///< Each extent as the program spells it, such as "2 * n".
   };
 
@@ -38,6 +38,7 @@ class Kernel {
   /// The same, into new arrays.
   std::vector<Array> run(List<View> inputs, const Sizes& sizes = {}) const;
 
+  /// What it takes and gives, in the order of a call.
   std::vector<Parameter> inputs() const;
   std::vector<Parameter> outputs() const;
   /// The names of its symbolic sizes, those that are compiled in too.
@@ -48,11 +49,10 @@ class Kernel {
   std::vector<std::vector<std::int64_t>> output_shapes(List<View> inputs,
                                                        const Sizes& sizes = {}) const;
 
-  /// The compiler's view of the kernel; opaque to users.
+  /// Internal: `build` makes kernels.
   explicit Kernel(std::shared_ptr<const runtime::Executable> executable,
                   std::shared_ptr<const stored::Origin> origin = nullptr)
       : executable_(std::move(executable)), origin_(std::move(origin)) {}
-  const std::shared_ptr<const runtime::Executable>& executable() const { return executable_; }
   const std::shared_ptr<const stored::Origin>& origin() const { return origin_; }
 
  private:
@@ -60,13 +60,17 @@ class Kernel {
   std::shared_ptr<const stored::Origin> origin_;
 };
 
+/// The settings of `build`. Give them by name, in this order: `{.sizes = {{"n", 8}}, .threads =
+/// 1}`.
 struct BuildOptions {
   /// Without one, texc schedules the program itself.
   std::optional<Schedule> schedule = std::nullopt;
   /// Symbolic sizes to compile in as constants.
   Sizes sizes = {};
+  /// Where the kernel runs, and so where its arguments must be.
   Device target = Device::Cpu;
-  /// The CPU to compile for, by LLVM's name, such as "haswell"; by default this one.
+  /// The CPU to compile for, by LLVM's name, such as "haswell"; by default the one that the
+  /// environment variable TEXC_CPU names, or else this one.
   std::string cpu = {};
   /// The system to compile for, such as "aarch64-linux-gnu"; by default this one. Code for another
   /// can be shown by `lower` and built ahead of time, and its `cpu` is by default the oldest.
@@ -83,7 +87,8 @@ struct BuildOptions {
   /// Whether the kernel keeps its program, which saving it needs. That keeps the program's
   /// constants alive too, beside any rearranged copies that the code reads.
   bool savable = true;
-  /// If set, receives the name and the milliseconds of each step of the compiler.
+  /// If set, receives the name and the milliseconds of each step of the compiler. The steps
+  /// differ between releases.
   std::function<void(std::string_view pass, double milliseconds)> on_pass = {};
   /// If set, is told on the calling thread how many parts of a large program have been compiled.
   std::function<void(int done, int total)> on_progress = {};
@@ -95,20 +100,20 @@ struct BuildOptions {
 Kernel build(std::vector<Tensor> inputs, std::vector<Tensor> outputs,
              const BuildOptions& options = {});
 
-/// The forms in which `lower` shows a program.
+/// The forms in which `lower` shows a program, as `texc lower --emit` does.
 enum class Form : std::uint8_t {
-  Loops,     ///< The loop nests.
+  Ir,        ///< The loop nests.
   Schedule,  ///< The schedule, as text for a `.te` file, with the reasons for automatic choices.
   Dot,       ///< The stages and their fusion, for Graphviz.
   Llvm,      ///< LLVM IR, after optimisation.
-  Assembly,  ///< The machine code.
+  Asm,       ///< The machine code.
   Cuda,      ///< CUDA C.
   Ptx,       ///< What NVRTC makes of that.
 };
 
-/// What `build` makes of a program, as text.
+/// What `build` makes of a program, as text for people to read.
 std::string lower(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
-                  const BuildOptions& options = {}, Form form = Form::Loops);
+                  const BuildOptions& options = {}, Form form = Form::Ir);
 
 /// Evaluates a program straight from its definition, slowly. This is the reference for what every
 /// compiled kernel computes.

@@ -13,6 +13,7 @@ Expr clamp(const Expr& x, const Expr& low, const Expr& high);
 Expr abs(const Expr& x);
 /// -1, 0 or 1; NaN stays NaN.
 Expr sign(const Expr& x);
+/// Tests that give a `bool`. An integer is finite.
 Expr isnan(const Expr& x);
 Expr isinf(const Expr& x);
 Expr isfinite(const Expr& x);

@@ -21,6 +21,7 @@ struct NodeReading;
 class ExpressionWriter;
 }  // namespace onnx_io
 
+/// The settings of `load_onnx`.
 struct OnnxOptions {
   /// Arrays that the model is to be called with, by the input's name; any may be left out. Their
   /// shapes fix the symbolic sizes. An input that has a default, or whose value decides a shape,
@@ -54,6 +55,7 @@ class OnnxNode {
   /// The counts include optional inputs and outputs that are left out before others.
   std::size_t input_count() const;
   std::size_t output_count() const;
+  /// An input by position. One that the node leaves out is an error to ask for.
   bool has_input(std::size_t index) const;
   const Tensor& input(std::size_t index) const;
   /// The elements of an input that decides a shape: constants, or expressions of symbolic sizes.
@@ -74,7 +76,7 @@ class OnnxNode {
   Tensor apply(std::string_view op, const std::vector<Tensor>& inputs,
                const Attributes& attributes = {}) const;
 
-  /// The loader's view of the node; opaque to users.
+  /// Internal.
   explicit OnnxNode(onnx_io::NodeReading& reading) : reading_(&reading) {}
   onnx_io::NodeReading& reading() const { return *reading_; }
 
@@ -120,7 +122,7 @@ class OnnxGraph {
   /// own domain, "", and version 1 of each other that it uses.
   void require_opset(const std::string& domain, int version);
 
-  /// The saver's view of the graph; opaque to users.
+  /// Internal.
   explicit OnnxGraph(onnx_io::ExpressionWriter& writer) : writer_(&writer) {}
 
  private:

@@ -26,8 +26,9 @@ struct OperatorCall;
 /// type. The default value is "none".
 struct Attribute {
   using Value = std::variant<std::monostate, Expr, std::vector<Expr>, std::string, DType>;
-  Value value;
+  Value value;  ///< What it holds. An operator reads it through `Call`.
 
+  /// It converts from each kind of value.
   Attribute() = default;
   template <typename T>
     requires std::is_arithmetic_v<T> || std::derived_from<T, Expr>
@@ -47,15 +48,16 @@ using Attributes = std::vector<std::pair<std::string, Attribute>>;
 /// One use of an operator, as its functions see it. The attributes are already checked.
 class Call {
  public:
+  /// The tensors that it is given: all, or one.
   const std::vector<Tensor>& inputs() const;
   const Tensor& input(std::size_t index) const;
 
   /// Whether the attribute is other than "none".
   bool has(std::string_view attribute) const;
+  /// The value of an attribute, by the function for its `Operator::Parameter::Kind`.
   bool flag(std::string_view attribute) const;
   std::int64_t integer(std::string_view attribute) const;
   std::vector<std::int64_t> integers(std::string_view attribute) const;
-  /// A literal, which takes the type of the operand that it meets.
   Expr number(std::string_view attribute) const;
   Expr size(std::string_view attribute) const;
   Shape sizes(std::string_view attribute) const;
@@ -71,7 +73,7 @@ class Call {
   void require(const Expr& condition, std::string_view message,
                const std::vector<Expr>& values = {}) const;
 
-  /// The compiler's view of the call; opaque to users.
+  /// Internal.
   explicit Call(std::shared_ptr<const ir::OperatorCall> record) : record_(std::move(record)) {}
   const ir::OperatorCall& record() const { return *record_; }
 
@@ -83,18 +85,32 @@ class Call {
 struct Operator {
   /// An attribute that the operator takes. One integer or size passes for a list of one.
   struct Parameter {
-    enum class Kind : std::uint8_t { Flag, Integer, Integers, Number, Size, Sizes, Text, Type };
-    std::string name;
-    Kind kind;
+    /// What it accepts.
+    enum class Kind : std::uint8_t {
+      Flag,      ///< A bool.
+      Integer,   ///< A constant.
+      Integers,  ///< A list of those.
+      Number,    ///< A literal, which takes the type of the operand that it meets.
+      Size,      ///< An integer expression of constants and symbolic sizes.
+      Sizes,     ///< A list of those.
+      Text,      ///< A string.
+      Type,      ///< A `DType`.
+    };
+    std::string name;  ///< An identifier.
+    Kind kind;         ///< A value of another kind is an error.
     /// Without one, the caller must give the attribute.
     std::optional<Attribute> fallback = std::nullopt;
   };
 
+  /// An identifier, by which `apply_operator`, `let` and Python's `ops` find it.
   std::string name;
+  /// One line for `texc ops`.
   std::string summary;
   /// The tensors' names. The last ones may be optional, "bias?", or one or more, "parts...".
   std::vector<std::string> inputs;
+  /// Its settings, in the order in which they may be given by position.
   std::vector<Parameter> attributes;
+  /// Makes the stages, and returns the results.
   std::function<std::vector<Tensor>(const Call&)> define;
 
   /// Replaces the derived gradient. Given the results and the gradient of each, it returns that of

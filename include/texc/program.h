@@ -12,9 +12,9 @@ namespace texc {
 
 /// What a file defines: the arguments of `build`. Each tensor has the name that the file gives it.
 struct Program {
-  std::vector<Tensor> inputs;
-  std::vector<Tensor> outputs;
-  std::optional<Schedule> schedule = std::nullopt;
+  std::vector<Tensor> inputs;                       ///< The placeholders, in the order of a call.
+  std::vector<Tensor> outputs;                      ///< The results, likewise.
+  std::optional<Schedule> schedule = std::nullopt;  ///< Its own, for `BuildOptions::schedule`.
 };
 
 /// The program that `text` defines in the `.te` language. Errors, now and in `build`, point into it

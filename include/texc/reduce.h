@@ -17,11 +17,13 @@ struct ReducerDefinition;
 /// An `int64` variable with its range, `lo() <= axis < hi()`.
 class Axis : public Expr {
  public:
-  Axis(Expr variable, Expr lo, Expr hi)
-      : Expr(std::move(variable)), lo_(std::move(lo)), hi_(std::move(hi)) {}
-
+  /// Its first value, and the one after its last.
   const Expr& lo() const { return lo_; }
   const Expr& hi() const { return hi_; }
+
+  /// Internal: `reduce_axis` and `axis` make axes.
+  Axis(Expr variable, Expr lo, Expr hi)
+      : Expr(std::move(variable)), lo_(std::move(lo)), hi_(std::move(hi)) {}
 
  private:
   Expr lo_;
@@ -49,7 +51,7 @@ class Reducer {
   std::vector<Expr> operator()(const std::vector<Expr>& values, const Axes& axes,
                                const Expr& where = {}) const;
 
-  /// The compiler's view of the reducer; opaque to users.
+  /// Internal: `comm_reducer` makes reducers.
   using Builtin = const ir::ReducerDefinition& (*)();
   constexpr explicit Reducer(Builtin builtin) : builtin_(builtin) {}
   explicit Reducer(std::shared_ptr<const ir::ReducerDefinition> own) : own_(std::move(own)) {}
@@ -60,7 +62,9 @@ class Reducer {
   std::shared_ptr<const ir::ReducerDefinition> own_;
 };
 
+/// The settings of `comm_reducer`.
 struct ReducerOptions {
+  /// For messages, and for the names of the stages that a nested reduction becomes.
   std::string name = "reduce";
   /// Lets operands change order even where the combiner is not seen to be symmetric.
   bool commutative = false;
@@ -70,7 +74,7 @@ struct ReducerOptions {
 /// for each use of the reducer, with that use's types.
 Reducer comm_reducer(std::function<Expr(Expr, Expr)> combine, std::function<Expr(DType)> identity,
                      ReducerOptions options = {});
-/// A reducer of tuples.
+/// The same for tuples: `identity` takes the type of each part, and gives a value for each.
 Reducer comm_reducer(
     std::function<std::vector<Expr>(const std::vector<Expr>&, const std::vector<Expr>&)> combine,
     std::function<std::vector<Expr>(const std::vector<DType>&)> identity,

@@ -14,12 +14,14 @@ struct Directive;
 }
 
 /// How to compute a program: a list of directives that name its stages and loops. A loop is
-/// written "Stage.axis". The empty schedule is the plain loop nest.
+/// written "Stage.axis". The empty schedule is the plain loop nest. Each method adds the directive
+/// that has its name in `.te` files, and returns this schedule.
 ///
 /// A schedule is only data. It meets a program in `build`, which refuses a directive that does not
 /// apply or that could change the answer. docs/schedules.md gives each one's legality and cost.
 class Schedule {
  public:
+  /// The empty schedule.
   Schedule();
   Schedule(const Schedule&);
   Schedule(Schedule&&) noexcept;
@@ -51,7 +53,7 @@ class Schedule {
   /// Asks the cache for what the loop will read of `tensor`, `distance` steps from now.
   Schedule& prefetch(std::string_view tensor, std::string_view loop, std::int64_t distance);
 
-  /// Puts the stage's expression wherever it is read. In `.te` files this is `inline`.
+  /// Puts the stage's expression wherever it is read.
   Schedule& compute_inline(std::string_view stage);
   /// Computes, in each step of `loop`, just the part of `stage` which that step reads.
   Schedule& compute_at(std::string_view stage, std::string_view loop);
@@ -94,7 +96,7 @@ class Schedule {
   /// Adds a remark, which `to_string` prints at this place.
   Schedule& comment(std::string text);
 
-  /// The compiler's view of the schedule; opaque to users.
+  /// Internal.
   const std::vector<schedule::Directive>& directives() const { return directives_; }
 
  private:

@@ -1,6 +1,10 @@
 #pragma once
 
-// The whole public interface.
+// The whole public interface. A program that is written against it compiles with each later
+// release.
+//
+// That leaves out `texc::detail`, and the members that are marked "internal". Structs of options
+// gain fields and enums gain values, always at the end. docs/compatibility.md has the rules.
 
 #include "texc/cuda.h"
 #include "texc/dlpack.h"

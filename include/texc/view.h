@@ -21,6 +21,7 @@ inline constexpr int max_rank = 12;
 /// Values of symbolic sizes, by name.
 using Sizes = std::map<std::string, std::int64_t, std::less<>>;
 
+/// Where memory is, or where a kernel runs.
 enum class Device : std::uint8_t { Cpu, Cuda };
 
 /// A borrowed list, for parameters: it accepts braces, a vector or an array without allocating.
@@ -41,13 +42,20 @@ class View {
   View(const void* data, DType dtype, List<std::int64_t> shape, List<std::int64_t> strides = {},
        Device device = Device::Cpu);
 
+  /// The address of the element whose indices are all 0.
   void* data() const { return data_; }
+  /// The type of the elements.
   DType dtype() const { return dtype_; }
+  /// Whose memory it is.
   Device device() const { return device_; }
+  /// Whether it was made from a pointer to const.
   bool read_only() const { return read_only_; }
   /// Whether the elements lie side by side in row-major order.
   bool dense() const { return dense_; }
+  /// The extents, outermost first, and how many they are. The spans point into this view.
   std::span<const std::int64_t> shape() const { return {shape_.data(), rank_}; }
+  int rank() const { return rank_; }
+  /// For each dimension, how many elements one step moves; of any sign.
   std::span<const std::int64_t> strides() const { return {strides_.data(), rank_}; }
   /// The number of elements.
   std::int64_t size() const { return size_; }
@@ -100,7 +108,7 @@ class Array : public View {
   Array(DType dtype, List<std::int64_t> shape);
   /// Dense `elements` on any device, which last as long as `owner` does.
   Array(const View& elements, std::shared_ptr<const void> owner);
-  /// A dense copy of `source`.
+  /// A dense copy of `source`, which is on the host.
   static Array copy_of(const View& source);
 
   /// The elements; an error unless they are on the host and `T` matches the type.

@@ -98,11 +98,11 @@ void bind_options(nb::module_& module) {
           "savable"_a = true);
 
   nb::enum_<Form>(module, "_Form")
-      .value("ir", Form::Loops)
+      .value("ir", Form::Ir)
       .value("schedule", Form::Schedule)
       .value("dot", Form::Dot)
       .value("llvm", Form::Llvm)
-      .value("asm", Form::Assembly)
+      .value("asm", Form::Asm)
       .value("cuda", Form::Cuda)
       .value("ptx", Form::Ptx);
 }

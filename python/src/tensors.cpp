@@ -132,14 +132,14 @@ void bind_stages(nb::module_& module) {
       "_scatter",
       [](const Tensors& initial, const std::vector<Axis>& domain, nb::handle index,
          nb::handle values, const Reducer& reducer, Names names, nb::handle where) {
-        return scatter(initial, domain, to_exprs(index), to_exprs(values), reducer,
+        return scatter(initial, to_exprs(index), to_exprs(values), domain, reducer,
                        std::move(names), to_expr(where));
       },
       located);
   module.def(
       "_scan",
       [](const std::vector<Axis>& axes, const Axis& along, nb::handle value, const Reducer& reducer,
-         std::string name) { return scan(axes, along, to_expr(value), reducer, std::move(name)); },
+         std::string name) { return scan(axes, to_expr(value), along, reducer, std::move(name)); },
       located);
   module.def(
       "_extern",

@@ -111,11 +111,11 @@ Compiled Compilation::compile() && {
 std::string Compilation::show(Form form) const {
   ir::Function function = schedule::build_loops(plan_, schedule_, machine_.target(), finished_);
   switch (form) {
-    case Form::Loops: schedule::simplify_loops(function, finished_); return ir::to_string(function);
+    case Form::Ir: schedule::simplify_loops(function, finished_); return ir::to_string(function);
     case Form::Schedule: return to_string(schedule_);
     case Form::Dot: return schedule::to_dot(plan_, schedule::apply_schedule(plan_, schedule_));
     case Form::Llvm:
-    case Form::Assembly: break;
+    case Form::Asm: break;
     case Form::Cuda:
     case Form::Ptx: fail("that form is of code for a GPU, but the target is the CPU");
   }

@@ -117,15 +117,15 @@ std::vector<Tensor> compute(const std::vector<Axis>& axes, const std::vector<Exp
   return define(std::move(stage));
 }
 
-Tensor scatter(const Tensor& initial, const Axes& domain, const std::vector<Expr>& index,
-               const Expr& value, const Reducer& reducer, std::string name, const Expr& where) {
-  return scatter(std::vector{initial}, domain, index, std::vector<Expr>{value}, reducer,
+Tensor scatter(const Tensor& initial, const std::vector<Expr>& index, const Expr& value,
+               const Axes& axes, const Reducer& reducer, std::string name, const Expr& where) {
+  return scatter(std::vector{initial}, index, std::vector<Expr>{value}, axes, reducer,
                  std::vector<std::string>{std::move(name)}, where)
       .front();
 }
 
-std::vector<Tensor> scatter(const std::vector<Tensor>& initial, const Axes& domain,
-                            const std::vector<Expr>& index, const std::vector<Expr>& values,
+std::vector<Tensor> scatter(const std::vector<Tensor>& initial, const std::vector<Expr>& index,
+                            const std::vector<Expr>& values, const Axes& axes,
                             const Reducer& reducer, std::vector<std::string> names,
                             const Expr& where) {
   expect_names(values.size(), names);
@@ -133,7 +133,7 @@ std::vector<Tensor> scatter(const std::vector<Tensor>& initial, const Axes& doma
   Stage stage;
   stage.kind = StageKind::Scatter;
   stage.shape = initial.front().shape();
-  stage.axes = domain;
+  stage.axes = axes;
   stage.index = checked_indices(initial.front(), index);
   if (where.defined()) stage.where = as_condition(where, "the condition of where");
 
@@ -159,7 +159,7 @@ std::vector<Tensor> scatter(const std::vector<Tensor>& initial, const Axes& doma
   return results;
 }
 
-Tensor scan(const std::vector<Axis>& axes, const Axis& along, const Expr& value,
+Tensor scan(const std::vector<Axis>& axes, const Expr& value, const Axis& along,
             const Reducer& reducer, std::string name) {
   Stage stage = stage_over(StageKind::Scan, axes, name);
   stage.along = position({axes.begin(), axes.end()}, along);

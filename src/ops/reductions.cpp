@@ -93,7 +93,7 @@ Tensors running(const Call& call, const Reducer& reducer, int identity) {
                                                      constant(identity, x.dtype()))
                                             : x(directed(at));
   const Tensor totals =
-      scan(axes, axes[d], value, reducer, reverse ? call.name("reversed") : call.name());
+      scan(axes, value, axes[d], reducer, reverse ? call.name("reversed") : call.name());
   if (!reverse) return {totals};
   return {tabulate(x.shape(), call.name(), [&](const Indices& i) { return totals(directed(i)); })};
 }

@@ -14,7 +14,7 @@ struct Updates {
   Expr where = {};
 
   Tensor into(const Tensor& initial, const Reducer& reducer, std::string name) const {
-    return scatter(initial, domain, index, value, reducer, std::move(name), where);
+    return scatter(initial, index, value, domain, reducer, std::move(name), where);
   }
 };
 

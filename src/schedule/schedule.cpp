@@ -37,7 +37,7 @@ constexpr auto syntaxes = std::to_array<Syntax>({
     {"vectorize", "l", 0, "vectorize C.j_inner"},
     {"parallel", "l", 0, "parallel C.i_outer"},
     {"prefetch", "nlp", 0, "prefetch A C.k 8"},
-    {"inline", "n", 0, "inline P"},
+    {"compute_inline", "n", 0, "compute_inline P"},
     {"compute_at", "nl", 0, "compute_at P C.i"},
     {"cache_read", "ne", 1, "cache_read B C [as B_packed]"},
     {"cache_write", "n", 1, "cache_write C [as C_tile]"},
@@ -216,7 +216,7 @@ Schedule& Schedule::prefetch(std::string_view tensor, std::string_view loop,
 }
 
 Schedule& Schedule::compute_inline(std::string_view stage) {
-  return add(fmt::format("inline {}", stage));
+  return add(fmt::format("compute_inline {}", stage));
 }
 
 Schedule& Schedule::compute_at(std::string_view stage, std::string_view loop) {

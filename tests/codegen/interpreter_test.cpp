@@ -126,7 +126,7 @@ TEST(Interpreter, ScatterCombinesInOrderAndNamesABadPosition) {
   const Axis e = axis(3, "e");
   const Reducer last = comm_reducer(
       [](const Expr& a, const Expr& b) { return select(b == 0, a, b); }, [](DType) { return 0; });
-  const Tensor S = scatter(base, e, {ids(e)}, cast(e + 1, Int32), last, "S", ids(e) != -1);
+  const Tensor S = scatter(base, {ids(e)}, cast(e + 1, Int32), e, last, "S", ids(e) != -1);
   const auto run = [&](const Numbers& where) {
     return numbers_in(interpret({base, ids}, {S},
                                 {array_of(Int32, {2}, {7, 8}), array_of(Int32, {3}, where)})[0]);
@@ -141,7 +141,7 @@ TEST(Interpreter, ScanRunsAlongAnyDimension) {
   const std::vector<Axis> axes = axes_of(A.shape());
   const Expr x = A(axes[0], axes[1]);
   const std::vector<Array> results =
-      interpret({A}, {scan(axes, axes[0], x, sum), scan(axes, axes[1], x, prod)},
+      interpret({A}, {scan(axes, x, axes[0], sum), scan(axes, x, axes[1], prod)},
                 {array_of(Float16, {2, 3}, {1, 2, 3, 4, 5, 6})});
   EXPECT_EQ(numbers_in(results[0]), (Numbers{1, 2, 3, 5, 7, 9}));
   EXPECT_EQ(numbers_in(results[1]), (Numbers{1, 2, 6, 4, 20, 120}));

@@ -139,12 +139,12 @@ TEST(Folding, AScatterIsFoldedOnlyIfAllOfItIsConstant) {
   const Tensor start = constant(make_array(Float32, {3}, "1 2 3"), "start");
   const Tensor places = constant(make_array(Int64, {4}, "2 0 2 1"), "places");
   const Axis e = axis(4, "e");
-  const Program folded = scaled_by(scatter(start, e, {places(e)}, 1.0, sum));
+  const Program folded = scaled_by(scatter(start, {places(e)}, 1.0, e, sum));
   EXPECT_EQ(compiled(folded).constants.size(), 1);
   EXPECT_TRUE(matches_interpreter(folded, {}));
 
   const Tensor updates = placeholder({4}, Float32, "updates");
-  Program varying = scaled_by(scatter(start, e, {places(e)}, updates(e), sum));
+  Program varying = scaled_by(scatter(start, {places(e)}, updates(e), e, sum));
   varying.inputs.push_back(updates);
   EXPECT_TRUE(matches_interpreter(varying, {}));
 }

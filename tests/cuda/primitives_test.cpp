@@ -84,7 +84,8 @@ const std::vector<Case> cases{
      "bind C.k_inner threadIdx.y; split C.k_outer 2; bind C.k_outer_inner threadIdx.x"},
     {"blocks_reduce", pipeline, "split C.k {0}; bind C.k_outer blockIdx.x; bind C.i blockIdx.y"},
     {"shared_reduction", pipeline,
-     "split D.j 3; bind D.j_inner threadIdx.x; cache_read C D.j; inline C_cache; cache_write C; "
+     "split D.j 3; bind D.j_inner threadIdx.x; cache_read C D.j; compute_inline C_cache; "
+     "cache_write C; "
      "compute_at C_local C.j; split C_local.k {0}; bind C_local.k_inner threadIdx.x"},
     {"ordered_runs", ordered,
      "partition C.k {0}; bind C.k_outer threadIdx.x; partition where.k {0}; "

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cuda_runtime/handmade.h"
+#include "runtime/cuda/timing.h"
 #include "support/cuda.h"
 #include "support/errors.h"
 
@@ -57,7 +58,7 @@ TEST_F(CudaFaults, OutliveTheirStream) {
   const Array input = on_device({-2});
   const Kernel kernel = checked_copy().kernel();
   void* stream = nullptr;
-  cuda::milliseconds_of([&] { call_driver("cuStreamCreate", &stream, 1U); });
+  runtime::cuda::milliseconds_of([&] { call_driver("cuStreamCreate", &stream, 1U); });
   {
     const cuda::StreamScope scope(stream);
     kernel.run({input});

@@ -48,6 +48,18 @@ TEST(Api, TheMatmulOfTheManual) {
   EXPECT_EQ(c, (std::vector<float>{7, -1, 16, -1}));
 }
 
+TEST(Api, ComputeTakesAFunctionThatGivesATuple) {
+  const Tensor X = placeholder({2}, Int32);
+  // Two names in braces could also be the ends of one string.
+  const std::vector<Tensor> both = compute(
+      {2}, [&](const auto& i) { return std::vector{X(i) + 1, X(i) * 3}; }, {"next", "triple"});
+  const std::vector<std::int32_t> x{4, 5};
+  const std::vector<Array> results = interpret({X}, both, {view(x.data(), {2})});
+  EXPECT_EQ(both[1].name(), "triple");
+  EXPECT_TRUE(std::ranges::equal(results[0].values<std::int32_t>(), std::vector{5, 6}));
+  EXPECT_TRUE(std::ranges::equal(results[1].values<std::int32_t>(), std::vector{12, 15}));
+}
+
 TEST(Api, StagesAndAxesWithOneNameAreToldApart) {
   const Tensor X = placeholder({3}, Int32);
   const Axis i = reduce_axis(0, 3, "i");

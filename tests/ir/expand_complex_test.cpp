@@ -98,9 +98,9 @@ TEST_F(ExpandComplex, ReductionsScattersAndScans) {
       compute({i}, count_and_multiply(Tuple{k, Z(k), real(Z(k))}, k, k <= i), {"A", "B", "C"});
   const Tensor W = compute({i}, sum(Z(k) * Z(i), k) + prod(Z(k), k), "W");
   for (const Reducer& reducer : {sum, prod}) {
-    outputs.push_back(scatter(Z, k, {k % 2}, Z(k), reducer, "into_input"));
-    outputs.push_back(scatter(W, k, {k % 2}, Z(k), reducer, "into_stage"));
-    outputs.push_back(scan({i}, i, Z(i), reducer, "running"));
+    outputs.push_back(scatter(Z, {k % 2}, Z(k), k, reducer, "into_input"));
+    outputs.push_back(scatter(W, {k % 2}, Z(k), k, reducer, "into_stage"));
+    outputs.push_back(scan({i}, Z(i), i, reducer, "running"));
   }
   expect_same_results({{Z}, outputs}, {z});
 }

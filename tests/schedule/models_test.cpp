@@ -71,7 +71,7 @@ TEST(Models, AnEncoderRunsAtAnyBatchAndLengthFromOneCompile) {
 }
 
 TEST(Models, AnUnknownBatchIsNotAllThatThreadsShare) {
-  const std::string loops = shown(text_encoder(64), {}, Form::Loops);
+  const std::string loops = shown(text_encoder(64), {}, Form::Ir);
   EXPECT_EQ(loops.find("parallel for b in 0..n:"), std::string::npos) << loops;
   EXPECT_EQ(loops.find("parallel for i in 0..n:"), std::string::npos) << loops;
 }
@@ -90,7 +90,7 @@ TEST(Models, ThePrintedScheduleGivesTheSameLoops) {
   const Sizes sizes{{"n", 1}};
   const std::optional<Schedule> pasted =
       parse_program("placeholder A: float32[]\noutput A\n" + shown(program, sizes)).schedule;
-  EXPECT_EQ(shown(program, sizes, Form::Loops, pasted), shown(program, sizes, Form::Loops));
+  EXPECT_EQ(shown(program, sizes, Form::Ir, pasted), shown(program, sizes, Form::Ir));
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ const std::vector<Case> cases{
     {"vectorize_reduce", pipeline, "split C.k {0}; vectorize C.k_inner"},
     {"parallel", pipeline, "split C.j {0}; parallel C.j_outer; parallel D.i; compute_at C D.i"},
     {"parallel_reduce", pipeline, "split C.k {0}; parallel C.k_outer; compute_at C D.i"},
-    {"inline", pipeline, "inline P; split C.k {0}; vectorize C.k_inner"},
+    {"inline", pipeline, "compute_inline P; split C.k {0}; vectorize C.k_inner"},
     {"compute_at", pipeline, "split D.i {0}; compute_at C D.i_outer; compute_at P C.k"},
     {"cache_read", pipeline,
      "split C.j {0}; vectorize C.j_inner; cache_read B C; layout B_cache j/{0} k j%{0}; split "
@@ -74,7 +74,8 @@ const std::vector<Case> cases{
     {"rfactor", pipeline,
      "split C.k {0}; rfactor C.k_inner; reorder C_partial k_inner i j k_outer"},
     {"specialize", pipeline,
-     "split C.i 2; specialize m < {0} {{; inline P; }}; split C.j {0}; vectorize C.j_inner"},
+     "split C.i 2; specialize m < {0} {{; compute_inline P; }}; split C.j {0}; vectorize "
+     "C.j_inner"},
     {"prefetch", pipeline, "split C.k {0}; prefetch B C.k_outer 2; prefetch A P.i {0}"},
     {"ordered_vectorize", ordered,
      "split C.k {0}; vectorize C.k_inner; split low.k {0}; vectorize low.k_inner"},

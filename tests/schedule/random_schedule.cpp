@@ -47,7 +47,7 @@ Words propose(const Plan& plan, Device device, std::mt19937& random) {
       return {"reorder " + nest.name + " " + join(words, " ")};
     case 10: return {"parallel " + loop};
     case 11:
-      return {random() % 2 == 0 ? "inline " + nest.name
+      return {random() % 2 == 0 ? "compute_inline " + nest.name
                                 : "merge " + nest.name + " " + plan[pick(plan.order())].name};
     case 12: return {"cache_read " + input + " " + (random() % 2 == 0 ? nest.name : loop)};
     case 13:

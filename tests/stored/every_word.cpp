@@ -46,8 +46,8 @@ Program every_word() {
                   cast(any(x(k) > 0.5, k), Int8) + 2 * cast(all(x(k) > 0.5, k), Int8) +
                   argmin(x(k), k) + 10 * argmax(x(k), k) + last(x(k), k) + table(1, 0),
               "reductions");
-  const Tensor scattered = scatter(x, k, {ids(k)}, x(k), sum, "scattered", k != 1);
-  const Tensor running = scan({i}, i, v, prod, "running");
+  const Tensor scattered = scatter(x, {ids(k)}, x(k), k, sum, "scattered", k != 1);
+  const Tensor running = scan({i}, v, i, prod, "running");
 
   Schedule schedule;
   schedule.split("running.i", 2).specialize(n < 8, Schedule().split("floats.i", 4));

@@ -201,7 +201,7 @@ TEST(ProgramFormat, KeepsTheMeaningAndTheScheduleOfTheWorkloads) {
 TEST(ProgramFormat, HoldsTheTupleScansOfGradients) {
   const Tensor x = placeholder({5}, Float64, "x");
   const Axis i = axis(5, "i");
-  const Tensor running = scan({i}, i, x(i), prod);
+  const Tensor running = scan({i}, x(i), i, prod);
   const Tensor seed = placeholder({5}, Float64, "seed");
   const Program program{{x, seed}, gradient({running}, {x}, {seed})};
   const std::vector<Array> arrays = bench::random_inputs(program, {}, 1);
@@ -212,7 +212,7 @@ TEST(ProgramFormat, TakesAGraphThousandsOfStagesDeep) {
   const Tensor A = placeholder({2}, Int64, "A");
   Tensor last = A;
   const Axis k = reduce_axis(0, 1);
-  for (int i = 0; i < 9000; ++i) last = scatter(last, k, {k}, 1, sum);
+  for (int i = 0; i < 9000; ++i) last = scatter(last, {k}, 1, k, sum);
   for (int i = 0; i < 20000; ++i) last = compute({2}, [&](const Expr& j) { return last(j) + 1; });
   const Program copy = decoded(encoded({{A}, {last}}));
   const Array result = interpret(copy.inputs, copy.outputs, {make_array(Int64, {2}, "0 5")}).at(0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/cuda/timing.h"
 #include "texc/cuda.h"
 
 namespace texc::bench {
@@ -16,7 +17,7 @@ constexpr double copy_seconds = 0.1;
 bool gpu_is_simulated() { return cuda::device_name().find("simulator") != std::string::npos; }
 
 Timing time_gpu_calls(const std::function<void()>& call, double seconds) {
-  const Timing timing = time_calls(call, seconds, {cuda::milliseconds_of, min_batch_ms});
+  const Timing timing = time_calls(call, seconds, {runtime::cuda::milliseconds_of, min_batch_ms});
   cuda::synchronize();
   return timing;
 }

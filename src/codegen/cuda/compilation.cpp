@@ -50,14 +50,14 @@ Generated Compilation::generate() const {
 std::string Compilation::show(Form form) const {
   const ir::Function function = loops();
   switch (form) {
-    case Form::Loops: return ir::to_string(function);
+    case Form::Ir: return ir::to_string(function);
     case Form::Schedule: return to_string(schedule_);
     case Form::Dot: return schedule::to_dot(plan_, schedule::apply_schedule(plan_, schedule_));
     case Form::Cuda: return generate().program.source;
     case Form::Ptx:
       return compile(generate().program.source, target_.gpu.value().architecture).image.ptx;
     case Form::Llvm:
-    case Form::Assembly: break;
+    case Form::Asm: break;
   }
   fail("that form is of code for the CPU, but the target is a GPU");
 }

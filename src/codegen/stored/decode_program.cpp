@@ -279,7 +279,7 @@ class Decoder {
     const std::vector<Tensor> initial = read_tensors();
     const std::vector<Expr> index = nodes.list();
     const std::vector<Tensor> results =
-        scatter(initial, axes, index, values, reducer, std::move(names), nodes.one());
+        scatter(initial, index, values, axes, reducer, std::move(names), nodes.one());
     count_depth(results.front().stage().get());
     return results;
   }

@@ -129,7 +129,7 @@ void read_scatter(Parser& parser, Symbols& symbols) {
                                        ? std::vector<Expr>{body.value(operand)}
                                        : body.tuple(operand);
   define_all(names,
-             scatter(initial, domain, place, values, reducer, {names.begin(), names.end()},
+             scatter(initial, place, values, domain, reducer, {names.begin(), names.end()},
                      body.condition(arguments)),
              symbols);
 }
@@ -149,9 +149,8 @@ void read_scan(Parser& parser, Symbols& symbols) {
     parser.source().fail(start_of(along),
                          fmt::format("{} must run along one of its own axes", name));
   }
-  symbols.define(name,
-                 scan(header.axes, header.axes[found - header.names.begin()],
-                      body.value(*arguments.positional().front()), reducer, std::string(name)));
+  symbols.define(name, scan(header.axes, body.value(*arguments.positional().front()),
+                            header.axes[found - header.names.begin()], reducer, std::string(name)));
 }
 
 }  // namespace texc::text

@@ -51,8 +51,8 @@ TensorAdjoint accumulate(const Tensor& of, const std::vector<Contribution>& cont
                             scattered.empty() ? name : name + "_start");
   for (const Contribution* contribution : scattered) {
     const auto& [domain, index, adjoint, facts] = *contribution;
-    result = scatter(result, domain.empty() ? Domain{axis(1, "once")} : domain, index,
-                     cast(adjoint.value, dtype), sum,
+    result = scatter(result, index, cast(adjoint.value, dtype),
+                     domain.empty() ? Domain{axis(1, "once")} : domain, sum,
                      contribution == scattered.back() ? name : name + "_part", adjoint.guard);
   }
   return {result, masked};

@@ -67,9 +67,9 @@ std::optional<Neighbours> neighbours_by_scan(const Reduction& reduction, const D
   const Reducer backwards = comm_reducer(
       [&](const Expr& a, const Expr& b) { return combiner({b}, {a})[0]; },
       [&](DType) { return identity; }, {combiner.name + "_reversed", combiner.commutative});
-  const Tensor before = scan(axes, step, select(step > 0, value_at(step - 1), identity),
+  const Tensor before = scan(axes, select(step > 0, value_at(step - 1), identity), step,
                              reducer_of(reduction.combiner), name + "_before");
-  const Tensor after = scan(axes, step, select(step > 0, value_at(length - step), identity),
+  const Tensor after = scan(axes, select(step > 0, value_at(length - step), identity), step,
                             backwards, name + "_after");
   const auto read = [&](const Tensor& totals, const Expr& at) {
     std::vector<Expr> index = table->index;

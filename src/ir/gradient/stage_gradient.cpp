@@ -58,7 +58,7 @@ void through_scatter(const Stage& stage, const Tensor& result, const TensorAdjoi
   const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part) {
     const Tensor start = compute(elements, f(initial), sweep.name(part + "_start"));
     return PerGroup(
-        scatter(start, stage.axes, stage.index, f(update), reducer, sweep.name(part), stage.where));
+        scatter(start, stage.index, f(update), stage.axes, reducer, sweep.name(part), stage.where));
   };
   const PerGroup extreme =
       stores ? tally([](const Member& m) { return m.value; }, reducer_of(stage.combiner), "extreme")
@@ -101,7 +101,7 @@ void through_scan(const Stage& stage, const Tensor& result, const TensorAdjoint&
   const Expr mirrored = k.hi() - 1 - k;
   const Expr incoming = adjoint.tensor(at(mirrored));
   if (combiner.kind == ReducerKind::Sum) {
-    const Tensor totals = scan(stage.axes, k, incoming, sum, sweep.name("reversed"));
+    const Tensor totals = scan(stage.axes, incoming, k, sum, sweep.name("reversed"));
     return sweep(stage.values[0], stage.axes, {totals(at(mirrored)), true, adjoint.masked});
   }
 
@@ -113,7 +113,7 @@ void through_scan(const Stage& stage, const Tensor& result, const TensorAdjoint&
   const bool stores = !is_reproducible(stage.values[0]);
   const Expr own = operands(at(k));
   const Tensor running =
-      stores ? scan(stage.axes, k, own, reducer_of(stage.combiner), sweep.name("running")) : result;
+      stores ? scan(stage.axes, own, k, reducer_of(stage.combiner), sweep.name("running")) : result;
   const Expr carry = select(
       k > 0, slope(combiner.earlier[0], running(at(mirrored)), operands(at(mirrored + 1))), 0);
   const Tensor totals = linear_recurrence(stage, carry, incoming, sweep.name("reversed"));

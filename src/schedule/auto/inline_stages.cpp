@@ -89,7 +89,7 @@ void consider_map(Draft& draft, NestId id) {
   } else {
     return;
   }
-  draft.add("inline {}", std::string(nest.name));
+  draft.add("compute_inline {}", std::string(nest.name));
 }
 
 }  // namespace
@@ -111,7 +111,7 @@ void inline_stages(Draft& draft) {
     if (draft.is_constant(id) && !draft.is_constant(plan.readers(id).front())) continue;
     draft.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
                   plan[id].name);
-    draft.add("inline {}", std::string(plan[id].name));
+    draft.add("compute_inline {}", std::string(plan[id].name));
   }
 }
 

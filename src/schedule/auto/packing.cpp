@@ -150,7 +150,7 @@ void absorb_producer(Draft& draft, const BufferPtr& source) {
   };
   if (std::ranges::any_of(plan.order(), is_member)) return;
   draft.explain("{} is computed as it is copied.", source->name);
-  draft.add("inline {}", std::string(plan[*producer].name));
+  draft.add("compute_inline {}", std::string(plan[*producer].name));
 }
 
 NestId pack(Draft& draft, const Workspace& space, const Packing& packing) {

@@ -70,7 +70,7 @@ void inline_source(Draft& draft, NestId copy, double copies) {
   if (instruction_count(nest.values) * copies > recompute_budget ||
       std::ranges::any_of(plan.readers(*source), is_hindered))
     return;
-  draft.add("inline {}", std::string(nest.name));
+  draft.add("compute_inline {}", std::string(nest.name));
 }
 
 }  // namespace

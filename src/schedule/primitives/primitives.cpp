@@ -17,7 +17,7 @@ void apply(const Directive& directive, Plan& plan) {
       {"vectorize", vectorize},
       {"parallel", parallel},
       {"prefetch", prefetch},
-      {"inline", compute_inline},
+      {"compute_inline", compute_inline},
       {"compute_at", compute_at},
       {"cache_read", cache_read},
       {"cache_write", cache_write},
