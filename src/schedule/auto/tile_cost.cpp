@@ -4,10 +4,12 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "ir/integer_ops.h"
 #include "schedule/auto/packing.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/selection.h"
 
 namespace texc::schedule {
 
@@ -77,10 +79,19 @@ TileCost::TileCost(Draft& draft, const Workspace& space, const Profile& profile,
   for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
     if (!profile.is_pure(d) && !profile.is_trivial(d)) last_reduce_ = d;
   }
-  for (const Expr& total : nest_.totals) {
-    const auto bytes = static_cast<std::int64_t>(size_of(total.dtype())) * profile.lanes;
-    registers_per_vector_ += static_cast<double>(ceil_div(bytes, target_.vector_bytes));
+  const std::optional<Selection> selection = selection_of(*nest_.combiner);
+  for (std::size_t i = 0; i < nest_.totals.size(); ++i) {
+    const auto bytes = static_cast<std::int64_t>(size_of(nest_.totals[i].dtype())) * profile.lanes;
+    const bool is_numbered = selection && !selection->is_key[i] && !nest_.sources[i]->reads_memory;
+    registers_per_vector_ +=
+        is_numbered ? 1 : static_cast<double>(ceil_div(bytes, target_.vector_bytes));
   }
+  const auto has_fixed_length = [](const Axis& axis) {
+    return is_const(axis.lo()) && is_const(axis.hi());
+  };
+  combines_lanes_once_ =
+      !nest_.keeps_order() ||
+      (selection && std::ranges::all_of(nest_.reduce_axes | std::views::drop(1), has_fixed_length));
   for (const Access& read : profile.reads)
     operands_.push_back(vector ? describe(draft, space, read) : Operand());
 }
@@ -264,7 +275,7 @@ std::optional<TileCost::Estimate> TileCost::operator()(const Tiling& tiling) con
   per_step += (traffic->loads + traffic->places + 2 * traffic->held) * load_tie_break;
   double per_tile = (steps > overlapped_steps ? loop_cycles : 2) + vectors;
   if (vector_ && !is_pure(*vector_)) {
-    (nest_.keeps_order() ? per_step : per_tile) +=
+    (combines_lanes_once_ ? per_tile : per_step) +=
         copies(profile_, tiling, is_pure) * lanes_to_scalar * profile_.operations;
   } else if (vector_ && profile_.write.steps[*vector_] != Step::Next) {
     const double weight = profile_.is_fixed() ? 1 : std::max(steps / short_reduction, 1.0);

@@ -56,6 +56,7 @@ class TileCost {
   std::optional<std::size_t> last_reduce_;
   std::vector<Operand> operands_;
   double registers_per_vector_ = 0;  ///< Of accumulators.
+  bool combines_lanes_once_ = true;  ///< Rather than in each step, if they reduce.
 };
 
 /// Whether what a tile reads of an operand over the whole reduction stays in the L1 cache as it

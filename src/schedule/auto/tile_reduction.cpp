@@ -10,6 +10,7 @@
 #include "schedule/auto/tile_cost.h"
 #include "schedule/auto/weights.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/selection.h"
 
 namespace texc::schedule {
 
@@ -23,8 +24,12 @@ constexpr std::int64_t round_bytes = 2048;
 /// An operand that is read in place, a row of it per step, is read this many rows at a time. The
 /// hardware prefetches about so many streams.
 constexpr std::int64_t streamed_rows = 8;
+/// The hardware's prefetching reaches full speed in runs as long as this.
+constexpr double long_run_bytes = 16 << 10;
 /// The most values that one accumulator sums before its total is set aside, for accuracy.
 constexpr std::int64_t longest_run = 512;
+/// Within a round of this many steps, a selection can number them in 32 bits.
+constexpr double longest_selection = 1 << 27;
 /// With symbolic sizes, tasks have this many rows and at most this many columns: enough to repay
 /// packing, yet few enough that modest sizes still make several tasks.
 constexpr double usual_task_rows = 516;
@@ -143,8 +148,11 @@ class ReductionTiler {
     const auto is_fixed = [&](std::size_t d) { return profile_.dimensions[d].is_fixed; };
     const bool is_sum = nest_.combiner->kind != ReducerKind::Min &&
                         nest_.combiner->kind != ReducerKind::Max && !nest_.keeps_order();
+    if (!is_sum && rows_.empty() && !streams_rows()) {
+      if (!selection_of(*nest_.combiner)) return;
+      wanted = longest_selection;
+    }
     if (std::ranges::all_of(depth_, is_fixed) && steps_ <= 1.5 * wanted) return;
-    if (!is_sum && rows_.empty() && !streams_rows()) return;
     steps_ = each * tiling_.choose_blocks(profile_, depth_, wanted / each);
     // Axes of one step that come first stay first.
     for (std::size_t d = 0; d < depth_.front(); ++d) {
@@ -187,10 +195,12 @@ class ReductionTiler {
     const double tile_cycles = tile_.cycles / tiles_of(pure);
     if (!is_along_columns() || rows_.empty() || streams_rows()) {
       // Rows that are streamed should be long; otherwise short tasks balance best.
-      const double wanted =
-          streams_rows() ? std::min(tiles_of(rows_) * 4096 / element_bytes() / tile_size(columns_),
-                                    std::ceil(tiles_of(pure) / threads))
-                         : least_parallel_cycles / 4 / tile_cycles;
+      const double run_bytes =
+          rows_.empty() ? long_run_bytes : tiles_of(rows_) * long_run_bytes / 4;
+      const double wanted = streams_rows()
+                                ? std::min(run_bytes / element_bytes() / tile_size(columns_),
+                                           std::ceil(tiles_of(pure) / threads))
+                                : least_parallel_cycles / 4 / tile_cycles;
       if (streams_rows())
         std::ranges::stable_partition(pure, [&](std::size_t d) { return !tile_.is_row(d); });
       if (tiling_.is_parallel || streams_rows()) tiling_.choose_blocks(profile_, pure, wanted);
@@ -237,6 +247,13 @@ class ReductionTiler {
     tiling_ = best;
   }
 
+  /// Whether threads that share out the columns would each read only a page or so of every row.
+  bool has_short_runs() const {
+    const double threads = draft_.target().threads;
+    return batch_.empty() && extent_of(columns_) * element_bytes() < threads * long_run_bytes &&
+           extent_of(depth_) >= 32 * steps_ * threads;
+  }
+
   /// Where there are too few outputs to share out, or so many rounds that their sum would drift.
   bool wants_partial_results() const {
     if (!tiling_.is_parallel || depth_.empty() || !has_fixed_ranges()) return false;
@@ -250,7 +267,7 @@ class ReductionTiler {
     const bool is_uneven =
         std::ceil(tasks / threads) * threads > 1.2 * tasks && !packs_weights(draft_, tile_);
     return rounds > longest_run || (is_uneven && (!is_fixed || extent_of(depth_) >= 256)) ||
-           (!is_fixed && streams_rows() && rows_.empty());
+           (streams_rows() && rows_.empty() && (!is_fixed || has_short_runs()));
   }
 
   void factor() {

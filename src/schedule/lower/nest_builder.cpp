@@ -5,6 +5,7 @@
 
 #include "ir/walk.h"
 #include "schedule/cost.h"
+#include "schedule/lower/accumulation.h"
 #include "schedule/lower/build_prefetches.h"
 #include "schedule/multiply_add.h"
 
@@ -138,8 +139,9 @@ class NestBuilder {
     return body;
   }
 
-  /// Registers for each total, over the tile's pure loops and, with `lanes`, the vector loop.
-  std::vector<Expr> declare_tile(const std::string& suffix, bool lanes, Block& block) const {
+  /// Registers for each of `values`, over the tile's pure loops and, with `lanes`, the vector loop.
+  std::vector<Expr> declare_tile(const std::string& suffix, const std::vector<Expr>& values,
+                                 Block& block, bool lanes = false) const {
     std::vector<Expr> indices;
     std::vector<Expr> shape;
     for (std::size_t i = level_; i < depth_; ++i) {
@@ -148,16 +150,17 @@ class NestBuilder {
       indices.push_back(loops_.levels[i].range);
       shape.push_back(make_index(std::max<std::int64_t>(loops_.levels[i].range.hi()->value, 0)));
     }
-    return at(declare(suffix, shape, Buffer::Kind::Register, block), indices);
+    return at(declare(suffix, values, shape, Buffer::Kind::Register, block), indices);
   }
 
-  std::vector<BufferPtr> declare(const std::string& suffix, const std::vector<Expr>& shape,
-                                 Buffer::Kind kind, Block& block) const {
+  std::vector<BufferPtr> declare(const std::string& suffix, const std::vector<Expr>& values,
+                                 const std::vector<Expr>& shape, Buffer::Kind kind,
+                                 Block& block) const {
     std::vector<BufferPtr> buffers;
-    for (const Expr& total : nest_.totals) {
-      const std::string number = nest_.totals.size() > 1 ? std::to_string(buffers.size()) : "";
+    for (const Expr& value : values) {
+      const std::string number = values.size() > 1 ? std::to_string(buffers.size()) : "";
       buffers.push_back(
-          make_buffer(nest_.name + "." + suffix + number, total.dtype(), shape, kind));
+          make_buffer(nest_.name + "." + suffix + number, value.dtype(), shape, kind));
       block.emplace_back(Allocate{buffers.back()});
     }
     return buffers;
@@ -169,29 +172,35 @@ class NestBuilder {
 
   /// Leaves in the returned registers the reduction over the loops inside the accumulators.
   std::vector<Expr> accumulate(Block& block) {
-    const Combiner& combiner = *nest_.combiner;
-    // Where order does not matter, each lane keeps its own total until the end.
-    const bool per_lane = level_ < depth_ && nest_.loops.back().kind == LoopKind::Vector &&
-                          nest_.loops.back().role == Role::Reduce && combiner.commutative;
-    std::vector<Expr> running = declare_tile(per_lane ? "lanes" : "total", per_lane, block);
-    append(block, over_tile({.lanes = per_lane}, {running, combiner.identity}));
+    const Accumulation held(loops_, threads_ != nullptr);
+    const bool per_lane = held.of_lanes != nullptr;
+    const bool is_restated = held.of_steps != nest_.combiner;
+    const char* name = is_restated ? "winner" : "total";
+    const std::vector<Expr> running =
+        declare_tile(per_lane ? "lanes" : name, held.sources, block, per_lane);
+    append(block, over_tile({.lanes = per_lane}, {running, held.of_steps->identity}));
 
     const Walk all{.own_work = true,
                    .pure_guards = !loops_.may_accumulate_past_edges,
                    .other_guards = true,
                    .may_overhang = true};
     // Where order matters, threads must combine what they have before they go on.
-    const std::size_t meeting = combiner.commutative ? level_ : first_shared_loop();
+    const std::size_t meeting = nest_.combiner->commutative ? level_ : first_shared_loop();
     Block steps = meeting == level_
-                      ? over_tile(all, {running, stored(nest_.sources), nest_.combiner})
+                      ? over_tile(all, {running, stored(held.sources), held.of_steps})
                       : wrap(level_, meeting, all, step_of_all_threads(meeting, all, running));
     append(block, guard(level_, {.other_guards = true}, std::move(steps)));
 
     std::vector<Expr> totals = running;
     if (per_lane) {
-      totals = declare_tile("total", false, block);
-      append(block, over_tile({}, {totals, combiner.identity}));
-      append(block, over_tile({.lanes = true}, {totals, running, nest_.combiner}));
+      totals = declare_tile(name, held.sources, block);
+      append(block, over_tile({}, {totals, held.of_lanes->identity}));
+      append(block, over_tile({.lanes = true}, {totals, running, held.of_lanes}));
+    }
+    if (is_restated) {
+      Substituter of_winner(ir::bind(held.of_steps->earlier, totals));
+      totals = declare_tile("total", nest_.totals, block);
+      append(block, over_tile({}, {totals, of_winner(stored(held.totals))}));
     }
     if (meeting == level_) append(block, combine_threads(level_, totals));
     return totals;
@@ -214,7 +223,7 @@ class NestBuilder {
   /// Adds to `running` the reduction over the loops from `from` on, the first of which is bound.
   Block step_of_all_threads(std::size_t from, const Walk& all, const std::vector<Expr>& running) {
     Block block;
-    const std::vector<Expr> step = declare_tile("step", false, block);
+    const std::vector<Expr> step = declare_tile("step", nest_.totals, block);
     const auto add = [&](const Walk& walk, Store store) {
       append(block, wrap(from, depth_, walk, block_of(std::move(store))));
     };
@@ -245,7 +254,7 @@ class NestBuilder {
     const bool rolled =
         threads_ == nullptr && copies > 1 && instructions * copies > max_unrolled_epilogue;
     if (rolled) {
-      std::vector<Expr> copy = declare_tile("tile", false, block);
+      std::vector<Expr> copy = declare_tile("tile", nest_.totals, block);
       append(block, over_tile({}, {copy, totals}));
       totals = std::move(copy);
     }
@@ -295,13 +304,13 @@ class NestBuilder {
     const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
     const bool stays_in_registers = nest_.is_shared() && has_one_tile_in_all_rounds();
     if (stays_in_registers) {
-      earlier = declare_tile("rounds", false, outside);
+      earlier = declare_tile("rounds", nest_.totals, outside);
     } else if (!fits_results) {
       std::vector<Expr> offsets = loops_.element;
       for (std::size_t d = 0; d < offsets.size(); ++d)
         offsets[d] = offsets[d] - loops_.region.base[d];
       const Buffer::Kind kind = nest_.scope.value_or(Buffer::Kind::Scratch);
-      earlier = at(declare("rounds", loops_.region.capacity, kind, outside), offsets);
+      earlier = at(declare("rounds", nest_.totals, loops_.region.capacity, kind, outside), offsets);
     }
     block.emplace_back(If{!is_first, If::Kind::Plain,
                           over_tile({.pure_guards = true, .may_overhang = true},
