@@ -13,6 +13,7 @@
 namespace texc::maths {
 namespace {
 
+using ir::Op;
 using std::numbers::ln2;
 using std::numbers::log2e;
 
@@ -99,6 +100,18 @@ Expr exp_of_nonpositive(const Expr& x) {
   const auto [exponent, rest] =
       reduce(at_least(x, least_exponent(x) * ln2), Format(x).bias + offset);
   return small_exp(rest, std::ldexp(1.0, -offset)) * power_of_two(x, exponent);
+}
+
+Expr exp_unless_tiny(const Expr& x) {
+  const int bias = Format(x).bias;
+  const double least = (2 - bias) * ln2;
+  const double greatest = (bias + 1.25) * ln2;
+  // Outside the clamps, a negation folds into the multiply-adds that follow.
+  const Expr clamped = x->op == Op::Neg ? -at_most(at_least(x->operands[0], -greatest), -least)
+                                        : at_most(at_least(x, least), greatest);
+  // Half the power stays finite up to the upper bound, so the product is what overflows.
+  const auto [exponent, rest] = reduce(clamped, bias - 1);
+  return small_exp(rest, 2) * power_of_two(x, exponent);
 }
 
 Expr exp_of_sum(const Expr& high, const Expr& low) {

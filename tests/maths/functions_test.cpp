@@ -61,6 +61,18 @@ TEST(Maths, ExpIsAccurateWhereItsArgumentHasAKnownSign) {
   }
 }
 
+TEST(Maths, ExpBesideAConstantIsAccurate) {
+  for (const double offset : {1.0, 0x1p-50, 0x1p-140, 0x1p50}) {
+    const auto rising = [=](auto x, auto /*unused*/) { return std::exp(x) + offset; };
+    const auto falling = [=](auto x, auto /*unused*/) { return -offset - std::exp(-x); };
+    expect_accurate({"exp plus a constant",
+                     [=](const Expr& x, const Expr&) { return exp(x) + offset; }, rising, rising});
+    expect_accurate({"a constant less exp",
+                     [=](const Expr& x, const Expr&) { return -offset - exp(-x); }, falling,
+                     falling});
+  }
+}
+
 TEST(Maths, LandmarksAreExact) {
   using Floats = std::vector<float>;
   EXPECT_EQ(results_of("exp", {0, -200}), Floats({1, 0}));

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/half.h"
 #include "ir/math_function.h"
 #include "ir/walk.h"
 #include "maths/expand.h"
@@ -25,6 +29,45 @@ Expr times_reciprocal(const Expr& dividend, const Expr& divisor) {
   return dividend * scale * (1 / (divisor * scale));
 }
 
+/// A sign that an unrolled loop has settled needs no multiplier.
+bool is_signed_sum(const Expr& e) {
+  return e->op == Op::Fma && !is_half(e.dtype()) && is_const(e->operands[0]) &&
+         std::abs(e->operands[0]->float_value()) == 1;
+}
+
+bool is_exp(const Expr& e) {
+  return e->op == Op::Math && math_function(e) == MathFunction::Exp && !is_half(e.dtype());
+}
+
+/// Whether `e` adds or subtracts a constant beside which a tiny number vanishes, as a huge one does
+/// not.
+bool is_offset(const Expr& e) {
+  const auto is_moderate = [](const Expr& c) {
+    return is_const(c) && std::abs(c->float_value()) > 0x1p-60 &&
+           std::abs(c->float_value()) < 0x1p60;
+  };
+  return (e->op == Op::Add || e->op == Op::Sub) && is_float(e.dtype()) &&
+         std::ranges::any_of(e->operands, is_moderate);
+}
+
+/// Expands each `exp` that is used only as in `1 + exp(x)`, with the same bits in less code.
+Expr expand_offset_exps(const Expr& value) {
+  ExprMap<bool> is_only_offset;
+  visit({value}, [&](const Expr& e) {
+    for (const Expr& operand : e->operands) {
+      if (is_exp(operand)) is_only_offset.try_emplace(operand, true).first->second &= is_offset(e);
+    }
+  });
+  if (is_only_offset.empty()) return value;
+  // One that has another inside it is a new node by the time that it is met, and stays as it is.
+  const auto suits = [&](const Expr& e) { return is_only_offset[e]; };
+  return rewrite(value, [&](const Expr& e) {
+    if (!is_offset(e) || std::ranges::none_of(e->operands, suits)) return e;
+    return fuse_multiply_add(map_operands(
+        e, [&](const Expr& x) { return suits(x) ? maths::exp_unless_tiny(x->operands[0]) : x; }));
+  });
+}
+
 }  // namespace
 
 void expand_operations(Block& block, const Target& target) {
@@ -35,14 +78,18 @@ void expand_operations(Block& block, const Target& target) {
     store->values = (*combiner)(store->targets, store->values);
     for (Expr& value : store->values) value = fuse_multiply_add(value);
   });
+  if (target.has_fma) transform_expressions(block, expand_offset_exps);
   transform_expressions(
       block, Rewriter([&](const Expr& e) {
         if (e->op == Op::Opaque)
           return e->value == nonpositive || is_integer(e.dtype()) ? e : e->operands[0];
         if (e->op == Op::Div && e->value == by_reciprocal)
           return times_reciprocal(e->operands[0], e->operands[1]);
-        const bool is_small_exp = e->op == Op::Math && math_function(e) == MathFunction::Exp &&
-                                  e->operands[0]->op == Op::Opaque;
+        if (is_signed_sum(e)) {
+          return make(e->operands[0]->float_value() > 0 ? Op::Add : Op::Sub, e->type,
+                      {e->operands[2], e->operands[1]});
+        }
+        const bool is_small_exp = is_exp(e) && e->operands[0]->op == Op::Opaque;
         return is_small_exp && target.has_fma ? maths::exp_of_nonpositive(e->operands[0])
                                               : maths::expand(e, target);
       }));
