@@ -46,13 +46,17 @@ llvm::Type* Emitter::stored_type(Type type) {
   return type_of(type.dtype == Bool ? type.with(UInt8) : type);
 }
 
-template <typename Instruction>
-Instruction* Emitter::tagged(Instruction* instruction, const BufferPtr& buffer) {
+const Buffer* Emitter::memory_of(const BufferPtr& buffer) const {
   const Parameters& parameters = state_.parameters;
   const bool may_alias = std::ranges::any_of(parameters.aliases, [&](const Alias& alias) {
     return parameters.inputs[alias.input] == buffer || parameters.outputs[alias.output] == buffer;
   });
-  llvm::MDNode*& tag = state_.alias_tags[may_alias ? nullptr : buffer.get()];
+  return may_alias ? nullptr : buffer.get();
+}
+
+template <typename Instruction>
+Instruction* Emitter::tagged(Instruction* instruction, const BufferPtr& buffer) {
+  llvm::MDNode*& tag = state_.alias_tags[memory_of(buffer)];
   if (tag == nullptr) {
     llvm::MDBuilder metadata(b_.getContext());
     llvm::MDNode* type = metadata.createTBAAScalarTypeNode(std::to_string(state_.alias_tags.size()),

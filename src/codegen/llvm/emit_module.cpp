@@ -94,11 +94,19 @@ void Emitter::finish() {
 
 void Emitter::emit(const Block& block) {
   const std::size_t outer_buffers = on_heap_.size();
+  forget_reads();
   in_scope([&] {
     for (const Statement& statement : block) {
-      for (const Expr& e : std::exchange(read_in_statement_, {})) values_.erase(e);
+      const auto* store = statement.as<Store>();
+      const bool is_straight = store != nullptr || statement.as<Let>() != nullptr;
+      if (!is_straight) forget_reads();
       std::visit([&](const auto& s) { emit(s); },
                  static_cast<const Statement::variant&>(statement));
+      const auto was_read = [&](const Expr& target) {
+        return memories_read_.contains(memory_of(buffer_of(target)));
+      };
+      if (!is_straight || (store != nullptr && std::ranges::any_of(store->targets, was_read)))
+        forget_reads();
     }
   });
   while (on_heap_.size() > outer_buffers) release(on_heap_.back());

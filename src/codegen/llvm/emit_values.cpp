@@ -57,7 +57,13 @@ llvm::Value* Emitter::value(const Expr& e) {
 void Emitter::remember(const Expr& e, Value* known) {
   values_[e] = known;
   learned_.push_back(e);
-  if (e->reads_memory) read_in_statement_.push_back(e);
+  if (e->reads_memory) reads_.push_back(e);
+  if (e->op == Op::Load) memories_read_.insert(memory_of(buffer_of(e)));
+}
+
+void Emitter::forget_reads() {
+  for (const Expr& e : std::exchange(reads_, {})) values_.erase(e);
+  memories_read_.clear();
 }
 
 void Emitter::in_scope(const std::function<void()>& f) {
@@ -196,7 +202,10 @@ llvm::Value* Emitter::float_operation(const Expr& e, Value* a, Value* b) {
       Value* result =
           b_.CreateSelect(e->op == Op::Min ? b_.CreateFCmpOLT(a, b) : b_.CreateFCmpOGT(a, b), a, b);
       if (swap || e->value == second_on_nan || is_number(e->operands[0])) return result;
-      return b_.CreateSelect(b_.CreateFCmpUNO(a, a), a, result);
+      // All ones are a NaN too, and setting bits is cheaper than a blend.
+      llvm::Type* bits = type_of(e->type.with(e.dtype() == Float32 ? Int32 : Int64));
+      Value* was_nan = b_.CreateSExt(b_.CreateFCmpUNO(a, a), bits);
+      return b_.CreateBitCast(b_.CreateOr(b_.CreateBitCast(result, bits), was_nan), a->getType());
     }
     case Op::Eq: return b_.CreateFCmpOEQ(a, b);
     case Op::Ne: return b_.CreateFCmpUNE(a, b);

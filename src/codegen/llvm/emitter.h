@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/diagnostics.h"
@@ -75,6 +76,7 @@ class Emitter {
   llvm::Type* type_of(ir::Type type);
   Value* value(const Expr& e);
   void remember(const Expr& e, Value* known);
+  void forget_reads();
   /// Runs `f`, which emits code that does not dominate what follows.
   void in_scope(const std::function<void()>& f);
   Value* compute(const Expr& e);
@@ -90,6 +92,8 @@ class Emitter {
 
   // Memory.
   llvm::Type* stored_type(ir::Type type);
+  /// The same for all buffers that may overlap.
+  const ir::Buffer* memory_of(const ir::BufferPtr& buffer) const;
   Value* address(const ir::BufferPtr& buffer, const Expr& offset);
   Value* load(const Expr& e);
   void store(const Expr& target, Value* place, Value* mask, Value* stored);
@@ -116,10 +120,12 @@ class Emitter {
   std::int64_t stack_bytes_ = 0;
   int loop_depth_ = 0;
 
-  /// What is known at the point of emission. Whatever reads memory lasts for one statement.
+  /// What is known at the point of emission. Whatever reads memory lasts through a run of stores to
+  /// other memory, so that the steps of an unrolled loop share what they have in common.
   ir::ExprMap<Value*> values_;
   std::vector<Expr> learned_;
-  std::vector<Expr> read_in_statement_;
+  std::vector<Expr> reads_;
+  std::unordered_set<const ir::Buffer*> memories_read_;
   ir::ExprMap<bool> calls_library_;
 };
 
