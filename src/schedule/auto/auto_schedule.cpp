@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t max_nests_with_variants = 4;
 constexpr std::size_t max_variants = 2;
 
-Draft draft_for(const Plan& plan, const ir::Target& target, ir::Substitution guesses) {
-  Draft draft(plan, target, std::move(guesses));
+Draft draft_for(const Plan& plan, const ir::Target& target, const Variant& variant) {
+  Draft draft(plan, target, variant);
   inline_stages(draft);
   merge_siblings(draft);
   if (target.gpu) {
@@ -48,7 +48,7 @@ Schedule auto_schedule(const Plan& plan, const ir::Target& target) {
   for (std::size_t i = 0; i < std::min(usual.variants.size(), max_variants); ++i) {
     const Variant& variant = usual.variants[i];
     schedule.comment(variant.reason);
-    schedule.specialize(variant.condition, draft_for(plan, target, variant.guesses).schedule());
+    schedule.specialize(variant.condition, draft_for(plan, target, variant).schedule());
   }
   for (const Directive& directive : usual.schedule().directives()) {
     if (directive.kind == Directive::Kind::Comment) {

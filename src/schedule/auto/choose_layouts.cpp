@@ -1,7 +1,7 @@
 // A contraction with constant weights runs best with its vectors along the axis that only the
 // weights follow, such as a convolution's output channels: the weights are packed beforehand, and
 // every other axis gives rows of any length. So that axis is stored last, and the stages that
-// follow keep it there.
+// follow keep it there. The same goes for a convolution whose weights are transformed in each call.
 
 #include <algorithm>
 
@@ -9,6 +9,7 @@
 #include "ir/linear.h"
 #include "schedule/auto/packing.h"
 #include "schedule/auto/rules.h"
+#include "schedule/auto/save_multiplications.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
@@ -44,7 +45,7 @@ class LayoutChooser {
         if (is_last(nest, *d) || is_lone_and_shallow(id)) continue;
         draft_.explain("{} is stored with {} last, along which its weights are packed.", nest.name,
                        name_of(nest.axes[*d]));
-        suit_operands(store_last(id, *d));
+        suit_operands(store_last(id, *d), *d);
       } else if (const std::optional<std::size_t> followed = followed_axis(id)) {
         if (is_last(nest, *followed) || (!nest.reduces() && !is_private(id))) continue;
         draft_.explain("{} keeps {} last, as what it reads does.", nest.name,
@@ -110,7 +111,7 @@ class LayoutChooser {
         return d;
       }
     }
-    return std::nullopt;
+    return axis_of_changing_weights(draft_, id);
   }
 
   /// Whether the nest would transpose both its operand and its result, with too little between them
@@ -164,11 +165,13 @@ class LayoutChooser {
 
   /// The contraction's innermost loop becomes the longest that runs straight through a dimension of
   /// its other operand, and that dimension is stored last.
-  void suit_operands(NestId id) {
+  void suit_operands(NestId id, std::size_t weights_axis) {
     const Nest& nest = plan_[id];
     const std::vector<Expr> loads = collect(nest.sources, Op::Load);
-    const Expr data = *std::ranges::find_if_not(
-        loads, [&](const Expr& load) { return draft_.is_constant(buffer_of(load)); });
+    const Expr data = *std::ranges::find_if(loads, [&](const Expr& load) {
+      return !draft_.is_constant(buffer_of(load)) &&
+             position(load->operands, nest.axes[weights_axis]) < 0;
+    });
     std::vector<Axis> axes = nest.reduce_axes;
     const auto length = [&](const Axis& axis) {
       return channel_dimension(nest, data, axis) ? draft_.points({axis}) : 0;
@@ -184,8 +187,8 @@ class LayoutChooser {
     draft_.reorder(id, order);
 
     const std::size_t d = channel_dimension(nest, data, axes.back()).value();
-    if (moved_dimension(data).value_or(data->operands.size() - 1) == d ||
-        !fills_vectors(nest, axes.back())) {
+    const bool is_wide = fills_vectors(nest, axes.back()) || axis_of_changing_weights(draft_, id);
+    if (moved_dimension(data).value_or(data->operands.size() - 1) == d || !is_wide) {
       return;
     }
     draft_.explain("It reads {} along {}, so that goes last in a copy.", buffer_of(data)->name,

@@ -41,11 +41,11 @@ Substitution with_usual_sizes(Substitution guesses, const Plan& plan) {
 
 }  // namespace
 
-Draft::Draft(Plan plain, const Target& target, Substitution guesses)
+Draft::Draft(Plan plain, const Target& target, const Variant& variant)
     : plan_(std::move(plain)),
       target_(target),
-      is_variant_(!guesses.empty()),
-      guess_(with_usual_sizes(std::move(guesses), plan_)),
+      assumed_(variant.condition),
+      guess_(with_usual_sizes(variant.guesses, plan_)),
       constants_(plan_.parameters.constants.begin(), plan_.parameters.constants.end()) {
   for (const NestId id : plan_.order()) note_if_constant(id);
 }

@@ -16,21 +16,25 @@ namespace texc::schedule {
 
 /// Sizes for which a different schedule would be much faster, and values that stand for them.
 struct Variant {
-  Expr condition;
-  ir::Substitution guesses;
-  std::string reason;
+  Expr condition = true;
+  ir::Substitution guesses = {};
+  std::string reason = {};
 };
 
 /// A schedule as the rules write it. Each directive is applied at once, so later rules see its
 /// effect.
 class Draft {
  public:
-  Draft(Plan plain, const ir::Target& target, ir::Substitution guesses);
+  Draft(Plan plain, const ir::Target& target, const Variant& variant);
 
   const Plan& plan() const { return plan_; }
   const ir::Target& target() const { return target_; }
   const Schedule& schedule() const { return schedule_; }
-  bool is_variant() const { return is_variant_; }
+  bool is_variant() const { return !ir::is_const(assumed_, 1); }
+  /// Whether the schedule is only for sizes at which `condition` holds.
+  bool assumes(const Expr& condition) const {
+    return ir::is_const(condition, 1) || condition.same_as(assumed_);
+  }
 
   /// The value of an extent, with a guess for each symbolic size.
   std::int64_t estimate(const Expr& extent);
@@ -64,6 +68,10 @@ class Draft {
   /// Adds a directive that puts several stages before `reader`.
   void add_stages(const std::string& directive, NestId reader);
 
+  /// Keeps later rules from a nest that has its whole schedule.
+  void finish(NestId id) { finished_.insert(id); }
+  bool is_finished(NestId id) const { return finished_.contains(id); }
+
   std::vector<Variant> variants;
 
  private:
@@ -72,10 +80,11 @@ class Draft {
 
   Plan plan_;
   const ir::Target& target_;
-  bool is_variant_;
+  Expr assumed_;
   ir::Substituter guess_;
   Schedule schedule_;
   std::unordered_set<ir::BufferPtr> constants_;
+  std::unordered_set<NestId> finished_;
 };
 
 }  // namespace texc::schedule

@@ -16,11 +16,11 @@ void inline_stages(Draft& draft);
 /// Merges reductions that run over the same data into one pass.
 void merge_siblings(Draft& draft);
 
-/// Stores last the axis along which a contraction's constant weights are packed, such as the
-/// channels of a convolution, and keeps it there through the stages that follow.
+/// Stores last the axis along which a contraction's weights are packed ahead, such as the channels
+/// of a convolution, and keeps it there through the stages that follow.
 void choose_layouts(Draft& draft);
 
-/// Gives convolutions with constant weights Winograd's form, where that pays.
+/// Gives convolutions Winograd's form, where that pays.
 void save_multiplications(Draft& draft);
 
 /// Fuses producers into the outer loops of their readers where that keeps what they make in the

@@ -42,6 +42,21 @@ bool vectorizes_across_rows(const Nest& reader) {
   });
 }
 
+/// Unrolled steps that each store into a plane of their own would compete for one set of the cache
+/// if the planes were whole pages, so those get an odd number of rows.
+void stagger_planes(const Nest& nest, const std::vector<StorageDimension>& layout,
+                    std::vector<Expr>& shape) {
+  constexpr std::size_t plane_rank = 2;
+  if (shape.size() <= plane_rank) return;
+  const std::size_t rows = shape.size() - plane_rank;
+  const std::optional<std::size_t> across = nest.loop_of(nest.axes[layout[rows - 1].axis]);
+  if (!across || nest.loops[*across].kind != LoopKind::Unrolled) return;
+  const Expr bytes = simplify(shape[rows] * shape.back()) *
+                     static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+  if (const Expr size = simplify(bytes); !is_const(size) || size->value % conflict_stride == 0)
+    shape[rows] = simplify(floordiv(shape[rows], 2) * 2 + 1);
+}
+
 }  // namespace
 
 StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& target) {
@@ -87,6 +102,8 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& t
         }
       }
     }
+
+    if (!target.gpu && !nest.layout.empty()) stagger_planes(nest, storage.layout, shape);
 
     for (const BufferPtr& result : nest.results) {
       if (result->kind != Buffer::Kind::Scratch) continue;

@@ -40,16 +40,23 @@ constexpr double largest_safe_sum = 1e17;
 using Window = Convolution::Window;
 using Element = std::function<Expr(const Substitution&)>;
 
-std::optional<Window> window_of(const Nest& nest, const Axis& position, const Expr& data,
-                                const Expr& weight) {
-  if (!uses(data, position) || uses(weight, position) || !is_const(position.lo(), 0))
-    return std::nullopt;
+/// Adds the window that slides along `position`, if there is one. Taps that run backwards through
+/// the data are counted from the other end.
+void find_window(const Nest& nest, const Axis& position, Convolution& found) {
+  if (!uses(found.data, position) || uses(found.weight, position) || !is_const(position.lo(), 0))
+    return;
   for (const Axis& tap : nest.reduce_axes) {
     if (!is_const(tap.lo(), 0) || !is_const(tap.hi(), taps)) continue;
-    const Expr slid = substitute(data, {{position, position + tap}, {tap, make_index(0)}});
-    if (simplify(slid).same_as(simplify(data))) return Window{position, tap};
+    for (const Expr& counted : {Expr(tap), taps - 1 - tap}) {
+      const Expr data = simplify(substitute(found.data, {{tap, counted}}));
+      const Expr slid = substitute(data, {{position, position + tap}, {tap, make_index(0)}});
+      if (!simplify(slid).same_as(data)) continue;
+      found.windows.push_back({position, tap});
+      found.data = data;
+      found.weight = simplify(substitute(found.weight, {{tap, counted}}));
+      return;
+    }
   }
-  return std::nullopt;
 }
 
 /// The nest's axes that `e` uses, or all if it is undefined, in the order of their loops.
@@ -58,6 +65,15 @@ std::vector<Axis> axes_in(const Nest& nest, const std::vector<Axis>& axes, const
   std::erase_if(used, [&](const Axis& axis) { return e.defined() && !uses(e, axis); });
   std::ranges::stable_sort(used, {}, [&](const Axis& axis) { return nest.loop_of(axis); });
   return used;
+}
+
+/// The axes in the order of the indices that use them, if `e` is a load.
+std::vector<Axis> as_stored(std::vector<Axis> axes, const Expr& e) {
+  if (e->op != Op::Load) return axes;
+  std::ranges::stable_sort(axes, {}, [&](const Axis& axis) {
+    return std::ranges::find_if(e->operands, [&](const Expr& index) { return uses(index, axis); });
+  });
+  return axes;
 }
 
 /// Import may have proved a load safe only where no axis is empty, even one that it does not use.
@@ -99,7 +115,8 @@ class Transform {
   void run() {
     const Expr is_safe = add_check();
     const Expr plain = add_plain_form(is_safe);
-    const Expr fast = results_from(add_products(add_data(), add_weights()));
+    const Expr weights = add_weights();
+    const Expr fast = results_from(add_products(add_data(), weights));
     nest_.values = Substituter(Substitution{{nest_.totals.front(), select(is_safe, fast, plain)}})(
         nest_.values);
     nest_.clear_reduction();
@@ -188,7 +205,11 @@ class Transform {
     const std::vector<Axis> reach =
         reshaped(domain_of(of_.data), [](const Expr& extent) { return extent + (taps - 1); });
     const Expr data = add("_data_size", total({}, reach, abs(data_at({}))));
-    const Expr weights = add("_weight_size", total({}, domain_of(of_.weight), abs(of_.weight)));
+    // As it was written, the weight has its taps in their own order.
+    const std::vector<Expr>& factors = nest_.sources.front()->operands;
+    const Expr& weight = factors[uses(factors[0], of_.windows.front().position) ? 1 : 0];
+    const Expr weights =
+        add("_weight_size", total({}, as_stored(domain_of(weight), weight), abs(weight)));
     Nest check = map({}, data < number(largest_safe_sum) && weights < number(largest_safe_sum));
     check.pinned = true;
     return add("_is_tame", std::move(check));
@@ -308,13 +329,19 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
   const std::size_t slid = uses(factors[0], nest.axes[axis]) ? 0 : 1;
   Convolution found{{}, factors[slid], factors[1 - slid]};
   for (std::size_t d = axis; d < nest.axes.size() && found.windows.size() < max_windows; ++d) {
-    const std::optional<Window> window = window_of(nest, nest.axes[d], found.data, found.weight);
-    if (window) found.windows.push_back(*window);
+    find_window(nest, nest.axes[d], found);
     if (found.windows.empty()) return refuse("no window of three taps slides along that axis");
   }
   if (!is_safe_alone(nest, found.data, found.windows) || !is_safe_alone(nest, found.weight, {}))
     return refuse("its reads may be out of range where one of its axes is empty");
   return found;
+}
+
+WinogradStages::WinogradStages(const Plan& plan, NestId id) {
+  auto stage = std::ranges::find(plan.order(), id);
+  for (NestId* added : {&products, &data, &weights, &plain}) *added = *--stage;
+  --stage;  // The comparison of the sizes.
+  for (NestId* added : {&weight_size, &data_size}) *added = *--stage;
 }
 
 void winograd(const Directive& directive, Plan& plan) {

@@ -24,4 +24,16 @@ struct Convolution {
 std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
                                              std::string& obstacle);
 
+/// The stages that `winograd` has just put before a nest.
+struct WinogradStages {
+  NestId data_size;
+  NestId weight_size;
+  NestId plain;
+  NestId weights;
+  NestId data;
+  NestId products;
+
+  WinogradStages(const Plan& plan, NestId id);
+};
+
 }  // namespace texc::schedule
