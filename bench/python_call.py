@@ -1,19 +1,15 @@
 """Times a call of a tiny kernel from Python, beside each library's own addition."""
 
 import importlib.util
+import statistics
 import timeit
-from typing import Any
 
 import numpy as np
 
 import texc as te
 
-CALLS = 20_000
-
-
-def report(title: str, statement: str, names: dict[str, Any]) -> None:
-    times = sorted(timeit.repeat(statement, globals=names, number=CALLS, repeat=9))
-    print(f"{title:8} {statement:20} {times[len(times) // 2] / CALLS * 1e6:6.2f} us")
+ROUNDS = 200
+CALLS = 2000
 
 
 def main() -> None:
@@ -24,9 +20,20 @@ def main() -> None:
         import torch
 
         arrays["PyTorch"] = list(torch.ones(3, 8))
-    for library, (a, b, c) in arrays.items():
-        for statement in ("add(a, b)", "add(a, b, out=c)", "a + b"):
-            report(library, statement, {"add": add, "a": a, "b": b, "c": c})
+    timers = {
+        (library, statement): timeit.Timer(statement, globals={"add": add, "a": a, "b": b, "c": c})
+        for library, (a, b, c) in arrays.items()
+        for statement in ("add(a, b)", "add(a, b, out=c)", "a + b")
+    }
+    # They take turns, so that a busy spell of the machine slows all alike.
+    rounds = [
+        [timer.timeit(CALLS) / CALLS * 1e6 for timer in timers.values()] for _ in range(ROUNDS)
+    ]
+    for (library, statement), times in zip(timers, zip(*rounds, strict=True), strict=True):
+        print(
+            f"{library:8} {statement:18} {statistics.median(times):5.2f} us median,"
+            f" {min(times):5.2f} least"
+        )
 
 
 if __name__ == "__main__":

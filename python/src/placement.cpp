@@ -1,8 +1,8 @@
 #include "placement.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
+
+#include "pytorch_library.h"
 
 namespace texc::python {
 namespace {
@@ -10,11 +10,8 @@ namespace {
 /// A parallel-for on the OpenMP threads that PyTorch has loaded, or none if it has no such threads.
 /// Both they and texc's own spin for a while after a loop, so two sets would slow each other.
 ParallelFor pytorch_threads() {
-  using RunTeam = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
-  static const auto run_team = [] {
-    void* pytorch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-    return reinterpret_cast<RunTeam>(pytorch ? dlsym(pytorch, "GOMP_parallel") : nullptr);
-  }();
+  using RunTeam = void(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+  static auto* const run_team = pytorch_function<RunTeam>("GOMP_parallel");
   if (run_team == nullptr) return {};
 
   return [](std::int64_t count, const std::function<void(std::int64_t)>& task) {

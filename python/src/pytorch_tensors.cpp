@@ -1,21 +1,54 @@
 #include "pytorch_tensors.h"
 
+#include <exception>
+
 #include "dlpack_structures.h"
+#include "pytorch_library.h"
 #include "texc/dlpack.h"
 
 namespace texc::python {
 namespace {
 
+/// An `at::Tensor`, and the start of the Python object that holds one.
+struct Tensor {
+  const void* implementation;
+};
+struct TensorObject {
+  PyObject head;
+  Tensor tensor;
+};
+
+const Tensor& tensor_in(nb::handle array) {
+  return reinterpret_cast<const TensorObject*>(array.ptr())->tensor;
+}
+
+/// What DLPack leaves out. Through Python each of these takes as long as a tiny kernel's whole
+/// call, so they are the C++ functions that PyTorch exports.
+struct Exports {
+  template <typename Function>
+  struct Found {
+    Function* call;
+    Found(const char* symbol, bool& are_found) : call(pytorch_function<Function>(symbol)) {
+      are_found &= call != nullptr;
+    }
+  };
+
+  bool are_found = true;
+  Found<bool(const Tensor&)> is_neg{"_ZN2at6native6is_negERKNS_6TensorE", are_found};
+  Found<bool(const Tensor&)> is_conj{"_ZN2at6native7is_conjERKNS_6TensorE", are_found};
+  Found<bool(const void*)> requires_grad{"_ZNK3c1010TensorImpl13requires_gradEv", are_found};
+  Found<bool()> is_grad_enabled{"_ZN3c108GradMode10is_enabledEv", are_found};
+  Found<void(const Tensor&)> bump_version{"_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",
+                                          are_found};
+};
+
 class PyTorch : public QuickArrays {
  public:
-  PyTorch(nb::handle torch, const ExchangeApi& api)
+  PyTorch(nb::handle torch, const ExchangeApi& api, const Exports& exports)
       : api_(api),
+        exports_(exports),
         tensor_(torch.attr("Tensor")),
-        parameter_(torch.attr("nn").attr("Parameter")),
-        is_neg_(tensor_.attr("is_neg")),
-        is_conj_(tensor_.attr("is_conj")),
-        is_grad_enabled_(torch.attr("is_grad_enabled")),
-        increment_version_(torch.attr("autograd").attr("graph").attr("increment_version")) {}
+        parameter_(torch.attr("nn").attr("Parameter")) {}
 
   /// False for other subclasses, whose data may not be all that they mean.
   bool owns(nb::handle array) const {
@@ -23,18 +56,15 @@ class PyTorch : public QuickArrays {
   }
 
   bool add_view(std::pmr::vector<View>& views, nb::handle array) const override {
-    if (!owns(array) || is_neg_(array).is(Py_True)) return false;
-    if (nb::getattr(array, requires_grad_).is(Py_True) && is_grad_enabled_().is(Py_True)) {
-      return false;
-    }
+    if (!owns(array) || !is_just_its_memory(tensor_in(array))) return false;
     nb::dlpack::dltensor tensor;
     if (api_.describe(array.ptr(), &tensor) != 0) {
       PyErr_Clear();
       return false;
     }
     if (tensor.device.device_type != detail::dlpack_type_of(Device::Cpu)) return false;
-    const View& view = views.emplace_back(from_dlpack(tensor));
-    return !is_complex(view.dtype()) || !is_conj_(array).is(Py_True);
+    views.push_back(from_dlpack(tensor));
+    return true;
   }
 
   nb::object adopt(Array result) const override {
@@ -46,18 +76,27 @@ class PyTorch : public QuickArrays {
   }
 
   /// Autograd must know of a change to a tensor that it has saved.
-  void will_write(const nb::tuple& arrays) const override { increment_version_(arrays); }
+  bool may_write(const nb::tuple& arrays) const override {
+    try {
+      for (const nb::handle array : arrays) exports_.bump_version.call(tensor_in(array));
+      return true;
+    } catch (const std::exception&) {
+      return false;  // A tensor from inference mode has no version.
+    }
+  }
+
   Placement placement() const override { return {.openmp = true}; }
 
  private:
+  bool is_just_its_memory(const Tensor& tensor) const {
+    return !exports_.is_neg.call(tensor) && !exports_.is_conj.call(tensor) &&
+           !(exports_.requires_grad.call(tensor.implementation) && exports_.is_grad_enabled.call());
+  }
+
   const ExchangeApi& api_;
+  Exports exports_;
   nb::object tensor_;
   nb::object parameter_;
-  nb::object is_neg_;
-  nb::object is_conj_;
-  nb::object is_grad_enabled_;
-  nb::object increment_version_;
-  nb::object requires_grad_ = nb::steal(PyUnicode_InternFromString("requires_grad"));
 };
 
 /// It is never freed, as Python may have ended by then.
@@ -71,7 +110,13 @@ const PyTorch* find_pytorch(nb::handle array) {
   const auto& api =
       *static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), ExchangeApi::capsule));
   if (api.version.major != detail::dlpack_major_version || api.describe == nullptr) return nullptr;
-  return new PyTorch(torch, api);
+
+  // Python shows the pointer as `_cdata`, which confirms where it is.
+  const nb::int_ pointer(reinterpret_cast<std::uintptr_t>(tensor_in(array).implementation));
+  static const Exports exports;
+  if (!exports.are_found || !pointer.equal(nb::getattr(array, "_cdata", nb::none())))
+    return nullptr;
+  return new PyTorch(torch, api, exports);
 }
 
 }  // namespace

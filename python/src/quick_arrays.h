@@ -15,7 +15,8 @@ struct QuickArrays {
   /// False if `array` is another library's, or needs the care of python/texc/_arrays.py.
   virtual bool add_view(std::pmr::vector<View>& views, nb::handle array) const = 0;
   virtual nb::object adopt(Array result) const = 0;
-  virtual void will_write(const nb::tuple& /*arrays*/) const {}
+  /// Tells the library of a write to arrays that it has given views of. False as above.
+  virtual bool may_write(const nb::tuple& /*arrays*/) const { return true; }
   virtual Placement placement() const { return {}; }
 };
 

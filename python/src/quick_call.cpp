@@ -70,8 +70,7 @@ nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* key
   const std::size_t count = views.size();
   const nb::tuple outputs =
       nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
-  if (!add_views(*library, views, outputs)) return {};
-  library->will_write(outputs);
+  if (!add_views(*library, views, outputs) || !library->may_write(outputs)) return {};
   {
     const Placed placed(library->placement());
     const std::span<const View> all = views;

@@ -30,7 +30,8 @@ std::uint8_t dlpack_code_of(DType dtype) {
 }
 
 DType dtype_of_dlpack(int code, int bits, int lanes) {
-  for (int i = 0; lanes == 1 && i <= static_cast<int>(Complex128); ++i) {
+  // The most usual types come last in the enumeration, and a tiny kernel's call notices the search.
+  for (int i = static_cast<int>(Complex128); lanes == 1 && i >= 0; --i) {
     const auto dtype = static_cast<DType>(i);
     if (dlpack_code_of(dtype) == code && std::cmp_equal(8 * size_of(dtype), bits)) return dtype;
   }

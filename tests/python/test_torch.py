@@ -46,6 +46,8 @@ def test_subclasses_and_mixtures_answer_in_tensors():
         assert_close(add(a, b), 2 * x)
     with torch.inference_mode():
         assert_close(add(torch.nn.Parameter(x), x, out=torch.empty(3)), 2 * x)
+        unversioned = torch.empty(3)
+    assert_close(add(x, x, out=unversioned), 2 * x)
     with pytest.raises(RuntimeError, match="storage"):
         add(x.to_sparse(), x)
 
