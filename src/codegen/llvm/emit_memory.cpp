@@ -7,6 +7,7 @@
 #include "codegen/llvm/emit_module.h"
 #include "codegen/llvm/emitter.h"
 #include "ir/linear.h"
+#include "ir/stage.h"
 #include "ir/vectors.h"
 
 namespace texc::codegen {
@@ -80,7 +81,11 @@ llvm::Value* Emitter::address(const BufferPtr& buffer, const Expr& offset) {
                           ? Linear(sum.constant)
                           : Linear::atom(sum.terms.back().atom, sum.terms.back().coefficient);
   Value* base = address(buffer, (sum - last).expr());
-  Value* place = b_.CreateGEP(stored_type(buffer->dtype), base, value(last.expr()));
+  Value* step = value(last.expr());
+  // If LLVM saw that a tile's rows are evenly spaced, it would step from one to the next within the
+  // inner loop, rather than keep a pointer to each.
+  if (!last.is_constant() && free_variables(last.expr()).empty()) step = b_.CreateFreeze(step);
+  Value* place = b_.CreateGEP(stored_type(buffer->dtype), base, step);
   remember(key, place);
   return place;
 }

@@ -66,9 +66,13 @@ void tile_map(Draft& draft, const Workspace& space) {
     int least = instructions <= max_paired_instructions ? 2 : 1;
     if (least == 2 && profile.operations >= instructions_per_step && last.is_fixed)
       least = max_vectors_per_step;
-    const int vectors = across || is_interleaved ? 1
-                                                 : std::clamp(instructions_per_step / instructions,
-                                                              least, max_vectors_per_step);
+    // Masks that are known only as the kernel runs are slow to combine across several registers.
+    const auto is_guarded = [](const Access& read) { return read.load->needs_guard; };
+    const bool has_masks = !last.is_fixed && std::ranges::any_of(profile.reads, is_guarded);
+    const int vectors =
+        across || is_interleaved || has_masks
+            ? 1
+            : std::clamp(instructions_per_step / instructions, least, max_vectors_per_step);
     std::int64_t width =
         profile.lanes * static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(vectors)));
     // A short row is better without a tail than with wide steps.

@@ -71,7 +71,7 @@ void unroll_depth(RegisterTile& tile) {
   };
   const double points = profile.points([&](std::size_t d) { return !profile.is_pure(d); });
   if (std::ranges::none_of(profile.dimensions, is_open) &&
-      points <= std::min(max_stencil, most_steps)) {
+      points <= std::min(max_stencil, tail_growth * most_steps)) {
     for (const std::size_t d : depth) tiling.cuts[d].tile = profile.dimensions[d].extent;
     return;
   }
