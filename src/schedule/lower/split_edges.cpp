@@ -40,6 +40,8 @@ class Tile {
       const Expr least = interval_of(slack->expr(), axes_, simplifier).lowest;
       if (!least.defined()) continue;
       const Expr condition = as_comparison(Linear::of(least));
+      // An edge that every tile has, as in rows shorter than a vector, stays in both versions.
+      if (is_const(simplifier(condition), 0)) continue;
       if (position(conditions, condition) < 0) conditions.push_back(condition);
     }
     return conjunction(conditions);
@@ -113,19 +115,42 @@ void unswitch(Statement& statement) {
   statement = std::move(branch);
 }
 
-}  // namespace
+/// A bound on the outer part of a fused loop as a bound on the loop itself, which is linear in a
+/// tile's steps: `x // 4 < n` is `x < n * 4`.
+Expr without_quotient(const Expr& condition) {
+  constexpr std::int64_t max_divisor = 1 << 16;  // So that no product overflows.
+  const std::optional<Linear> slack = slack_of(condition);
+  if (!slack || slack->terms.empty()) return condition;
+  const auto& [quotient, sign] = slack->terms.back();
+  if (quotient->op != Op::FloorDiv || !quotient->is_index || std::abs(sign) != 1) return condition;
+  const Expr& divisor = quotient->operands[1];
+  if (!is_const(divisor) || divisor->value < 1 || divisor->value > max_divisor) return condition;
+  const Linear rest = *slack - Linear::atom(quotient, sign);
+  return as_comparison(rest * divisor->value + Linear::of(quotient->operands[0]) * sign +
+                       (sign < 0 ? divisor->value - 1 : 0));
+}
 
-void split_edges(Block& block) {
+void split_tiles(Block& block) {
   for (Statement& statement : block) {
     if (Tile tile; statement.as<For>() != nullptr && tile.read(statement)) {
       const Expr whole = simplify(tile.whole_condition());
       if (!is_const(whole))
         statement = If{whole, If::Kind::Edge, block_of(statement), edge_version(statement)};
     } else {
-      for_each_block(statement, split_edges);
+      for_each_block(statement, split_tiles);
       unswitch(statement);
     }
   }
+}
+
+}  // namespace
+
+void split_edges(Block& block) {
+  for_each_statement(block, [](Statement& statement) {
+    if (auto* guard = statement.as<If>(); guard != nullptr && guard->kind == If::Kind::Edge)
+      guard->condition = without_quotient(guard->condition);
+  });
+  split_tiles(block);
 }
 
 }  // namespace texc::schedule
