@@ -71,6 +71,10 @@ void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t wi
     const bool is_long =
         profile.dimensions[along].extent >= 16 * side && width <= 2 * std::int64_t{profile.lanes};
     tiling.cuts[along].tile = is_long ? 2 * side : side;
+  } else if (along == column && width < profile.lanes && tiling.order.size() > 1) {
+    // A narrow panel gets several steps at once, which fill whole cache lines.
+    const std::size_t depth = tiling.order[tiling.order.size() - 2];
+    tiling.cuts[depth].tile = std::min<std::int64_t>(8, profile.dimensions[depth].extent);
   }
 
   const double vectors = profile.points() / profile.lanes;

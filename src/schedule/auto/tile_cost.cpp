@@ -30,6 +30,7 @@ constexpr double streamed_vector = 1.2;    ///< From beyond the L2 cache.
 constexpr double panel_vector = 1.9;       ///< From a panel in L2, beside the row operands.
 constexpr double scattered_vector = 1;     ///< Extra, from another page or a crowded cache set.
 constexpr double unaligned_vector = 0.1;   ///< Extra, as some straddle two cache lines.
+constexpr double masked_vector = 0.6;      ///< Extra, for a row that does not fill it.
 constexpr double transposed_vector = 1.5;  ///< Extra, for its share of the shuffles.
 constexpr double packed_vector = 3;        ///< To copy it.
 constexpr double lanes_to_scalar = 8;      ///< To combine its lanes.
@@ -120,6 +121,7 @@ TileCost::Operand TileCost::describe(Draft& draft, const Workspace& space,
   if (read.steps[v] == Step::Next) {
     if (!is_aligned(read)) operand.in_place = unaligned_vector;
     if (is_scattered) operand.in_place = scattered_vector;
+    if (is_masked) operand.in_place += masked_vector;
   } else if (read.steps[v] == Step::Near || transposes) {
     operand.in_place = shuffling = transposed_vector;
   } else {

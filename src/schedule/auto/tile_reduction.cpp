@@ -44,6 +44,8 @@ constexpr double panels_per_fetched_block = 0.05;
 /// Cycles per byte to bring an operand from the shared cache, and to pack it.
 constexpr double fetch_cycles = 0.04;
 constexpr double pack_cycles = 0.1;
+/// Cycles to start on a row of the results, before the hardware prefetches the rest.
+constexpr double run_cycles = 150;
 /// A symbolic extent below this gets a schedule of its own.
 constexpr std::int64_t skinny = 4;
 constexpr std::int64_t long_row = 1 << 22;
@@ -122,7 +124,7 @@ class ReductionTiler {
   /// Whether each step takes a column operand, read in place and hardly reused, to a far row.
   bool streams_rows() const {
     if (!is_along_columns() || !tile_.packed.empty() || depth_.empty() || tiles_of(rows_) > 3 ||
-        tiles_of(columns_) < 2)
+        tiles_of(columns_) < 2 || profile_.write.steps[*tiling_.vector] != Step::Next)
       return false;
     return std::ranges::any_of(profile_.reads, [&](const Access& read) {
       return read.steps[*tiling_.vector] == Step::Next && read.steps[depth_.back()] == Step::Far &&
@@ -233,7 +235,7 @@ class ReductionTiler {
         const double down =
             tiling_.choose_blocks(profile_, rows_, std::ceil(tiles_of(rows_) / parts));
         const double task = across * down * tile_cycles +
-                            down * tile_size(rows_) * depth_bytes * fetch_cycles +
+                            down * tile_size(rows_) * (depth_bytes * fetch_cycles + run_cycles) +
                             across * tile_size(columns_) * depth_bytes *
                                 (tile_.packed.empty() ? fetch_cycles : pack_cycles);
         // A thread that falls behind holds up the end by part of a task.
