@@ -8,8 +8,8 @@
 
 namespace texc::schedule {
 
-/// Whether some result ignores the earlier operands, as "the last one wins" does. No identity can
-/// be neutral for such a reducer.
+/// Whether there is no proof that combining a number with the identity gives that number. "The last
+/// one wins" has no such identity, and a user may give a starting value in place of one.
 bool lacks_identity(const ir::Combiner& combiner);
 
 /// The combiner with a further, last operand that says whether the others count. Give it `true`

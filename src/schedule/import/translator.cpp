@@ -65,14 +65,20 @@ std::vector<Expr> Translator::keep(const Reduction& reduction) {
   std::vector<Expr> sources;
   sources.reserve(reduction.sources.size());
   for (const Expr& source : reduction.sources) sources.push_back(translate(rename(source)));
-  std::shared_ptr<const Combiner> combiner = reduction.combiner;
-  if (lacks_identity(*combiner)) {
-    combiner = with_presence(*combiner);
-    sources.emplace_back(true);
-  }
-  nest_.set_reduction(std::move(combiner), std::move(sources));
   leave_to(outside);
-  return {nest_.totals.begin(), nest_.totals.begin() + std::ssize(reduction.sources)};
+  const Combiner& combiner = *reduction.combiner;
+  if (!lacks_identity(combiner)) {
+    nest_.set_reduction(reduction.combiner, std::move(sources));
+    return nest_.totals;
+  }
+  // The elements are combined among themselves, and the identity goes before them just once.
+  sources.emplace_back(true);
+  nest_.set_reduction(with_presence(combiner), std::move(sources));
+  std::vector<Expr> results =
+      combiner(combiner.identity, {nest_.totals.begin(), nest_.totals.end() - 1});
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] = select(nest_.totals.back(), results[i], combiner.identity[i]);
+  return results;
 }
 
 Expr Translator::translate(const Expr& e, bool may_keep) {

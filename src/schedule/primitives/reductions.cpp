@@ -60,8 +60,8 @@ void check_factorable(const Nest& nest, std::size_t position) {
   for (const Axis& axis : nest.reduce_axes) {
     if (!has_fixed_range(axis)) fail("{}: the range of {} varies", what, name_of(axis));
   }
-  if (lacks_identity(*nest.combiner))
-    fail("{}: the reducer {} has no neutral value to start them from", what, nest.combiner->name);
+  if (nest.scatter_index && lacks_identity(*nest.combiner))
+    fail("{}: the identity of {} is not known to be neutral", what, nest.combiner->name);
   const auto outermost =
       std::ranges::find_if(nest.loops, [](const Loop& l) { return l.role != Role::Pure; });
   if (nest.keeps_order() && !outermost->axis.same_as(nest.loops[position].axis)) {
