@@ -28,7 +28,11 @@ void Plan::redefined(NestId id) {
   for (const Expr& load : entry.loads) note_read(buffer_of(load));
   for (const Expr& load : collect({entry.nest.condition}, Op::Load)) note_read(buffer_of(load));
   if (entry.nest.host_call) std::ranges::for_each(entry.nest.host_call->buffers, note_read);
-  for (const BufferPtr& result : entry.nest.results) producers_[result.get()] = id;
+  for (const BufferPtr& result : entry.nest.results) {
+    // A scatter stays the producer of what its fill writes too.
+    NestId& producer = producers_.try_emplace(result.get(), id).first->second;
+    if (entries_[producer].nest.fill != id) producer = id;
+  }
 }
 
 NestId Plan::add(Nest nest, std::optional<NestId> reader) {

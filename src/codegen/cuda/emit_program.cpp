@@ -82,10 +82,9 @@ class HostEmitter {
     Expr bytes = make_index(static_cast<std::int64_t>(size_of(buffer->dtype)));
     for (const Expr& extent : buffer->shape)
       bytes = make(Op::Mul, Int64, {bytes, simplify(maximum(extent, 0))});
-    if (ids_.emplace(buffer.get(), ids_.size()).second) {
-      ++program_.scratch_buffers;
-      live_.push_back(buffer);
-    }
+    // Each version of a schedule allocates a scatter's buffer anew.
+    if (ids_.emplace(buffer.get(), ids_.size()).second) ++program_.scratch_buffers;
+    if (std::ranges::count(live_, buffer) == 0) live_.push_back(buffer);
     add(when, host::Allocate{ids_.at(buffer.get()), formulas_(bytes)});
   }
 

@@ -98,16 +98,18 @@ class LayoutChooser {
     const Nest& nest = plan_[id];
     if (!nest.reduces() || draft_.is_constant(id)) return std::nullopt;
     const std::vector<Expr> loads = collect(nest.sources, Op::Load);
+    const auto is_constant = [&](const Expr& load) { return draft_.is_constant(buffer_of(load)); };
+    if (std::ranges::all_of(loads, is_constant)) return std::nullopt;
     for (std::size_t d = nest.axes.size(); d-- > 0;) {
       const Axis& axis = nest.axes[d];
       const auto is_weight = [&](const Expr& load) {
-        return position(load->operands, axis) >= 0 && draft_.is_constant(buffer_of(load));
+        return position(load->operands, axis) >= 0 && is_constant(load);
       };
       const auto suits = [&](const Expr& load) {
         return is_weight(load) || is_shared_along(nest, load, axis);
       };
       if (fills_vectors(nest, axis) && std::ranges::any_of(loads, is_weight) &&
-          std::ranges::all_of(loads, suits) && !std::ranges::all_of(loads, is_weight)) {
+          std::ranges::all_of(loads, suits)) {
         return d;
       }
     }

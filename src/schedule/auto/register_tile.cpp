@@ -6,6 +6,7 @@
 
 #include "schedule/auto/tile_cost.h"
 #include "schedule/auto/weights.h"
+#include "schedule/lower/loop_nest.h"
 
 namespace texc::schedule {
 
@@ -70,7 +71,8 @@ class Search {
       return {
           static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(dimension.extent)))};
     }
-    std::vector<std::int64_t> all{lanes, 2 * lanes, 4 * lanes, 8 * lanes};
+    std::vector<std::int64_t> all{lanes, 2 * lanes, 4 * lanes};
+    if (8 * lanes <= max_lanes) all.push_back(8 * lanes);
     // Three separate vectors would each need a mask of their own in a ragged tail.
     const bool is_even = dimension.is_fixed && dimension.is_whole && dimension.extent % lanes == 0;
     // With a tail, and a prefetch besides, they no longer fit the registers.

@@ -19,7 +19,6 @@ using namespace ir;
 namespace {
 
 // Past these, code and accumulators would be too large to compile in good time.
-constexpr std::int64_t max_lanes = 256;
 constexpr std::int64_t max_unrolled_steps = 1024;
 constexpr std::int64_t max_tile_elements = 16384;
 

@@ -7,6 +7,9 @@
 
 namespace texc::schedule {
 
+/// The widest vector loop. A wider one would be too slow to compile.
+inline constexpr std::int64_t max_lanes = 256;
+
 /// The box of a nest that one visit to its site computes. It may stick out of the nest's shape: the
 /// edge is a guard, kept apart so that extents stay constant.
 struct Region {
