@@ -12,12 +12,13 @@ target_link_libraries(texc_test_support PUBLIC texc_bench texc_components texc_s
 target_sources(texc_test_support INTERFACE support/no_cache.cpp)
 
 add_subdirectory(simulator)
+add_subdirectory(fuzz)
 
 # Each other folder of tests is a program of its own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders simulator)
+list(REMOVE_ITEM folders simulator fuzz)
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})

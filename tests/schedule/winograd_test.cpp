@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "schedule/random_schedule.h"
 #include "support/errors.h"
 #include "support/networks.h"
 #include "support/programs.h"
@@ -45,17 +44,6 @@ compute Y[x: n] = sum(W[r] * X[x + r], axis=r: 0..3)
 output Y
 )";
   EXPECT_TRUE(matches_interpreter(with(blur, "winograd Y.x"), {{"n", 9}}));
-}
-
-TEST(Winograd, AnyDirectivesMayFollow) {
-  Program program = parse_program(with(convolution, "winograd Y.y"));
-  const Schedule first = program.schedule.value_or(Schedule());
-  const Sizes sizes{{"c", 3}, {"m", 5}, {"h", 5}, {"w", 8}};
-  for (unsigned seed = 0; seed < 20; ++seed) {
-    std::mt19937 random(seed);
-    program.schedule = random_schedule(program, sizes, random, first);
-    EXPECT_TRUE(matches_interpreter(program, sizes)) << to_string(*program.schedule);
-  }
 }
 
 class SpecialValue : public ::testing::TestWithParam<float> {};

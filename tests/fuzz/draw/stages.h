@@ -1,0 +1,18 @@
+#pragma once
+
+// Each of these tries to add a random statement to a draft, and tells whether it has.
+
+#include "fuzz/draw/draft.h"
+
+namespace texc::fuzz {
+
+/// A stage of any kind that the language has.
+bool add_stage(Draft& draft);
+
+/// A call of a library operator, or a gradient.
+bool add_operator(Draft& draft);
+
+/// A layer over an image with 16 or more channels, where a convolution's weights are constant.
+bool add_layer(Draft& draft, Words& constants);
+
+}  // namespace texc::fuzz

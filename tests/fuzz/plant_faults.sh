@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Plants faults in a copy of the source, one at a time, and shows that the fuzzer finds each.
+# `./dev fuzz --plant [NAMES]` runs it.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+copy=$PWD/build/planted
+wanted=" $* "
+
+mkdir -p "$copy"
+git ls-files -z | tar --create --null --files-from - | tar --extract --touch --directory "$copy"
+cd "$copy"
+cmake --preset default "-DTEXC_WARNINGS_AS_ERRORS=${TEXC_WARNINGS_AS_ERRORS:-OFF}" >/dev/null
+export LD_LIBRARY_PATH=$copy/build/sim
+
+missed=0
+
+# plant NAME FILE RIGHT WRONG [OPTIONS OF THE FUZZER]
+plant() {
+  [[ $wanted == "  " || $wanted == *" $1 "* ]] || return 0
+  local source
+  source=$(<"$2")
+  if [[ $source != *"$3"* ]]; then
+    echo "$2 no longer holds: $3" >&2
+    exit 2
+  fi
+  printf '%s\n' "${source/"$3"/"$4"}" >"$2"
+  cmake --build build --target texc_fuzz >/dev/null
+  printf '\n==> %s\n' "$1"
+  rm -rf build/fuzz
+  if build/bin/texc_fuzz --seed 0 --count 1000 "${@:5}"; then missed=1; else cat build/fuzz/*.te; fi
+  printf '%s\n' "$source" >"$2"
+}
+
+plant tail src/schedule/lower/loop_nest.cpp \
+  'wanted.push_back({tail.condition' 'if (!is_pure) wanted.push_back({tail.condition'
+plant identity src/schedule/lower/vectorize_loops.cpp \
+  'make_broadcast(store.combiner->identity[i], lanes_)' 'make_const(out.values[i]->type, 0)'
+plant barrier src/schedule/gpu/insert_barriers.cpp \
+  'overlap(written, pending.read) || overlap(written, pending.written)' false --cuda
+plant division src/codegen/llvm/emit_values.cpp \
+  'b_.CreateAdd(truncated, b_.CreateSExt(went_up, a->getType()))' truncated
+plant region src/schedule/lower/infer_regions.cpp \
+  'read.highest - read.lowest + 1' 'maximum(read.highest - read.lowest, 1)'
+exit $missed
