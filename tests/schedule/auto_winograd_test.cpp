@@ -97,6 +97,16 @@ TEST(AutoWinograd, AnInfinityTakesThePlainForm) {
                            interpret(program.inputs, program.outputs, {x, w})[0], Tolerance{}));
 }
 
+TEST(AutoWinograd, IsNotForAFactorThatIgnoresTheWindow) {
+  const std::string pooled = R"(
+placeholder X: float32[64, 42, 42]
+placeholder W: float32[64]
+compute Y[o: 64, y: 40, x: 40] = sum(X[k, y + r, x + s] * W[o], axis=(k: 0..64, r: 0..3, s: 0..3))
+output Y
+)";
+  EXPECT_EQ(schedule_of(pooled, {}).find("winograd"), std::string::npos);
+}
+
 TEST(AutoWinograd, IsNotForFewChannelsOrTiles) {
   for (const Sizes& sizes : {of_planes(1, 3, 64, 224), of_planes(1, 512, 512, 3)})
     EXPECT_EQ(schedule_of(planes, sizes).find("winograd"), std::string::npos);

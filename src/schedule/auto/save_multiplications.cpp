@@ -28,6 +28,8 @@ constexpr double least_gain = 1.25;
 /// Symbolic sizes take it from these many channels, and pairs of results in an image.
 constexpr std::int64_t least_channels = 48;
 constexpr std::int64_t least_tiles = 32;
+/// They transform a whole image at once, which must not outgrow the caches by far.
+constexpr std::int64_t most_tiles = 4096;
 
 /// A convolution's products as matrix products.
 struct Shape {
@@ -104,18 +106,22 @@ std::optional<Candidate> candidate_of(Draft& draft, NestId id) {
     return std::nullopt;
   }
   const auto is_followed = [&](const Axis& axis) { return uses(found->weight, axis); };
+  const auto is_shared = [&](const Axis& axis) {
+    return is_const(axis.hi(), 1) || (is_followed(axis) && uses(found->data, axis));
+  };
   const auto own = std::ranges::find_if(nest.axes, is_followed);
   if (std::ranges::count_if(nest.axes, is_followed) != 1 || uses(found->data, *own) ||
-      position(found->weight->operands, *own) < 0) {
+      position(found->weight->operands, *own) < 0 ||
+      !std::ranges::all_of(nest.reduce_axes, is_shared)) {
     return std::nullopt;
   }
 
   const Shape shape(nest, *found);
   Expr condition = pays(draft, nest, *found);
   if (!is_const(shape.tiles) || !is_const(shape.depth) || !is_const(shape.columns)) {
-    condition =
-        simplify(conjunction({found->windows.size() == max_windows, shape.depth >= least_channels,
-                              shape.columns >= least_channels, shape.tiles >= least_tiles}));
+    condition = simplify(conjunction(
+        {found->windows.size() == max_windows, shape.depth >= least_channels,
+         shape.columns >= least_channels, shape.tiles >= least_tiles, shape.tiles <= most_tiles}));
   }
   return Candidate{std::move(*found), static_cast<std::size_t>(own - nest.axes.begin()), condition};
 }

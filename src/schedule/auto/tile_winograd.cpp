@@ -25,6 +25,7 @@ constexpr std::int64_t least_block_tiles = 4;  ///< If only the results are made
 /// Fewer accumulators would wait for each other.
 constexpr std::int64_t least_accumulators = 10;
 constexpr std::int64_t max_rows = 12;
+constexpr std::int64_t max_symbolic_rows = 8;  ///< Each needs a register for its address.
 constexpr std::int64_t plain_rows = 4;
 constexpr std::int64_t unrolled_depth = 4;
 
@@ -132,9 +133,10 @@ class WinogradTiler {
   void choose_panel(double rows) {
     const double columns = draft_.points({columns_});
     const std::int64_t registers = draft_.target().vector_registers;
+    const std::int64_t most_rows = is_exact_ ? max_rows : max_symbolic_rows;
     double least = std::numeric_limits<double>::infinity();
     for (const std::int64_t vectors : {2, 4, 1}) {
-      for (std::int64_t height = std::min((registers - vectors - 2) / vectors, max_rows);
+      for (std::int64_t height = std::min((registers - vectors - 2) / vectors, most_rows);
            height > 1; --height) {
         const auto step =
             static_cast<double>(std::max({height * vectors, height + vectors, least_accumulators}));
