@@ -202,10 +202,9 @@ llvm::Value* Emitter::float_operation(const Expr& e, Value* a, Value* b) {
       Value* result =
           b_.CreateSelect(e->op == Op::Min ? b_.CreateFCmpOLT(a, b) : b_.CreateFCmpOGT(a, b), a, b);
       if (swap || e->value == second_on_nan || is_number(e->operands[0])) return result;
-      // All ones are a NaN too, and setting bits is cheaper than a blend.
-      llvm::Type* bits = type_of(e->type.with(e.dtype() == Float32 ? Int32 : Int64));
-      Value* was_nan = b_.CreateSExt(b_.CreateFCmpUNO(a, a), bits);
-      return b_.CreateBitCast(b_.CreateOr(b_.CreateBitCast(result, bits), was_nan), a->getType());
+      // All ones are a NaN too, and choosing them is an `or`, which is cheaper than a blend.
+      return b_.CreateSelect(b_.CreateFCmpUNO(a, a), llvm::Constant::getAllOnesValue(a->getType()),
+                             result);
     }
     case Op::Eq: return b_.CreateFCmpOEQ(a, b);
     case Op::Ne: return b_.CreateFCmpUNE(a, b);
