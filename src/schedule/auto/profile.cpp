@@ -6,6 +6,7 @@
 #include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/stage.h"
+#include "schedule/borders.h"
 #include "schedule/cost.h"
 #include "schedule/multiply_add.h"
 
@@ -168,11 +169,36 @@ std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& 
       step);
 }
 
-Access describe(Draft& draft, const Expr& load, const Expr& offset, const Profile& profile) {
+/// The stride that a long vector loop sees in an access that is not quite linear: away from the
+/// borders, or on average over a short pattern such as that of `x // 2`, which counts as 2.
+std::optional<Linear> usual_stride(const Plan& plan, NestId id, const Expr& load,
+                                   const Dimension& dimension) {
+  constexpr std::int64_t least_extent = 32;
+  constexpr std::int64_t longest_pattern = 4;
+  if (dimension.loops.size() > 1 || dimension.period != 0 || load->needs_guard) return std::nullopt;
+  // Beside indices that must be checked in each lane, vectors would gain nothing.
+  const auto moves = [&](const Expr& checked) { return uses(checked, dimension.axis); };
+  if (std::ranges::any_of(collect(plan.loads(id), Op::Bounded), moves)) return std::nullopt;
+  Simplifier simplifier;
+  if (const std::optional<Interior> interior = interior_of(load, plan[id], dimension.axis)) {
+    if (dimension.extent < least_extent) return std::nullopt;
+    return stride_of(offset_of(plan, interior->load, simplifier), dimension.axis);
+  }
+  const Expr spread = substitute(load, {{dimension.axis, dimension.axis * longest_pattern}});
+  const std::optional<Linear> stride =
+      stride_of(offset_of(plan, spread, simplifier), dimension.axis);
+  const bool is_dense = stride && stride->is_constant() && stride->magnitude() <= longest_pattern;
+  return is_dense ? std::optional(Linear(2)) : std::nullopt;
+}
+
+Access describe(Draft& draft, NestId id, const Expr& load, const Expr& offset,
+                const Profile& profile) {
   Access access{load, {}, {}};
   for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
     std::optional<Linear> stride =
         profile.is_trivial(d) ? Linear() : stride_within_period(offset, profile.dimensions[d]);
+    if (!stride && !draft.plan()[id].writes(buffer_of(load)) && !draft.target().gpu)
+      stride = usual_stride(draft.plan(), id, load, profile.dimensions[d]);
     if (position(profile.dimensions[d].broken_offsets, offset) >= 0) stride.reset();
     Step step = stride ? Step::Far : Step::Irregular;
     if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
@@ -229,8 +255,9 @@ Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
     if (!nest.scatter_index && dimension.role == Role::Pure)
       dimension.period = period_of(dimension, all);
   }
-  for (const Expr& load : loads) reads.push_back(describe(draft, load, offsets.at(load), *this));
-  write = describe(draft, target, offsets.at(target), *this);
+  for (const Expr& load : loads)
+    reads.push_back(describe(draft, space.nest, load, offsets.at(load), *this));
+  write = describe(draft, space.nest, target, offsets.at(target), *this);
 
   // An index does not decide the width, unless it is the one value: it is mostly the same in all
   // lanes, or rides along with a value as in argmax.

@@ -65,6 +65,37 @@ void AccessChecks::leave_to(std::size_t depth) {
   while (frames_.size() > depth) frames_.pop_back();
 }
 
+/// Under a guard such as `i % 2 == 0`, tries the proof for each remainder of the axis in turn.
+bool AccessChecks::holds_in_each_phase(const Expr& condition) const {
+  constexpr std::int64_t max_phases = 8;
+  std::vector<Expr> facts;
+  for (const Frame& frame : frames_) {
+    const Expr fact = frame.axis ? frame.axis->lo() <= *frame.axis && *frame.axis < frame.axis->hi()
+                                 : frame.guard;
+    for (const Expr& part : conjuncts(fact)) {
+      if (!part->reads_memory) facts.push_back(part);
+    }
+  }
+  const auto holds_by = [&](const Expr& remainder) {
+    const Expr& axis = remainder->operands[0];
+    const Expr& phases = remainder->operands[1];
+    if (axis->op != Op::Var || !axis->is_index || !uses(condition, axis) || !is_const(phases) ||
+        phases->value < 2 || phases->value > max_phases) {
+      return false;
+    }
+    const Expr turn = make_variable("turn", Variable::Kind::Axis);
+    for (std::int64_t phase = 0; phase < phases->value; ++phase) {
+      Substituter in_phase(Substitution{{axis, turn * phases + phase}});
+      const Expr known = simplify(in_phase(conjunction(facts)));
+      Simplifier simplifier;
+      const Simplifier::Scope scope(simplifier, known);
+      if (!is_const(known, 0) && !simplifier.proves(in_phase(condition))) return false;
+    }
+    return true;
+  };
+  return std::ranges::any_of(collect(facts, Op::Mod), holds_by);
+}
+
 /// Possible where the index certainly reaches its least and greatest value: it is linear in axes
 /// whose ranges depend on sizes alone, and no guard skips just some.
 bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
@@ -114,7 +145,7 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
     const auto is_variable = [](const Term& term) { return term.atom->op == Op::Var; };
     safe.push_back(std::ranges::all_of(Linear::of(plain).terms, is_variable) ? plain : index);
     if (from_axes_.proves(in_range)) continue;
-    if (from_guards_.proves(in_range)) {
+    if (from_guards_.proves(in_range) || (!index->reads_memory && holds_in_each_phase(in_range))) {
       needs_guards = true;
       continue;
     }

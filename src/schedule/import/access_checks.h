@@ -39,6 +39,7 @@ class AccessChecks {
     ir::Simplifier::Scope of_guards;
   };
 
+  bool holds_in_each_phase(const Expr& condition) const;
   bool require_of_sizes(const Expr& index, const Expr& extent, const std::string& message);
 
   std::string stage_;

@@ -48,6 +48,7 @@ class Versions {
     settle_sites(plan);
     settle_threads(plan, target_);
     keep_common(allow_aliases(plan, target_));
+    if (!target_.gpu) separate_borders(plan);
     LoopNests loops = infer_regions(plan);
     if (target_.gpu) drop_padded_guards(plan, loops);
     return build_nests(plan, loops, target_);
@@ -122,6 +123,7 @@ void lower_to_vectors(Function& function, const Target& target, const PassObserv
   vectorize_loops(body);
   simplify_statements(body);
   transpose_loads(body);
+  interleave_stores(body);
   finished("vectorize");
 
   expand_operations(body, target);

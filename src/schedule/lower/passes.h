@@ -25,6 +25,10 @@ void settle_sites(Plan& plan);
 /// and checks all its indices before it changes anything; but not on a GPU.
 std::vector<ir::Alias> allow_aliases(Plan& plan, const ir::Target& target);
 
+/// Where a vector loop clamps or wraps an index, states the load as a choice between a contiguous
+/// one and the original. Like padding, that is then settled for whole tiles.
+void separate_borders(Plan& plan);
+
 // On loop nests.
 
 /// Simplifies each expression with what the loops and conditions around it imply, and drops what
@@ -61,6 +65,9 @@ void vectorize_loops(ir::Block& block);
 
 /// Replaces neighbouring strided loads with contiguous ones and a transposition in registers.
 void transpose_loads(ir::Block& block);
+
+/// Joins neighbouring strided stores that fill each other's gaps into one contiguous store.
+void interleave_stores(ir::Block& block);
 
 /// Spells out what no back end has: combining stores, maths functions and half-precision
 /// arithmetic.

@@ -7,6 +7,7 @@
 #include "ir/simplify.h"
 #include "ir/vectors.h"
 #include "ir/walk.h"
+#include "schedule/lower/lane_patterns.h"
 #include "schedule/lower/passes.h"
 #include "texc/maths.h"
 
@@ -53,6 +54,13 @@ class Widener {
     return select(make(Op::AnyLane, Bool, {both(mask_, choice.mask)}), e, make_const(e->type, 0));
   }
 
+  Expr by_pattern(const Expr& e, const Choice& choice) const {
+    if (e->op == Op::Eq || e->op == Op::Ne || e->op == Op::Lt || e->op == Op::Le)
+      return condition_by_pattern(e, lane_, lanes_);
+    const bool is_whole_load = e->op == Op::Load && !mask_.defined() && !choice.mask.defined();
+    return is_whole_load ? load_by_pattern(e, lane_, lanes_) : Expr();
+  }
+
   Expr widen_varying(const Expr& e, Choice& choice) {
     const auto wide = [&](const Expr& operand) {
       return make_broadcast(widen(operand, choice), lanes_);
@@ -69,6 +77,8 @@ class Widener {
       const Expr count = make_broadcast(cast(clamp(boundary->step, 0, lanes_), Int32), lanes_);
       return boundary->holds_before ? numbers < count : count <= numbers;
     }
+
+    if (Expr known = by_pattern(e, choice); known.defined()) return known;
 
     const std::vector<Expr>& in = e->operands;
     std::vector<Expr> operands;
