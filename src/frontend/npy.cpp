@@ -17,11 +17,16 @@ std::span<char> bytes_of(const View& dense) {
 
 void expect_bytes(const InputFile& file, const View& wanted, std::uint64_t found) {
   const std::size_t needed = wanted.size() * size_of(wanted.dtype());
-  if (found >= needed) return;
-  file.fail(
-      fmt::format("the file is truncated: {}[{}] needs {} bytes, but only {} follow the header",
-                  to_string(wanted.dtype()), fmt::join(wanted.shape(), ", "), needed, found),
-      "save or copy it again");
+  if (found == needed) return;
+  const std::string need = fmt::format("{}[{}] needs {} bytes", to_string(wanted.dtype()),
+                                       fmt::join(wanted.shape(), ", "), needed);
+  if (found < needed) {
+    file.fail(fmt::format("the file is truncated: {}, but only {} follow the header", need, found),
+              "save or copy it again");
+  }
+  // NumPy reads such a file, but its elements may have shifted, or its header be out of date.
+  file.fail(fmt::format("the file is too long: {}, but {} follow the header", need, found),
+            "save each array to a file of its own, and copy it as binary data, not as text");
 }
 
 void swap_byte_order(const Array& array) {

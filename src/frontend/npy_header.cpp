@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
+constexpr std::string_view blanks = " \t\r\n";
 /// NumPy starts the elements at a multiple of this.
 constexpr std::size_t alignment = 64;
 /// The header of any array that texc can hold is under a thousand bytes.
@@ -57,6 +58,7 @@ class DictionaryParser {
       }
       if (!keys.insert(key).second) refuse(fmt::format("it has {} twice", quoted(key)));
     });
+    if (rest_.find_first_not_of(blanks) != std::string_view::npos) refuse("text follows its end");
     for (const std::string_view key : {"descr", "fortran_order", "shape"}) {
       if (!keys.contains(key)) refuse("it lacks " + quoted(key));
     }
@@ -70,7 +72,7 @@ class DictionaryParser {
   }
 
   bool accept(std::string_view text) {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(blanks), rest_.size()));
     if (!rest_.starts_with(text)) return false;
     rest_.remove_prefix(text.size());
     return true;
@@ -118,6 +120,8 @@ class DictionaryParser {
     for (int i = 0; i <= static_cast<int>(Complex128); ++i) {
       header_.dtype = static_cast<DType>(i);
       if (type_code(header_.dtype) == description.substr(has_order ? 1 : 0)) return;
+      // The format allows whatever numpy.dtype takes, and some other writers use its names.
+      if (to_string(header_.dtype) == description) return;
     }
     file_.fail(fmt::format("the file holds elements of the type {}, which texc does not have",
                            quoted(description)),

@@ -74,6 +74,7 @@ TEST_F(Npy, ReadsEachVersionAndSpelling) {
   EXPECT_EQ(numbers_in(
                 load(file_with(R"({"shape":(1L,1L),"fortran_order":False,"descr":"i1"})", "\xFF"))),
             Numbers{-1});
+  EXPECT_EQ(numbers_in(load(file_with(dictionary("'int8'", "()"), "\xFE"))), Numbers{-2});
   EXPECT_TRUE(arrays_agree(load(file_with(dictionary("'<V2'", "()"), "\xC0\x3F")),
                            make_array(BFloat16, {}, "1.5")));
   EXPECT_TRUE(arrays_agree(load(file_with(dictionary("'|b1'", "(3,)"), "\0\1\2"s)),
@@ -105,6 +106,8 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
       {file_with("{'shape': (), 'shape': ()}"), "'shape' twice"},
       {file_with("{'colour': 1}"), "unknown key 'colour'"},
       {file_with("{'descr"), "never closed"},
+      {file_with(dictionary("'|i1'", "(1,)") + "x", "y"), "text follows its end"},
+      {file_with(dictionary("'|i1'", "(2,)"), "abc"), "int8[2] needs 2 bytes, but 3 follow"},
       {file_with(dictionary("4", "()")), "expected a string"},
       {file_with(dictionary("'<f4'", "()", "1")), "expected True or False"},
       {file_with(dictionary("'<f4'", "(-1,)")), "an extent is not a number"},
@@ -131,6 +134,13 @@ TEST_F(Npy, RefusesEveryTruncation) {
   for (std::size_t length = 1; length < whole.size(); ++length) {
     EXPECT_TRUE(refuses([&] { load(whole.substr(0, length)); }, {"truncated", "again"})) << length;
   }
+}
+
+TEST_F(Npy, RefusesAFileThatWasCopiedAsText) {
+  save_npy(path, sample);
+  std::string bytes = read_file(path);
+  bytes.insert(bytes.find('\n'), "\r");
+  EXPECT_TRUE(refuses([&] { load(bytes); }, {"too long", "not as text"}));
 }
 
 TEST_F(Npy, SavesAllOrNone) {
