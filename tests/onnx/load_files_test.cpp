@@ -174,6 +174,18 @@ TEST(LoadGraphs, NothingGrowsWithoutEnd) {
   EXPECT_TRUE(is_refused(squares, {"too long"}));
 }
 
+TEST(LoadGraphs, NodesBindToTheHighestOpsetThatIsImported) {
+  const std::string older = FieldWriter()
+                                .bytes(opset_field::domain, "ai.onnx")
+                                .integer(opset_field::version, 9)
+                                .message();
+  const Program program =
+      parse_onnx(bytes_of(model_of({{"Round", {"x"}, {"y"}}})) +
+                 FieldWriter().bytes(model_field::opset_import, older).message());
+  EXPECT_TRUE(arrays_agree(result_of(program, {make_array(Float32, {2}, "0.5 1.5")}),
+                           make_array(Float32, {2}, "0 2")));
+}
+
 TEST(LoadTensors, DataMustMatchTheShape) {
   const auto with = [](std::vector<std::int64_t> shape, std::optional<std::string_view> raw,
                        std::int64_t type = 1) {

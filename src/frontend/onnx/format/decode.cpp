@@ -1,5 +1,6 @@
 // From bytes to a `Model`. Graphs within attributes are skipped, so nothing here recurses.
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -178,7 +179,8 @@ void decode_opset(std::string_view bytes, Model& model) {
       default: break;
     }
   }
-  model.opsets[domain] = version;
+  // Of several imports of one domain, nodes bind to the highest.
+  model.opsets[domain] = std::max(model.opsets[domain], version);
 }
 
 }  // namespace
