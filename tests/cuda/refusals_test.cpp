@@ -109,5 +109,17 @@ TEST(CudaRefusals, OfWhatTensorCoresCannotDo) {
       turing);
 }
 
+TEST(CudaRefusals, OfMoreArgumentsThanALaunchTakes) {
+  std::vector<Tensor> inputs;
+  std::vector<Expr> terms;
+  for (int i = 0; i < 4096; ++i) {
+    terms.push_back(inputs.emplace_back(placeholder({}, Float32, "x" + std::to_string(i)))());
+  }
+  for (std::size_t i = 0; i + 1 < terms.size(); i += 2) terms.push_back(terms[i] + terms[i + 1]);
+  const Tensor total = compute(std::vector<Axis>{}, terms.back(), "total");
+  EXPECT_TRUE(refuses([&] { lower(inputs, {total}, turing, Form::Cuda); },
+                      {"total", "4097 tensors and sizes", "4094"}));
+}
+
 }  // namespace
 }  // namespace texc::test

@@ -19,6 +19,8 @@ namespace {
 
 /// No device holds more updates to sort.
 constexpr std::int64_t longest_sort = std::int64_t{1} << 36;
+/// CUDA gives a device function 32,764 bytes of arguments: words, of which one is for its faults.
+constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
 class HostEmitter {
  public:
@@ -90,6 +92,12 @@ class HostEmitter {
 
   void emit(const Launch& launch, const Expr& when) {
     const DeviceFunction function = Emitter(source_).emit_function(launch, live_);
+    if (const std::size_t count = function.buffers.size() + function.sizes.size();
+        count > max_arguments) {
+      throw Error(fmt::format("{} would take {} tensors and sizes, but CUDA allows a launch {}",
+                              function.name, count, max_arguments),
+                  "compute it in parts, each from fewer tensors");
+    }
     host::Launch step{.function = function.name,
                       .shared_bytes = static_cast<std::int32_t>(function.dynamic_shared_bytes),
                       .buffers = ids(function.buffers),

@@ -66,7 +66,9 @@ std::vector<std::string> options_for(int architecture, bool assemble) {
       fmt::format("--gpu-architecture={}_{}", assemble ? "sm" : "compute", architecture),
       "--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true",
       // NVRTC would fuse a product at some of its readers only, and a stage has one value for all.
-      "--fmad=false"};
+      "--fmad=false",
+      // It would change the whole process's limit, and two calls at once may leave that changed.
+      "--modify-stack-limit=false"};
   if (assemble) options.emplace_back("--ptxas-options=--verbose");
   // Leaves out declarations that generated code has no use for, and that take time to read.
   if (nvrtc().version() >= std::pair(12, 4)) options.emplace_back("--minimal");

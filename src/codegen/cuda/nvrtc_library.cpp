@@ -12,8 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 using runtime::cuda::SharedLibrary;
 
+/// Empty if unset, and in a process with more rights than its user: these choose code to load.
 std::string variable(const char* name) {
-  const char* value = std::getenv(name);
+  const char* value = secure_getenv(name);
   return value != nullptr ? value : "";
 }
 
