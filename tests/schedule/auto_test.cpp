@@ -86,6 +86,13 @@ TEST_P(Workload, ItsPrintedScheduleGivesTheSameCode) {
 INSTANTIATE_TEST_SUITE_P(Suite, Workload, ::testing::ValuesIn(rows),
                          [](const auto& row) { return row.param.name; });
 
+TEST(AutoSchedule, SharesRowsOfBillionsAmongThreads) {
+  const std::string text =
+      "placeholder M: float32[4, 4294967296]\nplaceholder I: int64[4]\n"
+      "let Y = index_add(M, I, M)\noutput Y";
+  EXPECT_TRUE(mentions(shown(text, {.threads = 2}, Form::Schedule), {"split Y.j 536870912"}));
+}
+
 TEST(AutoSchedule, MatmulsOfEveryShapeAgreeWithTheInterpreter) {
   const std::vector<std::array<std::int64_t, 3>> shapes{
       {1, 700, 300}, {300, 700, 1}, {2, 40000, 3}, {50, 1100, 70}, {200, 1, 200}, {97, 61, 131}};

@@ -19,6 +19,8 @@ namespace {
 constexpr double usual_elements = 1 << 22;
 /// Ranges that depend on data or on other axes, such as the rows of a sparse matrix.
 constexpr std::int64_t usual_varying_extent = 32;
+/// A directive's numbers are below 10^9. A rule that wants larger pieces gets more of this size.
+constexpr std::int64_t largest_factor = 1 << 29;
 
 Substitution with_usual_sizes(Substitution guesses, const Plan& plan) {
   ExprMap<double> usual;
@@ -100,7 +102,8 @@ std::pair<std::string, std::string> Draft::split(NestId id, const std::string& l
                                                  std::int64_t factor, const std::string& outer,
                                                  const std::string& inner) {
   std::pair names(plan_[id].fresh_axis_name(outer), plan_[id].fresh_axis_name(inner));
-  add("split {}.{} {} as {} {}", plan_[id].name, loop, factor, names.first, names.second);
+  add("split {}.{} {} as {} {}", plan_[id].name, loop, std::min(factor, largest_factor),
+      names.first, names.second);
   return names;
 }
 
