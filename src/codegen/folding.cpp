@@ -107,7 +107,10 @@ std::int64_t room_for(const Buffer& result) {
 /// pages, and prefetching runs on from one layer's weights into the next one's.
 class Arena {
  public:
-  explicit Arena(std::int64_t bytes) : memory_(UInt8, {bytes + overhang_bytes}) {}
+  explicit Arena(std::int64_t bytes) : memory_(UInt8, {bytes + overhang_bytes}) {
+    // The last result's overhang is stored with it, and must not show what the heap held.
+    std::memset(memory_.values<std::uint8_t>().data() + bytes, 0, overhang_bytes);
+  }
 
   /// Its pages are first touched here, so the arena takes up no more than it holds so far.
   Array take(const Buffer& result, std::int64_t offset) const {
