@@ -1,6 +1,7 @@
 #include "codegen/compilation.h"
 
 #include <chrono>
+#include <cstdlib>
 #include <utility>
 
 #include "base/diagnostics.h"
@@ -62,7 +63,16 @@ schedule::PassObserver pass_timer(const BuildOptions& options) {
 }
 
 Machine machine_for(const BuildOptions& options) {
-  return {options.cpu, thread_count(options), options.triple};
+  const int threads = thread_count(options);
+  const char* preset = secure_getenv("TEXC_CPU");
+  if (preset == nullptr || !options.cpu.empty() || !options.triple.empty()) {
+    return {options.cpu, threads, options.triple};
+  }
+  try {
+    return {preset, threads};
+  } catch (const Error& error) {
+    throw Error("TEXC_CPU is wrong: " + error.message(), error.note());
+  }
 }
 
 runtime::HostCall host_call_of(const ir::Stage& stage) {

@@ -1,0 +1,78 @@
+// Code for x86-64 CPUs other than this one.
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/networks.h"
+#include "support/programs.h"
+#include "texc/texc.h"
+
+#ifdef __x86_64__
+
+namespace texc::test {
+namespace {
+
+Program workload(const std::string& file) {
+  return load_program(source_path("bench/workloads/" + file));
+}
+
+std::string code_of(const Program& program, const BuildOptions& options = {}) {
+  return lower(program.inputs, program.outputs, options, Form::Asm);
+}
+
+bool has(const std::string& text, std::string_view word) {
+  return text.find(word) != std::string::npos;
+}
+
+class CpuVariable : public ::testing::Test {
+ protected:
+  ~CpuVariable() override { setenv("TEXC_CPU", before_.c_str(), 1); }
+  static void choose(const char* cpu) { setenv("TEXC_CPU", cpu, 1); }
+
+ private:
+  std::string before_ = std::getenv("TEXC_CPU") != nullptr ? std::getenv("TEXC_CPU") : "";
+};
+
+TEST_F(CpuVariable, ChoosesTheCpuUnlessTheOptionsDo) {
+  const Program program = workload("tensor_add.te");
+  choose("");
+  const std::string native = code_of(program);
+  choose("x86-64");
+  EXPECT_FALSE(has(code_of(program), "%ymm"));
+  EXPECT_TRUE(has(code_of(program, {.cpu = "haswell"}), "%ymm"));
+  EXPECT_EQ(code_of(program, {.cpu = "native"}), native);
+  choose("x86-64-v4");
+  EXPECT_TRUE(has(code_of(program), "%zmm"));
+  choose("haswel");
+  EXPECT_TRUE(refuses([&] { code_of(program); }, {"TEXC_CPU", "did you mean haswell?"}));
+}
+
+// The same bytes also show that none of them is left unwritten.
+TEST_F(CpuVariable, ReachesEachLayerOfAModel) {
+  const Tensor x = placeholder({8, 64}, Float32, "x");
+  const Tensor y = Weights().dense(x, 64);
+  const TemporaryFolder folder;
+  build_standalone({x}, {y}, folder / "named.o", "dense", {.cpu = "x86-64"});
+  choose("x86-64");
+  build_standalone({x}, {y}, folder / "preset.o", "dense");
+  EXPECT_TRUE(read_file(folder / "preset.o") == read_file(folder / "named.o"));
+}
+
+TEST(Avx512, EachWorkloadCompilesToWideVectors) {
+  const std::array cpus{"skylake-avx512", "sapphirerapids", "znver4"};
+  std::size_t turn = 0;
+  for (const std::string& file : programs_in("bench/workloads")) {
+    SCOPED_TRACE(file);
+    const Program program = workload(file);
+    const BuildOptions options{.cpu = cpus.at(turn++ % cpus.size()), .threads = 2};
+    EXPECT_TRUE(has(code_of(program, options), "%zmm"));
+  }
+}
+
+}  // namespace
+}  // namespace texc::test
+
+#endif
