@@ -21,6 +21,7 @@ include(cmake/Dependencies.cmake)
 texc_find_package(fmt DEBIAN libfmt-dev)
 find_package(Threads REQUIRED)
 include(cmake/FindSuitableLLVM.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Components.cmake)
 
 add_subdirectory(src)

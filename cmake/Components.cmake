@@ -6,6 +6,8 @@ target_compile_options(texc_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fno-semantic-interposition
   # GCC 12 reports overlap in plain std::string code (GCC bug 105329).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  # Clang reports a deprecated call within GCC 12's own std::stable_sort.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   # A host project with no build type still gets a compiler that is quick.
   $<$<CONFIG:>:-O2>
   $<$<BOOL:${TEXC_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -21,4 +23,9 @@ function(texc_component name)
   add_library(texc_${name} STATIC ${sources})
   target_link_libraries(texc_${name} PRIVATE texc_settings ${arg_USES})
   target_link_libraries(texc_components INTERFACE texc_${name})
+  if(TEXC_SANITIZE STREQUAL "address")
+    # What guides libFuzzer. Tracing comparisons is slow, so only the readers of files do that.
+    target_compile_options(texc_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table
+      $<$<STREQUAL:${name},frontend>:-fsanitize-coverage=trace-cmp>)
+  endif()
 endfunction()
