@@ -110,7 +110,7 @@ class Verifier {
 
   void check(const Let& let) {
     check(std::vector{let.value});
-    variables_.insert(let.variable);
+    require(variables_.insert(let.variable).second, "a name hides itself", let.variable);
   }
 
   void check(const Allocate& allocate) {

@@ -11,15 +11,16 @@ namespace {
 /// Each stage limits its own unrolling, but a stage inside another's unrolled loop multiplies it.
 constexpr std::int64_t max_unrolled_statements = 50'000;
 
-/// Each copy of a loop's body gets its own names, as the copies share one block.
+/// Each copy of a loop's body gets its own names, at any depth: the copies share one block,
+/// and so may what is under a guard that turns out to hold.
 Block copy_for_step(Block body, const Expr& variable, std::int64_t step) {
   Substitution variables{{variable, make_index(step)}};
-  for (Statement& statement : body) {
+  for_each_statement(body, [&](Statement& statement) {
     if (auto* let = statement.as<Let>()) {
       const Expr fresh = make_variable(name_of(let->variable), Variable::Kind::Axis);
       variables[std::exchange(let->variable, fresh)] = fresh;
     }
-  }
+  });
   transform_expressions(body, Substituter(std::move(variables)));
   return body;
 }

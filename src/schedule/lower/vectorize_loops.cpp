@@ -162,7 +162,7 @@ class LoopVectorizer {
       : lane_(loop.variable), lanes_(static_cast<int>(loop.end->value)) {}
 
   /// `mask` limits everything; `store_mask` leaves out the guards that stores may overrun.
-  Block vectorize(const Block& block, const Expr& mask, const Expr& store_mask) const {
+  Block vectorize(const Block& block, const Expr& mask, const Expr& store_mask) {
     Block out;
     for (const Statement& statement : block) {
       if (const auto* store = statement.as<Store>()) {
@@ -175,7 +175,7 @@ class LoopVectorizer {
   }
 
  private:
-  If vectorize(const If& guard, const Expr& mask, const Expr& store_mask) const {
+  If vectorize(const If& guard, const Expr& mask, const Expr& store_mask) {
     ensure(guard.otherwise.empty(), "a guard in a vector loop has one side");
     Widener widen(lane_, lanes_, mask);
     const Expr condition = widen(guard.condition);
@@ -188,9 +188,24 @@ class LoopVectorizer {
     if (const auto boundary = boundary_of(guard.condition, lane_); boundary && !mask.defined()) {
       any = boundary->holds_before ? boundary->step > 0 : boundary->step < lanes_;
     }
-    return {any, If::Kind::Plain,
-            vectorize(guard.body, inner,
-                      guard.kind == If::Kind::Overhang ? store_mask : both(store_mask, condition))};
+    guards_.push_back(guard.condition);
+    Block body =
+        vectorize(guard.body, inner,
+                  guard.kind == If::Kind::Overhang ? store_mask : both(store_mask, condition));
+    guards_.pop_back();
+    return {any, If::Kind::Plain, std::move(body)};
+  }
+
+  /// Whether the guards leave one lane, so that simplification has put its number in.
+  bool is_one_lane() const {
+    Simplifier simplifier;
+    Simplifier::Scope scope(simplifier, lane_, make_index(0), make_index(lanes_));
+    scope.assume(conjunction(guards_));
+    return is_const(simplifier(lane_));
+  }
+
+  bool uses_lane(const std::vector<Expr>& values) const {
+    return std::ranges::any_of(values, [&](const Expr& e) { return uses(e, lane_); });
   }
 
   Store vectorize(const Store& store, const Expr& mask, const Expr& store_mask) const {
@@ -203,7 +218,7 @@ class LoopVectorizer {
         if (store_mask.defined()) operands.push_back(store_mask);
         target = make_load(buffer_of(target), std::move(operands));
       }
-    } else if (store.combiner) {
+    } else if (store.combiner && (!is_one_lane() || uses_lane(store.values))) {
       for (std::size_t i = 0; i < out.values.size(); ++i) {
         out.values[i] = widen.vector(out.values[i]);
         if (mask.defined())
@@ -212,15 +227,14 @@ class LoopVectorizer {
       }
       out.values = combine_lanes(out.values, *store.combiner);
     } else {
-      // The guards leave one lane, and simplification has put its number in.
-      ensure(std::ranges::none_of(store.values, [&](const Expr& e) { return uses(e, lane_); }),
-             "lanes store different values at one place");
+      ensure(!uses_lane(store.values), "lanes store different values at one place");
     }
     return out;
   }
 
   Expr lane_;
   int lanes_;
+  std::vector<Expr> guards_;  ///< Those around the statement that tell lanes apart.
 };
 
 }  // namespace
