@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/diagnostics.h"
 #include "ir/walk.h"
@@ -93,9 +94,20 @@ void check_site(const Plan& plan, NestId id) {
               site.location);
 }
 
+/// A reducer that ignores an operand, or the inlining of a tuple that is used in part, can leave a
+/// nest that nothing reads. It is computed nowhere.
+void drop_unread_nests(Plan& plan) {
+  const std::vector<NestId> order = plan.order();
+  for (const NestId id : std::views::reverse(order)) {
+    const Nest& nest = plan[id];
+    if (!nest.pinned && !nest.is_output() && plan.readers(id).empty()) plan.remove(id);
+  }
+}
+
 }  // namespace
 
 void settle_sites(Plan& plan) {
+  drop_unread_nests(plan);
   for (const NestId id : plan.order()) {
     std::ranges::stable_partition(plan[id].loops,
                                   [](const Loop& loop) { return loop.kind != LoopKind::Vector; });

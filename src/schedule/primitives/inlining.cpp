@@ -113,6 +113,7 @@ void compute_inline(const Directive& directive, Plan& plan) {
   }
 
   const std::vector<NestId> readers = plan.readers(id);
+  if (readers.empty()) return plan.remove(id);
   std::vector<Expr> values = nest.values;
   // A stage has one value for all its readers, so none may fuse with its last multiply. A lone
   // reader that is a plain sum of it has nobody to disagree with.
