@@ -168,6 +168,8 @@ bool add_sparse_product(Draft& draft) {
   Words indices{columns.name + "[k]"};
   for (std::size_t d = 1; d < shape.size(); ++d) indices.push_back(write.loops[d].name);
   const std::string reducer = write.reducer(dense.dtype);
+  // It reads nothing, so no check would end a row whose bad bounds are billions apart.
+  if (reducer == "first") return false;
   const std::string name = draft.new_name("T");
   return draft.add_stage(
       fmt::format("compute {0}[{1}] = {2}(({3}[k] * {4}[{5}]), axis=(k: {6}[i0]..{6}[i0 + 1]))",
