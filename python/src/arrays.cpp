@@ -40,11 +40,16 @@ nb::object capsule_of(const Array& array) {
       PyCapsule_New(to_dlpack<T>(array, dlpack_device_of(array).second), T::capsule, drop));
 }
 
-nb::object export_dlpack(const Array& array, std::optional<std::intptr_t> stream,
+nb::object export_dlpack(Array array, std::optional<std::intptr_t> stream,
                          std::optional<Pair> max_version, std::optional<Pair> device,
                          std::optional<bool> copy) {
-  if (copy == true || (device && device != dlpack_device_of(array))) {
-    throw nb::buffer_error("a texc.Array is shared only as it is: without a copy, on its device");
+  const bool moves = device && device != dlpack_device_of(array);
+  if (moves && (copy == false || device != Pair(detail::dlpack_type_of(Device::Cpu), 0))) {
+    throw nb::buffer_error("a texc.Array leaves its device only as a copy for the CPU");
+  }
+  if (moves || copy == true) {
+    const nb::gil_scoped_release unlocked;
+    array = moves || array.device() == Device::Cpu ? cuda::to_host(array) : cuda::to_device(array);
   }
   constexpr std::intptr_t already_in_order = -1;
   if (array.device() == Device::Cuda && stream != already_in_order) {

@@ -26,7 +26,9 @@ class Library:
         """Something that `_core` can view, and that keeps the memory alive."""
         stream = None if self.placement(array).gpu is None else _DLPACK_DEFAULT_STREAM
         try:
-            return array.__dlpack__(stream=stream, max_version=(1, 0))
+            # Left to itself, a library may hand over a copy, and a result would be lost in it.
+            copy = False if written else None
+            return array.__dlpack__(stream=stream, max_version=(1, 0), copy=copy)
         except TypeError:  # It predates versions.
             return array.__dlpack__(stream=stream)
 

@@ -42,6 +42,13 @@ def test_the_arguments_choose_the_device():
         assert_array_equal(add(a, a), 2 * a)
 
 
+def test_a_library_may_ask_for_a_copy_on_the_cpu():
+    on_gpu = te.cuda.to_device(a)
+    assert_array_equal(np.from_dlpack(on_gpu, device="cpu"), a)
+    with pytest.raises(BufferError):
+        np.from_dlpack(on_gpu, device="cpu", copy=False)
+
+
 def test_other_libraries_are_told_the_stream():
     x, out = Foreign(a), Foreign(a)
     assert te.build(*programs.add())(x, x, out=out) is out

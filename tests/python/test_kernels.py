@@ -100,6 +100,27 @@ def test_nothing_is_copied(kind):
     assert seen == [a.ctypes.data, out.ctypes.data]
 
 
+def test_an_output_is_never_written_into_a_copy():
+    class Copying(Foreign):
+        def __dlpack__(self, copy=None, **options):
+            if copy is False:
+                raise BufferError("it cannot be shared")
+            return self.array.copy().__dlpack__(**options)
+
+    assert_array_equal(add(Copying(a), a).array, 2 * a)
+    with pytest.raises(BufferError, match="cannot be shared"):
+        add(a, a, out=Copying(np.empty_like(a)))
+
+
+def test_a_result_is_copied_for_a_library_that_asks():
+    own = add(Old(a), a)
+    copy = np.from_dlpack(own, copy=True)
+    assert_array_equal(copy, 2 * a)
+    assert not np.shares_memory(copy, own.numpy())
+    with pytest.raises(BufferError, match="only as a copy for the CPU"):
+        own.__dlpack__(dl_device=(2, 0))
+
+
 def test_results_are_of_the_arguments_kind():
     foreign = add(a, Foreign(a))
     assert isinstance(foreign, Foreign)
