@@ -95,8 +95,10 @@ std::vector<View> views_of(nb::handle arrays) {
 void bind_arrays(nb::module_& module) {
   import_numpy();
   nb::class_<Array>(module, "Array", "A dense array of texc's own, which any library can adopt.")
-      .def_prop_ro("shape", shape_of)
-      .def_prop_ro("dtype", [](const Array& array) { return to_string(array.dtype()); })
+      .def_prop_ro("shape", shape_of, "Its extents.")
+      .def_prop_ro(
+          "dtype", [](const Array& array) { return to_string(array.dtype()); },
+          "The name of its elements' type.")
       .def("numpy", as_numpy, "The same memory on the CPU, and a copy from a GPU.")
       .def("__dlpack_device__", dlpack_device_of)
       .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),

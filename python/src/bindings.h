@@ -1,7 +1,8 @@
 #pragma once
 
 // The extension module `texc._core`. Its public names are those of the package `texc`; the others
-// serve the package's Python half. python/texc/_core.pyi declares both.
+// serve the package's Python half. python/texc/_core.pyi declares both, and repeats the
+// docstrings for editors; a test keeps them equal.
 
 #include <nanobind/nanobind.h>
 

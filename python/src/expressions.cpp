@@ -16,33 +16,58 @@ template <typename... Operands>
 struct Named {
   const char* name;
   Expr (*function)(const Operands&...);
+  const char* summary = nullptr;
 };
 using Unary = Named<Expr>;
 using Binary = Named<Expr, Expr>;
 
 constexpr auto unary_functions = std::to_array<Unary>({
-    {"abs", abs},     {"sign", sign},       {"isnan", isnan}, {"isinf", isinf},
-    {"floor", floor}, {"ceil", ceil},       {"round", round}, {"isfinite", isfinite},
-    {"trunc", trunc}, {"sqrt", sqrt},       {"rsqrt", rsqrt}, {"exp", exp},
-    {"exp2", exp2},   {"expm1", expm1},     {"log", log},     {"log2", log2},
-    {"log10", log10}, {"log1p", log1p},     {"sin", sin},     {"cos", cos},
-    {"tan", tan},     {"asin", asin},       {"acos", acos},   {"atan", atan},
-    {"sinh", sinh},   {"cosh", cosh},       {"tanh", tanh},   {"erf", erf},
-    {"real", real},   {"sigmoid", sigmoid}, {"imag", imag},   {"conj", conj},
+    {"abs", abs, "The magnitude; real for a complex number."},
+    {"sign", sign, "-1, 0 or 1; NaN stays NaN."},
+    {"isnan", isnan, "Whether x is NaN."},
+    {"isinf", isinf, "Whether x is infinite."},
+    {"isfinite", isfinite, "Whether x is neither NaN nor infinite."},
+    {"floor", floor, "x rounded down, in its own type."},
+    {"ceil", ceil, "x rounded up, in its own type."},
+    {"round", round, "x rounded to the nearest whole number; a tie goes to the even one."},
+    {"trunc", trunc, "x rounded towards zero, in its own type."},
+    {"sqrt", sqrt, "The square root."},
+    {"rsqrt", rsqrt, "1 / sqrt(x)."},
+    {"exp", exp, "e to the power x."},
+    {"exp2", exp2, "2 to the power x."},
+    {"expm1", expm1, "exp(x) - 1, accurate near 0."},
+    {"log", log, "The natural logarithm."},
+    {"log2", log2, "The logarithm to base 2."},
+    {"log10", log10, "The logarithm to base 10."},
+    {"log1p", log1p, "log(1 + x), accurate near 0."},
+    {"sin", sin, "The sine of x radians."},
+    {"cos", cos, "The cosine of x radians."},
+    {"tan", tan, "The tangent of x radians."},
+    {"asin", asin, "The inverse sine, in radians."},
+    {"acos", acos, "The inverse cosine, in radians."},
+    {"atan", atan, "The inverse tangent, in radians."},
+    {"sinh", sinh, "The hyperbolic sine."},
+    {"cosh", cosh, "The hyperbolic cosine."},
+    {"tanh", tanh, "The hyperbolic tangent."},
+    {"erf", erf, "The error function."},
+    {"sigmoid", sigmoid, "1 / (1 + exp(-x))."},
+    {"real", real, "The real part; a real number is its own."},
+    {"imag", imag, "The imaginary part."},
+    {"conj", conj, "The complex conjugate."},
 });
 
 constexpr auto binary_functions = std::to_array<Binary>({
-    {"minimum", minimum},
-    {"maximum", maximum},
-    {"atan2", atan2},
-    {"fmod", fmod},
-    {"pow", pow},
-    {"power", pow},
-    {"complex", complex},
-    {"floordiv", floordiv},
-    {"floormod", &texc::operator%},
-    {"indexdiv", floordiv},
-    {"indexmod", &texc::operator%},
+    {"minimum", minimum, "The lesser of two values; NaN if either is."},
+    {"maximum", maximum, "The greater of two values; NaN if either is."},
+    {"atan2", atan2, "The angle of the point (b, a), in radians."},
+    {"fmod", fmod, "The remainder of a / b, with the sign of a."},
+    {"pow", pow, "a ** b. For an integer a, b must be a constant that is not negative."},
+    {"power", pow, "TVM's name for pow."},
+    {"complex", complex, "The complex number a + bj."},
+    {"floordiv", floordiv, "a // b: it rounds down, and an integer by zero gives 0."},
+    {"floormod", &texc::operator%, "a % b: it has the sign of b, and an integer by zero gives 0."},
+    {"indexdiv", floordiv, "TVM's name for floordiv."},
+    {"indexmod", &texc::operator%, "TVM's name for floormod."},
 });
 
 // Python's `and`, `or` and `not` cannot be overloaded, so on bools `&`, `|` and `~` stand for them,
@@ -105,9 +130,11 @@ nb::object equality(const Expr& a, nb::handle other) {
 
 void bind_expr_class(nb::module_& module) {
   nb::class_<Expr> expr(module, "Expr", "A scalar expression, which Python's operators combine.");
-  expr.def_prop_ro("dtype", [](const Expr& e) { return to_string(e.dtype()); })
+  expr.def_prop_ro(
+          "dtype", [](const Expr& e) { return to_string(e.dtype()); }, "The name of its type.")
       .def(
-          "astype", [](const Expr& e, nb::handle to) { return cast(e, to_dtype(to)); }, "dtype"_a)
+          "astype", [](const Expr& e, nb::handle to) { return cast(e, to_dtype(to)); }, "dtype"_a,
+          "The same as `cast`.")
       .def("same_as", &Expr::same_as, "other"_a, "Whether both are the same expression.")
       .def("__repr__", [](const Expr& e) { return to_string(e); })
       .def("__eq__", equality, nb::is_operator())
@@ -120,7 +147,7 @@ void bind_expr_class(nb::module_& module) {
       .def("__index__", refuse_as_number);
   // NumPy's scalars then leave `np.float32(2) * e` to this class.
   expr.attr("__array_ufunc__") = nb::none();
-  for (const auto& [name, function] : arithmetic) {
+  for (const auto& [name, function, summary] : arithmetic) {
     const auto f = function;
     expr.def((std::string("__") + name + "__").c_str(),
              [f](const Expr& a, nb::handle b) { return f(a, to_expr(b)); });
@@ -135,9 +162,10 @@ void bind_expr_class(nb::module_& module) {
 
   nb::class_<Identity, Expr>(module, "_Identity").def("__bool__", [](nb::handle) { return true; });
   nb::class_<Axis, Expr>(module, "Axis", "A variable with its range, `lo <= axis < hi`.")
-      .def_prop_ro("lo", &Axis::lo, nb::rv_policy::copy)
-      .def_prop_ro("hi", &Axis::hi, nb::rv_policy::copy)
-      .def_prop_ro("var", [](const Axis& axis) -> Expr { return axis; });
+      .def_prop_ro("lo", &Axis::lo, nb::rv_policy::copy, "Its first value.")
+      .def_prop_ro("hi", &Axis::hi, nb::rv_policy::copy, "The value after its last.")
+      .def_prop_ro(
+          "var", [](const Axis& axis) -> Expr { return axis; }, "The axis as a plain expression.");
 }
 
 }  // namespace
@@ -145,12 +173,12 @@ void bind_expr_class(nb::module_& module) {
 void bind_expressions(nb::module_& module) {
   bind_expr_class(module);
   for (const Unary& f : unary_functions) {
-    module.def(f.name, [f](nb::handle x) { return f.function(to_expr(x)); }, "x"_a);
+    module.def(f.name, [f](nb::handle x) { return f.function(to_expr(x)); }, f.summary);
   }
   for (const Binary& f : binary_functions) {
     module.def(
         f.name, [f](nb::handle a, nb::handle b) { return f.function(to_expr(a), to_expr(b)); },
-        "a"_a, "b"_a);
+        f.summary);
   }
   for (const char* name : {"select", "Select", "if_then_else"}) {
     module.def(
@@ -166,10 +194,11 @@ void bind_expressions(nb::module_& module) {
       [](nb::handle x, nb::handle low, nb::handle high) {
         return clamp(to_expr(x), to_expr(low), to_expr(high));
       },
-      "x"_a, "low"_a, "high"_a);
+      "x"_a, "low"_a, "high"_a, "minimum(maximum(x, low), high).");
   module.def(
       "cast", [](nb::handle x, nb::handle dtype) { return cast(to_expr(x), to_dtype(dtype)); },
-      "x"_a, "dtype"_a);
+      "x"_a, "dtype"_a,
+      "x in another type. Integers wrap; a float truncates and saturates to one.");
   module.def(
       "min_value", [](nb::handle dtype) { return min_value(to_dtype(dtype)); }, "dtype"_a,
       "The least value of a type; minus infinity for floats.");

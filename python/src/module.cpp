@@ -7,9 +7,14 @@ NB_MODULE(_core, module) {
   // Objects that a program still holds at its exit are no fault to print.
   nb::set_leak_warnings(false);
 
-  nb::exception<texc::Error>(module, "Error").attr("__module__") = "texc";
-  nb::exception<texc::InternalError>(module, "InternalError", PyExc_RuntimeError)
-      .attr("__module__") = "texc";
+  const auto describe = [](const nb::object& type, const char* summary) {
+    type.attr("__module__") = "texc";
+    type.attr("__doc__") = summary;
+  };
+  describe(nb::exception<texc::Error>(module, "Error"),
+           "A mistake in a program, a schedule or the data; or a lack, such as of memory.");
+  describe(nb::exception<texc::InternalError>(module, "InternalError", PyExc_RuntimeError),
+           "A bug in texc itself.");
   module.attr("__version__") = TEXC_VERSION;
 
   bind_expressions(module);

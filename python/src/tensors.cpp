@@ -41,12 +41,17 @@ std::string describe(const Tensor& tensor) {
 Expr element_of(const Tensor& tensor, nb::handle indices) { return tensor(to_exprs(indices)); }
 
 void bind_tensor_class(nb::module_& module) {
-  nb::class_<Tensor> tensor(module, "Tensor", "A placeholder, a constant or a stage's result.");
-  tensor.def_prop_ro("name", &Tensor::name)
-      .def_prop_ro("dtype", [](const Tensor& t) { return to_string(t.dtype()); })
-      .def_prop_ro("shape", shape_of)
-      .def_prop_ro("ndim", &Tensor::rank)
-      .def("same_as", &Tensor::same_as, "other"_a)
+  nb::class_<Tensor> tensor(
+      module, "Tensor",
+      "A placeholder, a constant or a stage's result. `A[i, j]` reads an element.");
+  tensor.def_prop_ro("name", &Tensor::name, "What messages and schedules call it.")
+      .def_prop_ro(
+          "dtype", [](const Tensor& t) { return to_string(t.dtype()); },
+          "The name of its elements' type.")
+      .def_prop_ro("shape", shape_of, "Its extents; a constant one is an int.")
+      .def_prop_ro("ndim", &Tensor::rank, "The number of its dimensions.")
+      .def("same_as", &Tensor::same_as, "other"_a,
+           "Whether both are the same result of the same stage.")
       .def("__eq__", &Tensor::same_as, nb::is_operator())
       .def("__hash__", [](const Tensor& t) { return std::hash<const void*>()(t.stage().get()); })
       .def("__getitem__", element_of)
@@ -133,9 +138,9 @@ void bind_stages(nb::module_& module) {
       [](const Tensors& initial, const std::vector<Axis>& domain, nb::handle index,
          nb::handle values, const Reducer& reducer, Names names, nb::handle where) {
         return scatter(initial, to_exprs(index), to_exprs(values), domain, reducer,
-                       std::move(names), to_expr(where));
+                       std::move(names), to_optional_expr(where));
       },
-      located);
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), located);
   module.def(
       "_scan",
       [](const std::vector<Axis>& axes, const Axis& along, nb::handle value, const Reducer& reducer,

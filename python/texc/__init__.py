@@ -19,11 +19,11 @@ except ImportError as error:
     raise explained(error) from None
 
 from . import cuda as cuda
-from . import onnx as onnx
 from . import ops as ops
 from ._core import *
 from ._definitions import *
 from ._kernels import *
+from ._programs import *
 from ._reducers import *
 
 __version__ = _core.__version__

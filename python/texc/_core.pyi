@@ -17,19 +17,29 @@ _Attributes: TypeAlias = Sequence[tuple[str, object]]
 
 __version__: str
 
-class Error(Exception): ...
-class InternalError(RuntimeError): ...
+class Error(Exception):
+    """A mistake in a program, a schedule or the data; or a lack, such as of memory."""
 
-def set_thread_count(threads: int) -> None: ...
-def thread_count() -> int: ...
+class InternalError(RuntimeError):
+    """A bug in texc itself."""
+
+def set_thread_count(threads: int) -> None:
+    """Limits the threads of every kernel; 0 restores the default."""
+
+def thread_count() -> int:
+    """How many threads `build` plans for."""
 
 # Expressions
 
 class Expr:
+    """A scalar expression, which Python's operators combine."""
     @property
-    def dtype(self) -> str: ...
-    def astype(self, dtype: _DType) -> Expr: ...
-    def same_as(self, other: Expr) -> bool: ...
+    def dtype(self) -> str:
+        """The name of its type."""
+    def astype(self, dtype: _DType) -> Expr:
+        """The same as `cast`."""
+    def same_as(self, other: Expr) -> bool:
+        """Whether both are the same expression."""
     def __hash__(self) -> int: ...
     def __bool__(self) -> NoReturn: ...
     def __neg__(self) -> Expr: ...
@@ -70,65 +80,173 @@ class Expr:
 class _Identity(Expr): ...
 
 class Axis(Expr):
+    """A variable with its range, `lo <= axis < hi`."""
     @property
-    def lo(self) -> Expr: ...
+    def lo(self) -> Expr:
+        """Its first value."""
     @property
-    def hi(self) -> Expr: ...
+    def hi(self) -> Expr:
+        """The value after its last."""
     @property
-    def var(self) -> Expr: ...
+    def var(self) -> Expr:
+        """The axis as a plain expression."""
 
-def abs(x: _Value) -> Expr: ...
-def sign(x: _Value) -> Expr: ...
-def isnan(x: _Value) -> Expr: ...
-def isinf(x: _Value) -> Expr: ...
-def isfinite(x: _Value) -> Expr: ...
-def floor(x: _Value) -> Expr: ...
-def ceil(x: _Value) -> Expr: ...
-def round(x: _Value) -> Expr: ...
-def trunc(x: _Value) -> Expr: ...
-def sqrt(x: _Value) -> Expr: ...
-def rsqrt(x: _Value) -> Expr: ...
-def exp(x: _Value) -> Expr: ...
-def exp2(x: _Value) -> Expr: ...
-def expm1(x: _Value) -> Expr: ...
-def log(x: _Value) -> Expr: ...
-def log2(x: _Value) -> Expr: ...
-def log10(x: _Value) -> Expr: ...
-def log1p(x: _Value) -> Expr: ...
-def sin(x: _Value) -> Expr: ...
-def cos(x: _Value) -> Expr: ...
-def tan(x: _Value) -> Expr: ...
-def asin(x: _Value) -> Expr: ...
-def acos(x: _Value) -> Expr: ...
-def atan(x: _Value) -> Expr: ...
-def sinh(x: _Value) -> Expr: ...
-def cosh(x: _Value) -> Expr: ...
-def tanh(x: _Value) -> Expr: ...
-def erf(x: _Value) -> Expr: ...
-def sigmoid(x: _Value) -> Expr: ...
-def real(x: _Value) -> Expr: ...
-def imag(x: _Value) -> Expr: ...
-def conj(x: _Value) -> Expr: ...
-def minimum(a: _Value, b: _Value) -> Expr: ...
-def maximum(a: _Value, b: _Value) -> Expr: ...
-def atan2(a: _Value, b: _Value) -> Expr: ...
-def fmod(a: _Value, b: _Value) -> Expr: ...
-def pow(a: _Value, b: _Value) -> Expr: ...
-def power(a: _Value, b: _Value) -> Expr: ...
-def complex(a: _Value, b: _Value) -> Expr: ...
-def floordiv(a: _Value, b: _Value) -> Expr: ...
-def floormod(a: _Value, b: _Value) -> Expr: ...
-def indexdiv(a: _Value, b: _Value) -> Expr: ...
-def indexmod(a: _Value, b: _Value) -> Expr: ...
-def select(condition: _Value, true_value: _Value, false_value: _Value) -> Expr: ...
-def Select(condition: _Value, true_value: _Value, false_value: _Value) -> Expr: ...
-def if_then_else(condition: _Value, true_value: _Value, false_value: _Value) -> Expr: ...
-def clamp(x: _Value, low: _Value, high: _Value) -> Expr: ...
-def cast(x: _Value, dtype: _DType) -> Expr: ...
-def min_value(dtype: _DType) -> Expr: ...
-def max_value(dtype: _DType) -> Expr: ...
-def argmin(expr: _Value, axis: Axis, where: _Value | None = None) -> Expr: ...
-def argmax(expr: _Value, axis: Axis, where: _Value | None = None) -> Expr: ...
+def abs(x: _Value, /) -> Expr:
+    """The magnitude; real for a complex number."""
+
+def sign(x: _Value, /) -> Expr:
+    """-1, 0 or 1; NaN stays NaN."""
+
+def isnan(x: _Value, /) -> Expr:
+    """Whether x is NaN."""
+
+def isinf(x: _Value, /) -> Expr:
+    """Whether x is infinite."""
+
+def isfinite(x: _Value, /) -> Expr:
+    """Whether x is neither NaN nor infinite."""
+
+def floor(x: _Value, /) -> Expr:
+    """x rounded down, in its own type."""
+
+def ceil(x: _Value, /) -> Expr:
+    """x rounded up, in its own type."""
+
+def round(x: _Value, /) -> Expr:
+    """x rounded to the nearest whole number; a tie goes to the even one."""
+
+def trunc(x: _Value, /) -> Expr:
+    """x rounded towards zero, in its own type."""
+
+def sqrt(x: _Value, /) -> Expr:
+    """The square root."""
+
+def rsqrt(x: _Value, /) -> Expr:
+    """1 / sqrt(x)."""
+
+def exp(x: _Value, /) -> Expr:
+    """e to the power x."""
+
+def exp2(x: _Value, /) -> Expr:
+    """2 to the power x."""
+
+def expm1(x: _Value, /) -> Expr:
+    """exp(x) - 1, accurate near 0."""
+
+def log(x: _Value, /) -> Expr:
+    """The natural logarithm."""
+
+def log2(x: _Value, /) -> Expr:
+    """The logarithm to base 2."""
+
+def log10(x: _Value, /) -> Expr:
+    """The logarithm to base 10."""
+
+def log1p(x: _Value, /) -> Expr:
+    """log(1 + x), accurate near 0."""
+
+def sin(x: _Value, /) -> Expr:
+    """The sine of x radians."""
+
+def cos(x: _Value, /) -> Expr:
+    """The cosine of x radians."""
+
+def tan(x: _Value, /) -> Expr:
+    """The tangent of x radians."""
+
+def asin(x: _Value, /) -> Expr:
+    """The inverse sine, in radians."""
+
+def acos(x: _Value, /) -> Expr:
+    """The inverse cosine, in radians."""
+
+def atan(x: _Value, /) -> Expr:
+    """The inverse tangent, in radians."""
+
+def sinh(x: _Value, /) -> Expr:
+    """The hyperbolic sine."""
+
+def cosh(x: _Value, /) -> Expr:
+    """The hyperbolic cosine."""
+
+def tanh(x: _Value, /) -> Expr:
+    """The hyperbolic tangent."""
+
+def erf(x: _Value, /) -> Expr:
+    """The error function."""
+
+def sigmoid(x: _Value, /) -> Expr:
+    """1 / (1 + exp(-x))."""
+
+def real(x: _Value, /) -> Expr:
+    """The real part; a real number is its own."""
+
+def imag(x: _Value, /) -> Expr:
+    """The imaginary part."""
+
+def conj(x: _Value, /) -> Expr:
+    """The complex conjugate."""
+
+def minimum(a: _Value, b: _Value, /) -> Expr:
+    """The lesser of two values; NaN if either is."""
+
+def maximum(a: _Value, b: _Value, /) -> Expr:
+    """The greater of two values; NaN if either is."""
+
+def atan2(a: _Value, b: _Value, /) -> Expr:
+    """The angle of the point (b, a), in radians."""
+
+def fmod(a: _Value, b: _Value, /) -> Expr:
+    """The remainder of a / b, with the sign of a."""
+
+def pow(a: _Value, b: _Value, /) -> Expr:
+    """a ** b. For an integer a, b must be a constant that is not negative."""
+
+def power(a: _Value, b: _Value, /) -> Expr:
+    """TVM's name for pow."""
+
+def complex(a: _Value, b: _Value, /) -> Expr:
+    """The complex number a + bj."""
+
+def floordiv(a: _Value, b: _Value, /) -> Expr:
+    """a // b: it rounds down, and an integer by zero gives 0."""
+
+def floormod(a: _Value, b: _Value, /) -> Expr:
+    """a % b: it has the sign of b, and an integer by zero gives 0."""
+
+def indexdiv(a: _Value, b: _Value, /) -> Expr:
+    """TVM's name for floordiv."""
+
+def indexmod(a: _Value, b: _Value, /) -> Expr:
+    """TVM's name for floormod."""
+
+def select(condition: _Value, true_value: _Value, false_value: _Value) -> Expr:
+    """Only the chosen side is evaluated: the other may read out of range."""
+
+def Select(condition: _Value, true_value: _Value, false_value: _Value) -> Expr:
+    """Only the chosen side is evaluated: the other may read out of range."""
+
+def if_then_else(condition: _Value, true_value: _Value, false_value: _Value) -> Expr:
+    """Only the chosen side is evaluated: the other may read out of range."""
+
+def clamp(x: _Value, low: _Value, high: _Value) -> Expr:
+    """minimum(maximum(x, low), high)."""
+
+def cast(x: _Value, dtype: _DType) -> Expr:
+    """x in another type. Integers wrap; a float truncates and saturates to one."""
+
+def min_value(dtype: _DType) -> Expr:
+    """The least value of a type; minus infinity for floats."""
+
+def max_value(dtype: _DType) -> Expr:
+    """The greatest value of a type; infinity for floats."""
+
+def argmin(expr: _Value, axis: Axis, where: _Value | None = None) -> Expr:
+    """The axis's value at the first extreme or the first NaN, and -1 over nothing."""
+
+def argmax(expr: _Value, axis: Axis, where: _Value | None = None) -> Expr:
+    """The axis's value at the first extreme or the first NaN, and -1 over nothing."""
+
 def _expr(value: object) -> Expr: ...
 def _dtype(dtype: _DType, /) -> str: ...
 def _const(value: _Value, dtype: _DType, /) -> Expr: ...
@@ -139,15 +257,21 @@ def _reduce_axis(lo: _Value, hi: _Value, name: str, /) -> Axis: ...
 # Tensors
 
 class Tensor:
+    """A placeholder, a constant or a stage's result. `A[i, j]` reads an element."""
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What messages and schedules call it."""
     @property
-    def dtype(self) -> str: ...
+    def dtype(self) -> str:
+        """The name of its elements' type."""
     @property
-    def shape(self) -> tuple[Expr | int, ...]: ...
+    def shape(self) -> tuple[Expr | int, ...]:
+        """Its extents; a constant one is an int."""
     @property
-    def ndim(self) -> int: ...
-    def same_as(self, other: Tensor) -> bool: ...
+    def ndim(self) -> int:
+        """The number of its dimensions."""
+    def same_as(self, other: Tensor) -> bool:
+        """Whether both are the same result of the same stage."""
     def __getitem__(self, indices: _Shape, /) -> Expr: ...
     def __call__(self, *indices: Expr | int) -> Expr: ...
 
@@ -178,7 +302,7 @@ def _scatter(
     values: object,
     reducer: _Reducer,
     names: list[str],
-    where: _Value,
+    where: _Value | None,
     /,
 ) -> list[Tensor]: ...
 def _scan(
@@ -190,42 +314,74 @@ def _gradient(of: _Tensors, by: _Tensors, seeds: _Tensors, names: list[str], /) 
 # Schedules
 
 class Schedule:
-    def copy(self) -> Schedule: ...
-    def split(self, loop: str, factor: int, outer: str = "", inner: str = "") -> Self: ...
-    def partition(self, loop: str, parts: int, outer: str = "", inner: str = "") -> Self: ...
-    def tile(self, first: str, second: str, first_factor: int, second_factor: int) -> Self: ...
-    def fuse(self, outer: str, inner: str, fused: str = "") -> Self: ...
-    def reorder(self, stage: str, axes: Sequence[str]) -> Self: ...
-    def unroll(self, loop: str) -> Self: ...
-    def vectorize(self, loop: str) -> Self: ...
-    def parallel(self, loop: str) -> Self: ...
-    def prefetch(self, tensor: str, loop: str, distance: int) -> Self: ...
-    def compute_inline(self, stage: str) -> Self: ...
-    def compute_at(self, stage: str, loop: str) -> Self: ...
-    def cache_read(self, tensor: str, reader: str, name: str = "") -> Self: ...
-    def cache_write(self, stage: str, name: str = "") -> Self: ...
-    def layout(self, stage: str, dimensions: Sequence[str]) -> Self: ...
-    def rfactor(self, loop: str, name: str = "") -> Self: ...
-    def merge(self, stage: str, sibling: str) -> Self: ...
-    def winograd(self, loop: str) -> Self: ...
-    def bind(self, loop: str, gpu_axis: str) -> Self: ...
-    def scope(self, stage: str, memory: str) -> Self: ...
-    def pad(self, stage: str, elements: int) -> Self: ...
-    def double_buffer(self, stage: str) -> Self: ...
-    def tensorize(self, loop: str) -> Self: ...
-    def sort(self, scatter: str) -> Self: ...
-    def specialize(self, condition: Expr, alternative: Schedule) -> Self: ...
-    def add(self, directive: str) -> Self: ...
-    def comment(self, text: str) -> Self: ...
+    """How to compute a program. Each method adds a directive, and returns the schedule."""
+    def copy(self) -> Schedule:
+        """A schedule that can be changed without changing this one."""
+    def split(self, loop: str, factor: int, outer: str = "", inner: str = "") -> Self:
+        """Makes two loops of one, `axis_outer` and `axis_inner`; the inner has `factor` steps."""
+    def partition(self, loop: str, parts: int, outer: str = "", inner: str = "") -> Self:
+        """The same as split, but the outer loop has `parts` steps."""
+    def tile(self, first: str, second: str, first_factor: int, second_factor: int) -> Self:
+        """Splits two loops of a stage, and puts both outer loops outside both inner ones."""
+    def fuse(self, outer: str, inner: str, fused: str = "") -> Self:
+        """Makes one loop of two adjacent ones. It is called `outer_inner` unless named."""
+    def reorder(self, stage: str, axes: Sequence[str]) -> Self:
+        """Puts these loops of `stage` in this order, outermost first."""
+    def unroll(self, loop: str) -> Self:
+        """Writes out each step of a loop of constant extent."""
+    def vectorize(self, loop: str) -> Self:
+        """Runs a loop of constant extent as one vector."""
+    def parallel(self, loop: str) -> Self:
+        """Shares a loop among threads."""
+    def prefetch(self, tensor: str, loop: str, distance: int) -> Self:
+        """Asks the cache for what the loop will read of `tensor`, `distance` steps from now."""
+    def compute_inline(self, stage: str) -> Self:
+        """Puts the stage's expression wherever it is read."""
+    def compute_at(self, stage: str, loop: str) -> Self:
+        """Computes, in each step of `loop`, just the part of `stage` which that step reads."""
+    def cache_read(self, tensor: str, reader: str, name: str = "") -> Self:
+        """Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache`."""
+    def cache_write(self, stage: str, name: str = "") -> Self:
+        """Moves the stage's work to a new stage, `stage_local`, from which it then copies."""
+    def layout(self, stage: str, dimensions: Sequence[str]) -> Self:
+        """Stores a stage with its dimensions in this order, such as ["j/16", "k", "j%16"]."""
+    def rfactor(self, loop: str, name: str = "") -> Self:
+        """Moves a reduction to `stage_partial`, with a result for each step of `loop`."""
+    def merge(self, stage: str, sibling: str) -> Self:
+        """Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass."""
+    def winograd(self, loop: str) -> Self:
+        """Computes a window of three taps along this loop with fewer multiplications."""
+    def bind(self, loop: str, gpu_axis: str) -> Self:
+        """On a GPU, spreads a loop over "blockIdx.x", "threadIdx.y" and so on."""
+    def scope(self, stage: str, memory: str) -> Self:
+        """On a GPU, keeps a stage in "shared" memory or in "registers"."""
+    def pad(self, stage: str, elements: int) -> Self:
+        """Leaves `elements` unused after each row of a stage."""
+    def double_buffer(self, stage: str) -> Self:
+        """Fetches the next step's part of a shared stage while this step's is in use."""
+    def tensorize(self, loop: str) -> Self:
+        """Runs this loop and the two inside it, a 16 x 16 x 16 product, on tensor cores."""
+    def sort(self, scatter: str) -> Self:
+        """On a GPU, sorts a scatter's updates by where they go, which makes it a reduction."""
+    def specialize(self, condition: Expr, alternative: Schedule) -> Self:
+        """Where `condition` holds of the sizes, `alternative` replaces the later directives."""
+    def add(self, directive: str) -> Self:
+        """Adds a directive in its `.te` spelling, such as "split C.i 6"."""
+    def comment(self, text: str) -> Self:
+        """Adds a remark, which `str` prints at this place."""
 
 # Arrays
 
 class Array:
+    """A dense array of texc's own, which any library can adopt."""
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """Its extents."""
     @property
-    def dtype(self) -> str: ...
-    def numpy(self) -> np.ndarray: ...
+    def dtype(self) -> str:
+        """The name of its elements' type."""
+    def numpy(self) -> np.ndarray:
+        """The same memory on the CPU, and a copy from a GPU."""
     def __dlpack_device__(self) -> tuple[int, int]: ...
     def __dlpack__(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 from . import _core, _reducers
 from ._arrays import borrowed, is_array
 from ._core import Axis, Error, Expr, Tensor
+from ._lists import as_axes, as_tensors
 
 if TYPE_CHECKING:
     from ._core import _DType, _Shape, _Value
@@ -132,8 +133,8 @@ def scatter(
     value: "_Value",
     axis: Axis | Sequence[Axis],
     reducer: _reducers.Reducer = ...,
-    where: "_Value" = ...,
     name: str = ...,
+    where: "_Value | None" = ...,
 ) -> Tensor: ...
 @overload
 def scatter(
@@ -142,8 +143,8 @@ def scatter(
     value: "Sequence[_Value]",
     axis: Axis | Sequence[Axis],
     reducer: _reducers.Reducer = ...,
-    where: "_Value" = ...,
     name: str | Sequence[str] = ...,
+    where: "_Value | None" = ...,
 ) -> tuple[Tensor, ...]: ...
 def scatter(
     initial: Tensor | Sequence[Tensor],
@@ -151,8 +152,8 @@ def scatter(
     value: Any,
     axis: Axis | Sequence[Axis],
     reducer: _reducers.Reducer = _reducers.sum,
-    where: "_Value" = True,
     name: str | Sequence[str] = "scatter",
+    where: "_Value | None" = None,
 ) -> Tensor | tuple[Tensor, ...]:
     """A copy of `initial` into which, at each point of `axis`, `value` is combined at `index`.
 
@@ -161,7 +162,7 @@ def scatter(
     """
     starts = as_tensors(initial, "initial")
     tuples = not isinstance(initial, Tensor)
-    axes = _reducers.as_axes(axis, "scatter")
+    axes = as_axes(axis, "scatter")
     names = _names(name, len(starts))
     results = _core._scatter(starts, axes, index, value, reducer._for(tuples), names, where)
     return tuple(results) if tuples else results[0]
@@ -191,18 +192,15 @@ def gradient(
     output: Tensor | Sequence[Tensor],
     inputs: Tensor | Sequence[Tensor],
     head: Tensor | Sequence[Tensor] | None = None,
+    name: str | Sequence[str] = (),
 ) -> list[Tensor]:
-    """For each of `inputs`, the gradient of the sum of `output * head`, or just of `output`."""
+    """For each of `inputs`, the gradient of the sum of `output * head`, or just of `output`.
+
+    `name` may give one for each result. By default the gradient of X is called dX.
+    """
+    outputs, inputs = as_tensors(output, "output"), as_tensors(inputs, "inputs")
     seeds = [] if head is None else as_tensors(head, "head")
-    return _core._gradient(as_tensors(output, "output"), as_tensors(inputs, "inputs"), seeds, [])
-
-
-def as_tensors(given: Any, role: str) -> list[Tensor]:
-    tensors = list(given) if isinstance(given, tuple | list) else [given]
-    for tensor in tensors:
-        if not isinstance(tensor, Tensor):
-            raise Error(f"{role} must hold texc's tensors, but holds {type(tensor).__name__}")
-    return tensors
+    return _core._gradient(outputs, inputs, seeds, _names(name, len(inputs)))
 
 
 def _names(name: str | Sequence[str], count: int) -> list[str]:

@@ -2,29 +2,28 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Unpack
 
 from . import _arrays, _core
-from ._core import Error, Expr, Schedule, Tensor
-from ._definitions import as_tensors
+from ._core import Error, Schedule, Tensor
+from ._lists import as_tensors
+from ._programs import Program, Sizes
 
 __all__ = [
     "BuildOptions",
     "Kernel",
     "Parameter",
-    "Program",
     "build",
     "build_standalone",
     "interpret",
     "load_kernel",
-    "load_program",
     "lower",
-    "parse_program",
+    "save_kernel",
 ]
 
 Tensors = Tensor | Sequence[Tensor]
-Sizes = Mapping[str, int] | Mapping[Expr, int]
 Target = Literal["cpu", "cuda"]
 
 
@@ -49,20 +48,16 @@ class BuildOptions(TypedDict, total=False):
     """Whether the kernel keeps its program and constants, to be saved or built for a GPU later."""
 
 
-class Program(NamedTuple):
-    """What a file defines. `build(*program)` compiles it."""
-
-    inputs: list[Tensor]
-    outputs: list[Tensor]
-    schedule: Schedule | None = None
-
-
-class Parameter(NamedTuple):
-    """An input or an output of a kernel. Each extent is as the program spells it: "2 * n"."""
+@dataclass(frozen=True)
+class Parameter:
+    """An input or an output of a kernel."""
 
     name: str
+    """That of its tensor."""
     dtype: str
+    """The name of the type that the argument must have."""
     shape: tuple[str, ...]
+    """Each extent as the program spells it, such as "2 * n"."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.dtype}[{', '.join(self.shape)}]"
@@ -75,6 +70,13 @@ class Kernel(_core._QuickCall):
     tuple of several. `out` is the array, or the arrays, to write to. `sizes` is for those that no
     shape gives.
     """
+
+    inputs: tuple[Parameter, ...]
+    """What it takes, in the order of a call."""
+    outputs: tuple[Parameter, ...]
+    """What it gives."""
+    size_names: tuple[str, ...]
+    """The names of its symbolic sizes, those that are compiled in too."""
 
     def __init__(
         self,
@@ -90,8 +92,8 @@ class Kernel(_core._QuickCall):
         self._options = options
         self._gpu_code = None if self._target is None else code
         self._compiling = threading.Lock()
-        self.inputs = tuple(map(Parameter._make, code.inputs))
-        self.outputs = tuple(map(Parameter._make, code.outputs))
+        self.inputs = tuple(Parameter(*each) for each in code.inputs)
+        self.outputs = tuple(Parameter(*each) for each in code.outputs)
         self.size_names = tuple(code.size_names)
 
     def __repr__(self) -> str:
@@ -123,9 +125,9 @@ class Kernel(_core._QuickCall):
     def _code_for_gpu(self, placement: _core._Placement) -> _core._Code:
         with self._compiling:
             if self._gpu_code is None:
-                inputs, outputs, schedule = self._program()
-                options = _core._Options(schedule, True, **self._options)
-                self._gpu_code = _core._build(inputs, outputs, options, placement)
+                program = self._program()
+                options = _core._Options(program.schedule, True, **self._options)
+                self._gpu_code = _core._build(program.inputs, program.outputs, options, placement)
             return self._gpu_code
 
     def _program(self) -> Program:
@@ -134,10 +136,6 @@ class Kernel(_core._QuickCall):
     def _alike(self, inputs: list[Tensor], outputs: list[Tensor]) -> "Kernel":
         """Another program over the same sizes, built as this one was."""
         return build(inputs, outputs, target=self._target, **self._options)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a file for `load_kernel`, which C++ reads too."""
-        _core._save_kernel(os.fspath(path), self._code)
 
     def __deepcopy__(self, memo: object) -> "Kernel":
         return self
@@ -151,8 +149,13 @@ def _unpickle_kernel(data: bytes, target: Target | None, options: BuildOptions) 
     return Kernel(_core._deserialize(data), target, options)
 
 
+def save_kernel(path: str | os.PathLike[str], kernel: Kernel) -> None:
+    """Writes a file for `load_kernel`, which C++ reads too."""
+    _core._save_kernel(os.fspath(path), kernel._code)
+
+
 def load_kernel(path: str | os.PathLike[str]) -> Kernel:
-    """The kernel that `Kernel.save` wrote, compiled again if it was for another CPU."""
+    """The kernel that `save_kernel` wrote, compiled again if it was for another CPU."""
     return Kernel(_core._load_kernel(os.fspath(path)), None, {})
 
 
@@ -210,24 +213,14 @@ def lower(
 
 
 def interpret(
-    inputs: Tensors, outputs: Tensors, arrays: Sequence[Any], sizes: Sizes | None = None
+    inputs: Tensors, outputs: Tensors, arguments: Sequence[Any], sizes: Sizes | None = None
 ) -> Any:
     """Evaluates a program straight from its definition, slowly: what any kernel of it computes."""
     inputs, outputs = as_tensors(inputs, "inputs"), as_tensors(outputs, "outputs")
-    read = _borrowed_inputs(arrays, inputs, _core._Placement())
+    read = _borrowed_inputs(arguments, inputs, _core._Placement())
     results = _core._interpret(inputs, outputs, read, sizes)
-    library, like = _arrays.leading_library(arrays)
+    library, like = _arrays.leading_library(arguments)
     return _arrays.one_or_tuple([library.adopt(like, result) for result in results])
-
-
-def parse_program(text: str, filename: str = "<text>") -> Program:
-    """The program that `text` defines in the `.te` language."""
-    return Program(*_core._parse_program(text, filename))
-
-
-def load_program(path: str | os.PathLike[str]) -> Program:
-    """The program in a `.te` or `.onnx` file."""
-    return Program(*_core._load_program(os.fspath(path)))
 
 
 def _compiler_arguments(

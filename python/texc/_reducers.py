@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from . import _core
-from ._core import Axis, Error, Expr
+from ._core import Axis, Expr
+from ._lists import as_axes, listed
 
 if TYPE_CHECKING:
     from ._core import _Value
@@ -64,14 +65,6 @@ class Reducer:
         return total if init is None else self._combine(init, total)
 
 
-def as_axes(axis: Any, user: str) -> list[Axis]:
-    axes = list(axis) if isinstance(axis, tuple | list) else [axis]
-    for each in axes:
-        if not isinstance(each, Axis):
-            raise Error(f"the axis of {user} must be made by reduce_axis, but is {each!r}")
-    return axes
-
-
 def comm_reducer(
     fcombine: Callable[[Any, Any], Any],
     fidentity: Callable[..., Any],
@@ -84,14 +77,14 @@ def comm_reducer(
     Operands keep their order unless `fcombine` is seen to be symmetric, or is `commutative`.
     """
 
-    def listed(values: Any) -> list[Expr]:
-        return [_core._expr(v) for v in (values if isinstance(values, tuple | list) else [values])]
+    def exprs(values: Any) -> list[Expr]:
+        return list(map(_core._expr, listed(values)))
 
     def make(tuples: bool) -> _core._Reducer:
         operand = tuple if tuples else operator.itemgetter(0)
         return _core._comm_reducer(
-            lambda a, b: listed(fcombine(operand(a), operand(b))),
-            lambda dtypes: listed(fidentity(*dtypes)),
+            lambda a, b: exprs(fcombine(operand(a), operand(b))),
+            lambda dtypes: exprs(fidentity(*dtypes)),
             name,
             commutative,
         )
@@ -100,8 +93,14 @@ def comm_reducer(
 
 
 sum = Reducer("sum", operator.add, lambda _: _core._sum)
+"""`sum(x, axis=k, where=c)`. A sum of bools counts them."""
 prod = Reducer("prod", operator.mul, lambda _: _core._prod)
+"""The product."""
 min = Reducer("min", _core.minimum, lambda _: _core._min)
+"""The least value; NaN if any is."""
 max = Reducer("max", _core.maximum, lambda _: _core._max)
+"""The greatest value; NaN if any is."""
 any = Reducer("any", operator.or_, lambda _: _core._any)
+"""Whether some bool holds."""
 all = Reducer("all", operator.and_, lambda _: _core._all)
+"""Whether every bool holds."""

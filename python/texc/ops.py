@@ -4,67 +4,20 @@ On texc's tensors an operator adds stages to the program, and `name=` names its 
 it runs at once, compiled on first use, and `out=` receives its results.
 """
 
-import itertools
-from collections.abc import Callable, Sequence
-from typing import Any
+# Operators such as `any` become this module's globals, so nothing here may use Python's own.
+import typing as _typing
 
-from . import _arrays, _core
-from ._core import Error, Tensor
+from . import _core, _operators
 
 
 def __dir__() -> list[str]:
     return _core._operator_names()
 
 
-def __getattr__(op: str) -> Callable[..., Any]:
+def __getattr__(op: str) -> _typing.Callable[..., _typing.Any]:
     try:
-        description = _core._describe_operator(op)
-    except Error as error:
+        function = _operators.function_for(op)
+    except _core.Error as error:
         raise AttributeError(str(error)) from None
-
-    def function(
-        *arguments: Any, name: str | Sequence[str] = (), out: Any = None, **named: Any
-    ) -> Any:
-        operands, by_position = _operands_and_rest(arguments)
-        attributes = [("", value) for value in by_position] + list(named.items())
-        symbolic = [isinstance(operand, Tensor) for operand in operands]
-        if operands and not any(symbolic):
-            return _run(op, operands, attributes, out)
-        if not all(symbolic):
-            raise Error(f"{op} is given both tensors and arrays\nnote: texc.constant converts one")
-        if out is not None:
-            raise Error(f"out= is for arrays, but {op} is given tensors")
-        names = [name] if isinstance(name, str) else list(name)
-        return _arrays.one_or_tuple(_core._apply_operator(op, operands, attributes, names))
-
-    function.__name__ = function.__qualname__ = op
-    function.__doc__ = description
-    return globals().setdefault(op, function)
-
-
-def _is_operand(value: object) -> bool:
-    return isinstance(value, Tensor) or _arrays.is_array(value)
-
-
-def _operands_and_rest(arguments: Sequence[Any]) -> tuple[list[Any], Sequence[Any]]:
-    """The tensors come first, one by one or as a list, and then the attributes."""
-    first = arguments[0] if arguments else None
-    if isinstance(first, tuple | list) and first and all(map(_is_operand, first)):
-        return list(first), arguments[1:]
-    operands = list(itertools.takewhile(_is_operand, arguments))
-    return operands, arguments[len(operands) :]
-
-
-def _run(op: str, arrays: list[Any], attributes: list[tuple[str, Any]], out: Any) -> Any:
-    outputs = _arrays.given_outputs(out)
-    library, like = _arrays.leading_library(arrays + outputs)
-    placement = library.placement(like)
-    read = [_arrays.borrowed(array) for array in arrays]
-    if out is None:
-        results = _core._run_operator(op, read, attributes, placement)
-        library.finish(placement, [])
-        return _arrays.one_or_tuple([library.adopt(like, result) for result in results])
-    written = [_arrays.borrowed(array, True) for array in outputs]
-    _core._call_operator(op, read, written, attributes, placement)
-    library.finish(placement, outputs)
-    return _arrays.one_or_tuple(outputs)
+    globals()[op] = function
+    return function

@@ -198,7 +198,7 @@ def test_an_unknown_keyword_is_refused():
 
 
 def test_kernels_describe_themselves():
-    assert add.inputs[1] == ("B", "float32", ("n",))
+    assert add.inputs[1] == te.Parameter("B", "float32", ("n",))
     assert repr(add) == "<texc.Kernel (A: float32[n], B: float32[n]) -> (C: float32[n])>"
 
 

@@ -1,5 +1,6 @@
 import ast
 import itertools
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -77,6 +78,37 @@ def test_the_stub_declares_what_the_extension_has():
     ]
     for owner, body in owners:
         assert declared_in(body) == {name for name in vars(owner) if not name.startswith("__")}
+
+
+def public_members():
+    """Each public name of the package and of its classes, with what it names."""
+    for module in (te, te.cuda, te.torch):
+        for name in getattr(module, "__all__", None) or vars(module):
+            if not name.startswith("_"):
+                value = getattr(module, name)
+                yield name, value
+                members = vars(value).items() if isinstance(value, type) else ()
+                yield from ((f"{name}.{n}", m) for n, m in members if not n.startswith("_"))
+
+
+def summary(value):
+    """The docstring, without the signature that an extension's starts with."""
+    text = value.__doc__ or ""
+    return text.partition("\n\n")[2] if re.match(r"\w*\(", text) and " -> " in text else text
+
+
+def test_everything_public_is_documented():
+    assert [name for name, value in public_members() if value and not summary(value)] == []
+
+
+def test_the_stub_repeats_the_extensions_docstrings():
+    stub = ast.parse((Path(te.__file__).parent / "_core.pyi").read_text())
+    pending = [(te._core, node) for node in stub.body]
+    for owner, node in pending:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and not node.name.startswith("_"):
+            value = getattr(owner, node.name)
+            assert ast.get_docstring(node).strip() == summary(value), node.name
+            pending += [(value, member) for member in node.body]
 
 
 def test_a_type_checker_follows_a_program(tmp_path):

@@ -33,7 +33,7 @@ def test_the_first_releases_pickles_open():
 
 def test_kernels_are_saved_and_damage_is_noticed(tmp_path):
     path = tmp_path / "sum.texc"
-    te.build(*programs.segment_sum()).save(path)
+    te.save_kernel(path, te.build(*programs.segment_sum()))
     assert_array_equal(te.load_kernel(path)(data, ids, sizes={"segments": 2}), SUMS)
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(te.Error, match=r"sum\.texc"):
