@@ -4,7 +4,8 @@
 
 file(GLOB standalone_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   base/*.cpp runtime/*.cpp standalone/*.cpp)
-list(FILTER standalone_sources EXCLUDE REGEX "runtime/kernel|half|unique_names|dlpack") # Unused.
+# These are of no use to it.
+list(FILTER standalone_sources EXCLUDE REGEX "runtime/kernel|half|unique_names|dlpack|stack|entry_point")
 set(standalone_folder ${CMAKE_CURRENT_BINARY_DIR}/standalone)
 set(standalone_holder codegen/standalone/embedded.cpp)
 

@@ -2,6 +2,7 @@
 
 #include "codegen/build.h"
 
+#include "base/entry_point.h"
 #include "base/plain_data.h"
 #include "codegen/compilation.h"
 #include "codegen/cuda/compilation.h"
@@ -15,17 +16,17 @@ namespace {
 runtime::Executable build_for_cpu(ir::Graph graph, const BuildOptions& options,
                                   stored::CodeStore& store) {
   schedule::PassObserver finished = codegen::pass_timer(options);
-  codegen::Machine machine = codegen::machine_for(options);
+  const codegen::Machine machine = codegen::machine_for(options);
   machine.require_runnable();
   finished("set up LLVM");
   codegen::Compiled compiled =
       store.obtain(machine.identity(), options, [&, owned = std::move(graph)]() mutable {
-        return codegen::Compilation(std::move(owned), options, std::move(machine)).compile();
+        return codegen::compile(std::move(owned), options, machine);
       });
   finished = codegen::pass_timer(options);
   runtime::Code code = codegen::load(compiled);
   finished("link");
-  return {std::move(compiled.signature), std::move(code)};
+  return {std::move(compiled.linkage.signature), std::move(code)};
 }
 
 runtime::Executable build_for_gpu(const ir::Graph& graph, const BuildOptions& options,
@@ -37,14 +38,14 @@ runtime::Executable build_for_gpu(const ir::Graph& graph, const BuildOptions& op
   };
   const ir::Gpu gpu = cuda::find_gpu(options.arch, /*only_text=*/false);
   auto [code, image] = store.obtain(plain_bytes(gpu, cuda::nvrtc_version()), options, [&] {
-    Compiled result{cuda::Compilation(graph, options, gpu).generate(), {}};
+    Compiled result{cuda::generate(graph, options, gpu), {}};
     const schedule::PassObserver finished = codegen::pass_timer(options);
     result.image = cuda::compile(result.code.program.source, gpu.architecture).image;
     finished("NVRTC");
     return result;
   });
-  return cuda::link(std::move(code.signature), std::move(code.program), std::move(image),
-                    std::move(code.constants), std::move(code.host_calls));
+  return cuda::link(std::move(code.linkage.signature), std::move(code.program), std::move(image),
+                    std::move(code.linkage.constants), std::move(code.linkage.host_calls));
 }
 
 }  // namespace
@@ -58,18 +59,22 @@ Kernel codegen::build_kernel(ir::Graph graph, const BuildOptions& options,
 }
 
 Kernel build(std::vector<Tensor> inputs, std::vector<Tensor> outputs, const BuildOptions& options) {
-  ir::Graph graph(std::move(inputs), std::move(outputs));
-  stored::CodeStore store(graph, options);
-  return codegen::build_kernel(std::move(graph), options, std::move(store));
+  return entry_point([&] {
+    ir::Graph graph(std::move(inputs), std::move(outputs));
+    stored::CodeStore store(graph, options);
+    return codegen::build_kernel(std::move(graph), options, std::move(store));
+  });
 }
 
 std::string lower(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
                   const BuildOptions& options, Form form) {
-  if (options.target == Device::Cuda) {
-    const ir::Gpu gpu = codegen::cuda::find_gpu(options.arch, /*only_text=*/true);
-    return codegen::cuda::Compilation(ir::Graph(inputs, outputs), options, gpu).show(form);
-  }
-  return codegen::Compilation(ir::Graph(inputs, outputs), options).show(form);
+  return entry_point([&] {
+    if (options.target == Device::Cuda) {
+      const ir::Gpu gpu = codegen::cuda::find_gpu(options.arch, /*only_text=*/true);
+      return codegen::cuda::show(ir::Graph(inputs, outputs), options, gpu, form);
+    }
+    return codegen::show(ir::Graph(inputs, outputs), options, form);
+  });
 }
 
 }  // namespace texc

@@ -1,18 +1,12 @@
 #include "codegen/compilation.h"
 
-#include <chrono>
 #include <cstdlib>
 #include <utility>
 
 #include "base/diagnostics.h"
 #include "codegen/compile_layers.h"
 #include "codegen/llvm/jit.h"
-#include "codegen/signature_of.h"
-#include "ir/expand_complex.h"
 #include "ir/print_function.h"
-#include "schedule/auto/auto_schedule.h"
-#include "schedule/import/import.h"
-#include "schedule/print_dot.h"
 #include "texc/host.h"
 
 namespace texc::codegen {
@@ -26,12 +20,18 @@ int thread_count(const BuildOptions& options) {
   return options.threads > 0 ? options.threads : texc::thread_count();
 }
 
+schedule::Layers shared_layers(const ir::Function& function, std::vector<Array>& constants) {
+  schedule::Layers layers = schedule::outline_layers(function);
+  schedule::share_layers(layers, constants);
+  return layers;
+}
+
 struct Layered {
   schedule::Layers program;
   Folding folding;
 
-  explicit Layered(const ir::Function& function)
-      : program(schedule::outline_layers(function)), folding(program) {
+  Layered(const ir::Function& function, std::vector<Array>& constants)
+      : program(shared_layers(function, constants)), folding(program) {
     schedule::bundle_calls(program);
   }
 
@@ -53,15 +53,6 @@ std::string compile_whole(ir::Function function, const Machine& machine, Machine
 
 }  // namespace
 
-schedule::PassObserver pass_timer(const BuildOptions& options) {
-  using Clock = std::chrono::steady_clock;
-  return [&report = options.on_pass, last = Clock::now()](std::string_view pass) mutable {
-    if (!report) return;
-    report(pass, std::chrono::duration<double, std::milli>(Clock::now() - last).count());
-    last = Clock::now();
-  };
-}
-
 Machine machine_for(const BuildOptions& options) {
   const int threads = thread_count(options);
   const char* preset = secure_getenv("TEXC_CPU");
@@ -75,70 +66,45 @@ Machine machine_for(const BuildOptions& options) {
   }
 }
 
-runtime::HostCall host_call_of(const ir::Stage& stage) {
-  runtime::HostCall call{stage.function, {}, {}};
-  for (const Tensor& input : stage.operands)
-    call.inputs.push_back({input.dtype(), input.shape().size()});
-  for (const auto& output : stage.outputs)
-    call.outputs.push_back({output.dtype, stage.shape.size()});
-  return call;
-}
-
-Compilation::Compilation(ir::Graph graph, const BuildOptions& options, Machine machine)
-    : options_(options), finished_(pass_timer(options)), machine_(std::move(machine)) {
-  const ir::Graph program = std::move(graph);
-  result_.threads = machine_.target().threads;
-  result_.signature = signature_of(program, options.sizes);
-  plan_ = schedule::import_graph(ir::expand_complex(program), options.sizes);
-  for (const ir::StagePtr& stage : std::exchange(plan_.constants, {}))
-    result_.constants.push_back(stage->data.value());
-  for (const ir::StagePtr& stage : std::exchange(plan_.externs, {}))
-    result_.host_calls.push_back(host_call_of(*stage));
-  finished_("check accesses");
-  schedule_ =
-      options.schedule ? *options.schedule : schedule::auto_schedule(plan_, machine_.target());
-  finished_("schedule");
-}
-
-Compiled Compilation::compile() && {
-  ir::Function function = schedule::build_loops(plan_, schedule_, machine_.target(), finished_);
-  for (const auto& [output, input] : function.parameters.aliases)
-    result_.signature.in_place.emplace_back(output, input);
-
-  if (const Layered layered(function); layered.is_needed()) {
-    function = {};
-    plan_ = {};
-    finished_("find layers");
-    result_.objects = compile_layers(layered.program, layered.folding, result_.constants, machine_,
-                                     options_, finished_);
+Compiled compile(ir::Graph graph, const BuildOptions& options, const Machine& machine) {
+  const schedule::PassObserver finished = pass_timer(options);
+  ScheduledProgram program(std::move(graph), options, machine.target(), finished);
+  program.forget_plan();
+  Compiled result{.linkage = std::move(program.linkage), .threads = machine.target().threads};
+  if (const Layered layered(program.loops, result.linkage.constants); layered.is_needed()) {
+    program.loops = {};
+    finished("find layers");
+    result.objects = compile_layers(layered.program, layered.folding, result.linkage.constants,
+                                    machine, options, finished);
   } else {
-    result_.objects = {
-        compile_whole(std::move(function), machine_, Machine::Output::Object, finished_)};
+    result.objects = {
+        compile_whole(std::move(program.loops), machine, Machine::Output::Object, finished)};
   }
-  return std::move(result_);
+  return result;
 }
 
-std::string Compilation::show(Form form) const {
-  ir::Function function = schedule::build_loops(plan_, schedule_, machine_.target(), finished_);
-  switch (form) {
-    case Form::Ir: schedule::simplify_loops(function, finished_); return ir::to_string(function);
-    case Form::Schedule: return to_string(schedule_);
-    case Form::Dot: return schedule::to_dot(plan_, schedule::apply_schedule(plan_, schedule_));
-    case Form::Llvm:
-    case Form::Asm: break;
-    case Form::Cuda:
-    case Form::Ptx: fail("that form is of code for a GPU, but the target is the CPU");
+std::string show(ir::Graph graph, const BuildOptions& options, Form form) {
+  if (form == Form::Cuda || form == Form::Ptx) {
+    fail("that form is of code for a GPU, but the target is the CPU");
+  }
+  const Machine machine = machine_for(options);
+  const schedule::PassObserver finished = pass_timer(options);
+  ScheduledProgram program(std::move(graph), options, machine.target(), finished);
+  if (form == Form::Schedule || form == Form::Dot) return program.show(form);
+  if (form == Form::Ir) {
+    schedule::simplify_loops(program.loops, finished);
+    return ir::to_string(program.loops);
   }
   const auto output = form == Form::Llvm ? Machine::Output::Llvm : Machine::Output::Assembly;
-  const Layered layered(function);
-  return layered.is_needed() ? show_layers(layered.program, machine_, output)
-                             : compile_whole(std::move(function), machine_, output, finished_);
+  const Layered layered(program.loops, program.linkage.constants);
+  return layered.is_needed() ? show_layers(layered.program, machine, output)
+                             : compile_whole(std::move(program.loops), machine, output, finished);
 }
 
 runtime::Code load(Compiled& compiled) {
   runtime::Code code = load_object(compiled.objects);
-  code.constants = std::move(compiled.constants);
-  code.host_calls = std::move(compiled.host_calls);
+  code.constants = std::move(compiled.linkage.constants);
+  code.host_calls = std::move(compiled.linkage.host_calls);
   code.threads = compiled.threads;
   return code;
 }

@@ -89,7 +89,7 @@ Graph fold_constants(const Graph& graph, const Sizes& sizes) {
   Graph work({}, kept);
   work.sizes = graph.sizes;
   const BuildOptions options{.sizes = sizes};
-  Compiled compiled = Compilation(std::move(work), options).compile();
+  Compiled compiled = compile(std::move(work), options, machine_for(options));
   const runtime::Code code = load(compiled);
 
   Rebuilder rebuilder;

@@ -30,8 +30,8 @@ bool uses_sizes(const Function& layer) {
     const std::vector<Expr>& shape = buffer_of(load)->shape;
     used.insert(used.end(), shape.begin(), shape.end());
   }
-  return std::ranges::any_of(collect(used, Op::Var), [](const Expr& e) {
-    return e->variable().kind == Variable::Kind::Size;
+  return std::ranges::any_of(collect(used, Op::Var), [&](const Expr& e) {
+    return position(layer.parameters.sizes, e) >= 0;
   });
 }
 

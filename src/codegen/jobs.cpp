@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <system_error>
 #include <thread>
 #include <vector>
+
+#include "base/entry_point.h"
 
 namespace texc::codegen {
 
@@ -19,7 +20,7 @@ void run_jobs(std::size_t count, int threads, const std::function<void(std::size
     for (std::size_t i = next++; i < count; i = next++) {
       try {
         if (is_caller) progress(done);
-        job(i);
+        entry_point([&] { job(i); });
         ++done;
       } catch (...) {
         failures[i] = std::current_exception();
@@ -34,7 +35,7 @@ void run_jobs(std::size_t count, int threads, const std::function<void(std::size
   while (helpers.size() + 1 < wanted) {
     try {
       helpers.emplace_back(work, false);
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       break;  // The threads that there are do it all.
     }
   }

@@ -3,10 +3,14 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
+#include "base/size_limits.h"
 #include "codegen/formulas.h"
 #include "ir/typing.h"
+#include "ir/walk.h"
 #include "runtime/binding.h"
 #include "texc/kernel.h"
+#include "texc/maths.h"
 
 namespace texc::codegen {
 namespace {
@@ -35,6 +39,28 @@ bool never_negative(const Expr& e, int depth = 4) {
          std::ranges::all_of(e->operands, holds);
 }
 
+/// Holds each product of sizes, in a shape or in a value, to its limit.
+void limit_products(const ir::Graph& graph, std::vector<ir::Requirement>& all) {
+  std::vector<Expr> roots;
+  for (const ir::StagePtr& stage : graph.stages)
+    std::ranges::move(stage->expressions(), std::back_inserter(roots));
+  ir::ExprSet of_sizes;
+  ir::visit(roots, [&](const Expr& e) {
+    const auto is_of_sizes = [&](const Expr& operand) { return of_sizes.contains(operand); };
+    const bool is_size = e->op == Op::Var && e->variable().kind == ir::Variable::Kind::Size;
+    const bool is_leaf = e->operands.empty();
+    if (!e->is_index ||
+        (is_leaf ? !is_size && !ir::is_const(e) : !std::ranges::all_of(e->operands, is_of_sizes)))
+      return;
+    of_sizes.insert(e);
+    if (e->op != Op::Mul || e->operands[0]->rank == 0 || e->operands[1]->rank == 0) return;
+    all.push_back(
+        {(never_negative(e) ? e : abs(e)) <= max_product_of_sizes,
+         fmt::format("a product of sizes may be at most 2^48, but {} is {{}}", to_string(e)),
+         {e}});
+  });
+}
+
 std::vector<ir::Requirement> requirements(const ir::Graph& graph) {
   std::vector<ir::Requirement> all = ir::requirements_of(graph.stages);
   ir::ExprSet seen;
@@ -48,6 +74,7 @@ std::vector<ir::Requirement> requirements(const ir::Graph& graph) {
            {extent}});
     }
   }
+  limit_products(graph, all);
   return all;
 }
 
@@ -79,9 +106,11 @@ namespace texc {
 
 Sizes solve_sizes(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
                   List<View> arguments, const Sizes& given) {
-  runtime::Signature signature = codegen::signature_of(ir::Graph(inputs, outputs), {});
-  if (!arguments.empty()) signature.device = arguments.front().device();
-  return runtime::Binding(signature, arguments, given).named_sizes();
+  return entry_point([&] {
+    runtime::Signature signature = codegen::signature_of(ir::Graph(inputs, outputs), {});
+    if (!arguments.empty()) signature.device = arguments.front().device();
+    return runtime::Binding(signature, arguments, given).named_sizes();
+  });
 }
 
 }  // namespace texc

@@ -1,5 +1,6 @@
 // Saved kernels as files.
 
+#include "base/entry_point.h"
 #include "frontend/input_file.h"
 #include "frontend/output_files.h"
 #include "texc/error.h"
@@ -13,9 +14,11 @@ void save_kernel(const std::string& path, const Kernel& kernel) {
 }
 
 Kernel load_kernel(const std::string& path) {
-  const std::string bytes = InputFile(path).read_rest();
-  const SourceScope scope({path});
-  return deserialize(bytes);
+  return reporting_memory([&] {
+    const std::string bytes = InputFile(path).read_rest();
+    const SourceScope scope({path});
+    return deserialize(bytes);
+  });
 }
 
 }  // namespace texc

@@ -1,3 +1,4 @@
+#include "base/entry_point.h"
 #include "frontend/file_kinds.h"
 #include "frontend/input_file.h"
 #include "texc/onnx.h"
@@ -6,7 +7,9 @@
 namespace texc {
 
 Program load_program(const std::string& path) {
-  return is_onnx_file(path) ? load_onnx(path) : parse_program(InputFile(path).read_rest(), path);
+  return reporting_memory([&] {
+    return is_onnx_file(path) ? load_onnx(path) : parse_program(InputFile(path).read_rest(), path);
+  });
 }
 
 }  // namespace texc

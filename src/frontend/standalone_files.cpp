@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "codegen/standalone/standalone_object.h"
 #include "frontend/input_file.h"
 #include "frontend/output_files.h"
@@ -99,15 +100,17 @@ std::string shared_library_of(const standalone::Built& built) {
 std::string build_standalone(std::vector<Tensor> inputs, std::vector<Tensor> outputs,
                              const std::string& path, std::string_view name,
                              const BuildOptions& options) {
-  const bool is_library = path.ends_with(".so");
-  if (!is_library && !path.ends_with(".o")) {
-    fail("the name of a built kernel must end in .so or .o, but is {}", path);
-  }
-  standalone::Built built =
-      standalone::build_object(ir::Graph(std::move(inputs), std::move(outputs)), name, options);
-  const std::string binary = is_library ? shared_library_of(built) : std::move(built.object);
-  write_all_or_none({{path, {binary}}, {path.substr(0, path.rfind('.')) + ".h", {built.header}}});
-  return built.name;
+  return entry_point([&] {
+    const bool is_library = path.ends_with(".so");
+    if (!is_library && !path.ends_with(".o")) {
+      fail("the name of a built kernel must end in .so or .o, but is {}", path);
+    }
+    standalone::Built built =
+        standalone::build_object(ir::Graph(std::move(inputs), std::move(outputs)), name, options);
+    const std::string binary = is_library ? shared_library_of(built) : std::move(built.object);
+    write_all_or_none({{path, {binary}}, {path.substr(0, path.rfind('.')) + ".h", {built.header}}});
+    return built.name;
+  });
 }
 
 }  // namespace texc

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/diagnostics.h"
+#include "ir/limits.h"
 #include "ir/walk.h"
 
 namespace texc::ir {
@@ -94,6 +95,9 @@ Graph::Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results)
   std::vector<Tensor> roots = inputs;
   roots.insert(roots.end(), outputs.begin(), outputs.end());
   stages = stages_behind(roots);
+  if (stages.size() > max_stages) {
+    fail("the program has {} stages; the limit is {}", stages.size(), max_stages);
+  }
   check_arguments(*this);
   sizes = sizes_in(stages);
 }

@@ -76,13 +76,17 @@ struct Table {
 
   void link(const Node* node) { node->next = std::exchange(bucket(node->hash), node); }
 
-  void insert(const Node* node) {
-    if (++count > buckets.size()) {
-      for (const Node* chain : std::exchange(buckets, std::vector<const Node*>(count * 4 - 4))) {
-        while (chain != nullptr) link(std::exchange(chain, chain->next));
-      }
+  /// This comes first, as it may throw.
+  void make_room() {
+    if (count < buckets.size()) return;
+    for (const Node* chain : std::exchange(buckets, std::vector<const Node*>(count * 4))) {
+      while (chain != nullptr) link(std::exchange(chain, chain->next));
     }
+  }
+
+  void insert(const Node* node) {
     link(node);
+    ++count;
   }
 
   void erase(const Node* node) {
@@ -118,6 +122,7 @@ Expr Node::intern(Op op, Type type, std::vector<Expr> operands, std::int64_t val
       return result;
     }
   }
+  nodes.make_room();
   auto* node = new Node{op, type, value, std::move(payload), std::move(operands), hash};
   derive_summaries(*node);
   nodes.insert(node);

@@ -7,7 +7,9 @@
 
 #include "base/diagnostics.h"
 #include "ir/buffer.h"
+#include "ir/limits.h"
 #include "ir/math_function.h"
+#include "ir/precedence.h"
 #include "ir/stage.h"
 
 namespace texc::ir {
@@ -16,45 +18,25 @@ namespace {
 /// Shared subexpressions print once per use, so an expression is cut short past this many nodes.
 constexpr int max_printed_nodes = 20000;
 
-/// Python's, loosest first.
-enum Precedence : std::uint8_t {
-  Or = 1,
-  And,
-  Not,
-  Compare,
-  BitOr,
-  BitXor,
-  BitAnd,
-  Shift,
-  Sum,
-  Product,
-  Sign
-};
-
-struct Infix {
-  std::string_view symbol;
-  Precedence precedence;
-};
-
-std::optional<Infix> infix(Op op) {
+std::optional<std::string_view> symbol_of(Op op) {
   switch (op) {
-    case Op::Or: return Infix{"or", Or};
-    case Op::And: return Infix{"and", And};
-    case Op::Eq: return Infix{"==", Compare};
-    case Op::Ne: return Infix{"!=", Compare};
-    case Op::Lt: return Infix{"<", Compare};
-    case Op::Le: return Infix{"<=", Compare};
-    case Op::BitOr: return Infix{"|", BitOr};
-    case Op::BitXor: return Infix{"^", BitXor};
-    case Op::BitAnd: return Infix{"&", BitAnd};
-    case Op::Shl: return Infix{"<<", Shift};
-    case Op::Shr: return Infix{">>", Shift};
-    case Op::Add: return Infix{"+", Sum};
-    case Op::Sub: return Infix{"-", Sum};
-    case Op::Mul: return Infix{"*", Product};
-    case Op::Div: return Infix{"/", Product};
-    case Op::FloorDiv: return Infix{"//", Product};
-    case Op::Mod: return Infix{"%", Product};
+    case Op::Or: return "or";
+    case Op::And: return "and";
+    case Op::Eq: return "==";
+    case Op::Ne: return "!=";
+    case Op::Lt: return "<";
+    case Op::Le: return "<=";
+    case Op::BitOr: return "|";
+    case Op::BitXor: return "^";
+    case Op::BitAnd: return "&";
+    case Op::Shl: return "<<";
+    case Op::Shr: return ">>";
+    case Op::Add: return "+";
+    case Op::Sub: return "-";
+    case Op::Mul: return "*";
+    case Op::Div: return "/";
+    case Op::FloorDiv: return "//";
+    case Op::Mod: return "%";
     default: return std::nullopt;
   }
 }
@@ -116,21 +98,23 @@ std::string ExprPrinter::print(const Expr& e, int least_precedence) {
   if (++nodes_ > max_printed_nodes) return "...";
   ++depth_;
   std::string text;
-  int precedence = Sign;
-  if (const std::optional<Infix> binary = infix(e->op)) {
-    precedence = binary->precedence;
-    text = print(e->operands[0], precedence == Compare ? precedence + 1 : precedence);
-    text += fmt::format(" {} {}", binary->symbol, print(e->operands[1], precedence + 1));
-  } else if (e->op == Op::Not) {
-    precedence = Not;
-    text = "not " + print(e->operands[0], Not);
-  } else if (e->op == Op::Neg) {
-    text = "-" + print(e->operands[0], Sign);
-  } else if (e->op == Op::Opaque) {
-    text = print(e->operands[0], least_precedence);
-  } else {
-    text = print_call(e);
-  }
+  int precedence = Precedence::Sign;
+  descend(e, [&] {
+    if (const std::optional<std::string_view> symbol = symbol_of(e->op)) {
+      precedence = precedence_of(*symbol).value();
+      text = print(e->operands[0], precedence == Precedence::Compare ? precedence + 1 : precedence);
+      text += fmt::format(" {} {}", *symbol, print(e->operands[1], precedence + 1));
+    } else if (e->op == Op::Not) {
+      precedence = Precedence::Not;
+      text = "not " + print(e->operands[0], precedence);
+    } else if (e->op == Op::Neg) {
+      text = "-" + print(e->operands[0], precedence);
+    } else if (e->op == Op::Opaque) {
+      text = print(e->operands[0], least_precedence);
+    } else {
+      text = print_call(e);
+    }
+  });
   --depth_;
   return precedence < least_precedence ? "(" + text + ")" : text;
 }

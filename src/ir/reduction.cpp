@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "base/half.h"
+#include "ir/limits.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 
@@ -33,7 +34,10 @@ std::vector<Expr> checked_tuple(std::vector<Expr> values, const std::vector<DTyp
     fail("{} has {}, but it is given {}", role, counted(values.size(), "value", "values"),
          dtypes.size());
   }
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = converted(values[i], dtypes[i], role);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = converted(values[i], dtypes[i], role);
+    check_depth(values[i], role);
+  }
   visit(values, [&](const Expr& e) {
     if (e->op == Op::Read || e->op == Op::Reduce ||
         (e->op == Op::Var && position(operands, e) < 0)) {

@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "ir/integer_ops.h"
+#include "ir/limits.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 
@@ -240,6 +242,7 @@ bool provably_equal(const Expr& a, const Expr& b) { return Simplifier().proves(a
 
 std::optional<std::int64_t> texc::to_integer(const Expr& e) {
   if (!is_integer(e.dtype())) return std::nullopt;
-  const Expr value = ir::simplify(e);
+  ir::check_depth(e, "an integer");
+  const Expr value = entry_point([&] { return ir::simplify(e); });
   return ir::is_const(value) ? std::optional(value->value) : std::nullopt;
 }

@@ -1,25 +1,63 @@
 #include "ir/stage.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/diagnostics.h"
+#include "ir/limits.h"
 #include "ir/walk.h"
 
 namespace texc::ir {
 namespace {
 
-/// Walks over expressions recurse; this depth is safe on a default stack.
-constexpr int max_expression_depth = 4000;
+/// The most reduce axes that enclose any part of an expression.
+class ReduceDepths {
+ public:
+  std::size_t operator()(const Expr& e) {
+    if (!e->reduces) return 0;
+    if (const auto known = done_.find(e); known != done_.end()) return known->second;
+    std::size_t deepest = 0;
+    descend(e, [&] {
+      for (const Expr& operand : e->operands) deepest = std::max(deepest, (*this)(operand));
+    });
+    return done_[e] = deepest + (e->op == Op::Reduce ? Reduction::of(e).axes.size() : 0);
+  }
 
-void check_depth(const Stage& stage, const Expr& e) {
-  if (e->depth <= max_expression_depth) return;
-  throw Error(fmt::format("an expression of {} nests {} deep; the limit is {}", stage.name(),
-                          e->depth, max_expression_depth),
-              "split it into stages, or write a long sum as a reduction");
+ private:
+  ExprMap<std::size_t> done_;
+};
+
+void check_limits(const Stage& stage) {
+  const std::string part = "an expression of " + stage.name();
+  for (const Expr& extent : stage.shape) check_depth(extent, part);
+  ReduceDepths depth_of;
+  std::size_t reduce_axes = 0;
+  for (const Expr& e : stage.expressions()) {
+    check_depth(e, part);
+    reduce_axes = std::max(reduce_axes, depth_of(e));
+  }
+  const std::size_t axes = std::max(stage.shape.size(), stage.axes.size()) + reduce_axes;
+  if (axes > max_axes) {
+    fail("{} has {} axes, one within another; the limit is {}", stage.name(), axes, max_axes);
+  }
 }
 
+/// A stage that is freed once it is not in use. That lets go of its producers, which wait in a list
+/// so that a long chain cannot overflow the stack.
+struct OwnedStage : Stage {
+  const OwnedStage* next = nullptr;
+
+  static void release(OwnedStage* stage) noexcept {
+    thread_local const OwnedStage* waiting = nullptr;
+    thread_local bool freeing = false;
+    stage->next = std::exchange(waiting, stage);
+    if (std::exchange(freeing, true)) return;
+    while (waiting != nullptr) delete std::exchange(waiting, waiting->next);
+    freeing = false;
+  }
+};
+
 void check_scope(const Stage& stage, const Expr& e, const std::vector<Expr>& axes) {
-  check_depth(stage, e);
   for (const Expr& variable : free_variables(e)) {
     if (position(axes, variable) >= 0) continue;
     throw Error(fmt::format("{} uses the axis {} outside any reduction over it", stage.name(),
@@ -29,7 +67,6 @@ void check_scope(const Stage& stage, const Expr& e, const std::vector<Expr>& axe
 }
 
 void check_extent(const Stage& stage, const Expr& extent) {
-  check_depth(stage, extent);
   visit({extent}, [&](const Expr& e) {
     const bool is_axis = e->op == Op::Var && e->variable().kind != Variable::Kind::Size;
     if (is_axis || e->op == Op::Read || e->op == Op::Reduce) {
@@ -54,9 +91,11 @@ const std::vector<Expr>& FreeVariables::operator()(const Expr& e) {
   if (e->op == Op::Var && e->variable().kind != Variable::Kind::Size) {
     found.push_back(e);
   } else if (e->op == Op::Reduce) {
-    found = of_reduction(Reduction::of(e));
+    found = descend(e, [&] { return of_reduction(Reduction::of(e)); });
   } else {
-    for (const Expr& operand : e->operands) add(found, operand, {});
+    descend(e, [&] {
+      for (const Expr& operand : e->operands) add(found, operand, {});
+    });
   }
   return done_[e] = std::move(found);
 }
@@ -93,9 +132,9 @@ std::vector<Expr> Stage::expressions() const {
 
 std::vector<Tensor> Stage::inputs() const {
   std::vector<Tensor> found;
+  std::set<std::pair<const Stage*, int>> seen;
   const auto add = [&](const Tensor& tensor) {
-    const auto is_it = [&](const Tensor& other) { return other.same_as(tensor); };
-    if (std::ranges::none_of(found, is_it)) found.push_back(tensor);
+    if (seen.emplace(tensor.stage().get(), tensor.output()).second) found.push_back(tensor);
   };
   for (const Tensor& operand : operands) add(operand);
   for (const Expr& read : collect(expressions(), Op::Read)) add(tensor_of(read));
@@ -103,6 +142,7 @@ std::vector<Tensor> Stage::inputs() const {
 }
 
 std::vector<Tensor> define(Stage stage) {
+  check_limits(stage);
   for (const Expr& extent : stage.shape) check_extent(stage, extent);
   std::vector<Expr> axes;
   for (const Axis& axis : stage.axes) {
@@ -113,7 +153,7 @@ std::vector<Tensor> define(Stage stage) {
   }
   for (const Expr& e : stage.expressions()) check_scope(stage, e, axes);
 
-  const auto shared = std::make_shared<const Stage>(std::move(stage));
+  const StagePtr shared(new OwnedStage{std::move(stage)}, OwnedStage::release);
   std::vector<Tensor> outputs;
   outputs.reserve(shared->outputs.size());
   for (int i = 0; i < std::ssize(shared->outputs); ++i) outputs.emplace_back(shared, i);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/limits.h"
 
 namespace texc::ir {
 namespace {
@@ -11,7 +12,9 @@ using Seen = std::unordered_set<const Node*>;
 
 void visit_once(const Expr& e, Seen& seen, const std::function<void(const Expr&)>& f) {
   if (!seen.insert(e.operator->()).second) return;
-  for (const Expr& operand : e->operands) visit_once(operand, seen, f);
+  descend(e, [&] {
+    for (const Expr& operand : e->operands) visit_once(operand, seen, f);
+  });
   f(e);
 }
 
@@ -20,8 +23,8 @@ bool search(const Expr& e, const Expr& variable, Seen& seen) {
   if (e->rank == variable->rank) return true;
   // Shallow expressions are cheaper to search again than to remember.
   if (e->depth > 4 && !seen.insert(e.operator->()).second) return false;
-  return std::ranges::any_of(e->operands,
-                             [&](const Expr& operand) { return search(operand, variable, seen); });
+  const auto has_it = [&](const Expr& operand) { return search(operand, variable, seen); };
+  return descend(e, [&] { return std::ranges::any_of(e->operands, has_it); });
 }
 
 }  // namespace
@@ -46,7 +49,7 @@ std::vector<Expr> collect(const std::vector<Expr>& roots, Op op) {
 
 Expr Rewriter::operator()(const Expr& e) {
   if (const auto known = done_.find(e); known != done_.end()) return known->second;
-  Expr result = rule_(map_operands(e, *this));
+  Expr result = rule_(descend(e, [&] { return map_operands(e, *this); }));
   done_.emplace(e, result);
   return result;
 }
@@ -58,7 +61,7 @@ Substituter::Substituter(Substitution values) : done_(std::move(values)) {
 Expr Substituter::operator()(const Expr& e) {
   if ((e->variable_bits & variable_bits_) == 0) return e;
   if (const auto known = done_.find(e); known != done_.end()) return known->second;
-  Expr result = map_operands(e, *this);
+  Expr result = descend(e, [&] { return map_operands(e, *this); });
   done_.emplace(e, result);
   return result;
 }

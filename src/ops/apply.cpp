@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "ir/stage.h"
 #include "ops/arguments.h"
 
@@ -128,11 +129,13 @@ std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {
 std::vector<Tensor> apply_operator(std::string_view op, const std::vector<Tensor>& inputs,
                                    const Attributes& attributes,
                                    const std::vector<std::string>& names) {
-  const Operator& found = find_operator(op);
-  ops::input_names(found, inputs.size());
-  return ops::define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
-      &found, inputs, ops::bind_attributes(found, attributes),
-      names.empty() ? std::vector{found.name} : names, ir::OperatorScope::current()}));
+  return entry_point([&] {
+    const Operator& found = find_operator(op);
+    ops::input_names(found, inputs.size());
+    return ops::define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
+        &found, inputs, ops::bind_attributes(found, attributes),
+        names.empty() ? std::vector{found.name} : names, ir::OperatorScope::current()}));
+  });
 }
 
 }  // namespace texc

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/limits.h"
 #include "ir/simplify.h"
 #include "ir/stage.h"
 
@@ -86,6 +87,12 @@ std::string describe(const Attribute& attribute) {
 
 Attribute checked_attribute(const Operator& op, const Operator::Parameter& parameter,
                             const Attribute& given) {
+  if (const auto* list = std::get_if<Shape>(&given.value)) {
+    for (const Expr& e : *list)
+      if (e.defined()) ir::check_depth(e, parameter.name);
+  } else if (const auto* e = std::get_if<Expr>(&given.value); e != nullptr && e->defined()) {
+    ir::check_depth(*e, parameter.name);
+  }
   if (is_none(given) && parameter.fallback && is_none(*parameter.fallback)) return given;
   if (std::optional<Attribute> result = converted(parameter.kind, given)) return *result;
   fail("the attribute {} of {} must be {}, but is {}", parameter.name, op.name,

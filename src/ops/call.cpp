@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "codegen/signature_of.h"
 #include "ops/apply.h"
 #include "ops/arguments.h"
@@ -201,12 +202,12 @@ class BufferCall {
 
 void call_operator(std::string_view op, List<View> inputs, List<View> outputs,
                    const Attributes& attributes) {
-  BufferCall(op, inputs, outputs, attributes)(outputs);
+  reporting_memory([&] { BufferCall(op, inputs, outputs, attributes)(outputs); });
 }
 
 std::vector<Array> run_operator(std::string_view op, List<View> inputs,
                                 const Attributes& attributes) {
-  return BufferCall(op, inputs, {}, attributes).run();
+  return reporting_memory([&] { return BufferCall(op, inputs, {}, attributes).run(); });
 }
 
 }  // namespace texc

@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "base/fill_in.h"
+#include "base/size_limits.h"
 #include "runtime/view_checks.h"
 
 namespace texc::runtime {
@@ -121,6 +122,9 @@ void Binding::bind(const Sizes& given) {
     if (values_[condition.holds] == 0) fail_condition(condition);
   }
   check_extents(signature_.outputs, outputs_, inputs_.size());
+  for (Formula s = 0; s < sizes; ++s) {
+    if (values_[s] > max_size) fail("a size may be at most 2^40{}", describe_sizes_in(s));
+  }
 }
 
 /// Each round solves the first extent that is linear in a single unknown size.

@@ -1,9 +1,13 @@
 #include "runtime/scratch.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <memory>
+#include <utility>
 
 #include "base/memory_units.h"
 
@@ -16,9 +20,20 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) {
 
 }  // namespace
 
+// The C library aborts if it lacks the memory to note a `thread_local`'s destructor. A key's needs
+// none.
 Scratch& Scratch::of_this_thread() {
-  thread_local Scratch scratch;
-  return scratch;
+  alignas(Scratch) thread_local std::array<std::byte, sizeof(Scratch)> place;
+  thread_local Scratch* scratch = nullptr;
+  if (scratch != nullptr) return *scratch;
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void*) { std::destroy_at(std::exchange(scratch, nullptr)); });
+    return made;
+  }();
+  scratch = new (place.data()) Scratch;
+  pthread_setspecific(key, scratch);
+  return *scratch;
 }
 
 Scratch::~Scratch() {

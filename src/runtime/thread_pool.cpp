@@ -8,7 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
-#include <system_error>
+#include <exception>
 #include <thread>
 
 #include "runtime/cgroup.h"
@@ -114,8 +114,8 @@ class Pool {
         const SignalsBlocked inherited;
         std::thread(&Pool::serve, this, hired_).detach();
       }
-    } catch (const std::system_error&) {
-      return hired_;
+    } catch (const std::exception&) {
+      return hired_;  // The system has no more threads, or no memory for them.
     }
     return wanted;
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/size_limits.h"
+
 namespace texc::runtime {
 
 UsualCall::UsualCall(const Signature& signature)
@@ -73,7 +75,7 @@ bool UsualCall::run(const Code& code, std::span<const View> inputs,
     }
     for (const std::int64_t extent : view.shape()) {
       const auto [formula, is_first] = *next++;
-      if (!is_first && values[formula] != extent) return false;
+      if (is_first ? extent > max_size : values[formula] != extent) return false;
       values[formula] = extent;
     }
     ends[i] = begin + view.size() * wanted.element_bytes;

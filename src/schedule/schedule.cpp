@@ -8,6 +8,7 @@
 
 #include "base/diagnostics.h"
 #include "base/unique_names.h"
+#include "ir/limits.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 #include "schedule/directive.h"
@@ -17,6 +18,9 @@ namespace texc {
 using schedule::Directive;
 
 namespace {
+
+/// Each block makes a version, and there may be no more of those.
+constexpr int max_schedule_nesting = 16;
 
 /// The form of a primitive's line. Each letter of `arguments` is a word: a `n`ame, a `l`oop,
 /// `e`ither, a `p`ositive number or any `w`ord; `*` stands for any number of further words.
@@ -105,6 +109,16 @@ std::string named(std::string_view first, std::string_view second = {}) {
   return first.empty() && second.empty() ? "" : fmt::format(" as {} {}", first, second);
 }
 
+/// How deep the schedule's blocks nest, its own included.
+int nesting_of(const Schedule& schedule) {
+  int deepest = 0;
+  for (const Directive& directive : schedule.directives()) {
+    if (directive.kind == Directive::Kind::Specialize)
+      deepest = std::max(deepest, nesting_of(directive.alternative));
+  }
+  return deepest + 1;
+}
+
 void print(const Schedule& schedule, const std::string& indent, std::string& text) {
   for (const Directive& directive : schedule.directives()) {
     if (directive.kind == Directive::Kind::Comment) {
@@ -166,6 +180,10 @@ Schedule& Schedule::specialize(const Expr& condition, const Schedule& alternativ
   Directive directive;
   directive.kind = Directive::Kind::Specialize;
   directive.condition = ir::as_condition(condition, "the condition of specialize");
+  ir::check_depth(condition, "the condition of specialize");
+  if (nesting_of(alternative) >= max_schedule_nesting) {
+    fail("the blocks of a schedule may nest at most {} deep", max_schedule_nesting);
+  }
   ir::visit({condition}, [](const Expr& e) {
     const bool is_size = e->op == ir::Op::Var && e->variable().kind == ir::Variable::Kind::Size;
     if (e->op == ir::Op::Read || e->op == ir::Op::Reduce || (e->op == ir::Op::Var && !is_size)) {

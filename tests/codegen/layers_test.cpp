@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "bench/random_inputs.h"
 #include "codegen/compilation.h"
 #include "codegen/fold_graph.h"
 #include "support/errors.h"
@@ -16,7 +17,8 @@ namespace texc::test {
 namespace {
 
 codegen::Compiled compiled(const Program& program, const BuildOptions& options = {}) {
-  return codegen::Compilation(ir::Graph(program.inputs, program.outputs), options).compile();
+  return codegen::compile(ir::Graph(program.inputs, program.outputs), options,
+                          codegen::machine_for(options));
 }
 
 std::size_t layers_in(const Program& program, const BuildOptions& options = {}) {
@@ -49,6 +51,53 @@ TEST(Layers, ThoseThatDifferOnlyInTheirBuffersAreCompiledOnce) {
 TEST(Layers, ManyShareAnObjectFile) {
   EXPECT_LT(compiled(chain(100, 100), {.schedule = Schedule()}).objects.size(), 100);
   EXPECT_TRUE(matches_interpreter(chain(100, 100), {{"n", 5}}));
+}
+
+TEST(Layers, WhereThereAreVeryManyThoseThatDifferInNumbersShareOne) {
+  EXPECT_EQ(layers_in(chain(300, 300), {.schedule = Schedule()}), 3);
+  EXPECT_TRUE(matches_interpreter(chain(300, 300), {{"n", 37}}, {.dynamic = true}));
+}
+
+/// 150 stages that each have extents and constants of their own.
+TEST(Layers, SharedOnesKeepTheirOwnShapesAndConstants) {
+  for (const DType dtype : {Int8, Int64, Float16, Float64}) {
+    const auto width = [](int stage) { return 7 + stage * 37 % 151; };
+    Program program{{placeholder({var("n"), width(0)}, dtype)}, {}};
+    const Expr n = program.inputs[0].shape()[0];
+    for (int s = 0; s < 150; ++s) {
+      // Every other product is with weights that are packed when the kernel is built.
+      Tensor weights = placeholder({width(0), width(s)}, dtype);
+      if (s % 2 == 0) {
+        weights = constant(bench::random_inputs({{weights}, {weights}}, {}, s)[0]);
+      } else {
+        program.inputs.push_back(weights);
+      }
+      const Axis k = reduce_axis(0, width(0));
+      program.outputs.push_back(compute({n, width(s)}, [&](const Expr& i, const Expr& j) {
+        return sum(program.inputs[0](i, k) * weights(k, j), k) + (s - 75);
+      }));
+    }
+    const BuildOptions options{.sizes = {{"n", 2}}};
+    EXPECT_LT(layers_in(program, options), 128);
+    EXPECT_TRUE(matches_interpreter(program, options.sizes)) << to_string(dtype);
+  }
+}
+
+TEST(Layers, SharedOnesKeepTheirOwnMessages) {
+  const Tensor ids = placeholder({2}, Int64, "ids");
+  Program program{{ids}, {}};
+  for (int s = 0; s < 200; ++s) {
+    const std::string name = "T" + std::to_string(s);
+    const Tensor table =
+        program.inputs.emplace_back(placeholder({s == 150 ? 3 : 10 + s}, Int8, name));
+    program.outputs.push_back(compute({2}, [&](const Expr& i) { return table(ids(i)); }));
+  }
+  EXPECT_LT(layers_in(program), 10);
+  std::vector<Array> arrays = bench::random_inputs(program, {}, 1);
+  std::ranges::copy(std::array{1, 5}, arrays[0].values<std::int64_t>().begin());
+  const Kernel kernel = build(program.inputs, program.outputs);
+  EXPECT_TRUE(refuses([&] { kernel.run(std::vector<View>(arrays.begin(), arrays.end())); },
+                      {"T150", "index 5", "extent 3"}));
 }
 
 TEST(Layers, AVeryLongProgramKeepsItsBuffersAlive) {
@@ -113,7 +162,7 @@ TEST(Folding, KeepsOnlyWhatCallsRead) {
   const Axis k = reduce_axis(0, 2);
   const Tensor sums = compute({3}, [&](const Expr& i) { return sum(raw(k, i), k); }, "sums");
   const Program program = scaled_by(compute({3}, [&](const Expr& i) { return sqrt(sums(i)); }));
-  const std::vector<Array> constants = compiled(program).constants;
+  const std::vector<Array> constants = compiled(program).linkage.constants;
   ASSERT_EQ(constants.size(), 1);
   const auto* roots = static_cast<const float*>(constants[0].data());
   EXPECT_EQ(std::vector(roots, roots + 3), std::vector<float>({3, 4, 5}));
@@ -140,7 +189,7 @@ TEST(Folding, AScatterIsFoldedOnlyIfAllOfItIsConstant) {
   const Tensor places = constant(make_array(Int64, {4}, "2 0 2 1"), "places");
   const Axis e = axis(4, "e");
   const Program folded = scaled_by(scatter(start, {places(e)}, 1.0, e, sum));
-  EXPECT_EQ(compiled(folded).constants.size(), 1);
+  EXPECT_EQ(compiled(folded).linkage.constants.size(), 1);
   EXPECT_TRUE(matches_interpreter(folded, {}));
 
   const Tensor updates = placeholder({4}, Float32, "updates");
@@ -154,9 +203,9 @@ TEST(Folding, LeavesWhatDependsOnASizeOrWouldBeHuge) {
     return compute({n}, [](const Expr& i) { return sin(cast(i, Float32)); }, "table");
   };
   const BuildOptions plain{.schedule = Schedule()};
-  EXPECT_EQ(compiled(scaled_by(table(100)), plain).constants.size(), 1);
-  EXPECT_TRUE(compiled(scaled_by(table(var("n"))), plain).constants.empty());
-  EXPECT_TRUE(compiled(scaled_by(table(1 << 30)), plain).constants.empty());
+  EXPECT_EQ(compiled(scaled_by(table(100)), plain).linkage.constants.size(), 1);
+  EXPECT_TRUE(compiled(scaled_by(table(var("n"))), plain).linkage.constants.empty());
+  EXPECT_TRUE(compiled(scaled_by(table(1 << 30)), plain).linkage.constants.empty());
 }
 
 TEST(Folding, AGraphIsFoldedForOtherDevices) {

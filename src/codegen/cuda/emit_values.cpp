@@ -7,6 +7,7 @@
 #include "base/half.h"
 #include "base/unique_names.h"
 #include "codegen/cuda/emitter.h"
+#include "ir/limits.h"
 #include "ir/math_function.h"
 #include "ir/walk.h"
 #include "texc/maths.h"
@@ -62,7 +63,7 @@ Emitter::Code Emitter::value(const Expr& e) {
   if (is_const(e)) return constant(e);
   if (e->op == Op::Var) return variables_.at(e);
   if (const auto known = values_.find(e); known != values_.end()) return known->second;
-  Code code = compute(e);
+  Code code = descend(e, [&] { return compute(e); });
   if (code.text.size() > (uses_[e] > 1 ? shortest_named : longest_unnamed) &&
       !is_identifier(code.text))
     code = name(e, code);

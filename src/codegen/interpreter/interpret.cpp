@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "codegen/interpreter/evaluator.h"
 #include "codegen/signature_of.h"
 #include "runtime/binding.h"
@@ -167,31 +168,33 @@ Contents contents_of(const Array& array) {
 
 std::vector<Array> interpret(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
                              List<View> arguments, const Sizes& sizes) {
-  using namespace interpreter;
-  const ir::Graph graph(inputs, outputs);
-  const runtime::Signature signature = codegen::signature_of(graph, {});
-  const runtime::Binding binding(signature, arguments, sizes);
+  return entry_point([&] {
+    using namespace interpreter;
+    const ir::Graph graph(inputs, outputs);
+    const runtime::Signature signature = codegen::signature_of(graph, {});
+    const runtime::Binding binding(signature, arguments, sizes);
 
-  Environment environment;
-  for (std::size_t i = 0; i < graph.sizes.size(); ++i) {
-    environment.sizes[graph.sizes[i]] = binding.sizes()[i];
-  }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    environment.stages[inputs[i].stage().get()] = contents_of(Array::copy_of(arguments[i]));
-  }
-  for (const ir::StagePtr& stage : graph.stages) {
-    if (stage->kind == StageKind::Placeholder) continue;
-    environment.stages[stage.get()] =
-        stage->data ? contents_of(*stage->data) : StageRunner(*stage, environment).run();
-  }
+    Environment environment;
+    for (std::size_t i = 0; i < graph.sizes.size(); ++i) {
+      environment.sizes[graph.sizes[i]] = binding.sizes()[i];
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      environment.stages[inputs[i].stage().get()] = contents_of(Array::copy_of(arguments[i]));
+    }
+    for (const ir::StagePtr& stage : graph.stages) {
+      if (stage->kind == StageKind::Placeholder) continue;
+      environment.stages[stage.get()] =
+          stage->data ? contents_of(*stage->data) : StageRunner(*stage, environment).run();
+    }
 
-  std::vector<Array> results;
-  results.reserve(outputs.size());
-  for (const Tensor& output : outputs) {
-    results.push_back(Array::copy_of(shaped(environment.stages.at(output.stage().get()),
-                                            static_cast<std::size_t>(output.output()))));
-  }
-  return results;
+    std::vector<Array> results;
+    results.reserve(outputs.size());
+    for (const Tensor& output : outputs) {
+      results.push_back(Array::copy_of(shaped(environment.stages.at(output.stage().get()),
+                                              static_cast<std::size_t>(output.output()))));
+    }
+    return results;
+  });
 }
 
 }  // namespace texc

@@ -244,7 +244,7 @@ void Emitter::emit(const Assert& check) {
     std::vector<Value*> values;
     values.reserve(check.values.size());
     for (const Expr& e : check.values) values.push_back(value(e));
-    report(check.message, values);
+    report(text_of(check.message), values);
   });
 }
 
@@ -305,9 +305,13 @@ void Emitter::fail_if(Value* condition, const std::function<void()>& report) {
   b_.SetInsertPoint(passed);
 }
 
-void Emitter::report(const Message& message, const std::vector<Value*>& values) {
+llvm::Value* Emitter::text_of(const Message& message) {
   llvm::Constant*& text = state_.messages[message.get()];
   if (text == nullptr) text = b_.CreateGlobalString(*message, "message");
+  return text;
+}
+
+void Emitter::report(Value* text, const std::vector<Value*>& values) {
   call_runtime(Service::Fail, b_.getVoidTy(), {text, pack(values)});
 }
 

@@ -8,7 +8,9 @@
 #include "base/diagnostics.h"
 #include "base/half.h"
 #include "codegen/llvm/emitter.h"
+#include "ir/limits.h"
 #include "ir/math_function.h"
+#include "ir/walk.h"
 
 namespace texc::codegen {
 
@@ -49,7 +51,7 @@ llvm::Value* Emitter::value(const Expr& e) {
     return ConstantInt::get(type, e->value, is_signed_integer(e.dtype()));
   }
   if (const auto known = values_.find(e); known != values_.end()) return known->second;
-  Value* result = compute(e);
+  Value* result = descend(e, [&] { return compute(e); });
   remember(e, result);
   return result;
 }
@@ -327,8 +329,9 @@ llvm::Value* Emitter::checked_index(const Expr& e) {
       b_.CreateICmpUGE(index, lanes > 1 ? b_.CreateVectorSplat(lanes, extent) : extent);
   if (!is_const(in[2], 1)) is_outside = b_.CreateAnd(is_outside, value(in[2]));
   fail_if(any_lane(is_outside), [&] {
+    const bool has_message = e->payload != nullptr;  // Or else see `with_message_in`.
     std::vector<Value*> values{index, extent};
-    for (std::size_t i = 3; i < in.size(); ++i) values.push_back(value(in[i]));
+    for (std::size_t i = has_message ? 3 : 4; i < in.size(); ++i) values.push_back(value(in[i]));
     if (lanes > 1) {
       Value* first = b_.CreateBinaryIntrinsic(
           llvm::Intrinsic::cttz, b_.CreateBitCast(is_outside, b_.getIntNTy(lanes)), b_.getTrue());
@@ -337,7 +340,9 @@ llvm::Value* Emitter::checked_index(const Expr& e) {
           shown = b_.CreateExtractElement(shown, b_.CreateZExtOrTrunc(first, b_.getInt32Ty()));
       }
     }
-    report(std::static_pointer_cast<const std::string>(e->payload), values);
+    report(has_message ? text_of(std::static_pointer_cast<const std::string>(e->payload))
+                       : buffers_.at(buffer_of(collect({in[3]}, Op::Load).front()).get()),
+           values);
   });
   return index;
 }

@@ -65,7 +65,8 @@ class Emitter {
               const std::function<void(Value*)>& body);
   /// Leaves the function with a failure where `condition` holds, after `report`.
   void fail_if(Value* condition, const std::function<void()>& report = {});
-  void report(const ir::Message& message, const std::vector<Value*>& values);
+  Value* text_of(const ir::Message& message);
+  void report(Value* text, const std::vector<Value*>& values);
   Value* call_runtime(Service service, llvm::Type* result, std::vector<Value*> arguments);
   /// An array on the stack that holds `values`, each in eight bytes.
   Value* pack(const std::vector<Value*>& values);

@@ -8,6 +8,7 @@
 #endif
 
 #include "base/diagnostics.h"
+#include "codegen/llvm/failures.h"
 #include "codegen/llvm/machine.h"
 
 namespace texc::codegen {
@@ -58,10 +59,16 @@ class LoadedObject {
 }  // namespace
 
 runtime::Code load_object(const std::vector<std::string>& objects) {
-  const auto loaded = std::make_shared<LoadedObject>();
+  enter_llvm();
+  auto loaded = std::make_unique<LoadedObject>();
   runtime::Code code;
-  code.entry = loaded->link(objects);
-  code.owner = loaded;
+  try {
+    code.entry = loaded->link(objects);
+  } catch (const std::bad_alloc&) {
+    std::ignore = loaded.release();  // failures.h says why.
+    throw;
+  }
+  code.owner = std::move(loaded);
   return code;
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/diagnostics.h"
 #include "base/plain_data.h"
+#include "codegen/llvm/failures.h"
 #include "codegen/llvm/optimize.h"
 #include "runtime/cpu_features.h"
 
@@ -150,6 +151,7 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
 }  // namespace
 
 Machine::Machine(const std::string& cpu, int threads, const std::string& triple) {
+  enter_llvm();
   const Triple system = triple_named(triple);
   const bool is_host =
       system.getArch() == host_triple().getArch() && (cpu.empty() || cpu == "native");
@@ -209,9 +211,11 @@ std::string Machine::assemble(const std::function<void(llvm::Module&)>& emit) co
 
 std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Output output,
                               const schedule::PassObserver& finished) const {
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(output != Output::Llvm);
-  llvm::Module module("texc", context);
+  enter_llvm();
+  const Fragile<llvm::LLVMContext> context;
+  context->setDiscardValueNames(output != Output::Llvm);
+  const Fragile<llvm::Module> owner("texc", *context);
+  llvm::Module& module = *owner;
   module.setTargetTriple(for_llvm(machine_->getTargetTriple()));
   module.setDataLayout(machine_->createDataLayout());
   emit(module);
@@ -226,11 +230,11 @@ std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Ou
   if (output == Output::Llvm) {
     module.print(stream, nullptr);
   } else {
-    llvm::legacy::PassManager passes;
+    const Fragile<llvm::legacy::PassManager> passes;
     const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
-    ensure(!machine_->addPassesToEmitFile(passes, stream, nullptr, type), "LLVM cannot emit code");
-    passes.run(module);
+    ensure(!machine_->addPassesToEmitFile(*passes, stream, nullptr, type), "LLVM cannot emit code");
+    passes->run(module);
   }
   finished("generate machine code");
   return std::string(text);

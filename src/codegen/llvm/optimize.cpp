@@ -21,6 +21,8 @@
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 
+#include "codegen/llvm/failures.h"
+
 namespace texc::codegen {
 
 using namespace llvm;
@@ -36,9 +38,14 @@ void register_analyses(FunctionAnalysisManager& manager) {
 
 // The analyses are registered by hand: `PassBuilder` would link, and set up, every pass of LLVM.
 void optimize(Module& module, TargetMachine& machine) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  ModuleAnalysisManager modules;
+  struct Managers {
+    LoopAnalysisManager loops;
+    FunctionAnalysisManager functions;
+    ModuleAnalysisManager modules;
+  };
+  const Fragile<Managers> managers;
+  LoopAnalysisManager& loops = managers->loops;
+  FunctionAnalysisManager& functions = managers->functions;
   register_analyses<AssumptionAnalysis, BasicAA, DominatorTreeAnalysis, LoopAnalysis,
                     MemorySSAAnalysis, OptimizationRemarkEmitterAnalysis,
                     PassInstrumentationAnalysis, ScalarEvolutionAnalysis, TargetLibraryAnalysis,
@@ -51,7 +58,7 @@ void optimize(Module& module, TargetMachine& machine) {
     return aliases;
   });
   functions.registerPass([&] { return LoopAnalysisManagerFunctionProxy(loops); });
-  functions.registerPass([&] { return ModuleAnalysisManagerFunctionProxy(modules); });
+  functions.registerPass([&] { return ModuleAnalysisManagerFunctionProxy(managers->modules); });
   loops.registerPass([] { return PassInstrumentationAnalysis(); });
   loops.registerPass([&] { return FunctionAnalysisManagerLoopProxy(functions); });
 

@@ -60,18 +60,19 @@ Built build_object(ir::Graph graph, std::string_view name, const BuildOptions& o
   const codegen::Machine oldest(codegen::Machine::oldest_cpu, 1, options.triple);
   const std::string_view runtime = runtime_object(oldest.architecture());
 
-  codegen::Compilation program(std::move(graph), options);
+  const codegen::Machine machine = codegen::machine_for(options);
   Manifest manifest{.name = c_function_name(name),
-                    .cpu = program.machine().target().cpu,
-                    .features = program.machine().features(),
+                    .cpu = machine.target().cpu,
+                    .features = machine.features(),
                     .threads = options.threads};
-  codegen::Compiled compiled = std::move(program).compile();
+  codegen::Compiled compiled = codegen::compile(std::move(graph), options, machine);
   const schedule::PassObserver finished = codegen::pass_timer(options);
-  manifest.signature = std::move(compiled.signature);
+  manifest.signature = std::move(compiled.linkage.signature);
   manifest.passed_sizes = sizes_to_pass(manifest.signature);
 
   const std::string function = oldest.assemble([&](llvm::Module& module) {
-    const std::string block = lay_out(std::exchange(compiled.constants, {}), manifest.constants);
+    const std::string block =
+        lay_out(std::exchange(compiled.linkage.constants, {}), manifest.constants);
     emit_c_function(manifest, block, module);
   });
   std::vector<std::string_view> objects{runtime, function};

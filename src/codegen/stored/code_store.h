@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/plain_data.h"
-#include "codegen/compilation.h"
+#include "codegen/scheduled_program.h"
 #include "codegen/stored/cache.h"
 #include "codegen/stored/saved_format.h"
 #include "ir/graph.h"

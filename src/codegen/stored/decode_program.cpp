@@ -7,6 +7,7 @@
 #include "base/diagnostics.h"
 #include "codegen/stored/program_format.h"
 #include "codegen/stored/vocabulary.h"
+#include "ir/limits.h"
 #include "ir/math_function.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
@@ -16,11 +17,8 @@ namespace {
 
 using namespace ir;
 
-// Walks over expressions and schedules recurse, as does freeing a scatter into a scatter. No
-// program that compiles comes near these limits.
-constexpr int max_expression_depth = 4096;
+/// Reading a schedule recurses. None that compiles comes near this.
 constexpr int max_schedule_depth = 256;
-constexpr int max_scatter_depth = 10000;
 /// A printed expression may repeat a name thousands of times.
 constexpr std::size_t max_name_bytes = 4096;
 
@@ -278,19 +276,7 @@ class Decoder {
     expect(kind == "scatter", "an unknown kind of stage");
     const std::vector<Tensor> initial = read_tensors();
     const std::vector<Expr> index = nodes.list();
-    const std::vector<Tensor> results =
-        scatter(initial, index, values, axes, reducer, std::move(names), nodes.one());
-    count_depth(results.front().stage().get());
-    return results;
-  }
-
-  void count_depth(const Stage* stage) {
-    int depth = 0;
-    for (const Tensor& start : stage->operands) {
-      depth = std::max(depth, scatter_depths_[start.stage().get()]);
-    }
-    expect(depth < max_scatter_depth, "too long a chain of scatters");
-    scatter_depths_[stage] = depth + 1;
+    return scatter(initial, index, values, axes, reducer, std::move(names), nodes.one());
   }
 
   Requirement read_requirement() {
@@ -325,7 +311,6 @@ class Decoder {
   ByteReader in_;
   const std::vector<Array>& arrays_;
   Names names_;
-  std::unordered_map<const Stage*, int> scatter_depths_;
 };
 
 }  // namespace

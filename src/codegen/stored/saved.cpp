@@ -1,6 +1,7 @@
 #include "texc/saved.h"
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "codegen/build.h"
 #include "codegen/llvm/machine.h"
 #include "codegen/stored/program_format.h"
@@ -39,23 +40,29 @@ bool can_run_code_for(const std::string& cpu) {
 }  // namespace
 
 std::string serialize(const Kernel& kernel) {
-  const Origin& origin = origin_of(kernel);
-  const Digest digest = origin.program.digest();
-  return SavedKernel{origin.program, digest, SealedCode::of(origin.code, origin.key(digest))}
-      .write();
+  return entry_point([&] {
+    const Origin& origin = origin_of(kernel);
+    const Digest digest = origin.program.digest();
+    return SavedKernel{origin.program, digest, SealedCode::of(origin.code, origin.key(digest))}
+        .write();
+  });
 }
 
 Kernel deserialize(std::string_view bytes) {
-  SavedKernel saved = SavedKernel::read(bytes);
-  auto [inputs, outputs, options] = recipe_in(saved.program);
-  if (!options.cpu.empty() && !can_run_code_for(options.cpu)) options.cpu.clear();
-  return codegen::build_kernel(ir::Graph(std::move(inputs), std::move(outputs)), options,
-                               CodeStore(std::move(saved)));
+  return entry_point([&] {
+    SavedKernel saved = SavedKernel::read(bytes);
+    auto [inputs, outputs, options] = recipe_in(saved.program);
+    if (!options.cpu.empty() && !can_run_code_for(options.cpu)) options.cpu.clear();
+    return codegen::build_kernel(ir::Graph(std::move(inputs), std::move(outputs)), options,
+                                 CodeStore(std::move(saved)));
+  });
 }
 
 Program program_of(const Kernel& kernel) {
-  auto [inputs, outputs, options] = recipe_in(origin_of(kernel).program);
-  return {std::move(inputs), std::move(outputs), std::move(options.schedule)};
+  return entry_point([&] {
+    auto [inputs, outputs, options] = recipe_in(origin_of(kernel).program);
+    return Program{std::move(inputs), std::move(outputs), std::move(options.schedule)};
+  });
 }
 
 }  // namespace texc

@@ -2,35 +2,19 @@
 
 // The operators, functions, reducers and constants that the language has built in.
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "ir/precedence.h"
 #include "texc/expr.h"
 #include "texc/reduce.h"
 
 namespace texc::text {
 
-/// Python's, loosest first.
-struct Precedence {
-  enum : std::uint8_t {
-    Or,
-    And,
-    Not,
-    Compare,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Sign,
-    Power
-  };
-};
+using ir::Precedence;
 
 using UnaryFunction = Expr (*)(const Expr&);
 using BinaryFunction = Expr (*)(const Expr&, const Expr&);
@@ -38,8 +22,9 @@ using TernaryFunction = Expr (*)(const Expr&, const Expr&, const Expr&);
 
 struct BinaryOperator {
   std::string_view symbol;
-  int precedence;
   BinaryFunction apply;
+
+  int precedence() const { return ir::precedence_of(symbol).value(); }
 };
 
 struct Function {

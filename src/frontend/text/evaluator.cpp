@@ -138,7 +138,7 @@ Expr Evaluator::chain(const Syntax& syntax) {
   Expr compared;  // In a < b < c, b takes part in two comparisons.
   for (const Syntax& link : std::span(syntax.children).subspan(1)) {
     const BinaryOperator& op = *find_binary_operator(link.text);
-    const bool compares = op.precedence == Precedence::Compare;
+    const bool compares = op.precedence() == Precedence::Compare;
     const bool continues = compares && compared.defined();
     const Expr right = value_beside(link.children.front(), continues ? compared : result);
     if (!result.defined()) result = value_beside(first, right);

@@ -5,16 +5,15 @@
 #include <algorithm>
 
 #include "frontend/text/builtins.h"
+#include "ir/limits.h"
 
 namespace texc::text {
 namespace {
 
 using enum Syntax::Kind;
 
-/// The parser and the evaluator recurse once for each level; this many fit a 1 MiB stack.
+/// The parser and the evaluator recurse once for each level.
 constexpr int max_nesting = 256;
-/// The limit of a stage. It is applied here too, before any walk over the expression recurses.
-constexpr int max_depth = 4000;
 
 bool is_operator_word(std::string_view word) {
   return word == "and" || word == "or" || word == "not";
@@ -84,9 +83,10 @@ std::vector<Syntax> Parser::indices(std::string_view what) {
 }
 
 void Parser::check_depth(const Syntax& syntax, std::string_view at) const {
-  if (syntax.depth <= max_depth) return;
-  source().fail(at, fmt::format("this expression is more than {} operations deep", max_depth),
-                "split it into stages, or write a long sum as a reduction");
+  if (syntax.depth <= ir::max_expression_depth) return;
+  source().fail(
+      at, fmt::format("this expression is more than {} operations deep", ir::max_expression_depth),
+      "split it into stages, or write a long sum as a reduction");
 }
 
 Syntax Parser::node(Syntax::Kind kind, std::string_view text, std::vector<Syntax> children) const {
@@ -119,7 +119,7 @@ Syntax Parser::operators(int least_precedence) {
   Syntax first = operand(least_precedence);
   const auto next_operator = [&] {
     const BinaryOperator* found = find_binary_operator(peek().text);
-    return found != nullptr && found->precedence >= least_precedence ? found : nullptr;
+    return found != nullptr && found->precedence() >= least_precedence ? found : nullptr;
   };
   if (next_operator() == nullptr) return first;
 
@@ -128,8 +128,8 @@ Syntax Parser::operators(int least_precedence) {
   while (const BinaryOperator* found = next_operator()) {
     const std::string_view symbol = take().text;
     // As in Python, ** groups to the right, and its exponent may have a sign.
-    const bool power = found->precedence == Precedence::Power;
-    Syntax link = node(Link, symbol, operators(power ? Precedence::Sign : found->precedence + 1));
+    const bool power = found->precedence() == Precedence::Power;
+    Syntax link = node(Link, symbol, operators(power ? Precedence::Sign : found->precedence() + 1));
     chain.depth = std::max(chain.depth + 1, link.depth);
     check_depth(chain, symbol);
     chain.children.push_back(std::move(link));

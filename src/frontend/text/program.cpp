@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "frontend/text/evaluator.h"
 #include "frontend/text/statements.h"
 
@@ -99,8 +100,10 @@ class ProgramReader {
 }  // namespace text
 
 Program parse_program(std::string_view text, std::string filename) {
-  const text::Source source(text, std::move(filename));
-  return text::ProgramReader(source).read();
+  return entry_point([&] {
+    const text::Source source(text, std::move(filename));
+    return text::ProgramReader(source).read();
+  });
 }
 
 }  // namespace texc

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "ir/gradient/cancellation.h"
 #include "ir/gradient/stage_gradient.h"
 #include "ir/gradient/tape.h"
@@ -251,32 +252,34 @@ class Backward {
 std::vector<Tensor> gradient(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
                              const std::vector<Tensor>& seeds,
                              const std::vector<std::string>& names) {
-  if (outputs.empty()) fail("a gradient needs at least one output to differentiate");
-  if (!seeds.empty() && seeds.size() != outputs.size()) {
-    fail("a gradient of {} is given {}", counted(outputs.size(), "output", "outputs"),
-         counted(seeds.size(), "seed", "seeds"));
-  }
-  if (!names.empty() && names.size() != inputs.size()) {
-    fail("a gradient with respect to {} is given {}", counted(inputs.size(), "input", "inputs"),
-         counted(names.size(), "name", "names"));
-  }
-  std::vector<std::string> chosen = names;
-  for (const Tensor& output : outputs) ir::expect_float(output, "the differentiated output");
-  for (const Tensor& input : inputs) {
-    ir::expect_float(input, "the differentiated input");
-    if (names.empty()) chosen.push_back("d" + input.name());
-  }
+  return entry_point([&] {
+    if (outputs.empty()) fail("a gradient needs at least one output to differentiate");
+    if (!seeds.empty() && seeds.size() != outputs.size()) {
+      fail("a gradient of {} is given {}", counted(outputs.size(), "output", "outputs"),
+           counted(seeds.size(), "seed", "seeds"));
+    }
+    if (!names.empty() && names.size() != inputs.size()) {
+      fail("a gradient with respect to {} is given {}", counted(inputs.size(), "input", "inputs"),
+           counted(names.size(), "name", "names"));
+    }
+    std::vector<std::string> chosen = names;
+    for (const Tensor& output : outputs) ir::expect_float(output, "the differentiated output");
+    for (const Tensor& input : inputs) {
+      ir::expect_float(input, "the differentiated input");
+      if (names.empty()) chosen.push_back("d" + input.name());
+    }
 
-  ir::Backward backward(outputs, inputs, chosen);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    backward.seed(outputs[i], seeds.empty() ? std::nullopt : std::optional(seeds[i]));
-  }
-  backward.run();
-  std::vector<Tensor> results;
-  results.reserve(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    results.push_back(backward.result(inputs[i], chosen[i]));
-  return results;
+    ir::Backward backward(outputs, inputs, chosen);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      backward.seed(outputs[i], seeds.empty() ? std::nullopt : std::optional(seeds[i]));
+    }
+    backward.run();
+    std::vector<Tensor> results;
+    results.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      results.push_back(backward.result(inputs[i], chosen[i]));
+    return results;
+  });
 }
 
 }  // namespace texc

@@ -17,7 +17,8 @@ constexpr double cost_of_storing = 4;
 constexpr double cost_of_storing_on_gpu = 96;
 /// A loop body larger than this gains nothing by growing, and compiles slowly.
 constexpr int max_body_instructions = 400;
-constexpr int max_body_depth = 500;
+/// Each stage that joins a chain is inlined with all before it, so the time is the square of this.
+constexpr int max_body_depth = 128;
 
 /// Whether the stage only renames elements, so that reading through it costs nothing.
 bool is_view(const Nest& nest) {

@@ -1,7 +1,5 @@
-#include <algorithm>
-
-#include "base/diagnostics.h"
 #include "schedule/gpu/passes.h"
+#include "schedule/lower/separate_loops.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -32,19 +30,14 @@ void give_each_element_a_thread(Plan& plan, NestId id) {
 }  // namespace
 
 void factor_block_reductions(Plan& plan) {
-  std::vector<NestId> pending = plan.order();
-  while (!pending.empty()) {
-    const NestId id = pending.back();
-    pending.pop_back();
-    const Nest& nest = plan[id];
-    const auto loop = std::ranges::find_if(
-        nest.loops, [](const Loop& l) { return is_block(l.kind) && l.role == Role::Reduce; });
-    if (loop == nest.loops.end() || nest.site) continue;
-    const SourceScope scope(loop->location);
-    const auto position = static_cast<std::size_t>(loop - nest.loops.begin());
-    pending.push_back(factor_reduction(plan, id, position, nest.name + "_partial"));
+  const auto is_entangled = [](const Nest& nest, const Loop& loop) {
+    return !nest.site && is_block(loop.kind) && loop.role == Role::Reduce;
+  };
+  separate_loops(plan, is_entangled, [&](NestId id, std::size_t position) {
+    const NestId parts = factor_reduction(plan, id, position, plan[id].name + "_partial");
     give_each_element_a_thread(plan, id);
-  }
+    return parts;
+  });
 }
 
 }  // namespace texc::schedule

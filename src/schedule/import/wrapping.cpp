@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/size_limits.h"
 #include "ir/walk.h"
 
 namespace texc::schedule {
@@ -11,7 +12,7 @@ using namespace ir;
 
 namespace {
 
-constexpr double largest_count = 0x1p40;
+constexpr double largest_count = max_size;
 constexpr double largest_safe = 0x1p62;
 
 }  // namespace
@@ -40,6 +41,7 @@ WrapAnalysis::Magnitude WrapAnalysis::magnitude(const Expr& e) {
   if (e->op == Op::Mul) {
     const bool is_count = (a.is_size || b.is_size) && std::min(a.bound, b.bound) >= largest_count;
     result.bound = a.bound * b.bound / (is_count ? largest_count : 1);
+    if (is_count && result.is_size) result.bound = max_product_of_sizes;
   }
   return known_[e] = result;
 }

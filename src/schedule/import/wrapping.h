@@ -10,8 +10,8 @@ namespace texc::schedule {
 /// Tells index arithmetic from the user's `int64` arithmetic that may wrap, such as a hash of an
 /// axis. The simplifier's algebra holds only for the first.
 ///
-/// An axis of unknown extent, and any product of sizes, is taken to count things in memory and so
-/// to stay below 2^40.
+/// Calls hold sizes and their products to base/size_limits.h. An axis of unknown extent, and its
+/// product with a size, is taken to count things in memory and so to stay below 2^40.
 class WrapAnalysis {
  public:
   void add_axis(const Axis& axis);

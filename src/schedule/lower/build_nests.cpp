@@ -67,28 +67,21 @@ class ProgramBuilder {
     std::vector<NestId> nests;
     add_with_guests(root, nests);
     const ThreadBlock threads(loops_, nests);
-    Block body = produce(root, false, &threads);
-    // The device's own memory is for the host to allocate.
     Block block;
-    const auto take_allocations = [&](Block& from) {
-      for (; !from.empty() && from.front().as<Allocate>() != nullptr &&
-             from.front().as<Allocate>()->buffer->kind == Buffer::Kind::Scratch;
-           from.erase(from.begin()))
-        block.push_back(std::move(from.front()));
-    };
-    take_allocations(body);
-    take_allocations(body.front().as<If>()->body);
+    Block body = produce(root, false, &threads, &block);
     block.emplace_back(threads.launch(std::move(body)));
     return block;
   }
 
-  Block produce(NestId id, bool may_fork, const ThreadBlock* threads) {
+  /// The device's own memory is for the host to allocate: `on_host` takes those statements.
+  Block produce(NestId id, bool may_fork, const ThreadBlock* threads, Block* on_host = nullptr) {
     const Nest& nest = plan_[id];
     Block block;
     std::vector<BufferPtr> buffers;
     for (const BufferPtr& result : nest.results) {
       if (result->kind == Buffer::Kind::Scratch && !nest.fill)
-        block.emplace_back(Allocate{buffers.emplace_back(storage_.buffer(result))});
+        (on_host != nullptr ? *on_host : block)
+            .emplace_back(Allocate{buffers.emplace_back(storage_.buffer(result))});
     }
     const auto guests_at = [&](std::size_t position, bool guests_may_fork) {
       Block guests;
@@ -96,8 +89,12 @@ class ProgramBuilder {
         append(guests, produce(guest, guests_may_fork, threads));
       return guests;
     };
-    Block body = nest.host_call ? block_of(*nest.host_call)
-                                : build_nest(loops_.at(id), storage_, may_fork, threads, guests_at);
+    BuiltNest built = nest.host_call
+                          ? BuiltNest{.loops = block_of(*nest.host_call)}
+                          : build_nest(loops_.at(id), storage_, may_fork, threads, guests_at);
+    Block body;
+    append(on_host != nullptr ? *on_host : body, std::move(built.allocations));
+    append(body, std::move(built.loops));
     if (nest.is_shared()) {
       const auto kind = nest.is_double_buffered ? Fill::Kind::DoubleBuffered : Fill::Kind::Plain;
       body = block_of(Fill{kind, std::move(buffers), std::move(body)});

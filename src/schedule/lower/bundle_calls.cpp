@@ -1,6 +1,9 @@
+#include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
+#include "schedule/lower/fingerprint.h"
 #include "schedule/lower/outline_layers.h"
 
 namespace texc::schedule {
@@ -14,10 +17,12 @@ constexpr std::size_t longest_block = 1024;
 constexpr std::size_t statements_per_bundle = 192;
 
 using BufferSet = std::unordered_set<const Buffer*>;
+/// The bundles so far, by their fingerprints. Those of a repetitive program are all alike.
+using Bundles = std::unordered_map<std::string, int>;
 
 /// What stands in the entry for `run`. A buffer that outlives either end of it belongs to the
 /// entry.
-Block bundle(Block run, Layers& program) {
+Block bundle(Block run, Layers& program, Bundles& made) {
   BufferSet allocated;
   BufferSet own;
   for (const Statement& statement : run) {
@@ -45,9 +50,11 @@ Block bundle(Block run, Layers& program) {
     }
   });
 
-  before.emplace_back(
-      CallHost{first_layer + static_cast<int>(program.functions.size()), layer.parameters.outputs});
-  program.functions.push_back(std::move(layer));
+  Statement whole = If{true, If::Kind::Plain, layer.body};
+  const auto [known, is_new] =
+      made.try_emplace(Fingerprint(whole, layer.parameters).text(), std::ssize(program.functions));
+  before.emplace_back(CallHost{first_layer + known->second, layer.parameters.outputs});
+  if (is_new) program.functions.push_back(std::move(layer));
   append(before, std::move(after));
   return before;
 }
@@ -61,12 +68,13 @@ void shorten(Block& block, Layers& program) {
     return;
   }
   if (block.size() <= longest_block) return;
+  Bundles made;
   Block bundles;
   Block run;
   for (Statement& statement : block) {
     (statement.as<Assert>() != nullptr ? bundles : run).push_back(std::move(statement));
     if (run.size() == statements_per_bundle)
-      append(bundles, bundle(std::exchange(run, {}), program));
+      append(bundles, bundle(std::exchange(run, {}), program, made));
   }
   append(bundles, std::move(run));
   block = std::move(bundles);

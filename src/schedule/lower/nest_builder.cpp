@@ -38,15 +38,15 @@ class NestBuilder {
         fork_(std::ranges::find(nest_.loops, LoopKind::Parallel, &Loop::kind) -
               nest_.loops.begin()) {}
 
-  Block build() {
-    Block block;
+  BuiltNest build() {
+    Block allocations;
     const Walk outer{.own_work = true,
                      .pure_guards = true,
                      .other_guards = !nest_.reduces(),
                      .may_overhang = storage_.has_room_for_overhang(nest_)};
     Block body;
     if (nest_.reduces()) {
-      body = reduction(block);
+      body = reduction(allocations);
     } else if (nest_.scatter_index) {
       const bool may_collide = std::ranges::any_of(nest_.loops, [](const Loop& loop) {
         return is_bound(loop.kind) && loop.role == Role::Ordered;
@@ -56,9 +56,8 @@ class NestBuilder {
       body = block_of(Store{results(), stored(nest_.values)});
     }
     body = guard(0, outer, wrap(0, level_, outer, std::move(body)));
-    append(block,
-           only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body)));
-    return block;
+    return {std::move(allocations),
+            only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body))};
   }
 
  private:
@@ -338,8 +337,8 @@ class NestBuilder {
 
 }  // namespace
 
-Block build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
-                 const ThreadBlock* threads, const Guests& guests) {
+BuiltNest build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+                     const ThreadBlock* threads, const Guests& guests) {
   return NestBuilder(loops, storage, may_fork, threads, guests).build();
 }
 

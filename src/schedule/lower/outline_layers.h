@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/statement.h"
+#include "texc/view.h"
 
 namespace texc::schedule {
 
@@ -30,6 +31,17 @@ inline std::optional<std::size_t> layer_of(const ir::CallHost& call) {
 
 /// `program` is as `build_loops` leaves it, with each nest still a single statement.
 Layers outline_layers(const ir::Function& program);
+
+/// Where there are very many layers, gives one to all that differ only in numbers and messages
+/// (share_layers.cpp). It reads those from new constants, whose values join `constants`.
+void share_layers(Layers& program, std::vector<Array>& constants);
+
+/// The check `bounded`, with its message in a buffer. Its first position then loads from that.
+inline Expr with_message_in(const Expr& bounded, const ir::BufferPtr& text) {
+  std::vector<Expr> operands = bounded->operands;
+  operands.insert(operands.begin() + 3, ir::make_load(text, {ir::make_index(0)}));
+  return ir::make(ir::Op::Bounded, Int64, std::move(operands));
+}
 
 /// Makes runs of a very long entry's calls into further layers, which list all their buffers as
 /// outputs (bundle_calls.cpp).

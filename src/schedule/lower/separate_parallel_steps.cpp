@@ -2,6 +2,7 @@
 
 #include "ir/walk.h"
 #include "schedule/lower/passes.h"
+#include "schedule/lower/separate_loops.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -33,24 +34,15 @@ void give_rows_owners(Nest& nest, std::size_t position, int threads) {
 }  // namespace
 
 void separate_parallel_steps(Plan& plan, const Target& target) {
-  std::vector<NestId> pending = plan.order();
-  while (!pending.empty()) {
-    const NestId id = pending.back();
-    pending.pop_back();
-    Nest& nest = plan[id];
-    const auto loop = std::ranges::find_if(nest.loops, [](const Loop& l) {
-      return l.kind == LoopKind::Parallel && l.role != Role::Pure;
-    });
-    if (loop == nest.loops.end()) continue;
-    const auto position = static_cast<std::size_t>(loop - nest.loops.begin());
-    if (loop->role == Role::Ordered) {
-      give_rows_owners(nest, position, target.threads);
-      pending.push_back(id);
-    } else {
-      const SourceScope scope(loop->location);
-      pending.push_back(factor_reduction(plan, id, position, nest.name + "_partial"));
-    }
-  }
+  const auto is_entangled = [](const Nest&, const Loop& loop) {
+    return loop.kind == LoopKind::Parallel && loop.role != Role::Pure;
+  };
+  separate_loops(plan, is_entangled, [&](NestId id, std::size_t position) {
+    if (plan[id].loops[position].role == Role::Reduce)
+      return factor_reduction(plan, id, position, plan[id].name + "_partial");
+    give_rows_owners(plan[id], position, target.threads);
+    return id;
+  });
 }
 
 }  // namespace texc::schedule

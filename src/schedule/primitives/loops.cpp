@@ -12,6 +12,9 @@ using namespace ir;
 
 namespace {
 
+/// Each adds a loop, or a level to the arithmetic of the indices.
+constexpr std::size_t max_relations = 256;
+
 Expr new_axis(const Nest& nest, const std::vector<std::string>& given, std::size_t which,
               const std::string& usual) {
   std::string name = nest.fresh_axis_name(given.empty() ? usual : given[which]);
@@ -27,6 +30,9 @@ Split split_loop(Plan& plan, const std::string& name, const std::string& count, 
   Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "split");
   if (!loop.prefetches.empty()) fail("cannot split {}: it already has a prefetch", name);
+  if (nest.relations.size() >= max_relations) {
+    fail("cannot split {}: a stage's loops may be split and fused {} times", name, max_relations);
+  }
   // The outer part may take over the name of a loop that an earlier directive made.
   const std::string& old_name = name_of(loop.axis);
   const bool inherits =

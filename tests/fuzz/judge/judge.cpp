@@ -86,11 +86,10 @@ Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   description.cpu = host.target().cpu;
   const_cast<ir::Target&>(host.target()) = description;
   codegen::Compiled compiled =
-      codegen::Compilation(ir::Graph(program.inputs, program.outputs), options, std::move(host))
-          .compile();
+      codegen::compile(ir::Graph(program.inputs, program.outputs), options, host);
   runtime::Code code = codegen::load(compiled);
-  return Kernel(
-      std::make_shared<const runtime::Executable>(std::move(compiled.signature), std::move(code)));
+  return Kernel(std::make_shared<const runtime::Executable>(std::move(compiled.linkage.signature),
+                                                            std::move(code)));
 }
 
 /// The simulator, whose settings last for the process.

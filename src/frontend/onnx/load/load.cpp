@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/format/node_order.h"
 #include "frontend/onnx/load/constants.h"
@@ -148,17 +149,21 @@ class ModelLoader {
 }  // namespace onnx_io
 
 Program load_onnx(const std::string& path, const OnnxOptions& options) {
-  using namespace onnx_io;
-  const SourceScope scope({path});
-  const MappedFile file(path);
-  const Model model = decode_model(file.bytes());
-  return ModelLoader(model, TensorReader(file, path), options).load();
+  return entry_point([&] {
+    using namespace onnx_io;
+    const SourceScope scope({path});
+    const MappedFile file(path);
+    const Model model = decode_model(file.bytes());
+    return ModelLoader(model, TensorReader(file, path), options).load();
+  });
 }
 
 Program parse_onnx(std::string_view bytes, const OnnxOptions& options) {
-  using namespace onnx_io;
-  const Model model = decode_model(bytes);
-  return ModelLoader(model, TensorReader(), options).load();
+  return entry_point([&] {
+    using namespace onnx_io;
+    const Model model = decode_model(bytes);
+    return ModelLoader(model, TensorReader(), options).load();
+  });
 }
 
 }  // namespace texc

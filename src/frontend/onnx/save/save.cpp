@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/entry_point.h"
 #include "base/fill_in.h"
 #include "frontend/known_names.h"
 #include "frontend/onnx/format/element_types.h"
@@ -123,20 +124,24 @@ class ProgramSaver {
 }  // namespace onnx_io
 
 void save_onnx(const std::string& path, const Program& program, const Sizes& sizes) {
-  onnx_io::ProgramSaver saver(program, sizes);
-  onnx_io::write_model(path, saver.save());
+  entry_point([&] {
+    onnx_io::ProgramSaver saver(program, sizes);
+    onnx_io::write_model(path, saver.save());
+  });
 }
 
 std::string serialize_onnx(const Program& program, const Sizes& sizes) {
-  onnx_io::ProgramSaver saver(program, sizes);
-  const onnx_io::Encoding encoding = onnx_io::encode_model(saver.save());
-  if (encoding.size() > onnx_io::max_model_bytes) {
-    throw Error("the model is larger than the 2 GB that one ONNX file can hold", "use save_onnx");
-  }
-  std::string bytes;
-  bytes.reserve(encoding.size());
-  for (const std::string_view piece : encoding.pieces()) bytes += piece;
-  return bytes;
+  return entry_point([&] {
+    onnx_io::ProgramSaver saver(program, sizes);
+    const onnx_io::Encoding encoding = onnx_io::encode_model(saver.save());
+    if (encoding.size() > onnx_io::max_model_bytes) {
+      throw Error("the model is larger than the 2 GB that one ONNX file can hold", "use save_onnx");
+    }
+    std::string bytes;
+    bytes.reserve(encoding.size());
+    for (const std::string_view piece : encoding.pieces()) bytes += piece;
+    return bytes;
+  });
 }
 
 }  // namespace texc

@@ -1,0 +1,37 @@
+#pragma once
+
+// What the public functions promise, whatever the thread and however little memory is left.
+
+#include <cstddef>
+#include <new>
+
+#include "base/stack.h"
+
+namespace texc {
+
+/// Throws an `Error` that takes no memory to make.
+[[noreturn]] void fail_for_memory();
+
+/// Throws that unless this many more bytes could be had. It serves before a call of a library that
+/// cannot itself recover from running out.
+void require_memory(std::size_t bytes);
+
+/// `f()`, with a lack of memory as an `Error`.
+template <typename F>
+auto reporting_memory(F&& f) {
+  try {
+    return f();
+  } catch (const std::bad_alloc&) {
+    fail_for_memory();
+  }
+}
+
+/// The same, for work on a program. That also gets the stack which a program at the limits needs;
+/// a thread's usual 8 MiB has it.
+template <typename F>
+auto entry_point(F&& f) {
+  constexpr std::size_t stack_needed = new_stack_bytes / 8 * 7;
+  return reporting_memory([&] { return with_stack(stack_needed, f); });
+}
+
+}  // namespace texc

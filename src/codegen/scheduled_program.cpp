@@ -1,0 +1,63 @@
+#include "codegen/scheduled_program.h"
+
+#include <chrono>
+#include <utility>
+
+#include "codegen/fold_graph.h"
+#include "codegen/signature_of.h"
+#include "ir/expand_complex.h"
+#include "schedule/auto/auto_schedule.h"
+#include "schedule/import/import.h"
+#include "schedule/print_dot.h"
+
+namespace texc::codegen {
+namespace {
+
+/// The function of an extern stage, as the runtime calls it.
+runtime::HostCall host_call_of(const ir::Stage& stage) {
+  runtime::HostCall call{stage.function, {}, {}};
+  for (const Tensor& input : stage.operands)
+    call.inputs.push_back({input.dtype(), input.shape().size()});
+  for (const auto& output : stage.outputs)
+    call.outputs.push_back({output.dtype, stage.shape.size()});
+  return call;
+}
+
+}  // namespace
+
+schedule::PassObserver pass_timer(const BuildOptions& options) {
+  using Clock = std::chrono::steady_clock;
+  return [&report = options.on_pass, last = Clock::now()](std::string_view pass) mutable {
+    if (!report) return;
+    report(pass, std::chrono::duration<double, std::milli>(Clock::now() - last).count());
+    last = Clock::now();
+  };
+}
+
+ScheduledProgram::ScheduledProgram(ir::Graph graph, const BuildOptions& options,
+                                   const ir::Target& target, const schedule::PassObserver& finished)
+    : linkage{signature_of(graph, options.sizes)} {
+  linkage.signature.device = target.gpu ? Device::Cuda : Device::Cpu;
+  // For the CPU, constants are folded after scheduling, which then packs them too.
+  if (target.gpu) graph = fold_constants(graph, options.sizes);
+  plan_ = schedule::import_graph(ir::expand_complex(graph), options.sizes);
+  for (const ir::StagePtr& stage : std::exchange(plan_.constants, {}))
+    linkage.constants.push_back(stage->data.value());
+  for (const ir::StagePtr& stage : std::exchange(plan_.externs, {}))
+    linkage.host_calls.push_back(host_call_of(*stage));
+  finished("check accesses");
+
+  schedule_ = options.schedule ? *options.schedule : schedule::auto_schedule(plan_, target);
+  finished("schedule");
+
+  loops = schedule::build_loops(plan_, schedule_, target, finished);
+  for (const auto& [output, input] : loops.parameters.aliases)
+    linkage.signature.in_place.emplace_back(output, input);
+}
+
+std::string ScheduledProgram::show(Form form) const {
+  if (form == Form::Schedule) return to_string(schedule_);
+  return schedule::to_dot(plan_, schedule::apply_schedule(plan_, schedule_));
+}
+
+}  // namespace texc::codegen
