@@ -22,3 +22,6 @@ cp -r "$checkout/examples" .
 "$environment/bin/pytest" --quiet tests/python --ignore tests/python/test_cuda.py
 # PyTorch must not take the simulator for a GPU, so these have a process of their own.
 LD_LIBRARY_PATH=$checkout/build/sim "$environment/bin/pytest" --quiet tests/python/test_cuda.py
+
+step "The snippets of the manual"
+"$environment/bin/pytest" --quiet -p no:cacheprovider "$checkout/tests/docs"
