@@ -24,6 +24,17 @@ constexpr std::int64_t max_tile_elements = 16384;
 
 bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
 
+/// Whether a bound may be any `int64` at all.
+bool is_wild(const Expr& bound) {
+  return !bound->is_index && !(bound->op == Op::Cast && bound->operands[0].dtype() < Int64);
+}
+
+/// An end for `lo..hi` whose distance from `lo` does not wrap. No loop gets through so many steps.
+Expr tame_end(const Expr& lo, const Expr& hi) {
+  constexpr std::int64_t endless = std::int64_t{1} << 60;
+  return lo + cast(minimum(cast(maximum(hi, lo) - lo, UInt64), endless), Int64);
+}
+
 class Resolver {
  public:
   Resolver(const Nest& nest, LoopNest& out) : nest_(nest), out_(out) {}
@@ -71,6 +82,8 @@ class Resolver {
     Expr hi = axis.hi();
     const std::size_t first = nest_.loops_from(axis).front();
     if (can_follow_range(axis)) {
+      // A loop that is split or fused counts its steps.
+      if (!nest_.loop_of(axis) && (is_wild(lo) || is_wild(hi))) hi = tame_end(lo, hi);
       for (auto [bound, suffix] : {std::pair(&lo, "_begin"), std::pair(&hi, "_end")}) {
         if ((*bound)->is_index && !reads_data(*bound)) continue;
         const Expr variable = make_variable(name_of(axis) + suffix, Variable::Kind::Axis);
