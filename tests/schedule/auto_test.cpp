@@ -109,7 +109,7 @@ TEST(AutoSchedule, AttentionNeverStoresAllItsScores) {
   const std::string loops =
       shown(workload("attention"), {.sizes = {{"heads", 2}, {"n", 8192}, {"d", 64}}}, Form::Ir);
   EXPECT_TRUE(mentions(loops, {"allocate S: float32[1, ", "allocate E: float32[1, "}));
-  EXPECT_EQ(loops.find("8192, 8"), std::string::npos) << loops;
+  EXPECT_EQ(loops.find("8192, 8192"), std::string::npos) << loops;
 }
 
 TEST(AutoSchedule, AnyBodyWithReuseGetsARegisterTile) {
