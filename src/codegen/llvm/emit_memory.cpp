@@ -41,6 +41,29 @@ std::optional<LaneRun> constant_run(llvm::Value* mask, int lanes) {
   return run;
 }
 
+/// Whether a constant in the mask rules out all of these lanes.
+bool are_idle(llvm::Value* mask, const std::vector<int>& lanes) {
+  if (const auto* both = llvm::dyn_cast<llvm::BinaryOperator>(mask)) {
+    return both->getOpcode() == llvm::Instruction::And &&
+           (are_idle(both->getOperand(0), lanes) || are_idle(both->getOperand(1), lanes));
+  }
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(mask);
+  return constant != nullptr && std::ranges::all_of(lanes, [&](int lane) {
+           return constant->getAggregateElement(lane)->isNullValue();
+         });
+}
+
+/// The lanes of each AVX register of a vector that may run, or nothing if all may. LLVM 19 can load
+/// a register whole if it finds that none of its lanes runs, so it must not be asked for one.
+std::optional<std::vector<std::vector<int>>> running_registers(llvm::Value* mask, Type type) {
+  const int step = 32 / static_cast<int>(size_of(type.dtype));
+  std::vector<std::vector<int>> registers;
+  for (int first = 0; first < type.lanes; first += step)
+    registers.push_back(lane_range(first, std::min(step, type.lanes - first)));
+  const auto is_idle = [&](const std::vector<int>& lanes) { return are_idle(mask, lanes); };
+  return std::erase_if(registers, is_idle) > 0 ? std::optional(registers) : std::nullopt;
+}
+
 }  // namespace
 
 llvm::Type* Emitter::stored_type(Type type) {
@@ -148,7 +171,24 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
   }
   if (is_contiguous(e) &&
       std::cmp_greater_equal(size_of(e.dtype()), state_.target.narrowest_masked_element)) {
-    return tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
+    const auto registers = running_registers(mask, e->type);
+    if (!registers) return tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
+    for (const std::vector<int>& lanes : *registers) {
+      llvm::Type* part = llvm::FixedVectorType::get(element, lanes.size());
+      Value* from = b_.CreateConstGEP1_64(element, place, lanes.front());
+      Value* loaded =
+          tagged(b_.CreateMaskedLoad(part, from, align, b_.CreateShuffleVector(mask, lanes),
+                                     llvm::Constant::getNullValue(part)),
+                 buffer);
+      std::vector<int> spread(e->type.lanes);
+      std::vector<int> picks = lane_range(0, e->type.lanes);
+      for (const int lane : lanes) {
+        spread[lane] = lane - lanes.front();
+        picks[lane] += e->type.lanes;
+      }
+      result = b_.CreateShuffleVector(result, b_.CreateShuffleVector(loaded, spread), picks);
+    }
+    return result;
   }
   Value* slot = stack_slot(type);
   b_.CreateStore(result, slot);
