@@ -155,6 +155,25 @@ void decode_absolute(Statement& s) {
                                                       [&]<class T> { compute<absolute<T>>(s); });
 }
 
+/// The `Count` parts of `a` times the bytes of `b` from `First` on, plus `c`.
+template <class A, class B, int Count, int First>
+u32 dot_product(A a, B b, u32 c) {
+  const auto part = []<class T>(T whole, int bits, int index) {
+    return static_cast<u32>(static_cast<T>(static_cast<u32>(whole) << (32 - bits * (index + 1))) >>
+                            (32 - bits));
+  };
+  for (int i = 0; i < Count; ++i) c += part(a, 32 / Count, i) * part(b, 8, First + i);
+  return c;
+}
+
+template <int Count, int First>
+void decode_dot_product(Statement& s) {
+  with_type<std::int32_t, u32>(s, s.take_type(), [&]<class A> {
+    with_type<std::int32_t, u32>(s, s.take_type(),
+                                 [&]<class B> { compute<dot_product<A, B, Count, First>>(s); });
+  });
+}
+
 constexpr Decoder kDecoders[] = {
     {"add", decode_add},
     {"addc", decode_add},
@@ -163,6 +182,11 @@ constexpr Decoder kDecoders[] = {
     {"mul", decode_product},
     {"mad", decode_product},
     {"madc", decode_product},
+    {"dp4a", decode_dot_product<4, 0>},
+    {"dp2a",
+     [](Statement& s) {
+       s.take_one({"lo", "hi"}) == 0 ? decode_dot_product<2, 0>(s) : decode_dot_product<2, 2>(s);
+     }},
     {"abs", decode_absolute},
     {"neg",
      [](Statement& s) { with_width(s, s.take_type(), [&]<class T> { compute<negate<T>>(s); }); }},
