@@ -53,8 +53,9 @@ Kernel Handmade::kernel() const {
                                      .inputs = {{"A", Float32, {{n, "n"}}}},
                                      .outputs = {{"B", Float32, {{n, "n"}}}},
                                      .in_place = {{0, 0}}};
-  return Kernel(std::make_shared<runtime::Executable>(
-      codegen::cuda::make_executable(signature, program, architecture, constants, host_calls)));
+  return Kernel(std::make_shared<runtime::Executable>(codegen::cuda::link(
+      signature, program, codegen::cuda::compile(program.source, architecture).image, constants,
+      host_calls)));
 }
 
 Kernel increment_kernel() {

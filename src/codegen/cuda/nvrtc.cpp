@@ -130,12 +130,4 @@ runtime::Executable link(runtime::Signature signature, runtime::cuda::Program pr
   return executable;
 }
 
-runtime::Executable make_executable(runtime::Signature signature, runtime::cuda::Program program,
-                                    int architecture, std::vector<Array> constants,
-                                    std::vector<runtime::HostCall> host_calls) {
-  runtime::cuda::Image image = compile(program.source, architecture).image;
-  return link(std::move(signature), std::move(program), std::move(image), std::move(constants),
-              std::move(host_calls));
-}
-
 }  // namespace texc::codegen::cuda

@@ -37,9 +37,4 @@ runtime::Executable link(runtime::Signature signature, runtime::cuda::Program pr
                          runtime::cuda::Image image, std::vector<Array> constants,
                          std::vector<runtime::HostCall> host_calls);
 
-/// Compiles the program's source, and links it.
-runtime::Executable make_executable(runtime::Signature signature, runtime::cuda::Program program,
-                                    int architecture, std::vector<Array> constants,
-                                    std::vector<runtime::HostCall> host_calls);
-
 }  // namespace texc::codegen::cuda
