@@ -11,6 +11,7 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
@@ -32,6 +33,23 @@ namespace {
 template <typename... Analyses>
 void register_analyses(FunctionAnalysisManager& manager) {
   (manager.registerPass([] { return Analyses(); }), ...);
+}
+
+/// Selecting and ordering a block's instructions takes time by the square of their number. No
+/// usual kernel has a block this long.
+void cut_long_blocks(Function& function) {
+  constexpr int longest_block = 1024;
+  constexpr int piece = 256;
+  for (BasicBlock& block : make_early_inc_range(function)) {
+    std::vector<Instruction*> cuts;
+    int length = 0;
+    for (Instruction& instruction : make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end())) {
+      if (++length % piece == 0) cuts.push_back(&instruction);
+    }
+    if (length <= longest_block) continue;
+    // The back end would join the pieces again, unless their addresses are taken.
+    for (Instruction* cut : reverse(cuts)) BlockAddress::get(block.splitBasicBlock(cut));
+  }
 }
 
 }  // namespace
@@ -69,7 +87,9 @@ void optimize(Module& module, TargetMachine& machine) {
   passes.addPass(EarlyCSEPass());
   passes.addPass(SimplifyCFGPass());
   for (Function& function : module) {
-    if (!function.isDeclaration()) passes.run(function, functions);
+    if (function.isDeclaration()) continue;
+    passes.run(function, functions);
+    cut_long_blocks(function);
   }
 }
 

@@ -14,6 +14,7 @@
 #include "schedule/auto/register_tile.h"
 #include "schedule/auto/rules.h"
 #include "schedule/auto/weights.h"
+#include "schedule/cost.h"
 
 namespace texc::schedule {
 
@@ -33,7 +34,9 @@ constexpr std::int64_t column_block_bytes = 256;
 constexpr double compute_bound_reuse = 32;
 /// An intermediate of up to this many L2 caches stays in the shared cache.
 constexpr double shared_cache_share = 8;
+/// A group is one function, and the time to compile that grows faster than its size.
 constexpr std::size_t max_members = 24;
+constexpr int max_instructions = 800;
 
 /// A member's axis moves `scale` steps for each of the root's, and reaches `halo` further.
 struct Follow {
@@ -47,6 +50,7 @@ using Follows = std::map<std::size_t, Follow>;
 struct Group {
   std::vector<NestId> members;  ///< The root first.
   std::vector<std::size_t> shared;
+  int instructions = 0;
 };
 
 std::size_t contiguous_axis(const Nest& nest) {
@@ -92,7 +96,7 @@ class Grouper {
 
   void start_group(NestId id) {
     const Nest& nest = plan_[id];
-    Group group{{id}, {}};
+    Group group{{id}, {}, instruction_count(nest.expressions())};
     for (std::size_t d = 0; d < nest.axes.size() && !nest.pinned && !nest.is_unbounded(); ++d) {
       if (nest.scan_axis == d || is_const(nest.axes[d].hi(), 1)) continue;
       group.shared.push_back(d);
@@ -208,8 +212,11 @@ class Grouper {
     const std::size_t which = group_of_.at(readers.front());
     Group& group = groups_[which];
     const auto is_inside = [&](NestId reader) { return group_of_.at(reader) == which; };
-    if (!std::ranges::all_of(readers, is_inside) || group.members.size() >= max_members)
+    const int instructions = group.instructions + instruction_count(nest.expressions());
+    if (!std::ranges::all_of(readers, is_inside) || group.members.size() >= max_members ||
+        instructions > max_instructions) {
       return false;
+    }
     if (stands_alone(id) || stands_alone(group.members.front())) return false;
 
     std::vector<std::size_t> shared;
@@ -228,6 +235,7 @@ class Grouper {
     }
     group.shared = std::move(shared);
     group.members.push_back(id);
+    group.instructions = instructions;
     group_of_[id] = which;
     return true;
   }
