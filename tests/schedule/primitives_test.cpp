@@ -94,7 +94,7 @@ TEST_P(Primitive, AgreesWithTheInterpreter) {
   const std::vector<Sizes> grid{{{"n", 1}, {"l", 0}, {"m", 1}},
                                 {{"n", 8}, {"l", 16}, {"m", 8}},
                                 {{"n", 5}, {"l", 19}, {"m", 11}}};
-  for (const int factor : {1, 3, 8, 32}) {
+  for (const int factor : {1, 3, 8, 14, 32}) {
     std::string directives = fmt::format(fmt::runtime(GetParam().directives), factor);
     std::ranges::replace(directives, ';', '\n');
     const std::string text = fmt::format("{}schedule {{\n{}\n}}\n", GetParam().program, directives);

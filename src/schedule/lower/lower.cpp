@@ -114,6 +114,7 @@ void lower_to_vectors(Function& function, const Target& target, const PassObserv
   split_edges(body);
   finished("split edges");
 
+  split_odd_vectors(body);
   unroll_loops(body);
   simplify_statements(body);
   peel_edges(body);

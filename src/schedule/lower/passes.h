@@ -53,6 +53,10 @@ void drop_overhangs(ir::Block& block);
 /// branch goes as far out as its condition allows.
 void split_edges(ir::Block& block);
 
+/// Cuts a vector loop over accumulators into ones whose widths are powers of two. LLVM would keep
+/// each lane of any other width in a register of its own.
+void split_odd_vectors(ir::Block& block);
+
 void unroll_loops(ir::Block& block);
 
 /// Where a loop's tiles are whole for a range of steps, makes one loop for those and others for the
