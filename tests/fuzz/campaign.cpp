@@ -43,8 +43,10 @@ Worker::Reports Campaign::ask(const std::string& request) {
 
 std::optional<Failure> Campaign::run(Device device, std::uint64_t seed) {
   const Worker::Reports drawn = ask(request_to_draw(device, seed));
-  if (const std::string fault = drawn.last("fault"); !fault.empty())
-    return replay(drawn.last("draft")).value_or(Failure{fault, drawn.last("draft")});
+  if (const std::string fault = drawn.last("fault"); !fault.empty()) {
+    const Failure failure{fault, drawn.last("draft")};
+    return failure.trial.empty() ? failure : replay(failure.trial).value_or(failure);
+  }
   for (const auto& [topic, text] : drawn.items) {
     if (topic == "trial") {
       if (std::optional<Failure> failure = replay(text)) return failure;

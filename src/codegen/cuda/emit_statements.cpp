@@ -16,6 +16,13 @@ namespace {
 
 bool holds_check(const Expr& e) { return e->needs_guard && !collect({e}, Op::Bounded).empty(); }
 
+/// Whether a thread may leave the loop with this body before the others do.
+bool is_independent(const Block& body) {
+  bool meets_others = !collect(expressions_in(body), Op::OtherThread).empty();
+  for_each_statement(body, [&](const Statement& s) { meets_others |= s.as<Collective>() != nullptr; });
+  return !meets_others;
+}
+
 bool mentions(const Expr& e, const Expr& load) {
   return position(collect({e}, Op::Load), load) >= 0;
 }
@@ -150,11 +157,19 @@ void Emitter::emit(const For& loop) {
     step = fmt::format("{} += gridDim.{}", counter, block.back());
   }
   if (loop.kind == LoopKind::Unrolled) line("#pragma unroll");
-  line("for ({} {} = {}; {} < {}; {}) {{", is_narrow ? "int" : "int64", counter, begin, counter,
-       end.text, step);
+  // A range from bad data may be endless.
+  const bool stops_at_fault = (is_from_data(loop.begin) || is_from_data(loop.end)) &&
+                              std::ranges::any_of(expressions_in(loop.body), holds_check) &&
+                              is_independent(loop.body);
+  line("for ({0} {1} = {2}; {1} < {3}{4}; {5}) {{", is_narrow ? "int" : "int64", counter, begin,
+       end.text, stops_at_fault ? " && in_range" : "", step);
   in_scope([&] { emit(loop.body); });
   line("}}");
   identifiers_.release(before);
+}
+
+bool Emitter::is_from_data(const Expr& e) const {
+  return e->reads_memory || uses_any(e, names_from_data_);
 }
 
 void Emitter::emit(const If& branch) {
@@ -227,6 +242,7 @@ void Emitter::emit(const Let& let) {
   prepare({let.value});
   const Code code = value(let.value);
   ranges_.add_name(let.variable, let.value);
+  if (is_from_data(let.value)) names_from_data_.push_back(let.variable);
   variables_[let.variable] = name(let.value, code, name_of(let.variable));
 }
 

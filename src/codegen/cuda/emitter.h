@@ -81,6 +81,7 @@ class Emitter {
   void emit(const ir::Collective& collective);
   template <typename OnHost>
   void emit(const OnHost& statement);
+  bool is_from_data(const Expr& e) const;
   void emit_atomic(const Expr& target, const Expr& update);
   std::string fragment_function(const ir::Collective& collective);
 
@@ -116,6 +117,7 @@ class Emitter {
   IndexRanges ranges_;
   std::unordered_map<const ir::Buffer*, std::string> buffers_;
   ir::ExprMap<Code> variables_;
+  std::vector<Expr> names_from_data_;
   std::vector<const ir::Buffer*> moved_as_vectors_;
 
   // Of the current statement.
