@@ -242,6 +242,7 @@ TEST_F(Standalone, GivesItsFunctionANameThatCHasFree) {
   for (const auto& [wanted, given] :
        std::map<std::string, std::string>{{"exp", "exp_kernel"},
                                           {"main", "main_kernel"},
+                                          {"co_await", "co_await_kernel"},
                                           {"3-tap", "t3_tap"},
                                           {"texc_kernel", "kernel_texc_kernel"},
                                           {"embedded", "embedded"}}) {

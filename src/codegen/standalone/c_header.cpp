@@ -6,6 +6,7 @@
 
 #include "base/diagnostics.h"
 #include "base/unique_names.h"
+#include "codegen/keywords.h"
 #include "codegen/standalone/embedded.h"
 #include "runtime/view_checks.h"
 
@@ -14,19 +15,9 @@ namespace {
 
 using runtime::Signature;
 
-/// Keywords, and what the C library's headers have but its binaries do not.
+/// What a host program or the C library's headers have, but its binaries do not.
 constexpr std::string_view reserved_words =
-    " alignas alignof and and_eq asm assert atexit auto bitand bitor bool break case catch char "
-    "class compl complex concept const const_cast consteval constexpr constinit continue decltype "
-    "default delete do double dynamic_cast else enum explicit export extern false float for friend "
-    "goto if inline int isfinite isnormal linux long main mutable namespace new noexcept not "
-    "not_eq "
-    "nullptr offsetof operator or or_eq private protected public register reinterpret_cast "
-    "requires "
-    "restrict return short signbit signed sizeof static static_assert static_cast std struct "
-    "switch "
-    "template texc this thread_local throw true try typedef typeid typename typeof union unix "
-    "unsigned using virtual void volatile while xor xor_eq ";
+    " atexit complex isfinite isnormal main signbit std texc ";
 
 /// A kernel called exp would take the place of the function that it calls.
 bool is_in_c_library(const std::string& name) {
@@ -84,7 +75,7 @@ std::string c_function_name(std::string_view wanted) {
   if (name.starts_with('_') || name.starts_with("texc_") || name.starts_with("TEXC_")) {
     return "kernel_" + name;
   }
-  const bool is_taken = reserved_words.find(" " + name + " ") != std::string_view::npos ||
+  const bool is_taken = codegen::is_keyword(name) || codegen::is_among(reserved_words, name) ||
                         name.ends_with("_t") || is_in_c_library(name);
   return is_taken ? name + "_kernel" : name;
 }
