@@ -1,10 +1,10 @@
 #include "codegen/compilation.h"
 
-#include <cstdlib>
 #include <utility>
 
 #include "base/diagnostics.h"
 #include "codegen/compile_layers.h"
+#include "codegen/environment.h"
 #include "codegen/llvm/jit.h"
 #include "ir/print_function.h"
 #include "texc/host.h"
@@ -55,8 +55,8 @@ std::string compile_whole(ir::Function function, const Machine& machine, Machine
 
 Machine machine_for(const BuildOptions& options) {
   const int threads = thread_count(options);
-  const char* preset = secure_getenv("TEXC_CPU");
-  if (preset == nullptr || !options.cpu.empty() || !options.triple.empty()) {
+  const std::string preset = environment_variable("TEXC_CPU");
+  if (preset.empty() || !options.cpu.empty() || !options.triple.empty()) {
     return {options.cpu, threads, options.triple};
   }
   try {

@@ -1,9 +1,9 @@
 #include "codegen/cuda/nvrtc_library.h"
 
-#include <cstdlib>
 #include <filesystem>
 #include <vector>
 
+#include "codegen/environment.h"
 #include "runtime/cuda/driver.h"
 
 namespace texc::codegen::cuda {
@@ -11,12 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using runtime::cuda::SharedLibrary;
-
-/// Empty if unset, and in a process with more rights than its user: these choose code to load.
-std::string variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// What a folder holds whose names start with `prefix`; nothing if there is no such folder.
 std::vector<fs::path> entries(const fs::path& folder, std::string_view prefix) {
@@ -38,7 +32,7 @@ std::vector<fs::path> site_packages() {
     }
   }
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const fs::path prefix = variable(name);
+    const fs::path prefix = environment_variable(name);
     if (prefix.empty()) continue;
     for (const fs::path& python : entries(prefix / "lib", "python3")) {
       folders.push_back(python / "site-packages");
@@ -54,13 +48,13 @@ std::vector<fs::path> folders_to_search() {
     if (!root.empty()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
   };
   folders.emplace_back();
-  add_toolkit(variable("CUDA_HOME"));
-  add_toolkit(variable("CUDA_PATH"));
+  add_toolkit(environment_variable("CUDA_HOME"));
+  add_toolkit(environment_variable("CUDA_PATH"));
   for (const fs::path& packages : site_packages()) {
     add_toolkit(packages / "nvidia/cu13");
     add_toolkit(packages / "nvidia/cuda_nvrtc");
   }
-  add_toolkit(variable("CONDA_PREFIX"));
+  add_toolkit(environment_variable("CONDA_PREFIX"));
   add_toolkit("/usr/local/cuda");
   return folders;
 }
@@ -87,7 +81,7 @@ Nvrtc load() {
       "install the CUDA toolkit, 12 or later, or NVRTC alone with pip install nvidia-cuda-nvrtc; "
       "if it is in an unusual place, set TEXC_NVRTC to the path of libnvrtc.so";
   std::string problem;
-  if (const fs::path chosen = variable("TEXC_NVRTC"); !chosen.empty()) {
+  if (const fs::path chosen = environment_variable("TEXC_NVRTC"); !chosen.empty()) {
     const auto library = SharedLibrary::open(chosen, problem);
     if (library) return with_builtins(*library, chosen.parent_path());
     throw Error("compiling for CUDA needs NVRTC, and TEXC_NVRTC names none: " + problem, advice);

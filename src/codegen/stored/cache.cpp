@@ -13,13 +13,15 @@
 #include <atomic>
 #include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <memory>
 
 #include "base/diagnostics.h"
+#include "codegen/environment.h"
 
 namespace texc::stored {
 namespace {
+
+using codegen::environment_variable;
 
 constexpr std::uint64_t default_megabytes = 1024;
 /// Files are counted in blocks, as file systems store them.
@@ -167,21 +169,15 @@ std::string draft_name(const Digest& key) {
                      std::chrono::system_clock::now().time_since_epoch().count());
 }
 
-/// Empty if unset, and in a process with more rights than its user.
-std::string setting(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string default_folder() {
-  const std::string caches = setting("XDG_CACHE_HOME");
+  const std::string caches = environment_variable("XDG_CACHE_HOME");
   if (caches.starts_with('/')) return caches + "/texc";
-  const std::string home = setting("HOME");
+  const std::string home = environment_variable("HOME");
   return home.starts_with('/') ? home + "/.cache/texc" : "";
 }
 
 std::uint64_t max_megabytes() {
-  const std::string text = setting("TEXC_CACHE_MB");
+  const std::string text = environment_variable("TEXC_CACHE_MB");
   if (text.empty()) return default_megabytes;
   std::uint32_t value = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -192,13 +188,13 @@ std::uint64_t max_megabytes() {
 }  // namespace
 
 std::optional<Cache> Cache::of_this_user() {
-  const std::string use = setting("TEXC_CACHE");
+  const std::string use = environment_variable("TEXC_CACHE");
   if (use == "off" || use == "0") return std::nullopt;
   if (!use.empty() && use != "on" && use != "1") {
     throw Error(fmt::format("TEXC_CACHE must be on or off, not '{}'", use),
                 "TEXC_CACHE_DIR chooses the folder");
   }
-  std::string folder = setting("TEXC_CACHE_DIR");
+  std::string folder = environment_variable("TEXC_CACHE_DIR");
   if (folder.empty()) folder = default_folder();
   const std::uint64_t megabytes = max_megabytes();
   if (folder.empty() || megabytes == 0) return std::nullopt;
