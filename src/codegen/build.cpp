@@ -44,8 +44,7 @@ runtime::Executable build_for_gpu(const ir::Graph& graph, const BuildOptions& op
     finished("NVRTC");
     return result;
   });
-  return cuda::link(std::move(code.linkage.signature), std::move(code.program), std::move(image),
-                    std::move(code.linkage.constants), std::move(code.linkage.host_calls));
+  return cuda::link(std::move(code), std::move(image));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "cuda_runtime/handmade.h"
 
+#include "codegen/cuda/compilation.h"
 #include "codegen/cuda/nvrtc.h"
 
 namespace texc::test {
@@ -52,10 +53,11 @@ Kernel Handmade::kernel() const {
                                      .terms = {{Term::Op::Size}},
                                      .inputs = {{"A", Float32, {{n, "n"}}}},
                                      .outputs = {{"B", Float32, {{n, "n"}}}},
-                                     .in_place = {{0, 0}}};
-  return Kernel(std::make_shared<runtime::Executable>(codegen::cuda::link(
-      signature, program, codegen::cuda::compile(program.source, architecture).image, constants,
-      host_calls)));
+                                     .in_place = {{0, 0}},
+                                     .device = Device::Cuda};
+  return Kernel(std::make_shared<runtime::Executable>(
+      codegen::cuda::link({{signature, constants, host_calls}, program},
+                          codegen::cuda::compile(program.source, architecture).image)));
 }
 
 Kernel increment_kernel() {

@@ -4,6 +4,7 @@
 #include "codegen/cuda/emit_program.h"
 #include "codegen/cuda/nvrtc.h"
 #include "ir/print_function.h"
+#include "runtime/cuda/module.h"
 #include "schedule/gpu/lower.h"
 
 namespace texc::codegen::cuda {
@@ -41,6 +42,15 @@ std::string show(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gp
   ScheduledProgram program(std::move(graph), options, target, finished);
   schedule::synchronise_launches(program.loops, target, finished);
   return form == Form::Ir ? ir::to_string(program.loops) : program.show(form);
+}
+
+runtime::Executable link(Generated code, runtime::cuda::Image image) {
+  runtime::Executable executable{std::move(code.linkage.signature)};
+  executable.code.constants = std::move(code.linkage.constants);
+  executable.code.host_calls = std::move(code.linkage.host_calls);
+  executable.cuda =
+      std::make_shared<runtime::cuda::Module>(std::move(code.program), std::move(image));
+  return executable;
 }
 
 }  // namespace texc::codegen::cuda

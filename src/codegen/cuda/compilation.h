@@ -5,7 +5,9 @@
 #include <string>
 
 #include "codegen/scheduled_program.h"
+#include "runtime/cuda/image.h"
 #include "runtime/cuda/program.h"
+#include "runtime/executable.h"
 
 namespace texc::codegen::cuda {
 
@@ -17,5 +19,8 @@ struct Generated {
 
 Generated generate(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gpu);
 std::string show(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gpu, Form form);
+
+/// What a `Kernel` owns, once `image` is compiled from `code`. It needs neither NVRTC nor a driver.
+runtime::Executable link(Generated code, runtime::cuda::Image image);
 
 }  // namespace texc::codegen::cuda

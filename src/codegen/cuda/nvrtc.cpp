@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/diagnostics.h"
 #include "codegen/cuda/nvrtc_library.h"
-#include "runtime/cuda/module.h"
 
 namespace texc::codegen::cuda {
 namespace {
@@ -117,17 +117,6 @@ Compiled compile(const std::string& source, int architecture) {
   const std::string log = unit.compile(options_for(known, assemble));
   return {{architecture, unit.text(nvrtc().ptx), assemble ? unit.bytes(nvrtc().cubin) : ""},
           usage_in(log)};
-}
-
-runtime::Executable link(runtime::Signature signature, runtime::cuda::Program program,
-                         runtime::cuda::Image image, std::vector<Array> constants,
-                         std::vector<runtime::HostCall> host_calls) {
-  signature.device = Device::Cuda;
-  runtime::Executable executable{std::move(signature)};
-  executable.code.constants = std::move(constants);
-  executable.code.host_calls = std::move(host_calls);
-  executable.cuda = std::make_shared<runtime::cuda::Module>(std::move(program), std::move(image));
-  return executable;
 }
 
 }  // namespace texc::codegen::cuda

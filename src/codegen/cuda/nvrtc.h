@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "runtime/cuda/image.h"
-#include "runtime/cuda/program.h"
-#include "runtime/executable.h"
 
 namespace texc::codegen::cuda {
 
@@ -31,10 +29,5 @@ std::string nvrtc_version();
 /// Arithmetic follows IEEE 754, denormals included, and only the source's own `fma` is fused. For
 /// an architecture that is newer than NVRTC, there is only PTX, which the driver compiles.
 Compiled compile(const std::string& source, int architecture);
-
-/// What a `Kernel` owns, from code that is compiled already. This needs neither NVRTC nor a driver.
-runtime::Executable link(runtime::Signature signature, runtime::cuda::Program program,
-                         runtime::cuda::Image image, std::vector<Array> constants,
-                         std::vector<runtime::HostCall> host_calls);
 
 }  // namespace texc::codegen::cuda
