@@ -12,12 +12,6 @@ using Parameter = Signature::Parameter;
 
 std::string_view name_of(Device device) { return device == Device::Cpu ? "the CPU" : "CUDA"; }
 
-std::string extents_of(const View& view) {
-  std::vector<std::string> extents;
-  for (const std::int64_t extent : view.shape()) extents.push_back(std::to_string(extent));
-  return "[" + join(extents, ", ") + "]";
-}
-
 [[noreturn]] void fail_count(const std::vector<Parameter>& parameters, std::size_t given,
                              const std::string& role) {
   std::vector<std::string> names;
@@ -52,13 +46,13 @@ bool suits(const Parameter& parameter, const View& view, Device device) {
   if (view.shape().size() != parameter.shape.size()) {
     fail("{} must have {}, {}, but has {}, {}", name,
          counted(parameter.shape.size(), "dimension", "dimensions"), shape_text(parameter),
-         view.shape().size(), extents_of(view));
+         view.shape().size(), shape_text(view));
   }
   if (view.device() != device) {
     fail("{} is on {}, but the kernel runs on {}", name, name_of(view.device()), name_of(device));
   }
   if (view.data() == nullptr)
-    fail("{} has the shape {}, but its data is null", name, extents_of(view));
+    fail("{} has the shape {}, but its data is null", name, shape_text(view));
   if (!has_aligned_data(view)) {
     fail("the address of {} is not a multiple of {}, as {} needs", name, alignment_of(view.dtype()),
          to_string(view.dtype()));
@@ -71,6 +65,12 @@ bool suits(const Parameter& parameter, const View& view, Device device) {
 std::string shape_text(const Parameter& parameter) {
   std::vector<std::string> extents;
   for (const Signature::Extent& extent : parameter.shape) extents.push_back(extent.text);
+  return "[" + join(extents, ", ") + "]";
+}
+
+std::string shape_text(const View& view) {
+  std::vector<std::string> extents;
+  for (const std::int64_t extent : view.shape()) extents.push_back(std::to_string(extent));
   return "[" + join(extents, ", ") + "]";
 }
 

@@ -10,8 +10,9 @@
 
 namespace texc::runtime {
 
-/// The shape as the program spells it, such as "[n, 3]".
+/// Such as "[n, 3]": a parameter's is as the program spells it.
 std::string shape_text(const Signature::Parameter& parameter);
+std::string shape_text(const View& view);
 
 /// Checks count, type, rank, device and address. `role` is "input" or "output".
 void check_arguments(const std::vector<Signature::Parameter>& parameters,

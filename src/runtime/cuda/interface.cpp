@@ -8,6 +8,7 @@
 #include "runtime/cuda/faults.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/overlap.h"
+#include "runtime/view_checks.h"
 #include "texc/cuda.h"
 
 namespace texc::cuda {
@@ -29,9 +30,7 @@ int ordinal_of_stream(impl::StreamHandle stream) {
 }
 
 std::string describe(const View& view) {
-  std::vector<std::string> extents;
-  for (const std::int64_t extent : view.shape()) extents.push_back(std::to_string(extent));
-  return fmt::format("{}[{}]", to_string(view.dtype()), join(extents, ", "));
+  return fmt::format("{}{}", to_string(view.dtype()), runtime::shape_text(view));
 }
 
 void check_copy(const View& from, const View& to) {

@@ -31,7 +31,6 @@ class Module {
   Module(Program program, Image image);
 
   const Program& program() const { return program_; }
-  const Image& image() const { return image_; }
   const Messages& messages() const { return messages_; }
 
   /// The first call for a device uploads `constants`, which are the same in each call.

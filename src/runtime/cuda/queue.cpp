@@ -12,19 +12,7 @@ StreamHandle stream_on(int ordinal) {
   return choices.stream.value_or(nullptr);
 }
 
-}  // namespace
-
-Choices& Choices::of_this_thread() {
-  thread_local Choices choices;
-  return choices;
-}
-
-int default_ordinal() {
-  const Choices& choices = Choices::of_this_thread();
-  if (choices.ordinal) return *choices.ordinal;
-  return choices.ordinal_of_stream ? *choices.ordinal_of_stream : ordinal_of_current_context();
-}
-
+/// The device that holds a view, or nothing if the view is empty and has no device's address.
 std::optional<int> ordinal_of(const View& view, std::string_view name) {
   if (view.size() == 0 && view.data() == nullptr) return std::nullopt;
   ContextHandle context = nullptr;
@@ -50,6 +38,19 @@ std::optional<int> ordinal_of(const View& view, std::string_view name) {
                 "allocate it in the device's primary context, as cudaMalloc does");
   }
   return ordinal;
+}
+
+}  // namespace
+
+Choices& Choices::of_this_thread() {
+  thread_local Choices choices;
+  return choices;
+}
+
+int default_ordinal() {
+  const Choices& choices = Choices::of_this_thread();
+  if (choices.ordinal) return *choices.ordinal;
+  return choices.ordinal_of_stream ? *choices.ordinal_of_stream : ordinal_of_current_context();
 }
 
 void Placement::add(const View& view, std::string_view name) {

@@ -23,13 +23,10 @@ struct Choices {
 /// The device for work that no argument places.
 int default_ordinal();
 
-/// The device that holds a view, or nothing if the view is empty and has no device's address.
-/// Throws unless device code can use that memory; the message calls it `name`.
-std::optional<int> ordinal_of(const View& view, std::string_view name);
-
 /// Finds the one device that holds all of some views.
 class Placement {
  public:
+  /// Throws unless device code can use that memory; the message calls it `name`.
   void add(const View& view, std::string_view name);
   int ordinal() const { return ordinal_ ? *ordinal_ : default_ordinal(); }
 
