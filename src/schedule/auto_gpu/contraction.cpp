@@ -213,8 +213,7 @@ void share_operands(Draft& draft, const Contraction& contraction,
     }
     copy_together(draft, copy, contraction.box(load, tile), is_aligned, team);
 
-    Loops plain(nest.axes.size());
-    std::ranges::transform(nest.axes, plain.begin(), name_of);
+    const Loops plain = loops_of(nest.axes);
     Loops stored = plain;
     for (const std::size_t d : layouts[i].innermost) {
       const auto index = std::ranges::find_if(

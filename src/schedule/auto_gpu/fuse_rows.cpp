@@ -78,9 +78,9 @@ class RowGroup {
       if (id == root_) {
         if (rows_per_block > 1)
           row = split_off(draft_, id, outside.back(), rows_per_block, "thread");
-        Loops inside = joined(loops_of(profile, Role::Pure), loops_of(profile, Role::Reduce));
+        Loops inside = joined({loops_of(profile, Role::Pure), loops_of(profile, Role::Reduce)});
         if (rows_per_block > 1) inside.insert(inside.begin(), row);
-        draft_.reorder(id, joined(outside, inside));
+        draft_.reorder(id, joined({outside, inside}));
         outside = {block = draft_.fuse(id, outside, "block")};
         bind_loop(draft_, id, block, LoopKind::BlockX);
         if (rows_per_block > 1) outside.push_back(row);
@@ -92,7 +92,7 @@ class RowGroup {
       if (id != root_ && !nest.reduces()) continue;
 
       const Role role = nest.reduces() ? Role::Reduce : Role::Pure;
-      if (nest.reduces()) outside = joined(outside, loops_of(profile, Role::Pure));
+      if (nest.reduces()) outside = joined({outside, loops_of(profile, Role::Pure)});
       const std::vector<Dimension> along = dimensions_of(profile, role);
       if (along.empty()) continue;
       // Rounds go outside these loops, and would repeat the other members if the block were one.

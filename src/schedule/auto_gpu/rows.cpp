@@ -60,7 +60,8 @@ RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role,
   bind_loop(draft, id, thread, LoopKind::ThreadX);
   const double length =
       profile.points([&](std::size_t d) { return profile.dimensions[d].role == role; });
-  return {loop, joined({thread}, vector), std::ceil(length / static_cast<double>(lanes * threads))};
+  return {loop, joined({{thread}, vector}),
+          std::ceil(length / static_cast<double>(lanes * threads))};
 }
 
 void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, bool is_fixed) {
@@ -77,9 +78,9 @@ void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, boo
   if (nest.reduces() && !outside.empty() && needs_rounds(nest, is_fixed, row.step_count)) {
     const std::string steps =
         split_off(draft, id, row.steps, steps_per_round / unrolled, "in_round");
-    draft.reorder(id, joined(joined({row.steps}, outside), joined({steps}, order)));
+    draft.reorder(id, joined({{row.steps}, outside, {steps}, order}));
   } else {
-    draft.reorder(id, joined(outside, joined({row.steps}, order)));
+    draft.reorder(id, joined({outside, {row.steps}, order}));
   }
 }
 

@@ -65,7 +65,7 @@ void transpose_tiles(Draft& draft, NestId id, const Profile& profile, const Tran
       split_off(draft, id, blocks[found.written_along], tile_side, "thread");
   const Team team{Gpu::warp, usual_block / Gpu::warp};
   const std::string warps = split_off(draft, id, rows, team.along_y, "warp");
-  draft.reorder(id, joined(blocks, {warps, columns, rows}));
+  draft.reorder(id, joined({blocks, {warps, columns, rows}}));
   const std::string block = draft.fuse(id, blocks, "block");
   bind_loop(draft, id, block, LoopKind::BlockX);
   bind_loop(draft, id, warps, LoopKind::ThreadY);
@@ -102,7 +102,7 @@ void spread_map(Draft& draft, NestId id) {
   const Profile profile(draft, Workspace::whole(plan, id), !nest.scan_axis);
   const std::vector<Dimension> pure = dimensions_of(profile, Role::Pure);
   if (pure.empty()) return;
-  draft.reorder(id, joined(loops_of(profile, Role::Pure), loops_of(profile, Role::Ordered)));
+  draft.reorder(id, joined({loops_of(profile, Role::Pure), loops_of(profile, Role::Ordered)}));
   const std::int64_t lanes =
       nest.scan_axis ? 1 : aligned_lanes(draft, id, profile, pure.size() - 1);
   const double threads = profile.points([&](std::size_t d) { return profile.is_pure(d); }) /
@@ -117,8 +117,9 @@ void spread_map(Draft& draft, NestId id) {
   const std::string thread =
       split_off(draft, id, loop, power_of_two_for(threads, usual_block), "thread");
   if (lanes == 1 && !nest.scan_axis && threads >= elements_per_thread * threads_to_fill(draft)) {
-    draft.reorder(id, joined({thread}, split_off_tile(draft, id, loop, elements_per_thread,
-                                                      LoopKind::Unrolled)));
+    draft.reorder(
+        id, joined({{thread},
+                    split_off_tile(draft, id, loop, elements_per_thread, LoopKind::Unrolled)}));
   }
   bind_loop(draft, id, loop, LoopKind::BlockX);
   bind_loop(draft, id, thread, LoopKind::ThreadX);

@@ -59,7 +59,7 @@ class Spreader {
     if (threads > 1) inner.push_back(split_off(draft_, id_, loop, threads, "thread"));
     bind_loop(draft_, id_, loop, LoopKind::BlockX);
     if (threads > 1) bind_loop(draft_, id_, inner.front(), kind);
-    return {joined({loop}, inner), vector};
+    return {joined({{loop}, inner}), vector};
   }
 
   /// Cuts `loop` into `parts` runs in a row; it goes on as the loop within one.
@@ -84,7 +84,7 @@ class Spreader {
     const std::string part = partition(steps, parts, "part");
     step_count = std::ceil(step_count / static_cast<double>(parts));
     outside.insert(outside.begin(), part);
-    draft_.reorder(id_, joined(outside, {steps}));
+    draft_.reorder(id_, joined({outside, {steps}}));
     id_ =
         draft_.add_stage(fmt::format("rfactor {}.{}", nest().name, part), nest().name + "_partial");
     bind_loop(draft_, id_, part, LoopKind::BlockY);
@@ -119,7 +119,7 @@ class Spreader {
     draft_.explain("Neighbouring threads compute neighbouring results of {}.", nest().name);
     auto [outside, vector] = spread_results(along_x, LoopKind::ThreadX, lanes);
     const Loops reduce = loops_of(profile_, Role::Reduce);
-    draft_.reorder(id_, joined(joined(outside, reduce), vector));
+    draft_.reorder(id_, joined({outside, reduce, vector}));
     if (is_window) {
       for (const std::string& loop : reduce) draft_.add("unroll {}.{}", nest().name, loop);
       return;
@@ -132,7 +132,7 @@ class Spreader {
     while (shared.size() > 1 && shared.back().is_fixed &&
            window * static_cast<double>(shared.back().extent) <= longest_unrolled) {
       window *= static_cast<double>(shared.back().extent);
-      inside = joined(shared.back().loops, inside);
+      inside = joined({shared.back().loops, inside});
       shared.pop_back();
     }
     for (const std::string& loop : inside) draft_.add("unroll {}.{}", nest().name, loop);
@@ -142,10 +142,9 @@ class Spreader {
 
     Loops order = outside;
     if (!outside.empty() && needs_rounds(nest(), has_fixed_length_, step_count)) {
-      order.insert(order.begin(), "");
       const std::string inner =
           split_off(draft_, id_, steps, steps_per_round * along_y, "in_round");
-      order.front() = std::exchange(steps, inner);
+      order.insert(order.begin(), std::exchange(steps, inner));
     }
     if (along_y > 1) {
       order.push_back(partition(steps, along_y, "warp"));
@@ -155,7 +154,7 @@ class Spreader {
     if (inside.empty())
       inside = split_off_tile(draft_, id_, steps, overlapped_loads, LoopKind::Unrolled);
     order.push_back(steps);
-    draft_.reorder(id_, joined(joined(order, inside), vector));
+    draft_.reorder(id_, joined({order, inside, vector}));
   }
 
   /// Ranges that come from data or from other axes are only known inside the pure loops.

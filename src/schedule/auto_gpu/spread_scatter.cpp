@@ -39,12 +39,7 @@ void spread_scatter(Draft& draft, NestId id) {
     std::swap(inner, outer);
   if (inner.empty()) return;
 
-  const auto names = [](const std::vector<Axis>& axes) {
-    Loops loops(axes.size());
-    std::ranges::transform(axes, loops.begin(), name_of);
-    return loops;
-  };
-  draft.reorder(id, joined(joined(names(outer), names(inner)), serial));
+  draft.reorder(id, joined({loops_of(outer), loops_of(inner), serial}));
   std::int64_t along_x = power_of_two_for(draft.points(inner), usual_block);
   const Expr width = exact_points(inner);
   if (!is_const(width) && !outer.empty()) {
@@ -56,7 +51,7 @@ void spread_scatter(Draft& draft, NestId id) {
   }
   const auto spread = [&](const std::vector<Axis>& axes, const std::string& name,
                           std::int64_t threads, LoopKind thread, LoopKind block) {
-    std::string loop = draft.fuse(id, names(axes), name);
+    std::string loop = draft.fuse(id, loops_of(axes), name);
     if (threads > 1) bind_loop(draft, id, split_off(draft, id, loop, threads, "thread"), thread);
     bind_loop(draft, id, loop, block);
   };

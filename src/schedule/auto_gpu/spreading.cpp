@@ -59,9 +59,16 @@ Expr exact_points(const std::vector<Axis>& axes) {
   return product;
 }
 
-Loops joined(Loops first, const Loops& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+Loops joined(std::initializer_list<Loops> lists) {
+  Loops all;
+  for (const Loops& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+Loops loops_of(const std::vector<Axis>& axes) {
+  Loops loops(axes.size());
+  std::ranges::transform(axes, loops.begin(), name_of);
+  return loops;
 }
 
 std::vector<Dimension> dimensions_of(const Profile& profile, Role role) {
@@ -73,7 +80,7 @@ std::vector<Dimension> dimensions_of(const Profile& profile, Role role) {
 Loops loops_of(const Profile& profile, Role role) {
   Loops loops;
   for (const Dimension& dimension : dimensions_of(profile, role))
-    loops = joined(std::move(loops), dimension.loops);
+    loops.insert(loops.end(), dimension.loops.begin(), dimension.loops.end());
   return loops;
 }
 

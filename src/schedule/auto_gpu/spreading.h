@@ -2,6 +2,7 @@
 
 // The steps that the rules for a GPU have in common. Loops are named without their stage.
 
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,9 @@ inline bool is_single(const Axis& axis) {
 /// The product of the axes' extents.
 Expr exact_points(const std::vector<Axis>& axes);
 
-Loops joined(Loops first, const Loops& second);
+Loops joined(std::initializer_list<Loops> lists);
+/// The loops of axes that are yet to be split or fused.
+Loops loops_of(const std::vector<Axis>& axes);
 /// The loops of the dimensions that have this role.
 Loops loops_of(const Profile& profile, Role role);
 

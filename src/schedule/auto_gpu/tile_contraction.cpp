@@ -47,12 +47,8 @@ bool tile_contraction(Draft& draft, NestId id) {
   if (!partial) return tile_in_registers(draft, *contraction);
 
   // The other rules expect loops in the order of the axes.
-  Loops plain;
-  for (const std::vector<Axis>* axes :
-       {&draft.plan()[*partial].axes, &draft.plan()[*partial].reduce_axes}) {
-    for (const Axis& axis : *axes) plain.push_back(name_of(axis));
-  }
-  draft.reorder(*partial, plain);
+  const Nest& parts = draft.plan()[*partial];
+  draft.reorder(*partial, joined({loops_of(parts.axes), loops_of(parts.reduce_axes)}));
   const std::optional<Contraction> part = Contraction::of(draft, *partial);
   if (!part || !tile_in_registers(draft, *part)) spread_reduction(draft, *partial);
   spread_reduction(draft, id);

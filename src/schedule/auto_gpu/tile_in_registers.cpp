@@ -213,7 +213,7 @@ void write(Draft& draft, const Contraction& contraction, const std::vector<Cut>&
     draft.add("unroll {}.{}", nest.name, within);
     totals.push_back(within);
     Loops& kept = is_vector ? vector : totals;
-    kept = joined(kept, lanes);
+    kept = joined({kept, lanes});
   }
 
   ReduceLoops reduce = split_reduction(draft, contraction, tile);
@@ -233,8 +233,7 @@ void write(Draft& draft, const Contraction& contraction, const std::vector<Cut>&
     const std::string inner = split_off(draft, id, outermost, boxes_per_round, "in_round");
     rounds = {std::exchange(outermost, inner)};
   }
-  draft.reorder(id, joined(joined(joined(blocks, rounds), joined(threads, reduce.outer)),
-                           joined(joined(reduce.inner, totals), vector)));
+  draft.reorder(id, joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
   bind_loop(draft, id, draft.fuse(id, blocks, "block"), LoopKind::BlockX);
   if (!threads.empty()) bind_loop(draft, id, draft.fuse(id, threads, "thread"), LoopKind::ThreadX);
 

@@ -161,8 +161,8 @@ bool tile_on_tensor_cores(Draft& draft, const Contraction& contraction) {
        {roles->own[0] < roles->own[1] ? 0 : 1, roles->own[0] < roles->own[1] ? 1 : 0}) {
     std::string within = split_off(draft, id, blocks[roles->own[i]], tile[roles->own[i]], "warp");
     elements.push_back(split_off(draft, id, within, side, "element"));
-    fragments = joined(fragments,
-                       split_off_tile(draft, id, within, shape->fragments[i], LoopKind::Unrolled));
+    fragments = joined(
+        {fragments, split_off_tile(draft, id, within, shape->fragments[i], LoopKind::Unrolled)});
     warps.push_back(within);
   }
   Loops outer;
@@ -180,8 +180,7 @@ bool tile_on_tensor_cores(Draft& draft, const Contraction& contraction) {
   }
   outer.push_back(site);
   for (const std::string& loop : inner) draft.add("unroll {}.{}", nest.name, loop);
-  draft.reorder(
-      id, joined(joined(joined(blocks, warps), joined(outer, inner)), joined(fragments, elements)));
+  draft.reorder(id, joined({blocks, warps, outer, inner, fragments, elements}));
   bind_loop(draft, id, draft.fuse(id, blocks, "block"), LoopKind::BlockX);
   bind_loop(draft, id, draft.fuse(id, warps, "warp"), LoopKind::ThreadY);
   draft.add("tensorize {}.{}", nest.name, elements.front());
