@@ -29,7 +29,7 @@ struct Contraction {
   }
   /// Whether each operand that moves along dimension `d` has just its axis as one index.
   bool is_plain(std::size_t d) const;
-  /// The boxes of all operands, for this many steps along each dimension.
+  /// The bytes in the boxes of all operands, for this many steps along each dimension.
   std::int64_t shared_bytes(const std::vector<std::int64_t>& tile) const;
   std::vector<std::int64_t> box(const Expr& load, const std::vector<std::int64_t>& tile) const;
   /// How many blocks such tiles make.
@@ -52,12 +52,13 @@ void share_operands(Draft& draft, const Contraction& contraction,
 /// many of the next as bring the total near `depth`. Pure dimensions get 1.
 std::vector<std::int64_t> reduce_tile(const Profile& profile, std::int64_t depth);
 
-/// Splits the reduce loops by `tile`. There is always an outer loop, for the copies to be at.
 struct ReduceLoops {
   Loops outer;
   Loops inner;
-  std::vector<std::int64_t> inner_steps;
+  std::vector<std::int64_t> inner_steps;  ///< Of each inner loop.
 };
+
+/// Splits the reduce loops by `tile`. There is always an outer loop, for the copies to be at.
 ReduceLoops split_reduction(Draft& draft, const Contraction& contraction,
                             const std::vector<std::int64_t>& tile);
 

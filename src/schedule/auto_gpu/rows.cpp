@@ -19,8 +19,6 @@ constexpr std::int64_t unrolled_steps = 4;
 /// With symbolic sizes, fewer rows than this get a version of their own, as do shorter ones.
 constexpr std::int64_t few = 64;
 constexpr std::int64_t many = 1 << 22;
-/// Recomputing is never needed, so this limit is only on the size of the code.
-constexpr double longest_small_reduction = 64;
 
 }  // namespace
 
@@ -101,34 +99,6 @@ void propose_row_variants(Draft& draft, const Nest& reduction) {
   const Expr length = exact_points(reduction.reduce_axes);
   if (!is_const(length)) propose(rows, length, " may have few results.");
   propose(length, rows, " may reduce few elements to each.");
-}
-
-void absorb_small_producers(Draft& draft, NestId id) {
-  const Plan& plan = draft.plan();
-  const Nest& nest = plan[id];
-  const auto site = std::find_if(nest.loops.rbegin(), nest.loops.rend(),
-                                 [](const Loop& loop) { return loop.kind != LoopKind::Vector; });
-  if (site == nest.loops.rend()) return;
-  const std::vector<Expr> elsewhere = collect(nest.values, Op::Load);
-  for (const Expr& load : collect(nest.sources, Op::Load)) {
-    const std::optional<NestId> found = plan.producer(buffer_of(load));
-    if (!found || !has_linear_indices(load)) continue;
-    const Nest& producer = plan[*found];
-    const auto reads_it = [&](const Expr& other) { return producer.writes(buffer_of(other)); };
-    const auto is_short = [&](const Axis& axis) {
-      return is_const(axis.lo()) && is_const(axis.hi());
-    };
-    if (!producer.reduces() || producer.site || producer.is_output() || producer.is_unbounded() ||
-        plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
-        std::ranges::any_of(elsewhere, reads_it) ||
-        !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
-        !std::ranges::all_of(producer.reduce_axes, is_short) ||
-        draft.points(producer.reduce_axes) > longest_small_reduction ||
-        draft.points(nest) > 2 * draft.points(producer.axes))
-      continue;
-    draft.explain("{} is a short reduction, computed where it is read.", producer.name);
-    draft.add("compute_at {} {}.{}", producer.name, nest.name, name_of(site->axis));
-  }
 }
 
 }  // namespace texc::schedule

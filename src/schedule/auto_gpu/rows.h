@@ -32,7 +32,4 @@ void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, boo
 /// for short ones.
 void propose_row_variants(Draft& draft, const Nest& reduction);
 
-/// Has each thread compute for itself the small reductions that it alone reads.
-void absorb_small_producers(Draft& draft, NestId id);
-
 }  // namespace texc::schedule

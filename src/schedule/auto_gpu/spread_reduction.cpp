@@ -20,6 +20,37 @@ constexpr std::int64_t least_parts = 4;
 constexpr std::int64_t most_parts = 1024;
 /// A range that varies is taken to be short, and gets this many threads unless results are few.
 constexpr std::int64_t threads_per_range = 8;
+/// The longest reduction that a reader absorbs. It is never recomputed, so only code size counts.
+constexpr double longest_small_reduction = 64;
+
+/// Has each thread compute for itself the small reductions that it alone reads.
+void absorb_small_producers(Draft& draft, NestId id) {
+  const Plan& plan = draft.plan();
+  const Nest& nest = plan[id];
+  const auto site = std::find_if(nest.loops.rbegin(), nest.loops.rend(),
+                                 [](const Loop& loop) { return loop.kind != LoopKind::Vector; });
+  if (site == nest.loops.rend()) return;
+  const std::vector<Expr> elsewhere = collect(nest.values, Op::Load);
+  for (const Expr& load : collect(nest.sources, Op::Load)) {
+    const std::optional<NestId> found = plan.producer(buffer_of(load));
+    if (!found || !has_linear_indices(load)) continue;
+    const Nest& producer = plan[*found];
+    const auto reads_it = [&](const Expr& other) { return producer.writes(buffer_of(other)); };
+    const auto is_short = [&](const Axis& axis) {
+      return is_const(axis.lo()) && is_const(axis.hi());
+    };
+    if (!producer.reduces() || producer.site || producer.is_output() || producer.is_unbounded() ||
+        plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
+        std::ranges::any_of(elsewhere, reads_it) ||
+        !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
+        !std::ranges::all_of(producer.reduce_axes, is_short) ||
+        draft.points(producer.reduce_axes) > longest_small_reduction ||
+        draft.points(nest) > 2 * draft.points(producer.axes))
+      continue;
+    draft.explain("{} is a short reduction, computed where it is read.", producer.name);
+    draft.add("compute_at {} {}.{}", producer.name, nest.name, name_of(site->axis));
+  }
+}
 
 class Spreader {
  public:

@@ -46,11 +46,12 @@ void bind_loop(Draft& draft, NestId id, const std::string& loop, ir::LoopKind ki
 /// runs along it, and no access is strided along it. Otherwise 1.
 std::int64_t aligned_lanes(const Draft& draft, NestId id, const Profile& profile, std::size_t d);
 
-/// Fuses the adjacent loops of `dimensions`, but for vectors of `lanes` along the last of them.
 struct Flat {
   std::string loop;
-  Loops vector;
+  Loops vector;  ///< Empty for one lane.
 };
+
+/// Fuses the adjacent loops of `dimensions`, but for vectors of `lanes` along the last of them.
 Flat flatten(Draft& draft, NestId id, const std::vector<Dimension>& dimensions, std::int64_t lanes,
              const std::string& name);
 std::vector<Dimension> dimensions_of(const Profile& profile, Role role);

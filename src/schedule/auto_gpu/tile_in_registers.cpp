@@ -16,6 +16,7 @@ using namespace ir;
 
 namespace {
 
+/// What a thread holds of the results.
 constexpr std::int64_t most_total_bytes = 256;
 /// What a thread holds of the next boxes while it works on these.
 constexpr std::int64_t most_bytes_in_flight = 96;
