@@ -22,14 +22,11 @@ class Translator {
   /// `stage` is the user's name for what the nest is part of.
   Translator(Plan& plan, const BufferTable& buffers, Nest& nest, const std::string& stage);
 
-  /// Adds axes to the nest as its `axes` or its `reduce_axes`. They get new variables, as recorded
-  /// in `renamed`, which must be applied to all that is translated under them.
+  /// Adds an axis to `list`, the nest's `axes` or its `reduce_axes`. It gets a new variable, as
+  /// recorded in `renamed`, which must be applied to all that is translated under it.
   void add_axis(const Axis& axis, std::vector<Axis>& list, ir::Substitution& renamed);
   /// Sets the nest's `where`, which guards all that is translated after it.
   void set_where(const Expr& condition);
-  /// Makes `reduction` the nest's own, and returns its results.
-  std::vector<Expr> keep(const ir::Reduction& reduction);
-
   /// With `may_keep`, a reduction in `e` may become the nest's own.
   Expr translate(const Expr& e, bool may_keep = false);
   AccessChecks& checks() { return checks_; }
@@ -48,6 +45,9 @@ class Translator {
   Expr convert(const Expr& e);
   Expr convert_choice(const Expr& e);
   Expr convert_reduction(const Expr& reduce);
+  /// Makes `reduction` the nest's own, and returns its results.
+  std::vector<Expr> keep(const ir::Reduction& reduction);
+  /// Gives `reduction` a nest of its own, and returns the loads of its results.
   std::vector<Expr> lift(ir::Reduction reduction);
   Expr with_lifted_loads(const Expr& e) const;
   std::vector<Expr> guards_for(const Expr& reduce) const;
