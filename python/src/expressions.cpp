@@ -114,16 +114,14 @@ nb::object equality(const Expr& a, nb::handle other) {
 
 [[noreturn]] void refuse_as_bool(const Expr& e) {
   throw Error("the expression " + to_string(e) +
-                  " is not a Python bool: its value is known only "
-                  "when the kernel runs",
+                  " is not a Python bool: its value is known only when the kernel runs",
               "for `if`, write select(condition, a, b); for `and`, `or` and `not`, write &, | and "
               "~; for Python's min and max, write minimum and maximum");
 }
 
 [[noreturn]] void refuse_as_number(const Expr& e) {
   throw Error("the expression " + to_string(e) +
-                  " is not a Python number: its value is known "
-                  "only when the kernel runs",
+                  " is not a Python number: its value is known only when the kernel runs",
               "for a loop over range(), reduce over a reduce_axis; to convert, write "
               "astype(dtype); for the functions of `math`, use texc's");
 }

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._core import Array, Error, _Placement
+from ._lists import listed
 
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _DLPACK_DEFAULT_STREAM = 1
@@ -161,9 +162,7 @@ def scalar(value: Any, name: str, dtype: str, placement: _Placement) -> object:
 
 
 def given_outputs(out: Any) -> list[Any]:
-    if out is None:
-        return []
-    return list(out) if isinstance(out, (tuple, list)) else [out]
+    return [] if out is None else listed(out)
 
 
 def one_or_tuple(results: Sequence[Any]) -> Any:

@@ -10,6 +10,7 @@ import torch
 
 from . import _arrays, _definitions, _kernels
 from ._core import Error, Schedule
+from ._lists import listed
 from ._shapes import output_shapes
 
 __all__ = ["Function", "function"]
@@ -67,7 +68,7 @@ class Function:
         return _run(self._key, list(inputs), "\n".join(sizes), list(sizes.values()))
 
     def _forward(self, inputs: Sequence[torch.Tensor], sizes: Mapping[str, int]) -> list[Any]:
-        return _arrays.given_outputs(self.kernel(*inputs, sizes=sizes))
+        return listed(self.kernel(*inputs, sizes=sizes))
 
     def _gradient(self, wanted: str) -> "Function":
         """From the inputs and the float outputs' gradients to those of the inputs marked "1"."""
