@@ -19,7 +19,8 @@ bool holds_check(const Expr& e) { return e->needs_guard && !collect({e}, Op::Bou
 /// Whether a thread may leave the loop with this body before the others do.
 bool is_independent(const Block& body) {
   bool meets_others = !collect(expressions_in(body), Op::OtherThread).empty();
-  for_each_statement(body, [&](const Statement& s) { meets_others |= s.as<Collective>() != nullptr; });
+  for_each_statement(body,
+                     [&](const Statement& s) { meets_others |= s.as<Collective>() != nullptr; });
   return !meets_others;
 }
 
