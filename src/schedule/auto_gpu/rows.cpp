@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schedule/axis_ranges.h"
-
 namespace texc::schedule {
 
 using namespace ir;
