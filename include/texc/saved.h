@@ -27,5 +27,7 @@ Kernel load_kernel(const std::string& path);
 /// A copy of the program of a kernel that can be saved, to build it with other options. It computes
 /// the same, but no longer knows which operators made its stages.
 Program program_of(const Kernel& kernel);
+/// The options that such a kernel was built with, so far as they decide its code.
+BuildOptions options_of(const Kernel& kernel);
 
 }  // namespace texc

@@ -76,6 +76,12 @@ void bind_saved_kernels(nb::module_& module) {
   module.def("_save_kernel", save_kernel, Unlocked());
   module.def("_load_kernel", load_kernel, Unlocked());
   module.def("_program_of", [](const Kernel& kernel) { return parts_of(program_of(kernel)); });
+  module.def("_options_of", [](const Kernel& kernel) {
+    const BuildOptions options = options_of(kernel);
+    nb::dict sizes;
+    for (const auto& [name, value] : options.sizes) sizes[name.c_str()] = value;
+    return std::tuple(sizes, options.threads, options.cpu, options.arch, options.repeatable);
+  });
   module.def(
       "_build_standalone",
       [](const Tensors& inputs, const Tensors& outputs, const BuildOptions& options,

@@ -156,7 +156,10 @@ def save_kernel(path: str | os.PathLike[str], kernel: Kernel) -> None:
 
 def load_kernel(path: str | os.PathLike[str]) -> Kernel:
     """The kernel that `save_kernel` wrote, compiled again if it was for another CPU."""
-    return Kernel(_core._load_kernel(os.fspath(path)), None, {})
+    code = _core._load_kernel(os.fspath(path))
+    sizes, threads, cpu, arch, repeatable = _core._options_of(code)
+    options = BuildOptions(sizes=sizes, threads=threads, cpu=cpu, arch=arch, repeatable=repeatable)
+    return Kernel(code, None, options)
 
 
 def build(

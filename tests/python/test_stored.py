@@ -40,6 +40,14 @@ def test_kernels_are_saved_and_damage_is_noticed(tmp_path):
         te.load_kernel(path)
 
 
+def test_a_loaded_kernel_keeps_its_options_for_later_builds(tmp_path):
+    path = tmp_path / "sum.texc"
+    te.save_kernel(path, te.build(*programs.segment_sum(), sizes={"segments": 2}, repeatable=True))
+    kernel = te.load_kernel(path)
+    assert kernel._options["repeatable"]
+    assert_array_equal(kernel._alike(*programs.segment_sum())(data, ids), SUMS)
+
+
 def test_what_cannot_be_pickled_says_why():
     A = te.placeholder((1,))
     with pytest.raises(te.Error, match="extern"):

@@ -119,6 +119,7 @@ TEST(Saved, KeepsItsOptionsAndTheWordsOfItsErrors) {
       "gather.te");
   const Kernel kernel =
       deserialize(with_foreign_code(serialize(kernel_of(program, {.sizes = {{"n", 2}}}))));
+  EXPECT_EQ(options_of(kernel).sizes, (Sizes{{"n", 2}}));
   const Array ids = make_array(Int32, {1}, "7");
   EXPECT_TRUE(refuses([&] { kernel.run({Array(Float32, {3}), ids}); }, {"n is 2 (compiled in)"}));
   EXPECT_TRUE(refuses([&] { kernel.run({Array(Float32, {2}), ids}); }, {"7", "gather.te:3:"}));

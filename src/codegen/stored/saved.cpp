@@ -28,12 +28,11 @@ Recipe recipe_in(const Record& program) {
   }
 }
 
-bool can_run_code_for(const std::string& cpu) {
+void drop_foreign_cpu(BuildOptions& options) {
   try {
-    codegen::Machine(cpu, 1).require_runnable();
-    return true;
+    if (!options.cpu.empty()) codegen::Machine(options.cpu, 1).require_runnable();
   } catch (const Error&) {
-    return false;
+    options.cpu.clear();
   }
 }
 
@@ -52,7 +51,7 @@ Kernel deserialize(std::string_view bytes) {
   return entry_point([&] {
     SavedKernel saved = SavedKernel::read(bytes);
     auto [inputs, outputs, options] = recipe_in(saved.program);
-    if (!options.cpu.empty() && !can_run_code_for(options.cpu)) options.cpu.clear();
+    drop_foreign_cpu(options);
     return codegen::build_kernel(ir::Graph(std::move(inputs), std::move(outputs)), options,
                                  CodeStore(std::move(saved)));
   });
@@ -62,6 +61,14 @@ Program program_of(const Kernel& kernel) {
   return entry_point([&] {
     auto [inputs, outputs, options] = recipe_in(origin_of(kernel).program);
     return Program{std::move(inputs), std::move(outputs), std::move(options.schedule)};
+  });
+}
+
+BuildOptions options_of(const Kernel& kernel) {
+  return entry_point([&] {
+    BuildOptions options = recipe_in(origin_of(kernel).program).options;
+    drop_foreign_cpu(options);
+    return options;
   });
 }
 
