@@ -7,6 +7,8 @@
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
 #include "codegen/signature_of.h"
+#include "ir/typing.h"
+#include "ir/walk.h"
 #include "ops/apply.h"
 #include "ops/arguments.h"
 #include "runtime/binding.h"
@@ -45,6 +47,15 @@ Device device_of(const Operator& op, Views inputs, Views outputs) {
     }
   }
   return device.value_or(Device::Cpu);
+}
+
+/// What the text of a number leaves out: 0.1 prints alike as a literal and as a `float32`.
+std::string types_in(const Attribute& number) {
+  std::string types;
+  if (const auto* e = std::get_if<Expr>(&number.value); e != nullptr && !ir::is_literal(*e)) {
+    ir::visit({*e}, [&](const Expr& part) { types += to_string(part.dtype()); });
+  }
+  return types;
 }
 
 class BufferCall {
@@ -129,6 +140,9 @@ class BufferCall {
       return Expr(0);
     };
     for (const Attribute& attribute : map_sizes(into_key)) text += ops::describe(attribute) + ';';
+    for (std::size_t i = 0; i < attributes_.size(); ++i) {
+      if (op_.attributes[i].kind == Kind::Number) text += types_in(attributes_[i]) + ';';
+    }
     return text;
   }
 

@@ -39,6 +39,19 @@ TEST(CallingOnBuffers, CompilesOncePerSignature) {
   EXPECT_EQ(definitions, 2);
 }
 
+TEST(CallingOnBuffers, TellsApartNumbersThatPrintAlike) {
+  const Array x = array_of(Float64, {1}, {-1});
+  const auto leaked = [&](const Expr& alpha) {
+    return run_operator("leaky_relu", {x}, {{"alpha", alpha}})[0].values<double>()[0];
+  };
+  EXPECT_EQ(leaked(constant(0.1, Float32)), static_cast<double>(-0.1F));
+  EXPECT_EQ(leaked(0.1), -0.1);
+
+  const Array bytes = ones(Int8, 1);
+  EXPECT_EQ(run_operator("clip", {bytes}, {{"min", 0}})[0].dtype(), Int8);
+  EXPECT_EQ(run_operator("clip", {bytes}, {{"min", constant(0, Int32)}})[0].dtype(), Int32);
+}
+
 TEST(CallingOnBuffers, BroadcastsAndTakesSegmentCounts) {
   const Array column = array_of(Int32, {2, 1}, {10, 20});
   const Array ids = array_of(Int32, {2}, {8, 0});
