@@ -2,6 +2,7 @@
 
 #include "ir/simplify.h"
 #include "ops/library.h"
+#include "ops/rows.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
 

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "ops/library.h"
+#include "ops/rows.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
 

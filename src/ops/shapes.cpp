@@ -137,32 +137,6 @@ Expr read_broadcast(const Tensor& tensor, const Indices& at, const Indices& last
   return tensor(joined(index, last));
 }
 
-Expr position_for(const Call& call, const Expr& index, const Expr& extent) {
-  if (!call.flag("from_end") || !is_signed_integer(index.dtype())) return index;
-  // An index that is out of range stays as it is, for the error to show.
-  const Expr wide = cast(index, Int64);
-  return select(wide < 0 && wide >= -extent, wide + extent, wide);
-}
-
-Indices coordinates(const Call& call, const Tensor& x, int first, const Tensor& indices,
-                    const Indices& at) {
-  Indices found;
-  for (int d = 0; d < *to_integer(indices.shape().back()); ++d) {
-    found.push_back(position_for(call, indices(joined(at, {d})), x.shape()[first + d]));
-  }
-  return found;
-}
-
-int coordinate_count(const Tensor& x, int first, const Tensor& indices) {
-  const std::optional<std::int64_t> count = to_integer(indices.shape().back());
-  if (!count) fail("the last extent of {} must be a constant", indices.name());
-  if (*count > x.rank() - first) {
-    fail("{} indexes {} dimensions, but {} has {}", indices.name(), first + *count, x.name(),
-         x.rank());
-  }
-  return static_cast<int>(*count);
-}
-
 Indices unraveled(const Expr& flat, const Shape& shape) {
   Indices at;
   for (int d = 0; d < std::ssize(shape); ++d) {
@@ -176,42 +150,6 @@ Expr raveled(const Indices& at, const Shape& shape) {
   Expr flat = 0;
   for (std::size_t d = 0; d < at.size(); ++d) flat = flat * shape[d] + at[d];
   return ir::simplify(flat);
-}
-
-Rows::Rows(Shape shape, const std::vector<int>& reduced)
-    : shape_(std::move(shape)), reduced_(shape_.size()) {
-  for (const int d : reduced) reduced_[d] = true;
-}
-
-Indices Rows::pick(const Indices& list, bool reduced) const {
-  Indices picked;
-  for (std::size_t d = 0; d < list.size(); ++d) {
-    if (reduced_[d] == reduced) picked.push_back(list[d]);
-  }
-  return picked;
-}
-
-Expr Rows::read(const Tensor& per_row, const Indices& at) const { return per_row(pick(at, false)); }
-
-Expr Rows::length() const { return product_of(pick(shape_, true)); }
-
-Tensor Rows::reduce(std::string name, const std::function<Expr(const Indices&, const Axes&)>& body,
-                    bool keepdims) const {
-  Shape shape;
-  for (std::size_t d = 0; d < shape_.size(); ++d) {
-    if (!reduced_[d] || keepdims) shape.push_back(reduced_[d] ? 1 : shape_[d]);
-  }
-  std::vector<Axis> along = axes_over(pick(shape_, true), "k");
-  if (along.empty()) along.push_back(axis(1, "k"));
-  return tabulate(shape, std::move(name), [&](const Indices& result) {
-    const Indices kept = keepdims ? pick(result, false) : result;
-    auto next_kept = kept.begin();
-    auto next_reduced = along.begin();
-    Indices at;
-    for (const bool reduced : reduced_)
-      at.push_back(reduced ? Expr(*next_reduced++) : *next_kept++);
-    return body(at, along);
-  });
 }
 
 }  // namespace texc::ops

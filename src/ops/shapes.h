@@ -55,35 +55,4 @@ void require_broadcasts(const Call& call, const Tensor& tensor, const Shape& sha
 /// The element of `tensor` that broadcasts to `at`; `last` indexes its last dimensions as they are.
 Expr read_broadcast(const Tensor& tensor, const Indices& at, const Indices& last = {});
 
-/// The attribute that lets an index count from the end.
-inline Operator::Parameter from_end() { return {"from_end", Kind::Flag, false}; }
-/// What `index`, an element of a tensor, points at along `extent`, as `from_end` has it.
-Expr position_for(const Call& call, const Expr& index, const Expr& extent);
-/// The last extent of `indices`, which may not pass the dimensions of `x` from `first` on.
-int coordinate_count(const Tensor& x, int first, const Tensor& indices);
-/// The places in `x` that the last dimension of `indices` holds at `at`, from dimension `first` on.
-Indices coordinates(const Call& call, const Tensor& x, int first, const Tensor& indices,
-                    const Indices& at);
-
-/// The dimensions of a shape, parted into those that a reduction keeps and those that it runs over.
-class Rows {
- public:
-  Rows(Shape shape, const std::vector<int>& reduced);
-
-  /// The element of a stage made by `reduce` for the row in which `at` lies.
-  Expr read(const Tensor& per_row, const Indices& at) const;
-  /// The number of elements in a row.
-  Expr length() const;
-  /// A stage with an element for each row. `body` gets an index into the whole shape, and the axes
-  /// in it to reduce over. With `keepdims`, the reduced dimensions stay, with extent 1.
-  Tensor reduce(std::string name, const std::function<Expr(const Indices&, const Axes&)>& body,
-                bool keepdims = false) const;
-
- private:
-  Indices pick(const Indices& list, bool reduced) const;
-
-  Shape shape_;
-  std::vector<bool> reduced_;
-};
-
 }  // namespace texc::ops

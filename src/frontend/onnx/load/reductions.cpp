@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/load/loaders.h"
 #include "frontend/onnx/load/size_formulas.h"
+#include "ops/rows.h"
 #include "ops/types.h"
 
 namespace texc::onnx_io {
