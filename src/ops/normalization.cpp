@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "ir/simplify.h"
 #include "ops/library.h"
 #include "ops/rows.h"
@@ -76,9 +74,8 @@ Gradients softmax_gradient(const Call& call, const Tensors& results, const Tenso
 
 /// Each row of `input` over its root mean square; if `centered`, less its mean first.
 Element standardized(const Call& call, const Tensor& input, int first_dimension, bool centered) {
-  std::vector<int> reduced(input.rank() - first_dimension);
-  std::iota(reduced.begin(), reduced.end(), first_dimension);
-  const Rows rows(input.shape(), reduced);
+  const int rank = input.rank();
+  const Rows rows(input.shape(), dimensions(axis_range(first_dimension, rank), rank));
   Element x = wide_elements(input);
   const DType dtype = ir::accumulator_type(input.dtype());
   if (centered) {

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "ir/simplify.h"
 #include "ops/library.h"
 #include "ops/types.h"
@@ -27,9 +25,10 @@ Pool pool_of(const Call& call, const Expr& fill) {
 
   // With ceil_mode a last window may overhang the padding, if it starts before that.
   std::vector<Slide> slides = pool.slides;
-  for (Slide& slide : slides) {
-    if (!call.flag("ceil_mode")) break;
-    slide.after = ir::simplify(minimum(slide.after + slide.stride, slide.span()) - 1);
+  if (call.flag("ceil_mode")) {
+    for (Slide& slide : slides) {
+      slide.after = ir::simplify(minimum(slide.after + slide.stride, slide.span()) - 1);
+    }
   }
   Indices from = indices_of(pool.axes);
   for (const Axis& position : spatial_axes(steps_of(call, x, slides), "")) {
@@ -72,8 +71,7 @@ Tensors avg_pool(const Call& call) {
   Expr count = 1;
   for (std::size_t d = 0; d < pool.slides.size(); ++d) {
     const Slide& slide = pool.slides[d];
-    const bool bare = is_constant(slide.before, 0) && is_constant(slide.after, 0);
-    if ((bare || counts_padding) && !call.flag("ceil_mode")) {
+    if ((!slide.is_padded() || counts_padding) && !call.flag("ceil_mode")) {
       count = count * slide.taps;
       continue;
     }
@@ -93,8 +91,7 @@ Tensors avg_pool(const Call& call) {
 Operator global(const char* name, const char* summary, const char* reduction) {
   return {name, summary, {"x"}, {}, [reduction](const Call& call) {
             expect_rank_at_least(call.input(0), 3);
-            std::vector<std::int64_t> spatial(call.input(0).shape().size() - 2);
-            std::iota(spatial.begin(), spatial.end(), 2);
+            const std::vector<std::int64_t> spatial = axis_range(2, call.input(0).rank());
             return apply_operator(reduction, call.inputs(), {{"axis", spatial}, {"keepdims", true}},
                                   {call.name()});
           }};

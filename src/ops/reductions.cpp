@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "ops/library.h"
 #include "ops/rows.h"
 #include "ops/shapes.h"
@@ -12,9 +10,8 @@ using Definition = std::function<Tensors(const Call&)>;
 
 Rows rows_of(const Call& call) {
   const Tensor& x = call.input(0);
-  std::vector<int> all(x.rank());
-  std::iota(all.begin(), all.end(), 0);
-  return {x.shape(), call.has("axis") ? dimensions(call.integers("axis"), x.rank()) : all};
+  const auto axes = call.has("axis") ? call.integers("axis") : axis_range(0, x.rank());
+  return {x.shape(), dimensions(axes, x.rank())};
 }
 
 Operator reduction(const char* name, const char* summary, Definition define) {

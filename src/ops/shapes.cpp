@@ -1,6 +1,7 @@
 #include "ops/shapes.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
@@ -67,6 +68,12 @@ std::vector<int> dimensions(const std::vector<std::int64_t>& axes, int rank) {
     found.push_back(d);
   }
   return found;
+}
+
+std::vector<std::int64_t> axis_range(std::int64_t first, std::int64_t end) {
+  std::vector<std::int64_t> axes(end - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
 }
 
 void expect_rank(const Tensor& tensor, int rank) {

@@ -41,6 +41,8 @@ Indices unraveled(const Expr& flat, const Shape& shape);
 int dimension(std::int64_t axis, int rank);
 /// The same for a list, which may not repeat one.
 std::vector<int> dimensions(const std::vector<std::int64_t>& axes, int rank);
+/// The axes `first..end`, as an attribute lists them.
+std::vector<std::int64_t> axis_range(std::int64_t first, std::int64_t end);
 
 void expect_rank(const Tensor& tensor, int rank);
 void expect_rank_at_least(const Tensor& tensor, int rank);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "ir/simplify.h"
 #include "ir/walk.h"
@@ -26,9 +25,8 @@ Tensors slice(const Call& call) {
   const Tensor& x = call.input(0);
   const Shape starts = call.sizes("start");
   const Shape stops = call.sizes("stop");
-  std::vector<std::int64_t> axes(starts.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  if (call.has("axis")) axes = call.integers("axis");
+  const std::vector<std::int64_t> axes =
+      call.has("axis") ? call.integers("axis") : axis_range(0, std::ssize(starts));
   std::vector<std::int64_t> steps = call.integers("step");
   if (steps.size() == 1) steps.resize(starts.size(), steps.front());
   if (stops.size() != starts.size() || axes.size() != starts.size() ||

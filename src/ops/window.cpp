@@ -65,10 +65,7 @@ Shape steps_of(const Call& call, const Tensor& x, const std::vector<Slide>& slid
 
 Tensor padded(const Tensor& x, const std::vector<Slide>& slides, const Expr& fill,
               std::string name) {
-  const auto is_bare = [](const Slide& slide) {
-    return is_constant(slide.before, 0) && is_constant(slide.after, 0);
-  };
-  if (std::ranges::all_of(slides, is_bare)) return x;
+  if (std::ranges::none_of(slides, &Slide::is_padded)) return x;
 
   Shape extents = part_of(x.shape(), 2);
   for (std::size_t d = 0; d < slides.size(); ++d) {

@@ -19,6 +19,7 @@ struct Slide {
 
   /// The distance from the first tap to just past the last.
   Expr span() const { return (taps - 1) * dilation + 1; }
+  bool is_padded() const { return !is_constant(before, 0) || !is_constant(after, 0); }
   /// Where, in the padded input, step `position` has its tap `tap`.
   Expr reach(const Expr& position, const Expr& tap) const;
 };

@@ -1,7 +1,6 @@
 // Contractions, softmax and norms.
 
 #include <cmath>
-#include <numeric>
 
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/load/loaders.h"
@@ -11,10 +10,7 @@ namespace texc::onnx_io {
 namespace {
 
 Integers dimensions_from(std::int64_t axis, const Tensor& x) {
-  const int first = ops::dimension(axis, x.rank());
-  Integers axes(x.rank() - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
+  return ops::axis_range(ops::dimension(axis, x.rank()), x.rank());
 }
 
 std::pair<std::string, Attribute> epsilon(const OnnxNode& node) {

@@ -1,7 +1,6 @@
 // Operators that only move elements.
 
 #include <algorithm>
-#include <numeric>
 
 #include "frontend/onnx/load/loaders.h"
 #include "ir/node.h"
@@ -10,12 +9,6 @@
 
 namespace texc::onnx_io {
 namespace {
-
-Integers first_axes(std::size_t count) {
-  Integers axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 Tensors load_reshape(const OnnxNode& node) {
   const Tensor& x = node.input(0);
@@ -136,7 +129,7 @@ Tensors load_slice(const OnnxNode& node) {
     return Shape(values.begin(), values.end());
   };
   Shape starts = bounds("starts", 1);
-  const Integers axes = axes_given(node, 3, 10).value_or(first_axes(starts.size()));
+  const Integers axes = axes_given(node, 3, 10).value_or(ops::axis_range(0, std::ssize(starts)));
   const Integers steps = node.opset() >= 10 && node.has_input(4)
                              ? constants_in(size_list(node, 4), "a step")
                              : Integers(starts.size(), 1);
@@ -157,7 +150,7 @@ Shape pads_of(const OnnxNode& node) {
   const Shape pads = node.opset() < 11 ? Shape(listed.begin(), listed.end()) : size_list(node, 1);
   const Integers axes = node.opset() >= 18 && node.has_input(3)
                             ? constants_in(size_list(node, 3), "an axis")
-                            : first_axes(rank);
+                            : ops::axis_range(0, rank);
   if (pads.size() != 2 * axes.size()) {
     fail("it has {} pads, but needs {}", pads.size(), 2 * axes.size());
   }

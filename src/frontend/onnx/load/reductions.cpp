@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "frontend/onnx/load/loaders.h"
 #include "frontend/onnx/load/size_formulas.h"
 #include "ops/rows.h"
@@ -17,9 +15,7 @@ class Reduce {
         axes_(axes_given(node, 1, moved).value_or(Integers())),
         keepdims_(node.integer("keepdims", 1) != 0) {
     const bool none_means_none = node.integer("noop_with_empty_axes", 0) != 0;
-    if (!axes_.empty() || none_means_none) return;
-    axes_.resize(node.input(0).shape().size());
-    std::iota(axes_.begin(), axes_.end(), 0);
+    if (axes_.empty() && !none_means_none) axes_ = ops::axis_range(0, node.input(0).rank());
   }
 
   Tensor operator()(const char* op, const Tensor& x) const {

@@ -1,7 +1,6 @@
 // Operators that move, gather or scatter elements.
 
 #include <algorithm>
-#include <numeric>
 
 #include "frontend/onnx/save/savers.h"
 #include "ir/simplify.h"
@@ -52,9 +51,8 @@ Save with_sizes(const char* type, const char* attribute) {
 
 Names save_slice(const Call& call, OnnxGraph& graph) {
   const Shape starts = call.sizes("start");
-  std::vector<std::int64_t> axes(starts.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  if (call.has("axis")) axes = call.integers("axis");
+  const std::vector<std::int64_t> axes =
+      call.has("axis") ? call.integers("axis") : ops::axis_range(0, std::ssize(starts));
   std::vector<std::int64_t> steps = call.integers("step");
   steps.resize(starts.size(), steps.empty() ? 1 : steps.front());
   if (starts.empty()) return {};
