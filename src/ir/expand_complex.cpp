@@ -6,6 +6,7 @@
 #include "base/strided_copy.h"
 #include "ir/complex_arithmetic.h"
 #include "ir/rebuild.h"
+#include "ir/tensor_key.h"
 #include "ir/typing.h"
 #include "texc/maths.h"
 
@@ -218,12 +219,10 @@ class Expansion {
 
   void read_as(const Tensor& old, const Rebuilder::Reader& pair) {
     rebuilder_.replace_reads(old, pair);
-    pairs_[{old.stage().get(), old.output()}] = pair;
+    pairs_[key_of(old)] = pair;
   }
 
-  const Rebuilder::Reader& reader_of(const Tensor& old) const {
-    return pairs_.at({old.stage().get(), old.output()});
-  }
+  const Rebuilder::Reader& reader_of(const Tensor& old) const { return pairs_.at(key_of(old)); }
 
   /// The one or two real tensors that hold the parts of `old`.
   std::vector<Tensor> parts(const Tensor& old) const {
@@ -255,7 +254,7 @@ class Expansion {
   const Graph& graph_;
   Rebuilder rebuilder_;
   ComplexArithmetic arithmetic_;
-  std::map<std::pair<const Stage*, int>, Rebuilder::Reader> pairs_;
+  std::map<TensorKey, Rebuilder::Reader> pairs_;
 };
 
 }  // namespace

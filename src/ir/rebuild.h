@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <map>
-#include <utility>
 #include <vector>
 
 #include "ir/graph.h"
+#include "ir/tensor_key.h"
 
 namespace texc::ir {
 
@@ -32,11 +32,8 @@ class Rebuilder {
   Graph updated(const Graph& graph) const;
 
  private:
-  using Key = std::pair<const Stage*, int>;
-  static Key key(const Tensor& tensor) { return {tensor.stage().get(), tensor.output()}; }
-
-  std::map<Key, Tensor> wholes_;
-  std::map<Key, Reader> readers_;
+  std::map<TensorKey, Tensor> wholes_;
+  std::map<TensorKey, Reader> readers_;
 };
 
 }  // namespace texc::ir

@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/limits.h"
+#include "ir/tensor_key.h"
 #include "ir/walk.h"
 
 namespace texc::ir {
@@ -132,9 +133,9 @@ std::vector<Expr> Stage::expressions() const {
 
 std::vector<Tensor> Stage::inputs() const {
   std::vector<Tensor> found;
-  std::set<std::pair<const Stage*, int>> seen;
+  std::set<TensorKey> seen;
   const auto add = [&](const Tensor& tensor) {
-    if (seen.emplace(tensor.stage().get(), tensor.output()).second) found.push_back(tensor);
+    if (seen.insert(key_of(tensor)).second) found.push_back(tensor);
   };
   for (const Tensor& operand : operands) add(operand);
   for (const Expr& read : collect(expressions(), Op::Read)) add(tensor_of(read));

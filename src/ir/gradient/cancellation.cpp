@@ -5,6 +5,7 @@
 
 #include "ir/gradient/domain.h"
 #include "ir/math_function.h"
+#include "ir/tensor_key.h"
 
 namespace texc::ir {
 namespace {
@@ -42,11 +43,9 @@ Response combined(Response::Kind kind, const Response& a, const Response& b, int
 class Responses {
  public:
   void set(const Tensor& tensor, const std::vector<Expr>& axes, const Response& response) {
-    if (!response.is(None)) tensors_[{tensor.stage().get(), tensor.output()}] = {axes, response};
+    if (!response.is(None)) tensors_[key_of(tensor)] = {axes, response};
   }
-  bool responds(const Tensor& tensor) const {
-    return tensors_.contains({tensor.stage().get(), tensor.output()});
-  }
+  bool responds(const Tensor& tensor) const { return tensors_.contains(key_of(tensor)); }
 
   Response operator()(const Expr& e) {
     if (!e->reads_memory) return {};
@@ -86,7 +85,7 @@ class Responses {
   }
 
   Response of_read(const Expr& read) const {
-    const auto found = tensors_.find({&read->payload_as<Stage>(), static_cast<int>(read->value)});
+    const auto found = tensors_.find(key_of(tensor_of(read)));
     if (found == tensors_.end()) return {};
     auto [axes, response] = found->second;
     if (response.is(Unknown)) return response;
@@ -105,7 +104,7 @@ class Responses {
     return shared && reduction.combiner->kind == ReducerKind::Sum ? term : Response{Unknown};
   }
 
-  std::map<std::pair<const Stage*, int>, std::pair<std::vector<Expr>, Response>> tensors_;
+  std::map<TensorKey, std::pair<std::vector<Expr>, Response>> tensors_;
   ExprMap<Response> done_;
 };
 

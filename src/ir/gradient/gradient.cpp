@@ -1,6 +1,7 @@
 // Reverse mode over a whole program: each tensor, from last to first, sums what its readers
 // contributed and passes that on.
 
+#include "ir/tensor_key.h"
 #include "texc/gradient.h"
 
 #include <algorithm>
@@ -127,8 +128,7 @@ class Backward {
   };
 
   State& state(const Tensor& tensor) {
-    return states_.try_emplace({tensor.stage().get(), tensor.output()}, State{tensor})
-        .first->second;
+    return states_.try_emplace(key_of(tensor), State{tensor}).first->second;
   }
 
   void mark_active(const TapeEntry& entry) {
@@ -241,7 +241,7 @@ class Backward {
       std::make_shared<OperatorCall>(OperatorCall{.outer = OperatorScope::current()});
   OperatorScope scope_{own_call_};
   std::vector<TapeEntry> tape_;
-  std::map<std::pair<const Stage*, int>, State> states_;
+  std::map<TensorKey, State> states_;
   Activity active_{
       [this](const Expr& e) { return e->op == Op::Read && state(tensor_of(e)).active; }};
 };

@@ -62,7 +62,7 @@ std::string GraphBuilder::claim(const std::string& wanted) {
 }
 
 GraphBuilder::Entry& GraphBuilder::entry(const Tensor& tensor) {
-  const auto [found, is_new] = tensors_.try_emplace({tensor.stage().get(), tensor.output()});
+  const auto [found, is_new] = tensors_.try_emplace(ir::key_of(tensor));
   if (is_new) {
     found->second.name = claim(tensor.name());
     pending_.push_back(tensor);

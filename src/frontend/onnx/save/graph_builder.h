@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "frontend/onnx/format/model.h"
+#include "ir/tensor_key.h"
 #include "texc/ops.h"
 
 namespace texc::onnx_io {
@@ -61,7 +62,7 @@ class GraphBuilder {
   /// The outputs of each node and the name of each small constant, by all that defines it.
   std::unordered_map<std::string, Names> known_;
 
-  std::map<std::pair<const ir::Stage*, int>, Entry> tensors_;
+  std::map<ir::TensorKey, Entry> tensors_;
   std::vector<Tensor> pending_;
   std::set<std::string> outputs_;
 
