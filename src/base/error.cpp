@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/characters.h"
+
 namespace texc {
 namespace {
 
@@ -13,8 +15,7 @@ thread_local const SourceScope* innermost_scope = nullptr;
 std::string margin(const std::string& line, int column) {
   std::string blank;
   for (const char c : line) {
-    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80U;
-    if (continues_character) continue;
+    if (continues_character(c)) continue;
     if (std::ssize(blank) + 1 >= column) break;
     blank += c == '\t' ? '\t' : ' ';
   }

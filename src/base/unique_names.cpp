@@ -2,24 +2,18 @@
 
 #include <algorithm>
 
+#include "base/characters.h"
+
 namespace texc {
-namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-bool is_word_character(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
-
-}  // namespace
 
 bool is_identifier(std::string_view name) {
-  return !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_word_character);
+  return !name.empty() && starts_identifier(name.front()) &&
+         std::ranges::all_of(name, continues_identifier);
 }
 
 std::string UniqueNames::claim(std::string_view wanted) {
   std::string stem(wanted);
-  std::ranges::replace_if(stem, [](char c) { return !is_word_character(c); }, '_');
+  std::ranges::replace_if(stem, [](char c) { return !continues_identifier(c); }, '_');
   if (!is_identifier(stem)) stem.insert(0, "t");
 
   std::string name = stem;

@@ -7,6 +7,8 @@
 #include <bit>
 #include <utility>
 
+#include "base/characters.h"
+
 namespace texc::text {
 namespace {
 
@@ -28,10 +30,6 @@ constexpr auto habits = std::to_array<Habit>({
     {";", "put one statement on a line, with nothing after it"},
     {"\\", "a line continues while a bracket is open"},
 });
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-bool is_in_name(char c) { return is_letter(c) || is_digit(c); }
 
 /// The code point of one UTF-8 character, or 0 if the bytes are not one.
 unsigned code_point(std::string_view bytes) {
@@ -90,7 +88,9 @@ Token Lexer::scan() {
   if (rest_.empty()) return cut(End, 0);
   const char c = rest_.front();
   if (c == '\n') return cut(Newline, 1);
-  if (is_letter(c)) return cut(Name, std::ranges::find_if_not(rest_, is_in_name) - rest_.begin());
+  if (starts_identifier(c)) {
+    return cut(Name, std::ranges::find_if_not(rest_, continues_identifier) - rest_.begin());
+  }
   if (is_digit(c) || (c == '.' && rest_.size() > 1 && is_digit(rest_[1]))) {
     return cut(Number, number_length());
   }
@@ -118,7 +118,7 @@ std::size_t Lexer::number_length() const {
     const char c = rest_[length];
     const bool in_exponent = !hexadecimal && (rest_[length - 1] == 'e' || rest_[length - 1] == 'E');
     const bool is_point = c == '.' && !rest_.substr(length).starts_with("..");
-    if (!is_in_name(c) && !is_point && !(in_exponent && (c == '+' || c == '-'))) break;
+    if (!continues_identifier(c) && !is_point && !(in_exponent && (c == '+' || c == '-'))) break;
   }
   return length;
 }

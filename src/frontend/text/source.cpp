@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/characters.h"
+
 namespace texc::text {
 
 Source::Source(std::string_view text, std::string filename) : filename_(std::move(filename)) {

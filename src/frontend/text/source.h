@@ -17,7 +17,6 @@ class Source {
   Source& operator=(const Source&) = delete;
 
   std::string_view text() const { return text_; }
-  const std::string& filename() const { return filename_; }
 
   /// Where `piece`, a view into `text()`, starts. This copies the line.
   SourceLocation locate(std::string_view piece) const;
@@ -45,10 +44,5 @@ class Source {
   std::string filename_;
   std::vector<std::size_t> line_starts_{0};
 };
-
-/// Whether `byte` is a later byte of a UTF-8 character.
-constexpr bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
-}
 
 }  // namespace texc::text
