@@ -1,8 +1,6 @@
 #include "frontend/onnx/load/constants.h"
 
-#include "base/diagnostics.h"
 #include "frontend/onnx/load/shape_arithmetic.h"
-#include "frontend/onnx/load/size_formulas.h"
 #include "texc/ops.h"
 
 namespace texc::onnx_io {
@@ -33,20 +31,6 @@ Tensor constant_tensor(const SparseTensor& sparse, TensorReader& reader, const s
   const Tensor places = flat ? apply("unsqueeze", {indices}, {{"axis", 1}}) : indices;
   return apply("reshape", {apply("scatter_nd", {zeros, places, values}, {})},
                {{"shape", sparse.shape}});
-}
-
-void expect_workable(const Tensor& tensor) {
-  if (tensor.shape().size() > max_inner_rank) {
-    fail("\"{}\" has {} dimensions; the limit is {}", tensor.name(), tensor.rank(), max_inner_rank);
-  }
-  // Beyond this, sums of indices could wrap.
-  constexpr double max_elements = 0x1p48;
-  double elements = 1;
-  for (const Expr& extent : tensor.shape()) {
-    expect_short(extent);
-    elements *= static_cast<double>(std::max<std::int64_t>(to_integer(extent).value_or(1), 1));
-  }
-  if (elements > max_elements) fail("\"{}\" has more than 2^48 elements", tensor.name());
 }
 
 }  // namespace texc::onnx_io

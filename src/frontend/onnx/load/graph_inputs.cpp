@@ -7,7 +7,7 @@
 #include "base/diagnostics.h"
 #include "frontend/known_names.h"
 #include "frontend/onnx/format/element_types.h"
-#include "frontend/onnx/load/constants.h"
+#include "frontend/onnx/load/shape_limits.h"
 
 namespace texc::onnx_io {
 namespace {

@@ -11,6 +11,7 @@
 #include "frontend/onnx/load/graph_inputs.h"
 #include "frontend/onnx/load/node_reading.h"
 #include "frontend/onnx/load/registry.h"
+#include "frontend/onnx/load/shape_limits.h"
 
 namespace texc {
 namespace onnx_io {

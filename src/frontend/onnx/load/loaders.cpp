@@ -1,7 +1,7 @@
 #include "frontend/onnx/load/loaders.h"
 
-#include "frontend/onnx/load/constants.h"
 #include "frontend/onnx/load/node_reading.h"
+#include "frontend/onnx/load/shape_limits.h"
 #include "frontend/onnx/load/size_formulas.h"
 
 namespace texc::onnx_io {

@@ -3,6 +3,7 @@
 #include "base/diagnostics.h"
 #include "frontend/onnx/load/constants.h"
 #include "frontend/onnx/load/node_reading.h"
+#include "frontend/onnx/load/shape_limits.h"
 #include "frontend/onnx/load/size_formulas.h"
 
 namespace texc {
