@@ -109,8 +109,7 @@ BuildOptions build_options(const Request& request, const Program& program, const
 }
 
 Kernel build_alone(const Request& request, Program program, const Sizes& sizes) {
-  BuildOptions options = build_options(request, program, sizes);
-  options.savable = false;
+  const BuildOptions options = build_options(request, program, sizes);
   return build(std::move(program.inputs), std::move(program.outputs), options);
 }
 

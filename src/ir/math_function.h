@@ -42,6 +42,9 @@ enum class MathFunction : std::uint8_t {
 /// The name in the language, which is also the C library's where it has the function.
 std::string_view to_string(MathFunction function);
 
+/// Whether it is floor, ceil, round or trunc.
+constexpr bool is_rounding(MathFunction function) { return function <= MathFunction::Trunc; }
+
 inline MathFunction math_function(const Expr& e) { return static_cast<MathFunction>(e->value); }
 
 inline Expr make_math(MathFunction function, std::vector<Expr> operands) {

@@ -127,7 +127,7 @@ Expr constant(const Expr& value, DType dtype) {
 Expr min_value(DType dtype) {
   if (is_complex(dtype)) fail("complex numbers have no order, so no min_value");
   if (is_float(dtype)) return make_float(dtype, -std::numeric_limits<double>::infinity());
-  return make_const(dtype, ~max_value(dtype)->value * (is_signed_integer(dtype) ? 1 : 0));
+  return make_const(dtype, is_signed_integer(dtype) ? -max_value(dtype)->value - 1 : 0);
 }
 
 Expr max_value(DType dtype) {

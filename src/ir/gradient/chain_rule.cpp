@@ -131,7 +131,7 @@ bool Activity::operator()(const Expr& e) {
   bool active = false;
   if (e->op == Op::Read || e->op == Op::Var) {
     active = is_source_(e);
-  } else if (e->op != Op::Math || math_function(e) > MathFunction::Trunc) {
+  } else if (e->op != Op::Math || !is_rounding(math_function(e))) {
     active = std::ranges::any_of(e->operands, std::ref(*this));
   }
   return done_[e] = active;

@@ -135,6 +135,7 @@ Tensors load_gelu(const OnnxNode& node) {
 
 Tensors load_dropout(const OnnxNode& node) {
   const Tensor& x = node.input(0);
+  // These matter only where elements are dropped. Asking about an attribute accepts it.
   node.has("seed");
   node.has("ratio");
   const bool has_ratio = node.has_input(1);
