@@ -1,5 +1,5 @@
-#include "ops/library.h"
 #include "ops/index_tensors.h"
+#include "ops/library.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
 

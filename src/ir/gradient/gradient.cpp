@@ -1,7 +1,6 @@
 // Reverse mode over a whole program: each tensor, from last to first, sums what its readers
 // contributed and passes that on.
 
-#include "ir/tensor_key.h"
 #include "texc/gradient.h"
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include "ir/gradient/tape.h"
 #include "ir/graph.h"
 #include "ir/simplify.h"
+#include "ir/tensor_key.h"
 
 namespace texc {
 namespace ir {
