@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 #include "base/diagnostics.h"
@@ -16,14 +17,37 @@ using namespace ir;
 
 namespace {
 
+/// An integer literal is exact, so a result that no type holds is an error.
+Expr fold_integer_literals(Op op, const Expr& a, const Expr& b) {
+  constexpr Wide past_last_bit = 64;
+  const Wide x = widened(a.dtype(), a->value);
+  const Wide y = widened(b.dtype(), b->value);
+  const Wide power = Wide{1} << std::clamp<Wide>(y, 0, past_last_bit);
+  Wide exact = 0;
+  bool overflows = false;
+  switch (op) {
+    case Op::Add: exact = x + y; break;
+    case Op::Sub: exact = x - y; break;
+    case Op::Mul: overflows = __builtin_mul_overflow(x, y, &exact); break;
+    case Op::Shl: overflows = __builtin_mul_overflow(x, power, &exact); break;
+    case Op::Shr: exact = floor_quotient(x, power); break;
+    case Op::FloorDiv: exact = floor_quotient(x, y); break;
+    default: exact = y == 0 ? 0 : x - floor_quotient(x, y) * y;
+  }
+  if (overflows || exact < std::numeric_limits<std::int64_t>::min() ||
+      exact > std::numeric_limits<std::uint64_t>::max()) {
+    throw Error("this arithmetic on literals gives a number that does not fit any integer type",
+                "for a float, write 10.0 in place of 10; to wrap around, write int64(10)");
+  }
+  return exact < 0 ? Expr(static_cast<std::int64_t>(exact))
+                   : Expr(static_cast<std::uint64_t>(exact));
+}
+
 /// Arithmetic on two literals gives a literal, as it does in C++ and Python source.
 std::optional<Expr> fold_literals(Op op, const Expr& a, const Expr& b) {
   if (!is_literal(a) || !is_literal(b)) return std::nullopt;
-  if (a.dtype() == Int64 && b.dtype() == Int64) {
-    if (op == Op::Div) return std::nullopt;
-    return Expr(fold_integers(op, Int64, a->value, b->value));
-  }
-  if (!is_float(a.dtype()) && !is_float(b.dtype())) return std::nullopt;
+  if (is_integer(a.dtype()) && is_integer(b.dtype()))
+    return op == Op::Div ? std::nullopt : std::optional(fold_integer_literals(op, a, b));
   switch (op) {
     case Op::Add: return Expr(number_in(a) + number_in(b));
     case Op::Sub: return Expr(number_in(a) - number_in(b));
@@ -87,14 +111,15 @@ Expr bitwise(Op op, std::string_view symbol, const Expr& a, const Expr& b) {
 }
 
 Expr shift(Op op, std::string_view symbol, const Expr& a, const Expr& b) {
+  if (is_literal(b) && b.dtype() == Int64 && b->value >= 0) {
+    if (std::optional<Expr> folded = fold_literals(op, a, b)) return *folded;
+  }
   const auto [x, count] = unified(a, b, symbol);
   const DType dtype = x.dtype();
   if (!is_integer(dtype)) fail("{} needs integers, not {}", symbol, to_string(dtype));
   const auto last_bit = static_cast<std::int64_t>(8 * size_of(dtype)) - 1;
-  if (is_const(count) && count->value >= 0 && count->value <= last_bit) {
-    if (std::optional<Expr> folded = fold_literals(op, a, b)) return *folded;
+  if (is_const(count) && count->value >= 0 && count->value <= last_bit)
     return binary(op, dtype, x, count);
-  }
   const Expr all_out = op == Op::Shr && is_signed_integer(dtype)
                            ? binary(op, dtype, x, make_const(dtype, last_bit))
                            : Expr(0);

@@ -6,6 +6,7 @@
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
+#include "base/size_limits.h"
 #include "codegen/signature_of.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
@@ -102,7 +103,7 @@ class BufferCall {
 
   /// Equal values share one symbolic size. Returns its position, or nothing for a fixed extent.
   std::optional<std::size_t> symbol_for(std::int64_t value) {
-    if (value <= max_fixed_extent) return std::nullopt;
+    if (value <= max_fixed_extent || value > max_size) return std::nullopt;
     const auto at = static_cast<std::size_t>(std::ranges::find(symbols_, value) - symbols_.begin());
     if (at == symbols_.size()) symbols_.push_back(value);
     return at;

@@ -70,6 +70,8 @@ TEST(Language, ArithmeticOnLiteralsGivesALiteral) {
   EXPECT_EQ(value_of("int8(100) + 2 ** 6 + 7 ** 0"), -91);
   EXPECT_EQ(value_of("uint8(200) + (1 << 7) + (8 >> 1)"), 76);
   EXPECT_EQ(value_of("float64(1) * 0.1 ** 1"), 0.1);
+  EXPECT_EQ(value_of("float64(1) * 10 ** 19"), 1e19);
+  EXPECT_EQ(value_of("int8(1) + (2 ** 63 - (1 << 63) + (-2 ** 63 >> 99) + -7 % 2 ** 2)"), 1);
 }
 
 TEST(Language, EachFunctionIsTheOneOfItsName) {

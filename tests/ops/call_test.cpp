@@ -52,6 +52,12 @@ TEST(CallingOnBuffers, TellsApartNumbersThatPrintAlike) {
   EXPECT_EQ(run_operator("clip", {bytes}, {{"min", constant(0, Int32)}})[0].dtype(), Int32);
 }
 
+TEST(CallingOnBuffers, SlicesToTheEnd) {
+  const Attributes rest{{"start", 1}, {"stop", std::numeric_limits<std::int64_t>::max()}};
+  EXPECT_EQ(numbers_in(run_operator("slice", {array_of(Int32, {3}, {4, 5, 6})}, rest)[0]),
+            (Numbers{5, 6}));
+}
+
 TEST(CallingOnBuffers, BroadcastsAndTakesSegmentCounts) {
   const Array column = array_of(Int32, {2, 1}, {10, 20});
   const Array ids = array_of(Int32, {2}, {8, 0});
