@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "ir/node.h"
@@ -41,6 +42,7 @@ enum class MathFunction : std::uint8_t {
 
 /// The name in the language, which is also the C library's where it has the function.
 std::string_view to_string(MathFunction function);
+std::optional<MathFunction> math_function_named(std::string_view name);
 
 /// Whether it is floor, ceil, round or trunc.
 constexpr bool is_rounding(MathFunction function) { return function <= MathFunction::Trunc; }

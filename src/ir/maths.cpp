@@ -2,6 +2,7 @@
 
 #include "texc/maths.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -14,12 +15,19 @@ namespace texc {
 
 using namespace ir;
 
+constexpr auto function_names = std::to_array<std::string_view>(
+    {"floor", "ceil", "round", "trunc", "sqrt", "rsqrt",   "exp", "exp2",  "expm1",
+     "log",   "log2", "log10", "log1p", "sin",  "cos",     "tan", "asin",  "acos",
+     "atan",  "sinh", "cosh",  "tanh",  "erf",  "sigmoid", "pow", "atan2", "fmod"});
+
 std::string_view ir::to_string(MathFunction function) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"floor", "ceil", "round", "trunc", "sqrt", "rsqrt",   "exp", "exp2",  "expm1",
-       "log",   "log2", "log10", "log1p", "sin",  "cos",     "tan", "asin",  "acos",
-       "atan",  "sinh", "cosh",  "tanh",  "erf",  "sigmoid", "pow", "atan2", "fmod"});
-  return names.at(static_cast<std::size_t>(function));
+  return function_names.at(static_cast<std::size_t>(function));
+}
+
+std::optional<MathFunction> ir::math_function_named(std::string_view name) {
+  const auto* const found = std::ranges::find(function_names, name);
+  if (found == function_names.end()) return std::nullopt;
+  return static_cast<MathFunction>(found - function_names.begin());
 }
 
 namespace {

@@ -160,6 +160,10 @@ inline bool is_const(const Expr& e) { return e->op == Op::Const; }
 inline bool is_const(const Expr& e, std::int64_t value) {
   return is_const(e) && !is_float(e->type.dtype) && e->value == value;
 }
+/// Whether its first operand decides which of the others count.
+inline bool is_choice(const Expr& e) {
+  return e->op == Op::Select || e->op == Op::And || e->op == Op::Or;
+}
 inline const std::string& name_of(const Expr& variable) { return variable->variable().name; }
 
 struct ExprHash {

@@ -19,7 +19,7 @@ int cost_of(const Expr& e) {
     return 2;  // NaN needs a blend.
   if (e->op == Op::Div && e->value == by_reciprocal) return 2;
   if (e->op == Op::Div || e->op == Op::FloorDiv || e->op == Op::Mod) return division_cost;
-  if (e->op != Op::Math || math_function(e) <= MathFunction::Trunc) return 1;
+  if (e->op != Op::Math || is_rounding(math_function(e))) return 1;
   return math_function(e) <= MathFunction::Rsqrt ? 2 * division_cost : polynomial_cost;
 }
 

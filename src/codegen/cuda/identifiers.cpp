@@ -20,11 +20,8 @@ constexpr std::string_view reserved_words =
     " in_range int8 int16 int64 rint rintf shared texc threadIdx uint8 uint16 uint32 uint64 ";
 
 bool is_maths_function(std::string_view name) {
-  for (int i = 0; i <= static_cast<int>(ir::MathFunction::Fmod); ++i) {
-    const std::string_view function = to_string(static_cast<ir::MathFunction>(i));
-    if (name == function || name == fmt::format("{}f", function)) return true;
-  }
-  return false;
+  return ir::math_function_named(name) ||
+         (name.ends_with('f') && ir::math_function_named(name.substr(0, name.size() - 1)));
 }
 
 bool is_reserved(const std::string& name) {

@@ -66,16 +66,13 @@ Expr read_number(ByteReader& in) {
 }
 
 Expr call(std::string_view name, const std::vector<Expr>& operands) {
-  for (int i = 0; i <= static_cast<int>(MathFunction::Fmod); ++i) {
-    const auto function = static_cast<MathFunction>(i);
-    if (to_string(function) != name) continue;
-    expect(operands.size() == (function < MathFunction::Pow ? 1 : 2) &&
-               is_float(operands.front().dtype()) &&
-               operands.front().dtype() == operands.back().dtype(),
-           "a function with the wrong operands");
-    return make_math(function, operands);
-  }
-  fail("it has an unknown function");
+  const std::optional<MathFunction> function = math_function_named(name);
+  if (!function) fail("it has an unknown function");
+  expect(operands.size() == (*function < MathFunction::Pow ? 1 : 2) &&
+             is_float(operands.front().dtype()) &&
+             operands.front().dtype() == operands.back().dtype(),
+         "a function with the wrong operands");
+  return make_math(*function, operands);
 }
 
 Reducer read_reducer(ByteReader& in);

@@ -9,6 +9,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
+#include "schedule/auto/loop_lists.h"
 #include "schedule/auto/packing.h"
 #include "schedule/auto/save_multiplications.h"
 #include "schedule/primitives/winograd.h"
@@ -29,20 +30,6 @@ constexpr std::int64_t max_symbolic_rows = 8;  ///< Each needs a register for it
 constexpr std::int64_t plain_rows = 4;
 constexpr std::int64_t unrolled_depth = 4;
 
-using Names = std::vector<std::string>;
-
-Names names_of(const auto& axes) {
-  Names names;
-  for (const Expr& axis : axes) names.push_back(name_of(axis));
-  return names;
-}
-
-Names joined(std::initializer_list<Names> lists) {
-  Names all;
-  for (const Names& list : lists) all.insert(all.end(), list.begin(), list.end());
-  return all;
-}
-
 /// A *tile* is the results that share their multiplications: two along each window. Blocks of tiles
 /// cut one axis, and have all of the later ones.
 struct Blocks {
@@ -60,7 +47,7 @@ class WinogradTiler {
         windows_(windows),
         results_(id),
         stages_(plan_, id),
-        terms_(names_of(plan_[stages_.products].axes | std::views::take(windows.size()))),
+        terms_(loops_of(plan_[stages_.products].axes | std::views::take(windows.size()))),
         lanes_(draft.target().vector_bytes /
                static_cast<std::int64_t>(size_of(plan_[stages_.products].results.front()->dtype))) {
     for (const Loop& loop : plan_[id].loops)
@@ -81,7 +68,7 @@ class WinogradTiler {
     choose_panel(is_by_rows ? static_cast<double>(blocks.tiles) : all_tiles);
     if (!is_by_rows) blocks = blocks_of(least_block_tiles);
 
-    Names outer = tile_results(blocks);
+    Loops outer = tile_results(blocks);
     std::string site;
     if (!is_by_rows && !is_fixed(rows_.front()) && side(rows_.front()) == 1 && outer.size() > 1) {
       site = plan_[results_].name + "." + outer.front();
@@ -157,24 +144,24 @@ class WinogradTiler {
   }
 
   /// Orders the loops, with the unrolled ones and the vector innermost.
-  void arrange(NestId id, const Names& serial, const Names& unrolled, const std::string& vector) {
+  void arrange(NestId id, const Loops& serial, const Loops& unrolled, const std::string& vector) {
     draft_.reorder(id, joined({serial, unrolled, {vector}}));
     for (const std::string& loop : unrolled) draft_.add("unroll {}.{}", plan_[id].name, loop);
     draft_.add("vectorize {}.{}", plan_[id].name, vector);
     draft_.finish(id);
   }
 
-  std::string share_out(NestId id, const Names& loops) {
+  std::string share_out(NestId id, const Loops& loops) {
     const std::string task = plan_[id].name + "." + draft_.fuse(id, loops, "task");
     draft_.add("parallel {}", task);
     return task;
   }
 
   /// Returns the loops over blocks.
-  Names tile_results(const Blocks& blocks) {
-    Names outer;
-    Names inner;
-    Names unrolled;
+  Loops tile_results(const Blocks& blocks) {
+    Loops outer;
+    Loops inner;
+    Loops unrolled;
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       std::string loop = name_of(rows_[i]);
       if (side(rows_[i]) > 1) {
@@ -196,7 +183,7 @@ class WinogradTiler {
   }
 
   void tile_data(bool is_parallel) {
-    Names serial = names_of(plan_[stages_.data].axes | std::views::drop(terms_.size()));
+    Loops serial = loops_of(plan_[stages_.data].axes | std::views::drop(terms_.size()));
     const auto [tile, lane] = split(stages_.data, serial.back(), lanes_, "_tile", "_lane");
     serial.back() = tile;
     arrange(stages_.data, serial, terms_, lane);
@@ -207,8 +194,8 @@ class WinogradTiler {
   /// Returns the loop over panels, if each thread can make its own.
   std::string tile_products(bool is_parallel) {
     const Nest& nest = plan_[stages_.products];
-    Names depth = names_of(nest.reduce_axes);
-    Names unrolled;
+    Loops depth = loops_of(nest.reduce_axes);
+    Loops unrolled;
     if (const Axis& last = nest.reduce_axes.back();
         is_fixed(last) && last.hi()->value % unrolled_depth == 0) {
       const auto [tile, within] =
@@ -217,7 +204,7 @@ class WinogradTiler {
       unrolled.push_back(within);
     }
     const auto [tile, row] =
-        split(stages_.products, draft_.fuse(stages_.products, names_of(rows_), "row"), height_,
+        split(stages_.products, draft_.fuse(stages_.products, loops_of(rows_), "row"), height_,
               "_tile", "_unrolled");
     const auto [panel, lane] =
         split(stages_.products, name_of(columns_), width_, "_panel", "_lane");
@@ -226,7 +213,7 @@ class WinogradTiler {
     const double panels = std::ceil(draft_.points({columns_}) / static_cast<double>(width_));
     const bool is_by_panel =
         is_parallel && std::ranges::all_of(nest.axes, is_fixed) && shares_out_evenly(panels);
-    const Names tasks = is_by_panel ? joined({{panel}, terms_}) : joined({terms_, {panel}});
+    const Loops tasks = is_by_panel ? joined({{panel}, terms_}) : joined({terms_, {panel}});
     draft_.explain("{} keeps {} tiles by {} of {} in registers.", nest.name, height_, width_,
                    name_of(columns_));
     arrange(stages_.products, joined({tasks, {tile}, depth}), unrolled, lane);
@@ -237,7 +224,7 @@ class WinogradTiler {
 
   void tile_weights(const std::string& site) {
     const Nest& nest = plan_[stages_.weights];
-    Names depth = names_of(nest.axes | std::views::drop(terms_.size()));
+    Loops depth = loops_of(nest.axes | std::views::drop(terms_.size()));
     const std::string column = depth.back();
     depth.pop_back();
     draft_.add("layout {0} {1}/{2} {3} {1}%{2}", nest.name, column, width_,
@@ -257,11 +244,11 @@ class WinogradTiler {
     const Nest& nest = plan_[stages_.plain];
     const Expr column = nest.axes.back();
     const std::vector<Expr> factors = nest.sources.front()->operands;
-    Names rows = names_of(rows_);
+    Loops rows = loops_of(rows_);
     const auto [tile, row] = split(stages_.plain, rows.back(), plain_rows, "_tile", "_unrolled");
     const auto [panel, lane] = split(stages_.plain, name_of(column), lanes_, "_panel", "_lane");
     rows.back() = tile;
-    arrange(stages_.plain, joined({{panel}, rows, names_of(nest.reduce_axes)}), {row}, lane);
+    arrange(stages_.plain, joined({{panel}, rows, loops_of(nest.reduce_axes)}), {row}, lane);
     const Expr& weight = factors[uses(factors[0], column) ? 0 : 1];
     draft_.finish(pack(draft_, Workspace::whole(plan_, stages_.plain),
                        {weight, column, lanes_, share_out(stages_.plain, {panel})}));
@@ -269,7 +256,7 @@ class WinogradTiler {
 
   /// A sum of magnitudes, with its vectors along the last loop, or along all but the first.
   void tile_size(NestId id, bool runs_on) {
-    Names loops = names_of(plan_[id].reduce_axes);
+    Loops loops = loops_of(plan_[id].reduce_axes);
     const auto inner = runs_on ? loops.begin() + 1 : loops.end() - 1;
     const auto [tile, lane] =
         split(id, draft_.fuse(id, {inner, loops.end()}, "run"), 2 * lanes_, "_tile", "_lane");
@@ -284,7 +271,7 @@ class WinogradTiler {
   const std::vector<Expr>& windows_;
   NestId results_;
   WinogradStages stages_;
-  Names terms_;
+  Loops terms_;
   std::int64_t lanes_;
   std::vector<Axis> rows_;  ///< The results' axes, in the order of their loops, but for the last.
   Axis columns_{{}, {}, {}};

@@ -59,18 +59,6 @@ Expr exact_points(const std::vector<Axis>& axes) {
   return product;
 }
 
-Loops joined(std::initializer_list<Loops> lists) {
-  Loops all;
-  for (const Loops& list : lists) all.insert(all.end(), list.begin(), list.end());
-  return all;
-}
-
-Loops loops_of(const std::vector<Axis>& axes) {
-  Loops loops(axes.size());
-  std::ranges::transform(axes, loops.begin(), name_of);
-  return loops;
-}
-
 std::vector<Dimension> dimensions_of(const Profile& profile, Role role) {
   std::vector<Dimension> dimensions = profile.dimensions;
   std::erase_if(dimensions, [&](const Dimension& dimension) { return dimension.role != role; });

@@ -6,11 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "schedule/auto/loop_lists.h"
 #include "schedule/auto/profile.h"
 
 namespace texc::schedule {
-
-using Loops = std::vector<std::string>;
 
 /// Eight warps: enough to hide latency in a few blocks, and few enough to balance the load.
 inline constexpr std::int64_t usual_block = 256;
@@ -28,9 +27,6 @@ inline bool is_single(const Axis& axis) {
 /// The product of the axes' extents.
 Expr exact_points(const std::vector<Axis>& axes);
 
-Loops joined(std::initializer_list<Loops> lists);
-/// The loops of axes that are yet to be split or fused.
-Loops loops_of(const std::vector<Axis>& axes);
 /// The loops of the dimensions that have this role.
 Loops loops_of(const Profile& profile, Role role);
 

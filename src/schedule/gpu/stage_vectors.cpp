@@ -19,9 +19,8 @@ std::vector<Expr> eager_loads(const std::vector<Expr>& values) {
     const Expr e = pending.back();
     pending.pop_back();
     if (!e->needs_guard || !certain.insert(e).second) continue;
-    const bool chooses = e->op == Op::Select || e->op == Op::And || e->op == Op::Or;
     pending.insert(pending.end(), e->operands.begin(),
-                   chooses ? e->operands.begin() + 1 : e->operands.end());
+                   is_choice(e) ? e->operands.begin() + 1 : e->operands.end());
   }
   std::vector<Expr> loads = collect(values, Op::Load);
   std::erase_if(loads, [&](const Expr& e) { return e->needs_guard && !certain.contains(e); });

@@ -45,9 +45,7 @@ class Importer {
     return values;
   }
 
-  BufferPtr& buffer_for(const Tensor& tensor) {
-    return buffers_[{tensor.stage().get(), tensor.output()}];
-  }
+  BufferPtr& buffer_for(const Tensor& tensor) { return buffers_[key_of(tensor)]; }
 
   BufferPtr declare(const Tensor& tensor, Buffer::Kind kind) {
     return plan_.add_buffer(tensor.name(), tensor.dtype(), Simplifier()(fix_sizes_(tensor.shape())),

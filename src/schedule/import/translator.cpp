@@ -18,8 +18,6 @@ namespace {
 /// selects can make exponential. Real stages take a few thousand steps.
 constexpr std::size_t max_steps = 2'000'000;
 
-bool is_choice(const Expr& e) { return e->op == Op::Select || e->op == Op::And || e->op == Op::Or; }
-
 }  // namespace
 
 Translator::Translator(Plan& plan, const BufferTable& buffers, Nest& nest, const std::string& stage)
@@ -107,8 +105,7 @@ Expr Translator::convert(const Expr& e) {
     result = map_operands(e, [&](const Expr& operand) { return convert(operand); });
     if (e->op == Op::Read) {
       const Tensor tensor = tensor_of(e);
-      result = checks_.access(buffers_.at({tensor.stage().get(), tensor.output()}),
-                              result->operands, "reads");
+      result = checks_.access(buffers_.at(key_of(tensor)), result->operands, "reads");
     }
     result = wrapping_.protect(result);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/tensor_key.h"
 #include "ir/walk.h"
 #include "schedule/import/access_checks.h"
 #include "schedule/import/wrapping.h"
@@ -13,7 +14,7 @@
 namespace texc::schedule {
 
 /// The buffer that holds each tensor of the graph.
-using BufferTable = std::map<std::pair<const ir::Stage*, int>, ir::BufferPtr>;
+using BufferTable = std::map<ir::TensorKey, ir::BufferPtr>;
 
 /// Fills in one nest from expressions of the tensor graph. Reads become safe loads. The nest keeps
 /// one reduction; each other one is lifted into a nest of its own, with the guards around it.

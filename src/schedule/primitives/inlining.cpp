@@ -41,9 +41,8 @@ bool reads_each_once(const Plan& plan, const Nest& producer, NestId id) {
 /// Whether evaluating `value` is sure to load at exactly `axis`.
 bool always_loads_at(const Expr& value, const Expr& axis) {
   if (value->op == Op::Load) return position(value->operands, axis) >= 0;
-  const bool is_lazy = value->op == Op::Select || value->op == Op::And || value->op == Op::Or;
   constexpr int deepest_search = 8;
-  return !is_lazy && value->depth <= deepest_search &&
+  return !is_choice(value) && value->depth <= deepest_search &&
          std::ranges::any_of(value->operands,
                              [&](const Expr& e) { return always_loads_at(e, axis); });
 }

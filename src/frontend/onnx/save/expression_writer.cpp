@@ -126,10 +126,9 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
     default: break;
   }
 
-  const bool chooses = e->op == Op::Select || e->op == Op::And || e->op == Op::Or;
   std::vector<Value> operands;
   for (const Expr& operand : e->operands) {
-    operands.push_back(evaluate(operand, guarded || (chooses && !operands.empty())));
+    operands.push_back(evaluate(operand, guarded || (is_choice(e) && !operands.empty())));
   }
   if (e->op == Op::Ne && e->operands[0].same_as(e->operands[1]) &&
       is_float(e->operands[0].dtype())) {

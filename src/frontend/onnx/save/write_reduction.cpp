@@ -23,8 +23,7 @@ bool is_of_sizes(const Expr& e) {
 /// The values of `axis` for which the reads that `e` always makes are in range, if one bounds it.
 Interval range_from_reads(const Expr& e, const Expr& axis, ExprSet& seen) {
   if (e->op == Op::Reduce || !e->reads_memory || !seen.insert(e).second) return {};
-  const bool chooses = e->op == Op::Select || e->op == Op::And || e->op == Op::Or;
-  for (std::size_t i = 0; i < (chooses ? 1 : e->operands.size()); ++i) {
+  for (std::size_t i = 0; i < (is_choice(e) ? 1 : e->operands.size()); ++i) {
     const Expr& operand = e->operands[i];
     if (e->op == Op::Read && is_of_sizes(simplify(operand - axis))) {
       return {axis - operand, tensor_of(e).shape()[i] - 1 + axis - operand};
