@@ -1,6 +1,25 @@
 #include "ir/vectors.h"
 
+#include "ir/linear.h"
+#include "texc/maths.h"
+
 namespace texc::ir {
+
+namespace {
+
+/// `count`, if the mask is `lane < count`.
+Expr leading_lanes(const Expr& mask) {
+  if (mask->op != Op::Lt) return {};
+  const Expr& numbers = mask->operands[0];
+  const Expr& count = mask->operands[1];
+  if (numbers->op != Op::Ramp || !is_const(numbers->operands[0], 0) ||
+      !is_const(numbers->operands[1], 1))
+    return {};
+  if (is_const(count)) return make_index(count->value);
+  return count->op == Op::Broadcast ? cast(count->operands[0], Int64) : Expr();
+}
+
+}  // namespace
 
 Expr make_broadcast(const Expr& e, int lanes) {
   if (e->type.lanes == lanes) return e;
@@ -32,6 +51,25 @@ Expr concatenate(std::vector<Expr> vectors) {
     }
   }
   return vectors.front();
+}
+
+std::vector<Expr> lane_offsets(const Expr& load) {
+  const Expr& ramp = load->operands[0];
+  if (ramp->op != Op::Ramp) return {};
+  const bool is_masked = load->operands.size() > 1;
+  // Under a guard's mask some lane runs, but not always under that of a choice.
+  const Expr running = is_masked && !load->needs_guard ? leading_lanes(load->operands[1]) : Expr();
+  if (is_masked && !running.defined()) return {};
+
+  const Linear base = Linear::of(ramp->operands[0]);
+  const Expr& stride = ramp->operands[1];
+  std::vector<Expr> offsets;
+  for (int lane = 0; lane < load->type.lanes; ++lane) {
+    const Linear step = is_masked && lane > 0 ? Linear::atom(stride * minimum(running - 1, lane))
+                                              : Linear::of(stride) * lane;
+    offsets.push_back((base + step).expr());
+  }
+  return offsets;
 }
 
 }  // namespace texc::ir

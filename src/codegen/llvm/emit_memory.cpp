@@ -155,15 +155,12 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
   Value* result = llvm::Constant::getNullValue(type);
   if (mask == nullptr && is_contiguous(e))
     return tagged(b_.CreateAlignedLoad(type, place, align), buffer);
-  if (mask == nullptr) {
-    const Expr& offset = e->operands[0];
+  const std::vector<Expr> offsets = is_contiguous(e) ? std::vector<Expr>() : lane_offsets(e);
+  if (mask == nullptr || !offsets.empty()) {
     for (int lane = 0; lane < e->type.lanes; ++lane) {
-      Value* from = offset->op == Op::Ramp
-                        ? address(buffer, (Linear::of(offset->operands[0]) +
-                                           Linear::of(offset->operands[1]) * lane)
-                                              .expr())
-                        : b_.CreateGEP(element, buffers_.at(buffer.get()),
-                                       b_.CreateExtractElement(place, lane));
+      Value* from = offsets.empty() ? b_.CreateGEP(element, buffers_.at(buffer.get()),
+                                                   b_.CreateExtractElement(place, lane))
+                                    : address(buffer, offsets[lane]);
       result = b_.CreateInsertElement(
           result, tagged(b_.CreateAlignedLoad(element, from, align), buffer), lane);
     }

@@ -2,6 +2,7 @@
 
 #include "ir/interval.h"
 #include "ir/linear.h"
+#include "ir/vectors.h"
 #include "ir/walk.h"
 #include "schedule/lower/passes.h"
 
@@ -18,6 +19,7 @@ class Tile {
   bool read(const Statement& statement) {
     if (const auto* loop = statement.as<For>()) {
       axes_.emplace_back(loop->variable, loop->begin, loop->end);
+      if (loop->kind == LoopKind::Vector) lane_ = loop->variable;
       return is_tile(loop->kind) && read(loop->body);
     }
     if (const auto* guard = statement.as<If>()) {
@@ -26,15 +28,20 @@ class Tile {
     }
     if (const auto* store = statement.as<Store>()) {
       for (const Expr& choice : collect(store->values, Op::Select)) read_padding(choice);
+      for (const Expr& load : collect(store->values, Op::Load)) read_load(load);
       return true;
     }
     return statement.as<Prefetch>() != nullptr;
   }
 
-  Expr whole_condition() const {
+  /// Whether its vectors are made by a transposition, which takes several unrolled steps.
+  bool transposes() const { return transposes_; }
+
+  Expr whole_condition(bool but_for_lanes = false) const {
     Simplifier simplifier;
     std::vector<Expr> conditions;
     for (const Expr& edge : edges_) {
+      if (but_for_lanes && uses(edge, lane_)) continue;
       const std::optional<Linear> slack = slack_of(edge);
       if (!slack || edge->reads_memory || edge->needs_guard) continue;
       const Expr least = interval_of(slack->expr(), axes_, simplifier).lowest;
@@ -44,12 +51,25 @@ class Tile {
       if (is_const(simplifier(condition), 0)) continue;
       if (position(conditions, condition) < 0) conditions.push_back(condition);
     }
-    return conjunction(conditions);
+    return simplify(conjunction(conditions));
   }
 
  private:
   bool read(const Block& block) {
     return std::ranges::all_of(block, [&](const Statement& statement) { return read(statement); });
+  }
+
+  void read_load(const Expr& load) {
+    if (!lane_.defined() || load->needs_guard) return;
+    const Expr& offset = load->operands.front();
+    const std::optional<Linear> across = stride_of(offset, lane_);
+    const int side = transposition_side(load.dtype());
+    const auto runs_along = [&](const Axis& axis) {
+      const std::optional<Linear> along = stride_of(offset, axis);
+      return along && is_const(along->expr(), 1) && axis.hi()->value >= side;
+    };
+    transposes_ |= across && (!across->is_constant() || across->constant > side) &&
+                   std::ranges::any_of(axes_, runs_along);
   }
 
   /// A select with guarded reads on one side only is padding, and mostly takes that side.
@@ -68,20 +88,35 @@ class Tile {
 
   std::vector<Axis> axes_;
   std::vector<Expr> edges_;
+  Expr lane_;
+  bool transposes_ = false;
 };
 
-/// Edges are rare, so their code is kept small. Only accumulators need their loops unrolled.
+/// Edges are rare, so their code is kept small. Only accumulators need their loops unrolled, and
+/// beside those only a loop that has an edge of its own is not worth it.
 Block edge_version(const Statement& tile) {
   Block block = block_of(tile);
-  const auto is_register = [](const Expr& load) {
-    return buffer_of(load)->kind == Buffer::Kind::Register;
-  };
-  if (std::ranges::any_of(collect(expressions_in(block), Op::Load), is_register)) return block;
-  for_each_statement(block, [](Statement& statement) {
-    if (auto* loop = statement.as<For>(); loop != nullptr && loop->kind == LoopKind::Unrolled)
+  std::vector<Expr> registers = collect(expressions_in(block), Op::Load);
+  std::erase_if(registers,
+                [](const Expr& load) { return buffer_of(load)->kind != Buffer::Kind::Register; });
+  for_each_statement(block, [&](Statement& statement) {
+    auto* loop = statement.as<For>();
+    if (loop == nullptr || loop->kind != LoopKind::Unrolled) return;
+    const auto moves = [&](const Expr& load) { return uses(load, loop->variable); };
+    const bool has_edge = loop->body.size() == 1 && loop->body.front().as<If>() != nullptr;
+    if (registers.empty() || (has_edge && std::ranges::none_of(registers, moves)))
       loop->kind = LoopKind::Serial;
   });
   return block;
+}
+
+/// Without its transposition a tile is several times slower, so one that lacks only lanes keeps it.
+Block edge_versions(const Statement& statement, const Tile& tile) {
+  if (!tile.transposes()) return edge_version(statement);
+  const Expr has_all_steps = tile.whole_condition(/*but_for_lanes=*/true);
+  if (is_const(has_all_steps, 1)) return block_of(statement);
+  if (has_all_steps.same_as(tile.whole_condition())) return edge_version(statement);
+  return block_of(If{has_all_steps, If::Kind::Edge, block_of(statement), edge_version(statement)});
 }
 
 bool is_version_branch(const Statement& statement) {
@@ -133,9 +168,9 @@ Expr without_quotient(const Expr& condition) {
 void split_tiles(Block& block) {
   for (Statement& statement : block) {
     if (Tile tile; statement.as<For>() != nullptr && tile.read(statement)) {
-      const Expr whole = simplify(tile.whole_condition());
+      const Expr whole = tile.whole_condition();
       if (!is_const(whole))
-        statement = If{whole, If::Kind::Edge, block_of(statement), edge_version(statement)};
+        statement = If{whole, If::Kind::Edge, block_of(statement), edge_versions(statement, tile)};
     } else {
       for_each_block(statement, split_tiles);
       unswitch(statement);

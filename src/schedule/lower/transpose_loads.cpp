@@ -32,13 +32,12 @@ Expr contiguous(const Expr& load, const Linear& offset, int lanes) {
 /// side.
 std::vector<Expr> transposed(const Expr& first, int side) {
   const int lanes = first->type.lanes;
-  const Linear base = Linear::of(first->operands[0]->operands[0]);
-  const Linear stride = Linear::of(first->operands[0]->operands[1]);
+  const std::vector<Expr> rows = lane_offsets(first);
   std::vector<Expr> vectors;
   for (int row = 0; row < side; ++row) {
     std::vector<Expr> blocks;
     for (int lane = row; lane < lanes; lane += side)
-      blocks.push_back(contiguous(first, base + stride * lane, side));
+      blocks.push_back(contiguous(first, Linear::of(rows[lane]), side));
     vectors.push_back(concatenate(std::move(blocks)));
   }
   const auto interleave = [&](const Expr& a, const Expr& b, int half) {
@@ -105,8 +104,8 @@ void transpose_run(Block run, Block& out) {
   }
   ExprSet candidates;
   for (const Expr& load : collect(values, Op::Load)) {
-    if (is_strided(load) && load->operands.size() == 1 && !load->needs_guard &&
-        !written.contains(buffer_of(load).get()))
+    if (is_strided(load) && !load->needs_guard && !written.contains(buffer_of(load).get()) &&
+        (load->operands.size() == 1 || !lane_offsets(load).empty()))
       candidates.insert(load);
   }
 
@@ -119,7 +118,9 @@ void transpose_run(Block run, Block& out) {
     std::vector<Expr> columns;
     for (int i = 0; i < side && side <= e->type.lanes; ++i) {
       const Expr base = (Linear::of(ramp->operands[0]) + i).expr();
-      const Expr column = with_operands(e, {with_operands(ramp, {base, ramp->operands[1]})});
+      std::vector<Expr> operands = e->operands;
+      operands[0] = with_operands(ramp, {base, ramp->operands[1]});
+      const Expr column = with_operands(e, std::move(operands));
       if (candidates.contains(column)) columns.push_back(column);
     }
     if (std::ssize(columns) < side) return picked(e);

@@ -237,13 +237,31 @@ class LoopVectorizer {
   std::vector<Expr> guards_;  ///< Those around the statement that tell lanes apart.
 };
 
+bool only_stores(const If& guard) {
+  const auto is_store = [](const Statement& s) { return s.as<Store>() != nullptr; };
+  return guard.otherwise.empty() && std::ranges::all_of(guard.body, is_store);
+}
+
+/// The unrolled steps of a tile have the same guard. Under one, they share their loads.
+void append_under_one_guard(Block& block, Statement statement) {
+  auto* last = block.empty() ? nullptr : block.back().as<If>();
+  auto* next = statement.as<If>();
+  if (last != nullptr && next != nullptr && last->condition.same_as(next->condition) &&
+      !last->condition->reads_memory && only_stores(*last) && only_stores(*next)) {
+    append(last->body, std::move(next->body));
+  } else {
+    block.push_back(std::move(statement));
+  }
+}
+
 }  // namespace
 
 void vectorize_loops(Block& block) {
   Block out;
   for (Statement& statement : block) {
     if (const auto* loop = statement.as<For>(); loop != nullptr && loop->kind == LoopKind::Vector) {
-      append(out, LoopVectorizer(*loop).vectorize(loop->body, {}, {}));
+      for (Statement& step : LoopVectorizer(*loop).vectorize(loop->body, {}, {}))
+        append_under_one_guard(out, std::move(step));
     } else {
       for_each_block(statement, vectorize_loops);
       out.push_back(std::move(statement));
