@@ -13,6 +13,8 @@
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
 #include <llvm/Target/TargetMachine.h>
@@ -49,6 +51,17 @@ void cut_long_blocks(Function& function) {
     if (length <= longest_block) continue;
     // The back end would join the pieces again, unless their addresses are taken.
     for (Instruction* cut : reverse(cuts)) BlockAddress::get(block.splitBasicBlock(cut));
+  }
+}
+
+/// Loop strength reduction weighs each constant offset against all the others, slowly. Where a
+/// pointer has many, it is shown the pointer alone.
+void hide_offsets(Function& function) {
+  constexpr unsigned most_offsets = 12;
+  for (Instruction& pointer : make_early_inc_range(instructions(function))) {
+    if (!isa<GetElementPtrInst>(pointer) || !pointer.hasNUsesOrMore(most_offsets + 1)) continue;
+    auto* hidden = new FreezeInst(&pointer, "", std::next(pointer.getIterator()));
+    pointer.replaceUsesWithIf(hidden, [&](const Use& use) { return use.getUser() != hidden; });
   }
 }
 
@@ -89,6 +102,7 @@ void optimize(Module& module, TargetMachine& machine) {
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     passes.run(function, functions);
+    hide_offsets(function);
     cut_long_blocks(function);
   }
 }
