@@ -97,7 +97,8 @@ void optimize(Module& module, TargetMachine& machine) {
   passes.addPass(SROAPass(SROAOptions::PreserveCFG));
   passes.addPass(EarlyCSEPass());
   passes.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()), /*UseMemorySSA=*/true));
-  passes.addPass(EarlyCSEPass());
+  // Only so does it share a load among the guarded rows of an edge.
+  passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
   passes.addPass(SimplifyCFGPass());
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
