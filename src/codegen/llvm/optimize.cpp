@@ -13,7 +13,6 @@
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
@@ -54,14 +53,20 @@ void cut_long_blocks(Function& function) {
   }
 }
 
-/// Loop strength reduction weighs each constant offset against all the others, slowly. Where a
-/// pointer has many, it is shown the pointer alone.
-void hide_offsets(Function& function) {
-  constexpr unsigned most_offsets = 12;
-  for (Instruction& pointer : make_early_inc_range(instructions(function))) {
-    if (!isa<GetElementPtrInst>(pointer) || !pointer.hasNUsesOrMore(most_offsets + 1)) continue;
-    auto* hidden = new FreezeInst(&pointer, "", std::next(pointer.getIterator()));
-    pointer.replaceUsesWithIf(hidden, [&](const Use& use) { return use.getUser() != hidden; });
+/// Loop strength reduction saves an instruction or two a step, and takes time by the square of a
+/// loop's addresses. So it is shown the counters of short, straight loops alone.
+void hide_counters(const LoopInfo& loops) {
+  constexpr int most_accesses = 32;
+  const auto accesses = [](const Instruction& step) { return step.mayReadOrWriteMemory(); };
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    BasicBlock& head = *loop->getHeader();
+    const bool is_short = loop->getNumBlocks() == 1 && count_if(head, accesses) <= most_accesses;
+    if (is_short || !loop->isInnermost()) continue;
+    for (PHINode& counter : head.phis()) {
+      if (!counter.getType()->isIntegerTy(64)) continue;
+      auto* hidden = new FreezeInst(&counter, "", head.getFirstInsertionPt());
+      counter.replaceUsesWithIf(hidden, [&](const Use& use) { return use.getUser() != hidden; });
+    }
   }
 }
 
@@ -103,7 +108,7 @@ void optimize(Module& module, TargetMachine& machine) {
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
     passes.run(function, functions);
-    hide_offsets(function);
+    hide_counters(functions.getResult<LoopAnalysis>(function));
     cut_long_blocks(function);
   }
 }
