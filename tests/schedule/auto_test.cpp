@@ -112,6 +112,23 @@ TEST(AutoSchedule, AttentionNeverStoresAllItsScores) {
   EXPECT_EQ(loops.find("8192, 8192"), std::string::npos) << loops;
 }
 
+TEST(AutoSchedule, FetchesALargeOperandAheadOfItsPacking) {
+  const auto fetches = [&](std::int64_t side) {
+    const Sizes sizes{{"n", 96}, {"l", side}, {"m", side}};
+    return mentions(shown(workload("matmul"), {.sizes = sizes}, Form::Ir), {"prefetch B["});
+  };
+  EXPECT_TRUE(fetches(4096));
+  EXPECT_FALSE(fetches(128));
+}
+
+TEST(AutoSchedule, TransposesAtRaggedEdges) {
+  for (const Sizes& sizes : {Sizes{{"batch", 1}, {"n", 8}, {"m", 203}, {"l", 42}},
+                             Sizes{{"batch", 2}, {"n", 37}, {"m", 57}, {"l", 71}}}) {
+    for (const bool dynamic : {false, true})
+      EXPECT_TRUE(matches_interpreter(workload("batch_matmul_nt"), sizes, {.dynamic = dynamic}));
+  }
+}
+
 TEST(AutoSchedule, AnyBodyWithReuseGetsARegisterTile) {
   const std::string min_plus = R"(
 placeholder A: float32[n, n]

@@ -77,6 +77,9 @@ const std::vector<Case> cases{
      "split C.i 2; specialize m < {0} {{; compute_inline P; }}; split C.j {0}; vectorize "
      "C.j_inner"},
     {"prefetch", pipeline, "split C.k {0}; prefetch B C.k_outer 2; prefetch A P.i {0}"},
+    {"prefetch_for_a_copy", pipeline,
+     "split C.j 64; split C.k {0}; split C.i 4; reorder C j_outer k_outer i_outer i_inner j_inner "
+     "k_inner; cache_read B C; compute_at B_cache C.k_outer; prefetch B C.k_outer 1"},
     {"ordered_vectorize", ordered,
      "split C.k {0}; vectorize C.k_inner; split low.k {0}; vectorize low.k_inner"},
     {"ordered_parallel", ordered,

@@ -38,6 +38,8 @@ constexpr double usual_task_columns = 64;
 /// several rounds, it serves this many panels before the next takes its place.
 constexpr double row_block_share = 0.55;
 constexpr int panels_in_rounds = 4;
+/// Panels whose source is fetched ahead take this much, so that both stay in L2 beside the rows.
+constexpr double fetched_bytes = 128 << 10;
 /// What it costs to fetch a panel, in tiles of rows, and to fetch a block of rows, in panels.
 constexpr double tiles_per_fetched_panel = 2;
 constexpr double panels_per_fetched_block = 0.05;
@@ -162,6 +164,14 @@ class ReductionTiler {
     }
   }
 
+  /// Whether packing would wait long for an operand from beyond the L2 cache.
+  bool fetches_ahead() const {
+    return tile_.packed.size() == 1 && space_.may_fork && depth_.size() == 1 &&
+           columns_.size() == 1 && tiles_of(rows_) > 1 &&
+           extent_of(batch_) * extent_of(columns_) * extent_of(depth_) * element_bytes() >
+               static_cast<double>(draft_.target().l2_bytes);
+  }
+
   /// Each panel passes over a block of rows that stays in L2, while the next one is fetched. Tasks
   /// get smaller than that only to share out evenly.
   void choose_tasks_by_panel(double threads) {
@@ -211,8 +221,9 @@ class ReductionTiler {
 
     if (streams_weights(draft_, tile_)) return choose_tasks_by_panel(threads);
     const double panel_bytes = tile_size(columns_) * steps_ * element_bytes();
+    const double room = static_cast<double>(target.l2_bytes) / 2;
     const double most_columns =
-        std::max(static_cast<double>(target.l2_bytes) / 2 / panel_bytes, 1.0);
+        std::max((fetches_ahead() ? std::min(room / 2, fetched_bytes) : room) / panel_bytes, 1.0);
     const auto is_fixed = [&](std::size_t d) { return profile_.dimensions[d].is_fixed; };
     tiling_.choose_blocks(profile_, batch_, 1);
     if (!std::ranges::all_of(pure, is_fixed)) {
@@ -343,7 +354,14 @@ class ReductionTiler {
     }
     draft_.explain("{} is packed into panels that the tile reads straight through.",
                    buffer_of(read.load)->name);
-    pack(draft_, space_, {read.load, column.axis, tiling_.cuts[*tiling_.vector].tile, site});
+    const NestId copy =
+        pack(draft_, space_, {read.load, column.axis, tiling_.cuts[*tiling_.vector].tile, site});
+    const std::vector<Expr>& sources = draft_.plan().loads(copy);
+    if (block.empty() || site != block || !fetches_ahead() || sources.size() != 1 ||
+        sources.front()->needs_guard)
+      return;
+    draft_.explain("What is packed next is fetched while these panels are in use.");
+    draft_.add("prefetch {} {} 1", buffer_of(sources.front())->name, site);
   }
 
   /// A row operand is read an element at a time, which is slow only if each is on a far cache line.

@@ -77,10 +77,61 @@ Expr steps_run(const LoopNest& loops, std::size_t position, std::size_t known) {
   return end;
 }
 
-/// If a step of the loop at `position` reads one long run of memory, and takes a fixed number of
-/// steps of the loops down to `innermost`, what each of those asks for of a later step's run. A
-/// burst of requests would stall the core as the loads themselves do.
-std::optional<Block> spread_prefetch(const Expr& load, const LoopNest& loops, std::size_t position,
+/// What a step reads of a buffer.
+struct Read {
+  Expr load;
+  std::vector<Axis> variables;  ///< Those that change within the step.
+  bool is_own;
+};
+
+/// The reads of the nest itself, and of those that are computed at this loop.
+std::vector<Read> reads_of(const BufferPtr& buffer, const LoopNest& loops, std::size_t position,
+                           const StorageMap& storage) {
+  std::vector<Read> reads;
+  const auto add = [&](const LoopNest& reader, std::size_t depth) {
+    for (const Expr& load : collect(reader.definition.expressions(), Op::Load)) {
+      if (buffer_of(load) == buffer)
+        reads.push_back({storage.place(load), reader.variables_inside(depth), &reader == &loops});
+    }
+  };
+  add(loops, position + 1);
+  for (const LoopNest* guest : loops.levels[position].guests) add(*guest, 0);
+  return reads;
+}
+
+/// Runs of contiguous elements, one for each step along a dimension.
+struct Runs {
+  std::vector<Expr> start;
+  std::int64_t length = 1;
+  std::int64_t count = 1;
+  std::size_t across = 0;
+};
+
+std::optional<Runs> runs_of(const Read& read) {
+  Simplifier simplifier;
+  Runs runs;
+  for (const Expr& index : read.load->operands) {
+    const Interval range = interval_of(index, read.variables, simplifier);
+    if (!range.bounded() || index->reads_memory) return std::nullopt;
+    const Expr span = simplifier(range.highest - range.lowest + 1);
+    if (!is_const(span) || span->value < 1 || span->value > most_spread_steps / runs.length)
+      return std::nullopt;
+    const std::size_t d = runs.start.size();
+    if (runs.length > 1 && !span.same_as(buffer_of(read.load)->shape[d])) {
+      if (runs.count > 1) return std::nullopt;
+      runs.count = std::exchange(runs.length, 1);
+      runs.across = d - 1;
+    }
+    runs.length *= span->value;
+    runs.start.push_back(range.lowest);
+  }
+  return runs;
+}
+
+/// If a step of the loop at `position` reads much, and takes a fixed number of steps of the loops
+/// down to `innermost`, what each of those asks for of a later step's reads. A burst of requests
+/// would stall the core as the loads themselves do.
+std::optional<Block> spread_prefetch(const Read& read, const LoopNest& loops, std::size_t position,
                                      std::int64_t distance, std::size_t innermost) {
   Expr progress = make_index(0);
   Expr steps_taken = make_index(1);
@@ -95,32 +146,28 @@ std::optional<Block> spread_prefetch(const Expr& load, const LoopNest& loops, st
     steps *= std::max<std::int64_t>(step.hi()->value, 1);
   }
 
-  Simplifier simplifier;
-  const std::vector<Axis> variables = loops.variables_inside(position + 1);
-  std::vector<Expr> start;
-  std::int64_t run = 1;
-  for (const Expr& index : load->operands) {
-    const Interval range = interval_of(index, variables, simplifier);
-    if (!range.bounded() || index->reads_memory) return std::nullopt;
-    const Expr span = simplifier(range.highest - range.lowest + 1);
-    if (!is_const(span) || (run > 1 && !span.same_as(buffer_of(load)->shape[start.size()])))
-      return std::nullopt;
-    run *= span->value;
-    start.push_back(range.lowest);
-  }
-  const std::int64_t line = cache_line / static_cast<std::int64_t>(size_of(load.dtype()));
-  const std::int64_t share = ceil_div(run, steps);
-  if (steps == 1 || run <= most_unrolled_lines * line || share > most_unrolled_lines * line)
+  const std::optional<Runs> runs = runs_of(read);
+  if (!runs) return std::nullopt;
+  const std::int64_t line = cache_line / static_cast<std::int64_t>(size_of(read.load.dtype()));
+  const std::int64_t elements = runs->count * runs->length;
+  const std::int64_t share = ceil_div(elements, steps);
+  if (steps == 1 || elements <= most_unrolled_lines * line || share > most_unrolled_lines * line)
     return std::nullopt;
 
   const Expr stride =
-      simplifier(minimum(floordiv(run - 1, maximum(steps_taken, 1)) + 1, round_up(share, line)));
-  start = Substituter(later_step(loops, position, distance))(start);
+      simplify(minimum(floordiv(elements - 1, maximum(steps_taken, 1)) + 1, round_up(share, line)));
+  const std::vector<Expr> start = Substituter(later_step(loops, position, distance))(runs->start);
   Block block;
   for (std::int64_t offset = 0; offset < share; offset += line) {
     std::vector<Expr> place = start;
-    place.back() = place.back() + progress * stride + offset;
-    block.emplace_back(Prefetch{make_load(buffer_of(load), place)});
+    Expr along = progress * stride + offset;
+    if (runs->count > 1) {
+      const std::vector<Expr> operands{along, make_index(runs->length)};
+      place[runs->across] = place[runs->across] + make(Op::FloorDiv, Int64, operands, natural);
+      along = make(Op::Mod, Int64, operands, natural);
+    }
+    place.back() = place.back() + along;
+    block.emplace_back(Prefetch{make_load(buffer_of(read.load), place)});
   }
   return block;
 }
@@ -137,14 +184,12 @@ Block build_prefetches(const LoopNest& loops, std::size_t position, const Storag
     const Axis& step = loops.levels[at].range;
     for (const auto& [buffer, distance] : all[at].prefetches) {
       if (!storage.is_whole(buffer)) continue;
-      for (const Expr& read : collect(loops.definition.expressions(), Op::Load)) {
-        if (buffer_of(read) != buffer) continue;
-        const Expr load = storage.place(read);
-        if (std::optional<Block> spread = spread_prefetch(load, loops, at, distance, innermost)) {
+      for (const Read& read : reads_of(buffer, loops, at, storage)) {
+        if (std::optional<Block> spread = spread_prefetch(read, loops, at, distance, innermost)) {
           if (position == innermost) append(block, std::move(*spread));
-        } else if (at == position) {
-          append(block, prefetch_box(substitute(load, {{step, step + distance}}),
-                                     loops.variables_inside(position + 1)));
+        } else if (at == position && read.is_own) {
+          append(block,
+                 prefetch_box(substitute(read.load, {{step, step + distance}}), read.variables));
         }
       }
     }

@@ -133,7 +133,12 @@ Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
 LoopNests infer_regions(const Plan& plan) {
   LoopNests loops;
   for (const NestId id : std::views::reverse(plan.order())) {
-    loops.try_emplace(id, plan[id], region_of(plan, loops, id));
+    const LoopNest& nest =
+        loops.try_emplace(id, plan[id], region_of(plan, loops, id)).first->second;
+    if (const std::optional<Site>& site = plan[id].site) {
+      const std::size_t position = plan[site->nest].loop_of(site->axis).value();
+      loops.at(site->nest).levels[position].guests.push_back(&nest);
+    }
   }
   return loops;
 }

@@ -24,8 +24,9 @@ struct Region {
 struct LoopNest {
   struct Level {
     Axis range{{}, {}, {}};
-    std::vector<ir::Let> before = {};  ///< Bounds that are read from memory.
-    std::vector<ir::Let> inside = {};  ///< The parts of a fused loop.
+    std::vector<ir::Let> before = {};          ///< Bounds that are read from memory.
+    std::vector<ir::Let> inside = {};          ///< The parts of a fused loop.
+    std::vector<const LoopNest*> guests = {};  ///< The nests whose site this is.
   };
 
   struct Guard {

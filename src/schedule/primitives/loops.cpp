@@ -215,7 +215,14 @@ void prefetch(const Directive& directive, Plan& plan) {
     const auto is_data = [](const Expr& index) { return index->reads_memory; };
     return buffer_of(load) == buffer && std::ranges::none_of(load->operands, is_data);
   };
-  if (std::ranges::none_of(plan.loads(at.nest), is_predictable)) {
+  const auto reads_in_loop = [&](NestId reader) {
+    const std::optional<Site>& site = plan[reader].site;
+    const bool is_guest =
+        site && site->nest == at.nest && site->axis.same_as(plan[at.nest].loops[at.position].axis);
+    return (reader == at.nest || is_guest) &&
+           std::ranges::any_of(plan.loads(reader), is_predictable);
+  };
+  if (!reads_in_loop(at.nest) && std::ranges::none_of(plan.readers(buffer), reads_in_loop)) {
     fail("cannot prefetch {}: {} does not read it at indices that are known ahead", buffer->name,
          plan[at.nest].name);
   }
