@@ -129,6 +129,14 @@ TEST(AutoSchedule, TransposesAtRaggedEdges) {
   }
 }
 
+TEST(AutoSchedule, ScansSeveralRowsSideBySide) {
+  const std::string text =
+      "placeholder X: int32[n, m]\nscan Y[i: n, j: m] = sum(X[i, j], axis=j)\noutput Y";
+  EXPECT_TRUE(mentions(shown(text, {}, Form::Schedule), {"unroll Y.i_", "unroll Y.j_"}));
+  for (const bool dynamic : {false, true})
+    EXPECT_TRUE(matches_interpreter(text, {{"n", 7}, {"m", 29}}, {.dynamic = dynamic}));
+}
+
 TEST(AutoSchedule, AnyBodyWithReuseGetsARegisterTile) {
   const std::string min_plus = R"(
 placeholder A: float32[n, n]

@@ -19,6 +19,10 @@ constexpr int max_paired_instructions = 48;
 /// A transposition writes a few rows for this many elements, then the next few. The lines that it
 /// has read in part stay in the cache meanwhile, and each row is a stream that the CPU prefetches.
 constexpr double transposed_run = 512;
+/// A scan's tile. More rows would compete for the sets of the L1 cache.
+constexpr std::int64_t scanned_rows = 4;
+constexpr std::int64_t longest_scanned_run = 16;
+constexpr int max_scan_instructions = 200;
 
 /// The dimension along which most strided reads are contiguous, if any are.
 std::optional<std::size_t> transposed_dimension(const Profile& profile, std::size_t v) {
@@ -31,6 +35,30 @@ std::optional<std::size_t> transposed_dimension(const Profile& profile, std::siz
   return std::nullopt;
 }
 
+/// Each step of a scan waits for the one before, and longer if that went through memory. So runs of
+/// steps are unrolled, in several rows side by side.
+void tile_scan_along_rows(Draft& draft, const Workspace& space, const Profile& profile,
+                          const std::vector<std::size_t>& pure, int instructions) {
+  const Nest& nest = draft.plan()[space.nest];
+  Tiling tiling(profile);
+  const auto scanned = std::ranges::find(profile.dimensions, Role::Ordered, &Dimension::role);
+  const auto along = static_cast<std::size_t>(scanned - profile.dimensions.begin());
+  std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != along; });
+  const std::int64_t steps = std::max(max_scan_instructions / instructions, 1);
+  const std::int64_t rows =
+      pure.empty() ? 1 : std::min({scanned_rows, steps, profile.dimensions[pure.back()].extent});
+  if (!pure.empty()) tiling.cuts[pure.back()].tile = rows;
+  tiling.cuts[along].tile = std::min({steps / rows, longest_scanned_run, scanned->extent});
+
+  const double cycles_per_tile = static_cast<double>(scanned->extent * rows) * instructions;
+  tiling.is_parallel = space.may_fork && profile.points() * instructions > least_parallel_cycles;
+  if (tiling.is_parallel)
+    tiling.choose_blocks(profile, pure, least_parallel_cycles / 2 / cycles_per_tile);
+  draft.explain("{} takes {} steps at a time, in each of {} rows.", nest.name,
+                tiling.cuts[along].tile, rows);
+  write_tiling(draft, space.nest, profile, tiling);
+}
+
 }  // namespace
 
 void tile_map(Draft& draft, const Workspace& space) {
@@ -41,9 +69,11 @@ void tile_map(Draft& draft, const Workspace& space) {
   for (const std::size_t d : tiling.order) {
     if (profile.is_pure(d) && !profile.is_trivial(d)) pure.push_back(d);
   }
+  const int instructions = profile.operations + static_cast<int>(profile.reads.size()) + 1;
+  if (nest.scan_axis && (pure.empty() || profile.write.steps[pure.back()] != Step::Next))
+    return tile_scan_along_rows(draft, space, profile, pure, instructions);
   if (pure.empty()) return;
 
-  const int instructions = profile.operations + static_cast<int>(profile.reads.size()) + 1;
   std::size_t v = pure.back();
   // A row of a few elements, such as a pixel's channels, is unrolled, and the vector runs across
   // rows.

@@ -76,6 +76,7 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
     const Dimension& dimension = profile.dimensions[d];
     const auto [tile, block] = tiling.cuts[d];
     const bool is_pure = dimension.role == Role::Pure;
+    const bool reduces = dimension.role == Role::Reduce;
     const std::string stem =
         dimension.loops.size() > 1 ? join(dimension.loops, "_") : name_of(dimension.axis);
     std::string loop = draft.fuse(id, dimension.loops, stem);
@@ -92,7 +93,7 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
       continue;
     }
     std::vector<std::string>& blocks = is_pure ? tasks : rounds;
-    std::vector<std::string>& within = dimension.role == Role::Reduce ? steps : tiles;
+    std::vector<std::string>& within = reduces ? steps : tiles;
     const char* block_name = is_pure ? "_block" : "_round";
     const bool is_one_tile = block == tile && !stays_inside;
     if (block > 0 && !is_one_tile) peel(blocks, block, block_name, "_in");
@@ -107,8 +108,8 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
          is_vector && !is_several ? "_lane" : "_unrolled");
     if (d == tiling.leading && !is_one_tile) std::ranges::rotate(tiles, tiles.end() - 1);
     if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
-    (is_vector ? vector : is_pure ? unrolled : steps).push_back(loop);
-    if (!is_vector && !is_pure) unrolled_steps.push_back(loop);
+    (is_vector ? vector : reduces ? steps : unrolled).push_back(loop);
+    if (!is_vector && reduces) unrolled_steps.push_back(loop);
   }
 
   std::vector<std::string> all;
