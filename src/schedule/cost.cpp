@@ -13,7 +13,9 @@ namespace {
 constexpr int division_cost = 6;
 constexpr int polynomial_cost = 20;
 
-int cost_of(const Expr& e) {
+}  // namespace
+
+int own_instructions(const Expr& e) {
   if (e->operands.empty() || e->is_index || e->op == Op::Opaque) return e->op == Op::Load ? 1 : 0;
   if ((e->op == Op::Min || e->op == Op::Max) && is_float(e.dtype()))
     return 2;  // NaN needs a blend.
@@ -23,11 +25,9 @@ int cost_of(const Expr& e) {
   return math_function(e) <= MathFunction::Rsqrt ? 2 * division_cost : polynomial_cost;
 }
 
-}  // namespace
-
 int instruction_count(const std::vector<Expr>& values) {
   int count = 0;
-  visit(values, [&](const Expr& e) { count += cost_of(e); });
+  visit(values, [&](const Expr& e) { count += own_instructions(e); });
   return count;
 }
 

@@ -1,6 +1,7 @@
 #include "schedule/auto/profile.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ir/interval.h"
 #include "ir/linear.h"
@@ -214,6 +215,23 @@ Access describe(Draft& draft, NestId id, const Expr& load, const Expr& offset,
   return access;
 }
 
+std::vector<SharedWork> shared_work_in(const std::vector<Expr>& body, const Nest& nest,
+                                       const Profile& profile) {
+  std::map<std::vector<bool>, int> counts;
+  visit(body, [&](const Expr& e) {
+    if (e->op == Op::Load || own_instructions(e) == 0 || uses_any(e, nest.combiner->earlier))
+      return;
+    std::vector<bool> moves;
+    for (std::size_t d = 0; d < profile.dimensions.size(); ++d)
+      moves.push_back(profile.is_trivial(d) || uses(e, profile.dimensions[d].axis));
+    if (std::ranges::count(moves, false) > 0) counts[moves] += own_instructions(e);
+  });
+  std::vector<SharedWork> work;
+  work.reserve(counts.size());
+  for (const auto& [moves, count] : counts) work.push_back({moves, count});
+  return work;
+}
+
 }  // namespace
 
 Workspace Workspace::whole(const Plan& plan, NestId id) {
@@ -275,6 +293,7 @@ Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
   std::ranges::transform(body, body.begin(), Rewriter(fuse_multiply_add));
   operations =
       std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);
+  if (nest.combiner) shared_work = shared_work_in(body, nest, *this);
 }
 
 }  // namespace texc::schedule

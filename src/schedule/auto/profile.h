@@ -63,12 +63,19 @@ struct Access {
   bool moves(std::size_t d) const { return steps[d] != Step::Same; }
 };
 
+/// Arithmetic that some dimensions do not change, such as the conversion of one operand.
+struct SharedWork {
+  std::vector<bool> moves;  ///< For each dimension.
+  int operations;
+};
+
 struct Profile {
   std::vector<Dimension> dimensions;  ///< The pure ones first, in the order of their loops.
   std::vector<Access> reads;          ///< Those of the innermost loop, so not an epilogue's.
   Access write;
-  int lanes;       ///< Elements in a hardware vector.
-  int operations;  ///< Vector instructions in each step, loads aside.
+  int lanes;                            ///< Elements in a hardware vector.
+  int operations;                       ///< Vector instructions in each step, loads aside.
+  std::vector<SharedWork> shared_work;  ///< The part of those that a tile's steps may share.
 
   /// With `merge`, adjacent loops become one dimension wherever they can.
   Profile(Draft& draft, const Workspace& space, bool merge);

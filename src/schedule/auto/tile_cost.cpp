@@ -241,6 +241,16 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
   return traffic;
 }
 
+double TileCost::operations_of(const Tiling& tiling, double vectors) const {
+  double operations = vectors * profile_.operations;
+  for (const SharedWork& work : profile_.shared_work) {
+    const double count = copies(profile_, tiling, [&](std::size_t d) { return work.moves[d]; });
+    const int broadcasts = vector_ && !work.moves[*vector_] ? 1 : 0;
+    operations += count * (work.operations + broadcasts) - vectors * work.operations;
+  }
+  return operations;
+}
+
 /// Each dimension with a tail adds a version of the tile, and separate vectors each have their own.
 double TileCost::code_size(const Tiling& tiling, double operations) const {
   double versions = 1;
@@ -262,7 +272,7 @@ std::optional<TileCost::Estimate> TileCost::operator()(const Tiling& tiling) con
   if (!traffic) return std::nullopt;
 
   const double vectors = copies(profile_, tiling, [](std::size_t) { return true; });
-  const double operations = vectors * profile_.operations;
+  const double operations = operations_of(tiling, vectors);
   const double temporaries = std::min(profile_.operations, 4) + (target_.has_fma ? 0 : 1);
   const double registers = vectors * registers_per_vector_ + traffic->held + temporaries;
   if (vectors > 1 && (registers > target_.vector_registers || operations > max_tile_instructions))
