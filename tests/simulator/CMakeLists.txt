@@ -6,7 +6,10 @@ set_target_properties(texc_simulator PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(texc_simulator PRIVATE library PUBLIC ..)
 target_link_libraries(texc_simulator PRIVATE texc_settings Threads::Threads)
-target_link_options(texc_simulator PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+target_link_options(texc_simulator PRIVATE LINKER:-z,nodelete)
+if(NOT TEXC_SANITIZE) # Their functions come from the program that loads it.
+  target_link_options(texc_simulator PRIVATE LINKER:--no-undefined)
+endif()
 
 # Thousands of programs run on it, so it is optimised in every build, with vector loops over lanes.
 target_compile_options(texc_simulator PRIVATE -O2 -ftree-vectorize -ffp-contract=off -fno-math-errno)
