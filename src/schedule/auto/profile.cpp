@@ -46,9 +46,19 @@ bool runs_as_one(const Expr& offset, const Expr& outer, const Dimension& inner) 
   return stride_of(simplify(joined), fused).has_value();
 }
 
+bool is_from_data(const Axis& axis) {
+  const auto reads = [](const Expr& bound) { return bound->reads_memory || bound->needs_guard; };
+  return reads(axis.lo()) || reads(axis.hi());
+}
+
+bool comes_before(const Axis& first, const Axis& second, const std::vector<Axis>& axes) {
+  const std::vector<Expr> all(axes.begin(), axes.end());
+  return position(all, first) >= 0 && position(all, first) < position(all, second);
+}
+
 /// The extent of a reduce axis over all steps of the nest, unless its range comes from data.
 Expr widest_extent(const Nest& nest, const Axis& axis) {
-  if (axis.lo()->reads_memory || axis.hi()->reads_memory || nest.is_unbounded()) return {};
+  if (is_from_data(axis) || nest.is_unbounded()) return {};
   std::vector<Axis> all = nest.axes;
   all.insert(all.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
   Simplifier simplifier;
@@ -63,6 +73,8 @@ std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
     const Expr extent = block > 0 ? make_index(block) : simplify(axis.hi() - axis.lo());
     // A tile of a pure axis can run over the hull of a range that uses it, if that is known.
     const auto is_set_by_it = [&](const Axis& other) {
+      // A range is read from data only where the reduce axes before it have a step.
+      if (is_from_data(other) && comes_before(axis, other, nest.reduce_axes)) return true;
       return (uses(other.lo(), axis) || uses(other.hi(), axis)) &&
              (role != Role::Pure || !widest_extent(nest, other).defined());
     };

@@ -345,10 +345,11 @@ class ReductionTiler {
   /// In a group, an operand that all blocks read whole is packed outside them.
   void pack_columns(const Access& read, const std::string& block) {
     const Dimension& column = profile_.dimensions[*tiling_.vector];
-    if (draft_.is_constant(buffer_of(read.load))) return pack_weights(draft_, space_, tile_, read);
-    std::string site = block.empty() ? space_.block_loop : block;
     const std::optional<NestId> producer = draft_.plan().producer(buffer_of(read.load));
     const bool is_made_in_group = producer && draft_.plan()[*producer].site;
+    if (draft_.is_constant(buffer_of(read.load)) && !is_made_in_group)
+      return pack_weights(draft_, space_, tile_, read);
+    std::string site = block.empty() ? space_.block_loop : block;
     if (space_.block_axis.defined() && !uses(read.load, space_.block_axis) && !is_made_in_group) {
       site = space_.batch_loop;
     }

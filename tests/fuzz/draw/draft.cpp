@@ -84,14 +84,19 @@ Shape Draft::draw_shape(std::int64_t rank) {
 
 Named Draft::draw_tensor() { return random.one_in(4) ? random.pick(tensors_) : tensors_[latest_]; }
 
-void Draft::declare(const Named& input) {
+/// One with a negative extent is left out, so that the stage which reads it is refused.
+bool Draft::declare(const Named& input) {
+  if (std::ranges::any_of(input.shape, [&](const Expr& e) { return value_of(e, sizes_) < 0; }))
+    return false;
   text_ += fmt::format("placeholder {}: {}[{}]\n", input.name, to_string(input.dtype),
                        spelled(input.shape));
+  return true;
 }
 
 Named Draft::add_input(DType dtype, const Shape& shape) {
-  declare(tensors_.emplace_back(Named{new_name("X"), dtype, ir::Simplifier()(shape)}));
-  return tensors_.back();
+  Named input{new_name("X"), dtype, ir::Simplifier()(shape)};
+  if (declare(input)) tensors_.push_back(input);
+  return input;
 }
 
 Named Draft::add_indices(const Shape& shape, const std::string& tensor, std::size_t dimension) {

@@ -52,7 +52,7 @@ class Draft {
   bool add_stage(const std::string& statement, const Words& names);
 
  private:
-  void declare(const Named& input);
+  bool declare(const Named& input);
 
   std::int64_t budget_;
   DType main_type_;

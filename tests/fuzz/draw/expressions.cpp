@@ -86,8 +86,7 @@ std::string Expressions::gathered(const std::string& tensor, std::size_t dimensi
   Shape shape;
   Words indices;
   for (const Loop& loop : some_loops()) {
-    const bool is_reversed = ir::is_const(loop.extent) && loop.extent->value < 0;
-    shape.push_back(is_reversed ? ir::make_index(0) : loop.extent);
+    shape.push_back(loop.extent);
     indices.push_back(loop.name);
     if (!random_.one_in(3)) break;
   }
