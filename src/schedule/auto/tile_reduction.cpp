@@ -48,6 +48,8 @@ constexpr double fetch_cycles = 0.04;
 constexpr double pack_cycles = 0.1;
 /// Cycles to start on a row of the results, before the hardware prefetches the rest.
 constexpr double run_cycles = 150;
+/// A tile that reuses its operands moves little between cores, so it repays a fork sooner.
+constexpr double fork_cost_with_reuse = 0.67;
 /// A symbolic extent below this gets a schedule of its own.
 constexpr std::int64_t skinny = 4;
 constexpr std::int64_t long_row = 1 << 22;
@@ -73,8 +75,8 @@ class ReductionTiler {
       return !profile_.is_pure(d) ? 3 : tile_.is_row(d) ? 1 : is_column(d) ? 2 : 0;
     };
     std::ranges::stable_sort(tiling_.order, {}, level);
-    tiling_.is_parallel =
-        space.may_fork && !nest_.is_unbounded() && tile_.cycles > least_parallel_cycles;
+    const double least_cycles = least_parallel_cycles * (rows_.empty() ? 1 : fork_cost_with_reuse);
+    tiling_.is_parallel = space.may_fork && !nest_.is_unbounded() && tile_.cycles > least_cycles;
   }
 
   void run(bool may_factor) {
