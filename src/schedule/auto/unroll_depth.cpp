@@ -2,6 +2,7 @@
 
 #include "ir/vectors.h"
 #include "schedule/auto/register_tile.h"
+#include "schedule/lower/loop_nest.h"
 
 namespace texc::schedule {
 
@@ -78,6 +79,8 @@ void unroll_depth(RegisterTile& tile) {
 
   const Dimension& last = profile.dimensions[depth.back()];
   if (last.sets_a_range) return;
+  std::int64_t room = max_tile_elements;
+  for (const auto& cut : tiling.cuts) room /= cut.tile;
   const std::int64_t steps = last.extent <= max_window ? last.extent : usual_steps;
   if (last.is_fixed && last.extent % steps == 0 && static_cast<double>(steps) <= most_steps &&
       !slides_along_tile(tile, last)) {
@@ -90,7 +93,7 @@ void unroll_depth(RegisterTile& tile) {
     const std::int64_t columns = 2 * std::int64_t{transposition_side(read.load.dtype())};
     if (read.steps[v] == Step::Far && read.steps[depth.back()] == Step::Next &&
         is_read_in_place(tile, i) && last.extent >= 2 * columns) {
-      tiling.cuts[depth.back()].tile = columns;
+      tiling.cuts[depth.back()].tile = std::min(columns, room);
     }
   }
 }

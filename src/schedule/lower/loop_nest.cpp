@@ -18,10 +18,6 @@ using namespace ir;
 
 namespace {
 
-// Past these, code and accumulators would be too large to compile in good time.
-constexpr std::int64_t max_unrolled_steps = 1024;
-constexpr std::int64_t max_tile_elements = 16384;
-
 bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
 
 /// Whether a bound may be any `int64` at all.

@@ -7,8 +7,10 @@
 
 namespace texc::schedule {
 
-/// The widest vector loop. A wider one would be too slow to compile.
+// Past these, a tile would be too large to compile in good time.
 inline constexpr std::int64_t max_lanes = 256;
+inline constexpr std::int64_t max_unrolled_steps = 1024;
+inline constexpr std::int64_t max_tile_elements = 16384;
 
 /// The box of a nest that one visit to its site computes. It may stick out of the nest's shape: the
 /// edge is a guard, kept apart so that extents stay constant.
