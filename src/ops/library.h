@@ -23,10 +23,12 @@ std::vector<Operator> reduction_operators();
 std::vector<Operator> contraction_operators();
 std::vector<Operator> convolution_operators();
 std::vector<Operator> pooling_operators();
+std::vector<Operator> softmax_operators();
 std::vector<Operator> normalization_operators();
 std::vector<Operator> reshaping_operators();
 std::vector<Operator> slicing_operators();
 std::vector<Operator> gather_operators();
+std::vector<Operator> segment_operators();
 std::vector<Operator> scatter_operators();
 
 inline constexpr auto families = std::to_array<Family>({
@@ -37,11 +39,13 @@ inline constexpr auto families = std::to_array<Family>({
     {"Contractions", contraction_operators},
     {"Convolution", convolution_operators},
     {"Pooling", pooling_operators},
-    {"Softmax, norms and attention", normalization_operators},
+    {"Softmax and attention", softmax_operators},
+    {"Norms", normalization_operators},
     {"Reshaping", reshaping_operators},
     {"Slicing and joining", slicing_operators},
     {"Gather", gather_operators},
-    {"Scatter and segments", scatter_operators},
+    {"Segments", segment_operators},
+    {"Scatter", scatter_operators},
 });
 
 }  // namespace texc::ops

@@ -3,6 +3,7 @@
 // Element types, as the definitions of operators use them. An operator computes half types in
 // `float32`, and rounds once at the end.
 
+#include <functional>
 #include <vector>
 
 #include "base/diagnostics.h"
@@ -36,6 +37,14 @@ inline DType common_type(const std::vector<Tensor>& tensors) {
 /// `x` in the type in which a result of type `dtype` is computed.
 inline Expr widened(const Expr& x, DType dtype) { return cast(x, ir::accumulator_type(dtype)); }
 inline Expr widened(const Expr& x) { return widened(x, x.dtype()); }
+
+using Element = std::function<Expr(const std::vector<Expr>& at)>;
+
+/// The elements of a float tensor, widened.
+inline Element wide_elements(const Tensor& x) {
+  expect_float(x);
+  return [x](const std::vector<Expr>& at) { return widened(x(at)); };
+}
 
 /// The type in which the sum for a mean is taken: narrow integers would wrap.
 inline DType mean_type(DType dtype) {

@@ -1,0 +1,25 @@
+#include "ops/updates.h"
+
+#include "ops/types.h"
+
+namespace texc::ops {
+
+Tensor Updates::into(const Tensor& initial, const Reducer& reducer, std::string name) const {
+  return scatter(initial, index, value, domain, reducer, std::move(name), where);
+}
+
+Tensor filled(const Shape& shape, const Expr& value, std::string name) {
+  return compute(axes_of(shape), value, std::move(name));
+}
+
+Tensor start_for(const Call& call, const Shape& shape, const Reducer& reducer, DType dtype) {
+  const Expr identity = reducer.definition().identity({dtype}).front();
+  return filled(shape, widened(identity, dtype), call.name("start"));
+}
+
+Tensor counts_of(const Call& call, Updates updates, const Shape& shape) {
+  updates.value = 1;
+  return updates.into(filled(shape, 0, call.name("count_start")), sum, call.name("count"));
+}
+
+}  // namespace texc::ops

@@ -1,0 +1,30 @@
+#pragma once
+
+// What the scatter and segment operators share.
+
+#include <string>
+#include <vector>
+
+#include "ops/shapes.h"
+
+namespace texc::ops {
+
+/// What goes where: a scatter, short of its reducer and the tensor that it starts from.
+struct Updates {
+  std::vector<Axis> domain;
+  Indices index;
+  Expr value;
+  Expr where = {};
+
+  Tensor into(const Tensor& initial, const Reducer& reducer, std::string name) const;
+};
+
+Tensor filled(const Shape& shape, const Expr& value, std::string name);
+
+/// The reducer's identity, in the type in which a scatter of `dtype` accumulates.
+Tensor start_for(const Call& call, const Shape& shape, const Reducer& reducer, DType dtype);
+
+/// How many updates reach each element of `shape`.
+Tensor counts_of(const Call& call, Updates updates, const Shape& shape);
+
+}  // namespace texc::ops
