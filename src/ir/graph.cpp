@@ -6,6 +6,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/limits.h"
+#include "ir/post_order.h"
 #include "ir/walk.h"
 
 namespace texc::ir {
@@ -62,32 +63,19 @@ std::vector<Expr> sizes_in(const std::vector<StagePtr>& stages) {
   return sizes;
 }
 
+std::vector<StagePtr> stages_of(const std::vector<Tensor>& tensors) {
+  std::vector<StagePtr> stages;
+  stages.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) stages.push_back(tensor.stage());
+  return stages;
+}
+
 }  // namespace
 
 std::vector<StagePtr> stages_behind(const std::vector<Tensor>& roots) {
-  struct Task {
-    StagePtr stage;
-    bool inputs_done;
-  };
-  std::vector<Task> tasks;
-  const auto push = [&](const std::vector<Tensor>& tensors) {
-    for (std::size_t i = tensors.size(); i-- > 0;) tasks.push_back({tensors[i].stage(), false});
-  };
-
-  std::vector<StagePtr> order;
-  std::unordered_set<const Stage*> seen;
-  push(roots);
-  while (!tasks.empty()) {
-    const Task task = std::move(tasks.back());
-    tasks.pop_back();
-    if (task.inputs_done) {
-      order.push_back(task.stage);
-    } else if (seen.insert(task.stage.get()).second) {
-      tasks.push_back({task.stage, true});
-      push(task.stage->inputs());
-    }
-  }
-  return order;
+  return post_order(
+      stages_of(roots), [](const StagePtr& stage) { return stages_of(stage->inputs()); },
+      [](const StagePtr& stage) { return stage.get(); });
 }
 
 Graph::Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results)

@@ -1,7 +1,8 @@
 #include "ir/gradient/tape.h"
 
 #include <algorithm>
-#include <unordered_set>
+
+#include "ir/post_order.h"
 
 namespace texc::ir {
 namespace {
@@ -20,35 +21,28 @@ TapeEntry entry_for(const Tensor& tensor) {
   return entry;
 }
 
+std::vector<TapeEntry> entries_for(const std::vector<Tensor>& tensors) {
+  std::vector<TapeEntry> entries;
+  entries.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) entries.push_back(entry_for(tensor));
+  return entries;
+}
+
+std::vector<Tensor> inputs_of(const TapeEntry& entry) {
+  return entry.call ? entry.call->inputs : entry.stage->inputs();
+}
+
+const void* identity_of(const TapeEntry& entry) {
+  return entry.call ? static_cast<const void*>(entry.call.get()) : entry.stage.get();
+}
+
 }  // namespace
 
 std::vector<TapeEntry> tape_of(const std::vector<Tensor>& outputs) {
-  struct Task {
-    TapeEntry entry;
-    bool inputs_done;
-  };
-  std::vector<Task> tasks;
-  const auto push = [&](const std::vector<Tensor>& tensors) {
-    for (std::size_t i = tensors.size(); i-- > 0;) tasks.push_back({entry_for(tensors[i]), false});
-  };
-
-  std::vector<TapeEntry> tape;
-  std::unordered_set<const void*> seen;
-  push(outputs);
-  while (!tasks.empty()) {
-    Task task = std::move(tasks.back());
-    tasks.pop_back();
-    TapeEntry& entry = task.entry;
-    const void* identity =
-        entry.call ? static_cast<const void*>(entry.call.get()) : entry.stage.get();
-    if (task.inputs_done) {
-      tape.push_back(entry);
-    } else if (seen.insert(identity).second) {
-      entry.inputs = entry.call ? entry.call->inputs : entry.stage->inputs();
-      tasks.push_back({entry, true});
-      push(entry.inputs);
-    }
-  }
+  std::vector<TapeEntry> tape = post_order(
+      entries_for(outputs), [](const TapeEntry& entry) { return entries_for(inputs_of(entry)); },
+      identity_of);
+  for (TapeEntry& entry : tape) entry.inputs = inputs_of(entry);
   return tape;
 }
 
