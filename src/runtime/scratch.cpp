@@ -12,13 +12,6 @@
 #include "base/memory_units.h"
 
 namespace texc::runtime {
-namespace {
-
-std::size_t round_up(std::size_t bytes, std::size_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
-}  // namespace
 
 // The C library aborts if it lacks the memory to note a `thread_local`'s destructor. A key's needs
 // none.
@@ -59,7 +52,7 @@ std::byte* Scratch::add_chunk(std::size_t bytes) {
     return is_empty;
   });
   // Within one huge page, a packed operand spreads evenly over the sets of the L2 cache.
-  const std::size_t size = round_up(bytes, huge_page);
+  const std::size_t size = padded_to(huge_page, bytes);
   auto* memory = static_cast<std::byte*>(std::aligned_alloc(huge_page, size));
   if (memory == nullptr) return nullptr;
   madvise(memory, size, MADV_HUGEPAGE);
@@ -68,7 +61,7 @@ std::byte* Scratch::add_chunk(std::size_t bytes) {
 }
 
 void* Scratch::allocate(std::size_t bytes) {
-  bytes = round_up(std::max<std::size_t>(bytes, 1), cache_line);
+  bytes = padded_to(cache_line, std::max<std::size_t>(bytes, 1));
   if (const std::optional<HostMemory> lent = HostMemory::allocate(bytes)) {
     loans_.push_back({*lent, ++allocations_});
     return lent->address;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "base/memory_units.h"
 
 namespace texc::standalone {
 namespace {
@@ -27,7 +28,7 @@ std::string bytes_of(const std::vector<T>& items) {
 
 /// Pads `bytes` to a multiple of `alignment`, and returns its new length.
 std::size_t align(std::string& bytes, std::size_t alignment) {
-  if (alignment > 1) bytes.resize((bytes.size() + alignment - 1) / alignment * alignment);
+  if (alignment > 1) bytes.resize(padded_to(alignment, bytes.size()));
   return bytes.size();
 }
 

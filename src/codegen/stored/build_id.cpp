@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/diagnostics.h"
+#include "base/memory_units.h"
 #include "codegen/stored/digest.h"
 
 namespace texc::stored {
@@ -40,16 +41,13 @@ Image image_of_texc() {
 }
 
 std::string_view build_id_in(std::string_view notes, std::size_t alignment) {
-  const auto aligned = [&](std::size_t bytes) {
-    return (bytes + alignment - 1) / alignment * alignment;
-  };
   while (notes.size() >= sizeof(Elf64_Nhdr)) {
     const auto& note = *reinterpret_cast<const Elf64_Nhdr*>(notes.data());
-    const std::size_t contents = aligned(sizeof note + note.n_namesz);
+    const std::size_t contents = padded_to(alignment, sizeof note + note.n_namesz);
     if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note).starts_with("GNU")) {
       return notes.substr(contents, note.n_descsz);
     }
-    notes.remove_prefix(std::min(notes.size(), aligned(contents + note.n_descsz)));
+    notes.remove_prefix(std::min(notes.size(), padded_to(alignment, contents + note.n_descsz)));
   }
   return {};
 }

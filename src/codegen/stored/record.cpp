@@ -104,7 +104,7 @@ std::string_view bytes_of(const View& dense) {
 }
 
 std::int64_t room_for(const View& dense) {
-  return (std::ssize(bytes_of(dense)) + cache_line - 1) / cache_line * cache_line;
+  return static_cast<std::int64_t>(padded_to(cache_line, bytes_of(dense).size()));
 }
 
 DType read_dtype(ByteReader& in) {
