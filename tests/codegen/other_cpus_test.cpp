@@ -50,6 +50,36 @@ TEST_F(CpuVariable, ChoosesTheCpuUnlessTheOptionsDo) {
   EXPECT_TRUE(refuses([&] { code_of(program); }, {"TEXC_CPU", "did you mean haswell?"}));
 }
 
+// The prefetch's stride is a quotient of sizes.
+TEST(MachineCode, StridesAreComputedOutsideTheirLoops) {
+  const Program program = parse_program(read_file(source_path("bench/workloads/matmul.te")) + R"(
+schedule {
+  split C.i 516 as i_block i_in
+  split C.i_in 6 as i_tile i_unrolled
+  split C.j 64 as j_block j_in
+  split C.j_in 16 as j_tile j_lane
+  split C.k 512 as k_round k_in
+  reorder C i_block j_block k_round i_tile j_tile k_in i_unrolled j_lane
+  fuse C.i_block C.j_block as task
+  parallel C.task
+  unroll C.i_unrolled
+  vectorize C.j_lane
+  cache_read B C.j as B_packed
+  compute_at B_packed C.k_round
+  layout B_packed j/16 k j%16
+  prefetch B C.k_round 1
+})");
+  const std::string code = code_of(program, {.schedule = program.schedule, .cpu = "haswell"});
+  const std::size_t prefetch = code.find("prefetcht0");
+  ASSERT_NE(prefetch, std::string::npos);
+  const std::size_t start = code.rfind("\n.LBB", prefetch) + 1;
+  const std::string label = code.substr(start, code.find(':', start) - start);
+  const std::size_t end = code.find('\n', code.find("\tj", prefetch));
+  const std::string block = code.substr(start, end - start);
+  EXPECT_TRUE(block.ends_with(label)) << "the loop is more than this block:\n" << block;
+  EXPECT_FALSE(has(block, "div")) << block;
+}
+
 // The same bytes also show that none of them is left unwritten.
 TEST_F(CpuVariable, ReachesEachLayerOfAModel) {
   const Tensor x = placeholder({8, 64}, Float32, "x");

@@ -13,6 +13,7 @@
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
@@ -53,6 +54,12 @@ void cut_long_blocks(Function& function) {
   }
 }
 
+/// Keeps the passes of the back end from seeing how `value` was computed.
+void hide(Instruction& value) {
+  auto* hidden = new FreezeInst(&value, "", value.getInsertionPointAfterDef().value());
+  value.replaceUsesWithIf(hidden, [&](const Use& use) { return use.getUser() != hidden; });
+}
+
 /// Loop strength reduction saves an instruction or two a step, and takes time by the square of a
 /// loop's addresses. So it is shown the counters of short, straight loops alone.
 void hide_counters(const LoopInfo& loops) {
@@ -63,10 +70,16 @@ void hide_counters(const LoopInfo& loops) {
     const bool is_short = loop->getNumBlocks() == 1 && count_if(head, accesses) <= most_accesses;
     if (is_short || !loop->isInnermost()) continue;
     for (PHINode& counter : head.phis()) {
-      if (!counter.getType()->isIntegerTy(64)) continue;
-      auto* hidden = new FreezeInst(&counter, "", head.getFirstInsertionPt());
-      counter.replaceUsesWithIf(hidden, [&](const Use& use) { return use.getUser() != hidden; });
+      if (counter.getType()->isIntegerTy(64)) hide(counter);
     }
+  }
+}
+
+/// Strength reduction computes a stride anew. If that takes a division which might trap, it does so
+/// in every step of the loop.
+void hide_quotients(Function& function) {
+  for (Instruction& step : instructions(function)) {
+    if (step.isIntDivRem() && !isa<Constant>(step.getOperand(1))) hide(step);
   }
 }
 
@@ -109,6 +122,7 @@ void optimize(Module& module, TargetMachine& machine) {
     if (function.isDeclaration()) continue;
     passes.run(function, functions);
     hide_counters(functions.getResult<LoopAnalysis>(function));
+    hide_quotients(function);
     cut_long_blocks(function);
   }
 }

@@ -40,6 +40,8 @@ constexpr double row_block_share = 0.55;
 constexpr int panels_in_rounds = 4;
 /// Panels whose source is fetched ahead take this much, so that both stay in L2 beside the rows.
 constexpr double fetched_bytes = 128 << 10;
+/// A prefetch and its address take some seven instructions, which so many vector updates hide.
+constexpr double updates_per_prefetch = 24;
 /// What it costs to fetch a panel, in tiles of rows, and to fetch a block of rows, in panels.
 constexpr double tiles_per_fetched_panel = 2;
 constexpr double panels_per_fetched_block = 0.05;
@@ -166,10 +168,13 @@ class ReductionTiler {
     }
   }
 
-  /// Whether packing would wait long for an operand from beyond the L2 cache.
+  /// Whether packing would wait long for an operand from beyond the L2 cache, and the innermost
+  /// loop has room to ask for it.
   bool fetches_ahead() const {
+    const double updates =
+        tile_size(rows_) * tile_size(columns_) * tile_size(depth_) / profile_.lanes;
     return tile_.packed.size() == 1 && space_.may_fork && depth_.size() == 1 &&
-           columns_.size() == 1 && tiles_of(rows_) > 1 &&
+           columns_.size() == 1 && tiles_of(rows_) > 1 && updates >= updates_per_prefetch &&
            extent_of(batch_) * extent_of(columns_) * extent_of(depth_) * element_bytes() >
                static_cast<double>(draft_.target().l2_bytes);
   }
