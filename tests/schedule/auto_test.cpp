@@ -121,6 +121,18 @@ TEST(AutoSchedule, FetchesALargeOperandAheadOfItsPacking) {
   EXPECT_FALSE(fetches(128));
 }
 
+#ifdef __x86_64__
+TEST(AutoSchedule, TallTilesSuitTheCache) {
+  const auto schedule = [&](std::int64_t n, std::int64_t l) {
+    return shown(workload("matmul"), {.sizes = {{"n", n}, {"l", l}, {"m", 961}}, .cpu = "haswell"},
+                 Form::Schedule);
+  };
+  EXPECT_TRUE(mentions(schedule(13, 3000), {"13 of i by 8 of j", "prefetch B"}));
+  EXPECT_FALSE(mentions(schedule(13, 4096), {"13 of i"})) << "its rows would share one set";
+  EXPECT_FALSE(mentions(schedule(8, 3000), {"by 8 of j"})) << "it would use half of each line";
+}
+#endif
+
 TEST(AutoSchedule, TransposesAtRaggedEdges) {
   for (const Sizes& sizes : {Sizes{{"batch", 1}, {"n", 8}, {"m", 203}, {"l", 42}},
                              Sizes{{"batch", 2}, {"n", 37}, {"m", 57}, {"l", 71}}}) {

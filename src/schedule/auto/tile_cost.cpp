@@ -47,6 +47,9 @@ constexpr double call_cycles = 1000;
 constexpr double load_tie_break = 0.06;
 constexpr double code_tie_break = 0.0008;
 
+/// Lines that are a multiple of `way_bytes` apart share a set of the L1 cache, which holds so many.
+constexpr double cache_ways = 8;
+constexpr std::int64_t way_bytes = 4096;
 /// More rows than this, each streamed from memory, would compete for the sets of the L1 cache.
 constexpr double max_streamed_rows = 4;
 /// Beyond this a tile takes long to compile.
@@ -121,6 +124,7 @@ TileCost::Operand TileCost::describe(Draft& draft, const Workspace& space,
   if (read.steps[v] == Step::Next) {
     if (!is_aligned(read)) operand.in_place = unaligned_vector;
     if (is_scattered) operand.in_place = scattered_vector;
+    operand.is_scattered = is_scattered && column.extent > profile_.lanes;
     if (is_masked) operand.in_place += masked_vector;
   } else if (read.steps[v] == Step::Near || transposes) {
     operand.in_place = shuffling = transposed_vector;
@@ -219,6 +223,11 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
       return d != vector_ && read.steps[d] >= Step::Far;
     });
     if (!vector_) continue;
+    const auto keeps_set = [&](std::size_t d) {
+      return d != vector_ && read.moves(d) && profile_.is_fixed() &&
+             read.strides[d] % way_bytes == 0;
+    };
+    if (copies(profile_, tiling, keeps_set) > cache_ways) return std::nullopt;
 
     const Step step = read.steps[*vector_];
     if (operand.is_streamed) {
@@ -227,7 +236,12 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
         return std::nullopt;
       traffic.streamed += count;
     }
-    const double in_place = steps_in_all * count * operand.in_place;
+    // A line costs as much if the tile takes just a part of it.
+    const bool splits_lines =
+        operand.is_scattered &&
+        tiling.repeats(profile_, *vector_) * target_.vector_bytes < cache_line;
+    const double in_place =
+        steps_in_all * count * (operand.in_place + (splits_lines ? scattered_vector : 0));
     const bool is_packed = operand.packing < in_place;
     traffic.overhead += std::min(operand.packing, in_place);
     if (step == Step::Same) continue;
@@ -304,7 +318,6 @@ std::optional<TileCost::Estimate> TileCost::operator()(const Tiling& tiling) con
 
 bool is_compact(const Access& access, const Profile& profile, const Target& target) {
   // Lines that are a power of two apart share few sets, so they take up the room between them.
-  constexpr std::int64_t way_bytes = 4096;
   double footprint = cache_line;
   for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
     if (profile.is_pure(d) || !access.moves(d)) continue;

@@ -28,6 +28,7 @@ class TileCost {
     double in_place = 0;                                       ///< For each load.
     double packing = std::numeric_limits<double>::infinity();  ///< For a copy, instead of that.
     bool is_streamed = false;                                  ///< No element is read twice.
+    bool is_scattered = false;  ///< Each step takes it to a far row, of several vectors.
   };
 
   /// The loads of one step of a tile.

@@ -24,6 +24,8 @@ constexpr std::int64_t round_bytes = 2048;
 /// An operand that is read in place, a row of it per step, is read this many rows at a time. The
 /// hardware prefetches about so many streams.
 constexpr std::int64_t streamed_rows = 8;
+/// A tall tile takes more at a time. Past this, the hardware loses track of them.
+constexpr double most_streams = 40;
 /// The hardware's prefetching reaches full speed in runs as long as this.
 constexpr double long_run_bytes = 16 << 10;
 /// The most values that one accumulator sums before its total is set aside, for accuracy.
@@ -91,6 +93,7 @@ class ReductionTiler {
     const std::string block = write_tiling(draft_, space_.nest, profile_, tiling_);
     for (const std::size_t i : tile_.packed) pack_columns(profile_.reads[i], block);
     for (const Access& read : profile_.reads) consider_packing_rows(read);
+    if (streams_rows() && steps_ > most_streams && has_large_columns()) fetch_next_rows(block);
     suggest_variants();
   }
 
@@ -132,10 +135,20 @@ class ReductionTiler {
     if (!is_along_columns() || !tile_.packed.empty() || depth_.empty() || tiles_of(rows_) > 3 ||
         tiles_of(columns_) < 2 || profile_.write.steps[*tiling_.vector] != Step::Next)
       return false;
-    return std::ranges::any_of(profile_.reads, [&](const Access& read) {
-      return read.steps[*tiling_.vector] == Step::Next && read.steps[depth_.back()] == Step::Far &&
-             extent_of(depth_) > 4 * streamed_rows && !is_compact(read, profile_, draft_.target());
-    });
+    return std::ranges::any_of(profile_.reads,
+                               [&](const Access& read) { return is_streamed(read); });
+  }
+
+  bool is_streamed(const Access& read) const {
+    return read.steps[*tiling_.vector] == Step::Next && read.steps[depth_.back()] == Step::Far &&
+           extent_of(depth_) > 4 * streamed_rows && !is_compact(read, profile_, draft_.target());
+  }
+
+  /// Whether a column operand comes from beyond the L2 cache.
+  bool has_large_columns() const {
+    return space_.may_fork &&
+           extent_of(batch_) * extent_of(columns_) * extent_of(depth_) * element_bytes() >
+               static_cast<double>(draft_.target().l2_bytes);
   }
 
   void choose_rounds() {
@@ -173,10 +186,8 @@ class ReductionTiler {
   bool fetches_ahead() const {
     const double updates =
         tile_size(rows_) * tile_size(columns_) * tile_size(depth_) / profile_.lanes;
-    return tile_.packed.size() == 1 && space_.may_fork && depth_.size() == 1 &&
-           columns_.size() == 1 && tiles_of(rows_) > 1 && updates >= updates_per_prefetch &&
-           extent_of(batch_) * extent_of(columns_) * extent_of(depth_) * element_bytes() >
-               static_cast<double>(draft_.target().l2_bytes);
+    return tile_.packed.size() == 1 && depth_.size() == 1 && columns_.size() == 1 &&
+           tiles_of(rows_) > 1 && updates >= updates_per_prefetch && has_large_columns();
   }
 
   /// Each panel passes over a block of rows that stays in L2, while the next one is fetched. Tasks
@@ -370,6 +381,16 @@ class ReductionTiler {
       return;
     draft_.explain("What is packed next is fetched while these panels are in use.");
     draft_.add("prefetch {} {} 1", buffer_of(sources.front())->name, site);
+  }
+
+  void fetch_next_rows(const std::string& round) {
+    for (const Access& read : profile_.reads) {
+      const auto is_data = [](const Expr& index) { return index->reads_memory; };
+      if (round.empty() || !is_streamed(read) || std::ranges::any_of(read.load->operands, is_data))
+        continue;
+      draft_.explain("The next rows of {} are fetched meanwhile.", buffer_of(read.load)->name);
+      draft_.add("prefetch {} {} 1", buffer_of(read.load)->name, round);
+    }
   }
 
   /// A row operand is read an element at a time, which is slow only if each is on a far cache line.
