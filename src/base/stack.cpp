@@ -25,6 +25,13 @@ namespace {
 /// A fault there is certain, where an overflow would otherwise run into other memory.
 constexpr std::size_t guard_bytes = 64 << 10;
 
+/// Callers count in usual frames, and AddressSanitizer's are larger.
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t frame_growth = 4;
+#else
+constexpr std::size_t frame_growth = 1;
+#endif
+
 struct Stack {
   void* low = nullptr;
   std::size_t bytes = 0;
@@ -95,19 +102,19 @@ std::optional<std::size_t> stack_left() {
   const std::size_t left = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) -
                            reinterpret_cast<std::uintptr_t>(stack.low);
   // Anywhere else is a coroutine of the host's.
-  return left < stack.bytes ? std::optional(left) : std::nullopt;
+  return left < stack.bytes ? std::optional(left / frame_growth) : std::nullopt;
 }
 
 void on_new_stack(const std::function<void()>& f) {
-  constexpr std::size_t bytes = guard_bytes + new_stack_bytes;
+  constexpr std::size_t bytes = guard_bytes + frame_growth * new_stack_bytes;
   void* const memory =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
   mprotect(memory, guard_bytes, PROT_NONE);
 
   Journey journey{f};
-  const Stack outer =
-      std::exchange(current_stack(), {static_cast<char*>(memory) + guard_bytes, new_stack_bytes});
+  const Stack outer = std::exchange(
+      current_stack(), {static_cast<char*>(memory) + guard_bytes, bytes - guard_bytes});
   run_on(current_stack(), journey);
   current_stack() = outer;
   munmap(memory, bytes);
