@@ -8,6 +8,7 @@
 #include "base/allocator.h"
 #include "base/diagnostics.h"
 #include "base/memory_units.h"
+#include "base/size_limits.h"
 #include "base/strided_copy.h"
 
 namespace texc {
@@ -44,8 +45,6 @@ View::View(void* data, DType dtype, List<std::int64_t> shape, List<std::int64_t>
     fail("a view has {} but {}", counted(shape.size(), "dimension", "dimensions"),
          counted(strides.size(), "stride", "strides"));
   }
-  // Small enough that a count of bytes cannot overflow either.
-  constexpr std::int64_t max_elements = std::int64_t{1} << 58;
   for (std::size_t d = shape.size(); d-- > 0;) {
     if (shape[d] < 0) fail("a view has the negative extent {} in dimension {}", shape[d], d);
     shape_[d] = shape[d];

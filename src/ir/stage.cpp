@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/diagnostics.h"
+#include "base/size_limits.h"
 #include "ir/limits.h"
 #include "ir/tensor_key.h"
 #include "ir/walk.h"
@@ -28,7 +29,17 @@ class ReduceDepths {
   ExprMap<std::size_t> done_;
 };
 
+/// An extent of 0 excuses none of the others, since strides are still made of them.
+void check_elements(const Stage& stage) {
+  std::int64_t room = max_elements;
+  for (const Expr& extent : stage.shape) {
+    if (is_const(extent) && extent->value > 0) room /= extent->value;
+  }
+  if (room == 0) fail("the extents of {} multiply to more than 2^58 elements", stage.name());
+}
+
 void check_limits(const Stage& stage) {
+  check_elements(stage);
   const std::string part = "an expression of " + stage.name();
   for (const Expr& extent : stage.shape) check_depth(extent, part);
   ReduceDepths depth_of;

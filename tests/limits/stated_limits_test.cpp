@@ -83,6 +83,13 @@ TEST(Limits, TheElementsOfATensor) {
   EXPECT_TRUE(refuses([&] { kernel.run({}, {{"n", 1 << 18}, {"m", 1}}); }, {"out of memory"}));
 }
 
+TEST(Limits, TheConstantExtentsOfATensor) {
+  const Expr large = std::int64_t{1} << 29;
+  EXPECT_EQ(placeholder({large, large}, Float32, "X").rank(), 2);
+  for (const Shape& shape : {Shape{large, large + 1}, Shape{var("n"), large, 0, 2, large}})
+    EXPECT_TRUE(refuses([&] { placeholder(shape, Float32, "X"); }, {"of X", "2^58"}));
+}
+
 TEST(Limits, TheSplitsOfAStage) {
   Program program = chain(1, plus_one);
   Schedule& schedule = program.schedule.emplace().split("compute.i", 2, "rest", "part");
