@@ -36,6 +36,7 @@ struct Target {
   bool converts_float16 = true;  ///< Between float16 and float32, in hardware.
   /// The narrowest element, in bytes, that one instruction loads or stores under a mask.
   int narrowest_masked_element = 4;
+  bool has_avx_masks = true;  ///< Masks are plain vectors, where AVX-512 has registers for them.
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 512 << 10;
   int threads = 1;

@@ -1,3 +1,5 @@
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
@@ -51,17 +53,6 @@ bool are_idle(llvm::Value* mask, const std::vector<int>& lanes) {
   return constant != nullptr && std::ranges::all_of(lanes, [&](int lane) {
            return constant->getAggregateElement(lane)->isNullValue();
          });
-}
-
-/// The lanes of each AVX register of a vector that may run, or nothing if all may. LLVM 19 can load
-/// a register whole if it finds that none of its lanes runs, so it must not be asked for one.
-std::optional<std::vector<std::vector<int>>> running_registers(llvm::Value* mask, Type type) {
-  const int step = 32 / static_cast<int>(size_of(type.dtype));
-  std::vector<std::vector<int>> registers;
-  for (int first = 0; first < type.lanes; first += step)
-    registers.push_back(lane_range(first, std::min(step, type.lanes - first)));
-  const auto is_idle = [&](const std::vector<int>& lanes) { return are_idle(mask, lanes); };
-  return std::erase_if(registers, is_idle) > 0 ? std::optional(registers) : std::nullopt;
 }
 
 }  // namespace
@@ -147,6 +138,43 @@ void Emitter::for_each_running_lane(const Expr& access, Value* place, Value* mas
   });
 }
 
+/// Given its own masked load, LLVM can read an AVX register whole where it works out that none of
+/// its lanes runs. So this names the instruction.
+llvm::Value* Emitter::load_under_avx_masks(const Expr& e, Value* place, Value* mask) {
+  namespace x86 = llvm::Intrinsic;
+  const int lanes = e->type.lanes;
+  const int bytes = static_cast<int>(size_of(e.dtype()));
+  const bool is_wide = lanes * bytes > 16;
+  const int step = (is_wide ? 32 : 16) / bytes;
+  const x86::ID instruction =
+      bytes == 4 ? (is_wide ? x86::x86_avx_maskload_ps_256 : x86::x86_avx_maskload_ps)
+                 : (is_wide ? x86::x86_avx_maskload_pd_256 : x86::x86_avx_maskload_pd);
+  llvm::Type* element = stored_type(e.dtype());
+  auto* part = llvm::FixedVectorType::get(element, step);
+
+  std::vector<Value*> registers;
+  for (int first = 0; first < lanes; first += step) {
+    std::vector<int> picks = lane_range(first, std::min(step, lanes - first));
+    if (are_idle(mask, picks)) {
+      registers.push_back(llvm::Constant::getNullValue(part));
+      continue;
+    }
+    picks.resize(step, lanes);
+    Value* running = b_.CreateSExt(
+        b_.CreateShuffleVector(mask, llvm::Constant::getNullValue(mask->getType()), picks),
+        llvm::VectorType::getInteger(part));
+    Value* from = b_.CreateConstGEP1_64(element, place, first);
+    const auto* constant = llvm::dyn_cast<llvm::Constant>(running);
+    Value* loaded = constant != nullptr && constant->isAllOnesValue()
+                        ? static_cast<Value*>(b_.CreateAlignedLoad(part, from, llvm::Align(bytes)))
+                        : b_.CreateIntrinsic(instruction, {}, {from, running});
+    registers.push_back(
+        b_.CreateBitCast(tagged(llvm::cast<llvm::Instruction>(loaded), buffer_of(e)), part));
+  }
+  Value* all = registers.size() == 1 ? registers.front() : llvm::concatenateVectors(b_, registers);
+  return b_.CreateShuffleVector(all, lane_range(0, lanes));
+}
+
 llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
   const BufferPtr buffer = buffer_of(e);
   llvm::Type* type = stored_type(e->type);
@@ -168,24 +196,9 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
   }
   if (is_contiguous(e) &&
       std::cmp_greater_equal(size_of(e.dtype()), state_.target.narrowest_masked_element)) {
-    const auto registers = running_registers(mask, e->type);
-    if (!registers) return tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
-    for (const std::vector<int>& lanes : *registers) {
-      llvm::Type* part = llvm::FixedVectorType::get(element, lanes.size());
-      Value* from = b_.CreateConstGEP1_64(element, place, lanes.front());
-      Value* loaded =
-          tagged(b_.CreateMaskedLoad(part, from, align, b_.CreateShuffleVector(mask, lanes),
-                                     llvm::Constant::getNullValue(part)),
-                 buffer);
-      std::vector<int> spread(e->type.lanes);
-      std::vector<int> picks = lane_range(0, e->type.lanes);
-      for (const int lane : lanes) {
-        spread[lane] = lane - lanes.front();
-        picks[lane] += e->type.lanes;
-      }
-      result = b_.CreateShuffleVector(result, b_.CreateShuffleVector(loaded, spread), picks);
-    }
-    return result;
+    return state_.target.has_avx_masks
+               ? load_under_avx_masks(e, place, mask)
+               : tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
   }
   Value* slot = stack_slot(type);
   b_.CreateStore(result, slot);

@@ -135,11 +135,13 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
     target.has_fma = cpu.checkFeatures("+fma");
     target.converts_float16 = cpu.checkFeatures("+f16c");
     target.narrowest_masked_element = wide ? 1 : masks ? 4 : 16;
+    target.has_avx_masks = masks && !wide;
     if (wide) target.l2_bytes = 1 << 20;
   } else {
     target.vector_bytes = 16;
     target.vector_registers = 32;
     target.narrowest_masked_element = 16;
+    target.has_avx_masks = false;
   }
   if (const auto bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); is_host && bytes > 0)
     target.l1_bytes = bytes;

@@ -84,6 +84,7 @@ Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   codegen::Machine host("", options.threads);
   ir::Target description = named.target();
   description.cpu = host.target().cpu;
+  description.has_avx_masks = host.target().has_avx_masks;
   const_cast<ir::Target&>(host.target()) = description;
   codegen::Compiled compiled =
       codegen::compile(ir::Graph(program.inputs, program.outputs), options, host);
