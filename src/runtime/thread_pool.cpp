@@ -81,7 +81,6 @@ class Pool {
       shares_[t].next.store(begin, std::memory_order_relaxed);
       shares_[t].end = begin += share + (t < extra ? 1 : 0);
     }
-    failed_.store(false, std::memory_order_relaxed);
 
     state_.store((state_.load(std::memory_order_relaxed) + one_loop) | open);
     if (sleepers_.load() > 0) state_.notify_all();
@@ -91,6 +90,8 @@ class Pool {
     }
 
     const bool succeeded = !failed_.load(std::memory_order_relaxed);
+    // A needless store would take the line out of every worker's cache.
+    if (!succeeded) failed_.store(false, std::memory_order_relaxed);
     busy_.store(false, std::memory_order_release);
     return succeeded;
   }
