@@ -71,7 +71,8 @@ Expr fold(const Expr& e) {
     }
     case Op::Select:
       if (is_const(in[0])) return in[0]->value != 0 ? in[1] : in[2];
-      return in[1].same_as(in[2]) ? in[1] : e;
+      // A condition that checks an index must stay.
+      return in[1].same_as(in[2]) && !in[0]->needs_guard ? in[1] : e;
     case Op::Opaque: return is_const(in[0]) && !is_integer(e.dtype()) ? in[0] : e;
     case Op::Cast:
       if (!is_const(in[0]) || is_float(in[0].dtype()) || is_complex(e.dtype())) return e;
