@@ -16,6 +16,12 @@ namespace {
 
 bool holds_check(const Expr& e) { return e->needs_guard && !collect({e}, Op::Bounded).empty(); }
 
+/// How many of the values that `end` is the least of are not constants.
+int variable_limits(const Expr& end) {
+  if (end->op != Op::Min) return is_const(end) ? 0 : 1;
+  return variable_limits(end->operands[0]) + variable_limits(end->operands[1]);
+}
+
 /// Whether a thread may leave the loop with this body before the others do.
 bool is_independent(const Block& body) {
   bool meets_others = !collect(expressions_in(body), Op::OtherThread).empty();
@@ -157,7 +163,12 @@ void Emitter::emit(const For& loop) {
     begin = is_const(loop.begin, 0) ? block : fmt::format("{} + int64({})", begin, block);
     step = fmt::format("{} += gridDim.{}", counter, block.back());
   }
-  if (loop.kind == LoopKind::Unrolled) line("#pragma unroll");
+  if (loop.kind == LoopKind::Unrolled) {
+    line("#pragma unroll");
+  } else if (variable_limits(loop.end) > 2) {
+    // NVRTC 13.0 can hang as it unrolls a loop whose end is the least of three variables.
+    line("#pragma unroll 1");
+  }
   // A range from bad data may be endless.
   const bool stops_at_fault = (is_from_data(loop.begin) || is_from_data(loop.end)) &&
                               std::ranges::any_of(expressions_in(loop.body), holds_check) &&
