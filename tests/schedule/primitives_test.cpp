@@ -69,6 +69,8 @@ const std::vector<Case> cases{
     {"cache_read", pipeline,
      "split C.j {0}; vectorize C.j_inner; cache_read B C; layout B_cache j/{0} k j%{0}; split "
      "B_cache.j {0}; vectorize B_cache.j_inner"},
+    {"cache_read_along_depth", pipeline,
+     "split C.k {0}; vectorize C.k_inner; cache_read B C.k; layout B_cache j k/{0} k%{0}"},
     {"cache_write", pipeline,
      "cache_write C; tile C.i C.j 2 {0}; compute_at C_local C.j_outer; cache_write D"},
     {"rfactor", pipeline,

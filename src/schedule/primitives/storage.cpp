@@ -31,19 +31,20 @@ std::vector<Axis> axes_for_copy(const Plan& plan, const Expr& load) {
   return axes;
 }
 
-Expr axis_named(const Nest& nest, const std::string& name) {
+Expr axis_named(const Nest& nest, const std::vector<Axis>& axes, const std::string& name) {
   std::vector<std::string> names;
-  for (const Axis& axis : nest.axes) {
+  for (const Axis& axis : axes) {
     if (name_of(axis) == name) return axis;
     names.push_back(name_of(axis));
   }
-  throw Error(fmt::format("{} has no output axis called {}", nest.name, name),
+  throw Error(fmt::format("{} has no {}axis called {}", nest.name,
+                          axes.size() == nest.axes.size() ? "output " : "", name),
               names.empty() ? "" : "its axes are " + listed(names, "and"));
 }
 
 StorageDimension parse_dimension(const Nest& nest, const std::string& word) {
   const std::size_t sign = word.find_first_of("/%");
-  const Expr axis = axis_named(nest, word.substr(0, sign));
+  const Expr axis = axis_named(nest, nest.axes, word.substr(0, sign));
   StorageDimension dimension{static_cast<std::size_t>(position(nest.axis_variables(), axis))};
   if (sign == std::string::npos) return dimension;
   dimension.part =
@@ -108,9 +109,11 @@ void cache_read(const Directive& directive, Plan& plan) {
   const BufferPtr source = plan.buffer_named(directive.arguments[0]);
   const std::string& who = directive.arguments[1];
   const NestId reader = plan.nest_named(who.substr(0, who.find('.')));
+  std::vector<Axis> axes = plan[reader].axes;
+  axes.insert(axes.end(), plan[reader].reduce_axes.begin(), plan[reader].reduce_axes.end());
   const Expr along = who.find('.') == std::string::npos
                          ? Expr()
-                         : axis_named(plan[reader], who.substr(who.find('.') + 1));
+                         : axis_named(plan[reader], axes, who.substr(who.find('.') + 1));
   const auto reads_source = [&](const Expr& e) {
     return e->op == Op::Load && buffer_of(e) == source && (!along.defined() || uses(e, along));
   };
