@@ -54,6 +54,16 @@ bool slides_along_tile(const RegisterTile& tile, const Dimension& window) {
   return false;
 }
 
+/// In a copy that is stored by phases, a step of the window that is not unrolled must divide to
+/// find its place.
+bool changes_phase(const RegisterTile& tile, const Dimension& window) {
+  return std::ranges::any_of(tile.packed, [&](std::size_t i) {
+    const Access& read = tile.profile.reads[i];
+    return read.steps[*tile.tiling.vector] == Step::Near &&
+           uses(read.load->operands.back(), window.axis);
+  });
+}
+
 }  // namespace
 
 void unroll_depth(RegisterTile& tile) {
@@ -82,8 +92,8 @@ void unroll_depth(RegisterTile& tile) {
   std::int64_t room = max_tile_elements;
   for (const auto& cut : tiling.cuts) room /= cut.tile;
   const std::int64_t steps = last.extent <= max_window ? last.extent : usual_steps;
-  if (last.is_fixed && last.extent % steps == 0 && static_cast<double>(steps) <= most_steps &&
-      !slides_along_tile(tile, last)) {
+  const bool is_worth_it = static_cast<double>(steps) <= most_steps || changes_phase(tile, last);
+  if (last.is_fixed && last.extent % steps == 0 && is_worth_it && !slides_along_tile(tile, last)) {
     tiling.cuts[depth.back()].tile = steps;
   }
   for (std::size_t i = 0; i < profile.reads.size(); ++i) {
