@@ -133,7 +133,7 @@ TileCost::Operand TileCost::describe(Draft& draft, const Workspace& space,
   }
   if (operand.is_streamed || !is_packable(draft.plan(), read)) return operand;
   if (draft.is_constant(buffer_of(read.load)))
-    return {std::max(operand.in_place, unaligned_vector), 0};
+    return reduces_lanes() ? operand : Operand{std::max(operand.in_place, unaligned_vector), 0};
 
   double vectors = elements / lanes;
   if (position(read.load->operands, column.axis) < 0) {
@@ -150,9 +150,9 @@ bool TileCost::is_packable(const Plan& plan, const Access& read) const {
   const Expr& load = read.load;
   const Expr& axis = profile_.dimensions[*vector_].axis;
   const std::optional<NestId> producer = plan.producer(buffer_of(load));
-  if (!profile_.is_pure(*vector_) || load->needs_guard ||
-      (producer && plan[*producer].is_unbounded()))
-    return false;
+  if (load->needs_guard || (producer && plan[*producer].is_unbounded())) return false;
+  // Dot products gain only from a transposition.
+  if (reduces_lanes() && (read.steps[*vector_] != Step::Far || nest_.keeps_order())) return false;
   for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
     const Dimension& dimension = profile_.dimensions[d];
     const bool is_plain = read.steps[d] != Step::Irregular && dimension.loops.size() == 1;
@@ -170,6 +170,12 @@ bool TileCost::is_packable(const Plan& plan, const Access& read) const {
   const bool has_phases = read.steps[*vector_] == Step::Near && spacing_of(load, axis) > 1 &&
                           !sampling_axis(nest_, load, load->operands.size() - 1);
   return has_phases || position(load->operands, axis) >= 0;
+}
+
+/// What one output needs of a read.
+double TileCost::depth_bytes(const Access& read) const {
+  return profile_.points([&](std::size_t d) { return !profile_.is_pure(d) && read.moves(d); }) *
+         static_cast<double>(size_of(read.load.dtype()));
 }
 
 bool TileCost::is_aligned(const Access& read) const {
@@ -214,6 +220,8 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
                                                       double steps_in_all) const {
   const double vectors = copies(profile_, tiling, [](std::size_t) { return true; });
   Traffic traffic;
+  int held_operands = 0;
+  double most_held = 0;
   for (std::size_t i = 0; i < operands_.size(); ++i) {
     const Access& read = profile_.reads[i];
     const Operand& operand = operands_[i];
@@ -230,6 +238,10 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
     if (copies(profile_, tiling, keeps_set) > cache_ways) return std::nullopt;
 
     const Step step = read.steps[*vector_];
+    if (!operand.is_streamed && reduces_lanes() && step != Step::Same &&
+        count * depth_bytes(read) > static_cast<double>(target_.l1_bytes) / 2) {
+      traffic.streamed += count;
+    }
     if (operand.is_streamed) {
       // A transposed vector is a row per lane already.
       if (count > (step == Step::Far ? 1 : max_streamed_rows * tiling.repeats(profile_, *vector_)))
@@ -247,11 +259,17 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
     if (step == Step::Same) continue;
     if (is_packed) {
       traffic.packed.push_back(i);
-      traffic.from_panels += count;
+      if (!reduces_lanes()) traffic.from_panels += count;
     }
-    if (count < vectors) traffic.held += count;
+    if (count < vectors) {
+      traffic.held += count;
+      most_held = std::max(most_held, count);
+      ++held_operands;
+    }
     if (!is_packed && step == Step::Far) traffic.held += transposition_registers;
   }
+  // In a tile of dot products, the longer side passes by the other.
+  if (reduces_lanes() && held_operands > 1) traffic.held -= most_held;
   return traffic;
 }
 
@@ -300,7 +318,7 @@ std::optional<TileCost::Estimate> TileCost::operator()(const Tiling& tiling) con
   // What is held counts extra, since it comes from L2.
   per_step += (traffic->loads + traffic->places + 2 * traffic->held) * load_tie_break;
   double per_tile = (steps > overlapped_steps ? loop_cycles : 2) + vectors;
-  if (vector_ && !is_pure(*vector_)) {
+  if (reduces_lanes()) {
     (combines_lanes_once_ ? per_tile : per_step) +=
         copies(profile_, tiling, is_pure) * lanes_to_scalar * profile_.operations;
   } else if (vector_ && profile_.write.steps[*vector_] != Step::Next) {
@@ -322,11 +340,12 @@ bool is_compact(const Access& access, const Profile& profile, const Target& targ
   for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
     if (profile.is_pure(d) || !access.moves(d)) continue;
     const std::int64_t stride = access.strides[d];
-    const double lines =
-        stride < cache_line
-            ? static_cast<double>(stride) / cache_line
-            : static_cast<double>(std::max(std::gcd(stride, way_bytes), cache_line)) / cache_line;
-    footprint *= std::max(static_cast<double>(profile.dimensions[d].extent) * lines, 1.0);
+    // A row that starts within a line mostly reaches into the next.
+    const std::int64_t period = std::gcd(stride, way_bytes);
+    const auto bytes =
+        static_cast<double>(period < cache_line ? std::min(stride, 2 * cache_line) : period);
+    footprint *=
+        std::max(static_cast<double>(profile.dimensions[d].extent) * bytes / cache_line, 1.0);
   }
   return footprint <= static_cast<double>(target.l1_bytes) / 2;
 }

@@ -44,6 +44,8 @@ class TileCost {
 
   Operand describe(Draft& draft, const Workspace& space, const Access& read) const;
   bool is_packable(const Plan& plan, const Access& read) const;
+  bool reduces_lanes() const { return vector_ && !profile_.is_pure(*vector_); }
+  double depth_bytes(const Access& read) const;
   bool is_aligned(const Access& read) const;
   bool is_batch(std::size_t d) const;
   double tile_count(const Tiling& tiling, std::size_t d) const;

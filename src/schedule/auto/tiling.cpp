@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
@@ -65,6 +66,7 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
   std::vector<std::string> steps;
   std::vector<std::string> unrolled_steps;
   std::vector<std::string> unrolled;
+  std::int64_t longest_side = 0;
   std::vector<std::string> vector;
   // Rounds exist only outside some pure loop, so one stays inside them even if it has a single
   // step.
@@ -72,6 +74,8 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
     return !profile.is_pure(d) && tiling.cuts[d].block > 0;
   };
   const bool has_rounds = std::ranges::any_of(tiling.order, is_cut);
+  const bool reduces_lanes =
+      tiling.vector && profile.dimensions[*tiling.vector].role == Role::Reduce;
   for (const std::size_t d : tiling.order) {
     const Dimension& dimension = profile.dimensions[d];
     const auto [tile, block] = tiling.cuts[d];
@@ -110,6 +114,9 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
     if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
     (is_vector ? vector : reduces ? steps : unrolled).push_back(loop);
     if (!is_vector && reduces) unrolled_steps.push_back(loop);
+    // Dot products keep the operands of their inner loop in registers, so that is the short one.
+    if (is_pure && reduces_lanes && std::exchange(longest_side, tile) < tile)
+      std::ranges::rotate(unrolled, unrolled.end() - 1);
   }
 
   std::vector<std::string> all;
