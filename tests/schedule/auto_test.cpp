@@ -95,7 +95,8 @@ TEST(AutoSchedule, SharesRowsOfBillionsAmongThreads) {
 
 TEST(AutoSchedule, MatmulsOfEveryShapeAgreeWithTheInterpreter) {
   const std::vector<std::array<std::int64_t, 3>> shapes{
-      {1, 700, 300}, {300, 700, 1}, {2, 40000, 3}, {50, 1100, 70}, {200, 1, 200}, {97, 61, 131}};
+      {1, 700, 300}, {300, 700, 1}, {2, 40000, 3}, {50, 1100, 70},
+      {200, 1, 200}, {97, 61, 131}, {5, 419, 467}, {211, 881, 9}};
   for (const auto& [n, l, m] : shapes) {
     for (const bool dynamic : {false, true}) {
       EXPECT_TRUE(matches_interpreter(
@@ -130,6 +131,43 @@ TEST(AutoSchedule, TallTilesSuitTheCache) {
   EXPECT_TRUE(mentions(schedule(13, 3000), {"13 of i by 8 of j", "prefetch B"}));
   EXPECT_FALSE(mentions(schedule(13, 4096), {"13 of i"})) << "its rows would share one set";
   EXPECT_FALSE(mentions(schedule(8, 3000), {"by 8 of j"})) << "it would use half of each line";
+}
+
+TEST(AutoSchedule, ThreadsStreamWholeRowsOfAFlatProduct) {
+  const auto schedule = [&](std::int64_t l, std::int64_t m) {
+    return shown(workload("matmul"), {.sizes = {{"n", 5}, {"l", l}, {"m", m}}, .cpu = "haswell"},
+                 Form::Schedule);
+  };
+  EXPECT_TRUE(mentions(schedule(3000, 500), {"rfactor C.k_part"}));
+  EXPECT_FALSE(mentions(schedule(3000, 50000), {"rfactor"})) << "half a row is long enough";
+}
+
+TEST(AutoSchedule, AFewColumnsBecomeDotProducts) {
+  const Sizes sizes{{"n", 2000}, {"l", 880}, {"m", 9}};
+  EXPECT_TRUE(
+      mentions(shown(workload("matmul"), {.sizes = sizes, .cpu = "haswell"}, Form::Schedule),
+               {"vectorize C.k_lane", "cache_read B C.k"}));
+}
+
+TEST(AutoSchedule, TheLongerSideOfDotProductsGoesOutside) {
+  const auto schedule = [&](std::int64_t n, std::int64_t m) {
+    return shown(workload("batch_matmul_nt"),
+                 {.sizes = {{"batch", 1}, {"n", n}, {"m", m}, {"l", 2400}}, .cpu = "haswell"},
+                 Form::Schedule);
+  };
+  EXPECT_TRUE(mentions(schedule(600, 6), {"vectorize C.k_lane", "reorder C b i_block"}));
+  EXPECT_TRUE(mentions(schedule(6, 600), {"vectorize C.k_lane", "reorder C b j_block"}));
+}
+
+TEST(AutoSchedule, AStridedWindowIsUnrolledWhole) {
+  const std::string text = R"(
+placeholder X: float32[3, 125, 125]
+placeholder W: float32[32, 3, 5, 5]
+compute Y[o: 32, y: 61, x: 61] = sum(X[c, 2 * y + ry, 2 * x + rx] * W[o, c, ry, rx],
+                                     axis=(c: 0..3, ry: 0..5, rx: 0..5))
+output Y
+)";
+  EXPECT_TRUE(mentions(shown(text, {.cpu = "haswell"}, Form::Schedule), {"unroll Y.rx"}));
 }
 #endif
 

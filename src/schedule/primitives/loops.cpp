@@ -208,19 +208,21 @@ void parallel(const Directive& directive, Plan& plan) {
   set_kind(loop, LoopKind::Parallel);
 }
 
+bool is_predictable(const Expr& load) {
+  return std::ranges::none_of(load->operands, [](const Expr& e) { return e->reads_memory; });
+}
+
 void prefetch(const Directive& directive, Plan& plan) {
   const BufferPtr buffer = plan.buffer_named(directive.arguments[0]);
   const LoopRef at = find_loop(plan, directive.arguments[1]);
-  const auto is_predictable = [&](const Expr& load) {
-    const auto is_data = [](const Expr& index) { return index->reads_memory; };
-    return buffer_of(load) == buffer && std::ranges::none_of(load->operands, is_data);
+  const auto is_fetched = [&](const Expr& load) {
+    return buffer_of(load) == buffer && is_predictable(load);
   };
   const auto reads_in_loop = [&](NestId reader) {
     const std::optional<Site>& site = plan[reader].site;
     const bool is_guest =
         site && site->nest == at.nest && site->axis.same_as(plan[at.nest].loops[at.position].axis);
-    return (reader == at.nest || is_guest) &&
-           std::ranges::any_of(plan.loads(reader), is_predictable);
+    return (reader == at.nest || is_guest) && std::ranges::any_of(plan.loads(reader), is_fetched);
   };
   if (!reads_in_loop(at.nest) && std::ranges::none_of(plan.readers(buffer), reads_in_loop)) {
     fail("cannot prefetch {}: {} does not read it at indices that are known ahead", buffer->name,

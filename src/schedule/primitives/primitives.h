@@ -22,6 +22,8 @@ void unroll(const Directive& directive, Plan& plan);
 void vectorize(const Directive& directive, Plan& plan);
 void parallel(const Directive& directive, Plan& plan);
 void prefetch(const Directive& directive, Plan& plan);
+/// Whether a load's place is known ahead, as none of its indices comes from data.
+bool is_predictable(const Expr& load);
 
 // threads.cpp
 void bind(const Directive& directive, Plan& plan);
