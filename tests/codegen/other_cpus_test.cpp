@@ -50,6 +50,20 @@ TEST_F(CpuVariable, ChoosesTheCpuUnlessTheOptionsDo) {
   EXPECT_TRUE(refuses([&] { code_of(program); }, {"TEXC_CPU", "did you mean haswell?"}));
 }
 
+// The probing overwrites r11, where an early return's code may have left a value.
+TEST(MachineCode, ALargeFrameIsProbedBeforeAnyTestOfSizes) {
+  const std::string code = code_of(parse_program(R"(
+placeholder X: float32[n, 12000]
+compute P[i: n, j: 12000] = X[i, j] * 2
+compute Y[i: n, j: 12000] = P[i, j] + P[i, 11999 - j]
+output Y
+schedule {
+  compute_at P Y.i
+}
+)"));
+  EXPECT_LT(code.find("%rsp, %r11"), code.find("\tj")) << code;
+}
+
 // The prefetch's stride is a quotient of sizes.
 TEST(MachineCode, StridesAreComputedOutsideTheirLoops) {
   const Program program = parse_program(read_file(source_path("bench/workloads/matmul.te")) + R"(

@@ -69,7 +69,11 @@ void emit_module(const Unit& unit, const Target& target, llvm::Module& module) {
 }
 
 Emitter::Emitter(ModuleState& state, llvm::Function* function)
-    : state_(state), function_(function), b_(new_block("entry")) {}
+    : state_(state), function_(function), b_(new_block("entry")) {
+  // This keeps the prologue first. LLVM would move it past an early return, where on x86-64 the
+  // loop that probes a large frame overwrites r11, even if that holds a value.
+  b_.CreateStore(b_.getInt8(0), stack_slot(b_.getInt8Ty()), /*isVolatile=*/true);
+}
 
 void Emitter::emit_entry(const Block& body) {
   const std::vector<BufferPtr> arguments = state_.parameters.buffers();
