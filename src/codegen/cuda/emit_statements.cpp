@@ -81,19 +81,37 @@ std::string Emitter::declare_parameters(const Launch& launch, const std::vector<
   });
   std::ranges::sort(function.sizes, {}, [](const Expr& size) { return size->rank; });
   std::set<const Buffer*> written;
+  std::vector<Expr> values;
   for_each_statement(launch.body, [&](const Statement& statement) {
+    if (const auto* let = statement.as<Let>()) values.push_back(let->value);
     if (const auto* store = statement.as<Store>()) {
       for (const Expr& target : store->targets) written.insert(buffer_of(target).get());
+      if (!store->is_atomic)
+        values.insert(values.end(), store->values.begin(), store->values.end());
     }
   });
+  // NVRTC 13.0 can merge a choice of two loads into one, and send it through the cache for constant
+  // data if either array is `const` and `__restrict__`. That is stale if the launch writes the
+  // other.
+  const auto is_result = [&](const Expr& load) {
+    return written.contains(buffer_of(load).get()) &&
+           std::ranges::count(order, buffer_of(load)) > 0;
+  };
+  const auto chooses_data = [](const Expr& e) {
+    return e->operands[1]->reads_memory && e->operands[2]->reads_memory;
+  };
+  const bool may_mix = std::ranges::any_of(collect(values, Op::Load), is_result) &&
+                       std::ranges::any_of(collect(values, Op::Select), chooses_data);
 
   std::vector<std::string> parameters;
   for (const BufferPtr& buffer : order) {
     if (!used.contains(buffer.get())) continue;
     function.buffers.push_back(buffer);
-    parameters.push_back(fmt::format(
-        "{}{}* __restrict__ {}", written.contains(buffer.get()) ? "" : "const ",
-        element_name(buffer->dtype), buffers_[buffer.get()] = identifiers_.claim(buffer->name)));
+    const bool is_written = written.contains(buffer.get());
+    parameters.push_back(fmt::format("{}{}* {}{}", is_written ? "" : "const ",
+                                     element_name(buffer->dtype),
+                                     is_written || !may_mix ? "__restrict__ " : "",
+                                     buffers_[buffer.get()] = identifiers_.claim(buffer->name)));
   }
   for (const Expr& size : function.sizes)
     parameters.push_back("int64 " + (variables_[size].text = identifiers_.claim(name_of(size))));
