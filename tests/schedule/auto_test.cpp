@@ -142,6 +142,13 @@ TEST(AutoSchedule, ThreadsStreamWholeRowsOfAFlatProduct) {
   EXPECT_FALSE(mentions(schedule(3000, 50000), {"rfactor"})) << "half a row is long enough";
 }
 
+TEST(AutoSchedule, RowsShareALargeShallowOperand) {
+  const Sizes sizes{{"n", 3}, {"l", 30}, {"m", 40001}};
+  EXPECT_TRUE(
+      mentions(shown(workload("matmul"), {.sizes = sizes, .cpu = "haswell"}, Form::Schedule),
+               {"keeps 3 of i"}));
+}
+
 TEST(AutoSchedule, AFewColumnsBecomeDotProducts) {
   const Sizes sizes{{"n", 2000}, {"l", 880}, {"m", 9}};
   EXPECT_TRUE(

@@ -125,6 +125,10 @@ TileCost::Operand TileCost::describe(Draft& draft, const Workspace& space,
     if (!is_aligned(read)) operand.in_place = unaligned_vector;
     if (is_scattered) operand.in_place = scattered_vector;
     operand.is_scattered = is_scattered && column.extent > profile_.lanes;
+    operand.is_large = profile_.is_pure(v) && profile_.is_fixed() && !operand.is_streamed &&
+                       !is_scattered && position(read.load->operands, column.axis) >= 0 &&
+                       elements * static_cast<double>(size_of(read.load.dtype())) >
+                           static_cast<double>(target_.l2_bytes);
     if (is_masked) operand.in_place += masked_vector;
   } else if (read.steps[v] == Step::Near || transposes) {
     operand.in_place = shuffling = transposed_vector;
@@ -257,10 +261,8 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
     const bool is_packed = operand.packing < in_place;
     traffic.overhead += std::min(operand.packing, in_place);
     if (step == Step::Same) continue;
-    if (is_packed) {
-      traffic.packed.push_back(i);
-      if (!reduces_lanes()) traffic.from_panels += count;
-    }
+    if (is_packed) traffic.packed.push_back(i);
+    if (is_packed ? !reduces_lanes() : operand.is_large) traffic.from_panels += count;
     if (count < vectors) {
       traffic.held += count;
       most_held = std::max(most_held, count);

@@ -29,6 +29,7 @@ class TileCost {
     double packing = std::numeric_limits<double>::infinity();  ///< For a copy, instead of that.
     bool is_streamed = false;                                  ///< No element is read twice.
     bool is_scattered = false;  ///< Each step takes it to a far row, of several vectors.
+    bool is_large = false;      ///< A tile's share is compact, but the whole exceeds the L2 cache.
   };
 
   /// The loads of one step of a tile.
