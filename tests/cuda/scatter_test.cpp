@@ -97,6 +97,16 @@ TEST_F(CudaScatter, ReportsABadIndexEvenIntoNothing) {
   }
 }
 
+TEST_F(CudaScatter, SortsOnlyWhatItsKeysCanNumber) {
+  const Program program = parse_program(scatter_of("int32", "latest"));
+  const auto sorts = [&](std::int64_t side) {
+    const BuildOptions options{.sizes = {{"n", side}, {"m", side}}, .target = Device::Cuda};
+    return mentions(lower(program.inputs, program.outputs, options, Form::Schedule), {"sort S"});
+  };
+  EXPECT_TRUE(sorts(1 << 27));
+  EXPECT_FALSE(sorts(1 << 28));
+}
+
 using CudaRepeatable = SimulatorTest;
 
 TEST_F(CudaRepeatable, GivesTheSameBitsInAnyOrderOfBlocks) {

@@ -34,32 +34,46 @@ bool is_column(const Nest& scatter, std::size_t d) {
          std::ranges::count_if(index, [&](const Expr& e) { return uses(e, axis); }) == 1;
 }
 
-class Sorter {
- public:
-  Sorter(Plan& plan, NestId id) : plan_(plan), id_(id), scatter_(plan[id]) {
-    std::vector<Expr> columns;
-    for (std::size_t d = 0; d < shape().size(); ++d) {
-      is_column_.push_back(is_column(scatter_, d));
-      if (is_column_.back()) columns.push_back((*scatter_.scatter_index)[d]);
-      rows_ = simplify(rows_ * (is_column_.back() ? make_index(1) : shape()[d]));
+Expr extent_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
+
+/// What a scatter gives to sort.
+struct Keys {
+  std::vector<bool> columns;
+  std::vector<Axis> domain;  ///< The axes whose points are sorted.
+  Expr rows = make_index(1);
+  Expr updates = make_index(1);
+
+  explicit Keys(const Nest& scatter) {
+    const std::vector<Expr>& shape = scatter.results.front()->shape;
+    std::vector<Expr> column_axes;
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+      columns.push_back(is_column(scatter, d));
+      if (columns.back()) column_axes.push_back((*scatter.scatter_index)[d]);
+      rows = simplify(rows * (columns.back() ? make_index(1) : shape[d]));
     }
-    std::vector<Axis> axes = scatter_.axes;
-    axes.insert(axes.end(), scatter_.reduce_axes.begin(), scatter_.reduce_axes.end());
+    std::vector<Axis> axes = scatter.axes;
+    axes.insert(axes.end(), scatter.reduce_axes.begin(), scatter.reduce_axes.end());
     for (const Axis& axis : axes) {
-      if (position(columns, axis) >= 0) continue;
-      domain_.push_back(axis);
-      updates_ = simplify(updates_ * extent_of(axis));
+      if (position(column_axes, axis) >= 0) continue;
+      domain.push_back(axis);
+      updates = simplify(updates * extent_of(axis));
     }
   }
 
+  Expr fit() const { return rows < floordiv(make_index(max_packed_key), maximum(updates, 1)); }
+};
+
+class Sorter {
+ public:
+  Sorter(Plan& plan, NestId id) : plan_(plan), id_(id), scatter_(plan[id]), keys_(scatter_) {}
+
   void run() {
-    require(rows_ < floordiv(make_index(max_packed_key), maximum(updates_, 1)),
-            scatter_.name + " has too many rows and updates to sort: {} and {}", {rows_, updates_},
-            plan_.preconditions);
+    require(keys_.fit(), scatter_.name + " has too many rows and updates to sort: {} and {}",
+            {keys_.rows, keys_.updates}, plan_.preconditions);
     Nest sort;
     const BufferPtr keys = add_keys();
-    sort.results = {add_indices("_order", updates_), add_indices("_spare", updates_),
-                    add_indices("_starts", simplify(rows_ + 1))};
+    sort.results = {add_indices("_order", keys_.updates), add_indices("_spare", keys_.updates),
+                    add_indices("_starts", simplify(keys_.rows + 1))};
     sort.name = sort.results.front()->name;
     sort.location = SourceScope::current();
     sort.pinned = true;
@@ -71,7 +85,6 @@ class Sorter {
 
  private:
   const std::vector<Expr>& shape() const { return scatter_.results.front()->shape; }
-  static Expr extent_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
 
   BufferPtr add_indices(const std::string& suffix, const Expr& count) {
     return plan_.add_buffer(scatter_.name + suffix, Int64, {count}, Buffer::Kind::Scratch);
@@ -80,7 +93,7 @@ class Sorter {
   Expr row_of(const std::vector<Expr>& index) const {
     Expr row = make_index(0);
     for (std::size_t d = 0; d < index.size(); ++d) {
-      if (!is_column_[d]) row = row * shape()[d] + index[d];
+      if (!keys_.columns[d]) row = row * shape()[d] + index[d];
     }
     return simplify(row);
   }
@@ -89,17 +102,17 @@ class Sorter {
   BufferPtr add_keys() {
     Nest keys;
     Substitution shifted;
-    for (const Axis& old : domain_) {
+    for (const Axis& old : keys_.domain) {
       keys.axes.push_back(axis(extent_of(old), name_of(old)));
       shifted[old] = old.lo() + keys.axes.back();
     }
     std::vector<Expr> counts;
     for (std::size_t d = 0; d < shape().size(); ++d) {
-      if (is_column_[d]) counts.push_back(shape()[d] > 0);
+      if (keys_.columns[d]) counts.push_back(shape()[d] > 0);
     }
     counts.push_back(under_guard(scatter_.where));
     const Expr row = under_guard(row_of(*scatter_.scatter_index));
-    keys.values = {simplify(substitute(select(conjunction(counts), row, rows_), shifted))};
+    keys.values = {simplify(substitute(select(conjunction(counts), row, keys_.rows), shifted))};
     BufferPtr buffer = plan_.add_scratch(scatter_.name + "_rows", Int64, keys.axes);
     keys.results = {buffer};
     keys.name = buffer->name;
@@ -118,14 +131,14 @@ class Sorter {
 
     Substitution values;
     Expr rest = make_load(order, {update});
-    for (std::size_t i = domain_.size(); i-- > 0;) {
-      const std::vector<Expr> operands{rest, extent_of(domain_[i])};
-      values[domain_[i]] =
-          domain_[i].lo() + (i == 0 ? rest : make(Op::Mod, Int64, operands, natural));
+    for (std::size_t i = keys_.domain.size(); i-- > 0;) {
+      const std::vector<Expr> operands{rest, extent_of(keys_.domain[i])};
+      values[keys_.domain[i]] =
+          keys_.domain[i].lo() + (i == 0 ? rest : make(Op::Mod, Int64, operands, natural));
       rest = make(Op::FloorDiv, Int64, operands, natural);
     }
     for (std::size_t d = 0; d < shape().size(); ++d) {
-      if (is_column_[d]) values[(*scatter_.scatter_index)[d]] = fill.axes[d];
+      if (keys_.columns[d]) values[(*scatter_.scatter_index)[d]] = fill.axes[d];
     }
 
     scatter_.pinned = false;
@@ -148,10 +161,7 @@ class Sorter {
   Plan& plan_;
   NestId id_;
   Nest& scatter_;
-  std::vector<bool> is_column_;
-  std::vector<Axis> domain_;  ///< The axes whose points are sorted.
-  Expr rows_ = make_index(1);
-  Expr updates_ = make_index(1);
+  Keys keys_;
 };
 
 }  // namespace
@@ -164,6 +174,7 @@ std::string obstacle_to_sorting(const Nest& nest) {
   const auto is_marked = [](const Loop& loop) { return loop.kind != LoopKind::Serial; };
   if (!nest.relations.empty() || std::ranges::any_of(nest.loops, is_marked))
     return "it is already scheduled";
+  if (is_const(simplify(Keys(nest).fit()), 0)) return "its rows times its updates reach 2^55";
   return "";
 }
 
