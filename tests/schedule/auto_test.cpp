@@ -149,6 +149,13 @@ TEST(AutoSchedule, RowsShareALargeShallowOperand) {
                {"keeps 3 of i"}));
 }
 
+TEST(AutoSchedule, ShallowTilesAvoidMaskedStores) {
+  const Sizes sizes{{"n", 9}, {"l", 7}, {"m", 31247}};
+  EXPECT_FALSE(mentions(shown(workload("matmul"), {.sizes = sizes, .cpu = "haswell"}, Form::Ir),
+                        {"+ i_unrolled < 9"}))
+      << "tiles that lack rows would store under masks";
+}
+
 TEST(AutoSchedule, AFewColumnsBecomeDotProducts) {
   const Sizes sizes{{"n", 2000}, {"l", 880}, {"m", 9}};
   EXPECT_TRUE(

@@ -33,6 +33,7 @@ constexpr double unaligned_vector = 0.1;   ///< Extra, as some straddle two cach
 constexpr double masked_vector = 0.6;      ///< Extra, for a row that does not fill it.
 constexpr double transposed_vector = 1.5;  ///< Extra, for its share of the shuffles.
 constexpr double packed_vector = 3;        ///< To copy it.
+constexpr double masked_store = 15;        ///< Under AVX's masks.
 constexpr double lanes_to_scalar = 8;      ///< To combine its lanes.
 
 // Cycles for an element.
@@ -220,6 +221,18 @@ double TileCost::tile_count(const Tiling& tiling, std::size_t d) const {
   return d == vector_ || exact == whole ? std::ceil(exact) : whole + edge_share(exact - whole);
 }
 
+/// The share of tiles that store under a mask though their vectors are whole. Those that lack rows
+/// do, if they share their code with those that lack lanes.
+double TileCost::masked_rows(const Tiling& tiling) const {
+  if (!profile_.is_fixed() || !tiling.has_tail(profile_, *vector_)) return 0;
+  double whole = 1;
+  for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
+    if (d != vector_ && profile_.is_pure(d) && tiling.has_tail(profile_, d))
+      whole *= 1 - 1 / static_cast<double>(tiling.tiles(profile_, d));
+  }
+  return 1 - whole;
+}
+
 std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
                                                       double steps_in_all) const {
   const double vectors = copies(profile_, tiling, [](std::size_t) { return true; });
@@ -326,6 +339,8 @@ std::optional<TileCost::Estimate> TileCost::operator()(const Tiling& tiling) con
   } else if (vector_ && profile_.write.steps[*vector_] != Step::Next) {
     const double weight = profile_.is_fixed() ? 1 : std::max(steps / short_reduction, 1.0);
     per_tile += scattered_store * vectors * profile_.lanes * weight;
+  } else if (vector_ && target_.has_avx_masks) {
+    per_tile += masked_store * vectors * masked_rows(tiling);
   }
 
   // The results are written, and about as much is read, whatever the tile.
