@@ -196,7 +196,7 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
   }
   if (is_contiguous(e) &&
       std::cmp_greater_equal(size_of(e.dtype()), state_.target.narrowest_masked_element)) {
-    return state_.target.has_avx_masks && size_of(e.dtype()) >= 4
+    return state_.target.has_avx_masks
                ? load_under_avx_masks(e, place, mask)
                : tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
   }

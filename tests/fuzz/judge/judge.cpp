@@ -74,7 +74,7 @@ BuildOptions with_triple(BuildOptions options) {
 }
 
 /// Where this machine cannot run the code of the CPU that the options name, the program is still
-/// scheduled and lowered for that CPU. LLVM then splits its vectors and emulates its masks.
+/// scheduled and lowered for that CPU. LLVM then splits its vectors, and uses this one's masks.
 Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   if (options.cpu.empty()) return build(program.inputs, program.outputs, options);
   const codegen::Machine named = codegen::machine_for(with_triple(options));
@@ -85,6 +85,9 @@ Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   ir::Target description = named.target();
   description.cpu = host.target().cpu;
   description.has_avx_masks = host.target().has_avx_masks;
+  // LLVM would emulate a masked access with a branch for each lane, and take minutes over them.
+  description.narrowest_masked_element =
+      std::max(description.narrowest_masked_element, host.target().narrowest_masked_element);
   const_cast<ir::Target&>(host.target()) = description;
   codegen::Compiled compiled =
       codegen::compile(ir::Graph(program.inputs, program.outputs), options, host);
