@@ -52,7 +52,7 @@ TEST_F(CpuVariable, ChoosesTheCpuUnlessTheOptionsDo) {
 
 // The probing overwrites r11, where an early return's code may have left a value.
 TEST(MachineCode, ALargeFrameIsProbedBeforeAnyTestOfSizes) {
-  const std::string code = code_of(parse_program(R"(
+  const Program program = parse_program(R"(
 placeholder X: float32[n, 12000]
 compute P[i: n, j: 12000] = X[i, j] * 2
 compute Y[i: n, j: 12000] = P[i, j] + P[i, 11999 - j]
@@ -60,7 +60,8 @@ output Y
 schedule {
   compute_at P Y.i
 }
-)"));
+)");
+  const std::string code = code_of(program, {.schedule = program.schedule});
   EXPECT_LT(code.find("%rsp, %r11"), code.find("\tj")) << code;
 }
 
