@@ -23,6 +23,14 @@ TEST_F(SimulatedMemory, CatchesGlobalAccessOutOfRange) {
   EXPECT_TRUE(reports(run(std::int64_t{1} << 30, 4), IllegalAddress, {"offset 4294967296"}));
 }
 
+TEST_F(SimulatedMemory, LetsAVectorReadOnlyItsLastElementPastTheEnd) {
+  const Loaded k = kernel("int4* a, int4* b", "*b = a[1];");
+  const Buffer<int> b(4, 0);
+  EXPECT_EQ(k.run(blocks_of(1, 1), Buffer<int>(7, 1), b), Success);
+  EXPECT_TRUE(reports(k.run(blocks_of(1, 1), Buffer<int>(6, 1), b), IllegalAddress,
+                      {"out-of-range 16-byte read"}));
+}
+
 TEST_F(SimulatedMemory, CatchesAVectorThatHangsOverTheEnd) {
   const Loaded k = kernel("int4* a", "a[t] = int4{t, t, t, t};");
   EXPECT_EQ(k.run(blocks_of(1, 2), Buffer<int>(8)), Success);

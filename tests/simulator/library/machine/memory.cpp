@@ -119,8 +119,11 @@ std::byte* Memory::reach_global(const Request& request, int lane, const std::byt
     // There are no atomics on bytes, so the word that holds the last ones may be swapped whole.
     const bool whole_word = request.bytes <= 4 && request.access >= Access::StrongRead &&
                             request.access != Access::StrongWrite && !allocation.on_host();
-    if (!whole_word) refuse(request, lane, Result::IllegalAddress, "out-of-range");
     inside = static_cast<int>(region.size - offset);
+    const bool is_widened = request.bytes - inside == request.spare_bytes && !allocation.on_host();
+    if (!whole_word && !is_widened) refuse(request, lane, Result::IllegalAddress, "out-of-range");
+    // Whoever uses that element gets a wrong answer.
+    if (is_widened) std::fill_n(region.bytes + region.size, request.spare_bytes, kGarbage);
   }
   if (reads(request.access) && !launch_.may_read_unwritten &&
       !allocation.is_written(offset, inside))

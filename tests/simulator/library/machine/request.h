@@ -32,7 +32,7 @@ struct Request {
   Lanes lanes;
   PerLane<std::uint64_t> addresses;  ///< Generic ones.
   bool in_flight = false;            ///< The writes of a `cp.async`.
-  /// The last of four elements: NVRTC widens an aligned load of three, so it need not be written.
+  /// The last of four elements: NVRTC widens an aligned load of three, so it need not exist.
   int spare_bytes = 0;
 };
 
