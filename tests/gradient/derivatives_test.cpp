@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "gradient/finite_differences.h"
+#include "texc/texc.h"
 
 namespace texc::test {
 namespace {
@@ -66,6 +67,20 @@ TEST(Derivatives, Reductions) {
        }) {
     EXPECT_TRUE(of_element(expression));
   }
+}
+
+// Two copies of the sum could round differently.
+TEST(Derivatives, ARaggedExtremeIsComparedWithItsOwnOperands) {
+  const Program program = parse_program(R"(
+placeholder A: float64[4, 5]
+placeholder V: float64[5]
+compute Y[i: 4] = max(sum(A[p, k] * V[k], axis=k: 0..5), axis=p: 0..i + 1)
+let G = gradient(Y, wrt=A)
+output G
+)");
+  const std::string loops = lower(program.inputs, program.outputs, {.schedule = Schedule()});
+  EXPECT_NE(loops.find(" A["), std::string::npos) << loops;
+  EXPECT_EQ(loops.find(" A["), loops.rfind(" A[")) << loops;
 }
 
 TEST(Derivatives, AnEmptyAxisGuardsItsBody) {

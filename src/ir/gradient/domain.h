@@ -38,5 +38,7 @@ std::optional<Table> table_for(const Expr& e, const Domain& domain);
 /// A read of a new stage that holds `e` wherever `guard` does. It is `e` itself if that is as
 /// cheap, or if the domain has no shape.
 Expr stored(const Expr& e, const Domain& domain, const Expr& guard, const std::string& name);
+/// The same, but ranges that vary with earlier axes are widened to give the domain a shape.
+Expr stored_in_box(const Expr& e, const Domain& domain, const Expr& guard, const std::string& name);
 
 }  // namespace texc::ir

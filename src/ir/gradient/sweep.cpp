@@ -132,7 +132,9 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
 
   const bool compares = combiner.kind == ReducerKind::Min || combiner.kind == ReducerKind::Max;
   const bool stores = source->reduces || (compares && !is_reproducible(source));
-  const Member member{stores ? stored(source, domain, adjoint.guard, name("operand")) : source, {}};
+  // A sum that is computed twice may round differently, and then never equal its own extreme.
+  const auto store = compares && source->reduces ? stored_in_box : stored;
+  const Member member{stores ? store(source, domain, adjoint.guard, name("operand")) : source, {}};
   if (combiner.kind == ReducerKind::Custom) {
     const Neighbours neighbours = neighbours_in(reduction, domain, guard, name_);
     adjoint.value = scaled(adjoint, slope_between(combiner, neighbours, member.value));
