@@ -66,8 +66,8 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
   std::vector<std::string> steps;
   std::vector<std::string> unrolled_steps;
   std::vector<std::string> unrolled;
-  std::int64_t longest_side = 0;
   std::vector<std::string> vector;
+  std::int64_t previous_side = 0;
   // Rounds exist only outside some pure loop, so one stays inside them even if it has a single
   // step.
   const auto is_cut = [&](std::size_t d) {
@@ -115,7 +115,7 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
     (is_vector ? vector : reduces ? steps : unrolled).push_back(loop);
     if (!is_vector && reduces) unrolled_steps.push_back(loop);
     // Dot products keep the operands of their inner loop in registers, so that is the short one.
-    if (is_pure && reduces_lanes && std::exchange(longest_side, tile) < tile)
+    if (is_pure && reduces_lanes && std::exchange(previous_side, tile) < tile)
       std::ranges::rotate(unrolled, unrolled.end() - 1);
   }
 
