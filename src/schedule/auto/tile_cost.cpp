@@ -97,8 +97,12 @@ TileCost::TileCost(Draft& draft, const Workspace& space, const Profile& profile,
   combines_lanes_once_ =
       !nest_.keeps_order() ||
       (selection && std::ranges::all_of(nest_.reduce_axes | std::views::drop(1), has_fixed_length));
-  for (const Access& read : profile.reads)
-    operands_.push_back(vector ? describe(draft, space, read) : Operand());
+  for (const Access& read : profile.reads) {
+    Operand& operand = operands_.emplace_back(vector ? describe(draft, space, read) : Operand());
+    operand.depth_bytes = profile.points([&](std::size_t d) {
+      return !profile.is_pure(d) && read.moves(d);
+    }) * static_cast<double>(size_of(read.load.dtype()));
+  }
 }
 
 TileCost::Operand TileCost::describe(Draft& draft, const Workspace& space,
@@ -177,12 +181,6 @@ bool TileCost::is_packable(const Plan& plan, const Access& read) const {
   return has_phases || position(load->operands, axis) >= 0;
 }
 
-/// What one output needs of a read.
-double TileCost::depth_bytes(const Access& read) const {
-  return profile_.points([&](std::size_t d) { return !profile_.is_pure(d) && read.moves(d); }) *
-         static_cast<double>(size_of(read.load.dtype()));
-}
-
 bool TileCost::is_aligned(const Access& read) const {
   for (std::size_t d = 0; d < profile_.dimensions.size(); ++d) {
     if (d != vector_ && read.strides[d] % target_.vector_bytes != 0) return false;
@@ -256,7 +254,7 @@ std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
 
     const Step step = read.steps[*vector_];
     if (!operand.is_streamed && reduces_lanes() && step != Step::Same &&
-        count * depth_bytes(read) > static_cast<double>(target_.l1_bytes) / 2) {
+        count * operand.depth_bytes > static_cast<double>(target_.l1_bytes) / 2) {
       traffic.streamed += count;
     }
     if (operand.is_streamed) {

@@ -30,6 +30,7 @@ class TileCost {
     bool is_streamed = false;                                  ///< No element is read twice.
     bool is_scattered = false;  ///< Each step takes it to a far row, of several vectors.
     bool is_large = false;      ///< A tile's share is compact, but the whole exceeds the L2 cache.
+    double depth_bytes = 0;     ///< What one output needs of it.
   };
 
   /// The loads of one step of a tile.
@@ -46,7 +47,6 @@ class TileCost {
   Operand describe(Draft& draft, const Workspace& space, const Access& read) const;
   bool is_packable(const Plan& plan, const Access& read) const;
   bool reduces_lanes() const { return vector_ && !profile_.is_pure(*vector_); }
-  double depth_bytes(const Access& read) const;
   bool is_aligned(const Access& read) const;
   bool is_batch(std::size_t d) const;
   double tile_count(const Tiling& tiling, std::size_t d) const;
