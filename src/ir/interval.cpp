@@ -107,6 +107,8 @@ Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& s
   return result;
 }
 
+Expr steps_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
+
 Interval hull(const Interval& a, const Interval& b, Simplifier& simplifier) {
   Interval result;
   if (a.lowest.defined() && b.lowest.defined()) {

@@ -22,6 +22,9 @@ struct Interval {
 /// one may use those before it. The bounds read no memory. They are exact if `e` is linear.
 Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& simplifier);
 
+/// The number of steps of an axis: 0 if it is reversed.
+Expr steps_of(const Axis& axis);
+
 /// An interval that holds both.
 Interval hull(const Interval& a, const Interval& b, Simplifier& simplifier);
 

@@ -49,13 +49,21 @@ const ReducerDefinition& builtin() {
   return definition;
 }
 
-/// The index that stands for "nothing yet", since -1 may be a value of the axis.
-Expr no_index() { return max_value(Int64); }
+Expr arg_extreme(ReducerKind kind, const Expr& value, const Axis& axis, const Expr& where) {
+  const Expr index = first_extreme(kind, where.defined())(Tuple{axis, value}, axis, where)[0];
+  // Unless points are skipped, values that all equal the identity leave the first as the extreme.
+  const Expr otherwise = where.defined() ? Expr(-1) : select(axis.lo() < axis.hi(), axis.lo(), -1);
+  return select(index == no_index(), otherwise, index);
+}
+
+}  // namespace
+
+Expr ir::no_index() { return max_value(Int64); }
 
 /// A later value wins only if it is better, so the reducer keeps its order and compares no indices.
-Expr arg_extreme(ReducerKind kind, const Expr& value, const Axis& axis, const Expr& where) {
-  const bool greatest = kind == ReducerKind::ArgMax;
-  const auto combine = [greatest, skips = where.defined()](const Tuple& a, const Tuple& b) {
+Reducer ir::first_extreme(ReducerKind kind, bool skips) {
+  const bool greatest = kind == ReducerKind::Max;
+  const auto combine = [greatest, skips](const Tuple& a, const Tuple& b) {
     Expr wins = !(greatest ? b[1] <= a[1] : b[1] >= a[1]);
     if (is_float(a[1].dtype())) wins = wins && !isnan(a[1]);
     if (skips) wins = wins || a[0] == no_index();
@@ -64,15 +72,12 @@ Expr arg_extreme(ReducerKind kind, const Expr& value, const Axis& axis, const Ex
   const auto identity = [greatest](const std::vector<DType>& dtypes) {
     return Tuple{no_index(), greatest ? min_value(dtypes[1]) : max_value(dtypes[1])};
   };
-  const Reducer reducer(std::make_shared<const ReducerDefinition>(
-      ReducerDefinition{kind, combine, identity, {greatest ? "argmax" : "argmin"}}));
-  const Expr index = reducer(Tuple{axis, value}, axis, where)[0];
-  // Unless points are skipped, values that all equal the identity leave the first as the extreme.
-  const Expr otherwise = where.defined() ? Expr(-1) : select(axis.lo() < axis.hi(), axis.lo(), -1);
-  return select(index == no_index(), otherwise, index);
+  return Reducer(std::make_shared<const ReducerDefinition>(
+      ReducerDefinition{greatest ? ReducerKind::ArgMax : ReducerKind::ArgMin,
+                        combine,
+                        identity,
+                        {greatest ? "argmax" : "argmin"}}));
 }
-
-}  // namespace
 
 constinit const Reducer sum(builtin<ReducerKind::Sum>);
 constinit const Reducer prod(builtin<ReducerKind::Prod>);
@@ -82,11 +87,11 @@ constinit const Reducer any(builtin<ReducerKind::Any>);
 constinit const Reducer all(builtin<ReducerKind::All>);
 
 Expr argmin(const Expr& value, const Axis& axis, const Expr& where) {
-  return arg_extreme(ReducerKind::ArgMin, value, axis, where);
+  return arg_extreme(ReducerKind::Min, value, axis, where);
 }
 
 Expr argmax(const Expr& value, const Axis& axis, const Expr& where) {
-  return arg_extreme(ReducerKind::ArgMax, value, axis, where);
+  return arg_extreme(ReducerKind::Max, value, axis, where);
 }
 
 Reducer comm_reducer(std::function<Expr(Expr, Expr)> combine, std::function<Expr(DType)> identity,

@@ -42,6 +42,12 @@ DType accumulator_type(DType dtype);
 std::shared_ptr<const Combiner> instantiate(const ReducerDefinition& reducer,
                                             const std::vector<DType>& dtypes);
 
+/// The index that stands for "nothing yet", since -1 may be a value of the axis.
+Expr no_index();
+/// Reduces (index, value) to the first pair whose value is the `Min` or the `Max`, or is NaN.
+/// Unless it `skips`, values that all equal the identity leave `no_index()`.
+Reducer first_extreme(ReducerKind kind, bool skips);
+
 /// The parts of an `Op::Reduce` node, which keeps them as operands so that walks see them.
 struct Reduction {
   std::shared_ptr<const Combiner> combiner;

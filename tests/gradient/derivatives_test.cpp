@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "gradient/finite_differences.h"
-#include "texc/texc.h"
 
 namespace texc::test {
 namespace {
@@ -69,18 +68,26 @@ TEST(Derivatives, Reductions) {
   }
 }
 
-// Two copies of the sum could round differently.
-TEST(Derivatives, ARaggedExtremeIsComparedWithItsOwnOperands) {
-  const Program program = parse_program(R"(
-placeholder A: float64[4, 5]
-placeholder V: float64[5]
-compute Y[i: 4] = max(sum(A[p, k] * V[k], axis=k: 0..5), axis=p: 0..i + 1)
-let G = gradient(Y, wrt=A)
-output G
-)");
-  const std::string loops = lower(program.inputs, program.outputs, {.schedule = Schedule()});
-  EXPECT_NE(loops.find(" A["), std::string::npos) << loops;
-  EXPECT_EQ(loops.find(" A["), loops.rfind(" A[")) << loops;
+TEST(Derivatives, RaggedExtremesOfSums) {
+  const std::string start = R"(
+placeholder A: float64[n, m]
+placeholder V: float64[m]
+compute ends[e: n] = (e * e + 1) % n
+compute Z[e: n] = 1.3 * A[e, 0] + V[0]
+reduce_axis k: 0..m
+)";
+  for (const char* stage : {
+           "compute Y[i: n] = max(sum(A[p, k] * V[k], axis=k), axis=p: 0..i + 1)",
+           "compute Y[i: n] = min(sum(A[p, k] * A[i, k], axis=k), axis=p: 0..ends[i])",
+           "compute Y[i: n] = max(A[p, q] * V[q] + A[i, q], axis=(p: 0..ends[i], q: p..m))",
+           "compute Y[i: n] = sum(min(exp(A[p, k]) * V[k], axis=k), axis=p: 0..ends[i])",
+           "scatter Y[ends[p]] = max(sum(A[p, k] * A[q, k], axis=k) / 2, "
+           "axis=(p: 0..n, q: 0..ends[p]), initial=Z)",
+           "scatter Y[q] = min(A[p, q] * V[q] + V[p], axis=(p: 0..n, q: p..n), where=p != 1, "
+           "initial=Z)",
+       }) {
+    EXPECT_TRUE(differentiates(start + stage + "\noutput Y"));
+  }
 }
 
 TEST(Derivatives, AnEmptyAxisGuardsItsBody) {

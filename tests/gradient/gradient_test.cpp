@@ -46,6 +46,23 @@ TEST(Gradient, TiesShareEqually) {
   EXPECT_EQ(slopes("let Y = softplus(X)", {0}), Numbers{0.5});
 }
 
+// Two copies of such an operand may round differently, and so neither equal their extreme.
+TEST(Gradient, ARaggedExtremeIsFoundByItsPosition) {
+  const std::string end = "compute E[] = int64(X[0])\n";
+  const Numbers x{4, 1, 5, 5, 9};
+  EXPECT_EQ(slopes(end + "compute Y[] = max(X[p] * 2 + 1, axis=p: 0..E[])", x),
+            (Numbers{0, 0, 2, 0, 0}));
+  EXPECT_EQ(slopes(end + "compute Y[] = max(X[p] * 2, axis=p: 0..E[])", x),
+            (Numbers{0, 0, 1, 1, 0}));
+  EXPECT_EQ(slopes(end + "compute Y[] = min(X[p] * 2 + X[q], axis=(p: 2..E[], q: p..E[]))", x),
+            (Numbers{0, 0, 3, 0, 0}));
+  EXPECT_EQ(slopes(end + "compute Y[] = max(X[p] * 2 + 1, axis=p: E[]..0)", x), Numbers(5, 0));
+  EXPECT_EQ(slopes(end + "scatter Y[p % 2] = max(X[p] * 2 - 6, axis=p: 0..E[] + 1, initial=X)", x),
+            (Numbers{0, 0, 1, 3, 3}));
+  EXPECT_EQ(slopes(end + "scatter Y[p % 2] = max(X[p] * 2 - 6, axis=p: 0..E[], initial=X)", x),
+            (Numbers{1, 0, 1, 3, 1}));
+}
+
 TEST(Gradient, ProductsWithZeros) {
   const char* product = "compute Y[] = prod(X[k], axis=k)";
   EXPECT_EQ(slopes(product, {2, 0, 4}), (Numbers{0, 8, 0}));

@@ -12,8 +12,6 @@ bool is_fixed(const Expr& e) {
          free_variables(e).empty();
 }
 
-Expr steps_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
-
 Substituter append_copies(Domain& domain, const Domain& axes) {
   Substitution renamed;
   for (const Axis& old : axes) {
@@ -61,26 +59,6 @@ Expr stored(const Expr& e, const Domain& domain, const Expr& guard, const std::s
   const std::optional<Table> table = table_for(value, domain);
   if (!table) return e;
   return compute(table->axes, substitute(value, table->into_axes), name)(table->index);
-}
-
-Expr stored_in_box(const Expr& e, const Domain& domain, const Expr& guard,
-                   const std::string& name) {
-  Simplifier simplifier;
-  Domain box;
-  Expr inside = true;
-  for (const Axis& old : domain) {
-    if (is_rectangular(old)) {
-      box.push_back(old);
-      continue;
-    }
-    if (old.lo()->reads_memory || old.hi()->reads_memory) return e;
-    const Expr lo = interval_of(old.lo(), box, simplifier).lowest;
-    const Expr hi = interval_of(old.hi(), box, simplifier).highest;
-    if (!lo.defined() || !hi.defined()) return e;
-    box.emplace_back(old, lo, hi);
-    inside = inside && old.lo() <= old && old < old.hi();
-  }
-  return stored(e, box, inside && guard, name);
 }
 
 }  // namespace texc::ir

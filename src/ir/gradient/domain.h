@@ -19,8 +19,6 @@ inline std::vector<Expr> variables_of(const Domain& domain) {
 /// Whether `e` uses only sizes and constants.
 bool is_fixed(const Expr& e);
 inline bool is_rectangular(const Axis& axis) { return is_fixed(axis.lo()) && is_fixed(axis.hi()); }
-/// The number of steps of an axis: 0 if it is reversed.
-Expr steps_of(const Axis& axis);
 
 /// Appends new axes like `axes` to `domain`, and returns what renames the old ones.
 Substituter append_copies(Domain& domain, const Domain& axes);
@@ -38,7 +36,5 @@ std::optional<Table> table_for(const Expr& e, const Domain& domain);
 /// A read of a new stage that holds `e` wherever `guard` does. It is `e` itself if that is as
 /// cheap, or if the domain has no shape.
 Expr stored(const Expr& e, const Domain& domain, const Expr& guard, const std::string& name);
-/// The same, but ranges that vary with earlier axes are widened to give the domain a shape.
-Expr stored_in_box(const Expr& e, const Domain& domain, const Expr& guard, const std::string& name);
 
 }  // namespace texc::ir

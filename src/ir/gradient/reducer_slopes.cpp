@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/interval.h"
 #include "ir/simplify.h"
 #include "texc/maths.h"
 
@@ -89,10 +90,17 @@ Share builtin_share(ReducerKind kind, const PerGroup& result, const Tally& tally
 bool is_reproducible(const Expr& e) {
   const std::vector<Expr> parts =
       top_down(e, [](const Expr& part) { return is_float(part.dtype()); });
-  return std::ranges::none_of(parts, [](const Expr& part) {
-    return part->op == Op::Mul || part->op == Op::Div || part->op == Op::Math ||
-           part->op == Op::Reduce;
-  });
+  const auto holds = [&](Op op) {
+    return std::ranges::any_of(parts, [op](const Expr& part) { return part->op == op; });
+  };
+  const bool may_fuse = holds(Op::Mul) && (holds(Op::Add) || holds(Op::Sub));
+  return !may_fuse && !holds(Op::Div) && !holds(Op::Math) && !holds(Op::Reduce);
+}
+
+Expr is_first_extreme(const Domain& axes, const Locate& locate) {
+  Expr so_far = true;
+  for (const Axis& axis : axes) so_far = both(so_far, axis == locate(axis, so_far));
+  return so_far;
 }
 
 Reducer reducer_of(const std::shared_ptr<const Combiner>& combiner) {

@@ -33,6 +33,12 @@ Share builtin_share(ReducerKind kind, const PerGroup& result, const Tally& tally
 /// extreme.
 bool is_reproducible(const Expr& e);
 
+/// The value of `axis` at the first extreme, of those members for which `among` holds.
+using Locate = std::function<Expr(const Axis& axis, const Expr& among)>;
+/// Whether the present point of `axes` is the first extreme. This serves where the members can
+/// neither be stored nor computed twice alike: it compares positions, and holds at exactly one.
+Expr is_first_extreme(const Domain& axes, const Locate& locate);
+
 /// A reducer that applies `combiner`.
 Reducer reducer_of(const std::shared_ptr<const Combiner>& combiner);
 

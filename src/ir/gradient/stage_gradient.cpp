@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "ir/gradient/reducer_slopes.h"
 #include "ir/simplify.h"
+#include "texc/maths.h"
 
 namespace texc::ir {
 namespace {
@@ -43,6 +44,30 @@ Share custom_scatter_share(const Stage& stage, const Member& initial) {
   };
 }
 
+/// For a scatter by `min` or `max` whose updates cannot be compared with its result.
+void through_first_extremes(const Stage& stage, const TensorAdjoint& adjoint, Sweep& sweep) {
+  const Domain elements = axes_of(stage.shape);
+  const Indices element = variables_of(elements);
+  const Tensor& initial = stage.operands[0];
+  const Expr before_all = min_value(Int64);
+  Expr keeps_initial;
+  const Locate locate = [&](const Axis& axis, const Expr& among) {
+    // The first axis settles whether an update wins at all.
+    const bool is_first = !keeps_initial.defined();
+    const Tensor start =
+        compute(elements, is_first ? before_all : no_index(), sweep.name("first_start"));
+    const Tensor first =
+        scatter({start, initial}, stage.index, {axis, stage.values[0]}, stage.axes,
+                first_extreme(stage.combiner->kind, true),
+                {sweep.name("first"), sweep.name("extreme")}, both(stage.where, among))[0];
+    if (is_first) keeps_initial = first(element) == before_all;
+    return first(stage.index);
+  };
+  const Expr wins = both(stage.where, is_first_extreme(stage.axes, locate));
+  sweep(initial(element), elements, {adjoint.tensor(element), keeps_initial, true});
+  sweep(stage.values[0], stage.axes, {adjoint.tensor(stage.index), wins, true});
+}
+
 void through_scatter(const Stage& stage, const Tensor& result, const TensorAdjoint& adjoint,
                      Sweep& sweep) {
   const ReducerKind kind = stage.combiner->kind;
@@ -54,6 +79,9 @@ void through_scatter(const Stage& stage, const Tensor& result, const TensorAdjoi
                           ? stored(stage.values[0], stage.axes, stage.where, sweep.name("operand"))
                           : stage.values[0],
                       stage.index};
+  if (compares && !is_reproducible(update.value)) {
+    return through_first_extremes(stage, adjoint, sweep);
+  }
 
   const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part) {
     const Tensor start = compute(elements, f(initial), sweep.name(part + "_start"));

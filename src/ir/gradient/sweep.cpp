@@ -119,11 +119,11 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
   adjoint.value = stored(adjoint.value, outer, guard, name(combiner.name));
 
   Substituter renamed = append_copies(domain, original.axes);
-  const Reduction reduction{original.combiner,
-                            {domain.begin() + std::ssize(outer), domain.end()},
-                            renamed(original.sources),
-                            renamed(original.where)};
-  const Expr& source = reduction.sources[0];
+  Reduction reduction{original.combiner,
+                      {domain.begin() + std::ssize(outer), domain.end()},
+                      renamed(original.sources),
+                      renamed(original.where)};
+  const Expr source = reduction.sources[0];
   adjoint.guard = both(guard, reduction.where);
   if (combiner.kind == ReducerKind::Sum) {
     if (is_product_of_reads(source)) return through_product(source, domain, adjoint);
@@ -132,10 +132,21 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
 
   const bool compares = combiner.kind == ReducerKind::Min || combiner.kind == ReducerKind::Max;
   const bool stores = source->reduces || (compares && !is_reproducible(source));
-  // A sum that is computed twice may round differently, and then never equal its own extreme.
-  const auto store = compares && source->reduces ? stored_in_box : stored;
-  const Member member{stores ? store(source, domain, adjoint.guard, name("operand")) : source, {}};
+  const Member member{stores ? stored(source, domain, adjoint.guard, name("operand")) : source, {}};
+  if (compares && !is_reproducible(member.value)) {
+    const Locate locate = [&](const Axis& axis, const Expr& among) {
+      Domain axes;
+      Substituter own = append_copies(axes, reduction.axes);
+      const std::vector<Expr> pair = own({axis, source});
+      const Expr where = own(both(reduction.where, among));
+      return stored(first_extreme(combiner.kind, true)(pair, axes, where)[0], outer, guard,
+                    name("first"));
+    };
+    const Expr wins = both(adjoint.guard, is_first_extreme(reduction.axes, locate));
+    return (*this)(source, domain, {adjoint.value, wins, true});
+  }
   if (combiner.kind == ReducerKind::Custom) {
+    reduction.sources = {member.value};
     const Neighbours neighbours = neighbours_in(reduction, domain, guard, name_);
     adjoint.value = scaled(adjoint, slope_between(combiner, neighbours, member.value));
     return (*this)(source, domain, adjoint, member.value);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/interval.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
@@ -34,8 +35,6 @@ bool is_column(const Nest& scatter, std::size_t d) {
          std::ranges::count_if(index, [&](const Expr& e) { return uses(e, axis); }) == 1;
 }
 
-Expr extent_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
-
 /// What a scatter gives to sort.
 struct Keys {
   std::vector<bool> columns;
@@ -56,7 +55,7 @@ struct Keys {
     for (const Axis& axis : axes) {
       if (position(column_axes, axis) >= 0) continue;
       domain.push_back(axis);
-      updates = simplify(updates * extent_of(axis));
+      updates = simplify(updates * steps_of(axis));
     }
   }
 
@@ -103,7 +102,7 @@ class Sorter {
     Nest keys;
     Substitution shifted;
     for (const Axis& old : keys_.domain) {
-      keys.axes.push_back(axis(extent_of(old), name_of(old)));
+      keys.axes.push_back(axis(steps_of(old), name_of(old)));
       shifted[old] = old.lo() + keys.axes.back();
     }
     std::vector<Expr> counts;
@@ -132,7 +131,7 @@ class Sorter {
     Substitution values;
     Expr rest = make_load(order, {update});
     for (std::size_t i = keys_.domain.size(); i-- > 0;) {
-      const std::vector<Expr> operands{rest, extent_of(keys_.domain[i])};
+      const std::vector<Expr> operands{rest, steps_of(keys_.domain[i])};
       values[keys_.domain[i]] =
           keys_.domain[i].lo() + (i == 0 ? rest : make(Op::Mod, Int64, operands, natural));
       rest = make(Op::FloorDiv, Int64, operands, natural);
