@@ -29,6 +29,14 @@ bool product_fits(const Linear& a, const Linear& b) {
 
 bool is_positive_const(const Expr& e) { return is_const(e) && e->value > 0; }
 
+/// Those of `facts` that bound `atom` from below or from above, the latest first.
+auto stated_bounds(const std::vector<Linear>& facts, const Expr& atom, bool lower) {
+  return std::views::reverse(facts) | std::views::filter([&atom, lower](const Linear& fact) {
+           const Term& lead = fact.terms.back();
+           return lead.atom.same_as(atom) && (lead.coefficient > 0) == lower;
+         });
+}
+
 }  // namespace
 
 void Facts::assume_nonnegative(Linear fact) {
@@ -96,13 +104,9 @@ std::optional<std::int64_t> Facts::value_of(const Expr& variable) const {
   return lowest == highest ? lowest : std::nullopt;
 }
 
-/// Sums that are not negative, and that bound `atom` from below or from above.
+/// Sums that are not negative by the nature of `atom`, and that bound it from below or from above.
 std::vector<Linear> Facts::bounds(const Expr& atom, bool lower, int& steps) const {
   std::vector<Linear> found;
-  for (const Linear& fact : std::views::reverse(nonnegative_)) {
-    const Term& lead = fact.terms.back();
-    if (lead.atom.same_as(atom) && (lead.coefficient > 0) == lower) found.push_back(fact);
-  }
   if (!atom->is_index) return found;
 
   const Linear self = Linear::atom(atom);
@@ -138,6 +142,8 @@ std::vector<Linear> Facts::bounds(const Expr& atom, bool lower, int& steps) cons
       factors.pop_back();
       const Linear scale = product_of(factors);
       if (!prove(scale, steps)) break;
+      for (const Linear& fact : stated_bounds(nonnegative_, innermost, lower))
+        found.push_back(fact * scale);
       for (const Linear& bound : bounds(innermost, lower, steps)) found.push_back(bound * scale);
       break;
     }
@@ -173,16 +179,19 @@ bool Facts::prove(Linear goal, int& steps) const {
   if (goal.is_constant()) return goal.constant >= 0;
   if (++steps > max_steps) return false;
   reduce(goal);
-  const auto& [atom, coefficient] = goal.terms.back();
-  for (const Linear& bound : bounds(atom, coefficient > 0, steps)) {
+  const Term& lead = goal.terms.back();
+  const auto follows_from = [&](const Linear& bound) {
     // If weight * goal - scale * bound > -weight, the goal is an integer above -1.
-    const std::int64_t weight = std::abs(bound.coefficient_of(atom));
-    const std::int64_t scale = std::abs(coefficient);
-    if (weight == 0 || !product_fits(goal, weight) || !product_fits(bound, scale)) continue;
+    const std::int64_t weight = std::abs(bound.coefficient_of(lead.atom));
+    const std::int64_t scale = std::abs(lead.coefficient);
+    if (weight == 0 || !product_fits(goal, weight) || !product_fits(bound, scale)) return false;
     Linear rest(weight - 1);
-    if (prove(std::move(rest.add(goal, weight).add(bound, -scale)), steps)) return true;
-  }
-  return prove_by_cases(goal, steps);
+    return prove(std::move(rest.add(goal, weight).add(bound, -scale)), steps);
+  };
+  const bool lower = lead.coefficient > 0;
+  return std::ranges::any_of(stated_bounds(nonnegative_, lead.atom, lower), follows_from) ||
+         std::ranges::any_of(bounds(lead.atom, lower, steps), follows_from) ||
+         prove_by_cases(goal, steps);
 }
 
 bool Facts::proves_nonnegative(const Linear& goal) const {

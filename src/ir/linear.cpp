@@ -13,6 +13,8 @@ namespace {
 
 /// A product of sums with more terms than this stays one atom.
 constexpr std::size_t max_expansion = 32;
+/// Most sums have no more terms than this, and so are allocated once.
+constexpr std::size_t usual_terms = 4;
 
 std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
@@ -53,6 +55,33 @@ Expr product_atom(std::vector<Expr> factors) {
   return product;
 }
 
+void add_term(std::vector<Term>& terms, const Expr& atom, std::int64_t coefficient) {
+  terms.reserve(usual_terms);
+  auto at = std::ranges::lower_bound(terms, atom, precedes, &Term::atom);
+  if (at == terms.end() || !at->atom.same_as(atom)) at = terms.insert(at, {atom, 0});
+  at->coefficient = wrapping_sum(at->coefficient, coefficient);
+  if (at->coefficient == 0) terms.erase(at);
+}
+
+/// Adds `scale` times the form of `e` to `sum`.
+void add_form(Linear& sum, const Expr& e, std::int64_t scale) {
+  const std::vector<Expr>& in = e->operands;
+  if (is_const(e)) {
+    sum.add(e->value, scale);
+  } else if (e->is_index && e->op == Op::Neg) {
+    add_form(sum, in[0], wrapping_product(scale, -1));
+  } else if (e->is_index && (e->op == Op::Add || e->op == Op::Sub)) {
+    add_form(sum, in[0], scale);
+    add_form(sum, in[1], e->op == Op::Add ? scale : wrapping_product(scale, -1));
+  } else if (e->is_index && e->op == Op::Mul && is_const(in[1])) {
+    add_form(sum, in[0], wrapping_product(scale, in[1]->value));
+  } else if (e->is_index && e->op == Op::Mul) {
+    sum.add(Linear::of(in[0]) * Linear::of(in[1]), scale);
+  } else {
+    add_term(sum.terms, e, scale);
+  }
+}
+
 /// What is left of `atom` without the factors of `divisor`, if it has them all.
 std::optional<Linear> cancel(const Expr& atom, const Expr& divisor) {
   std::vector<Expr> factors = factors_of(atom);
@@ -73,15 +102,9 @@ Linear Linear::atom(const Expr& e, std::int64_t coefficient) {
 }
 
 Linear Linear::of(const Expr& e) {
-  if (is_const(e)) return e->value;
-  if (!e->is_index) return atom(e);
-  switch (e->op) {
-    case Op::Neg: return Linear() - of(e->operands[0]);
-    case Op::Add: return of(e->operands[0]) + of(e->operands[1]);
-    case Op::Sub: return of(e->operands[0]) - of(e->operands[1]);
-    case Op::Mul: return of(e->operands[0]) * of(e->operands[1]);
-    default: return atom(e);
-  }
+  Linear sum;
+  add_form(sum, e, 1);
+  return sum;
 }
 
 Expr Linear::expr() const {
@@ -121,12 +144,8 @@ std::uint64_t Linear::magnitude() const {
 
 Linear& Linear::add(const Linear& other, std::int64_t scale) {
   constant = wrapping_sum(constant, wrapping_product(other.constant, scale));
-  for (const Term& term : other.terms) {
-    auto at = std::ranges::lower_bound(terms, term.atom, precedes, &Term::atom);
-    if (at == terms.end() || !at->atom.same_as(term.atom)) at = terms.insert(at, {term.atom, 0});
-    at->coefficient = wrapping_sum(at->coefficient, wrapping_product(term.coefficient, scale));
-    if (at->coefficient == 0) terms.erase(at);
-  }
+  for (const Term& term : other.terms)
+    add_term(terms, term.atom, wrapping_product(term.coefficient, scale));
   return *this;
 }
 
@@ -138,13 +157,15 @@ Linear operator*(const Linear& a, const Linear& b) {
     return Linear::atom(make(Op::Mul, Int64, {a.expr(), b.expr()}));
   }
   Linear result;
-  result.add(a, b.constant);
+  if (b.constant != 0) result.add(a, b.constant);
   for (const Term& y : b.terms) {
-    result.add(Linear::atom(y.atom, y.coefficient), a.constant);
+    if (a.constant != 0)
+      add_term(result.terms, y.atom, wrapping_product(y.coefficient, a.constant));
     for (const Term& x : a.terms) {
       std::vector<Expr> factors = factors_of(x.atom);
       for (Expr& factor : factors_of(y.atom)) factors.push_back(std::move(factor));
-      result.add(Linear::atom(product_atom(std::move(factors)), x.coefficient), y.coefficient);
+      add_term(result.terms, product_atom(std::move(factors)),
+               wrapping_product(x.coefficient, y.coefficient));
     }
   }
   return result;

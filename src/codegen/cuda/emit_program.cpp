@@ -24,9 +24,9 @@ constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
 class HostEmitter {
  public:
-  explicit HostEmitter(const Parameters& parameters)
-      : formulas_(parameters.sizes, program_.terms), live_(parameters.buffers()) {
-    for (const BufferPtr& buffer : live_) ids_.emplace(buffer.get(), ids_.size());
+  explicit HostEmitter(const Parameters& parameters) : formulas_(parameters.sizes, program_.terms) {
+    for (const BufferPtr& buffer : parameters.buffers()) ids_.emplace(buffer.get(), ids_.size());
+    live_ = ids_;
   }
 
   host::Program run(const Block& body) {
@@ -49,7 +49,7 @@ class HostEmitter {
       } else if (const auto* allocate = statement.as<Allocate>()) {
         emit(*allocate, when);
       } else if (const auto* free = statement.as<Free>()) {
-        std::erase(live_, free->buffer);
+        live_.erase(free->buffer.get());
         add(when, host::Release{ids_.at(free->buffer.get())});
       } else if (const auto* check = statement.as<Assert>()) {
         add(when, runtime::Signature::Condition{formulas_(check->condition), *check->message,
@@ -86,7 +86,7 @@ class HostEmitter {
       bytes = make(Op::Mul, Int64, {bytes, simplify(maximum(extent, 0))});
     // Each version of a schedule allocates a scatter's buffer anew.
     if (ids_.emplace(buffer.get(), ids_.size()).second) ++program_.scratch_buffers;
-    if (std::ranges::count(live_, buffer) == 0) live_.push_back(buffer);
+    live_.emplace(buffer.get(), ids_.at(buffer.get()));
     add(when, host::Allocate{ids_.at(buffer.get()), formulas_(bytes)});
   }
 
@@ -149,8 +149,8 @@ class HostEmitter {
   host::Program program_;
   Formulas formulas_;
   Source source_;
-  std::vector<BufferPtr> live_;
-  std::unordered_map<const Buffer*, host::BufferId> ids_;
+  BufferIds live_;
+  BufferIds ids_;
   bool has_sort_ = false;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/diagnostics.h"
@@ -45,12 +46,12 @@ Expr other_operand(const Expr& update, Op op, const Expr& target) {
 
 }  // namespace
 
-DeviceFunction Emitter::emit_function(const Launch& launch, const std::vector<BufferPtr>& order) {
+DeviceFunction Emitter::emit_function(const Launch& launch, const BufferIds& outside) {
   DeviceFunction function{source_.function_names.claim("compute_" + launch.name)};
   std::int64_t threads = 1;
   for (const Axis& thread : launch.threads) threads *= thread.hi()->value;
   line("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{", threads, function.name,
-       declare_parameters(launch, order, function));
+       declare_parameters(launch, outside, function));
   in_scope([&] {
     declare_shared(launch.body, function);
     const std::vector<Expr> all = expressions_in(launch.body);
@@ -70,11 +71,12 @@ DeviceFunction Emitter::emit_function(const Launch& launch, const std::vector<Bu
   return function;
 }
 
-std::string Emitter::declare_parameters(const Launch& launch, const std::vector<BufferPtr>& order,
+std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& outside,
                                         DeviceFunction& function) {
-  std::set<const Buffer*> used;
+  std::map<runtime::cuda::BufferId, BufferPtr> used;
   visit(expressions_in(launch.body), [&](const Expr& e) {
-    if (e->op == Op::Load) used.insert(buffer_of(e).get());
+    if (e->op == Op::Load && outside.contains(buffer_of(e).get()))
+      used.emplace(outside.at(buffer_of(e).get()), buffer_of(e));
     if (e->op == Op::Load && e->type.is_vector()) moved_as_vectors_.push_back(buffer_of(e).get());
     if (e->op == Op::Var && e->variable().kind == Variable::Kind::Size) function.sizes.push_back(e);
     function.can_fail |= e->op == Op::Bounded;
@@ -94,8 +96,7 @@ std::string Emitter::declare_parameters(const Launch& launch, const std::vector<
   // data if either array is `const` and `__restrict__`. That is stale if the launch writes the
   // other.
   const auto is_result = [&](const Expr& load) {
-    return written.contains(buffer_of(load).get()) &&
-           std::ranges::count(order, buffer_of(load)) > 0;
+    return written.contains(buffer_of(load).get()) && outside.contains(buffer_of(load).get());
   };
   const auto chooses_data = [](const Expr& e) {
     return e->operands[1]->reads_memory && e->operands[2]->reads_memory;
@@ -104,8 +105,7 @@ std::string Emitter::declare_parameters(const Launch& launch, const std::vector<
                        std::ranges::any_of(collect(values, Op::Select), chooses_data);
 
   std::vector<std::string> parameters;
-  for (const BufferPtr& buffer : order) {
-    if (!used.contains(buffer.get())) continue;
+  for (const auto& [id, buffer] : used) {
     function.buffers.push_back(buffer);
     const bool is_written = written.contains(buffer.get());
     parameters.push_back(fmt::format("{}{}* {}{}", is_written ? "" : "const ",

@@ -11,8 +11,11 @@
 #include "codegen/cuda/index_ranges.h"
 #include "codegen/cuda/prelude.h"
 #include "ir/statement.h"
+#include "runtime/cuda/program.h"
 
 namespace texc::codegen::cuda {
+
+using BufferIds = std::unordered_map<const ir::Buffer*, runtime::cuda::BufferId>;
 
 /// What the device functions of one program share.
 struct Source {
@@ -36,8 +39,8 @@ struct DeviceFunction {
 class Emitter {
  public:
   explicit Emitter(Source& source) : source_(source) {}
-  /// `order` lists all buffers outside the launch, as its parameters should.
-  DeviceFunction emit_function(const ir::Launch& launch, const std::vector<ir::BufferPtr>& order);
+  /// `outside` has all buffers outside the launch. Its parameters go in the order of their numbers.
+  DeviceFunction emit_function(const ir::Launch& launch, const BufferIds& outside);
 
  private:
   /// C's precedence, from loose to tight.
@@ -68,7 +71,7 @@ class Emitter {
   /// What `f` writes is indented, and what it names is then forgotten.
   void in_scope(const std::function<void()>& f);
 
-  std::string declare_parameters(const ir::Launch& launch, const std::vector<ir::BufferPtr>& order,
+  std::string declare_parameters(const ir::Launch& launch, const BufferIds& outside,
                                  DeviceFunction& function);
   void declare_shared(const ir::Block& body, DeviceFunction& function);
   void emit(const ir::Block& block);
