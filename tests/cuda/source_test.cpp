@@ -98,6 +98,31 @@ TEST_F(CudaSource, HasEveryMathsFunction) {
     EXPECT_TRUE(matches_interpreter(over_pairs(dtype, calls), {{"n", 8}}, {.options = on_gpu}));
 }
 
+TEST_F(CudaSource, HasOneFunctionForLaunchesThatDifferOnlyInTheirTensors) {
+  const std::string text = R"(placeholder X: float32[n, n]
+placeholder V: float32[n, n]
+placeholder W: float32[n, n]
+reduce_axis k: 0..n
+compute A[i: n, j: n] = sum(X[i, k] * V[k, j], axis=k) / 8
+compute B[i: n, j: n] = sum(A[i, k] * W[k, j], axis=k) / 8
+compute C[i: n, j: n] = sum(B[i, k] * V[k, j], axis=k) / 8
+compute D[i: n, j: n] = sum(C[i, k] * X[k, j], axis=k) / 8
+compute E[i: n, j: n] = sum(D[i, k] * W[k, j], axis=k) / 4
+compute F[i: n, j: n] = sum(E[i, k] * E[k, j], axis=k) / 8
+compute Y[i: n, j: n] = sum(F[i, k] * V[k, j], axis=k) / 8
+output Y
+)";
+  const Program program = parse_program(text);
+  const std::string source = lower(program.inputs, program.outputs, on_gpu, Form::Cuda);
+  for (const char* name : {"A", "B", "E", "F", "Y"})
+    EXPECT_NE(source.find(fmt::format(" compute_{}(", name)), std::string::npos) << name;
+  for (const char* name : {"C", "D"})
+    EXPECT_EQ(source.find(fmt::format(" compute_{}(", name)), std::string::npos) << name;
+  EXPECT_TRUE(matches_both_ways(text, {{"n", 9}}));
+  const char* directives = "bind B.i blockIdx.x;bind C.i threadIdx.x;bind D.i threadIdx.y";
+  EXPECT_TRUE(matches_interpreter(scheduled(text, directives), {{"n", 9}}, {.options = on_gpu}));
+}
+
 TEST_F(CudaSource, EvaluatesOnlyWhatAGuardChooses) {
   EXPECT_TRUE(
       agrees_on(R"(placeholder T: float32[n]

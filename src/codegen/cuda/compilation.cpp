@@ -22,9 +22,11 @@ Generated generate(ir::Graph graph, const BuildOptions& options, const ir::Gpu& 
   const schedule::PassObserver finished = pass_timer(options);
   const ir::Target target = target_for(gpu, options);
   ScheduledProgram program(std::move(graph), options, target, finished);
+  const std::vector<schedule::Original> originals = schedule::share_launches(program.loops);
+  finished("share launches");
   schedule::synchronise_launches(program.loops, target, finished);
   schedule::flatten_launches(program.loops, target, finished);
-  Generated result{std::move(program.linkage), emit_program(program.loops)};
+  Generated result{std::move(program.linkage), emit_program(program.loops, originals)};
   finished("write CUDA C");
   return result;
 }

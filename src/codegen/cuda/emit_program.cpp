@@ -8,6 +8,7 @@
 #include "codegen/formulas.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/lower/outline_layers.h"
 #include "texc/maths.h"
 
 namespace texc::codegen::cuda {
@@ -24,7 +25,8 @@ constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
 class HostEmitter {
  public:
-  explicit HostEmitter(const Parameters& parameters) : formulas_(parameters.sizes, program_.terms) {
+  HostEmitter(const Parameters& parameters, const std::vector<schedule::Original>& originals)
+      : originals_(originals), formulas_(parameters.sizes, program_.terms) {
     for (const BufferPtr& buffer : parameters.buffers()) ids_.emplace(buffer.get(), ids_.size());
     live_ = ids_;
   }
@@ -39,13 +41,18 @@ class HostEmitter {
   }
 
  private:
+  using Launches = std::unordered_map<std::string, host::Launch>;
+
   void emit(const Block& block, const Expr& when) {
+    Launches launches;
     for (const Statement& statement : block) {
       if (const auto* branch = statement.as<If>()) {
         emit(branch->body, conjunction({when, branch->condition}));
         emit(branch->otherwise, conjunction({when, !branch->condition}));
       } else if (const auto* launch = statement.as<Launch>()) {
-        emit(*launch, when);
+        const auto [entry, is_new] = launches.emplace(launch->name, step_for(*launch));
+        ensure(is_new, "two launches have one name");
+        add(when, entry->second);
       } else if (const auto* allocate = statement.as<Allocate>()) {
         emit(*allocate, when);
       } else if (const auto* free = statement.as<Free>()) {
@@ -54,8 +61,10 @@ class HostEmitter {
       } else if (const auto* check = statement.as<Assert>()) {
         add(when, runtime::Signature::Condition{formulas_(check->condition), *check->message,
                                                 formulas(check->values)});
+      } else if (const auto& call = std::get<CallHost>(statement); schedule::layer_of(call)) {
+        repeat(call, launches, when);
       } else {
-        emit(std::get<CallHost>(statement), when);
+        emit(call, when);
       }
     }
   }
@@ -90,7 +99,7 @@ class HostEmitter {
     add(when, host::Allocate{ids_.at(buffer.get()), formulas_(bytes)});
   }
 
-  void emit(const Launch& launch, const Expr& when) {
+  host::Launch step_for(const Launch& launch) {
     const DeviceFunction function = Emitter(source_).emit_function(launch, live_);
     if (const std::size_t count = function.buffers.size() + function.sizes.size();
         count > max_arguments) {
@@ -107,6 +116,18 @@ class HostEmitter {
       step.grid[d] = formulas_(simplify(maximum(launch.blocks[d], 0)));
       step.block[d] = static_cast<std::int32_t>(launch.threads[d].hi()->value);
     }
+    return step;
+  }
+
+  void repeat(const CallHost& call, const Launches& earlier, const Expr& when) {
+    const schedule::Original& original = originals_[schedule::layer_of(call).value()];
+    const auto known = earlier.find(original.name);
+    if (known == earlier.end()) return;  // It has been found to do nothing.
+    std::unordered_map<host::BufferId, host::BufferId> replaced;
+    for (std::size_t i = 0; i < call.buffers.size(); ++i)
+      replaced.emplace(ids_.at(original.buffers[i].get()), ids_.at(call.buffers[i].get()));
+    host::Launch step = known->second;
+    for (host::BufferId& id : step.buffers) id = replaced.at(id);
     add(when, std::move(step));
   }
 
@@ -146,6 +167,7 @@ class HostEmitter {
            {count, starts->shape.front()});
   }
 
+  const std::vector<schedule::Original>& originals_;
   host::Program program_;
   Formulas formulas_;
   Source source_;
@@ -156,8 +178,9 @@ class HostEmitter {
 
 }  // namespace
 
-host::Program emit_program(const Function& function) {
-  return HostEmitter(function.parameters).run(function.body);
+host::Program emit_program(const Function& function,
+                           const std::vector<schedule::Original>& originals) {
+  return HostEmitter(function.parameters, originals).run(function.body);
 }
 
 }  // namespace texc::codegen::cuda

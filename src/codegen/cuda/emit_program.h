@@ -2,10 +2,12 @@
 
 #include "ir/statement.h"
 #include "runtime/cuda/program.h"
+#include "schedule/gpu/share_launches.h"
 
 namespace texc::codegen::cuda {
 
 /// CUDA C for each launch of flat IR, and the rest of the function as steps for the host.
-runtime::cuda::Program emit_program(const ir::Function& function);
+runtime::cuda::Program emit_program(const ir::Function& function,
+                                    const std::vector<schedule::Original>& originals);
 
 }  // namespace texc::codegen::cuda

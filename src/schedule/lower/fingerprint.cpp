@@ -121,7 +121,7 @@ void Fingerprint::add(const std::vector<Expr>& list) {
 }
 
 void Fingerprint::add(const Store& store) {
-  note(store.targets.size(), store.combiner != nullptr);
+  note(store.targets.size(), store.combiner != nullptr, store.is_atomic);
   for (const Expr& target : store.targets) written_.insert(buffer_of(target).get());
   if (store.combiner == nullptr) return;
   note(store.combiner->kind, store.combiner->commutative);
@@ -148,6 +148,16 @@ void Fingerprint::add(Statement& statement) {
   } else if (const auto* call = statement.as<CallHost>()) {
     note(call->function, call->buffers.size());
     for (const BufferPtr& buffer : call->buffers) add(buffer);
+  } else if (const auto* launch = statement.as<Launch>()) {
+    for (const Axis& thread : launch->threads) add({thread, thread.lo(), thread.hi()});
+  } else if (const auto* fill = statement.as<Fill>()) {
+    note(fill->kind, fill->buffers.size());
+    for (const BufferPtr& buffer : fill->buffers) add(buffer);
+  } else if (const auto* collective = statement.as<Collective>()) {
+    note(collective->kind, collective->dtype, collective->operands.size());
+  } else if (const auto* check = statement.as<Assert>()) {
+    note(check->values.size());
+    add_message(*check->message);
   }
   for_each_expression(statement, [&](const Expr& e) { add(e); });
   for_each_block(statement, [&](Block& block) {
