@@ -16,6 +16,10 @@ using ir::Op;
 using ir::StageKind;
 using Tuple = std::vector<Allowed>;
 
+/// Only a bad bound makes a range longer. This many steps reach past any tensor, and so show
+/// whether an output needs it.
+constexpr int most_steps = 1 << 16;
+
 bool is_inexact(DType dtype) { return is_float(dtype) || is_complex(dtype); }
 
 /// Whether regrouping may change how the combiner's results round.
@@ -118,8 +122,8 @@ class Evaluation {
     std::int64_t hi = 0;
     bool is_decided = decide(axes.front().lo(), lo) && decide(axes.front().hi(), hi);
     const Allowed outer = variables_[axes.front()];
-    for (std::int64_t i = lo; is_decided && i < hi; ++i) {
-      set(axes.front(), {i});
+    for (int step = 0; is_decided && step < most_steps && lo + step < hi; ++step) {
+      set(axes.front(), {lo + step});
       is_decided = for_each(axes.subspan(1), where, body);
     }
     set(axes.front(), outer);
