@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "base/fill_in.h"
 #include "ir/expand_complex.h"
+#include "ir/walk.h"
 #include "schedule/gpu/lower.h"
 #include "schedule/import/import.h"
 #include "schedule/lower/lower.h"
@@ -242,6 +243,32 @@ class Proposal {
   const Nest& nest_;
 };
 
+/// A stage that is computed anew at each point of its reader can take minutes, and pass for a hang.
+constexpr double most_steps = 1e9;
+
+/// About how many statements run, going by the first step of each loop.
+double steps_in(ir::Block& block, ir::Substitution values) {
+  double total = 0;
+  for (ir::Statement& statement : block) {
+    double repeats = 1;
+    if (const auto* loop = statement.as<ir::For>()) {
+      const auto steps = to_integer(ir::substitute(loop->end - loop->begin, values));
+      repeats = static_cast<double>(std::max<std::int64_t>(steps.value_or(1), 1));
+      values[loop->variable] = ir::substitute(loop->begin, values);
+    }
+    ++total;
+    ir::for_each_block(statement, [&](ir::Block& in) { total += repeats * steps_in(in, values); });
+  }
+  return total;
+}
+
+bool is_too_slow(ir::Function& function, const Sizes& sizes) {
+  ir::Substitution values;
+  for (const Expr& size : function.parameters.sizes)
+    values[size] = ir::make_index(sizes.at(ir::name_of(size)));
+  return steps_in(function.body, std::move(values)) > most_steps;
+}
+
 }  // namespace
 
 Schedule draw_schedule(const Trial& trial, Schedule start, Random& random,
@@ -268,6 +295,7 @@ Schedule draw_schedule(const Trial& trial, Schedule start, Random& random,
       announce(longer);
       Plan changed = schedule::apply_schedule(plain, longer);
       ir::Function function = schedule::build_loops(changed, {}, target, ignore);
+      if (is_too_slow(function, trial.sizes)) continue;
       if (target.gpu) schedule::synchronise_launches(function, target, ignore);
       plan = std::move(changed);
       start = std::move(longer);
