@@ -231,7 +231,7 @@ Bounds AllowedSum::result(DType dtype) const {
   if (!(partial_sums_.size < largest(dtype) / 2)) return any_float;
   if (not_finite_ != 0) return {not_finite_, not_finite_};
   // Winograd's transforms add up to eight data, and halve the weights up to three times.
-  const double transformed = 16 * count_ * first_factors_.size * second_factors_.size;
+  const double transformed = first_factors_.size * second_factors_.size * 16 * count_;
   const double unit = rounding_error(dtype);
   const bool is_exact =
       partial_sums_.size * unit < partial_sums_.grain &&
