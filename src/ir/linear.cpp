@@ -82,6 +82,13 @@ void add_form(Linear& sum, const Expr& e, std::int64_t scale) {
   }
 }
 
+/// A division may be `natural` only within the loop where it was simplified, if that loop runs.
+Expr without_natural_marks(const Expr& root) {
+  return rewrite(root, [](const Expr& e) {
+    return e->op == Op::FloorDiv || e->op == Op::Mod ? make(e->op, e->type, e->operands) : e;
+  });
+}
+
 /// What is left of `atom` without the factors of `divisor`, if it has them all.
 std::optional<Linear> cancel(const Expr& atom, const Expr& divisor) {
   std::vector<Expr> factors = factors_of(atom);
@@ -231,7 +238,8 @@ std::optional<Boundary> boundary_of(const Expr& comparison, const Expr& variable
   const std::int64_t rate = stride->constant;
   const Linear at_zero = *slack - Linear::atom(variable, rate);
   const Linear scaled = rate < 0 ? at_zero - rate : Linear(rate - 1) - at_zero;
-  return Boundary{floordiv(scaled.expr(), std::abs(rate)), rate < 0};
+  // The step may become a bound of the loop, and so be evaluated outside it.
+  return Boundary{floordiv(without_natural_marks(scaled.expr()), std::abs(rate)), rate < 0};
 }
 
 Expr as_comparison(const Linear& slack) {
