@@ -76,11 +76,10 @@ struct Table {
 
   void link(const Node* node) { node->next = std::exchange(bucket(node->hash), node); }
 
-  /// This comes first, as it may throw. Each node in a chain is a cache miss, so most buckets stay
-  /// empty.
+  /// This comes first, as it may throw.
   void make_room() {
-    if (count < buckets.size() / 4) return;
-    for (const Node* chain : std::exchange(buckets, std::vector<const Node*>(buckets.size() * 4))) {
+    if (count < buckets.size()) return;
+    for (const Node* chain : std::exchange(buckets, std::vector<const Node*>(count * 4))) {
       while (chain != nullptr) link(std::exchange(chain, chain->next));
     }
   }

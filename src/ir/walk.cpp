@@ -1,7 +1,6 @@
 #include "ir/walk.h"
 
 #include <algorithm>
-#include <memory_resource>
 
 #include "base/diagnostics.h"
 #include "ir/limits.h"
@@ -9,18 +8,10 @@
 namespace texc::ir {
 namespace {
 
-/// The nodes that one walk has met. They are freed all at once, as most walks are short.
-class Seen {
- public:
-  bool is_new(const Expr& e) { return nodes_.insert(e.operator->()).second; }
-
- private:
-  std::pmr::monotonic_buffer_resource memory_{std::pmr::new_delete_resource()};
-  std::pmr::unordered_set<const Node*> nodes_{&memory_};
-};
+using Seen = std::unordered_set<const Node*>;
 
 void visit_once(const Expr& e, Seen& seen, const std::function<void(const Expr&)>& f) {
-  if (!seen.is_new(e)) return;
+  if (!seen.insert(e.operator->()).second) return;
   descend(e, [&] {
     for (const Expr& operand : e->operands) visit_once(operand, seen, f);
   });
@@ -31,7 +22,7 @@ bool search(const Expr& e, const Expr& variable, Seen& seen) {
   if ((e->variable_bits & variable->variable_bits) == 0 || e->rank < variable->rank) return false;
   if (e->rank == variable->rank) return true;
   // Shallow expressions are cheaper to search again than to remember.
-  if (e->depth > 4 && !seen.is_new(e)) return false;
+  if (e->depth > 4 && !seen.insert(e.operator->()).second) return false;
   const auto has_it = [&](const Expr& operand) { return search(operand, variable, seen); };
   return descend(e, [&] { return std::ranges::any_of(e->operands, has_it); });
 }
@@ -102,7 +93,6 @@ int position(const std::vector<Expr>& list, const Expr& e) {
 }
 
 std::vector<Expr> conjuncts(const Expr& condition) {
-  if (condition->op != Op::And && !is_const(condition, 1)) return {condition};
   std::vector<Expr> parts;
   ExprSet seen;
   std::vector<Expr> pending{condition};
