@@ -171,8 +171,10 @@ class HostEmitter {
   host::Program program_;
   Formulas formulas_;
   Source source_;
-  BufferIds live_;
+  /// A buffer keeps its number after its release, for the next version of the schedule.
   BufferIds ids_;
+  /// Those of `ids_` that exist at the current step.
+  BufferIds live_;
   bool has_sort_ = false;
 };
 
