@@ -14,6 +14,9 @@ namespace {
                                     "compute ids[e: m] = (e * e + 1) % n\n"
                                     "reducer soft_or(a, b) = a + b - a * b identity 0\n"
                                     "reducer latest(a, b) = select(b > 0.4, b, a) identity 0\n"
+                                    "reducer last(a, b) = b identity 2\n"
+                                    "reducer scaled(a, b) = a * b identity 3\n"
+                                    "reducer capped(a, b) = minimum(a, b) identity 0.3\n"
                                     "{}\noutput Y\n",
                                     statements),
                         check);
@@ -118,6 +121,42 @@ TEST(Derivatives, OwnReducers) {
   }
 }
 
+TEST(Derivatives, IdentitiesThatAreNotNeutral) {
+  for (const char* reducer : {"last", "scaled", "capped"}) {
+    for (const char* range :
+         {"q: 0..m", "q: 0..m, where=q % 3 != 1", "q: 0..j", "q: i..m, where=V[q] > 0.3"}) {
+      EXPECT_TRUE(of_element(fmt::format("{}(A[i, q] * V[q], axis={})", reducer, range)));
+    }
+  }
+}
+
+// Copies of one element stay tied as it moves, so their shares must add up to one.
+TEST(Derivatives, TiesInOwnReducers) {
+  for (const char* combine :
+       {"maximum(a, b)", "select(a > b, a, b)", "maximum(a, b) + log1p(exp(-abs(a - b)))"}) {
+    for (const char* stage : {
+             "compute Y[i: n] = own(A[i, 0] * V[0] + V[1], axis=k)",
+             "compute Y[i: m] = own(V[q // 4] * A[0, 0] + V[1], axis=q: 0..i + 1)",
+             "scatter Y[ids[k]] = own(V[ids[k]], axis=(k, p: 0..3), initial=V)",
+         }) {
+      EXPECT_TRUE(of_matrices(fmt::format("reducer own(a, b) = {} identity -9\n{}", combine, stage),
+                              {.order = 1}));
+    }
+  }
+}
+
+TEST(Derivatives, ReducersOfTuples) {
+  for (const char* statements : {
+           "reducer affine((p, q), (r, s)) = (p * r, q * r + s) identity (2, 1)\n"
+           "compute (Z, Y)[i: n] = affine((A[i, k], V[k] * V[k]), axis=k, where=k != i)",
+           "reducer best((p, q), (r, s)) = (select(q >= s, p, r), select(q >= s, q, s)) "
+           "identity (-1, min_value)\n"
+           "compute Y[i: n] = best((q, A[i, q] * V[q]), axis=q: i..m)[1]",
+       }) {
+    EXPECT_TRUE(of_matrices(statements));
+  }
+}
+
 TEST(Derivatives, Indices) {
   for (const char* expression : {
            "A[i, i] * V[0] + A[n - 1 - i, j]",
@@ -134,7 +173,8 @@ TEST(Derivatives, Indices) {
 }
 
 TEST(Derivatives, ScattersAndScans) {
-  for (const char* reducer : {"sum", "prod", "min", "max", "soft_or", "latest"}) {
+  for (const char* reducer :
+       {"sum", "prod", "min", "max", "soft_or", "latest", "last", "scaled", "capped"}) {
     EXPECT_TRUE(of_matrices(fmt::format(
         "scatter Y[ids[k], j] = {}(B[k, j % n] * V[j], axis=(k, j: 0..m), where=k != 1, initial=A)",
         reducer)));

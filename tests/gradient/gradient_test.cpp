@@ -80,6 +80,8 @@ TEST(Gradient, WhatIsNotChosenAddsNoNan) {
   EXPECT_EQ(slopes("let R = sqrt(X)\nlet Y = slice(R, 2, 3)", x), expected);
   EXPECT_EQ(slopes("compute Y[] = sum(sqrt(X[k]), axis=k, where=k > 1)", x), expected);
   EXPECT_EQ(slopes("compute Y[i: n] = maximum(sqrt(X[i]), 1)", {0, 4}), (Numbers{0, 0.25}));
+  EXPECT_EQ(slopes("compute Y[i: n] = minimum(X[i] * inf, 3) + minimum(X[i] / 0.0, 3)", {1}),
+            Numbers{0});
   EXPECT_EQ(slopes("compute Y[i: n] = pow(X[i], 2) + pow(X[i], float64(i))", {0, 0}),
             (Numbers{0, 1}));
 }
@@ -156,7 +158,7 @@ TEST(Gradient, ErrorsNameTheStage) {
     return error_of([&] { slopes(statements, {1}); });
   };
   EXPECT_EQ(error("reducer pair((a, b), (c, d)) = (a + c, b * d) identity (0, 1)\n"
-                  "compute (Y, Z)[] = pair((X[k], X[k]), axis=k)"),
+                  "scatter (Y, Z)[0] = pair((X[k], X[k]), axis=k, initial=(X, X))"),
             "cannot differentiate Y: its reducer pair works on tuples");
   EXPECT_EQ(error("compute Y[i: n] = real(complex(X[i], X[i]) * 2)"),
             "cannot differentiate Y: it computes with complex numbers");

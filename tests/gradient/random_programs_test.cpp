@@ -17,7 +17,9 @@ class ProgramWriter {
     std::string text =
         "placeholder A: float64[n, n]\nplaceholder B: float64[n, n]\n"
         "compute ids[e: n] = (e * e + 1) % n\n"
-        "reducer soft_or(a, b) = a + b - a * b identity 0\n";
+        "reducer soft_or(a, b) = a + b - a * b identity 0\n"
+        "reducer last(a, b) = b identity 2\n"
+        "reducer floored(a, b) = maximum(a, b) identity 0.3\n";
     for (const char* name : {"P", "Q", "Y"}) {
       text += expand(
           pick({"compute @[i: n, j: n] = E\n", "compute @[i: n, j: n] = E\n",
@@ -67,7 +69,9 @@ class ProgramWriter {
           break;
         case 'X': text += pick(axes_); break;
         case 'T': text += pick(tensors_); break;
-        case 'R': text += pick({"sum", "sum", "sum", "max", "min", "prod", "soft_or"}); break;
+        case 'R':
+          text += pick({"sum", "sum", "sum", "max", "min", "prod", "soft_or", "last", "floored"});
+          break;
         case '@': text += name; break;
         default: text += c;
       }

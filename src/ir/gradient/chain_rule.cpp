@@ -1,6 +1,7 @@
 #include "ir/gradient/chain_rule.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "base/diagnostics.h"
@@ -17,9 +18,15 @@ Expr wide(const Expr& x) { return cast(x, accumulator_type(x.dtype())); }
 
 bool is_one(const Expr& e) { return is_const(e) && e->float_value() == 1; }
 
-/// `product` is the adjoint times or over `factor`, which can be singular only if it varies.
+/// Whether zero times or over `factor` is zero. A formula of sizes is taken to be finite.
+bool is_regular(const Expr& factor) {
+  if (is_const(factor)) return std::isfinite(factor->float_value()) && factor->float_value() != 0;
+  return !factor->reads_memory && free_variables(factor).empty();
+}
+
+/// `product` is the adjoint times or over `factor`.
 Expr without_false_nan(const Adjoint& adjoint, const Expr& factor, const Expr& product) {
-  if (!adjoint.masked || (!factor->reads_memory && free_variables(factor).empty())) return product;
+  if (!adjoint.masked || is_regular(factor)) return product;
   return select(adjoint.value == 0 && isnan(product), 0, product);
 }
 

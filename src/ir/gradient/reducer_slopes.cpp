@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/interval.h"
-#include "ir/simplify.h"
 #include "texc/maths.h"
 
 namespace texc::ir {
@@ -34,50 +32,6 @@ Share product_share(const Tally& tally) {
         select(others == 0, rest, select(others == 1, rest * (zeros(m.at) - if_zero(m)), 0));
     return Adjoint{scaled(d, slope), d.guard, d.masked};
   };
-}
-
-std::optional<Neighbours> neighbours_by_scan(const Reduction& reduction, const Domain& outer,
-                                             const Expr& guard, const std::string& name) {
-  if (!std::ranges::all_of(reduction.axes, is_rectangular)) return std::nullopt;
-  const Combiner& combiner = *reduction.combiner;
-  const Expr& identity = combiner.identity[0];
-  const Expr counts = both(guard, reduction.where);
-  const Expr value =
-      is_const(counts, 1) ? reduction.sources[0] : select(counts, reduction.sources[0], identity);
-  const std::optional<Table> table = table_for(value, outer);
-  if (!table) return std::nullopt;
-
-  // The scans run over all axes of the reduction as one.
-  Expr length = 1;
-  Expr place = 0;
-  for (const Axis& axis : reduction.axes) {
-    length = simplify(length * steps_of(axis));
-    place = simplify(place * steps_of(axis) + (axis - axis.lo()));
-  }
-  const auto value_at = [&](Expr flat) {
-    Substitution values = table->into_axes;
-    for (std::size_t i = reduction.axes.size(); i-- > 0;) {
-      const Axis& axis = reduction.axes[i];
-      values[axis] = simplify(axis.lo() + (i == 0 ? flat : flat % steps_of(axis)));
-      flat = floordiv(flat, steps_of(axis));
-    }
-    return substitute(value, std::move(values));
-  };
-  Domain axes = table->axes;
-  const Axis step = axes.emplace_back(axis(length, "step"));
-  const Reducer backwards = comm_reducer(
-      [&](const Expr& a, const Expr& b) { return combiner({b}, {a})[0]; },
-      [&](DType) { return identity; }, {combiner.name + "_reversed", combiner.commutative});
-  const Tensor before = scan(axes, select(step > 0, value_at(step - 1), identity), step,
-                             reducer_of(reduction.combiner), name + "_before");
-  const Tensor after = scan(axes, select(step > 0, value_at(length - step), identity), step,
-                            backwards, name + "_after");
-  const auto read = [&](const Tensor& totals, const Expr& at) {
-    std::vector<Expr> index = table->index;
-    index.push_back(at);
-    return totals(index);
-  };
-  return Neighbours{read(before, place), read(after, simplify(length - 1 - place))};
 }
 
 }  // namespace
@@ -111,44 +65,6 @@ Reducer reducer_of(const std::shared_ptr<const Combiner>& combiner) {
                         },
                         [combiner](const std::vector<DType>&) { return combiner->identity; },
                         {combiner->name, combiner->commutative}}));
-}
-
-Neighbours neighbours_in(const Reduction& reduction, const Domain& domain, const Expr& guard,
-                         const std::string& name) {
-  const Domain outer(domain.begin(), domain.end() - std::ssize(reduction.axes));
-  if (std::optional<Neighbours> scanned = neighbours_by_scan(reduction, outer, guard, name)) {
-    return *scanned;
-  }
-  return neighbours_by_reduction(reduction, [](Substituter&) { return true; });
-}
-
-Neighbours neighbours_by_reduction(const Reduction& reduction,
-                                   const std::function<Expr(Substituter&)>& related) {
-  if (reduction.axes.empty())
-    return {reduction.combiner->identity[0], reduction.combiner->identity[0]};
-  const auto side = [&](bool before) {
-    Reduction others{reduction.combiner};
-    Substituter renamed = append_copies(others.axes, reduction.axes);
-    Expr on_side = false;
-    for (std::size_t i = others.axes.size(); i-- > 0;) {
-      const Axis& other = others.axes[i];
-      const Axis& own = reduction.axes[i];
-      on_side = (before ? other < own : other > own) || (other == own && on_side);
-    }
-    others.where = both(both(simplify(on_side), renamed(reduction.where)), related(renamed));
-    others.sources = renamed(reduction.sources);
-    return others.result(0);
-  };
-  return {side(true), side(false)};
-}
-
-Expr slope_between(const Combiner& combiner, const Neighbours& neighbours, const Expr& x) {
-  const Expr& before = combiner.earlier[0];
-  const Expr& own = combiner.later[0];
-  const Expr after = make_variable("after", Variable::Kind::Value, x.dtype());
-  const Expr so_far = neighbours.before.defined() ? combiner.results[0] : own;
-  const Expr slope = partial_derivative(combiner({so_far}, {after})[0], own);
-  return substitute(slope, {{before, neighbours.before}, {own, x}, {after, neighbours.after}});
 }
 
 }  // namespace texc::ir

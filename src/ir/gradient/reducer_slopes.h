@@ -1,6 +1,6 @@
 #pragma once
 
-// How the result of a scalar reducer changes with each of its operands.
+// How the result of a built-in reducer changes with each of its operands.
 
 #include <functional>
 #include <memory>
@@ -41,22 +41,5 @@ Expr is_first_extreme(const Domain& axes, const Locate& locate);
 
 /// A reducer that applies `combiner`.
 Reducer reducer_of(const std::shared_ptr<const Combiner>& combiner);
-
-/// What a reducer makes of the operands before and after the present one.
-struct Neighbours {
-  Expr before;  ///< None for the initial value of a scatter.
-  Expr after;
-};
-
-/// The neighbours for each point of `reduction`'s axes, which end `domain`. They come from two
-/// scans if the domain has a shape, and else from two reductions at each point.
-Neighbours neighbours_in(const Reduction& reduction, const Domain& domain, const Expr& guard,
-                         const std::string& name);
-/// By reductions alone. `related` says, given the renaming of the axes, which other points count.
-Neighbours neighbours_by_reduction(const Reduction& reduction,
-                                   const std::function<Expr(Substituter&)>& related);
-
-/// The slope of any associative reducer in its operand `x`.
-Expr slope_between(const Combiner& combiner, const Neighbours& neighbours, const Expr& x);
 
 }  // namespace texc::ir

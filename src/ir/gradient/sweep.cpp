@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/diagnostics.h"
+#include "ir/gradient/fold_slopes.h"
 #include "ir/gradient/reducer_slopes.h"
 
 namespace texc::ir {
@@ -108,10 +108,24 @@ void Sweep::through_product(const Expr& e, const Domain& domain, const Adjoint& 
   }
 }
 
+void Sweep::through_fold(const Reduction& reduction, std::size_t result, const Domain& domain,
+                         const Adjoint& adjoint, const Expr& guard) {
+  Reduction cheap = reduction;
+  for (Expr& source : cheap.sources) {
+    if (source->reduces) source = stored(source, domain, adjoint.guard, name("operand"));
+  }
+  for (std::size_t i = 0; i < reduction.sources.size(); ++i) {
+    const Expr& source = reduction.sources[i];
+    if (!active_(source)) continue;
+    const Expr slope = slope_of_reduction(cheap, result, i, domain, guard, name_);
+    (*this)(source, domain, {cast(scaled(adjoint, slope), source.dtype()), adjoint.guard, true},
+            cheap.sources[i]);
+  }
+}
+
 void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, const Expr& result) {
   const Reduction original = Reduction::of(e);
   const Combiner& combiner = *original.combiner;
-  if (original.sources.size() > 1) fail("its reducer {} works on tuples", combiner.name);
   sum_out_idle_axes(e, domain, adjoint);
   const Domain outer = domain;
   const Expr guard =
@@ -125,6 +139,8 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
                       renamed(original.where)};
   const Expr source = reduction.sources[0];
   adjoint.guard = both(guard, reduction.where);
+  if (combiner.kind == ReducerKind::Custom || reduction.sources.size() > 1)
+    return through_fold(reduction, static_cast<std::size_t>(e->value), domain, adjoint, guard);
   if (combiner.kind == ReducerKind::Sum) {
     if (is_product_of_reads(source)) return through_product(source, domain, adjoint);
     return (*this)(source, domain, adjoint);
@@ -144,12 +160,6 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
     };
     const Expr wins = both(adjoint.guard, is_first_extreme(reduction.axes, locate));
     return (*this)(source, domain, {adjoint.value, wins, true});
-  }
-  if (combiner.kind == ReducerKind::Custom) {
-    reduction.sources = {member.value};
-    const Neighbours neighbours = neighbours_in(reduction, domain, guard, name_);
-    adjoint.value = scaled(adjoint, slope_between(combiner, neighbours, member.value));
-    return (*this)(source, domain, adjoint, member.value);
   }
 
   const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part) {

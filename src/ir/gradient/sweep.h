@@ -29,6 +29,9 @@ class Sweep {
 
  private:
   void through_product(const Expr& e, const Domain& domain, const Adjoint& adjoint);
+  /// For a user's reducer. `guard` is the part of the adjoint's that lies outside the reduction.
+  void through_fold(const Reduction& reduction, std::size_t result, const Domain& domain,
+                    const Adjoint& adjoint, const Expr& guard);
   void through_reduction(const Expr& e, Domain domain, Adjoint adjoint, const Expr& result);
 
   std::string name_;

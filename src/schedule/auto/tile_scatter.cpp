@@ -2,11 +2,11 @@
 #include <bit>
 
 #include "ir/integer_ops.h"
+#include "ir/presence.h"
 #include "ir/simplify.h"
 #include "schedule/auto/rules.h"
 #include "schedule/auto/tiling.h"
 #include "schedule/axis_ranges.h"
-#include "schedule/presence.h"
 
 namespace texc::schedule {
 

@@ -5,8 +5,8 @@
 
 #include "base/diagnostics.h"
 #include "ir/interval.h"
+#include "ir/presence.h"
 #include "schedule/axis_ranges.h"
-#include "schedule/presence.h"
 
 namespace texc::schedule {
 

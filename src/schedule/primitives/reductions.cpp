@@ -4,11 +4,11 @@
 #include <unordered_set>
 
 #include "base/diagnostics.h"
+#include "ir/presence.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/axis_values.h"
-#include "schedule/presence.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 

@@ -5,12 +5,12 @@
 
 #include "base/diagnostics.h"
 #include "ir/interval.h"
+#include "ir/presence.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/guarded.h"
 #include "schedule/import/access_checks.h"
-#include "schedule/presence.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 

@@ -1,12 +1,10 @@
-#include "schedule/presence.h"
+#include "ir/presence.h"
 
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "texc/maths.h"
 
-namespace texc::schedule {
-
-using namespace ir;
+namespace texc::ir {
 
 namespace {
 
@@ -69,4 +67,4 @@ std::shared_ptr<const Combiner> with_presence(const Combiner& combiner) {
   return std::make_shared<const Combiner>(std::move(marked));
 }
 
-}  // namespace texc::schedule
+}  // namespace texc::ir
