@@ -36,6 +36,8 @@ TEST_F(LoadOperators, EachOpsetHasItsOwnMeaning) {
     EXPECT_TRUE(on_image(opset, "y = LogSoftmax<axis = 2>(x)"));
   }
   EXPECT_TRUE(on_image(7, "y = Clip<min = -0.5, max = 0.25>(x)"));
+  EXPECT_TRUE(gives(9, "() => (y) <float[2] x = {-inf, 3}> { y = Clip<max = 1.0>(x) }",
+                    make_array(Float32, {2}, "-3.4028235e38 1")));
   EXPECT_TRUE(on_image(11, R"(y = Clip(x, "", top))", ", float top"));
   EXPECT_TRUE(on_image(9, "y = Slice<starts = [1, -3], ends = [99, -1], axes = [3, 2]>(x)"));
   EXPECT_TRUE(on_image(9, "y = Pad<pads = [0, 0, 1, -2, 0, 1, 0, 3], value = 1.5>(x)"));
@@ -46,12 +48,30 @@ TEST_F(LoadOperators, EachOpsetHasItsOwnMeaning) {
   EXPECT_TRUE(on_image(12, "y = ReduceSum<axes = [0, -1], keepdims = 0>(x)"));
   EXPECT_TRUE(on_image(17, "y = ReduceL2<axes = [1]>(x)"));
   EXPECT_TRUE(on_image(18, "y = ReduceSumSquare<noop_with_empty_axes = 1>(x)"));
+  EXPECT_TRUE(
+      gives(18,
+            "() => (y) <float[1, 4] x = {1, 3, 7, 5}, float[2] s = {2, 3}, float[2] b = {0, 10}> {"
+            "y = GroupNormalization<num_groups = 2, epsilon = 0.0>(x, s, b) }",
+            make_array(Float32, {1, 4}, "-2 2 13 7")));
   EXPECT_TRUE(on_image(7, "y = Dropout<ratio = 0.3>(x)"));
   EXPECT_TRUE(
       on_image(9, "y = Scatter<axis = 1>(x, i, u)", ", int64[1, 1, 2, 2] i, float[1, 1, 2, 2] u"));
   EXPECT_TRUE(loads_right(7,
                           "(float[2, 3, 2] x, float[3, 2] s, float[3, 2] b) => (y) {"
                           "v = Abs(b) y = BatchNormalization<spatial = 0>(x, s, b, s, v) }"));
+}
+
+TEST_F(LoadOperators, SlicesFromTheEndsOfInt64) {
+  for (const char* start : {"9223372036854775807", "-9223372036854775808"}) {
+    for (const int step : {-2, 2}) {
+      EXPECT_TRUE(
+          loads_right(13,
+                      fmt::format("(float[m] x) => (y) <int64[1] a = {{{}}}, int64[1] b = {{-9}},"
+                                  R"(int64[1] s = {{{}}}> {{ y = Slice(x, a, b, "", s) }})",
+                                  start, step),
+                      {sizes}));
+    }
+  }
 }
 
 TEST_F(LoadOperators, Windows) {

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/load/loaders.h"
 #include "ir/stage.h"
@@ -90,11 +92,10 @@ Tensors load_pow(const OnnxNode& node) {
 Tensors load_clip(const OnnxNode& node) {
   Tensor x = node.input(0);
   if (node.opset() < 11) {
+    constexpr float greatest = std::numeric_limits<float>::max();
     Attributes bounds;
-    for (const char* name : {"min", "max"}) {
-      if (!node.has(name)) continue;
-      bounds.emplace_back(name, cast(constant(node.number(name), Float32), x.dtype()));
-    }
+    for (const auto& [name, absent] : {std::pair{"min", -greatest}, {"max", greatest}})
+      bounds.emplace_back(name, cast(constant(node.number(name, absent), Float32), x.dtype()));
     return {node.apply("clip", {x}, bounds)};
   }
   const auto bound = [&](std::size_t input) {

@@ -130,8 +130,8 @@ DType stash_type(const OnnxNode& node) {
 }
 
 /// A norm of the library, computed in `float64` where the node asks for that.
-Tensor normalized(const OnnxNode& node, const char* op, DType result, Attributes attributes) {
-  Tensors inputs = all_inputs(node);
+Tensor normalized(const OnnxNode& node, const char* op, Tensors inputs, DType result,
+                  Attributes attributes) {
   ops::expect_float(inputs[0]);
   if (stash_type(node) == Float64 || result != inputs[0].dtype()) {
     inputs[0] =
@@ -144,7 +144,7 @@ Tensor normalized(const OnnxNode& node, const char* op, DType result, Attributes
 Tensors load_layer_norm(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   const std::int64_t axis = node.integer("axis", -1);
-  const Tensor y = normalized(node, "layer_norm", x.dtype(), {{"axis", axis}});
+  const Tensor y = normalized(node, "layer_norm", all_inputs(node), x.dtype(), {{"axis", axis}});
   if (node.output_count() < 2) return {y};
   const auto [mean, variance] = moments_of(node, x, dimensions_from(axis, x));
   const Tensor floor = filled(node, {}, node.number("epsilon", 1e-5F), variance.dtype());
@@ -153,13 +153,23 @@ Tensors load_layer_norm(const OnnxNode& node) {
 }
 
 Tensors load_rms_norm(const OnnxNode& node) {
-  return {
-      normalized(node, "rms_norm", node.input(1).dtype(), {{"axis", node.integer("axis", -1)}})};
+  return {normalized(node, "rms_norm", all_inputs(node), node.input(1).dtype(),
+                     {{"axis", node.integer("axis", -1)}})};
 }
 
 Tensors load_group_norm(const OnnxNode& node) {
-  return {normalized(node, "group_norm", node.input(0).dtype(),
-                     {{"groups", node.integer("num_groups")}})};
+  const std::int64_t groups = node.integer("num_groups");
+  Tensors inputs = all_inputs(node);
+  const Tensor& x = node.input(0);
+  ops::expect_rank_at_least(x, 2);
+  // Before opset 21, the channels of a group share their scale and bias.
+  for (std::size_t i = 1; node.opset() < 21 && i < inputs.size(); ++i) {
+    const Tensor column = node.apply("reshape", {inputs[i]}, {{"shape", Shape{groups, 1}}});
+    const Shape by_group{groups, floordiv(x.shape()[1], groups)};
+    const Tensor spread = node.apply("broadcast_to", {column}, {{"shape", by_group}});
+    inputs[i] = node.apply("reshape", {spread}, {{"shape", Shape{x.shape()[1]}}});
+  }
+  return {normalized(node, "group_norm", inputs, x.dtype(), {{"groups", groups}})};
 }
 
 Tensors load_instance_norm(const OnnxNode& node) {
@@ -173,7 +183,7 @@ std::vector<OnnxLoader> layer_loaders() {
       {"BatchNormalization", 7, load_batch_norm},
       {"Einsum", 12, load_einsum},
       {"Gemm", 1, load_gemm},
-      {"GroupNormalization", 21, load_group_norm},
+      {"GroupNormalization", 18, load_group_norm},
       {"InstanceNormalization", 1, load_instance_norm},
       {"LayerNormalization", 17, load_layer_norm},
       {"LogSoftmax", 1, softmax("log_softmax")},

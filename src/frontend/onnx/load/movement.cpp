@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/size_limits.h"
 #include "frontend/onnx/load/loaders.h"
 #include "ir/node.h"
 #include "ir/operator_call.h"
@@ -121,6 +122,14 @@ Tensors load_split(const OnnxNode& node) {
   return apply_operator("split", {x}, {{"sizes", sizes}, {"axis", d}}, names);
 }
 
+/// Going backwards from before the first element, ONNX takes that element, and Python does not.
+Expr within_extent(const Expr& start, const Expr& extent) {
+  // The ends of `int64` stay out of formulas, which they would overflow.
+  const std::optional<std::int64_t> value = to_integer(start);
+  if (value && *value >= -1) return start;
+  return value && *value <= -max_elements ? 0 : maximum(start, -extent);
+}
+
 Tensors load_slice(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   const auto bounds = [&](const char* attribute, std::size_t input) {
@@ -133,10 +142,9 @@ Tensors load_slice(const OnnxNode& node) {
   const Integers steps = node.opset() >= 10 && node.has_input(4)
                              ? constants_in(size_list(node, 4), "a step")
                              : Integers(starts.size(), 1);
-  // Going backwards from before the first element, ONNX takes that element, and Python does not.
   for (std::size_t i = 0; i < std::min({starts.size(), axes.size(), steps.size()}); ++i) {
     const Expr& extent = x.shape()[ops::dimension(axes[i], x.rank())];
-    if (steps[i] < 0 && !ops::is_constant(starts[i], -1)) starts[i] = maximum(starts[i], -extent);
+    if (steps[i] < 0) starts[i] = within_extent(starts[i], extent);
   }
   return {node.apply(
       "slice", {x},
