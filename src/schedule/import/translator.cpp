@@ -36,12 +36,12 @@ void Translator::add_axis(const Axis& axis, std::vector<Axis>& list, Substitutio
   list.push_back(translated);
   checks_.enter_axis(translated);
   wrapping_.add_axis(translated);
-  contexts_.push_back({Axis(variable, lo, hi), {}, {}});
+  contexts_.push_back({Axis(variable, with_lifted_loads(lo), with_lifted_loads(hi))});
 }
 
 void Translator::enter_guard(const Expr& guard, const Expr& translated) {
   checks_.enter_guard(translated);
-  contexts_.push_back({std::nullopt, guard, {}});
+  contexts_.push_back({std::nullopt, guard});
 }
 
 void Translator::leave_to(std::size_t depth) {
@@ -51,7 +51,7 @@ void Translator::leave_to(std::size_t depth) {
 
 void Translator::set_where(const Expr& condition) {
   nest_.where = translate(condition);
-  if (!is_const(condition, 1)) enter_guard(condition, nest_.where);
+  if (!is_const(condition, 1)) enter_guard(with_lifted_loads(condition), nest_.where);
 }
 
 std::vector<Expr> Translator::keep(const Reduction& reduction) {
@@ -103,6 +103,10 @@ Expr Translator::convert(const Expr& e) {
     return convert_reduction(e);
   } else {
     result = map_operands(e, [&](const Expr& operand) { return convert(operand); });
+    if (e->reduces) {
+      contexts_.back().with_loads[e] =
+          map_operands(e, [&](const Expr& operand) { return with_lifted_loads(operand); });
+    }
     if (e->op == Op::Read) {
       const Tensor tensor = tensor_of(e);
       result = checks_.access(buffers_.at(key_of(tensor)), result->operands, "reads");
@@ -116,15 +120,18 @@ Expr Translator::convert(const Expr& e) {
 }
 
 Expr Translator::convert_choice(const Expr& e) {
-  const Expr& condition = e->operands[0];
-  std::vector<Expr> operands{convert(condition)};
+  std::vector<Expr> operands{convert(e->operands[0])};
+  const Expr condition = with_lifted_loads(e->operands[0]);
+  std::vector<Expr> with_loads{condition};
   for (std::size_t i = 1; i < e->operands.size(); ++i) {
     const std::size_t outside = checks_.depth();
     const bool when_true = i == 1 && e->op != Op::Or;
     enter_guard(when_true ? condition : !condition, when_true ? operands[0] : !operands[0]);
     operands.push_back(convert(e->operands[i]));
+    with_loads.push_back(with_lifted_loads(e->operands[i]));
     leave_to(outside);
   }
+  if (e->reduces) contexts_.back().with_loads[e] = with_operands(e, std::move(with_loads));
   return with_operands(e, std::move(operands));
 }
 
@@ -136,34 +143,22 @@ Expr Translator::convert_reduction(const Expr& reduce) {
       std::ranges::all_of(nest_.axes, [&](const Axis& axis) { return position(used, axis) >= 0; });
   const bool is_guarded = contexts_.back().guard.defined();
 
-  std::vector<Expr> results;
-  if (may_keep_ && !nest_.combiner && spans_nest && !is_guarded) {
-    results = keep(reduction);
-  } else {
-    results = lift(reduction);
-  }
-  for (std::size_t i = 0; i < results.size(); ++i)
+  const bool keeps = may_keep_ && !nest_.combiner && spans_nest && !is_guarded;
+  const std::vector<Expr> results = keeps ? keep(reduction) : lift(reduction);
+  for (std::size_t i = 0; i < results.size(); ++i) {
     contexts_.back().done[reduction.result(i)] = results[i];
+    if (!keeps) contexts_.back().with_loads[reduction.result(i)] = results[i];
+  }
   return results.at(reduce->value);
 }
 
-/// A reduction that has a nest already is read from there, rather than lifted once more.
 Expr Translator::with_lifted_loads(const Expr& e) const {
   if (!e->reduces) return e;
-  Substitution loads;
   for (const Context& context : contexts_) {
-    for (const auto& [original, translated] : context.done) {
-      if (original->op == Op::Reduce && translated->op == Op::Load)
-        loads.emplace(original, translated);
-    }
+    if (const auto known = context.with_loads.find(e); known != context.with_loads.end())
+      return known->second;
   }
-  const std::function<Expr(const Expr&)> replace = [&](const Expr& x) {
-    if (!x->reduces) return x;
-    const auto known = loads.find(x);
-    return known != loads.end() ? known->second
-                                : loads[x] = x->op == Op::Reduce ? x : map_operands(x, replace);
-  };
-  return replace(e);
+  return e;
 }
 
 /// What must hold for `reduce` to be safe wherever its free axes go in a box around their ranges,
@@ -180,7 +175,6 @@ std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
       guard = axis->lo() <= *axis && *axis < axis->hi();
     }
     if (!guard.defined()) continue;
-    guard = with_lifted_loads(guard);
     for (const Expr& variable : free_variables(guard)) used.push_back(variable);
     guards.insert(guards.begin(), guard);
   }

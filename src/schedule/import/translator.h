@@ -33,12 +33,16 @@ class Translator {
   AccessChecks& checks() { return checks_; }
 
  private:
-  /// An axis or a guard that translation is under, in the graph's terms, with what was translated
-  /// there. An entry holds in the contexts within it too.
+  /// An axis or a guard that translation is under, with what was translated there. An entry holds
+  /// in the contexts within it too.
+  ///
+  /// The axis and the guard are as `with_lifted_loads` gives them, since lifted nests translate
+  /// them again. A reduction left in them would be lifted under its own guard, without end.
   struct Context {
     std::optional<Axis> axis;
     Expr guard;
     ir::Substitution done;
+    ir::Substitution with_loads;
   };
 
   void enter_guard(const Expr& guard, const Expr& translated);
@@ -50,6 +54,7 @@ class Translator {
   std::vector<Expr> keep(const ir::Reduction& reduction);
   /// Gives `reduction` a nest of its own, and returns the loads of its results.
   std::vector<Expr> lift(ir::Reduction reduction);
+  /// `e`, which has been translated, in the graph's terms but for a load of each lifted reduction.
   Expr with_lifted_loads(const Expr& e) const;
   std::vector<Expr> guards_for(const Expr& reduce) const;
 

@@ -36,7 +36,7 @@ std::string Expressions::open_axis(const Expr& extent) {
   return loops.back().name + ": " + to_string(loops.back().extent);
 }
 
-std::string Expressions::open_range(const Expr& extent, bool ragged) {
+std::string Expressions::open_range(const Expr& extent, bool ragged, int depth) {
   std::string lo = "0";
   std::string hi = term(extent);
   const auto clamped = [&](const std::string& e) {
@@ -46,7 +46,9 @@ std::string Expressions::open_range(const Expr& extent, bool ragged) {
     if (!ragged || random_.one_in(3)) continue;
     const auto alike =
         std::ranges::find_if(loops, [&](const Loop& l) { return l.extent.same_as(extent); });
-    if (alike != loops.end() && random_.one_in(2)) {
+    if (tangles && random_.one_in(2)) {
+      *bound = clamped(value(Int64, static_cast<int>(random_.below(depth + 1))));
+    } else if (alike != loops.end() && random_.one_in(2)) {
       *bound = bound == &lo ? alike->name : "(" + alike->name + " + 1)";
     } else if (random_.one_in(3)) {
       *bound = clamped("(int64(" + read_new(Int32, some_loops()) + ") * 3)");
@@ -167,6 +169,8 @@ std::string Expressions::leaf(DType dtype) {
 }
 
 std::string Expressions::condition(int depth) {
+  if (tangles && depth > 0 && random_.one_in(3))
+    return fill_in(random_.pick({"({} and {})", "({} or {})"}), {condition(0), condition(depth)});
   const std::string relation = random_.pick({"<", "<", "<=", ">", ">=", "==", "!="});
   const std::int64_t kind = random_.below(10);
   if (kind < 4) return fill_in("({} {} {})", {index_arithmetic(1), relation, index_arithmetic(1)});
@@ -178,7 +182,9 @@ std::string Expressions::condition(int depth) {
                                 random_.one_in(2) ? literal(dtype) : value(dtype, depth)});
 }
 
-std::string Expressions::filter() { return random_.one_in(6) ? ", where=" + condition(0) : ""; }
+std::string Expressions::filter(int depth) {
+  return random_.one_in(tangles ? 2 : 6) ? ", where=" + condition(tangles ? depth : 0) : "";
+}
 
 std::string Expressions::reducer(DType dtype) {
   if (dtype == Bool) return random_.pick({"any", "all", "max", "min"});
@@ -216,7 +222,7 @@ std::string Expressions::reduction(DType dtype, int depth) {
     nest.push_back(likely.empty() ? Expr(1) : random_.pick(likely));
     const bool fits = !likely.empty() && draft_.can_afford(nest) && !random_.one_in(4);
     const Expr extent = fits ? nest.back() : draft_.draw_extent(extents());
-    ranges.push_back(open_range(extent, random_.one_in(5)));
+    ranges.push_back(open_range(extent, random_.one_in(5) || tangles, depth - 1));
   } while (!finds_place && loops.size() < most_loops && random_.one_in(5));
   const std::string axes = "axis=(" + join(ranges, ", ") + ")";
 
@@ -224,15 +230,15 @@ std::string Expressions::reduction(DType dtype, int depth) {
   if (finds_place) {
     const DType ordered = ir::part_type(draft_.draw_type());
     e = converted(fill_in("{}({}, {}{})", {random_.pick({"argmax", "argmin"}),
-                                           value(ordered, depth - 1), axes, filter()}),
+                                           value(ordered, depth - 1), axes, filter(depth - 1)}),
                   Int64, dtype);
   } else if (random_.one_in(12)) {
     e = fill_in("{}, {}{})[{}]",
-                {tuple_call(dtype, depth - 1), axes, filter(), random_.pick({"0", "1"})});
+                {tuple_call(dtype, depth - 1), axes, filter(depth - 1), random_.pick({"0", "1"})});
   } else if (dtype != Bool && random_.one_in(25)) {
     e = converted(fill_in("sum({}, {})", {condition(depth - 1), axes}), Int64, dtype);
   } else {
-    e = fill_in("{}({}, {}{})", {reducer(dtype), value(dtype, depth - 1), axes, filter()});
+    e = fill_in("{}({}, {}{})", {reducer(dtype), value(dtype, depth - 1), axes, filter(depth - 1)});
   }
   loops.resize(outside);
   return e;
@@ -271,7 +277,7 @@ std::string Expressions::operation(DType dtype, int depth) {
 }
 
 std::string Expressions::value(DType dtype, int depth) {
-  const std::int64_t kind = depth == 0 ? 0 : random_.below(20);
+  const std::int64_t kind = depth == 0 ? 0 : random_.below(tangles ? 12 : 20);
   if (kind < 2) return leaf(dtype);
   if (kind < 7 && loops.size() < most_loops) return reduction(dtype, depth);
   if (kind < 9) {

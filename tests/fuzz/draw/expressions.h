@@ -22,11 +22,13 @@ class Expressions {
   /// The axes in scope, outermost first.
   std::vector<Loop> loops;
   Shape extents() const;
+  /// Whether to favour reductions that steer others: in conditions, filters and bounds.
+  bool tangles = false;
 
   /// Brings an axis into scope, and returns its declaration in a stage's header: "i0: n".
   std::string open_axis(const Expr& extent);
   /// The same for a reduction: "k1: 0..n". A `ragged` one may have other bounds.
-  std::string open_range(const Expr& extent, bool ragged = false);
+  std::string open_range(const Expr& extent, bool ragged = false, int depth = 0);
 
   std::string value(DType dtype, int depth);
   std::string condition(int depth);
@@ -44,7 +46,7 @@ class Expressions {
   /// A tuple reducer and its operands, as "name((a, b)". Its results are of `dtype`.
   std::string tuple_call(DType dtype, int depth);
   /// Nothing, or ", where=...".
-  std::string filter();
+  std::string filter(int depth = 0);
 
  private:
   std::string literal(DType dtype);

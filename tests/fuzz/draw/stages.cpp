@@ -29,11 +29,13 @@ Shape related_shape(Draft& draft) {
   return shape;
 }
 
-bool add_formula(Draft& draft) {
+bool add_formula(Draft& draft, bool tangles) {
   Expressions write(draft);
+  write.tangles = tangles;
   const std::string name = draft.new_name("T");
   const DType dtype = draft.draw_type();
-  const int depth = draft.random.pick({0, 1, 1, 2, 2, 2, 3});
+  const int depth =
+      tangles ? draft.random.pick({2, 2, 3}) : draft.random.pick({0, 1, 1, 2, 2, 2, 3});
   return draft.add_stage(
       fill_in("compute {}[{}] = {}",
               {name, open_axes(write, related_shape(draft)), write.value(dtype, depth)}),
@@ -247,7 +249,7 @@ bool add_scan(Draft& draft) {
 
 bool add_stage(Draft& draft) {
   const std::int64_t kind = draft.random.below(40);
-  if (kind < 15) return add_formula(draft);
+  if (kind < 15) return add_formula(draft, kind >= 13);
   if (kind < 25) return Contraction(draft).add();
   if (kind < 32) return add_operator(draft);
   if (kind < 35) return add_scatter(draft);
