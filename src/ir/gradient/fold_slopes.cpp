@@ -73,6 +73,14 @@ std::vector<std::size_t> floats_among(const Exprs& values) {
   return floats;
 }
 
+/// A reduction may be regrouped, and halving ties is not associative. So a result that is an
+/// extreme gives its tie to one side. Inner kinks keep their halves, as they may cancel each other.
+Expr with_tie_settled(const Expr& result) {
+  if (result->op != Op::Min && result->op != Op::Max) return result;
+  const Expr& first = result->operands[0];
+  return select(result == first || isnan(first), first, result->operands[1]);
+}
+
 /// The combiner in forward mode: its operands are followed by a tangent for each float among them.
 std::shared_ptr<const Combiner> with_tangents(const Combiner& combiner) {
   Combiner dual = combiner;
@@ -90,7 +98,7 @@ std::shared_ptr<const Combiner> with_tangents(const Combiner& combiner) {
     dual.later.push_back(tangent_of(combiner.later[i]));
   }
   for (const std::size_t i : floats) {
-    const Expr& result = combiner.results[i];
+    const Expr result = with_tie_settled(combiner.results[i]);
     Expr& total =
         dual.results.emplace_back(dual.identity.emplace_back(constant(0, result.dtype())));
     for (const auto& [operand, tangent] : tangents) {
