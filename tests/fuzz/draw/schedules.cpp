@@ -269,6 +269,27 @@ bool is_too_slow(ir::Function& function, const Sizes& sizes) {
   return steps_in(function.body, std::move(values)) > most_steps;
 }
 
+/// NVRTC can take over a minute on a thousand divisions by sizes, which passes for a hang too.
+constexpr double most_divisions = 400;
+
+/// How many of them there are once all is unrolled.
+double divisions_in(ir::Block& block) {
+  double total = 0;
+  std::vector<Expr> own;
+  for (ir::Statement& statement : block) {
+    const auto* loop = statement.as<ir::For>();
+    const bool is_unrolled = loop != nullptr && ir::is_tile(loop->kind);
+    const auto copies = static_cast<double>(is_unrolled ? to_integer(loop->end).value_or(1) : 1);
+    ir::for_each_block(statement, [&](ir::Block& in) { total += copies * divisions_in(in); });
+    ir::for_each_expression(statement, [&](const Expr& e) { own.push_back(e); });
+  }
+  ir::visit(own, [&](const Expr& e) {
+    if ((e->op == ir::Op::FloorDiv || e->op == ir::Op::Mod) && !ir::is_const(e->operands[1]))
+      ++total;
+  });
+  return total;
+}
+
 }  // namespace
 
 Schedule draw_schedule(const Trial& trial, Schedule start, Random& random,
@@ -296,6 +317,7 @@ Schedule draw_schedule(const Trial& trial, Schedule start, Random& random,
       Plan changed = schedule::apply_schedule(plain, longer);
       ir::Function function = schedule::build_loops(changed, {}, target, ignore);
       if (is_too_slow(function, trial.sizes)) continue;
+      if (target.gpu && divisions_in(function.body) > most_divisions) continue;
       if (target.gpu) schedule::synchronise_launches(function, target, ignore);
       plan = std::move(changed);
       start = std::move(longer);
