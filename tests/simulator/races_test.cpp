@@ -45,6 +45,12 @@ TEST_F(SimulatedRaces, BetweenWarps) {
   expect_race(shape, "s[t] = t; if (mended) __syncthreads(); else __syncwarp(); out = s[63 - t];");
 }
 
+TEST_F(SimulatedRaces, NotInWhatWidensALoad) {
+  expect_race(blocks_of(1, 2), R"(
+    if (t == 0) out = s[0] + s[1] + s[2];
+    if (t == 1) s[mended ? 3 : 2] = 1;)");
+}
+
 TEST_F(SimulatedRaces, WithinAWarp) {
   const Shape shape = blocks_of(1, 32);
   expect_race(shape, "s[t] = t; if (mended) __syncwarp(); out = s[t ^ 1];",

@@ -16,7 +16,11 @@ void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
   Request request = request_at(warp, instruction, lanes, instruction.operands.back(),
                                instruction.count * sizeof(T));
   if (instruction.count == 4) request.spare_bytes = sizeof(T);
-  warp.block().memory.load(request, payload);
+  if (instruction.used_bytes == 0) {
+    warp.block().memory.load(request, payload);
+  } else {
+    warp.block().memory.load_part(request, instruction.used_bytes, payload);
+  }
   for (int i = 0; i < instruction.count; ++i) {
     const Operand to = instruction.operands[i];
     for (const int lane : Each{lanes}) {

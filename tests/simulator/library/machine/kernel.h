@@ -116,6 +116,8 @@ struct Instruction {
   bool saturate = false;
   std::uint8_t count = 1;    ///< The length of a vector.
   std::uint8_t variant = 0;  ///< Its meaning is the handler's own.
+  /// Of a load that NVRTC has widened, a bit for each byte that the program asked for; else 0.
+  std::uint16_t used_bytes = 0;
 };
 
 /// Shared variables lie this far apart, so that no overrun reaches another.

@@ -65,10 +65,26 @@ void Memory::store(const Request& request, const Payload& payload) {
   count_traffic(request, counters_);
 }
 
-std::byte* Memory::reach(const Request& request, int lane, const std::byte* value) {
-  const std::uint64_t address = request.addresses[lane];
-  if ((address & (request.bytes - 1)) != 0)
+void Memory::load_part(const Request& request, std::uint16_t used_bytes, Payload& payload) {
+  Request one = request;
+  one.bytes = 1;
+  one.spare_bytes = 0;
+  for (const int lane : Each{request.lanes}) {
+    check_alignment(request, lane);
+    for (int i = 0; i < request.bytes; ++i, ++one.addresses[lane])
+      payload[lane][i] = (used_bytes >> i & 1) != 0 ? *reach(one, lane) : kGarbage;
+  }
+  count_traffic(request, counters_);
+}
+
+void Memory::check_alignment(const Request& request, int lane) const {
+  if ((request.addresses[lane] & (request.bytes - 1)) != 0)
     refuse(request, lane, Result::MisalignedAddress, "misaligned");
+}
+
+std::byte* Memory::reach(const Request& request, int lane, const std::byte* value) {
+  check_alignment(request, lane);
+  const std::uint64_t address = request.addresses[lane];
   const Space space = space_of(address);
   if (space != request.space && request.space != Space::Generic &&
       !(space == Space::Global && request.space == Space::Constant))

@@ -27,6 +27,9 @@ class Memory {
   [[gnu::flatten]] void load(const Request& request, Payload& payload);
   [[gnu::flatten]] void store(const Request& request, const Payload& payload);
 
+  /// Reads only the bytes that have a bit in `used_bytes`, and gives garbage for the rest.
+  void load_part(const Request& request, std::uint16_t used_bytes, Payload& payload);
+
   /// Checks and records one lane's access, and returns the bytes for the caller to use. It counts
   /// no traffic. `value` is what a plain store will write.
   std::byte* reach(const Request& request, int lane, const std::byte* value = nullptr);
@@ -48,6 +51,7 @@ class Memory {
     const SharedVariable* variable = nullptr;
   };
 
+  void check_alignment(const Request& request, int lane) const;
   std::byte* reach_shared(const Request& request, int lane, const std::byte* value);
   std::byte* reach_global(const Request& request, int lane, const std::byte* value);
   [[gnu::noinline]] Region& global_region(const Request& request, int lane);

@@ -1,6 +1,8 @@
 #include "ptx/assembler.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <string>
 #include <utility>
 
 #include "instructions/decoders.h"
@@ -11,6 +13,14 @@
 
 namespace texc::sim {
 namespace {
+
+/// The number in the pragma `"used_bytes_mask N"`, or 0 for any other.
+std::uint16_t used_bytes_in(std::string_view pragma) {
+  constexpr std::string_view prefix = "\"used_bytes_mask ";
+  if (!pragma.starts_with(prefix)) return 0;
+  const std::string number(pragma.substr(prefix.size()));
+  return static_cast<std::uint16_t>(std::strtoul(number.c_str(), nullptr, 0));
+}
 
 /// The label of the end of a function, which no text can spell.
 constexpr std::string_view kReturn = "<return>";
@@ -89,7 +99,7 @@ class Assembler {
     if (cursor.peek() == ".loc") return cursor.skip_line();
     const std::string_view word = cursor.take();
     if (word == ".pragma") {
-      cursor.take();
+      used_bytes_ = used_bytes_in(cursor.take());
     } else if (word == ".reg" || word.starts_with(".reg.")) {
       declare_registers(cursor, word == ".reg" ? cursor.take() : word.substr(4));
     } else if (word == ".shared") {
@@ -117,7 +127,7 @@ class Assembler {
   }
 
   void assemble_instruction(Cursor& cursor, Jumps& jumps) {
-    Instruction head{.line = cursor.line()};
+    Instruction head{.line = cursor.line(), .used_bytes = std::exchange(used_bytes_, 0)};
     if (cursor.accept("@")) {
       const Value guard = parse_value(cursor);
       if (guard.register_bits != 1) refuse_ptx("a guard must be a predicate");
@@ -218,6 +228,7 @@ class Assembler {
   const Declarations& declarations_;
   Scopes scopes_;
   ConstantPool constants_;
+  std::uint16_t used_bytes_ = 0;  ///< For the next instruction.
   std::vector<const Routine*> callers_;
 };
 
