@@ -98,6 +98,15 @@ TEST(Derivatives, AnEmptyAxisGuardsItsBody) {
   EXPECT_TRUE(of_element("sum(sum(A[i, j - 1] * V[k], axis=k) * V[q], axis=q: 0..j)"));
 }
 
+TEST(Derivatives, AGuardCoversTheBoundsWithinIt) {
+  for (const char* reducer : {"sum", "max", "prod", "soft_or"}) {
+    EXPECT_TRUE(of_element(
+        fmt::format("select(j > 0, {}(A[i, q] * V[q], axis=q: ids[j - 1]..m), 0)", reducer)));
+    EXPECT_TRUE(of_element(fmt::format(
+        "sum({}(A[i, q], axis=(p: 0..2, q: p..ids[k - 1] + 2)), axis=k, where=k > j)", reducer)));
+  }
+}
+
 TEST(Derivatives, OnlyAPeakThatCancelsIsSkipped) {
   for (const char* expression : {"E[i, j] / T[i]", "log(T[i]) + P[i] - A[i, j]", "E[i, j]",
                                  "E[i, j] / T[0]", "E[i, j] * E[i, j] / T[i]", "log(T[i]) - P[i]",

@@ -27,7 +27,8 @@ bool is_regular(const Expr& factor) {
 /// `product` is the adjoint times or over `factor`.
 Expr without_false_nan(const Adjoint& adjoint, const Expr& factor, const Expr& product) {
   if (!adjoint.masked || is_regular(factor)) return product;
-  return select(adjoint.value == 0 && isnan(product), 0, product);
+  // A reduction is computed anew under each guard, unless it comes before them.
+  return select(isnan(product) && adjoint.value == 0, 0, product);
 }
 
 Expr divided(const Adjoint& adjoint, const Expr& divisor) {

@@ -4,6 +4,7 @@
 
 #include "ir/gradient/fold_slopes.h"
 #include "ir/gradient/reducer_slopes.h"
+#include "texc/maths.h"
 
 namespace texc::ir {
 namespace {
@@ -85,6 +86,16 @@ void sum_out_idle_axes(const Expr& e, Domain& domain, Adjoint& adjoint) {
   domain = std::move(kept);
 }
 
+/// A gradient runs over these axes even where `guard` fails, and their bounds may not be read
+/// there.
+Domain guarded_by(const Expr& guard, Domain axes) {
+  const auto safe = [&](const Expr& bound) {
+    return bound->reads_memory && !is_const(guard, 1) ? select(guard, bound, 0) : bound;
+  };
+  for (Axis& axis : axes) axis = Axis(axis, safe(axis.lo()), safe(axis.hi()));
+  return axes;
+}
+
 }  // namespace
 
 void Sweep::operator()(const Expr& e, const Domain& domain, const Adjoint& adjoint,
@@ -132,7 +143,7 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
       adjoint.guard->reduces ? stored(adjoint.guard, outer, true, name("counts")) : adjoint.guard;
   adjoint.value = stored(adjoint.value, outer, guard, name(combiner.name));
 
-  Substituter renamed = append_copies(domain, original.axes);
+  Substituter renamed = append_copies(domain, guarded_by(guard, original.axes));
   Reduction reduction{original.combiner,
                       {domain.begin() + std::ssize(outer), domain.end()},
                       renamed(original.sources),
