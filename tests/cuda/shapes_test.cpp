@@ -88,6 +88,19 @@ compute )" + map + "\noutput Y");
   }
 }
 
+TEST_F(CudaShapes, AThreadComputesOnlyItsOwnPartOfAShortReduction) {
+  for (const std::string body :
+       {"[i: n, j: m] = max(sum(X[k, r, i, j], axis=r: 0..3), axis=k: 0..2)",
+        "[k: 2] = max(sum(X[k, r, i, j], axis=r: 0..3), axis=(i: 0..n, j: 0..m))"}) {
+    const std::string text = "placeholder X: float32[2, 3, n, m]\ncompute Y" + body + "\noutput Y";
+    EXPECT_TRUE(matches_both_ways(text, {{"n", 6}, {"m", 10}})) << text;
+    const Program program = parse_program(text);
+    const std::string loops = lower(program.inputs, program.outputs,
+                                    {.sizes = {{"n", 30}, {"m", 20002}}, .target = Device::Cuda});
+    EXPECT_NE(loops.find("register Y_sum: float32[1, 1, 1]"), std::string::npos) << loops;
+  }
+}
+
 TEST_F(CudaShapes, ALongSumStaysAccurate) {
   // One thread adding all of these in a row would be off by 1%.
   const std::string text = R"(var n

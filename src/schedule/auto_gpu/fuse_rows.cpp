@@ -97,7 +97,9 @@ class RowGroup {
       if (along.empty()) continue;
       // Rounds go outside these loops, and would repeat the other members if the block were one.
       if (id == root_ && nest.reduces()) outside.erase(outside.begin());
-      finish_row(draft_, id, outside, share_row(draft_, id, profile, role, threads),
+      const std::size_t last = (nest.reduces() ? profile.dimensions.size() : along.size()) - 1;
+      const std::int64_t lanes = aligned_lanes(draft_, id, profile, last);
+      finish_row(draft_, id, outside, share_row(draft_, id, profile, role, threads, lanes),
                  std::ranges::all_of(along, &Dimension::is_fixed));
     }
   }

@@ -46,12 +46,9 @@ std::int64_t threads_per_row(const Draft& draft, double rows, double vectors_per
   return power_of_two_for(wanted, most);
 }
 
-RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role,
-                   std::int64_t threads) {
-  const std::vector<Dimension> dimensions = dimensions_of(profile, role);
-  const std::size_t last = (role == Role::Pure ? dimensions.size() : profile.dimensions.size()) - 1;
-  const std::int64_t lanes = aligned_lanes(draft, id, profile, last);
-  auto [loop, vector] = flatten(draft, id, dimensions, lanes, "column");
+RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role, std::int64_t threads,
+                   std::int64_t lanes) {
+  auto [loop, vector] = flatten(draft, id, dimensions_of(profile, role), lanes, "column");
   const std::string thread = split_off(draft, id, loop, threads, "thread");
   bind_loop(draft, id, thread, LoopKind::ThreadX);
   const double length =

@@ -20,9 +20,9 @@ struct RowLoops {
   Loops inside;       ///< The threads and their vectors.
   double step_count;
 };
-/// Gives the dimensions that have this role to `threads` threads along x.
-RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role,
-                   std::int64_t threads);
+/// Gives the dimensions that have this role to `threads` threads along x, `lanes` at a time.
+RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role, std::int64_t threads,
+                   std::int64_t lanes);
 
 /// Unrolls a few of the steps, so that their loads overlap, and puts the loops in order: `outside`,
 /// then the row's. A long sum gets a loop of rounds before them all.

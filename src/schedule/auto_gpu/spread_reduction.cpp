@@ -23,13 +23,12 @@ constexpr std::int64_t threads_per_range = 8;
 /// The longest reduction that a reader absorbs. It is never recomputed, so only code size counts.
 constexpr double longest_small_reduction = 64;
 
-/// Has each thread compute for itself the small reductions that it alone reads.
-void absorb_small_producers(Draft& draft, NestId id) {
+/// The short reductions that this nest alone reads, and that each thread can compute for itself.
+std::vector<NestId> small_producers(Draft& draft, NestId id) {
   const Plan& plan = draft.plan();
   const Nest& nest = plan[id];
-  const auto site = std::find_if(nest.loops.rbegin(), nest.loops.rend(),
-                                 [](const Loop& loop) { return loop.kind != LoopKind::Vector; });
-  if (site == nest.loops.rend()) return;
+  if (nest.loops.empty()) return {};
+  std::vector<NestId> producers;
   const std::vector<Expr> elsewhere = collect(nest.values, Op::Load);
   for (const Expr& load : collect(nest.sources, Op::Load)) {
     const std::optional<NestId> found = plan.producer(buffer_of(load));
@@ -42,43 +41,55 @@ void absorb_small_producers(Draft& draft, NestId id) {
     if (!producer.reduces() || producer.site || producer.is_output() || producer.is_unbounded() ||
         plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
         std::ranges::any_of(elsewhere, reads_it) ||
-        !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
         !std::ranges::all_of(producer.reduce_axes, is_short) ||
         draft.points(producer.reduce_axes) > longest_small_reduction ||
         draft.points(nest) > 2 * draft.points(producer.axes))
       continue;
-    draft.explain("{} is a short reduction, computed where it is read.", producer.name);
-    draft.add("compute_at {} {}.{}", producer.name, nest.name, name_of(site->axis));
+    producers.push_back(*found);
   }
+  return producers;
 }
 
 class Spreader {
  public:
-  Spreader(Draft& draft, NestId id, bool may_factor)
+  Spreader(Draft& draft, NestId id, bool combines_parts)
       : draft_(draft),
         id_(id),
         profile_(draft, Workspace::whole(draft.plan(), id), true),
         results_(profile_.points([&](std::size_t d) { return profile_.is_pure(d); })),
         length_(profile_.points() / results_),
-        may_factor_(may_factor),
+        combines_parts_(combines_parts),
         has_fixed_length_(
             std::ranges::all_of(dimensions_of(profile_, Role::Reduce), &Dimension::is_fixed)) {}
 
   void run() {
     if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return spread_ragged();
     const NestId whole = id_;
-    if (may_factor_) propose_row_variants(draft_, nest());
+    if (!combines_parts_) {
+      propose_row_variants(draft_, nest());
+      absorbed_ = small_producers(draft_, id_);
+    }
     if (reduces_along_rows(profile_)) {
       spread_rows();
     } else {
       spread_columns();
     }
-    absorb_small_producers(draft_, id_);
-    if (id_ != whole) Spreader(draft_, whole, false).run();
+    for (const NestId id : absorbed_) {
+      const std::string& name = draft_.plan()[id].name;
+      draft_.explain("{} is a short reduction, computed where it is read.", name);
+      draft_.add("compute_at {} {}.{}", name, nest().name, name_of(nest().loops.back().axis));
+    }
+    if (id_ != whole) Spreader(draft_, whole, true).run();
   }
 
  private:
   const Nest& nest() const { return draft_.plan()[id_]; }
+
+  /// A vector over fused axes may cross a row, and would take an absorbed producer's whole rows.
+  /// Single elements also leave that producer's own reads coalesced.
+  std::int64_t lanes_along(std::size_t d) const {
+    return absorbed_.empty() ? aligned_lanes(draft_, id_, profile_, d) : 1;
+  }
 
   /// Binds the pure loops, `threads` results or vectors of them to a block. Returns the loops that
   /// belong outside the reduction, and any vector loop.
@@ -108,7 +119,7 @@ class Spreader {
     const std::int64_t parts = power_of_two_for(
         std::min(2 * threads_to_fill(draft_) / busy_threads, step_count / least_steps) / 2,
         most_parts);
-    if (!may_factor_ || parts < least_parts) return;
+    if (combines_parts_ || parts < least_parts) return;
     draft_.explain(
         "{} has few results, so {} blocks share each, and a second launch combines them.",
         nest().name, parts);
@@ -122,12 +133,12 @@ class Spreader {
   }
 
   void spread_rows() {
-    const auto lanes = aligned_lanes(draft_, id_, profile_, profile_.dimensions.size() - 1);
+    const std::int64_t lanes = lanes_along(profile_.dimensions.size() - 1);
     std::int64_t threads = threads_per_row(draft_, results_, length_ / static_cast<double>(lanes));
     // Threads that keep order meet at each step, and only a warp does that without barriers.
     if (nest().keeps_order()) threads = std::min(threads, Gpu::warp);
     draft_.explain("{} threads share each row of {}.", threads, nest().name);
-    RowLoops row = share_row(draft_, id_, profile_, Role::Reduce, threads);
+    RowLoops row = share_row(draft_, id_, profile_, Role::Reduce, threads, lanes);
     Loops outside =
         spread_results(power_of_two_for(results_, usual_block / threads), LoopKind::ThreadY, 1)
             .first;
@@ -139,8 +150,7 @@ class Spreader {
   /// the reduction.
   void spread_columns() {
     const std::size_t pure_count = dimensions_of(profile_, Role::Pure).size();
-    const std::int64_t lanes =
-        pure_count > 0 ? aligned_lanes(draft_, id_, profile_, pure_count - 1) : 1;
+    const std::int64_t lanes = pure_count > 0 ? lanes_along(pure_count - 1) : 1;
     const double columns = results_ / static_cast<double>(lanes);
     const bool is_window = has_fixed_length_ && length_ <= longest_unrolled;
     const bool is_shared = !is_window && columns < threads_to_fill(draft_);
@@ -217,12 +227,13 @@ class Spreader {
   Profile profile_;
   double results_;
   double length_;
-  bool may_factor_;
+  bool combines_parts_;  ///< It is what `factor` has left of a nest: the second launch.
   bool has_fixed_length_;
+  std::vector<NestId> absorbed_;
 };
 
 }  // namespace
 
-void spread_reduction(Draft& draft, NestId id) { Spreader(draft, id, true).run(); }
+void spread_reduction(Draft& draft, NestId id) { Spreader(draft, id, false).run(); }
 
 }  // namespace texc::schedule

@@ -102,8 +102,9 @@ void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& 
     const Expr base = maximum(read.lowest, axis.lo());
     return add(base, minimum(read.highest + 1, axis.hi()) - base, whole);
   }
+  // Registers and the stack need a constant capacity.
   if (!(keeps_tile && is_const(extent)) && simplifier.proves(whole <= extent))
-    return add(axis.lo(), whole, whole);
+    return add(axis.lo(), whole, is_const(extent) && !is_const(whole) ? extent : whole);
   region.covers_idle_steps = covered;
   add(read.lowest, extent, extent);
 }
