@@ -93,13 +93,17 @@ class Drawing {
     std::string large(settings_prefix);
     for (const char* name : {"n", "m", "l"})
       large += fmt::format(" large.{}={}", name, random_.pick({2, 8, 64, 300, 1000, 1024, 5000}));
+    large += "\n" + text;
+    std::string schedule;
     try {
-      report_("draft", large + "\n" + text);
-      std::string schedule = schedule_of(Trial(large + "\n" + text));
+      report_("draft", large);
+      schedule = schedule_of(Trial(large));
       report_("draft", text + schedule);
       schedule_of(Trial(text + schedule));
       return schedule;
     } catch (const Error&) {
+      // The judge decides whether the large sizes or their schedule are to blame.
+      if (schedule.empty()) report_("trial", large);
       return "";
     }
   }

@@ -259,6 +259,16 @@ class Hearing {
   Leeway leeway_;
 };
 
+/// Sizes that the plain loops can have must get an automatic schedule too.
+std::string verdict_on_large_sizes(Trial trial) {
+  const auto lowers = [&] { return schedule_of(trial), std::vector<Array>(); };
+  const Outcome automatic(lowers);
+  if (!automatic.error) return "scheduled";
+  trial.options.schedule = Schedule();
+  if (Outcome(lowers).error) return "large sizes refused";
+  throw Fault("refused: " + *automatic.error);
+}
+
 }  // namespace
 
 std::string schedule_of(const Trial& trial) {
@@ -275,8 +285,7 @@ void judge(const std::string& text, const Report& report) {
     Trial trial(text);
     if (!trial.large_sizes.empty()) {
       report("doing", "scheduling");
-      schedule_of(trial);
-      return report("verdict", "scheduled");
+      return report("verdict", verdict_on_large_sizes(std::move(trial)));
     }
     report("doing", "interpreting");
     report("verdict", Hearing(text, std::move(trial), report).verdict());
