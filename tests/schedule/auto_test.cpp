@@ -93,6 +93,26 @@ TEST(AutoSchedule, SharesRowsOfBillionsAmongThreads) {
   EXPECT_TRUE(mentions(shown(text, {.threads = 2}, Form::Schedule), {"split Y.j 536870912"}));
 }
 
+TEST(AutoSchedule, AScatterWithinManyRowsNeedsNoCopies) {
+  const std::string text = R"(placeholder T: int32[b, n, 4]
+placeholder X: int32[b, n, l]
+scatter Y[i, j, X[i, j, k] % 4] = sum(k, axis=(i: 0..b, j: 0..n, k: 0..l), initial=T)
+output Y
+)";
+  const auto schedule = [&](std::int64_t n, std::int64_t l) {
+    return shown(text, {.sizes = {{"b", 3}, {"n", n}, {"l", l}}}, Form::Schedule);
+  };
+  EXPECT_TRUE(mentions(schedule(2, 100000), {"rfactor"}));
+  EXPECT_FALSE(mentions(schedule(1000, 1000), {"rfactor"}));
+  EXPECT_TRUE(mentions(schedule(1000, 1000), {"fuse Y.i Y.j as part", "parallel Y.part"}));
+  EXPECT_TRUE(mentions(schedule(100000, 4), {"split Y.j 64", "fuse Y.i Y.j_block as part"}));
+  for (const std::int64_t n : {2, 70}) {
+    const Sizes sizes{{"b", 3}, {"n", n}, {"l", 50}};
+    EXPECT_TRUE(matches_interpreter(text + schedule(100000, 4), sizes));
+    EXPECT_TRUE(matches_interpreter(text, sizes, {.dynamic = true}));
+  }
+}
+
 TEST(AutoSchedule, MatmulsOfEveryShapeAgreeWithTheInterpreter) {
   const std::vector<std::array<std::int64_t, 3>> shapes{
       {1, 700, 300}, {300, 700, 1}, {2, 40000, 3}, {50, 1100, 70},

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/diagnostics.h"
 #include "ir/integer_ops.h"
 #include "ir/presence.h"
 #include "ir/simplify.h"
@@ -19,6 +20,10 @@ namespace {
 constexpr std::int64_t updates_per_copied_element = 4;
 constexpr std::int64_t max_copies = 16;
 constexpr std::int64_t usual_copies = 4;
+/// This many parts that no update leaves keep the threads busy without any copies.
+constexpr std::int64_t enough_parts = 32;
+/// Each step of fused loops starts with a division, which this many updates hide.
+constexpr double least_fused_updates = 256;
 /// Threads that share out columns each take at least this many bytes of a row: CPUs fetch cache
 /// lines in pairs.
 constexpr std::int64_t least_column_bytes = 2 * cache_line;
@@ -28,6 +33,22 @@ Expr count_of(const std::vector<Expr>& extents) {
   for (const Expr& extent : extents) product = product * extent;
   return product;
 }
+
+/// The outermost loops around all others, whose steps write apart, as many as make enough parts.
+struct OwnParts {
+  std::vector<std::string> loops;
+  Expr count = make_index(1);
+
+  explicit OwnParts(const Nest& nest) {
+    for (std::size_t i = 0; i + 1 < nest.loops.size() && !are_enough(); ++i) {
+      const int d = position(nest.axis_variables(), nest.loops[i].axis);
+      if (d < 0) break;
+      loops.push_back(name_of(nest.axes[d]));
+      count = simplify(count * (nest.axes[d].hi() - nest.axes[d].lo()));
+    }
+  }
+  bool are_enough() const { return is_const(count) && count->value >= enough_parts; }
+};
 
 /// Vectorises the innermost loop if its steps update neighbouring elements.
 void vectorize_rows(Draft& draft, NestId id, const std::string& loop) {
@@ -61,16 +82,17 @@ double updates_per_index(Draft& draft, const Nest& nest) {
   return draft.points(axes);
 }
 
-std::int64_t copies_for(Draft& draft, const Nest& nest, double updates) {
+std::int64_t copies_for(Draft& draft, const Nest& nest, const OwnParts& parts, double updates) {
   if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
-      lacks_identity(*nest.combiner))
+      parts.are_enough() || lacks_identity(*nest.combiner))
     return 1;
   std::vector<Expr> extents;
   for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
     for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());
   }
   const Expr elements = count_of(nest.results.front()->shape);
-  const Expr is_dense = simplify(elements * (2 * usual_copies) <= count_of(extents));
+  const Expr is_dense =
+      simplify(elements * (2 * usual_copies) <= count_of(extents) && parts.count < enough_parts);
   const double ratio =
       updates / static_cast<double>(draft.estimate(elements)) / updates_per_copied_element;
   if (is_const(is_dense)) {
@@ -107,7 +129,8 @@ void tile_scatter(Draft& draft, const Workspace& space) {
   if (updates < 2 * least_parallel_cycles) return vectorize_rows(draft, id, innermost());
 
   const Nest& nest = plan[id];
-  if (const std::int64_t copies = copies_for(draft, nest, updates); copies > 1) {
+  const OwnParts parts(nest);
+  if (const std::int64_t copies = copies_for(draft, nest, parts, updates); copies > 1) {
     draft.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
                   name, copies);
     const std::string stem = name_of(nest.reduce_axes.front());
@@ -134,10 +157,15 @@ void tile_scatter(Draft& draft, const Workspace& space) {
   };
   const std::int64_t columns =
       least_column_bytes / static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
-  if (nest.loops.front().role == Role::Pure &&
-      (nest.reduce_axes.empty() || extent_at(0) == 0 || extent_at(0) >= threads)) {
-    draft.explain("Each step of {}.{} writes its own part.", name, loop_at(0));
-    if (nest.loops.size() > 1) draft.add("parallel {}.{}", name, loop_at(0));
+  if (!parts.loops.empty() &&
+      (nest.reduce_axes.empty() || !is_const(parts.count) || parts.count->value >= threads)) {
+    draft.explain("Each step of {}.{} writes its own part.", name, join(parts.loops, " and "));
+    std::vector<std::string> loops = parts.loops;
+    const auto steps = static_cast<std::int64_t>(
+        least_fused_updates * static_cast<double>(draft.estimate(parts.count)) / updates);
+    if (std::string& last = loops.back(); loops.size() > 1 && steps > 1)
+      last = draft.split(id, last, steps, last + "_block", last + "_in").first;
+    draft.add("parallel {}.{}", name, draft.fuse(id, loops, "part"));
   } else if (const std::int64_t row = extent_at(nest.loops.size() - 1); row >= threads * columns) {
     draft.explain("Each thread owns some columns of {}.", name);
     const std::string stem = innermost();
