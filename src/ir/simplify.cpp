@@ -22,29 +22,25 @@ bool is_sum(const Expr& e) {
          (e->op == Op::Add || e->op == Op::Sub || e->op == Op::Mul || e->op == Op::Neg);
 }
 
-/// Rewrites `x // d * d + x % d` as `x`: what a flat offset makes of a fused loop.
-Linear rejoin_divisions(Linear sum) {
-  for (const Term& term : sum.terms) {
-    if (term.atom->op != Op::Mod && term.atom->op != Op::Mul) continue;
-    std::vector<Expr> factors = factors_of(term.atom);
-    const auto mod = std::ranges::find_if(factors, [](const Expr& e) {
-      return e->op == Op::Mod && e->is_index &&
-             (e->value == natural || (is_const(e->operands[1]) && e->operands[1]->value > 0));
-    });
-    if (mod == factors.end()) continue;
-    const Expr remainder = std::move(*mod);
-    factors.erase(mod);
-    const Linear scale = product_of(factors) * term.coefficient;
-    const Expr quotient = make(Op::FloorDiv, Int64, remainder->operands, remainder->value);
-    const Linear whole = Linear::atom(quotient) * Linear::of(remainder->operands[1]) * scale;
-    const auto is_present = [&](const Term& part) {
-      return sum.coefficient_of(part.atom) == part.coefficient;
-    };
-    if (!std::ranges::all_of(whole.terms, is_present)) continue;
-    return rejoin_divisions(sum - whole - Linear::atom(term.atom, term.coefficient) +
-                            Linear::of(remainder->operands[0]) * scale);
-  }
-  return sum;
+bool has_positive_divisor(const Expr& e, Op op) {
+  return e->op == op && e->is_index &&
+         (e->value == natural || (is_const(e->operands[1]) && e->operands[1]->value > 0));
+}
+
+/// For `(c + x // a) % b`, the quotient as a single division: `(c * a + x) // (a * b)`.
+Expr merged_quotient(const Expr& remainder) {
+  constexpr std::uint64_t greatest_factor = 1U << 31;  // So that no product wraps.
+  const Linear dividend = Linear::of(remainder->operands[0]);
+  const auto inner = std::ranges::find_if(dividend.terms, [](const Term& term) {
+    return term.coefficient == 1 && has_positive_divisor(term.atom, Op::FloorDiv);
+  });
+  if (inner == dividend.terms.end()) return {};
+  const Linear a = Linear::of(inner->atom->operands[1]);
+  const Linear b = Linear::of(remainder->operands[1]);
+  const Linear c = dividend - Linear::atom(inner->atom);
+  if (std::max({a.magnitude(), b.magnitude(), c.magnitude()}) > greatest_factor) return {};
+  const Linear whole = c * a + Linear::of(inner->atom->operands[0]);
+  return make(Op::FloorDiv, Int64, {whole.expr(), (a * b).expr()}, remainder->value);
 }
 
 Expr negation(const Expr& e) {
@@ -145,6 +141,38 @@ Linear Simplifier::linear(const Expr& e) {
     case Op::Sub: return operand(0) - operand(1);
     default: return operand(0) * operand(1);
   }
+}
+
+/// Rewrites `x // d * d + x % d` as `x`: what a flat offset makes of a fused loop or a reshape.
+Linear Simplifier::rejoin_divisions(Linear sum) {
+  for (const Term& term : sum.terms) {
+    if (term.atom->op != Op::Mod && term.atom->op != Op::Mul) continue;
+    std::vector<Expr> factors = factors_of(term.atom);
+    const auto mod = std::ranges::find_if(
+        factors, [](const Expr& e) { return has_positive_divisor(e, Op::Mod); });
+    if (mod == factors.end()) continue;
+    const Expr remainder = std::move(*mod);
+    factors.erase(mod);
+    const Linear scale = product_of(factors) * term.coefficient;
+    const auto multiple = [&](const Expr& quotient) {
+      return Linear::of(quotient) * Linear::of(remainder->operands[1]) * scale;
+    };
+    const auto is_present = [&](const Linear& whole) {
+      return !whole.is_constant() && std::ranges::all_of(whole.terms, [&](const Term& part) {
+        return sum.coefficient_of(part.atom) == part.coefficient;
+      });
+    };
+    Linear whole = multiple(make(Op::FloorDiv, Int64, remainder->operands, remainder->value));
+    if (!is_present(whole)) {
+      const Expr merged = merged_quotient(remainder);
+      if (!merged.defined()) continue;
+      whole = multiple((*this)(merged));
+      if (!is_present(whole)) continue;
+    }
+    return rejoin_divisions(sum - whole - Linear::atom(term.atom, term.coefficient) +
+                            Linear::of(remainder->operands[0]) * scale);
+  }
+  return sum;
 }
 
 Expr Simplifier::division(const Expr& e) {

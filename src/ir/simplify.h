@@ -35,6 +35,7 @@ class Simplifier {
 
  private:
   Linear linear(const Expr& e);
+  Linear rejoin_divisions(Linear sum);
   Expr division(const Expr& e);
   Expr comparison(const Expr& e);
   bool below(const Linear& a, const Linear& b) const {

@@ -86,7 +86,7 @@ class Algebra : public ::testing::Test {
     if (depth == 0) return leaf();
     const Expr a = index(random.one_in(3) ? depth / 2 : depth - 1);
     const Expr b = random.one_in(2) ? constant() : index(static_cast<int>(random.below(depth)));
-    switch (random.below(16)) {
+    switch (random.below(17)) {
       case 0:
       case 1:
       case 2: return a + b;
@@ -102,6 +102,11 @@ class Algebra : public ::testing::Test {
       case 12: return maximum(a, b);
       case 13: return select(condition(depth - 1), a, b);
       case 14: return -a;
+      case 15: {
+        const Expr c = leaf();
+        const Expr row = floordiv(a, random.one_in(4) ? leaf() : b * c) * c + floordiv(a, b) % c;
+        return random.one_in(2) ? row : row * b + a % b;
+      }
       default: {
         const DType narrow = random.pick({Int8, UInt8, Int32});
         return cast(cast(a, narrow) * cast(b, narrow) + 100, Int64);

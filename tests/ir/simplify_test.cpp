@@ -27,6 +27,12 @@ TEST(Simplify, ProvesWhatLoweringNeeds) {
   EXPECT_EQ(text((outer * 4 + inner) % 4), "inner");
   EXPECT_EQ(text(floordiv(outer * 4 + inner, 8)), "outer // 2");
   EXPECT_EQ(text(floordiv(fused, m) * m + fused % m), "fused");
+  const auto offset = [](const Expr& x) {
+    return (floordiv(x, 40) * 4 + floordiv(x, 10) % 4) * 10 + x % 10;
+  };
+  EXPECT_EQ(text(offset(fused)), "fused");
+  EXPECT_EQ(text(offset(simplifier(outer * 4 + inner))), "outer * 4 + inner");
+  EXPECT_EQ(text(offset(simplifier(outer * 30 + fused))), "outer * 30 + fused");
   EXPECT_EQ(text(floordiv(fused, m) < n && fused % m < m), "true");
   EXPECT_EQ(text(minimum(inner, 3) + 0 * n), "inner");
 }
