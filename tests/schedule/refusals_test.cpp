@@ -75,5 +75,21 @@ TEST(Refusals, SayWhyAndWhatWouldDo) {
     EXPECT_TRUE(refuses([&] { lower_with(row.first); }, row.second)) << row.first;
 }
 
+TEST(Refusals, AStageOutsideALoopWhoseBoundFollowsData) {
+  for (const std::string bound : {"E[j]", "j + 1", "j // 2 + n"}) {
+    const Program program = parse_program(R"(placeholder E: int64[n]
+compute Y[i: n] = sum(sum(sum(E[r] * k, axis=r: 0..n), axis=k: 0..)" +
+                                          bound + R"(), axis=j: 0..E[i])
+output Y
+schedule {
+  compute_at Y_sum_sum Y_sum.j
+})");
+    EXPECT_TRUE(
+        refuses([&] { lower(program.inputs, program.outputs, {.schedule = program.schedule}); },
+                {"Y_sum_sum must be computed inside the loop over k"}))
+        << bound;
+  }
+}
+
 }  // namespace
 }  // namespace texc::test

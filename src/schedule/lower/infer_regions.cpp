@@ -120,7 +120,8 @@ Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   Region region;
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
     cover(nest.axes[d], read[d], nest.pads_with_zeros(), simplifier, region);
-    if (!is_const(region.capacity[d], 2 * unbounded)) continue;
+    // An axis whose bounds use an unbounded one has a like extent, such as half of it.
+    if (!nest.is_unbounded() || !simplifier.proves(region.capacity[d] > unbounded / 1024)) continue;
     throw Error(
         fmt::format("{} must be computed inside the loop over {}, whose range comes from data",
                     nest.name, name_of(nest.axes[d])),
