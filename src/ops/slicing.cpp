@@ -113,10 +113,13 @@ Expr only_element(const Tensor& x) {
   return x(Indices(x.shape().size(), 0));
 }
 
-/// The element of `0..extent` that stands at `position`, which may lie outside.
-Expr folded(const std::string& mode, const Expr& position, const Expr& extent) {
-  if (mode == "edge") return clamp(position, 0, extent - 1);
+/// The element of `0..extent` that stands at `position`, which may lie up to `reach` outside.
+Expr folded(const std::string& mode, const Expr& position, const Expr& extent, const Expr& reach) {
+  const auto nearest = [&](const Expr& e) { return clamp(e, 0, extent - 1); };
+  if (mode == "edge") return nearest(position);
   if (mode == "wrap") return position % extent;
+  // One reflection needs no division. The outer clamp changes nothing, but proves the range.
+  if (ir::Simplifier().proves(reach < extent)) return nearest(2 * nearest(position) - position);
   const Expr period = maximum(2 * (extent - 1), 1);
   return minimum(position % period, period - position % period);
 }
@@ -153,7 +156,7 @@ Tensors pad(const Call& call) {
         if (grows_back) inside.push_back(position < extent);
       } else if (grows_front || grows_back) {
         call.require(extent > 0, fmt::format("{} is empty in dimension {}", x.name(), first + i));
-        position = ir::simplify(folded(mode, position, extent));
+        position = ir::simplify(folded(mode, position, extent, maximum(before[i], after[i])));
       }
     }
     if (inside.empty()) return x(at);

@@ -106,6 +106,8 @@ TEST(Slicing, PadModes) {
   EXPECT_TRUE(pads("constant", -1, 1, {1, 2, 9}));
   EXPECT_TRUE(pads("edge", 2, 1, {0, 0, 0, 1, 2, 2}));
   EXPECT_TRUE(pads("reflect", 3, 3, {1, 2, 1, 0, 1, 2, 1, 0, 1}));
+  EXPECT_TRUE(pads("reflect", 2, 2, {2, 1, 0, 1, 2, 1, 0}));
+  EXPECT_TRUE(pads("reflect", -1, 2, {1, 2, 1, 0}));
   EXPECT_TRUE(pads("wrap", 4, 1, {2, 0, 1, 2, 0, 1, 2, 0}));
   EXPECT_TRUE(
       gives("pad", {counting({2}), ints({}, {7})}, {{"", 1}, {"", 0}}, ints({3}, {7, 0, 1})));

@@ -96,7 +96,7 @@ TEST(AutoSchedule, SharesRowsOfBillionsAmongThreads) {
 TEST(AutoSchedule, AScatterWithinManyRowsNeedsNoCopies) {
   const std::string text = R"(placeholder T: int32[b, n, 4]
 placeholder X: int32[b, n, l]
-scatter Y[i, j, X[i, j, k] % 4] = sum(k, axis=(i: 0..b, j: 0..n, k: 0..l), initial=T)
+scatter Y[i, j, X[i, j, k] % 4] = sum(int32(k), axis=(i: 0..b, j: 0..n, k: 0..l), initial=T)
 output Y
 )";
   const auto schedule = [&](std::int64_t n, std::int64_t l) {

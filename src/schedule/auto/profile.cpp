@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "ir/interval.h"
 #include "ir/linear.h"
@@ -160,16 +161,19 @@ void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
   }
 }
 
-/// The constant by which some access divides the dimension's axis, or 0.
+/// The greatest factor of the constants by which accesses divide the dimension's axis, or 0.
 std::int64_t period_of(const Dimension& dimension, const std::vector<Expr>& offsets) {
   constexpr std::int64_t least_period = 4;  // Shorter ones would rule out every useful tile.
-  for (const Expr& quotient : collect(offsets, Op::FloorDiv)) {
-    const Expr& divisor = quotient->operands[1];
-    if (quotient->operands[0].same_as(dimension.axis) && is_const(divisor) &&
-        divisor->value >= least_period)
-      return divisor->value;
-  }
-  return 0;
+  std::int64_t period = 0;
+  visit(offsets, [&](const Expr& e) {
+    if (e->op != Op::FloorDiv && e->op != Op::Mod) return;
+    const Expr& divisor = e->operands[1];
+    if (!e->operands[0].same_as(dimension.axis) || !is_const(divisor)) return;
+    // A remainder with no room for vectors may yet be a mere border.
+    if (divisor->value >= least_period && (e->op != Op::Mod || divisor->value % least_period == 0))
+      period = std::gcd(period, divisor->value);
+  });
+  return period < least_period ? 0 : period;
 }
 
 std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& dimension) {

@@ -64,7 +64,7 @@ void ReductionTiler::choose_rounds() {
   steps_ = each * tiling_.choose_blocks(profile_, depth_, wanted / each);
   // Axes of one step that come first stay first.
   for (std::size_t d = 0; d < depth_.front(); ++d) {
-    if (!profile_.is_pure(d)) tiling_.cuts[d].block = 1;
+    if (!profile_.is_pure(d) && profile_.is_trivial(d)) tiling_.cuts[d].block = 1;
   }
 }
 

@@ -5,9 +5,11 @@
 #include <cmath>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "ir/integer_ops.h"
 #include "schedule/auto/packing.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/primitives/primitives.h"
 #include "schedule/selection.h"
 
@@ -38,6 +40,7 @@ constexpr double lanes_to_scalar = 8;      ///< To combine its lanes.
 
 // Cycles for an element.
 constexpr double masked_lane = 3;         ///< To gather it under a mask.
+constexpr double ragged_lane = 16;        ///< The same, if the mask differs from row to row.
 constexpr double packed_row_element = 2;  ///< To copy it with just a few neighbours.
 constexpr double scattered_store = 3;     ///< To store it on its own.
 
@@ -231,6 +234,23 @@ double TileCost::masked_rows(const Tiling& tiling) const {
   return 1 - whole;
 }
 
+/// What the last step along a row costs extra, for the reads that it makes lane by lane.
+double TileCost::tail_cycles(const Tiling& tiling) const {
+  const std::size_t v = vector_.value();
+  const Dimension& row = profile_.dimensions[v];
+  const std::int64_t width = tiling.cuts[v].tile;
+  double cycles = 0;
+  for (const Access& read : profile_.reads) {
+    if (read.steps[v] == Step::Irregular && !is_size_formula(row.exact_extent)) {
+      cycles += ragged_lane * static_cast<double>(width);
+    } else if (read.moves(v) &&
+               std::cmp_less(size_of(read.load.dtype()), target_.narrowest_masked_element)) {
+      cycles += static_cast<double>(row.is_fixed ? row.extent % width : width / 2);
+    }
+  }
+  return cycles;
+}
+
 std::optional<TileCost::Traffic> TileCost::traffic_of(const Tiling& tiling,
                                                       double steps_in_all) const {
   const double vectors = copies(profile_, tiling, [](std::size_t) { return true; });
@@ -334,6 +354,7 @@ std::optional<TileCost::Estimate> TileCost::operator()(const Tiling& tiling) con
   if (reduces_lanes()) {
     (combines_lanes_once_ ? per_tile : per_step) +=
         copies(profile_, tiling, is_pure) * lanes_to_scalar * profile_.operations;
+    per_tile += copies(profile_, tiling, is_pure) * tail_cycles(tiling);
   } else if (vector_ && profile_.write.steps[*vector_] != Step::Next) {
     const double weight = profile_.is_fixed() ? 1 : std::max(steps / short_reduction, 1.0);
     per_tile += scattered_store * vectors * profile_.lanes * weight;

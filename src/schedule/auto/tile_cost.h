@@ -51,6 +51,7 @@ class TileCost {
   bool is_batch(std::size_t d) const;
   double tile_count(const Tiling& tiling, std::size_t d) const;
   double masked_rows(const Tiling& tiling) const;
+  double tail_cycles(const Tiling& tiling) const;
   std::optional<Traffic> traffic_of(const Tiling& tiling, double steps_in_all) const;
   double operations_of(const Tiling& tiling, double vectors) const;
   double code_size(const Tiling& tiling, double operations) const;

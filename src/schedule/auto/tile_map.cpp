@@ -23,6 +23,11 @@ constexpr double transposed_run = 512;
 constexpr std::int64_t scanned_rows = 4;
 constexpr std::int64_t longest_scanned_run = 16;
 constexpr int max_scan_instructions = 200;
+/// Fewer columns than this are faster one by one, as a part of a vector is slow to store and
+/// reload.
+constexpr std::int64_t least_scanned_row = 16;
+/// A task of a scan down columns takes this much of each row, so that the CPU prefetches it.
+constexpr double scanned_run_bytes = 2048;
 
 /// The dimension along which most strided reads are contiguous, if any are.
 std::optional<std::size_t> transposed_dimension(const Profile& profile, std::size_t v) {
@@ -45,9 +50,13 @@ void tile_scan_along_rows(Draft& draft, const Workspace& space, const Profile& p
   const auto along = static_cast<std::size_t>(scanned - profile.dimensions.begin());
   std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != along; });
   const std::int64_t steps = std::max(max_scan_instructions / instructions, 1);
-  const std::int64_t rows =
-      pure.empty() ? 1 : std::min({scanned_rows, steps, profile.dimensions[pure.back()].extent});
-  if (!pure.empty()) tiling.cuts[pure.back()].tile = rows;
+  std::int64_t rows = 1;
+  if (!pure.empty()) {
+    const std::size_t d = pure.back();
+    const std::int64_t most =
+        profile.write.steps[d] == Step::Next ? least_scanned_row : scanned_rows;
+    tiling.cuts[d].tile = rows = std::min({most, steps, profile.dimensions[d].extent});
+  }
   tiling.cuts[along].tile = std::min({steps / rows, longest_scanned_run, scanned->extent});
 
   const double cycles_per_tile = static_cast<double>(scanned->extent * rows) * instructions;
@@ -70,7 +79,12 @@ void tile_map(Draft& draft, const Workspace& space) {
     if (profile.is_pure(d) && !profile.is_trivial(d)) pure.push_back(d);
   }
   const int instructions = profile.operations + static_cast<int>(profile.reads.size()) + 1;
-  if (nest.scan_axis && (pure.empty() || profile.write.steps[pure.back()] != Step::Next))
+  const auto suits_vectors = [&](std::size_t d) {
+    const Dimension& row = profile.dimensions[d];
+    return profile.write.steps[d] == Step::Next &&
+           (!row.is_fixed || row.extent >= least_scanned_row);
+  };
+  if (nest.scan_axis && (pure.empty() || !suits_vectors(pure.back())))
     return tile_scan_along_rows(draft, space, profile, pure, instructions);
   if (pure.empty()) return;
 
@@ -128,11 +142,15 @@ void tile_map(Draft& draft, const Workspace& space) {
                   nest.name, name_of(profile.dimensions[*across].axis), name_of(last.axis));
   } else {
     const double steps = profile.points([&](std::size_t d) { return !profile.is_pure(d); });
-    if (tiling.is_parallel)
-      tiling.choose_blocks(
-          profile, pure,
-          least_parallel_cycles / 2 / instructions / steps * profile.lanes /
-              static_cast<double>(std::max<std::int64_t>(tiling.cuts[v].tile, profile.lanes)));
+    double vectors = least_parallel_cycles / 2 / instructions / steps;
+    if (nest.scan_axis) {
+      const double share =
+          static_cast<double>(last.extent) / profile.lanes / draft.target().threads;
+      vectors = std::max(vectors, std::min(scanned_run_bytes / draft.target().vector_bytes, share));
+    }
+    const auto width =
+        static_cast<double>(std::max<std::int64_t>(tiling.cuts[v].tile, profile.lanes));
+    if (tiling.is_parallel) tiling.choose_blocks(profile, pure, vectors * profile.lanes / width);
     if (tiling.vector)
       draft.explain("{} is written {} elements at a time.", nest.name, tiling.cuts[v].tile);
   }

@@ -1,0 +1,74 @@
+// Common kernels outside the speed suite, on which a rule can lose to the plain loops.
+
+#include <gtest/gtest.h>
+
+#include "support/errors.h"
+#include "support/programs.h"
+
+namespace texc::test {
+namespace {
+
+std::string shown(const std::string& text, const Sizes& sizes, Form form = Form::Schedule) {
+  const Program program = parse_program(text);
+  return lower(program.inputs, program.outputs,
+               {.sizes = sizes, .cpu = "haswell", .triple = "x86_64-linux-gnu", .threads = 2},
+               form);
+}
+
+TEST(EverydayKernels, FlatteningIsACopy) {
+  const std::string text = "placeholder X: uint8[2, 16, h, w]\nlet Y = flatten(X)\noutput Y\n";
+  EXPECT_TRUE(mentions(shown(text, {}), {"vectorize"}));
+  const std::string code = shown(text, {{"h", 300}, {"w", 300}}, Form::Llvm);
+  EXPECT_FALSE(mentions(code, {"insertelement"}));
+  EXPECT_TRUE(matches_interpreter(text, {{"h", 7}, {"w", 10}}));
+  EXPECT_TRUE(matches_interpreter(text, {{"h", 7}, {"w", 10}}, {.dynamic = true}));
+}
+
+TEST(EverydayKernels, ReflectedAndRepeatedRowsMoveInVectors) {
+  for (const std::string body :
+       {R"(let Y = pad(X, before=[2], after=[3], mode="reflect"))", "let Y = tile(X, [2, 3])",
+        "compute Y[p: 4, q: 512] = X[q // 256 + q // 16 % 16, p * 16 + q % 16]"}) {
+    const std::string text = "placeholder X: float32[20, 104]\n" + body + "\noutput Y\n";
+    EXPECT_TRUE(mentions(shown(text, {}), {"vectorize"})) << text;
+    EXPECT_TRUE(matches_interpreter(text, {})) << text;
+  }
+}
+
+TEST(EverydayKernels, SparseRowsAreNotGatheredUnderMasks) {
+  const std::string text = R"(placeholder V: float32[z]
+placeholder X: float32[n]
+placeholder P: int32[n + 1]
+placeholder C: int32[z]
+compute Y[i: n] = sum(V[k] * X[C[k]], axis=k: P[i]..P[i + 1])
+output Y)";
+  EXPECT_FALSE(mentions(shown(text, {}), {"vectorize"}));
+}
+
+TEST(EverydayKernels, ARowOfBytesHasAShortTail) {
+  const std::string text = "placeholder X: uint8[n, m]\nlet Y = reduce_max(X, axis=1)\noutput Y";
+  EXPECT_TRUE(mentions(shown(text, {{"n", 2000}, {"m", 1000}}), {"each of 32 lanes"}));
+}
+
+TEST(EverydayKernels, ASumFillsItsVectorsInAnyOrderOfAxes) {
+  const std::string text = R"(placeholder X: float32[8, n, m]
+compute Y[b: 8] = sum(X[b, i, j], axis=(j: 0..m, i: 0..n))
+output Y
+)";
+  const std::string schedule = shown(text, {{"n", 1000}, {"m", 1000}});
+  EXPECT_TRUE(mentions(schedule, {"vectorize Y.j_lane"}));
+  EXPECT_FALSE(mentions(schedule, {"split Y.j 1 "}));
+  EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 70}, {"m", 130}}));
+}
+
+TEST(EverydayKernels, AScanDownColumnsTakesLongRunsOrWholeShortRows) {
+  const std::string text = "placeholder X: float32[n, m]\nlet Y = cumsum(X, axis=0)\noutput Y\n";
+  const std::string narrow = shown(text, {{"n", 100000}, {"m", 6}});
+  const std::string wide = shown(text, {{"n", 1024}, {"m", 1024}});
+  EXPECT_TRUE(mentions(narrow, {"in each of 6 rows"}));
+  EXPECT_TRUE(mentions(wide, {"split Y.j 512"}));
+  for (const std::string& schedule : {narrow, wide})
+    EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 37}, {"m", 6}}));
+}
+
+}  // namespace
+}  // namespace texc::test
