@@ -72,9 +72,28 @@ void Memory::load_part(const Request& request, std::uint16_t used_bytes, Payload
   for (const int lane : Each{request.lanes}) {
     check_alignment(request, lane);
     for (int i = 0; i < request.bytes; ++i, ++one.addresses[lane])
-      payload[lane][i] = (used_bytes >> i & 1) != 0 ? *reach(one, lane) : kGarbage;
+      payload[lane][i] = (used_bytes >> i & 1) != 0 ? *reach(one, lane) : peek(one, lane);
   }
   count_traffic(request, counters_);
+}
+
+std::byte Memory::peek(const Request& request, int lane) {
+  const std::uint64_t address = request.addresses[lane];
+  const Space space = space_of(address);
+  if (space == Space::Global) {
+    const std::shared_ptr<Allocation> allocation = device_memory_.find(address);
+    return allocation ? allocation->bytes[address - allocation->base] : kGarbage;
+  }
+  if (space == Space::Shared) {
+    for (const Region& region : shared_)
+      if (address - region.base < region.size) return region.bytes[address - region.base];
+    return kGarbage;
+  }
+  return address - window(space) < size_of(space) ? *reach(request, lane) : kGarbage;
+}
+
+std::uint64_t Memory::size_of(Space space) const {
+  return space == Space::Local ? launch_.kernel->local_bytes : parameters_.size();
 }
 
 void Memory::check_alignment(const Request& request, int lane) const {
@@ -94,8 +113,7 @@ std::byte* Memory::reach(const Request& request, int lane, const std::byte* valu
   if (space == Space::Global) return reach_global(request, lane, value);
 
   const std::uint64_t offset = address - window(space);
-  const std::uint64_t size =
-      space == Space::Local ? launch_.kernel->local_bytes : parameters_.size();
+  const std::uint64_t size = size_of(space);
   if (offset + request.bytes > size) refuse(request, lane, Result::IllegalAddress, "out-of-range");
   if (space == Space::Local) return &local_[(request.first_thread + lane) * size + offset];
   if (writes(request.access)) refuse(request, lane, Result::IllegalAddress, "illegal");

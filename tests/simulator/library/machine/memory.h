@@ -27,7 +27,8 @@ class Memory {
   [[gnu::flatten]] void load(const Request& request, Payload& payload);
   [[gnu::flatten]] void store(const Request& request, const Payload& payload);
 
-  /// Reads only the bytes that have a bit in `used_bytes`, and gives garbage for the rest.
+  /// Checks and records only the bytes that have a bit in `used_bytes`. NVRTC may use the others
+  /// after all, and `ptxas` then loads them, so they too get their values.
   void load_part(const Request& request, std::uint16_t used_bytes, Payload& payload);
 
   /// Checks and records one lane's access, and returns the bytes for the caller to use. It counts
@@ -51,6 +52,10 @@ class Memory {
     const SharedVariable* variable = nullptr;
   };
 
+  /// What one byte holds, without a check or a record; garbage if there is no such byte.
+  std::byte peek(const Request& request, int lane);
+  /// Of a thread's local memory, or of the parameters.
+  std::uint64_t size_of(Space space) const;
   void check_alignment(const Request& request, int lane) const;
   std::byte* reach_shared(const Request& request, int lane, const std::byte* value);
   std::byte* reach_global(const Request& request, int lane, const std::byte* value);
