@@ -30,6 +30,11 @@ struct Combiner {
   std::vector<Expr> results;
   std::vector<Expr> identity;
   bool commutative;
+  /// Elements whose grouping changes the result, in words, if any are known (ir/associativity.h).
+  /// Only the plain order is then right.
+  std::string counterexample = {};
+
+  bool is_associative() const { return counterexample.empty(); }
 
   /// Combines scalars, or vectors lane by lane.
   std::vector<Expr> operator()(const std::vector<Expr>& a, const std::vector<Expr>& b) const;
