@@ -23,14 +23,16 @@ class Call : public texc_runtime {
       : texc_runtime{fork, allocate_scratch, release_scratch, report, run_host_function},
         code_(code) {}
 
-  /// Runs compiled code, and releases the scratch memory that it leaves if it fails.
+  /// Runs compiled code, and releases the scratch memory that it leaves if it fails. Each thread
+  /// that works on a call passes through here, so none keeps too much afterwards.
   template <typename F>
   static bool succeeds(F compiled) {
     Scratch& scratch = Scratch::of_this_thread();
     const std::uint64_t mark = scratch.mark();
-    if (compiled() == 0) return true;
-    scratch.release_since(mark);
-    return false;
+    const bool succeeded = compiled() == 0;
+    if (!succeeded) scratch.release_since(mark);
+    scratch.trim();
+    return succeeded;
   }
 
   [[noreturn]] void rethrow() const { std::rethrow_exception(failure_); }

@@ -43,20 +43,31 @@ std::byte* Scratch::find_gap(const Span& chunk, std::size_t bytes) const {
   return static_cast<std::size_t>(chunk.end - gap) >= bytes ? gap : nullptr;
 }
 
-std::byte* Scratch::add_chunk(std::size_t bytes) {
-  // Chunks that stand empty have proved too small.
+void Scratch::keep_at_most(std::size_t bytes) {
   std::erase_if(chunks_, [&](const Span& chunk) {
-    const bool is_empty =
-        find_gap(chunk, static_cast<std::size_t>(chunk.end - chunk.begin)) != nullptr;
-    if (is_empty) std::free(chunk.begin);
-    return is_empty;
+    const auto size = static_cast<std::size_t>(chunk.end - chunk.begin);
+    if (find_gap(chunk, size) == nullptr) return false;
+    if (size <= bytes) {
+      bytes -= size;
+      return false;
+    }
+    // The C library may hold on to what is freed, so the pages are dropped first.
+    madvise(chunk.begin, size, MADV_DONTNEED);
+    std::free(chunk.begin);
+    reserved_ -= size;
+    return true;
   });
+}
+
+std::byte* Scratch::add_chunk(std::size_t bytes) {
+  keep_at_most(0);  // Chunks that stand empty have proved too small.
   // Within one huge page, a packed operand spreads evenly over the sets of the L2 cache.
   const std::size_t size = padded_to(huge_page, bytes);
   auto* memory = static_cast<std::byte*>(std::aligned_alloc(huge_page, size));
   if (memory == nullptr) return nullptr;
   madvise(memory, size, MADV_HUGEPAGE);
   chunks_.push_back({memory, memory + size});
+  reserved_ += size;
   return memory;
 }
 

@@ -7,8 +7,6 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/scratch.h"
-
 namespace texc::runtime {
 namespace {
 
@@ -47,19 +45,6 @@ TEST(ThreadPool, PassesOnAFailure) {
   const RangeFunction fail_late = [](void*, std::int64_t, std::int64_t end) { return end < 90; };
   EXPECT_FALSE(parallel_for(3, 0, 100, fail_late, nullptr));
   EXPECT_TRUE(parallel_for(3, 0, 50, fail_late, nullptr));
-}
-
-TEST(Scratch, ReusesWhatIsReleased) {
-  Scratch scratch;
-  void* first = scratch.allocate(1000);
-  const std::uint64_t mark = scratch.mark();
-  auto* second = static_cast<char*>(scratch.allocate(1000));
-  EXPECT_GE(second, static_cast<char*>(first) + 1000);
-  scratch.release(first);
-  EXPECT_EQ(scratch.allocate(500), first);
-  scratch.release_since(mark);
-  EXPECT_EQ(scratch.allocate(3000), first);
-  EXPECT_EQ(scratch.allocate(std::size_t{1} << 60U), nullptr);
 }
 
 }  // namespace

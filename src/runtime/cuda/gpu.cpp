@@ -1,6 +1,5 @@
 #include "runtime/cuda/gpu.h"
 
-#include <limits>
 #include <map>
 
 namespace texc::runtime::cuda {
@@ -102,11 +101,11 @@ Gpu::Gpu(int ordinal)
   driver().retain_primary_context(&context_, handle_of(ordinal));
   if (attribute_of(ordinal, DeviceAttribute::HasMemoryPools) == 0) return;
 
-  // By default a pool empties at each synchronisation. This one keeps its memory, and is texc's own
-  // so that the host's pool keeps its settings.
+  // By default a pool empties at each synchronisation. This one keeps what ordinary calls need, and
+  // is texc's own so that the host's pool keeps its settings.
   const ContextScope scope(context_);
   const PoolProperties properties{.ordinal = ordinal};
-  std::uint64_t kept_bytes = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t kept_bytes = std::uint64_t{2} << 30U;
   driver().create_pool(&pool_, &properties);
   driver().set_pool_attribute(pool_, PoolAttribute::ReleaseThreshold, &kept_bytes);
 }

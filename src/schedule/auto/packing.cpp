@@ -50,6 +50,13 @@ void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t wi
   const Nest& copy = draft.plan()[id];
   const int axis = position(copy.axis_variables(), column_axis);
   space.axes[axis].extent = std::max(draft.estimate(copy.axes[axis].hi()), width);
+  // Nor is a symbolic axis merged into the one before, in a copy that is made a block at a time:
+  // the merged loop would run through whole rows of the block, however short those of the data are.
+  for (int d = 1; copy.site && d < std::ssize(copy.axes); ++d) {
+    if (d != axis && d - 1 != axis && !is_const(copy.axes[d].hi()) &&
+        !is_const(copy.axes[d - 1].hi(), 1))
+      space.axes[d].extent = draft.estimate(copy.axes[d].hi());
+  }
   const Profile profile(draft, space, true);
   const auto found = std::ranges::find_if(
       profile.dimensions, [&](const Dimension& d) { return d.axis.same_as(column_axis); });

@@ -46,12 +46,14 @@ double Tiling::choose_blocks(const Profile& profile, const std::vector<std::size
     const std::int64_t all = tiles(profile, d);
     auto taken =
         static_cast<std::int64_t>(std::clamp(wanted / held, 1.0, static_cast<double>(unbounded)));
-    if (profile.dimensions[d].is_fixed)
-      taken = ceil_div(all, ceil_div(all, taken));  // Equal blocks.
+    // What a group leaves of an axis is no longer than the group's block, whatever the sizes. The
+    // producers would be computed for all of a longer block.
+    const bool is_known =
+        profile.dimensions[d].is_fixed || (!profile.dimensions[d].is_whole && !is_parallel);
+    if (is_known) taken = ceil_div(all, ceil_div(all, taken));  // Equal blocks.
     constexpr std::int64_t largest_block = 1 << 28;
-    cuts[d].block = profile.dimensions[d].is_fixed && taken == all
-                        ? 0
-                        : std::min(taken, largest_block / cuts[d].tile) * cuts[d].tile;
+    cuts[d].block =
+        is_known && taken == all ? 0 : std::min(taken, largest_block / cuts[d].tile) * cuts[d].tile;
     held *= static_cast<double>(std::min(taken, all));
   }
   return held;

@@ -15,6 +15,14 @@ using namespace ir;
 
 namespace {
 
+/// A box of up to this many bytes keeps its constant shape whatever the sizes. It wastes little,
+/// and constant strides make for shorter addresses in the loops that work within the cache.
+constexpr double max_untrimmed_bytes = 256 << 10;
+/// So does a side as short as a window's.
+constexpr std::int64_t max_untrimmed_side = 4;
+/// A box that starts at most this far before its nest's shape has room for that halo.
+constexpr std::int64_t max_halo = 64;
+
 /// The variables that change between the site and a read by `reader`, outermost first.
 std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const Site& site,
                                   NestId reader) {
@@ -109,6 +117,54 @@ void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& 
   add(read.lowest, extent, extent);
 }
 
+/// The variables of all the nests around the site, outermost first.
+std::vector<Axis> variables_around(const Plan& plan, const LoopNests& loops, const Nest& nest) {
+  std::vector<Axis> variables;
+  for (const Nest* inner = &nest; inner->site; inner = &plan[inner->site->nest]) {
+    const std::vector<Axis> own = loops.at(inner->site->nest).variables_inside(0);
+    variables.insert(variables.begin(), own.begin(), own.end());
+  }
+  return variables;
+}
+
+bool is_small(const Nest& nest, const Region& region) {
+  double bytes = 0;
+  for (const BufferPtr& result : nest.results) bytes += static_cast<double>(size_of(result->dtype));
+  for (const Expr& side : region.capacity) {
+    if (!is_const(side)) return false;
+    bytes *= static_cast<double>(side->value);
+  }
+  return bytes <= max_untrimmed_bytes;
+}
+
+/// A block is chosen for large sizes, and a symbolic size may turn out to be far shorter. Only the
+/// part of the box within the shape is ever stored, so it needs no more room than that:
+///
+///     allocate P[64, 4098]    becomes    allocate P[min(64, h + 1), min(4098, w + 1)]
+void trim_to_shape(const Nest& nest, const std::vector<Axis>& around, Simplifier& simplifier,
+                   Region& region) {
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    const Axis& axis = nest.axes[d];
+    const Expr whole = simplifier(axis.hi() - axis.lo());
+    Expr& capacity = region.capacity[d];
+    if ((is_const(capacity) && (is_const(whole) || capacity->value <= max_untrimmed_side)) ||
+        simplifier.proves(capacity <= maximum(whole, 0)) ||
+        capacity.same_as(simplifier(maximum(whole, 0))))
+      continue;
+
+    Expr halo = interval_of(axis.lo() - region.base[d], around, simplifier).highest;
+    if (!halo.defined() || !is_const(halo) || halo->value > max_halo) {
+      // It is read backwards, say. The box can start within the shape instead, unless it is stored
+      // in blocks, which must line up with its readers' vectors.
+      const auto is_block = [&](const StorageDimension& s) { return s.axis == d && s.block > 1; };
+      if (std::ranges::any_of(nest.layout, is_block)) continue;
+      region.base[d] = simplifier(maximum(region.base[d], axis.lo()));
+      halo = make_index(0);
+    }
+    capacity = simplifier(minimum(capacity, maximum(whole + halo, 0)));
+  }
+}
+
 Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   const Nest& nest = plan[id];
   Simplifier simplifier;
@@ -127,6 +183,9 @@ Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
                     nest.name, name_of(nest.axes[d])),
         {}, nest.site ? nest.site->location : nest.location);
   }
+  // A nest with a scope is in a GPU's registers or shared memory, whose size is fixed.
+  if (nest.site && !nest.scope && !is_small(nest, region))
+    trim_to_shape(nest, variables_around(plan, loops, nest), simplifier, region);
   return region;
 }
 

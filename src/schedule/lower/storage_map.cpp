@@ -92,14 +92,18 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& t
                 : last.part == Part::Whole && std::ranges::none_of(readers, crosses_rows);
       }
       if (storage.has_room && last.part == Part::Whole) {
+        const auto in_vectors = [&](const Expr& length) {
+          return simplify(floordiv(length + (lanes - 1), lanes) * lanes);
+        };
         Expr& row = shape.back();
-        row = simplify(floordiv(row + (lanes - 1), lanes) * lanes);
+        row = in_vectors(row);
+        // A row that is trimmed to the sizes is padded as it would be at its full length.
+        const Expr full = is_const(row) ? row : in_vectors(loop_nest.region.extent[last.axis]);
         const auto bytes = static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
         const bool has_rows = std::ranges::any_of(shape.begin(), shape.end() - 1,
                                                   [](const Expr& e) { return !is_const(e, 1); });
-        if (has_rows && is_const(row) && row->value * bytes % conflict_stride == 0) {
-          row = make_index(row->value + cache_line / bytes);
-        }
+        if (has_rows && is_const(full) && full->value * bytes % conflict_stride == 0)
+          row = simplify(row + cache_line / bytes);
       }
     }
 
