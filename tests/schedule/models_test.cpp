@@ -45,7 +45,7 @@ TEST(Models, AResidualNetworkAgreesWithTheInterpreter) {
 TEST(Models, ChannelsStayLastFromTheFirstConvolutionToThePool) {
   const std::string schedule = shown(residual_network(), {{"n", 1}});
   EXPECT_TRUE(mentions(schedule, {"layout conv_padded_2 b y x c", "layout max_pool b y x c",
-                                  "winograd", "once, when the kernel is built"}));
+                                  "once, when the kernel is built"}));
   EXPECT_EQ(schedule.find("_turned"), std::string::npos) << schedule;
 }
 

@@ -21,7 +21,6 @@ Draft draft_for(const Plan& plan, const ir::Target& target, const Variant& varia
     return draft;
   }
   choose_layouts(draft);
-  save_multiplications(draft);
   for (const Workspace& space : group_stages(draft)) {
     const Nest& nest = draft.plan()[space.nest];
     // A rule for its reader may have absorbed the nest.

@@ -1,7 +1,7 @@
 // A contraction with constant weights runs best with its vectors along the axis that only the
 // weights follow, such as a convolution's output channels: the weights are packed beforehand, and
 // every other axis gives rows of any length. So that axis is stored last, and the stages that
-// follow keep it there. The same goes for a convolution whose weights are transformed in each call.
+// follow keep it there.
 
 #include <algorithm>
 
@@ -9,7 +9,6 @@
 #include "ir/linear.h"
 #include "schedule/auto/packing.h"
 #include "schedule/auto/rules.h"
-#include "schedule/auto/save_multiplications.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
@@ -113,7 +112,7 @@ class LayoutChooser {
         return d;
       }
     }
-    return axis_of_changing_weights(draft_, id);
+    return std::nullopt;
   }
 
   /// Whether the nest would transpose both its operand and its result, with too little between them
@@ -189,8 +188,8 @@ class LayoutChooser {
     draft_.reorder(id, order);
 
     const std::size_t d = channel_dimension(nest, data, axes.back()).value();
-    const bool is_wide = fills_vectors(nest, axes.back()) || axis_of_changing_weights(draft_, id);
-    if (moved_dimension(data).value_or(data->operands.size() - 1) == d || !is_wide) {
+    if (moved_dimension(data).value_or(data->operands.size() - 1) == d ||
+        !fills_vectors(nest, axes.back())) {
       return;
     }
     draft_.explain("It reads {} along {}, so that goes last in a copy.", buffer_of(data)->name,

@@ -126,12 +126,6 @@ void Draft::reorder(NestId id, const std::vector<std::string>& loops) {
   if (current != loops) add("reorder {} {}", plan_[id].name, join(loops, " "));
 }
 
-void Draft::add_stages(const std::string& directive, NestId reader) {
-  const std::ptrdiff_t first = std::ranges::find(plan_.order(), reader) - plan_.order().begin();
-  add_line(directive);
-  for (auto id = plan_.order().begin() + first; *id != reader; ++id) note_if_constant(*id);
-}
-
 NestId Draft::add_stage(const std::string& directive, const std::string& wanted_name) {
   std::string name = wanted_name;
   for (int suffix = 2; plan_.has_name(name); ++suffix)

@@ -65,12 +65,6 @@ class Draft {
   void reorder(NestId id, const std::vector<std::string>& loops);
   /// Adds a directive that makes a stage, and returns that stage.
   NestId add_stage(const std::string& directive, const std::string& wanted_name);
-  /// Adds a directive that puts several stages before `reader`.
-  void add_stages(const std::string& directive, NestId reader);
-
-  /// Keeps later rules from a nest that has its whole schedule.
-  void finish(NestId id) { finished_.insert(id); }
-  bool is_finished(NestId id) const { return finished_.contains(id); }
 
   std::vector<Variant> variants;
 
@@ -84,7 +78,6 @@ class Draft {
   ir::Substituter guess_;
   Schedule schedule_;
   std::unordered_set<ir::BufferPtr> constants_;
-  std::unordered_set<NestId> finished_;
 };
 
 }  // namespace texc::schedule

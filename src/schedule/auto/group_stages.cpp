@@ -70,7 +70,7 @@ class Grouper {
       }
     }
     for (const NestId id : std::views::reverse(plan_.order())) {
-      if (!draft_.is_finished(id) && !join_readers(id)) start_group(id);
+      if (!join_readers(id)) start_group(id);
     }
     std::vector<Workspace> spaces;
     for (const Group& group : groups_) {
@@ -206,8 +206,6 @@ class Grouper {
     const Nest& nest = plan_[id];
     const std::vector<NestId> readers = plan_.readers(id);
     if (nest.is_output() || nest.pinned || nest.is_unbounded() || readers.empty()) return false;
-    if (std::ranges::any_of(readers, [&](NestId reader) { return draft_.is_finished(reader); }))
-      return false;
     if (draft_.is_constant(id) != draft_.is_constant(readers.front())) return false;
     const std::size_t which = group_of_.at(readers.front());
     Group& group = groups_[which];

@@ -20,9 +20,6 @@ void merge_siblings(Draft& draft);
 /// of a convolution, and keeps it there through the stages that follow.
 void choose_layouts(Draft& draft);
 
-/// Gives convolutions Winograd's form, where that pays.
-void save_multiplications(Draft& draft);
-
 /// Fuses producers into the outer loops of their readers where that keeps what they make in the
 /// cache. Returns what is left to schedule of every nest, readers first.
 std::vector<Workspace> group_stages(Draft& draft);

@@ -9,10 +9,12 @@
 // would save more, but only here does each result depend on its own window alone, so that a large
 // value cannot drown its neighbours in its rounding error.
 //
+// Within a window it still can: a result's error is relative to the window's largest datum times
+// its largest weight, even where those two never meet in the plain sum. That is less accurate than
+// the language promises by default, so the automatic schedule never takes this form.
+//
 // These sums would turn an infinity into NaN, and may overflow where the plain ones do not. So the
 // magnitudes are checked in each call, and the plain form stands by.
-
-#include "schedule/primitives/winograd.h"
 
 #include <algorithm>
 #include <functional>
@@ -36,6 +38,18 @@ constexpr std::int64_t products = 4;
 constexpr std::size_t max_windows = 3;
 /// If the magnitudes of the data and of the weights each sum to less, no intermediate exceeds 1e38.
 constexpr double largest_safe_sum = 1e17;
+
+/// A sum of `data * weight` in which windows of three taps slide over the data.
+struct Convolution {
+  /// The data depends on both only through their sum, and the weight on the tap alone.
+  struct Window {
+    Axis position;
+    Axis tap;
+  };
+  std::vector<Window> windows;
+  Expr data;
+  Expr weight;
+};
 
 using Window = Convolution::Window;
 using Element = std::function<Expr(const Substitution&)>;
@@ -303,8 +317,7 @@ class Transform {
   std::vector<Axis> picks_;  ///< For each window, which of the four products.
 };
 
-}  // namespace
-
+/// What `winograd` on this axis of a nest works on, or else in `obstacle` why it cannot.
 std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
                                              std::string& obstacle) {
   const auto refuse = [&](const char* reason) {
@@ -337,12 +350,7 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
   return found;
 }
 
-WinogradStages::WinogradStages(const Plan& plan, NestId id) {
-  auto stage = std::ranges::find(plan.order(), id);
-  for (NestId* added : {&products, &data, &weights, &plain}) *added = *--stage;
-  --stage;  // The comparison of the sizes.
-  for (NestId* added : {&weight_size, &data_size}) *added = *--stage;
-}
+}  // namespace
 
 void winograd(const Directive& directive, Plan& plan) {
   const LoopRef at = find_loop(plan, directive.arguments[0]);
