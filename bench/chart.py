@@ -23,7 +23,7 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 
 def svg(rows: list[Result]) -> str:
-    bars = [(row, math.log2(row.ratio)) for row in rows if row.ratio is not None]
+    bars = [(row, math.log2(row.ratio)) for row in rows if row.ratio and not row.is_too_short]
     least = math.floor(min([-1, *(power for _, power in bars)]))
     most = math.ceil(max([1, *(power for _, power in bars)]))
 

@@ -38,11 +38,18 @@ def measured(contenders: Iterable[str], rows: list[Result]) -> list[str]:
     return [name for name in contenders if any(name in r.ms or name in r.notes for r in rows)]
 
 
+def ratio_cell(row: Result) -> str:
+    """In brackets if it counts in no mean."""
+    if row.failed:
+        return "FAILED"
+    return f"({times(row.ratio)})" if row.is_too_short else times(row.ratio)
+
+
 def group_table(group: str, rows: list[Result]) -> str:
     columns = measured([TEXC, *LIBRARIES], rows)
     variants = measured([DYNAMIC, ONE_THREAD], rows)
     lines = [
-        [row.name, "FAILED" if row.failed else times(row.ratio), figure(row.compile_ms.get(TEXC))]
+        [row.name, ratio_cell(row), figure(row.compile_ms.get(TEXC))]
         + [figure(row.ms.get(name)) for name in columns]
         + [times(row.over_texc(name)) for name in variants]
         for row in rows
@@ -54,7 +61,7 @@ def summary_table(groups: dict[str, list[Result]]) -> str:
     variants = measured([DYNAMIC, ONE_THREAD], [row for rows in groups.values() for row in rows])
     lines = []
     for group, rows in groups.items():
-        ratios = [row.ratio for row in rows if row.ratio is not None]
+        ratios = [row.ratio for row in rows if row.ratio is not None and not row.is_too_short]
         compile_ms = [row.compile_ms[TEXC] for row in rows if TEXC in row.compile_ms]
         count = str(len(rows)) if len(ratios) == len(rows) else f"{len(ratios)} of {len(rows)}"
         lines.append(

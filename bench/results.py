@@ -13,6 +13,9 @@ TEXC = "texc"
 DYNAMIC = "texc, dynamic"
 ONE_THREAD = "texc, 1 thread"
 
+# The libraries are called from Python, which takes a good part of any shorter time.
+SHORTEST_FAIR_MS = 0.02
+
 
 @dataclass
 class Result:
@@ -43,6 +46,11 @@ class Result:
     @property
     def ratio(self) -> float | None:
         return self.over_texc(self.fastest_library)
+
+    @property
+    def is_too_short(self) -> bool:
+        """Whether the ratio says more about the cost of a call than about the kernels."""
+        return min(self.ms.values(), default=math.inf) < SHORTEST_FAIR_MS
 
 
 @dataclass
