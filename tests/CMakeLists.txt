@@ -45,6 +45,7 @@ endfunction()
 test_on_gpu(Cases cases_tests *.Plain*:*.Automatic*)
 test_on_gpu(Operators ops_tests *)
 test_on_gpu(Gradients gradient_tests *)
+test_on_gpu(Numerics numerics_tests *)
 test_on_gpu(GridsPastTheLimit cuda_tests *.GridsOfManyBlocks TEXC_SIM_MAX_GRID=2)
 
 # test_for_cpu(NAME CPU) runs the cases again, with code for that CPU. ./dev test-cpus runs all tests.

@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "codegen/fold_graph.h"
+#include "codegen/interpreter/associativity.h"
 #include "codegen/signature_of.h"
 #include "ir/expand_complex.h"
 #include "schedule/auto/auto_schedule.h"
 #include "schedule/import/import.h"
+#include "schedule/plain_order.h"
 #include "schedule/print_dot.h"
 
 namespace texc::codegen {
@@ -21,6 +23,18 @@ runtime::HostCall host_call_of(const ir::Stage& stage) {
   for (const auto& output : stage.outputs)
     call.outputs.push_back({output.dtype, stage.shape.size()});
   return call;
+}
+
+/// Later directives build on the loops and stages of earlier ones, so a schedule that would give a
+/// wrong result is set aside as a whole.
+Schedule choose_schedule(const schedule::Plan& plan, const std::optional<Schedule>& given,
+                         const ir::Target& target) {
+  const bool is_usable = given && !schedule::breaks_plain_order(plan, *given);
+  Schedule chosen = is_usable ? *given : schedule::auto_schedule(plan, target);
+  schedule::explain_plain_order(plan, chosen);
+  if (given && !is_usable)
+    chosen.comment("The program's own schedule would regroup it, so this is the automatic one.");
+  return chosen;
 }
 
 }  // namespace
@@ -40,14 +54,15 @@ ScheduledProgram::ScheduledProgram(ir::Graph graph, const BuildOptions& options,
   linkage.signature.device = target.gpu ? Device::Cuda : Device::Cpu;
   // For the CPU, constants are folded after scheduling, which then packs them too.
   if (target.gpu) graph = fold_constants(graph, options.sizes);
-  plan_ = schedule::import_graph(ir::expand_complex(graph), options.sizes);
+  plan_ = schedule::import_graph(interpreter::mark_non_associative(ir::expand_complex(graph)),
+                                 options.sizes);
   for (const ir::StagePtr& stage : std::exchange(plan_.constants, {}))
     linkage.constants.push_back(stage->data.value());
   for (const ir::StagePtr& stage : std::exchange(plan_.externs, {}))
     linkage.host_calls.push_back(host_call_of(*stage));
   finished("check accesses");
 
-  schedule_ = options.schedule ? *options.schedule : schedule::auto_schedule(plan_, target);
+  schedule_ = choose_schedule(plan_, options.schedule, target);
   finished("schedule");
 
   loops = schedule::build_loops(plan_, schedule_, target, finished);

@@ -67,6 +67,30 @@ Expr binary(Op op, DType result, Expr a, Expr b) {
   return make(op, {result, lanes}, {std::move(a), std::move(b)});
 }
 
+/// Python's `x % y`, which has the sign of `y` even where it is zero.
+Expr float_remainder(const Expr& x, const Expr& y) {
+  const Expr rest = fmod(x, y);
+  const Expr zero = select(y < 0, make_float(x->type, -0.0), make_float(x->type, 0.0));
+  return select(rest == 0, zero, select((rest < 0) != (y < 0), rest + y, rest));
+}
+
+/// Python's `x // y`: the floor of the exact quotient. The rounded one may be a whole number that
+/// is just too high, as in `1 / 0.1`, and then would not agree with the remainder.
+Expr float_quotient(const Expr& x, const Expr& y) {
+  if (x.dtype() != Float64) {
+    // In float64 the quotient of narrower floats is never rounded up to a whole number that their
+    // own type can tell from the one below. This needs no `fmod`, which is slow.
+    const Expr rounded_down = cast(floor(cast(x, Float64) / cast(y, Float64)), x.dtype());
+    return select(isinf(x) && y != 0, std::numeric_limits<double>::quiet_NaN(),
+                  select(isinf(y) && x * y < 0, -1, rounded_down));
+  }
+  const Expr rest = fmod(x, y);
+  const Expr nearly_whole = (x - rest) / y - select(rest != 0 && (rest < 0) != (y < 0), 1.0, 0.0);
+  const Expr below = floor(nearly_whole);
+  return select(y == 0 || nearly_whole == 0, floor(x / y),
+                select(nearly_whole - below > 0.5, below + 1, below));
+}
+
 Expr arithmetic(Op op, std::string_view symbol, const Expr& a, const Expr& b) {
   if (std::optional<Expr> folded = fold_literals(op, a, b)) return *folded;
   const auto [x, y] = unified(a, b, symbol);
@@ -81,11 +105,7 @@ Expr arithmetic(Op op, std::string_view symbol, const Expr& a, const Expr& b) {
   }
   if (op == Op::FloorDiv || op == Op::Mod) {
     if (is_complex(dtype)) fail("{} is not defined for complex numbers", symbol);
-    if (is_float(dtype)) {
-      if (op == Op::FloorDiv) return floor(x / y);
-      const Expr rest = fmod(x, y);
-      return select(rest != 0 && (rest < 0) != (y < 0), rest + y, rest);
-    }
+    if (is_float(dtype)) return op == Op::FloorDiv ? float_quotient(x, y) : float_remainder(x, y);
   }
   return binary(op, dtype, x, y);
 }

@@ -1,45 +1,43 @@
 #include "schedule/multiply_add.h"
 
-#include <optional>
-#include <utility>
-
 #include "base/half.h"
+#include "ir/walk.h"
 
 namespace texc::schedule {
 
 using namespace ir;
 
-namespace {
-
-std::optional<std::pair<Expr, Expr>> as_product(const Expr& e) {
-  if (e->op == Op::Mul) return std::pair(e->operands[0], e->operands[1]);
+Expr add_fused(const Expr& a, const Expr& b) {
+  if (b->op == Op::Mul) return make(Op::Fma, a->type, {b->operands[0], b->operands[1], a});
   // Half values are multiplied as they are summed in float32, which holds their product exactly.
-  if (e->op == Op::Cast && e.dtype() == Float32) {
-    if (const Expr& inner = e->operands[0]; inner->op == Op::Mul && is_half(inner.dtype())) {
-      return std::pair(cast(inner->operands[0], Float32), cast(inner->operands[1], Float32));
+  if (b->op == Op::Cast && b.dtype() == Float32) {
+    if (const Expr& inner = b->operands[0]; inner->op == Op::Mul && is_half(inner.dtype())) {
+      return make(Op::Fma, a->type,
+                  {cast(inner->operands[0], Float32), cast(inner->operands[1], Float32), a});
     }
   }
-  return std::nullopt;
+  return a + b;
 }
 
-}  // namespace
+bool is_float_sum(const Combiner& combiner, std::size_t i) {
+  const Expr& result = combiner.results[i];
+  const std::vector<Expr> operands{combiner.earlier[i], combiner.later[i]};
+  if (result->op != Op::Add || !is_float(result.dtype()) ||
+      position(result->operands, operands[0]) < 0 || position(result->operands, operands[1]) < 0)
+    return false;
+  for (std::size_t other = 0; other < combiner.results.size(); ++other) {
+    if (other != i && uses_any(combiner.results[other], operands)) return false;
+  }
+  return true;
+}
 
-Expr fuse_multiply_add(const Expr& e) {
-  if ((e->op != Op::Add && e->op != Op::Sub) || !is_float(e.dtype()) || is_half(e.dtype()))
-    return e;
-  const bool subtracts = e->op == Op::Sub;
-  const Expr& left = e->operands[0];
-  const Expr& right = e->operands[1];
-  // a * b - a * b is zero, but fusing one side would leave the other's rounding error.
-  if (left.same_as(right)) return e;
-  if (const auto product = as_product(right)) {
-    return make(Op::Fma, e->type,
-                {subtracts ? -product->first : product->first, product->second, left});
+std::vector<Expr> accumulate(const Combiner& combiner, const std::vector<Expr>& totals,
+                             const std::vector<Expr>& sources) {
+  std::vector<Expr> results = combiner(totals, sources);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (is_float_sum(combiner, i)) results[i] = add_fused(totals[i], sources[i]);
   }
-  if (const auto product = as_product(left)) {
-    return make(Op::Fma, e->type, {product->first, product->second, subtracts ? -right : right});
-  }
-  return e;
+  return results;
 }
 
 }  // namespace texc::schedule

@@ -133,22 +133,45 @@ Expr slope_by_tangents(const Reduction& reduction, std::size_t result, std::size
   return fold.result(tangent);
 }
 
+/// A scatter starts from its initial value, and not from the identity. So this combiner's operands
+/// are each followed by a copy of the start, which the first step takes, and then by a mark that
+/// tells the identity from a total.
+std::shared_ptr<const Combiner> with_start(const Combiner& combiner) {
+  Combiner started = combiner;
+  started.name += "_from_start";
+  const auto add_operand = [&](const Expr& identity) {
+    started.earlier.push_back(make_variable("a", Variable::Kind::Value, identity.dtype()));
+    started.identity.push_back(identity);
+    return started.later.emplace_back(make_variable("b", Variable::Kind::Value, identity.dtype()));
+  };
+  Exprs rest;
+  for (const Expr& identity : combiner.identity) rest.push_back(add_operand(identity));
+  rest.push_back(add_operand(make_const(Bool, 0)));
+  Exprs total;
+  for (std::size_t i = 0; i < combiner.earlier.size(); ++i)
+    total.push_back(select(started.earlier.back(), combiner.earlier[i], rest[i]));
+  started.results = combiner(total, combiner.later);
+  started.results.insert(started.results.end(), rest.begin(), rest.end());
+  return std::make_shared<const Combiner>(std::move(started));
+}
+
 /// Folds again those updates along `axes` that land on `element`. The tangent of 1 is on the
 /// initial value, or else on the present update.
 Expr slope_of_element(const Stage& scatter, const Exprs& element, const Domain& axes,
                       bool in_initial) {
-  // A scatter does not count the identity, which the marks keep out.
-  Reduction fold{with_presence(*with_tangents(*scatter.combiner))};
+  const std::shared_ptr<const Combiner> dual = with_tangents(*scatter.combiner);
+  Reduction fold{with_start(*dual)};
   Substituter renamed = append_copies(fold.axes, axes);
   const DType dtype = scatter.values[0].dtype();
   const Expr is_present =
       in_initial ? false : coincide(variables_of(fold.axes), variables_of(axes));
+  const Exprs update{renamed(scatter.values[0]), cast(is_present, dtype)};
+  const Exprs initial{scatter.operands[0](element), cast(in_initial, dtype)};
+  if (axes.empty()) return (*dual)(initial, update)[1];
+
   fold.where = both(renamed(scatter.where), coincide(renamed(scatter.index), element));
-  fold.sources = {renamed(scatter.values[0]), cast(is_present, dtype), true};
-  const Exprs updates =
-      axes.empty() ? fold.sources : Exprs{fold.result(0), fold.result(1), fold.result(2)};
-  const Exprs initial{scatter.operands[0](element), cast(in_initial, dtype), true};
-  return (*fold.combiner)(initial, updates)[1];
+  fold.sources = {update[0], update[1], initial[0], initial[1], true};
+  return select(fold.result(4), fold.result(1), initial[1]);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "schedule/auto/rules.h"
+#include "schedule/plain_order.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -33,8 +34,8 @@ bool suits(const Plan& plan, NestId first, NestId second, const Expr& load) {
   const Nest& a = plan[first];
   const Nest& b = plan[second];
   if (!b.reduces() || a.totals.size() + b.totals.size() > max_totals || a.is_unbounded() ||
-      a.keeps_order() != b.keeps_order() || a.is_output() != b.is_output() ||
-      !obstacle_to_merging(plan, first, second).empty()) {
+      a.keeps_order() != b.keeps_order() || needs_plain_order(a) != needs_plain_order(b) ||
+      a.is_output() != b.is_output() || !obstacle_to_merging(plan, first, second).empty()) {
     return false;
   }
   Substitution renamed = ir::bind(a.axis_variables(), b.axis_variables());

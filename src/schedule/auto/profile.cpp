@@ -305,8 +305,7 @@ Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
   }
   lanes = draft.target().vector_bytes / static_cast<int>(widest);
 
-  if (nest.combiner) body = (*nest.combiner)(nest.combiner->earlier, nest.sources);
-  std::ranges::transform(body, body.begin(), Rewriter(fuse_multiply_add));
+  if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.sources);
   operations =
       std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);
   if (nest.combiner) shared_work = shared_work_in(body, nest, *this);

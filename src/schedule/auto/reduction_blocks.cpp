@@ -4,6 +4,7 @@
 
 #include "schedule/auto/reduction_tiler.h"
 #include "schedule/auto/weights.h"
+#include "schedule/plain_order.h"
 #include "schedule/selection.h"
 
 namespace texc::schedule {
@@ -40,7 +41,7 @@ constexpr double run_cycles = 150;
 
 void ReductionTiler::choose_rounds() {
   steps_ = extent_of(depth_);
-  if (depth_.empty() || !has_fixed_ranges() ||
+  if (depth_.empty() || !has_fixed_ranges() || needs_plain_order(nest_) ||
       (nest_.keeps_order() && nest_.reduce_axes.size() > 1))
     return;
   const double each = tile_size(depth_);

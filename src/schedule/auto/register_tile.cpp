@@ -7,6 +7,7 @@
 #include "schedule/auto/tile_cost.h"
 #include "schedule/auto/weights.h"
 #include "schedule/lower/loop_nest.h"
+#include "schedule/plain_order.h"
 
 namespace texc::schedule {
 
@@ -57,6 +58,7 @@ class Search {
     const bool any_order =
         !nest_.keeps_order() && std::ranges::none_of(all, &Dimension::sets_a_range);
     std::vector<std::size_t> candidates = tileable_;
+    if (needs_plain_order(nest_)) return candidates;
     for (std::size_t d = 0; d < all.size(); ++d) {
       if (!profile_.is_pure(d) && !profile_.is_trivial(d) && (any_order || d + 1 == all.size()))
         candidates.push_back(d);

@@ -8,6 +8,7 @@
 #include "schedule/auto/rules.h"
 #include "schedule/auto/weights.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/plain_order.h"
 
 namespace texc::schedule {
 
@@ -107,7 +108,8 @@ bool ReductionTiler::has_short_runs() const {
 
 /// Where there are too few outputs to share out, or so many rounds that their sum would drift.
 bool ReductionTiler::wants_partial_results() const {
-  if (!tiling_.is_parallel || depth_.empty() || !has_fixed_ranges()) return false;
+  if (!tiling_.is_parallel || depth_.empty() || !has_fixed_ranges() || needs_plain_order(nest_))
+    return false;
   if (nest_.keeps_order() &&
       !profile_.dimensions[depth_.front()].axis.same_as(nest_.reduce_axes.front()))
     return false;

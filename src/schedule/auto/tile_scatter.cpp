@@ -8,6 +8,7 @@
 #include "schedule/auto/rules.h"
 #include "schedule/auto/tiling.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/plain_order.h"
 
 namespace texc::schedule {
 
@@ -84,7 +85,7 @@ double updates_per_index(Draft& draft, const Nest& nest) {
 
 std::int64_t copies_for(Draft& draft, const Nest& nest, const OwnParts& parts, double updates) {
   if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
-      parts.are_enough() || lacks_identity(*nest.combiner))
+      parts.are_enough() || lacks_identity(*nest.combiner) || needs_plain_order(nest))
     return 1;
   std::vector<Expr> extents;
   for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {

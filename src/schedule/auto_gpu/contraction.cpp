@@ -10,6 +10,7 @@
 #include "ir/linear.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
+#include "schedule/plain_order.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -78,7 +79,8 @@ void inline_source(Draft& draft, NestId copy, double copies) {
 std::optional<Contraction> Contraction::of(Draft& draft, NestId id) {
   const Plan& plan = draft.plan();
   const Nest& nest = plan[id];
-  if (!nest.reduces() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
+  if (!nest.reduces() || needs_plain_order(nest) ||
+      !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
       draft.points(nest.reduce_axes) < least_depth)
     return std::nullopt;
   Contraction found{id, Profile(draft, Workspace::whole(plan, id), false), {}, {}};

@@ -10,6 +10,7 @@
 #include "schedule/auto_gpu/rows.h"
 #include "schedule/auto_gpu/rules.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/plain_order.h"
 
 namespace texc::schedule {
 
@@ -130,7 +131,7 @@ class RowGroup {
 
   bool is_row_reduction(NestId id) const {
     return std::ranges::all_of(plan_[id].reduce_axes, has_fixed_range) &&
-           !Contraction::of(draft_, id) &&
+           !needs_plain_order(plan_[id]) && !Contraction::of(draft_, id) &&
            reduces_along_rows(Profile(draft_, Workspace::whole(plan_, id), true));
   }
 

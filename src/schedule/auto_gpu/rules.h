@@ -24,6 +24,9 @@ void spread_reduction(Draft& draft, NestId id);
 /// A thread for each element or vector of a map, and for each line of a scan.
 void spread_map(Draft& draft, NestId id);
 
+/// Where thousands of atomic additions of floats would meet in each element, which is slow and
+/// makes the sum drift, gives parts of the updates copies of the result. It runs before the others.
+void give_crowded_sum_copies(Draft& draft, NestId id);
 /// A thread for each update, where atomics will do.
 void spread_scatter(Draft& draft, NestId id);
 /// Whether the scatter's updates may land in any order on this target.

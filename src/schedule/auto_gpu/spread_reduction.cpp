@@ -4,6 +4,7 @@
 #include "schedule/auto_gpu/rows.h"
 #include "schedule/auto_gpu/rules.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/plain_order.h"
 
 namespace texc::schedule {
 
@@ -63,6 +64,10 @@ class Spreader {
             std::ranges::all_of(dimensions_of(profile_, Role::Reduce), &Dimension::is_fixed)) {}
 
   void run() {
+    if (needs_plain_order(nest())) {
+      spread_results(power_of_two_for(results_, usual_block), LoopKind::ThreadX, 1);
+      return;
+    }
     if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return spread_ragged();
     const NestId whole = id_;
     if (!combines_parts_) {

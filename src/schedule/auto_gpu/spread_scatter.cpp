@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/simplify.h"
 #include "schedule/auto_gpu/rules.h"
 #include "schedule/auto_gpu/spreading.h"
 #include "schedule/axis_ranges.h"
@@ -12,6 +13,10 @@ using namespace ir;
 namespace {
 
 constexpr std::int64_t narrow_row = 4;
+constexpr std::int64_t copies = 1024;
+/// With this many updates to an element, clearing and summing the copies costs less than the
+/// updates.
+constexpr std::int64_t crowded = 4 * copies;
 
 }  // namespace
 
@@ -19,6 +24,26 @@ bool suits_atomics(const Draft& draft, NestId id) {
   const Nest& nest = draft.plan()[id];
   return obstacle_to_atomics(nest).empty() &&
          (!draft.target().gpu.value().repeatable || is_exact_in_any_order(*nest.combiner));
+}
+
+void give_crowded_sum_copies(Draft& draft, NestId id) {
+  const Nest& nest = draft.plan()[id];
+  if (nest.combiner->kind != ReducerKind::Sum || nest.results.front()->dtype != Float32) return;
+  const Expr elements = exact_points(axes_of(nest.results.front()->shape));
+  const Expr updates = exact_points(nest.axes) * exact_points(nest.reduce_axes);
+  const Expr is_crowded = simplify(elements * crowded <= updates);
+  if (!draft.assumes(is_crowded)) {
+    if (!is_const(is_crowded))
+      draft.variants.push_back({is_crowded, {}, "Many updates meet in " + nest.name + "."});
+    return;
+  }
+  const std::string name = nest.name;
+  draft.explain("{} parts of the updates of {} fill copies of their own.", copies, name);
+  draft.reorder(id, joined({loops_of(nest.reduce_axes), loops_of(nest.axes)}));
+  const std::string all = draft.fuse(id, loops_of(nest.reduce_axes), "update");
+  const std::string part = nest.fresh_axis_name("part");
+  draft.add("partition {}.{} {} as {} {}", name, all, copies, part, nest.fresh_axis_name("within"));
+  draft.add_stage(fmt::format("rfactor {}.{}", name, part), name + "_parts");
 }
 
 void spread_scatter(Draft& draft, NestId id) {

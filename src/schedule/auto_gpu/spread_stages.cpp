@@ -1,6 +1,7 @@
 #include <ranges>
 
 #include "schedule/auto_gpu/rules.h"
+#include "schedule/plain_order.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -9,8 +10,12 @@ void spread_stages(Draft& draft) {
   const Plan& plan = draft.plan();
   for (const NestId id : std::vector(plan.order())) {
     if (!obstacle_to_sorting(plan[id]).empty() || plan[id].reduce_axes.empty() ||
-        suits_atomics(draft, id))
+        needs_plain_order(plan[id]))
       continue;
+    if (suits_atomics(draft, id)) {
+      give_crowded_sum_copies(draft, id);
+      continue;
+    }
     draft.explain("{} must take its updates in order, so they are sorted by row.", plan[id].name);
     draft.add("sort {}", std::string(plan[id].name));
   }

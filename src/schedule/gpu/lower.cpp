@@ -23,6 +23,7 @@ void synchronise_launches(Function& function, const Target& target, const PassOb
 
 void flatten_launches(Function& function, const Target& target, const PassObserver& finished) {
   Block& body = function.body;
+  block_long_sums(body, target);
   flatten(body);
   simplify_statements(body);
   split_edges(body);

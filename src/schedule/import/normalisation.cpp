@@ -13,8 +13,8 @@ using namespace ir;
 
 namespace {
 
-/// The reduction that `e` is, or that it reads.
-std::optional<Reduction> reduction_behind(const Expr& e, ReducerKind kind) {
+/// The maximum that `e` is, or that it reads.
+std::optional<Reduction> maximum_behind(const Expr& e) {
   Expr value = e;
   if (e->op == Op::Read) {
     const Stage& stage = *tensor_of(e).stage();
@@ -23,13 +23,14 @@ std::optional<Reduction> reduction_behind(const Expr& e, ReducerKind kind) {
     value = substitute(stage.values[e->value],
                        ir::bind({stage.axes.begin(), stage.axes.end()}, e->operands));
   }
-  if (value->op != Op::Reduce || value->payload_as<Combiner>().kind != kind) return std::nullopt;
+  if (value->op != Op::Reduce || value->payload_as<Combiner>().kind != ReducerKind::Max)
+    return std::nullopt;
   return Reduction::of(value);
 }
 
 /// Whether `peak` is the maximum over whole dimensions of a tensor, and `element` is within those.
 bool is_peak_of(const Expr& peak, const Expr& element) {
-  const std::optional<Reduction> greatest = reduction_behind(peak, ReducerKind::Max);
+  const std::optional<Reduction> greatest = maximum_behind(peak);
   if (!greatest || !is_const(greatest->where, 1)) return false;
   const Expr& source = greatest->sources.front();
   if (element->op != Op::Read || source->op != Op::Read ||
@@ -58,23 +59,14 @@ bool is_peak_of(const Expr& peak, const Expr& element) {
 
 }  // namespace
 
-Expr mark_normalisation(const Expr& value, const std::vector<Axis>& axes) {
-  const auto is_wide_float = [](const Expr& e) {
-    return e.dtype() == Float32 || e.dtype() == Float64;
-  };
-  Expr marked = rewrite(value, [&](const Expr& e) {
-    if (e->op != Op::Math || math_function(e) != MathFunction::Exp || !is_wide_float(e)) return e;
+Expr mark_normalisation(const Expr& value) {
+  return rewrite(value, [&](const Expr& e) {
+    const bool is_wide_float = e.dtype() == Float32 || e.dtype() == Float64;
+    if (e->op != Op::Math || math_function(e) != MathFunction::Exp || !is_wide_float) return e;
     const Expr& x = e->operands[0];
     if (x->op != Op::Sub || !is_peak_of(x->operands[1], x->operands[0])) return e;
     return with_operands(e, {make(Op::Opaque, x->type, {x}, nonpositive)});
   });
-  // A sum is inexact already, so nothing can rely on an exact quotient.
-  if (marked->op != Op::Div || !is_wide_float(marked) || axes.empty()) return marked;
-  const Expr& dividend = marked->operands[0];
-  const Expr& divisor = marked->operands[1];
-  const bool suits = !dividend->reduces && uses(dividend, axes.back()) &&
-                     !uses(divisor, axes.back()) && reduction_behind(divisor, ReducerKind::Sum);
-  return suits ? make(Op::Div, marked->type, marked->operands, by_reciprocal) : marked;
 }
 
 }  // namespace texc::schedule

@@ -65,7 +65,7 @@ std::vector<Expr> Translator::keep(const Reduction& reduction) {
   for (const Expr& source : reduction.sources) sources.push_back(translate(rename(source)));
   leave_to(outside);
   const Combiner& combiner = *reduction.combiner;
-  if (!lacks_identity(combiner)) {
+  if (!lacks_identity(combiner) || !combiner.is_associative()) {
     nest_.set_reduction(reduction.combiner, std::move(sources));
     return nest_.totals;
   }

@@ -17,18 +17,6 @@ using namespace ir;
 
 namespace {
 
-/// A divisor whose reciprocal would not be a normal number is scaled first, and so is the dividend.
-/// That overflows or underflows only where the quotient does.
-Expr times_reciprocal(const Expr& dividend, const Expr& divisor) {
-  const Type type = divisor->type;
-  const double huge = type.dtype == Float32 ? 0x1p100 : 0x1p900;
-  const double factor = type.dtype == Float32 ? 0x1p40 : 0x1p130;
-  const Expr scale =
-      select(abs(divisor) < 1 / huge, make_float(type, factor),
-             select(abs(divisor) > huge, make_float(type, 1 / factor), make_float(type, 1)));
-  return dividend * scale * (1 / (divisor * scale));
-}
-
 /// A sign that an unrolled loop has settled needs no multiplier.
 bool is_signed_sum(const Expr& e) {
   return e->op == Op::Fma && !is_half(e.dtype()) && is_const(e->operands[0]) &&
@@ -63,8 +51,12 @@ Expr expand_offset_exps(const Expr& value) {
   const auto suits = [&](const Expr& e) { return is_only_offset[e]; };
   return rewrite(value, [&](const Expr& e) {
     if (!is_offset(e) || std::ranges::none_of(e->operands, suits)) return e;
-    return fuse_multiply_add(map_operands(
-        e, [&](const Expr& x) { return suits(x) ? maths::exp_unless_tiny(x->operands[0]) : x; }));
+    const Expr sum = map_operands(
+        e, [&](const Expr& x) { return suits(x) ? maths::exp_unless_tiny(x->operands[0]) : x; });
+    if (e->op == Op::Sub) return sum;
+    // Its last multiply is by a power of two, so fusing that changes no bit.
+    const std::size_t offset = is_const(e->operands[0]) ? 0 : 1;
+    return add_fused(sum->operands[offset], sum->operands[1 - offset]);
   });
 }
 
@@ -75,16 +67,13 @@ void expand_operations(Block& block, const Target& target) {
     auto* store = statement.as<Store>();
     if (store == nullptr || !store->combiner) return;
     const std::shared_ptr<const Combiner> combiner = std::exchange(store->combiner, nullptr);
-    store->values = (*combiner)(store->targets, store->values);
-    for (Expr& value : store->values) value = fuse_multiply_add(value);
+    store->values = accumulate(*combiner, store->targets, store->values);
   });
   if (target.has_fma) transform_expressions(block, expand_offset_exps);
   transform_expressions(
       block, Rewriter([&](const Expr& e) {
         if (e->op == Op::Opaque)
           return e->value == nonpositive || is_integer(e.dtype()) ? e : e->operands[0];
-        if (e->op == Op::Div && e->value == by_reciprocal)
-          return times_reciprocal(e->operands[0], e->operands[1]);
         if (is_signed_sum(e)) {
           return make(e->operands[0]->float_value() > 0 ? Op::Add : Op::Sub, e->type,
                       {e->operands[2], e->operands[1]});

@@ -10,6 +10,7 @@
 #include "schedule/gpu/passes.h"
 #include "schedule/lower/build_nests.h"
 #include "schedule/lower/passes.h"
+#include "schedule/plain_order.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -39,6 +40,10 @@ class Versions {
                          lower(std::move(plan), directives.subspan(1))});
     }
     if (++count_ > max_versions) fail("a schedule may have at most {} versions", max_versions);
+    for (const NestId id : plan.order()) {
+      ensure(!needs_plain_order(plan[id]) || !is_regrouped(plan[id]),
+             "a reducer that is not associative is regrouped");
+    }
 
     if (target_.gpu) {
       factor_block_reductions(plan);
@@ -108,6 +113,8 @@ void simplify_loops(Function& function, const PassObserver& finished) {
 
 void lower_to_vectors(Function& function, const Target& target, const PassObserver& finished) {
   Block& body = function.body;
+  block_long_sums(body, target);
+  set_scattered_totals_aside(body);
   flatten(body);
   simplify_statements(body);
   drop_overhangs(body);

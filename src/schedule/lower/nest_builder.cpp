@@ -7,7 +7,7 @@
 #include "schedule/cost.h"
 #include "schedule/lower/accumulation.h"
 #include "schedule/lower/build_prefetches.h"
-#include "schedule/multiply_add.h"
+#include "schedule/lower/running_sums.h"
 
 namespace texc::schedule {
 
@@ -31,20 +31,19 @@ class NestBuilder {
         guests_(guests),
         level_(nest_.accumulator_level()),
         depth_(nest_.loops.size()),
-        in_storage_([&](const Expr& e) {
-          return e->op == Op::Load ? storage.place(e) : fuse_multiply_add(e);
-        }),
+        in_storage_([&](const Expr& e) { return e->op == Op::Load ? storage.place(e) : e; }),
         may_fork_(may_fork),
         fork_(std::ranges::find(nest_.loops, LoopKind::Parallel, &Loop::kind) -
               nest_.loops.begin()) {}
 
   BuiltNest build() {
     Block allocations;
-    const Walk outer{.own_work = true,
-                     .pure_guards = true,
-                     .other_guards = !nest_.reduces(),
-                     .may_overhang = storage_.has_room_for_overhang(nest_)};
+    Walk outer{.own_work = true,
+               .pure_guards = true,
+               .other_guards = !nest_.reduces(),
+               .may_overhang = storage_.has_room_for_overhang(nest_)};
     Block body;
+    std::size_t built = level_;  // The loops from here in are in `body`.
     if (nest_.reduces()) {
       body = reduction(allocations);
     } else if (nest_.scatter_index) {
@@ -52,10 +51,13 @@ class NestBuilder {
         return is_bound(loop.kind) && loop.role == Role::Ordered;
       });
       body = block_of(Store{results(), stored(nest_.sources), nest_.combiner, may_collide});
+    } else if (const std::optional<RunningSums> sums = running_sums_of(nest_)) {
+      built = std::ranges::find(nest_.loops, Role::Ordered, &Loop::role) - nest_.loops.begin();
+      body = scan(*sums, built, outer, allocations);
     } else {
       body = block_of(Store{results(), stored(nest_.values)});
     }
-    body = guard(0, outer, wrap(0, level_, outer, std::move(body)));
+    body = guard(0, outer, wrap(0, built, outer, std::move(body)));
     return {std::move(allocations),
             only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body))};
   }
@@ -141,9 +143,16 @@ class NestBuilder {
   /// Registers for each of `values`, over the tile's pure loops and, with `lanes`, the vector loop.
   std::vector<Expr> declare_tile(const std::string& suffix, const std::vector<Expr>& values,
                                  Block& block, bool lanes = false) const {
+    return declare_tile(level_, suffix, values, block, lanes);
+  }
+
+  /// The same for the tile within the outermost `from` loops.
+  std::vector<Expr> declare_tile(std::size_t from, const std::string& suffix,
+                                 const std::vector<Expr>& values, Block& block,
+                                 bool lanes = false) const {
     std::vector<Expr> indices;
     std::vector<Expr> shape;
-    for (std::size_t i = level_; i < depth_; ++i) {
+    for (std::size_t i = from; i < depth_; ++i) {
       const Loop& loop = nest_.loops[i];
       if (loop.role != Role::Pure && !(lanes && loop.kind == LoopKind::Vector)) continue;
       indices.push_back(loops_.levels[i].range);
@@ -163,6 +172,47 @@ class NestBuilder {
       block.emplace_back(Allocate{buffers.back()});
     }
     return buffers;
+  }
+
+  /// Memory for each of `values` at each element of the region, but only once along `without`.
+  std::vector<Expr> declare_region(const std::string& suffix, const std::vector<Expr>& values,
+                                   Block& outside,
+                                   std::optional<std::size_t> without = std::nullopt) const {
+    std::vector<Expr> offsets;
+    std::vector<Expr> shape;
+    for (std::size_t d = 0; d < loops_.element.size(); ++d) {
+      if (d == without) continue;
+      offsets.push_back(loops_.element[d] - loops_.region.base[d]);
+      shape.push_back(loops_.region.capacity[d]);
+    }
+    return at(declare(suffix, values, shape, nest_.scope.value_or(Buffer::Kind::Scratch), outside),
+              offsets);
+  }
+
+  /// The loops from `first` in, which is the outermost along the scan. The running totals stay in
+  /// registers if all the other loops there are a tile's.
+  Block scan(const RunningSums& sums, std::size_t first, Walk& walk, Block& outside) {
+    const bool is_one_tile =
+        std::all_of(nest_.loops.begin() + static_cast<std::ptrdiff_t>(first), nest_.loops.end(),
+                    [](const Loop& loop) { return loop.role != Role::Pure || is_tile(loop.kind); });
+    walk.may_overhang &= is_one_tile;
+    Block block;
+    const std::vector<Expr> totals =
+        is_one_tile ? declare_tile(first, "total", sums.terms, block)
+                    : declare_region("total", sums.terms, outside, nest_.scan_axis);
+    Store step{results(), {}};
+    std::vector<Expr> updated;
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      const Expr earlier =
+          make_load(buffer_of(totals[i]), totals[i]->operands, is_one_tile ? 0 : guarded);
+      updated.push_back(select(sums.has_earlier, earlier, sums.starts[i]) +
+                        in_storage_(sums.terms[i]));
+      step.values.push_back(cast(updated.back(), nest_.values[i].dtype()));
+    }
+    step.targets.insert(step.targets.end(), totals.begin(), totals.end());
+    step.values.insert(step.values.end(), updated.begin(), updated.end());
+    append(block, wrap(first, depth_, walk, block_of(std::move(step))));
+    return block;
   }
 
   Block over_tile(const Walk& walk, Store store) {
@@ -305,11 +355,7 @@ class NestBuilder {
     if (stays_in_registers) {
       earlier = declare_tile("rounds", nest_.totals, outside);
     } else if (!fits_results) {
-      std::vector<Expr> offsets = loops_.element;
-      for (std::size_t d = 0; d < offsets.size(); ++d)
-        offsets[d] = offsets[d] - loops_.region.base[d];
-      const Buffer::Kind kind = nest_.scope.value_or(Buffer::Kind::Scratch);
-      earlier = at(declare("rounds", nest_.totals, loops_.region.capacity, kind, outside), offsets);
+      earlier = declare_region("rounds", nest_.totals, outside);
     }
     block.emplace_back(If{!is_first, If::Kind::Plain,
                           over_tile({.pure_guards = true, .may_overhang = true},

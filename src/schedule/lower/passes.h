@@ -40,6 +40,15 @@ void tighten_loops(ir::Block& block);
 
 // From there to vector code.
 
+/// Keeps a long sum of floats from drifting: its accumulators start afresh every few hundred steps,
+/// and what they held joins a second total. It runs after `tighten_loops`, which tells how long the
+/// loops are, and leaves alone those that a schedule has already cut short.
+void block_long_sums(ir::Block& block, const ir::Target& target);
+
+/// The same for a scatter, whose accumulators are all its results: every few hundred steps, the
+/// elements that one of those steps updated move to a log, which is added back later.
+void set_scattered_totals_aside(ir::Block& block);
+
 /// Gives each access a single offset.
 void flatten(ir::Block& block);
 /// That offset, for a load with an index per dimension.

@@ -4,7 +4,6 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/guarded.h"
-#include "schedule/multiply_add.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -114,7 +113,7 @@ void compute_inline(const Directive& directive, Plan& plan) {
   const std::vector<NestId> readers = plan.readers(id);
   if (readers.empty()) return plan.remove(id);
   std::vector<Expr> values = nest.values;
-  // A stage has one value for all its readers, so none may fuse with its last multiply. A lone
+  // A stage has one value for all its readers, so no sum may fuse with its last multiply. A lone
   // reader that is a plain sum of it has nobody to disagree with.
   const Nest& first = plan[readers.front()];
   const bool is_just_summed = readers.size() == 1 &&
@@ -122,7 +121,6 @@ void compute_inline(const Directive& directive, Plan& plan) {
                               first.sources.size() == 1 && first.sources[0]->op == Op::Load &&
                               nest.writes(buffer_of(first.sources[0]));
   for (Expr& value : values) {
-    value = rewrite(value, fuse_multiply_add);
     const bool may_fuse =
         is_float(value.dtype()) && (value->op == Op::Mul || value->op == Op::Cast);
     // Integers that were data stay data: the reader's arithmetic on them may wrap.

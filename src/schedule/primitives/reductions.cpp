@@ -130,6 +130,7 @@ std::shared_ptr<const Combiner> side_by_side(const Combiner& a, const Combiner& 
   both.name = a.name + "_" + b.name;
   both.kind = ReducerKind::Custom;
   both.commutative = a.commutative && b.commutative;
+  if (a.is_associative()) both.counterexample = b.counterexample;
   for (const Expr& operand : b.earlier) {
     both.earlier.push_back(make_variable("a", Variable::Kind::Value, operand->type));
     both.later.push_back(make_variable("b", Variable::Kind::Value, operand->type));
