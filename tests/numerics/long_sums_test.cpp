@@ -50,6 +50,22 @@ output Y
   }
 }
 
+TEST(LongSums, InManyShortRounds) {
+  if (tested_device() != Device::Cpu) GTEST_SKIP() << "rounds are long on a GPU";
+  expect_no_drift(R"(
+placeholder X: float32[n, m]
+compute Y[j: m] = sum(X[k, j], axis=k: 0..n) + 1
+output Y
+schedule {
+  split Y.j 8
+  split Y.k 4
+  reorder Y k_outer j_outer k_inner j_inner
+  vectorize Y.j_inner
+}
+)",
+                  {tenths({length, 11})});
+}
+
 TEST(LongSums, OfYourOwnReducer) {
   const std::string mean = R"(
 reducer add((n1, s1), (n2, s2)) = (n1 + n2, s1 + s2) identity (0, 0)

@@ -7,7 +7,7 @@
 #include "schedule/cost.h"
 #include "schedule/lower/accumulation.h"
 #include "schedule/lower/build_prefetches.h"
-#include "schedule/lower/running_sums.h"
+#include "schedule/lower/wide_totals.h"
 
 namespace texc::schedule {
 
@@ -337,6 +337,25 @@ class NestBuilder {
     return true;
   }
 
+  /// The totals of the rounds so far are kept in `float64`.
+  Block end_wide_round(const std::vector<Expr>& totals, const Expr& is_first, const Expr& is_last,
+                       Block& outside) {
+    const auto as = [](DType dtype, std::vector<Expr> values) {
+      for (Expr& value : values) value = cast(value, dtype);
+      return values;
+    };
+    const std::vector<Expr> round = as(Float64, totals);
+    const std::vector<Expr> so_far = declare_region("rounds", round, outside);
+    std::vector<Expr> sums = round;
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = so_far[i] + round[i];
+    const Walk walk{.pure_guards = true};
+    Block finish = only_if(!is_first, over_tile(walk, {totals, as(Float32, sums)}));
+    append(finish, epilogue(totals));
+    const If keep{is_first, If::Kind::Plain, over_tile(walk, {so_far, round}),
+                  over_tile(walk, {so_far, sums})};
+    return block_of(If{is_last, If::Kind::Plain, std::move(finish), block_of(keep)});
+  }
+
   Block end_round(const std::vector<Expr>& totals, Block& outside) {
     Expr is_first = true;
     Expr is_last = true;
@@ -347,6 +366,8 @@ class NestBuilder {
       is_last = conjunction({is_last, round == round.hi() - 1});
     }
     if (is_const(is_first)) return epilogue(totals);
+    if (threads_ == nullptr && needs_wide_rounds(loops_))
+      return end_wide_round(totals, is_first, is_last, outside);
 
     Block block;
     std::vector<Expr> earlier = results();

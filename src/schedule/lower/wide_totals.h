@@ -1,14 +1,17 @@
 #pragma once
 
+// Where a sum of `float32` goes through memory at each of many steps, its total is kept in
+// `float64`.
+
 #include <optional>
 #include <vector>
 
-#include "schedule/nest.h"
+#include "schedule/lower/loop_nest.h"
 
 namespace texc::schedule {
 
 /// A scan whose results are all sums of `float32`. Adding each term to the rounded result before it
-/// would drift, so the running totals are kept apart, in `float64`.
+/// would drift.
 struct RunningSums {
   Expr has_earlier;          ///< False at the first step.
   std::vector<Expr> starts;  ///< In `float64`, as are the terms.
@@ -16,5 +19,9 @@ struct RunningSums {
 };
 
 std::optional<RunningSums> running_sums_of(const Nest& nest);
+
+/// Whether a sum of `float32` may have so many rounds that adding those up would drift. A
+/// contraction does not count: its rounds are long, and its totals are much of its traffic.
+bool needs_wide_rounds(const LoopNest& loops);
 
 }  // namespace texc::schedule

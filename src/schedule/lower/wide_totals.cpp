@@ -1,8 +1,10 @@
-#include "schedule/lower/running_sums.h"
+#include "schedule/lower/wide_totals.h"
 
 #include <algorithm>
 
+#include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/multiply_add.h"
 
 namespace texc::schedule {
 
@@ -27,6 +29,29 @@ std::optional<RunningSums> running_sums_of(const Nest& nest) {
     sums.terms.push_back(cast(term, Float64));
   }
   return sums;
+}
+
+bool needs_wide_rounds(const LoopNest& loops) {
+  constexpr double most_narrow_rounds = 1024;
+  const Nest& nest = loops.definition;
+  for (std::size_t i = 0; i < nest.totals.size(); ++i) {
+    if (!is_float_sum(*nest.combiner, i) || nest.totals[i].dtype() != Float32) return false;
+  }
+  double rounds = 1;
+  for (std::size_t i = 0; i < nest.accumulator_level(); ++i) {
+    if (nest.loops[i].role != Role::Reduce) continue;
+    const Axis& round = loops.levels[i].range;
+    const Expr count = simplify(round.hi() - round.lo());
+    rounds *= is_const(count) ? static_cast<double>(count->value) : most_narrow_rounds + 1;
+  }
+  const auto is_reused = [&](const Expr& load) {
+    for (std::size_t i = nest.accumulator_level(); i < nest.loops.size(); ++i) {
+      if (nest.loops[i].role == Role::Pure && !uses(load, loops.levels[i].range)) return true;
+    }
+    return false;
+  };
+  return rounds > most_narrow_rounds &&
+         std::ranges::count_if(collect(nest.sources, Op::Load), is_reused) < 2;
 }
 
 }  // namespace texc::schedule
