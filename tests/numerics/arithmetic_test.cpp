@@ -59,6 +59,24 @@ output Y
     EXPECT_EQ(numbers_in(y), ones);
 }
 
+TEST(Arithmetic, ASoftmaxDividesExactly) {
+  const Program program = parse_program(R"(
+placeholder X: float32[300, 300]
+compute peak[i: 300] = max(X[i, k], axis=k: 0..300)
+compute E[i: 300, j: 300] = exp(X[i, j] - peak[i])
+compute total[i: 300] = sum(E[i, k], axis=k: 0..300)
+compute Y[i: 300, j: 300] = E[i, j] / total[i]
+output E, total, Y
+)");
+  const Array x = interpret({}, {Weights()({300, 300}, -30, 30)}, {}).front();
+  const std::vector<Array> out =
+      run_from_host(build(program.inputs, program.outputs, {.target = tested_device()}), {x});
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    ASSERT_EQ(out[2].values<float>()[i],
+              out[0].values<float>()[i] / out[1].values<float>()[i / 300]);
+  }
+}
+
 /// Whether the numbers are the same, down to the sign of a zero.
 ::testing::AssertionResult are_identical(const Array& actual, const Array& expected) {
   const Numbers a = numbers_in(actual);

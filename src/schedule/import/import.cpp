@@ -107,8 +107,9 @@ class Importer {
     std::vector<Expr> values;
     Substituter rename(renamed);
     for (const Expr& value : stage.values) {
-      values.push_back(translator.translate(rename(fix_sizes_(mark_normalisation(value))),
-                                            stage.kind == StageKind::Compute));
+      values.push_back(
+          translator.translate(rename(fix_sizes_(mark_normalisation(value, stage.axes))),
+                               stage.kind == StageKind::Compute));
     }
     if (stage.kind == StageKind::Scan) {
       nest.scan_axis = stage.along;

@@ -17,6 +17,16 @@ using namespace ir;
 
 namespace {
 
+/// Markstein's division: the product with the reciprocal, corrected by its exact remainder, is the
+/// correctly rounded quotient. Only where that remainder underflows, which in float32 takes a
+/// dividend below 2^-100, can the last bit differ.
+Expr divide_by_reciprocal(const Expr& dividend, const Expr& divisor) {
+  const Expr reciprocal = 1 / divisor;
+  const Expr estimate = dividend * reciprocal;
+  const Expr remainder = make(Op::Fma, dividend->type, {-divisor, estimate, dividend});
+  return make(Op::Fma, dividend->type, {remainder, reciprocal, estimate});
+}
+
 /// A sign that an unrolled loop has settled needs no multiplier.
 bool is_signed_sum(const Expr& e) {
   return e->op == Op::Fma && !is_half(e.dtype()) && is_const(e->operands[0]) &&
@@ -74,6 +84,8 @@ void expand_operations(Block& block, const Target& target) {
       block, Rewriter([&](const Expr& e) {
         if (e->op == Op::Opaque)
           return e->value == nonpositive || is_integer(e.dtype()) ? e : e->operands[0];
+        if (e->op == Op::Div && e->value == share_of_total && target.has_fma)
+          return divide_by_reciprocal(e->operands[0], e->operands[1]);
         if (is_signed_sum(e)) {
           return make(e->operands[0]->float_value() > 0 ? Op::Add : Op::Sub, e->type,
                       {e->operands[2], e->operands[1]});
