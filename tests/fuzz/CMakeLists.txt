@@ -4,8 +4,8 @@ list(FILTER sources EXCLUDE REGEX "(main|_test)\\.cpp$")
 add_library(texc_fuzzer STATIC ${sources})
 target_link_libraries(texc_fuzzer PUBLIC texc_test_support)
 # These run once for each element.
-set_source_files_properties(draw/data.cpp judge/allowed_results.cpp judge/allowed_value.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(draw/data.cpp judge/allowed_results.cpp judge/allowed_sum.cpp
+  judge/allowed_total.cpp judge/allowed_value.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(texc_fuzz main.cpp)
 target_link_libraries(texc_fuzz PRIVATE texc_fuzzer)

@@ -19,10 +19,11 @@ constexpr const char* usage = R"(Usage: texc_fuzz [OPTIONS]    Try random progra
   --count N     How many programs; by default 50000, or 2000 with --cuda
   --seed N      The seed of the first; by default a fresh one
   --keep-going  Go on after a fault
+  --as-drawn    Save a failing trial without shrinking it
   --show        Print the trials, and do not run them
   --out FOLDER  Where shrunk trials go; by default build/fuzz
 
-`./dev fuzz --plant` plants five faults in a copy of the source, and finds each.
+`./dev fuzz --plant` plants faults in a copy of the source, and finds each.
 )";
 
 struct Options {
@@ -30,6 +31,7 @@ struct Options {
   std::uint64_t count = 0;
   std::uint64_t first = std::random_device()();
   bool keeps_going = false;
+  bool shrinks = true;
   bool only_shows = false;
   std::filesystem::path folder = "build/fuzz";
   std::string file;
@@ -48,6 +50,8 @@ Options read_options(const std::vector<std::string>& words) {
       options.first = std::stoull(words[++i]);
     } else if (word == "--out" && has_value) {
       options.folder = words[++i];
+    } else if (word == "--as-drawn") {
+      options.shrinks = false;
     } else if (word == "--keep-going" || word == "--show") {
       (word == "--show" ? options.only_shows : options.keeps_going) = true;
     } else if (word.ends_with(".te")) {
@@ -97,8 +101,8 @@ int run(const Options& options) {
       fmt::print("program {}, seed {}: {}\n", done, seed, failure->fault);
       std::filesystem::create_directories(options.folder);
       test::write_file(path, with_fault(*failure));
-      test::write_file(path, with_fault(campaign.shrunk(*failure)));
-      fmt::print("  shrunk into {}\n", path.string());
+      if (options.shrinks) test::write_file(path, with_fault(campaign.shrunk(*failure)));
+      fmt::print("  saved as {}\n", path.string());
       if (!options.keeps_going) return 1;
     }
     if (done % between_reports != 0 && done != options.count) continue;

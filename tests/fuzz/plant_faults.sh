@@ -41,4 +41,12 @@ plant division src/codegen/llvm/emit_values.cpp \
   'b_.CreateAdd(truncated, b_.CreateSExt(went_up, a->getType()))' truncated
 plant region src/schedule/lower/infer_regions.cpp \
   'read.highest - read.lowest + 1' 'maximum(read.highest - read.lowest, 1)'
+plant reciprocal src/codegen/llvm/emit_values.cpp \
+  'b_.CreateFDiv(a, b)' 'b_.CreateFMul(a, b_.CreateFDiv(llvm::ConstantFP::get(a->getType(), 1), b))'
+plant zero src/codegen/llvm/emit_values.cpp \
+  'b_.CreateFNeg(a)' 'b_.CreateFSub(llvm::ConstantFP::get(a->getType(), 0), a)'
+plant regrouping src/codegen/interpreter/associativity.cpp \
+  'if (copy.is_associative()) return combiner;' 'return combiner;'
+plant message src/schedule/import/access_checks.cpp \
+  '" of dimension {}", d)' '" of dimension {}", d + 1)'
 exit $missed

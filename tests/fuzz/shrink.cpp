@@ -99,7 +99,7 @@ Lines as_input(const Lines& lines, std::size_t i) {
   }
 }
 
-/// What might stand in place of line `i`. A reducer stays as it is, since it must be associative.
+/// What might stand in place of line `i`. A reducer stays as it is.
 Lines replacements(const Lines& lines, std::size_t i, bool in_detail) {
   const std::string& line = lines[i];
   if (line.starts_with(settings_prefix)) return without_one_word(line, settings_prefix.size());

@@ -58,12 +58,15 @@ Trial::Trial(const std::string& text) : program(parse_program(text)) {
     if (key == "cpu") options.cpu = value;
     if (key == "arch") options.arch = value;
     if (key == "threads") options.threads = std::stoi(value);
-    if (key == "data") data = value == "fractions" ? Data::Fractions : Data::Extremes;
+    if (word == "data=fractions") data = Data::Fractions;
+    if (word == "data=extremes") data = Data::Extremes;
+    if (word == "data=scaled") data = Data::Scaled;
     if (key == "seed") seed = std::stoull(value);
     if (key == "constant") constants.push_back(value);
     if (key.starts_with("large.")) large_sizes[key.substr(key.find('.') + 1)] = std::stoll(value);
     options.repeatable |= key == "repeatable";
     is_dynamic |= key == "dynamic";
+    is_automatic |= key == "automatic";
     has_bad_index |= key == "bad_index";
     is_strided |= key == "strided";
     is_in_place |= key == "in_place";

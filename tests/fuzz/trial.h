@@ -26,6 +26,7 @@ enum class Data : std::uint8_t {
   Small,      ///< Integers near zero, on which most float arithmetic is exact.
   Fractions,  ///< Floats near one with all their digits, and integers of any size.
   Extremes,   ///< Small ones, and among them NaN, infinities and the ends of each type.
+  Scaled,     ///< Floats of very different magnitudes, and zeros of either sign between them.
 };
 
 struct Trial {
@@ -33,7 +34,9 @@ struct Trial {
   Sizes sizes;
   /// `cuda`, `cpu=`, `arch=`, `threads=` and `repeatable`. Its sizes are empty with `dynamic`.
   BuildOptions options = {.threads = 1, .cache = false};
-  /// `data=fractions` or `data=extremes`, and `seed=`.
+  /// `automatic`: its schedule is one that the compiler wrote, for other sizes.
+  bool is_automatic = false;
+  /// `data=fractions`, `data=extremes` or `data=scaled`, and `seed=`.
   Data data = Data::Small;
   std::uint64_t seed = 0;
   /// `bad_index`: some inputs that index a tensor hold a value outside it.

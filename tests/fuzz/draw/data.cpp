@@ -41,6 +41,30 @@ double draw_float(Data data, bool is_rare, Random& random) {
   return random.one_in(2) ? size : -size;
 }
 
+/// How the elements of one input of ill-scaled data lie.
+struct Scaling {
+  std::int64_t spread;  ///< Magnitudes are up to 2 to this power, either way from 1.
+  bool has_outliers;    ///< Only the rare elements are spread, and the others are near 1.
+  double offset;  ///< Data that is far from zero beside its spread has a variance that cancels.
+  std::int64_t zeros;  ///< How many in eight are zero, as are the taps of a sparse filter.
+  bool is_signed;
+
+  Scaling(DType dtype, Random random)
+      : spread(dtype == Float16 ? 6 : random.pick({4, 12, 24})),
+        has_outliers(random.one_in(2)),
+        offset(random.one_in(8) ? 1000 : 0),
+        zeros(offset > 0 ? 0 : random.pick({0, 1, 4, 7})),
+        is_signed(random.one_in(2)) {}
+
+  double draw(bool is_rare, Random& random) const {
+    const double sign = is_signed && random.one_in(2) ? -1 : 1;
+    if (random.below(8) < zeros) return sign * 0.0;
+    const double digits = 1 + static_cast<double>(random.bits() >> 12U) * 0x1p-52;
+    const std::int64_t exponent = has_outliers && !is_rare ? 0 : random.between(-spread, spread);
+    return offset + sign * std::ldexp(digits, static_cast<int>(exponent));
+  }
+};
+
 std::int64_t draw_integer(DType dtype, Data data, bool is_rare, Random& random) {
   if (data == Data::Fractions) {
     const auto bits = static_cast<std::int64_t>(random.bits());
@@ -53,9 +77,13 @@ std::int64_t draw_integer(DType dtype, Data data, bool is_rare, Random& random) 
       random.pick<std::uint64_t>({sign_bit, sign_bit - 1, sign_bit + 1, ~std::uint64_t{0}}));
 }
 
-Scalar draw_element(DType dtype, Data data, bool is_rare, Random& random) {
+Scalar draw_element(DType dtype, Data data, const Scaling& scaling, bool is_rare, Random& random) {
   if (dtype == Bool) return {random.below(2)};
   if (is_integer(dtype)) return {draw_integer(dtype, data, is_rare, random)};
+  if (data == Data::Scaled) {
+    const double real = scaling.draw(is_rare, random);
+    return interpreter::rounded(dtype, real, scaling.draw(is_rare, random));
+  }
   const double real = draw_float(data, is_rare, random);
   return interpreter::rounded(dtype, real, draw_float(data, is_rare && random.one_in(2), random));
 }
@@ -73,6 +101,7 @@ Array draw_data(const Tensor& input, const Trial& trial) {
   for (const char letter : input.name()) of_input = of_input.branch(letter);
   // One NaN hides every other fault in its sum, so some inputs must have few.
   const int rarity = of_input.pick({3, 20, 20, 200});
+  const Scaling scaling(input.dtype(), of_input);
   const std::optional<std::int64_t> extent = indexed_extent(input, trial);
 
   const std::vector<std::int64_t> shape = trial.shape_of(input);
@@ -85,7 +114,7 @@ Array draw_data(const Tensor& input, const Trial& trial) {
     const bool is_rare = random.one_in(rarity);
     const Scalar value = extent && is_integer(input.dtype())
                              ? Scalar{draw_index(*extent, trial.has_bad_index && is_rare, random)}
-                             : draw_element(input.dtype(), trial.data, is_rare, random);
+                             : draw_element(input.dtype(), trial.data, scaling, is_rare, random);
     interpreter::store(input.dtype(), array.data(), offset, value);
   }
   return array;

@@ -10,7 +10,8 @@
 namespace texc::fuzz {
 namespace {
 
-/// All are associative. Those from `last` on have no neutral value, or do not start from it.
+/// Those from `last` on have no neutral value, or do not start from it. Those from `difference` on
+/// are not associative either.
 const std::map<std::string, std::string> user_reducers{
     {"plus", "(a, b) = a + b identity 0"},
     {"parity", "(a, b) = a ^ b identity 0"},
@@ -23,6 +24,12 @@ const std::map<std::string, std::string> user_reducers{
      "((i, a), (j, b)) = (select(a != a or a >= b, i, j), select(a != a or a >= b, a, b)) "
      "identity (0, min_value)"},
     {"affine", "((a, c), (b, d)) = (a * b, c * b + d) identity (1, 0)"},
+    {"running_mean",
+     "((c, a), (d, b)) = (c + d, a + (b - a) * select(c + d == 0, 0, d / (c + d))) "
+     "identity (0, 0)"},
+    {"welford",
+     "((c, a, s), (d, b, t)) = (c + d, a + (b - a) * select(c + d == 0, 0, d / (c + d)), "
+     "s + t + (b - a) * (b - a) * c * select(c + d == 0, 0, d / (c + d))) identity (0, 0, 0)"},
     {"last", "(a, b) = b identity 2"},
     {"last_min",
      "((i, a), (j, b)) = (select(b != b or b <= a, j, i), select(b != b or b <= a, b, a)) "
@@ -30,6 +37,11 @@ const std::map<std::string, std::string> user_reducers{
     {"first", "(a, b) = a identity 2"},
     {"at_least_one", "(a, b) = maximum(a, b) identity 1"},
     {"plus_three", "(a, b) = a + b identity 3"},
+    {"difference", "(a, b) = a - b identity 0"},
+    {"horner", "(a, b) = a * 2 + b identity 0"},
+    {"halfway", "(a, b) = (a + b) / 2 identity 0"},
+    {"distance", "(a, b) = abs(a - b) identity 0"},
+    {"capped", "(a, b) = minimum(a + b, 5) identity 0"},
 };
 
 DType any_type(Random& random) {

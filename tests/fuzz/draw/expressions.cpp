@@ -194,7 +194,13 @@ std::string Expressions::reducer(DType dtype) {
     if (is_integer(dtype)) own.emplace_back("parity");
     return draft_.use_reducer(random_.pick(own));
   }
-  if (random_.one_in(12)) return "prod";
+  if (random_.one_in(10)) {
+    Words not_associative{"difference", "horner"};
+    if (!is_complex(dtype)) not_associative.insert(not_associative.end(), {"distance", "capped"});
+    if (is_float(dtype)) not_associative.emplace_back("halfway");
+    return draft_.use_reducer(random_.pick(not_associative));
+  }
+  if (random_.one_in(10)) return "prod";
   return is_complex(dtype) ? "sum" : random_.pick({"sum", "sum", "sum", "max", "min"});
 }
 
@@ -232,6 +238,14 @@ std::string Expressions::reduction(DType dtype, int depth) {
     e = converted(fill_in("{}({}, {}{})", {random_.pick({"argmax", "argmin"}),
                                            value(ordered, depth - 1), axes, filter(depth - 1)}),
                   Int64, dtype);
+  } else if (is_float(dtype) && random_.one_in(6)) {
+    // Each element starts as a count of one, with itself for the mean and no variance.
+    const bool has_variance = !random_.one_in(3);
+    const std::string type = spelled(dtype);
+    e = fill_in("{}(({}(1), {}{}), {}{})[{}]",
+                {draft_.use_reducer(has_variance ? "welford" : "running_mean"), type,
+                 value(dtype, depth - 1), has_variance ? ", " + type + "(0)" : "", axes,
+                 filter(depth - 1), has_variance && !random_.one_in(3) ? "2" : "1"});
   } else if (random_.one_in(12)) {
     e = fill_in("{}, {}{})[{}]",
                 {tuple_call(dtype, depth - 1), axes, filter(depth - 1), random_.pick({"0", "1"})});
@@ -244,7 +258,26 @@ std::string Expressions::reduction(DType dtype, int depth) {
   return e;
 }
 
+std::string Expressions::cancellation(DType dtype, int depth) {
+  const char* form = random_.pick({
+      "(({0} * {1}) - ({1} * {0}))",
+      "(({0} * {1}) + ((-{0}) * {1}))",
+      "sqrt((({0} * {0}) - (abs({0}) * abs({0}))))",
+      "(({0} * {0}) - ({1} * {1}))",
+      "((({0} / {1}) * {1}) - {0})",
+      "(({0} * {1}) / {1})",
+      "(({0} * {1}) - {0})",
+      "({0} // {1})",
+      "({0} % {1})",
+      "(((({0} // {1}) * {1}) + ({0} % {1})) - {0})",
+  });
+  const std::string a = value(dtype, depth - 1);
+  const std::string b = random_.one_in(4) ? literal(dtype) : leaf(dtype);
+  return fmt::format(fmt::runtime(form), a, b);
+}
+
 std::string Expressions::operation(DType dtype, int depth) {
+  if (is_float(dtype) && random_.one_in(8)) return cancellation(dtype, depth);
   Words forms;
   if (dtype == Bool) {
     forms = {"({} and {})", "({} or {})", "(not {})",  "({} & {})",

@@ -32,6 +32,8 @@ class Expressions {
 
   std::string value(DType dtype, int depth);
   std::string condition(int depth);
+  /// A float whose parts cancel only if each operation is rounded as it is written.
+  std::string cancellation(DType dtype, int depth);
   /// An element of `tensor`, guarded where it may be out of range.
   std::string read(const Named& tensor, DType dtype);
   /// An element of a new input that varies along `along`.

@@ -29,7 +29,9 @@ class Proposal {
       : plan_(plan), random_(random), id_(random.pick(plan.order())), nest_(plan[id_]) {}
 
   Words on_any_device() {
-    switch (random_.below(21)) {
+    // It must come before the loops are scheduled, so it gets an early turn.
+    if (Words words = winograd(); !words.empty() && random_.one_in(2)) return words;
+    switch (random_.below(20)) {
       case 0: return on_loop("split {} " + factor());
       case 1: return on_loop("partition {} " + factor());
       case 2:
@@ -50,7 +52,6 @@ class Proposal {
       case 16:
         return is_private() && !nest_.axes.empty() ? Words{"pad " + nest_.name + " " + factor()}
                                                    : Words{};
-      case 17: return winograd();
       default: return compute_at();
     }
   }
@@ -207,7 +208,7 @@ class Proposal {
   Words winograd() {
     const auto has_three_taps = [](const Axis& axis) { return ir::is_const(axis.hi(), 3); };
     if (!nest_.reduces() || nest_.axes.empty() || !nest_.relations.empty() ||
-        !is_float(nest_.totals[0].dtype()) ||
+        !is_float(nest_.totals[0].dtype()) || nest_.sources[0]->op != ir::Op::Mul ||
         std::ranges::none_of(nest_.reduce_axes, has_three_taps))
       return {};
     return {"winograd " + nest_.name + "." + ir::name_of(random_.pick(nest_.axes))};

@@ -42,6 +42,41 @@ bool add_formula(Draft& draft, bool tangles) {
       {name});
 }
 
+/// The latest stage's type if that is a float, so that it is read as it is.
+DType float_type(Draft& draft) {
+  const DType dtype = draft.draw_tensor().dtype;
+  return is_float(dtype) ? dtype : Float32;
+}
+
+bool add_cancellation(Draft& draft) {
+  Expressions write(draft);
+  const std::string name = draft.new_name("T");
+  const std::string header = open_axes(write, related_shape(draft));
+  const DType dtype = float_type(draft);
+  const std::string value = write.cancellation(dtype, draft.random.pick({1, 1, 2}));
+  return draft.add_stage(fmt::format("compute {}[{}] = {}", name, header, value), {name});
+}
+
+/// Each element's share of its row's total.
+bool add_shares(Draft& draft) {
+  const Named source = draft.draw_tensor();
+  if (source.shape.empty()) return false;
+  Expressions write(draft);
+  const std::string name = draft.new_name("T");
+  const std::string header = open_axes(write, source.shape);
+  Words indices;
+  for (const Loop& loop : write.loops) indices.push_back(loop.name);
+  const auto element = [&, dtype = float_type(draft)] {
+    return converted(source.name + "[" + join(indices, ", ") + "]", source.dtype, dtype);
+  };
+  const std::string own = element();
+  const std::string range = write.open_range(source.shape.back());
+  indices.back() = write.loops.back().name;
+  return draft.add_stage(fmt::format("compute {}[{}] = ({} / sum({}, axis=({})))", name, header,
+                                     own, element(), range),
+                         {name});
+}
+
 /// Two results: of one tuple reducer, or of two reductions that could share a pass.
 bool add_pair(Draft& draft) {
   Expressions write(draft);
@@ -71,13 +106,20 @@ bool add_pair(Draft& draft) {
 /// pools, stencils, distances and sums of rows.
 class Contraction {
  public:
-  explicit Contraction(Draft& draft)
-      : draft_(draft), random_(draft.random), write_(draft), source_(draft.draw_tensor()) {}
+  /// A filter is a sum of products of floats over windows of three taps, as Winograd's form needs.
+  Contraction(Draft& draft, bool is_filter)
+      : draft_(draft),
+        random_(draft.random),
+        write_(draft),
+        source_(draft.draw_tensor()),
+        is_filter_(is_filter) {}
 
   bool add() {
-    const DType dtype = source_.dtype == Bool ? Int32 : source_.dtype;
+    DType dtype = source_.dtype == Bool ? Int32 : source_.dtype;
+    if (is_filter_ && dtype != Float64) dtype = Float32;
     for (const Expr& extent : source_.shape) {
-      const std::int64_t kind = random_.below(7);
+      const bool slides = is_filter_ && (&extent == &source_.shape.back() || random_.one_in(3));
+      const std::int64_t kind = slides ? 6 : random_.below(7);
       if (kind < 3) {
         indices_.push_back(keep(extent, /*is_shared=*/random_.one_in(5)));
       } else {
@@ -85,7 +127,7 @@ class Contraction {
       }
     }
     if (ranges_.empty()) return false;
-    const bool has_weights = !random_.one_in(5);
+    const bool has_weights = is_filter_ || !random_.one_in(5);
     for (auto own = has_weights ? random_.pick({0, 1, 1, 1, 2}) : 0; own > 0; --own)
       keep(draft_.draw_extent(write_.extents()), /*is_shared=*/true);
 
@@ -96,15 +138,16 @@ class Contraction {
                      {join(guards_, " and "), term, random_.pick({"0", "0", "1"})});
     if (random_.one_in(2)) random_.shuffle(shared_);
     if (has_weights) {
-      const char* form = random_.one_in(4)
+      const char* form = !is_filter_ && random_.one_in(4)
                              ? random_.pick({"({} + {})", "(({} - {}) ** 2)", "abs(({} - {}))"})
                              : "({} * {})";
       term = fill_in(form, {term, write_.read_new(dtype, shared_)});
     }
     if (random_.one_in(3)) random_.shuffle(ranges_);
-    std::string value = fill_in("{}({}, axis=({}){})",
-                                {random_.one_in(4) ? write_.reducer(dtype) : "sum", term,
-                                 join(ranges_, ", "), random_.one_in(3) ? write_.filter() : ""});
+    std::string value =
+        fill_in("{}({}, axis=({}){})",
+                {!is_filter_ && random_.one_in(4) ? write_.reducer(dtype) : "sum", term,
+                 join(ranges_, ", "), random_.one_in(3) ? write_.filter() : ""});
 
     write_.loops = kept_;
     if (random_.one_in(3))
@@ -132,9 +175,9 @@ class Contraction {
   }
 
   std::string slide(const Expr& extent) {
-    const std::int64_t taps = random_.pick({1, 2, 3, 3, 3, 3, 5});
-    const std::int64_t stride = random_.pick({1, 1, 1, 2, 3});
-    const std::int64_t dilation = random_.pick({1, 1, 1, 1, 2});
+    const std::int64_t taps = is_filter_ ? 3 : random_.pick({1, 2, 3, 3, 3, 3, 5});
+    const std::int64_t stride = is_filter_ ? 1 : random_.pick({1, 1, 1, 2, 3});
+    const std::int64_t dilation = is_filter_ ? 1 : random_.pick({1, 1, 1, 1, 2});
     const std::int64_t padding = random_.one_in(2) ? taps / 2 * dilation : 0;
     const Expr steps = floordiv(extent + 2 * padding - dilation * (taps - 1) - 1, stride) + 1;
     const std::string place = keep(random_.one_in(2) ? steps : maximum(steps, 0), false);
@@ -148,6 +191,7 @@ class Contraction {
   Random& random_;
   Expressions write_;
   Named source_;
+  bool is_filter_;
   Words header_;
   Words ranges_;
   Words indices_;
@@ -248,9 +292,12 @@ bool add_scan(Draft& draft) {
 }  // namespace
 
 bool add_stage(Draft& draft) {
-  const std::int64_t kind = draft.random.below(40);
+  const std::int64_t kind = draft.random.below(48);
+  if (kind >= 47) return add_shares(draft);
+  if (kind >= 43) return add_cancellation(draft);
+  if (kind >= 40) return Contraction(draft, /*is_filter=*/true).add();
   if (kind < 15) return add_formula(draft, kind >= 13);
-  if (kind < 25) return Contraction(draft).add();
+  if (kind < 25) return Contraction(draft, /*is_filter=*/false).add();
   if (kind < 32) return add_operator(draft);
   if (kind < 35) return add_scatter(draft);
   if (kind < 37) return add_pair(draft);

@@ -26,13 +26,13 @@ class Drawing {
   }
 
   void report_trials() {
-    const std::string automatic = draw_settings() + program_;
+    const std::string automatic = draw_settings() + " automatic\n" + program_;
     const std::string for_large_sizes =
         random_.one_in(3) ? "" : schedule_for_large_sizes(automatic);
     count("automatic", for_large_sizes);
     report_("trial", automatic + for_large_sizes);
 
-    const std::string by_hand = draw_settings() + program_;
+    const std::string by_hand = draw_settings() + "\n" + program_;
     const std::string schedule = random_schedule(by_hand);
     count("random", schedule);
     report_("trial", by_hand + schedule);
@@ -79,12 +79,13 @@ class Drawing {
       sometimes(2, fmt::format("threads={}", random_.pick({2, 2, 3, 4, 7})));
     }
     sometimes(3, "dynamic");
-    sometimes(2, fill_in("data={}", {random_.pick({"fractions", "extremes", "extremes"})}));
+    if (!random_.one_in(3))
+      words.push_back(fill_in("data={}", {random_.pick({"fractions", "extremes", "scaled"})}));
     sometimes(5, "bad_index");
     sometimes(4, "strided");
     sometimes(8, "in_place");
     for (const std::string& name : constants_) words.push_back("constant=" + name);
-    return join(words, " ") + "\n";
+    return join(words, " ");
   }
 
   /// Any factor works on any size, so small sizes can test the schedule that large ones get.

@@ -12,6 +12,8 @@
 
 #include "base/strided_copy.h"
 #include "fuzz/draw/data.h"
+#include "fuzz/judge/fault.h"
+#include "fuzz/judge/in_place.h"
 #include "fuzz/random.h"
 #include "texc/cuda.h"
 #include "texc/host.h"
@@ -118,16 +120,6 @@ class Argument {
   void* memory_ = nullptr;
 };
 
-/// The input that shares the memory of the first output, or -1.
-std::ptrdiff_t shared_input(const Trial& trial) {
-  const Tensor& output = trial.program.outputs.front();
-  const std::vector<Tensor>& inputs = trial.program.inputs;
-  const auto found = std::ranges::find_if(inputs, [&](const Tensor& input) {
-    return input.dtype() == output.dtype() && trial.shape_of(input) == trial.shape_of(output);
-  });
-  return trial.is_in_place && found != inputs.end() ? found - inputs.begin() : -1;
-}
-
 struct ScratchScope {
   explicit ScratchScope(Placement placement) {
     if (placement != Placement::OwnScratch) set_allocator(&guarded_memory);
@@ -150,8 +142,17 @@ std::vector<Array> inputs_for(const Trial& trial) {
   return inputs;
 }
 
-std::vector<Array> hostile_call(const Kernel& kernel, const Trial& trial,
-                                const std::vector<Array>& inputs, Placement placement) {
+bool is_broadcast(const Tensor& input, const Trial& trial) {
+  const Argument argument(input, trial, /*is_input=*/true);
+  const View view = argument.view();
+  for (std::size_t d = 0; d < view.shape().size(); ++d) {
+    if (view.strides()[d] == 0 && view.shape()[d] > 1) return view.size() > 0;
+  }
+  return false;
+}
+
+Outcome hostile_call(const Kernel& kernel, const Trial& trial, const std::vector<Array>& inputs,
+                     Placement placement) {
   guarded_memory.placement = placement;
   std::deque<Argument> arguments;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -176,19 +177,24 @@ std::vector<Array> hostile_call(const Kernel& kernel, const Trial& trial,
   }
   std::vector<View> targets;
   for (const std::size_t i : outputs) targets.push_back(views[i]);
-  {
+  Outcome outcome = Outcome::of([&] {
     const ScratchScope scope(placement);
     kernel(std::span<const View>(views).first(inputs.size()), targets,
            trial.options.sizes.empty() ? trial.sizes : Sizes());
-  }
-  if (is_gpu) cuda::synchronize();
+    if (is_gpu) cuda::synchronize();
+    return std::vector<Array>();
+  });
+  // After a fault on the simulator nothing can be copied, and the judge reports that fault.
+  if (is_gpu && Outcome::of([] { return cuda::synchronize(), std::vector<Array>(); }).error)
+    return outcome;
   for (std::size_t i = 0; i < on_device.size(); ++i)
     cuda::copy(on_device[i], arguments[i].memory());
 
-  std::vector<Array> results;
+  const bool is_refused = outcome.error && is_about_sharing(*outcome.error);
   for (const std::size_t i : outputs) {
-    results.push_back(Array::copy_of(arguments[i].view()));
-    copy_elements(results.back(), arguments[i].in(before[i]));
+    const Array result = Array::copy_of(arguments[i].view());
+    if (!is_refused) copy_elements(result, arguments[i].in(before[i]));
+    if (!outcome.error) outcome.results.push_back(result);
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::span<const std::uint8_t> expected = before[i].values<const std::uint8_t>();
@@ -196,7 +202,7 @@ std::vector<Array> hostile_call(const Kernel& kernel, const Trial& trial,
                     static_cast<const std::uint8_t*>(arguments[i].memory().data())))
       throw Fault("stray write: an input has changed, or a gap in an output");
   }
-  return results;
+  return outcome;
 }
 
 }  // namespace texc::fuzz

@@ -3,17 +3,12 @@
 // Calls a kernel where any stray access shows.
 
 #include <cstdint>
-#include <stdexcept>
 #include <vector>
 
+#include "fuzz/judge/reference.h"
 #include "fuzz/trial.h"
 
 namespace texc::fuzz {
-
-/// A way in which the compiler has broken its promises. `what()` is "kind: details".
-struct Fault : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 /// Where a call's buffers lie. Memory that is not yet written holds other garbage in each.
 enum class Placement : std::uint8_t {
@@ -25,8 +20,12 @@ enum class Placement : std::uint8_t {
 /// The trial's inputs. Those that its calls broadcast repeat their elements.
 std::vector<Array> inputs_for(const Trial& trial);
 
-/// The outputs of a call. It is a `Fault` to write anything else.
-std::vector<Array> hostile_call(const Kernel& kernel, const Trial& trial,
-                                const std::vector<Array>& inputs, Placement placement);
+/// Whether the trial's calls put several elements of this input at one address.
+bool is_broadcast(const Tensor& input, const Trial& trial);
+
+/// The outputs of a call, or its error. It is a `Fault` to write anything but the outputs, or even
+/// those in a call whose arguments are refused.
+Outcome hostile_call(const Kernel& kernel, const Trial& trial, const std::vector<Array>& inputs,
+                     Placement placement);
 
 }  // namespace texc::fuzz

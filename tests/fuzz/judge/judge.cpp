@@ -8,8 +8,10 @@
 
 #include "base/diagnostics.h"
 #include "codegen/compilation.h"
-#include "fuzz/judge/allowed_results.h"
+#include "fuzz/judge/fault.h"
 #include "fuzz/judge/hostile_call.h"
+#include "fuzz/judge/in_place.h"
+#include "fuzz/judge/reference.h"
 #include "runtime/executable.h"
 #include "simulator/interface.h"
 #include "texc/cuda.h"
@@ -17,53 +19,14 @@
 namespace texc::fuzz {
 namespace {
 
-using interpreter::Scalar;
-
-/// The results of a program, or its error.
-struct Outcome {
-  std::vector<Array> results;
-  std::optional<std::string> error;
-
-  template <typename F>
-  explicit Outcome(const F& run) {
-    try {
-      results = run();
-    } catch (const Error& thrown) {
-      error = thrown.message();
-    }
-  }
-};
-
-Scalar element(const Array& array, std::int64_t i) {
-  // Reading a bool as such would hide a byte other than 0 and 1.
-  return interpreter::load(array.dtype() == Bool ? UInt8 : array.dtype(), array.data(), i);
-}
-
-std::string show(DType dtype, Scalar x) {
-  if (is_complex(dtype)) return fmt::format("{} {}", x.real(), x.imag);
-  if (is_float(dtype)) return fmt::format("{}", x.real());
-  return dtype == UInt64 ? std::to_string(static_cast<std::uint64_t>(x.bits))
-                         : std::to_string(x.bits);
-}
-
-std::string show(DType dtype, const Allowed& x) {
-  if (x.is_point())
-    return show(dtype, is_float(dtype) || is_complex(dtype) ? Scalar::of(x.real.low, x.imag.low)
-                                                            : Scalar{x.bits});
-  return fmt::format("from {} to {}", show(dtype, Scalar::of(x.real.low, x.imag.low)),
-                     show(dtype, Scalar::of(x.real.high, x.imag.high)));
+/// The message of the `Error` that `action` throws, if it throws one.
+template <typename F>
+std::optional<std::string> error_of(const F& action) {
+  return Outcome::of([&] { return action(), std::vector<Array>(); }).error;
 }
 
 bool same_bits(const Array& a, const Array& b) {
   return a.size() == 0 || std::memcmp(a.data(), b.data(), a.size() * size_of(a.dtype())) == 0;
-}
-
-/// But for the signs of zeros, and which NaN it is.
-bool same_values(const Array& a, const Array& b) {
-  for (std::int64_t i = 0; i < a.size(); ++i) {
-    if (!Allowed::just(a.dtype(), element(a, i)).holds(a.dtype(), element(b, i))) return false;
-  }
-  return true;
 }
 
 /// `options` for the system whose CPU they name.
@@ -78,8 +41,8 @@ BuildOptions with_triple(BuildOptions options) {
 Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   if (options.cpu.empty()) return build(program.inputs, program.outputs, options);
   const codegen::Machine named = codegen::machine_for(with_triple(options));
-  const Outcome runs([&] { return named.require_runnable(), std::vector<Array>(); });
-  if (!runs.error) return build(program.inputs, program.outputs, options);
+  if (!error_of([&] { named.require_runnable(); }))
+    return build(program.inputs, program.outputs, options);
 
   codegen::Machine host("", options.threads);
   ir::Target description = named.target();
@@ -124,149 +87,70 @@ class Gpu {
   void* driver_ = nullptr;
 };
 
-class Hearing {
- public:
-  Hearing(const std::string& text, Trial trial, const Report& report)
-      : report_(report),
-        trial_(std::move(trial)),
-        inputs_(inputs_for(trial_)),
-        views_(inputs_.begin(), inputs_.end()),
-        expected_(
-            [&] { return interpret(program().inputs, program().outputs, views_, trial_.sizes); }),
-        leeway_{.winograd = !program().schedule || text.find("winograd") != std::string::npos} {}
+/// A refusal to build must be one of the program, or else of a schedule that the trial gives.
+std::string verdict_on_refusal(const Trial& trial, const Reference& reference,
+                               const std::string& message) {
+  const Program& program = trial.program;
+  BuildOptions plain = with_triple(trial.options);
+  plain.schedule = Schedule();
+  if (error_of([&] { lower(program.inputs, program.outputs, plain); }))
+    return reference.verdict_on({.error = message});
+  // NVRTC and LLVM have no right to refuse.
+  if (program.schedule && message.find("NVRTC") == std::string::npos) return "schedule refused";
+  throw Fault("refused: " + message);
+}
 
-  std::string verdict() {
-    const Gpu gpu(trial_);
-    report_("doing", "building");
-    std::optional<Kernel> kernel;
-    try {
-      kernel = build_to_run_here(program(), trial_.options);
-    } catch (const Error& error) {
-      return after_refusal(error.message());
+std::string verdict_on_calls(Trial trial, const Report& report) {
+  const std::vector<Array> inputs = inputs_for(trial);
+  const Reference reference(trial, inputs);
+  const Gpu gpu(trial);
+  report("doing", "building");
+  std::optional<Kernel> kernel;
+  try {
+    kernel = build_to_run_here(trial.program, trial.options);
+  } catch (const Error& error) {
+    return verdict_on_refusal(trial, reference, error.message());
+  }
+
+  const bool is_gpu = trial.options.target == Device::Cuda;
+  std::optional<Outcome> first;
+  std::string verdict;
+  for (const Placement placement :
+       {Placement::BeforeGuardPage, Placement::AfterGuardPage, Placement::OwnScratch}) {
+    if (is_gpu && placement == Placement::OwnScratch) break;
+    gpu.set("TEXC_SIM_ORDER", first ? "reversed" : "forward");
+    report("doing", "running");
+    Outcome actual = hostile_call(*kernel, trial, inputs, placement);
+    if (const std::ptrdiff_t shared = shared_input(trial);
+        shared >= 0 && actual.error && is_about_sharing(*actual.error)) {
+      check_refusal_in_place(trial, schedule_of(trial),
+                             is_broadcast(trial.program.inputs[shared], trial), *actual.error);
+      // The kernel must still be right with an output of its own.
+      trial.is_in_place = false;
+      actual = hostile_call(*kernel, trial, inputs, placement);
     }
-
-    const bool is_gpu = trial_.options.target == Device::Cuda;
-    std::optional<Outcome> first;
-    std::string verdict;
-    for (const Placement placement :
-         {Placement::BeforeGuardPage, Placement::AfterGuardPage, Placement::OwnScratch}) {
-      if (is_gpu && placement == Placement::OwnScratch) break;
-      gpu.set("TEXC_SIM_ORDER", first ? "reversed" : "forward");
-      report_("doing", "running");
-      Outcome actual([&] { return hostile_call(*kernel, trial_, inputs_, placement); });
-      gpu.check();
-      report_("doing", "judging");
-      if (first && first->error.has_value() == actual.error.has_value() &&
-          std::ranges::equal(first->results, actual.results, is_gpu ? same_values : same_bits))
-        continue;
-      verdict = compare(actual);
-      if (first && (!is_gpu || trial_.options.repeatable))
-        throw Fault("not repeatable: two calls give different bits");
-      first = std::move(actual);
-    }
-    return verdict;
+    gpu.check();
+    report("doing", "judging");
+    if (first && first->error == actual.error &&
+        std::ranges::equal(first->results, actual.results, is_gpu ? same_values : same_bits))
+      continue;
+    verdict = reference.verdict_on(actual);
+    // Threads race to report their bad indices.
+    if (first && !(first->error && actual.error) && (!is_gpu || trial.options.repeatable))
+      throw Fault("not repeatable: two calls give different bits");
+    first = std::move(actual);
   }
-
-  std::string as_case() const {
-    constexpr std::int64_t most_elements = 2000;
-    std::string lines;
-    std::int64_t count = 0;
-    const auto state = [&](std::string_view kind, const Tensor& tensor, const Array& array) {
-      lines += fmt::format("#: {} {} {}[{}] =", kind, tensor.name(), to_string(array.dtype()),
-                           fmt::join(array.shape(), ", "));
-      for (std::int64_t i = 0; i < array.size() && ++count <= most_elements; ++i)
-        lines += " " + show(array.dtype(), element(array, i));
-      lines += "\n";
-    };
-    for (std::size_t i = 0; i < inputs_.size(); ++i) state("in", program().inputs[i], inputs_[i]);
-    for (std::size_t i = 0; i < expected_.results.size(); ++i)
-      state("out", program().outputs[i], expected_.results[i]);
-    if (expected_.error) lines += "#: error index extent\n";
-    return count <= most_elements ? lines : "";
-  }
-
- private:
-  const Program& program() const { return trial_.program; }
-
-  AllowedResults allowed(int stand_in = 0) const {
-    return allowed_results(program(), views_, trial_.sizes, {leeway_.winograd, stand_in});
-  }
-
-  std::string after_refusal(const std::string& message) const {
-    if (expected_.error) return "both fail";
-    BuildOptions plain = with_triple(trial_.options);
-    plain.schedule = Schedule();
-    const Outcome without_schedule(
-        [&] { return lower(program().inputs, program().outputs, plain), std::vector<Array>(); });
-    // NVRTC and LLVM have no right to refuse.
-    if (program().schedule && !without_schedule.error && message.find("NVRTC") == std::string::npos)
-      return "schedule refused";
-    throw Fault("refused: " + message);
-  }
-
-  std::string compare(const Outcome& actual) const {
-    if (actual.error) {
-      if (expected_.error) return "both fail";
-      const auto says = [&](const char* words) {
-        return actual.error->find(words) != std::string::npos;
-      };
-      if (trial_.is_in_place && (says("overlap") || says("at one address")))
-        return "refused in place";
-      if (allowed().may_fail) return "rounding decides an index";
-      throw Fault("needless error: " + *actual.error);
-    }
-    if (expected_.error) return after_unreported_error(actual.results);
-    if (std::ranges::equal(expected_.results, actual.results, same_values)) return "equal";
-
-    const AllowedResults bounds = allowed();
-    require_within(bounds, expected_.results, "the fuzzer's own bounds miss the interpreter");
-    require_within(bounds, actual.results, "wrong answer");
-    for (const std::vector<Allowed>& output : bounds.outputs) {
-      if (2 * std::ranges::count_if(output, &Allowed::is_anything) > std::ssize(output))
-        return "rounding decides most of an output";
-    }
-    return "within rounding";
-  }
-
-  /// A bad index may go unreported if no output needs it.
-  std::string after_unreported_error(const std::vector<Array>& results) const {
-    if (expected_.error->find(" at index ") == std::string::npos)
-      throw Fault("missed error: " + *expected_.error);
-    for (const int stand_in : {0, 1, -7})
-      require_within(allowed(stand_in), results, "missed error: " + *expected_.error);
-    return "no output needs the bad index";
-  }
-
-  void require_within(const AllowedResults& bounds, const std::vector<Array>& results,
-                      const std::string& otherwise) const {
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const DType dtype = results[i].dtype();
-      for (std::int64_t at = 0; at < results[i].size(); ++at) {
-        const Allowed& allowed = bounds.outputs[i][at];
-        if (allowed.holds(dtype, element(results[i], at))) continue;
-        throw Fault(fmt::format("{}: element {} of {} is {}, not {}", otherwise, at,
-                                program().outputs[i].name(), show(dtype, element(results[i], at)),
-                                show(dtype, allowed)));
-      }
-    }
-  }
-
-  const Report& report_;
-  Trial trial_;
-  std::vector<Array> inputs_;
-  std::vector<View> views_;
-  Outcome expected_;
-  Leeway leeway_;
-};
+  return verdict;
+}
 
 /// Sizes that the plain loops can have must get an automatic schedule too.
 std::string verdict_on_large_sizes(Trial trial) {
-  const auto lowers = [&] { return schedule_of(trial), std::vector<Array>(); };
-  const Outcome automatic(lowers);
-  if (!automatic.error) return "scheduled";
+  const auto lowers = [&] { schedule_of(trial); };
+  const std::optional<std::string> refusal = error_of(lowers);
+  if (!refusal) return "scheduled";
   trial.options.schedule = Schedule();
-  if (Outcome(lowers).error) return "large sizes refused";
-  throw Fault("refused: " + *automatic.error);
+  if (error_of(lowers)) return "large sizes refused";
+  throw Fault("refused: " + *refusal);
 }
 
 }  // namespace
@@ -288,7 +172,7 @@ void judge(const std::string& text, const Report& report) {
       return report("verdict", verdict_on_large_sizes(std::move(trial)));
     }
     report("doing", "interpreting");
-    report("verdict", Hearing(text, std::move(trial), report).verdict());
+    report("verdict", verdict_on_calls(std::move(trial), report));
   } catch (const Error& error) {
     report("verdict", "malformed");
     report("reason", error.what());
@@ -298,7 +182,24 @@ void judge(const std::string& text, const Report& report) {
 }
 
 std::string as_case(const std::string& text) {
-  return Hearing(text, Trial(text), [](std::string_view, std::string_view) {}).as_case();
+  constexpr std::int64_t most_elements = 2000;
+  const Trial trial(text);
+  const std::vector<Array> inputs = inputs_for(trial);
+  const Outcome expected = Reference(trial, inputs).expected();
+  std::string lines;
+  std::int64_t count = 0;
+  const auto state = [&](std::string_view kind, const Tensor& tensor, const Array& array) {
+    lines += fmt::format("#: {} {} {}[{}] =", kind, tensor.name(), to_string(array.dtype()),
+                         fmt::join(array.shape(), ", "));
+    for (std::int64_t i = 0; i < array.size() && ++count <= most_elements; ++i)
+      lines += " " + spelled_element(array, i);
+    lines += "\n";
+  };
+  for (std::size_t i = 0; i < inputs.size(); ++i) state("in", trial.program.inputs[i], inputs[i]);
+  for (std::size_t i = 0; i < expected.results.size(); ++i)
+    state("out", trial.program.outputs[i], expected.results[i]);
+  if (expected.error) lines += "#: error index extent\n";
+  return count <= most_elements ? lines : "";
 }
 
 }  // namespace texc::fuzz
