@@ -5,6 +5,7 @@
 // A call of such a kernel runs on the device that holds its arguments, and returns once its work is
 // queued. The host's own device memory is passed as a `View` with `Device::Cuda`.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -64,6 +65,33 @@ class DeviceScope {
 
  private:
   std::optional<int> outer_device_;
+};
+
+/// What becomes of a check that fails on the device, such as an index that is out of range.
+enum class OnFault : std::uint8_t {
+  /// The thread's next `synchronize` or copy to the host throws an `Error`. The device stays
+  /// usable.
+  Report,
+  /// A device assertion prints the same message and ends the CUDA context, as in PyTorch's own
+  /// kernels. It suits a host that waits for the device by its own means, and CUDA graphs.
+  Assert,
+};
+
+/// The settings of a call on a GPU.
+struct CallOptions {
+  OnFault on_fault = OnFault::Report;
+};
+
+/// While one lives, this thread's calls have these options. Scopes nest.
+class CallScope {
+ public:
+  explicit CallScope(const CallOptions& options);
+  ~CallScope();
+  CallScope(const CallScope&) = delete;
+  CallScope& operator=(const CallScope&) = delete;
+
+ private:
+  CallOptions outer_;
 };
 
 }  // namespace texc::cuda

@@ -16,7 +16,8 @@ void set_thread_count(int threads);
 int thread_count();
 
 /// Calls `task(i)` once for each `i` in `0..count`, in any order and on any threads, and returns
-/// when all are done. A task never throws, and never waits for another.
+/// when all are done. A task never throws, and never waits for another. It runs in the
+/// floating-point mode of the kernel's caller, and then restores its thread's own.
 using ParallelFor =
     std::function<void(std::int64_t count, const std::function<void(std::int64_t)>& task)>;
 

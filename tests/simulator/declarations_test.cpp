@@ -13,7 +13,7 @@
 namespace texc::sim {
 namespace {
 
-#if defined(CUDA_VERSION) && CUDA_VERSION >= 11020
+#if defined(CUDA_VERSION) && CUDA_VERSION >= 11030
 
 template <class Ours, class Theirs>
 constexpr bool same(Ours ours, Theirs theirs) {
@@ -43,6 +43,10 @@ static_assert(same(Result::IllegalInstruction, CUDA_ERROR_ILLEGAL_INSTRUCTION));
 static_assert(same(Result::MisalignedAddress, CUDA_ERROR_MISALIGNED_ADDRESS));
 static_assert(same(Result::LaunchFailed, CUDA_ERROR_LAUNCH_FAILED));
 static_assert(same(Result::NotSupported, CUDA_ERROR_NOT_SUPPORTED));
+static_assert(same(Result::IllegalState, CUDA_ERROR_ILLEGAL_STATE));
+static_assert(same(Result::Assert, CUDA_ERROR_ASSERT));
+static_assert(same(Result::StreamCaptureUnsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
+static_assert(same(Result::StreamCaptureInvalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED));
 static_assert(same(Result::Unknown, CUDA_ERROR_UNKNOWN));
 static_assert(same(DeviceAttribute::MaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
 static_assert(same(DeviceAttribute::MaxBlockDimX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X));
@@ -111,6 +115,10 @@ static_assert(same(MemoryType::Device, CU_MEMORYTYPE_DEVICE));
 static_assert(same(PoolAttribute::ReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD));
 static_assert(same(JitOption::ErrorLogBuffer, CU_JIT_ERROR_LOG_BUFFER));
 static_assert(same(JitOption::ErrorLogBufferSizeBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
+static_assert(same(CaptureStatus::Active, CU_STREAM_CAPTURE_STATUS_ACTIVE));
+static_assert(same(CaptureStatus::Invalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED));
+static_assert(same(kUserObjectNoDestructorSync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+static_assert(same(kGraphUserObjectMove, CU_GRAPH_USER_OBJECT_MOVE));
 static_assert(same(kStreamNonBlocking, CU_STREAM_NON_BLOCKING));
 static_assert(same(kEventDisableTiming, CU_EVENT_DISABLE_TIMING));
 

@@ -102,6 +102,20 @@ Result cuMemsetD8Async(DevicePointer to, unsigned char value, std::size_t count,
 Result cuMemsetD16Async(DevicePointer to, unsigned short value, std::size_t count, Stream* stream);
 Result cuMemsetD32Async(DevicePointer to, unsigned value, std::size_t count, Stream* stream);
 
+// graphs.cpp
+Result cuStreamBeginCapture_v2(Stream* stream, int mode);
+Result cuStreamEndCapture(Stream* stream, Graph** graph);
+Result cuStreamGetCaptureInfo_v2(Stream* stream, CaptureStatus* status, std::uint64_t* number,
+                                 Graph** graph, void* nodes, std::size_t* node_count);
+Result cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long flags);
+Result cuGraphLaunch(Graph* executable, Stream* stream);
+Result cuGraphDestroy(Graph* graph);
+Result cuGraphExecDestroy(Graph* executable);
+Result cuUserObjectCreate(UserObject** object, void* pointer, void (*destroy)(void*),
+                          unsigned references, unsigned flags);
+Result cuGraphRetainUserObject(Graph* graph, UserObject* object, unsigned references,
+                               unsigned flags);
+
 // streams.cpp
 Result cuStreamCreate(Stream** stream, unsigned flags);
 Result cuStreamDestroy_v2(Stream* stream);

@@ -11,9 +11,11 @@ namespace texc::sim {
 struct Context;
 struct Event;
 struct Function;
+struct Graph;
 struct LoadedModule;
 struct Pool;
 struct Stream;
+struct UserObject;
 
 using DevicePointer = std::uint64_t;
 
@@ -32,17 +34,21 @@ enum class Result {
   InvalidPtx = 218,
   UnsupportedPtxVersion = 222,
   InvalidHandle = 400,
+  IllegalState = 401,
   NotFound = 500,
   NotReady = 600,
   IllegalAddress = 700,
   LaunchTimeout = 702,
   ContextIsDestroyed = 709,
+  Assert = 710,
   HostMemoryAlreadyRegistered = 712,
   HostMemoryNotRegistered = 713,
   IllegalInstruction = 715,
   MisalignedAddress = 716,
   LaunchFailed = 719,
   NotSupported = 801,
+  StreamCaptureUnsupported = 900,
+  StreamCaptureInvalidated = 901,
   Unknown = 999,
 };
 
@@ -112,6 +118,12 @@ enum class PoolAttribute {
   ReleaseThreshold = 4,
 };
 
+enum class CaptureStatus {
+  None = 0,
+  Active = 1,
+  Invalidated = 2,
+};
+
 enum class JitOption {
   ErrorLogBuffer = 5,
   ErrorLogBufferSizeBytes = 6,
@@ -129,6 +141,8 @@ struct PoolProperties {
 
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr unsigned kUserObjectNoDestructorSync = 1;
+inline constexpr unsigned kGraphUserObjectMove = 1;
 
 /// Handles that stand for a context's default streams.
 inline constexpr std::uintptr_t kStreamLegacy = 1;

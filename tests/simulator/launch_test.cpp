@@ -75,6 +75,16 @@ TEST_F(SimulatedModules, OutliveTheirHandlesWhileAKernelWaits) {
   EXPECT_EQ(take_counters().launches, 1U);
 }
 
+using SimulatedAssertions = KernelTest;
+
+TEST_F(SimulatedAssertions, GiveTheirTextAndEndTheContext) {
+  const Loaded k = kernel("int limit", "assert(t < limit);");
+  EXPECT_EQ(k.run(blocks_of(1, 8), 8), Success);
+  EXPECT_EQ(k.run(blocks_of(1, 8), 5), Assert);
+  EXPECT_TRUE(reports(k.launch(blocks_of(1, 8), 8), Assert,
+                      {"thread (5, 0, 0)", "Assertion `t < limit` failed."}));
+}
+
 TEST_F(SimulatedModules, MakeAFaultSticky) {
   check(Loaded(ptx_with("trap;")).launch(blocks_of(1, 1)));
   DevicePointer address = 0;

@@ -37,6 +37,39 @@ class SimulatedStreams : public DriverTest {
   }
 };
 
+TEST_F(SimulatedStreams, CaptureWorkInAGraphThatOwnsItsUserObjects) {
+  const DevicePointer address = zero();
+  Stream* stream = make_stream();
+  Graph* graph = nullptr;
+  check(cuStreamBeginCapture_v2(stream, 0));
+  check(cuMemsetD32Async(address, 7, 1, stream));
+  check(cuStreamEndCapture(stream, &graph));
+  EXPECT_EQ(read_in(stream, address), 0);
+
+  int ends = 0;
+  const auto count = [](void* counter) { ++*static_cast<int*>(counter); };
+  UserObject* object = nullptr;
+  Graph* executable = nullptr;
+  check(cuUserObjectCreate(&object, &ends, count, 1, kUserObjectNoDestructorSync));
+  check(cuGraphRetainUserObject(graph, object, 1, kGraphUserObjectMove));
+  check(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  check(cuGraphDestroy(graph));
+  check(cuGraphLaunch(executable, stream));
+  check(cuGraphExecDestroy(executable));
+  EXPECT_EQ(ends, 0);
+  EXPECT_EQ(read_in(stream, address), 7);
+  EXPECT_EQ(ends, 1);
+}
+
+TEST_F(SimulatedStreams, SpoilACaptureIfTheHostWaits) {
+  Stream* stream = make_stream();
+  Graph* graph = nullptr;
+  check(cuStreamBeginCapture_v2(stream, 0));
+  EXPECT_TRUE(reports(cuStreamSynchronize(stream), StreamCaptureUnsupported, {"capturing"}));
+  EXPECT_TRUE(reports(cuStreamEndCapture(stream, &graph), StreamCaptureInvalidated, {"spoiled"}));
+  EXPECT_EQ(cuStreamSynchronize(stream), Success);
+}
+
 TEST_F(SimulatedStreams, DoNothingUntilTheHostWaits) {
   const Buffer<int> buffer(1, 5);
   int value = 0;

@@ -4,6 +4,7 @@
 
 #include "base/fill_in.h"
 #include "base/small_buffer.h"
+#include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/module.h"
@@ -60,6 +61,18 @@ bool is_direct(const View& view) {
   return view.size() == 0 || (view.dense() && address_of(view.data()) % argument_alignment == 0);
 }
 
+bool asserts() { return Choices::of_this_thread().call.on_fault == texc::cuda::OnFault::Assert; }
+
+/// A graph replays the device's work alone, with no host to run a function or to hear of a fault.
+void prepare_capture(const Executable& executable, const Queue& queue) {
+  if (!executable.code.host_calls.empty()) queue.refuse_capture("a kernel with an extern stage");
+  if (!executable.cuda->messages()->empty() && !asserts()) {
+    queue.refuse_capture("a kernel that checks its indices and reports to the caller",
+                         "make a bad index a device assertion, with cuda::OnFault::Assert");
+  }
+  keep_for_graph(queue.graph(), executable.cuda);
+}
+
 class Call {
  public:
   Call(const Executable& executable, const Binding& binding, const Queue& queue)
@@ -86,6 +99,7 @@ class Call {
       if (values_[steps[step_].when] == 0) continue;
       std::visit([this](const auto& action) { perform(action); }, steps[step_].action);
     }
+    assert_no_fault();
 
     next = buffers_.data() + inputs.size();
     for (const View& output : outputs) {
@@ -111,6 +125,16 @@ class Call {
     return buffer.address = view.size() == 0 ? 0 : address_of(view.data());
   }
 
+  Address record_for_faults() {
+    if (!asserts()) return fault_record(queue_, module_.messages());
+    unchecked_ = &loaded_.assertion.value();
+    return unchecked_->record();
+  }
+
+  void assert_no_fault() {
+    if (unchecked_ != nullptr) std::exchange(unchecked_, nullptr)->check(queue_);
+  }
+
   void perform(const Launch& launch) {
     std::array<unsigned, 3> grid{};
     for (std::size_t d = 0; d < grid.size(); ++d) {
@@ -127,7 +151,7 @@ class Call {
     for (const Formula scalar : launch.scalars) {
       *next++ = static_cast<std::uint64_t>(values_[scalar]);
     }
-    if (launch.can_fail) *next = fault_record(queue_, module_.messages());
+    if (launch.can_fail) *next = record_for_faults();
     const SmallBuffer<void*, usual_count> arguments(count);
     for (std::size_t i = 0; i < count; ++i) arguments[i] = &words[i];
 
@@ -160,6 +184,7 @@ class Call {
     const std::vector<View> targets = on_device(call.outputs);
 
     // The function must not see what a failed launch left behind.
+    assert_no_fault();
     synchronize(queue_);
     std::vector<Array> arrays;
     std::vector<View> inputs;
@@ -194,6 +219,8 @@ class Call {
   Values values_;
   SmallBuffer<Buffer, usual_count> buffers_;
   std::size_t step_ = 0;
+  /// Set while a launch may have recorded a fault in it that nothing has looked at.
+  const Assertion* unchecked_ = nullptr;
 };
 
 int ordinal_of_call(const Signature& signature, Views inputs, Views outputs) {
@@ -210,11 +237,13 @@ int ordinal_of_call(const Signature& signature, Views inputs, Views outputs) {
 
 void call(const Executable& executable, const Binding& binding, Views inputs, Views outputs) {
   const Queue queue(ordinal_of_call(executable.signature, inputs, outputs));
+  if (queue.graph() != nullptr) prepare_capture(executable, queue);
   Call(executable, binding, queue).run(inputs, outputs);
 }
 
 std::vector<Array> call(const Executable& executable, const Binding& binding, Views inputs) {
   const Queue queue(ordinal_of_call(executable.signature, inputs, {}));
+  queue.refuse_capture("a call that makes its own outputs", "pass the outputs to the call");
   std::vector<Array> results;
   for (const Signature::Parameter& output : executable.signature.outputs) {
     try {

@@ -13,6 +13,7 @@ void copy_on_device(const Queue& queue, const View& from, const View& to) {
 }
 
 void upload(const Queue& queue, const View& from, const View& to) {
+  queue.refuse_capture("a copy from the host");
   if (from.size() == 0) return;
   if (!from.dense()) return upload(queue, Array::copy_of(from), to);
   if (to.dense()) {

@@ -18,6 +18,8 @@ using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using PoolHandle = struct OpaquePool*;
+using GraphHandle = struct OpaqueGraph*;
+using UserObjectHandle = struct OpaqueUserObject*;
 
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
@@ -45,6 +47,7 @@ enum class PointerAttribute : int { Context = 1, MemoryType = 2, IsManaged = 8, 
 enum class MemoryType : unsigned { Unknown = 0, Host = 1, Device = 2, Unified = 4 };
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
 enum class PoolAttribute : int { ReleaseThreshold = 4 };
+enum class CaptureStatus : int { None = 0, Active = 1, Invalidated = 2 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 // NOLINTEND(performance-enum-size)
 
@@ -105,6 +108,15 @@ struct Driver {
 
   DriverCall<StreamHandle, ContextHandle*> context_of_stream{library, "cuStreamGetCtx"};
   DriverCall<StreamHandle> wait_for_stream{library, "cuStreamSynchronize"};
+
+  /// The stream, its status, the capture's number, its graph, and the graph's last nodes.
+  DriverCall<StreamHandle, CaptureStatus*, std::uint64_t*, GraphHandle*, void*, std::size_t*>
+      capture_info{library, "cuStreamGetCaptureInfo_v2"};
+  /// The result, a pointer, its destructor, the number of references and flags.
+  DriverCall<UserObjectHandle*, void*, void (*)(void*), unsigned, unsigned> create_user_object{
+      library, "cuUserObjectCreate"};
+  DriverCall<GraphHandle, UserObjectHandle, unsigned, unsigned> retain_user_object{
+      library, "cuGraphRetainUserObject"};
 
   DriverCall<unsigned, PointerAttribute*, void**, Address> pointer_attributes{
       library, "cuPointerGetAttributes"};

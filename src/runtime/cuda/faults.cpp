@@ -77,6 +77,7 @@ Address fault_record(const Queue& queue, const Messages& messages) {
 }
 
 void synchronize(const Queue& queue) {
+  queue.refuse_capture("a wait for the device");
   const std::list<Watch> taken = take_watches(queue.gpu());
   // Another stream may have been destroyed since, so only the device can be asked to wait for it.
   // And one handle, that of the per-thread stream, means another stream on each thread.

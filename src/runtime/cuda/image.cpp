@@ -1,5 +1,6 @@
 #include "runtime/cuda/image.h"
 
+#include "base/printable.h"
 #include "runtime/cuda/gpu.h"
 
 namespace texc::runtime::cuda {
@@ -30,7 +31,7 @@ ModuleHandle load(const Image& image, const Gpu& gpu) {
               status == Status::UnsupportedPtxVersion
                   ? "the driver is older than the NVRTC that compiled it; update the driver, or "
                     "compile with an older NVRTC"
-                  : log.data());
+                  : indented(log.data()));
 }
 
 }  // namespace texc::runtime::cuda

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "base/strided_copy.h"
+#include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
 #include "runtime/cuda/faults.h"
 #include "runtime/cuda/memory.h"
@@ -97,6 +98,7 @@ Array to_host(const View& source) {
 void synchronize() {
   const Choices& choices = Choices::of_this_thread();
   if (choices.ordinal_of_stream) return impl::synchronize(Queue(*choices.ordinal_of_stream));
+  if (!choices.stream) impl::release_captured();
   std::exception_ptr first;
   for (impl::Gpu* gpu : impl::Gpu::all_open()) {
     try {
@@ -131,5 +133,10 @@ DeviceScope::DeviceScope(int device) {
 }
 
 DeviceScope::~DeviceScope() { Choices::of_this_thread().ordinal = outer_device_; }
+
+CallScope::CallScope(const CallOptions& options)
+    : outer_(std::exchange(Choices::of_this_thread().call, options)) {}
+
+CallScope::~CallScope() { Choices::of_this_thread().call = outer_; }
 
 }  // namespace texc::cuda

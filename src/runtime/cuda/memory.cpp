@@ -30,8 +30,10 @@ Address allocate_by(const Call& call, Gpu& gpu, std::size_t bytes, Args... args)
 
 Address allocate_in_order(const Queue& queue, std::size_t bytes) {
   Gpu& gpu = queue.gpu();
-  if (gpu.pool() == nullptr) return allocate_by(driver().allocate, gpu, bytes);
-  return allocate_by(driver().allocate_in_order, gpu, bytes, gpu.pool(), queue.stream());
+  if (gpu.pool() != nullptr)
+    return allocate_by(driver().allocate_in_order, gpu, bytes, gpu.pool(), queue.stream());
+  queue.refuse_capture("scratch memory on a device that has no memory pools");
+  return allocate_by(driver().allocate, gpu, bytes);
 }
 
 /// When an array goes, nothing tells which streams use it, or whether they still exist.
@@ -75,6 +77,7 @@ Array new_array(Gpu& gpu, DType dtype, List<std::int64_t> shape) {
 }
 
 Array new_array_in_order(const Queue& queue, DType dtype, List<std::int64_t> shape) {
+  queue.refuse_capture("the making of an array");
   const View layout = view_at(0, dtype, shape);
   return adopt(queue.gpu(), allocate_in_order(queue, bytes_in(layout)), layout);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
 #include "runtime/cuda/memory.h"
 
@@ -58,6 +59,8 @@ const Module::Loaded& Module::on(const Queue& queue, const std::vector<Array>& c
   std::unique_ptr<Loaded>& kept = loaded_[gpu.ordinal()];
   if (kept != nullptr) return *kept;
 
+  queue.refuse_capture("a kernel's first call on a device", "call it once before the capture");
+  release_captured();
   auto loaded = std::make_unique<Loaded>(gpu, load(image_, gpu));
   loaded->functions = find_functions(program_, *loaded);
   for (const Array& constant : constants) {
@@ -65,6 +68,7 @@ const Module::Loaded& Module::on(const Queue& queue, const std::vector<Array>& c
     loaded->constants.push_back(new_array_in_order(queue, constant.dtype(), constant.shape()));
     upload(queue, constant, loaded->constants.back());
   }
+  if (!messages_->empty()) loaded->assertion.emplace(queue, *messages_);
   kept = std::move(loaded);
   return *kept;
 }

@@ -3,8 +3,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
+#include "runtime/cuda/assertion.h"
 #include "runtime/cuda/faults.h"
 #include "runtime/cuda/image.h"
 #include "runtime/cuda/program.h"
@@ -21,6 +23,7 @@ class Module {
     ModuleHandle handle;
     std::vector<FunctionHandle> functions;  ///< For each step; null unless it is a launch.
     std::vector<Array> constants;
+    std::optional<Assertion> assertion;  ///< If the program has checks.
 
     Loaded(const Gpu& on, ModuleHandle module) : gpu(&on), handle(module) {}
     ~Loaded();

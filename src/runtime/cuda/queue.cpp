@@ -12,6 +12,14 @@ StreamHandle stream_on(int ordinal) {
   return choices.stream.value_or(nullptr);
 }
 
+GraphHandle graph_capturing(StreamHandle stream) {
+  CaptureStatus status = CaptureStatus::None;
+  GraphHandle graph = nullptr;
+  driver().capture_info(stream, &status, nullptr, &graph, nullptr, nullptr);
+  if (status == CaptureStatus::Invalidated) fail("the capture of the stream has already failed");
+  return status == CaptureStatus::Active ? graph : nullptr;
+}
+
 /// The device that holds a view, or nothing if the view is empty and has no device's address.
 std::optional<int> ordinal_of(const View& view, std::string_view name) {
   if (view.size() == 0 && view.data() == nullptr) return std::nullopt;
@@ -64,6 +72,14 @@ void Placement::add(const View& view, std::string_view name) {
 }
 
 Queue::Queue(int ordinal)
-    : gpu_(Gpu::at(ordinal)), stream_(stream_on(ordinal)), context_(gpu_.context()) {}
+    : gpu_(Gpu::at(ordinal)),
+      stream_(stream_on(ordinal)),
+      context_(gpu_.context()),
+      graph_(graph_capturing(stream_)) {}
+
+void Queue::refuse_capture(std::string_view what, std::string_view advice) const {
+  if (graph_ == nullptr) return;
+  throw Error(fmt::format("a CUDA graph cannot capture {}", what), std::string(advice));
+}
 
 }  // namespace texc::runtime::cuda

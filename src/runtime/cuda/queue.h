@@ -6,16 +6,18 @@
 #include <string_view>
 
 #include "runtime/cuda/gpu.h"
+#include "texc/cuda.h"
 #include "texc/view.h"
 
 namespace texc::runtime::cuda {
 
-/// What this thread's innermost `StreamScope` and `DeviceScope` say.
+/// What this thread's innermost `StreamScope`, `DeviceScope` and `CallScope` say.
 struct Choices {
   std::optional<StreamHandle> stream;
   /// Unknown for the default streams, which every device has.
   std::optional<int> ordinal_of_stream;
   std::optional<int> ordinal;
+  texc::cuda::CallOptions call;
 
   static Choices& of_this_thread();
 };
@@ -44,10 +46,16 @@ class Queue {
   StreamHandle stream() const { return stream_; }
   void wait() const { driver().wait_for_stream(stream_); }
 
+  /// The CUDA graph in which the host is capturing the stream's work, or null.
+  GraphHandle graph() const { return graph_; }
+  /// Throws if there is one. Call it before any of `what` is queued, so that the capture can go on.
+  void refuse_capture(std::string_view what, std::string_view advice = {}) const;
+
  private:
   Gpu& gpu_;
   StreamHandle stream_;
   ContextScope context_;
+  GraphHandle graph_;
 };
 
 }  // namespace texc::runtime::cuda

@@ -59,6 +59,7 @@ Result cuMemAlloc_v2(DevicePointer* address, std::size_t bytes) {
   return enter(__func__, [&] {
     Context& context = current_context();
     DevicePointer& result = non_null(address);
+    forbid_in_capture(context, "memory is allocated at once");
     if (bytes == 0) fail(Result::InvalidValue, "an allocation cannot be empty");
     const auto allocation = allocate_on_device(bytes, context.device);
     allocation->context = &context;

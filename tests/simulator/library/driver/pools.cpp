@@ -28,6 +28,10 @@ void allocate_in(Stream& stream, DevicePointer& address, std::size_t bytes, int 
   };
   enqueue(stream, {.run = fulfil, .survives_fault = true});
   address = allocation->base;
+  if (stream.capture == nullptr) return;
+  // A graph owns what it allocates, which has the same address at each launch.
+  stream.capture->resources.emplace_back(
+      nullptr, [allocation](void*) { driver().memory.release(*allocation); });
 }
 
 }  // namespace
@@ -96,8 +100,11 @@ Result cuMemFreeAsync(DevicePointer address, Stream* stream) {
     Stream& found = find_stream(stream);
     if (address == 0) return;
     const auto allocation = claim_for_freeing(address, Allocation::Kind::Device);
-    enqueue(found, {.run = [allocation] { driver().memory.release(*allocation); },
-                    .survives_fault = true});
+    const auto free = [allocation, is_captured = found.capture != nullptr] {
+      if (!is_captured) return driver().memory.release(*allocation);
+      allocation->state = Allocation::State::Promised;
+    };
+    enqueue(found, {.run = free, .survives_fault = true});
   });
 }
 

@@ -20,6 +20,7 @@ Stream& find_stream(Stream* handle) {
 }
 
 void enqueue(Stream& stream, Operation operation) {
+  if (stream.capture != nullptr) return stream.capture->operations.push_back(std::move(operation));
   Context& context = *stream.context;
   const Stream* legacy = context.legacy_stream.get();
   for (const std::shared_ptr<Stream>& other : context.busy_streams) {
@@ -29,6 +30,12 @@ void enqueue(Stream& stream, Operation operation) {
   }
   if (stream.pending.empty()) context.busy_streams.push_back(stream.shared_from_this());
   stream.pending.push_back(std::move(operation));
+}
+
+void forbid_in_capture(const Context& context, const char* what) {
+  if (context.captures.empty()) return;
+  for (Graph* graph : context.captures) graph->invalidated = true;
+  fail(Result::StreamCaptureUnsupported, "{} while a stream is capturing", what);
 }
 
 void run_until(const Mark& mark) {
@@ -56,11 +63,13 @@ void run_all(Context& context) {
 }
 
 void synchronise(const Mark& mark) {
+  forbid_in_capture(*mark.stream->context, "the host waits");
   run_until(mark);
   check_healthy(*mark.stream->context);
 }
 
 void synchronise(Context& context) {
+  forbid_in_capture(context, "the host waits");
   run_all(context);
   check_healthy(context);
 }

@@ -10,8 +10,12 @@ namespace texc::sim {
 /// The stream that a handle names, in a healthy context.
 Stream& find_stream(Stream* handle);
 
-/// Adds an operation, which also waits for what the rules of the default stream say.
+/// Adds an operation, which also waits for what the rules of the default stream say. A stream that
+/// is capturing adds it to its graph.
 void enqueue(Stream& stream, Operation operation);
+
+/// If any stream of the context is capturing, spoils its graph and throws.
+void forbid_in_capture(const Context& context, const char* what);
 
 /// Runs all that comes before the mark. A fault becomes the error of its context.
 void run_until(const Mark& mark);

@@ -37,12 +37,25 @@ struct Operation {
   bool survives_fault = false;
 };
 
+/// Captured work. An executable graph is a copy of one.
+struct Graph {
+  std::vector<Operation> operations;
+  /// What lives as long as any copy does: its allocations, and the host's user objects.
+  std::vector<std::shared_ptr<void>> resources;
+  bool invalidated = false;
+};
+
+struct UserObject {
+  std::shared_ptr<void> resource;
+};
+
 struct Stream : std::enable_shared_from_this<Stream> {
   Context* context = nullptr;
   bool blocking = true;  ///< It takes turns with the legacy default stream.
   std::deque<Operation> pending;
   std::uint64_t done = 0;
   bool polled = false;
+  Graph* capture = nullptr;  ///< Where its work goes instead, if anywhere.
 
   Mark end() { return {shared_from_this(), done + pending.size()}; }
 };
@@ -57,6 +70,7 @@ struct Context {
   std::map<std::thread::id, std::shared_ptr<Stream>> thread_streams;
   /// Those with pending work, in the order in which they got it.
   std::vector<std::shared_ptr<Stream>> busy_streams;
+  std::vector<Graph*> captures;  ///< Those in progress.
 };
 
 struct Event {
@@ -125,6 +139,8 @@ struct Driver {
   Handles<LoadedModule> modules;
   Handles<Function> functions;
   Handles<Pool> pools;
+  Handles<Graph> graphs;
+  Handles<UserObject> user_objects;
   std::map<int, Pool*> default_pools;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "instructions/assertion.h"
 #include "instructions/decoders.h"
 #include "ptx/convergence.h"
 #include "ptx/scopes.h"
@@ -157,6 +158,7 @@ class Assembler {
     const std::string_view name = cursor.take();
     cursor.accept(",");
     const std::vector<Value> arguments = parse_call_list(cursor);
+    if (name == kAssertFail) return assemble_assertion(arguments, skip);
     const auto found = declarations_.routines.find(name);
     if (found == declarations_.routines.end() || !found->second.body)
       refuse_ptx("the module does not define the function {}", name);
@@ -178,6 +180,15 @@ class Assembler {
     assemble_body(callee);
     scopes_.close();
     if (skip.guarded) kernel_.code[start].target = here();
+  }
+
+  void assemble_assertion(const std::vector<Value>& arguments, Instruction instruction) {
+    if (arguments.size() != kAssertFailParameters || arguments[0].space != Space::Local)
+      refuse_ptx("the call does not match the function {}", kAssertFail);
+    instruction.execute = fail_assertion;
+    instruction.space = Space::Local;
+    instruction.operands = {constants_.operand(arguments[0].number.bits, true)};
+    kernel_.code.push_back(std::move(instruction));
   }
 
   std::vector<Value> parse_call_list(Cursor& cursor) {
