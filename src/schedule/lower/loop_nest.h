@@ -17,7 +17,8 @@ inline constexpr std::int64_t max_tile_elements = 16384;
 struct Region {
   std::vector<Expr> base;
   std::vector<Expr> extent;
-  std::vector<Expr> capacity;  ///< No less than `extent`, and in terms of sizes alone.
+  /// Room from `base` for all of it that is within the shape, in terms of sizes alone.
+  std::vector<Expr> capacity;
   /// It holds what readers would read even in the steps that their guards leave out.
   bool covers_idle_steps = true;
 };
