@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <new>
 
+#include "base/float_mode.h"
 #include "base/stack.h"
 
 namespace texc {
@@ -27,10 +28,12 @@ auto reporting_memory(F&& f) {
 }
 
 /// The same, for work on a program. That also gets the stack which a program at the limits needs;
-/// a thread's usual 8 MiB has it.
+/// a thread's usual 8 MiB has it. And it gets the standard floating-point mode, so that what it
+/// parses, folds and caches is the same for every host.
 template <typename F>
 auto entry_point(F&& f) {
   constexpr std::size_t stack_needed = new_stack_bytes / 8 * 7;
+  const FloatModeScope standard;
   return reporting_memory([&] { return with_stack(stack_needed, f); });
 }
 

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/diagnostics.h"
+#include "base/float_mode.h"
 #include "ir/math_function.h"
 #include "ir/typing.h"
 
@@ -137,6 +138,7 @@ Expr fmod(const Expr& a, const Expr& b) { return call(MathFunction::Fmod, a, b);
 Expr pow(const Expr& base, const Expr& exponent) {
   const bool literals = is_literal(base) && is_literal(exponent);
   if (is_float(base.dtype()) || is_float(exponent.dtype())) {
+    const FloatModeScope standard;
     if (literals) return std::pow(number_in(base), number_in(exponent));
     return call(MathFunction::Pow, base, exponent);
   }

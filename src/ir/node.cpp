@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/diagnostics.h"
+#include "base/float_mode.h"
 #include "base/half.h"
 
 namespace texc::ir {
@@ -131,7 +132,10 @@ Expr Node::intern(Op op, Type type, std::vector<Expr> operands, std::int64_t val
 }
 
 Expr make_const(Type type, std::int64_t value) {
-  if (is_float(type.dtype)) return make_float(type, static_cast<double>(value));
+  if (is_float(type.dtype)) {
+    const FloatModeScope standard;
+    return make_float(type, static_cast<double>(value));
+  }
   if (type.dtype == Bool) return make(Op::Const, type, {}, value != 0 ? 1 : 0);
   const std::size_t spare_bits = 64 - 8 * size_of(type.dtype);
   const std::uint64_t high = static_cast<std::uint64_t>(value) << spare_bits;
@@ -141,6 +145,7 @@ Expr make_const(Type type, std::int64_t value) {
 }
 
 Expr make_float(Type type, double value) {
+  const FloatModeScope standard;
   return make(Op::Const, type, {}, std::bit_cast<std::int64_t>(round_to(type.dtype, value)));
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/diagnostics.h"
+#include "base/float_mode.h"
 #include "ir/integer_ops.h"
 #include "ir/node.h"
 #include "ir/typing.h"
@@ -48,6 +49,7 @@ std::optional<Expr> fold_literals(Op op, const Expr& a, const Expr& b) {
   if (!is_literal(a) || !is_literal(b)) return std::nullopt;
   if (is_integer(a.dtype()) && is_integer(b.dtype()))
     return op == Op::Div ? std::nullopt : std::optional(fold_integer_literals(op, a, b));
+  const FloatModeScope standard;
   switch (op) {
     case Op::Add: return Expr(number_in(a) + number_in(b));
     case Op::Sub: return Expr(number_in(a) - number_in(b));

@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "base/diagnostics.h"
+#include "base/float_mode.h"
+#include "base/printable.h"
 #include "ir/buffer.h"
 #include "ir/limits.h"
 #include "ir/math_function.h"
@@ -70,6 +72,7 @@ std::string number(const Expr& e) {
   if (dtype == Bool) return e->value != 0 ? "true" : "false";
   if (dtype == UInt64) return std::to_string(static_cast<std::uint64_t>(e->value));
   if (is_integer(dtype)) return std::to_string(e->value);
+  const FloatModeScope standard;
   const double value = e->float_value();
   if (std::isnan(value)) return "nan";
   const std::string digits = dtype == Float64 || e->op == Op::Literal
@@ -123,8 +126,9 @@ std::string ExprPrinter::print_call(const Expr& e) {
   switch (e->op) {
     case Op::Literal:
     case Op::Const: return number(e);
-    case Op::Var: return name_of(e);
-    case Op::Read: return fmt::format("{}[{}]", tensor_of(e).name(), (*this)(e->operands));
+    case Op::Var: return printable(name_of(e));
+    case Op::Read:
+      return fmt::format("{}[{}]", printable(tensor_of(e).name()), (*this)(e->operands));
     case Op::Load: return fmt::format("{}[{}]", buffer_of(e)->name, (*this)(e->operands));
     case Op::Bounded: return fmt::format("checked({})", (*this)(e->operands[0]));
     case Op::Reduce: return print_reduction(e);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/diagnostics.h"
+#include "base/float_mode.h"
 #include "base/half.h"
 
 namespace texc::ir {
@@ -110,6 +111,7 @@ Expr constant(const Expr& value, DType dtype) {
     return make(Op::Complex, dtype, {constant(value, part), make_float(part, 0)});
   }
 
+  const FloatModeScope standard;
   const double number = number_in(value);
   if (is_float(dtype)) {
     if (std::isinf(round_to(dtype, number)) == std::isinf(number)) return make_float(dtype, number);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "base/float_mode.h"
 #include "texc/host.h"
 
 namespace texc::runtime {
@@ -51,6 +52,20 @@ thread_local const ParallelFor* scoped_parallel_for = nullptr;
 /// A host's pool may deadlock if one of its tasks waits for it, so an inner loop runs alone.
 thread_local bool is_in_task = false;
 
+/// A loop's steps, which every thread runs in the floating-point mode of the kernel's caller. The
+/// result's bits would otherwise depend on which thread took which piece.
+struct StepsInCallersMode {
+  RangeFunction function;
+  void* context;
+  FloatMode mode = FloatMode::of_this_thread();
+
+  static bool run(void* self, std::int64_t begin, std::int64_t end) {
+    const auto& steps = *static_cast<const StepsInCallersMode*>(self);
+    const FloatModeScope scope(steps.mode);
+    return steps.function(steps.context, begin, end);
+  }
+};
+
 /// Each task claims pieces of the loop until none is left. So the work is balanced however the
 /// host places the tasks, and no more than `tasks` threads take part.
 bool run_on_host(const ParallelFor& parallel_for, std::int64_t tasks, std::int64_t begin,
@@ -81,8 +96,10 @@ bool share_loop(int threads, std::int64_t begin, std::int64_t end, RangeFunction
 
   const std::shared_ptr<const ParallelFor> shared = SharedParallelFor::instance().get();
   const ParallelFor* host = scoped_parallel_for != nullptr ? scoped_parallel_for : shared.get();
-  if (host != nullptr && *host) return run_on_host(*host, tasks, begin, end, function, context);
-  return parallel_for(threads, begin, end, function, context);
+  StepsInCallersMode steps{function, context};
+  if (host != nullptr && *host)
+    return run_on_host(*host, tasks, begin, end, StepsInCallersMode::run, &steps);
+  return parallel_for(threads, begin, end, StepsInCallersMode::run, &steps);
 }
 
 }  // namespace texc::runtime
