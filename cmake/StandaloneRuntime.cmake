@@ -22,6 +22,12 @@ function(texc_standalone_runtime architecture compiler)
   file(MAKE_DIRECTORY ${folder})
   get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
   list(TRANSFORM fmt_headers PREPEND -idirafter)
+  # A program keeps these protections only if all its objects have them.
+  if(architecture STREQUAL x86_64)
+    set(protection -fcf-protection=full)
+  else()
+    set(protection -mbranch-protection=standard)
+  endif()
   set(objects)
   foreach(source IN LISTS standalone_sources)
     string(MAKE_C_IDENTIFIER ${source} name)
@@ -30,7 +36,8 @@ function(texc_standalone_runtime architecture compiler)
     # Without trapping maths, fmt needs nothing of libm.
     add_custom_command(OUTPUT ${folder}/${name}.o
       COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${compiler} -std=c++20 -O2 -fPIC -fvisibility=hidden
-        -fno-trapping-math -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+        -fno-trapping-math -ffunction-sections -fdata-sections ${protection}
+        -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
         -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src ${fmt_headers}
         -MD -MF ${folder}/${name}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${folder}/${name}.o
       DEPENDS ${source}

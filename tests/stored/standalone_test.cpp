@@ -4,6 +4,7 @@
 
 #include "bench/random_inputs.h"
 #include "bench/sizes.h"
+#include "codegen/standalone/embedded.h"
 #include "stored/every_word.h"
 #include "support/arrays.h"
 #include "support/errors.h"
@@ -157,6 +158,35 @@ TEST_F(Standalone, SeveralLinkIntoOneProgramAndShareTheirThreads) {
   EXPECT_EQ(shell("./a.out"), "fine\n21\n3\n");
 }
 
+TEST_F(Standalone, RunsInItsCallersFloatingPointModeOnEveryThread) {
+  const std::string text = "placeholder A: float32[n]\ncompute B[i: n] = A[i] * 2\noutput B\n";
+  const std::string body = R"c(
+    enum { n = 1 << 19 };
+    static unsigned a[n], b[n];
+    for (int i = 0; i < n; ++i) a[i] = 1000; /* A denormal. */
+    for (unsigned call = 0; call < 6; ++call) {
+#ifdef __x86_64__
+      __builtin_ia32_ldmxcsr(call % 2 ? 0x9FC0 : 0x1F80);
+#else
+      __builtin_aarch64_set_fpcr(call % 2 << 24);
+#endif
+      twice(TENSOR(a, TEXC_FLOAT32, 1, n), TENSOR(b, TEXC_FLOAT32, 1, n), &error);
+      int wrong = 0;
+      for (int i = 0; i < n; ++i) wrong += b[i] != (call % 2 ? 0 : 2000);
+      printf("%d ", wrong);
+    })c";
+  BuildOptions options{.schedule = Schedule().parallel("B.i"), .threads = 3};
+  make("twice.o", text, "twice", options);
+  compile(body, "twice.o");
+  EXPECT_EQ(shell("./a.out"), "0 0 0 0 0 0 ");
+
+  if (!can_run_aarch64()) GTEST_SKIP() << "the rest needs g++-aarch64-linux-gnu and qemu-user";
+  options.triple = aarch64;
+  make("twice.o", text, "twice", options);
+  compile(body, "-static twice.o", "aarch64-linux-gnu-gcc");
+  EXPECT_EQ(shell("qemu-aarch64 ./a.out"), "0 0 0 0 0 0 ");
+}
+
 /// Twelve layers, which are compiled as several objects and have packed weights.
 Program network() {
   const Program weights = parse_program("placeholder W: float32[48, 48]\noutput W");
@@ -200,6 +230,26 @@ TEST_F(Standalone, DoesTheSameForAArch64) {
   const std::string emulate = "qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu ";
   EXPECT_EQ(shell(emulate + "max ./a.out"), "fine\n14 32 32 77\n");
   EXPECT_TRUE(mentions(shell(emulate + "cortex-a53 ./a.out"), {"neoverse-v1", "lacks", "sve"}));
+  EXPECT_TRUE(mentions(shell(emulate + "max,sve=off ./a.out"), {"lacks sve\n"}));
+}
+
+TEST_F(Standalone, HasLandingPadsAndKeepsTheNoteThatSaysSo) {
+  const Program layers = network();
+  const auto check = [&](const std::string& architecture, const std::string& pad) {
+    const std::string triple = architecture + "-linux-gnu";
+    build_standalone(layers.inputs, layers.outputs, folder / "k.o", "k", {.triple = triple});
+    shell(triple + "-objdump --disassemble=texc_kernel k.o | grep -A1 '>:$' | grep -E " + pad);
+    write_file(folder / "runtime.o", standalone::runtime_object(architecture));
+    const auto notes = [&](const std::string& file) {
+      return shell("readelf --notes " + file + " | grep -oE '(x86|AArch64) feature:.*' || true");
+    };
+    EXPECT_EQ(notes("k.o"), notes("runtime.o"));
+    return notes("k.o");
+  };
+#ifdef __x86_64__
+  EXPECT_EQ(check("x86_64", "endbr64"), "x86 feature: IBT, SHSTK\n");
+#endif
+  if (can_run_aarch64()) check("aarch64", "'bti|paciasp'");
 }
 
 // Symbolic sizes get the tiles of large ones, and these small odd ones meet all their edges.

@@ -150,6 +150,23 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
   return target;
 }
 
+/// What Clang does for -fcf-protection=full and -mbranch-protection=standard.
+void add_branch_protection(llvm::Module& module, const Triple& triple) {
+  const auto set = [&](const char* flag) { module.addModuleFlag(llvm::Module::Min, flag, 1); };
+  if (triple.isX86()) {
+    set("cf-protection-branch");
+    set("cf-protection-return");
+    return;
+  }
+  set("branch-target-enforcement");
+  set("sign-return-address");
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.addFnAttr("branch-target-enforcement");
+    function.addFnAttr("sign-return-address", "non-leaf");
+  }
+}
+
 }  // namespace
 
 Machine::Machine(const std::string& cpu, int threads, const std::string& triple) {
@@ -158,14 +175,25 @@ Machine::Machine(const std::string& cpu, int threads, const std::string& triple)
   const bool is_host =
       system.getArch() == host_triple().getArch() && (cpu.empty() || cpu == "native");
   machine_ = is_host ? create(system, host_cpu()) : create_named(system, cpu);
+  // For AArch64, LLVM lists only what the system has. So nothing takes back what the CPU's name
+  // implies but the system hides, as virtual machines and sandboxes do with SVE.
+  if (is_host && system.isAArch64()) disable(runtime::missing_features(features()));
   target_ = describe(*machine_->getMCSubtargetInfo(), is_host);
   target_.threads = threads;
+}
+
+void Machine::disable(const std::vector<std::string>& names) {
+  if (names.empty()) return;
+  Cpu cpu{machine_->getTargetCPU().str(), machine_->getTargetFeatureString().str()};
+  cpu.features += (cpu.features.empty() ? "-" : ",-") + join(names, ",-");
+  machine_ = create(machine_->getTargetTriple(), cpu);
 }
 
 Machine::Machine(const Machine& other)
     : machine_(create(other.machine_->getTargetTriple(),
                       {other.target_.cpu, other.machine_->getTargetFeatureString().str()})),
-      target_(other.target_) {}
+      target_(other.target_),
+      protects_branches_(other.protects_branches_) {}
 
 Machine::~Machine() = default;
 Machine::Machine(Machine&&) noexcept = default;
@@ -190,14 +218,18 @@ std::string Machine::identity() const {
   return plain_bytes(std::string(LLVM_VERSION_STRING), architecture(), features(), target_);
 }
 
+bool Machine::is_runnable() const {
+  // Only this machine's own CPU is described by more than a name.
+  const bool is_host = !machine_->getTargetFeatureString().empty();
+  return !is_foreign() && (is_host || runtime::missing_features(features()).empty());
+}
+
 void Machine::require_runnable() const {
-  if (!machine_->getTargetFeatureString().empty()) return;
-  const std::vector<std::string> missing =
-      is_foreign() ? std::vector<std::string>() : runtime::missing_features(features());
-  if (!is_foreign() && missing.empty()) return;
-  throw Error(is_foreign() ? fmt::format("code for {} cannot run on this machine", architecture())
-                           : fmt::format("code for {} cannot run on this machine, which lacks {}",
-                                         target_.cpu, listed(missing, "and")),
+  if (is_runnable()) return;
+  throw Error(is_foreign()
+                  ? fmt::format("code for {} cannot run on this machine", architecture())
+                  : fmt::format("code for {} cannot run on this machine, which lacks {}",
+                                target_.cpu, listed(runtime::missing_features(features()), "and")),
               "it can still be shown with texc lower, or built with texc build");
 }
 
@@ -221,6 +253,7 @@ std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Ou
   module.setTargetTriple(for_llvm(machine_->getTargetTriple()));
   module.setDataLayout(machine_->createDataLayout());
   emit(module);
+  if (protects_branches_) add_branch_protection(module, machine_->getTargetTriple());
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

@@ -33,6 +33,12 @@ class Machine {
   /// One serves one thread at a time, and its copy may serve another.
   Machine(const Machine& other);
 
+  /// Takes away features by LLVM's names, and all that depend on them.
+  void disable(const std::vector<std::string>& names);
+  /// From now on, code has the landing pads of x86's CET or of AArch64's BTI, and says so in its
+  /// object files. One object that does not would switch that protection off for a whole program.
+  void protect_branches() { protects_branches_ = true; }
+
   const ir::Target& target() const { return target_; }
   /// "x86_64" or "aarch64", and whether that is not this machine's.
   std::string architecture() const;
@@ -41,7 +47,9 @@ class Machine {
   std::vector<std::string> features() const;
   /// Bytes that differ between any two machines that would compile a program differently.
   std::string identity() const;
-  /// Throws unless this machine has all the instructions that the CPU's code may use.
+  /// Whether this machine has all the instructions that the CPU's code may use; and the `Error`
+  /// that says why not.
+  bool is_runnable() const;
   void require_runnable() const;
 
   enum class Output : std::uint8_t { Llvm, Assembly, Object };
@@ -57,6 +65,7 @@ class Machine {
 
   std::unique_ptr<llvm::TargetMachine> machine_;
   ir::Target target_;
+  bool protects_branches_ = false;
 };
 
 }  // namespace texc::codegen

@@ -10,6 +10,7 @@
 
 #include "base/diagnostics.h"
 #include "base/memory_units.h"
+#include "codegen/standalone/gnu_properties.h"
 
 namespace texc::standalone {
 namespace {
@@ -49,6 +50,13 @@ struct Input {
   std::string_view name(std::size_t strings, std::size_t offset) const {
     return &contents(sections.at(strings)).at(offset);
   }
+  std::uint32_t protections() const {
+    for (const Elf64_Shdr& section : sections) {
+      if (name(header.e_shstrndx, section.sh_name) == gnu_property_section)
+        return protections_in(contents(section), header.e_machine);
+    }
+    return 0;
+  }
 };
 
 struct Section {
@@ -78,6 +86,7 @@ class Joiner {
  public:
   void add(const Input& input) {
     header_ = input.header;
+    protections_ &= input.protections();
     places_.clear();
     for (const Elf64_Shdr& section : input.sections) places_.push_back(append(input, section));
     const auto table = std::ranges::find(input.sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
@@ -114,6 +123,11 @@ class Joiner {
       symbol.entry.st_other = STV_DEFAULT;
     }
     sections_.push_back({".note.GNU-stack", {.sh_type = SHT_PROGBITS}});  // It need not run code.
+    if (protections_ != 0) {
+      sections_.push_back({std::string(gnu_property_section),
+                           {.sh_type = SHT_NOTE, .sh_flags = SHF_ALLOC, .sh_addralign = 8},
+                           section_for_protections(protections_, header_.e_machine)});
+    }
     add_tables();
     return file();
   }
@@ -236,6 +250,7 @@ class Joiner {
   static constexpr Elf64_Word name_table = 1;
 
   Elf64_Ehdr header_{};
+  std::uint32_t protections_ = ~0U;  ///< Those that all inputs have.
   std::deque<Section> sections_{{""}, {".strtab", {.sh_type = SHT_STRTAB}, std::string(1, '\0')}};
   std::vector<Symbol> symbols_{{""}};
   std::map<std::string, std::size_t> globals_;

@@ -57,10 +57,12 @@ Built build_object(ir::Graph graph, std::string_view name, const BuildOptions& o
     fail("the kernel cannot be built ahead of time: {}", obstacle);
   }
   // The C function runs before the CPU is checked.
-  const codegen::Machine oldest(codegen::Machine::oldest_cpu, 1, options.triple);
+  codegen::Machine oldest(codegen::Machine::oldest_cpu, 1, options.triple);
+  oldest.protect_branches();
   const std::string_view runtime = runtime_object(oldest.architecture());
 
-  const codegen::Machine machine = codegen::machine_for(options);
+  codegen::Machine machine = codegen::machine_for(options);
+  machine.protect_branches();
   Manifest manifest{.name = c_function_name(name),
                     .cpu = machine.target().cpu,
                     .features = machine.features(),
