@@ -29,7 +29,8 @@ inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 class PlainWriter {
  public:
-  /// An array is written as its position in `shared`, or else is added to `arrays`.
+  /// An array is written as the position in `shared` of one with the very same memory, whatever its
+  /// type, or else is added to `arrays`.
   explicit PlainWriter(std::span<const Array> shared = {}) : shared_(shared) {}
 
   template <typename T>
@@ -64,10 +65,13 @@ class PlainWriter {
   std::vector<Array> arrays;
 
  private:
+  static std::size_t byte_count(const Array& array) {
+    return array.size() * size_of(array.dtype());
+  }
+
   void write_array(const Array& array) {
     const auto found = std::ranges::find_if(shared_, [&](const Array& other) {
-      return other.data() == array.data() && other.dtype() == array.dtype() &&
-             std::ranges::equal(other.shape(), array.shape());
+      return other.data() == array.data() && byte_count(other) == byte_count(array);
     });
     const bool is_shared = found != shared_.end();
     write(is_shared);

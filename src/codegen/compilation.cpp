@@ -1,5 +1,6 @@
 #include "codegen/compilation.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/diagnostics.h"
@@ -40,7 +41,7 @@ struct Layered {
     ir::for_each_statement(program.entry.body, [&](const ir::Statement& statement) {
       calls += statement.as<ir::CallHost>() != nullptr ? 1 : 0;
     });
-    return calls > max_nests_in_one_function || !folding.calls().empty();
+    return calls > max_nests_in_one_function || !folding.layers().empty();
   }
 };
 
@@ -66,7 +67,7 @@ Machine machine_for(const BuildOptions& options) {
   }
 }
 
-Compiled compile(ir::Graph graph, const BuildOptions& options, const Machine& machine) {
+Compiled compile_unfolded(ir::Graph graph, const BuildOptions& options, const Machine& machine) {
   const schedule::PassObserver finished = pass_timer(options);
   ScheduledProgram program(std::move(graph), options, machine.target(), finished);
   program.forget_plan();
@@ -74,13 +75,30 @@ Compiled compile(ir::Graph graph, const BuildOptions& options, const Machine& ma
   if (const Layered layered(program.loops, result.linkage.constants); layered.is_needed()) {
     program.loops = {};
     finished("find layers");
-    result.objects = compile_layers(layered.program, layered.folding, result.linkage.constants,
-                                    machine, options, finished);
+    CompiledLayers layers = compile_layers(layered.program, layered.folding, machine, options);
+    result.objects = std::move(layers.objects);
+    result.folding = std::move(layers.folding);
+    finished("compile layers");
   } else {
     result.objects = {
         compile_whole(std::move(program.loops), machine, Machine::Output::Object, finished)};
   }
   return result;
+}
+
+Compiled fold(Compiled compiled, const BuildOptions& options) {
+  if (const std::optional<FoldingPlan> plan = std::exchange(compiled.folding, std::nullopt)) {
+    const schedule::PassObserver finished = pass_timer(options);
+    std::vector<Array>& constants = compiled.linkage.constants;
+    constants = plan->run(std::move(constants), std::min(texc::thread_count(), compiled.threads));
+    finished("fold constants");
+  }
+  return compiled;
+}
+
+Compiled compile(ir::Graph graph, const BuildOptions& options, const Machine& machine) {
+  Compiled unfolded = compile_unfolded(std::move(graph), options, machine);
+  return fold(std::move(unfolded), options);
 }
 
 std::string show(ir::Graph graph, const BuildOptions& options, Form form) {
@@ -102,6 +120,7 @@ std::string show(ir::Graph graph, const BuildOptions& options, Form form) {
 }
 
 runtime::Code load(Compiled& compiled) {
+  ensure(!compiled.folding, "code is loaded before its constants are folded");
   runtime::Code code = load_object(compiled.objects);
   code.constants = std::move(compiled.linkage.constants);
   code.host_calls = std::move(compiled.linkage.host_calls);

@@ -2,9 +2,11 @@
 
 // A program's way to the CPU.
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "codegen/folding_plan.h"
 #include "codegen/llvm/machine.h"
 #include "codegen/scheduled_program.h"
 
@@ -12,16 +14,23 @@ namespace texc::codegen {
 
 /// A kernel for the CPU as plain data, yet to be linked.
 struct Compiled {
-  Linkage linkage;  ///< Its constants are folded and packed.
+  Linkage linkage;
   /// One defines `entry_symbol`, and they call each other by hidden symbols.
   std::vector<std::string> objects;
   int threads = 1;
+  /// Until this has run, the linkage's constants are the program's, and not those of the code.
+  std::optional<FoldingPlan> folding = std::nullopt;
 };
 
 /// The CPU, the system and the number of threads that the options ask for.
 Machine machine_for(const BuildOptions& options);
 
-/// Lets go of `graph` early, so that a constant which is rearranged is not held twice.
+/// Lets go of `graph` early, so that a constant which is rearranged is not held twice. The result
+/// is fit to be stored: it has no values that come from the program's constants.
+Compiled compile_unfolded(ir::Graph graph, const BuildOptions& options, const Machine& machine);
+/// Folds and packs the constants.
+Compiled fold(Compiled compiled, const BuildOptions& options);
+/// Both of those.
 Compiled compile(ir::Graph graph, const BuildOptions& options, const Machine& machine);
 std::string show(ir::Graph graph, const BuildOptions& options, Form form);
 

@@ -1,11 +1,9 @@
 #include "codegen/compile_layers.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "codegen/jobs.h"
-#include "codegen/llvm/jit.h"
 #include "texc/host.h"
 
 namespace texc::codegen {
@@ -49,10 +47,8 @@ std::string compile_unit(const schedule::Layers& program, std::span<const std::s
 
 }  // namespace
 
-std::vector<std::string> compile_layers(const schedule::Layers& program, const Folding& folding,
-                                        std::vector<Array>& constants, const Machine& machine,
-                                        const BuildOptions& options,
-                                        const schedule::PassObserver& finished) {
+CompiledLayers compile_layers(const schedule::Layers& program, const Folding& folding,
+                              const Machine& machine, const BuildOptions& options) {
   const int host_threads = std::min(texc::thread_count(), max_compiling_threads);
   // A Machine serves one thread at a time, so each job makes its own.
   std::vector<std::function<void()>> jobs;
@@ -70,15 +66,15 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
     });
   }
 
-  // Whatever the target, folding runs here, each layer as a kernel of its own.
-  std::map<std::size_t, runtime::Code> folders;
-  for (const ir::CallHost& call : folding.calls()) folders[schedule::layer_of(call).value()];
-  for (auto& [layer, code] : folders) {
-    jobs.emplace_back([&, &function = program.functions[layer], &loaded = code] {
-      const Machine host("", host_threads);
-      const ir::Function kernel = flat(function, host);
-      loaded = load_object({host.compile({&kernel}, Machine::Output::Object, unobserved)});
-      loaded.threads = std::min(host_threads, machine.target().threads);
+  // Whatever the target, folding runs here. Stored code is found by its target, so wherever the
+  // target's code can run here, folding's is of that kind too.
+  const std::vector<std::size_t> folded = folding.layers();
+  std::vector<std::string> folders(folded.size());
+  for (std::size_t i = 0; i < folded.size(); ++i) {
+    jobs.emplace_back([&, i] {
+      const Machine here = machine.is_runnable() ? machine : Machine("", host_threads);
+      const ir::Function kernel = flat(program.functions[folded[i]], here);
+      folders[i] = here.compile({&kernel}, Machine::Output::Object, unobserved);
     });
   }
 
@@ -88,13 +84,7 @@ std::vector<std::string> compile_layers(const schedule::Layers& program, const F
         if (options.on_progress)
           options.on_progress(static_cast<int>(done), static_cast<int>(jobs.size()));
       });
-  finished("compile layers");
-
-  constants = folding.run(std::move(constants), [&](std::size_t layer) -> const runtime::Code& {
-    return folders.at(layer);
-  });
-  finished("fold constants");
-  return objects;
+  return {std::move(objects), folding.plan(std::move(folders))};
 }
 
 std::string show_layers(const schedule::Layers& program, const Machine& machine,

@@ -9,12 +9,15 @@
 
 namespace texc::codegen {
 
-/// The object files of a program in layers, compiled side by side for `machine`. `constants` become
-/// those that `folding` has left the program with.
-std::vector<std::string> compile_layers(const schedule::Layers& program, const Folding& folding,
-                                        std::vector<Array>& constants, const Machine& machine,
-                                        const BuildOptions& options,
-                                        const schedule::PassObserver& finished);
+struct CompiledLayers {
+  std::vector<std::string> objects;
+  FoldingPlan folding;
+};
+
+/// The object files of a program in layers, and of what `folding` has taken out of it, compiled
+/// side by side for `machine`.
+CompiledLayers compile_layers(const schedule::Layers& program, const Folding& folding,
+                              const Machine& machine, const BuildOptions& options);
 
 /// All the code that runs in a call, as one text.
 std::string show_layers(const schedule::Layers& program, const Machine& machine,

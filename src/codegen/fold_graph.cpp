@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "codegen/compilation.h"
+#include "codegen/build.h"
 #include "ir/rebuild.h"
 #include "ir/walk.h"
 
@@ -81,16 +81,17 @@ std::vector<Tensor> results_to_keep(const Graph& graph,
 
 }  // namespace
 
-Graph fold_constants(const Graph& graph, const Sizes& sizes) {
+Graph fold_constants(const Graph& graph, const Sizes& sizes, bool cache) {
   const auto known = known_stages(graph, sizes);
   const std::vector<Tensor> kept = results_to_keep(graph, known);
   if (kept.empty()) return graph;
 
+  // The graph's conditions on sizes are for its calls, so this runs without the signature's checks.
   Graph work({}, kept);
   work.sizes = graph.sizes;
-  const BuildOptions options{.sizes = sizes};
-  Compiled compiled = compile(std::move(work), options, machine_for(options));
-  const runtime::Code code = load(compiled);
+  const BuildOptions options{.sizes = sizes, .cache = cache, .savable = false};
+  stored::CodeStore store(work, options);
+  const runtime::Executable kernel = build_for_cpu(std::move(work), options, store);
 
   Rebuilder rebuilder;
   std::unordered_set<const Stage*> folded;
@@ -101,8 +102,8 @@ Graph fold_constants(const Graph& graph, const Sizes& sizes) {
     rebuilder.replace(result, constant(values, result.name()));
     folded.insert(result.stage().get());
   }
-  for (const Array& given : code.constants) buffers.push_back(given.data());
-  code.run(buffers.data(), Extents(graph.sizes.size()).data());
+  for (const Array& given : kernel.code.constants) buffers.push_back(given.data());
+  kernel.code.run(buffers.data(), Extents(kernel.signature.sizes.size()).data());
 
   for (const StagePtr& stage : graph.stages) {
     if (!folded.contains(stage.get())) rebuilder.keep(stage);

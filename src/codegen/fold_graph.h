@@ -9,7 +9,8 @@ namespace texc::codegen {
 /// done here and now, and its results are constants. What a reader gets more cheaply from the
 /// indices or by broadcasting stays as it is.
 ///
-/// The replaced stages take their requirements with them, so the signature must come from `graph`.
-ir::Graph fold_constants(const ir::Graph& graph, const Sizes& sizes);
+/// The work is a kernel for the CPU, which `cache` lets come from the cache on disk. The replaced
+/// stages take their requirements with them, so the signature must come from `graph`.
+ir::Graph fold_constants(const ir::Graph& graph, const Sizes& sizes, bool cache = false);
 
 }  // namespace texc::codegen

@@ -1,16 +1,10 @@
 #include "codegen/folding.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include <algorithm>
-#include <cstring>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "codegen/llvm/emit_module.h"
-#include "ir/integer_ops.h"
 #include "ir/walk.h"
 #include "schedule/folding_limit.h"
 
@@ -99,38 +93,6 @@ void take_calls(Block& block, const KnownBuffers& known, std::vector<CallHost>& 
   block = std::move(rest);
 }
 
-std::int64_t room_for(const Buffer& result) {
-  return round_up(static_cast<std::int64_t>(fixed_bytes(result).value()), cache_line);
-}
-
-/// Makes results side by side, in the order in which they are read: one large block gets huge
-/// pages, and prefetching runs on from one layer's weights into the next one's.
-class Arena {
- public:
-  explicit Arena(std::int64_t bytes) : memory_(UInt8, {bytes + overhang_bytes}) {
-    // The last result's overhang is stored with it, and must not show what the heap held.
-    std::memset(memory_.values<std::uint8_t>().data() + bytes, 0, overhang_bytes);
-  }
-
-  /// Its pages are first touched here, so the arena takes up no more than it holds so far.
-  Array take(const Buffer& result, std::int64_t offset) const {
-    std::uint8_t* start = memory_.values<std::uint8_t>().data() + offset;
-    std::memset(start, 0, static_cast<std::size_t>(room_for(result)));
-    return {View(start, UInt8, {room_for(result) + overhang_bytes}),
-            std::make_shared<const Array>(memory_)};
-  }
-
- private:
-  Array memory_;
-};
-
-/// The C library keeps freed memory that lies between live blocks, unless it is asked.
-void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
-
 }  // namespace
 
 Folding::Folding(schedule::Layers& program)
@@ -149,55 +111,30 @@ Folding::Folding(schedule::Layers& program)
   program.entry.parameters.constants = kept_;
 }
 
-std::vector<Array> Folding::run(
-    std::vector<Array> given,
-    const std::function<const runtime::Code&(std::size_t layer)>& code) const {
-  std::unordered_map<const Buffer*, Array> values;
-  for (std::size_t i = 0; i < given_.size(); ++i) values.emplace(given_[i].get(), given[i]);
-  given.clear();
+std::vector<std::size_t> Folding::layers() const {
+  std::set<std::size_t> used;
+  for (const CallHost& call : calls_) used.insert(layer_of(call).value());
+  return {used.begin(), used.end()};
+}
 
-  std::unordered_map<const Buffer*, std::size_t> last_use;
-  for (std::size_t i = 0; i < calls_.size(); ++i) {
-    for (const BufferPtr& buffer : calls_[i].buffers) last_use[buffer.get()] = i;
-  }
-  std::unordered_map<const Buffer*, std::int64_t> offsets;
-  std::int64_t end = 0;
-  for (const BufferPtr& buffer : kept_) {
-    last_use[buffer.get()] = calls_.size();
-    if (!values.contains(buffer.get()))
-      offsets[buffer.get()] = std::exchange(end, end + room_for(*buffer));
-  }
-
-  const Arena arena(end);
-  const auto room = [&](const Buffer& result) {
-    const auto offset = offsets.find(&result);
-    return offset != offsets.end() ? arena.take(result, offset->second)
-                                   : Arena(room_for(result)).take(result, 0);
+FoldingPlan Folding::plan(std::vector<std::string> objects) const {
+  FoldingPlan plan{.objects = std::move(objects), .size_count = size_count_};
+  std::unordered_map<const Buffer*, std::size_t> numbers;
+  const auto number_of = [&](const BufferPtr& buffer) {
+    const auto [entry, is_new] = numbers.try_emplace(buffer.get(), numbers.size());
+    if (is_new) plan.bytes.push_back(static_cast<std::int64_t>(fixed_bytes(*buffer).value()));
+    return entry->second;
   };
-  const std::vector<std::int64_t> unused_sizes(size_count_);
-  constexpr double trimmed_bytes = 4 << 20;
-  double dropped_bytes = 0;
-  for (std::size_t i = 0; i < calls_.size(); ++i) {
-    std::vector<void*> buffers;
-    for (const BufferPtr& buffer : calls_[i].buffers) {
-      if (!values.contains(buffer.get())) values.emplace(buffer.get(), room(*buffer));
-      buffers.push_back(values.at(buffer.get()).data());
-    }
-    code(layer_of(calls_[i]).value()).run(buffers.data(), unused_sizes.data());
-    for (const BufferPtr& buffer : calls_[i].buffers) {
-      if (last_use.at(buffer.get()) != i) continue;
-      values.erase(buffer.get());
-      dropped_bytes += fixed_bytes(*buffer).value();
-    }
-    if (dropped_bytes < trimmed_bytes) continue;
-    return_freed_memory();
-    dropped_bytes = 0;
+  for (const BufferPtr& buffer : given_) number_of(buffer);
+  const std::vector<std::size_t> used = layers();
+  for (const CallHost& call : calls_) {
+    const auto object = std::ranges::lower_bound(used, layer_of(call).value()) - used.begin();
+    plan.steps.push_back({static_cast<std::size_t>(object), {}});
+    for (const BufferPtr& buffer : call.buffers)
+      plan.steps.back().buffers.push_back(number_of(buffer));
   }
-
-  std::vector<Array> kept;
-  kept.reserve(kept_.size());
-  for (const BufferPtr& buffer : kept_) kept.push_back(values.at(buffer.get()));
-  return kept;
+  for (const BufferPtr& buffer : kept_) plan.kept.push_back(number_of(buffer));
+  return plan;
 }
 
 }  // namespace texc::codegen

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
+#include <string>
 #include <vector>
 
-#include "runtime/code.h"
+#include "codegen/folding_plan.h"
 #include "schedule/lower/outline_layers.h"
 
 namespace texc::codegen {
@@ -15,13 +15,11 @@ class Folding {
   /// constants, and the constants that only they read leave.
   explicit Folding(schedule::Layers& program);
 
-  /// In the order in which they run.
-  const std::vector<ir::CallHost>& calls() const { return calls_; }
+  /// The layers that those calls run, in rising order.
+  std::vector<std::size_t> layers() const;
 
-  /// Turns the values of the constants that the program had into those of the ones that it has now.
-  /// Each array is dropped as soon as it is no longer needed.
-  std::vector<Array> run(std::vector<Array> given,
-                         const std::function<const runtime::Code&(std::size_t layer)>& code) const;
+  /// `objects` has each of `layers`, compiled as a kernel of its own.
+  FoldingPlan plan(std::vector<std::string> objects) const;
 
  private:
   std::vector<ir::BufferPtr> given_;

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <utility>
 
-#include "codegen/fold_graph.h"
 #include "codegen/interpreter/associativity.h"
 #include "codegen/signature_of.h"
 #include "ir/expand_complex.h"
@@ -48,12 +47,16 @@ schedule::PassObserver pass_timer(const BuildOptions& options) {
   };
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a graph that is moved in ends here.
 ScheduledProgram::ScheduledProgram(ir::Graph graph, const BuildOptions& options,
                                    const ir::Target& target, const schedule::PassObserver& finished)
-    : linkage{signature_of(graph, options.sizes)} {
+    : ScheduledProgram(signature_of(graph, options.sizes), graph, options, target, finished) {}
+
+ScheduledProgram::ScheduledProgram(runtime::Signature signature, const ir::Graph& graph,
+                                   const BuildOptions& options, const ir::Target& target,
+                                   const schedule::PassObserver& finished)
+    : linkage{std::move(signature)} {
   linkage.signature.device = target.gpu ? Device::Cuda : Device::Cpu;
-  // For the CPU, constants are folded after scheduling, which then packs them too.
-  if (target.gpu) graph = fold_constants(graph, options.sizes);
   plan_ = schedule::import_graph(interpreter::mark_non_associative(ir::expand_complex(graph)),
                                  options.sizes);
   for (const ir::StagePtr& stage : std::exchange(plan_.constants, {}))

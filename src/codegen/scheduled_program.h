@@ -31,6 +31,10 @@ class ScheduledProgram {
  public:
   ScheduledProgram(ir::Graph graph, const BuildOptions& options, const ir::Target& target,
                    const schedule::PassObserver& finished);
+  /// For a graph that stands in for the one that has the `signature`.
+  ScheduledProgram(runtime::Signature signature, const ir::Graph& graph,
+                   const BuildOptions& options, const ir::Target& target,
+                   const schedule::PassObserver& finished);
 
   /// The text of `Form::Schedule` or `Form::Dot`.
   std::string show(Form form) const;

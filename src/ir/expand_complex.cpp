@@ -1,7 +1,6 @@
 #include "ir/expand_complex.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/strided_copy.h"
 #include "ir/complex_arithmetic.h"
@@ -131,9 +130,8 @@ class Expansion {
 
   static Array packed_data(const Array& data) {
     const std::vector<std::int64_t> shape(data.shape().begin(), data.shape().end());
-    Array copy(part_type(data.dtype()), packed_shape(shape, std::int64_t{2}));
-    std::memcpy(copy.data(), data.data(), data.size() * size_of(data.dtype()));
-    return copy;
+    return {View(data.data(), part_type(data.dtype()), packed_shape(shape, std::int64_t{2})),
+            std::make_shared<const Array>(data)};
   }
 
   /// A sum treats both parts alike, so it takes them as one more axis. A scatter into an input can

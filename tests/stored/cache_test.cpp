@@ -8,11 +8,14 @@
 #include <csignal>
 #include <map>
 
+#include "bench/random_inputs.h"
 #include "codegen/stored/build_id.h"
 #include "codegen/stored/code_store.h"
+#include "support/cuda.h"
 #include "support/errors.h"
 #include "support/expected.h"
 #include "support/files.h"
+#include "support/networks.h"
 #include "texc/cuda.h"
 #include "texc/texc.h"
 
@@ -111,7 +114,7 @@ TEST_F(Cache, TellsApartAllThatDecidesTheCode) {
     EXPECT_EQ(compiles({.sizes = {{"n", 3}}}), is_first);
     EXPECT_EQ(compiles({.cpu = "generic"}), is_first);
     EXPECT_EQ(compiles({.threads = 77}), is_first);
-    EXPECT_EQ(compiles({.savable = false}), is_first);
+    EXPECT_FALSE(compiles({.savable = false}));
   }
 }
 
@@ -122,6 +125,47 @@ TEST_F(Cache, HoldsCodeForEachGpu) {
     EXPECT_EQ(compiles({.target = Device::Cuda}), is_first);
     EXPECT_EQ(compiles({.target = Device::Cuda, .arch = "sm_75"}), is_first);
     EXPECT_EQ(compiles({.target = Device::Cuda, .repeatable = true}), is_first);
+  }
+}
+
+TEST_F(Cache, HoldsNoWeightsWhetherPlainPackedFoldedOrComplex) {
+  constexpr std::int64_t width = 256;
+  const Tensor x = placeholder({8, width}, Float32, "x");
+  Weights weights;
+  const Tensor plain = weights({8, width, 32});
+  const Tensor folded = op("tanh", {weights({width, width})});
+  const Tensor parts = weights({width, width, 2});
+  const Tensor phases = constant(Array(View(parts.stage()->data->data(), Complex64, {width, width}),
+                                       std::make_shared<Tensor>(parts)));
+  const Axis k = reduce_axis(0, width);
+  const auto turned = [&](const Expr& i, const Expr& j) { return sum(x(i, k) * phases(k, j), k); };
+  const auto scaled = [&](const Expr& i, const Expr& j) {
+    return sum(x(i, k) * plain(i, k, j), k);
+  };
+  const Program program{{x},
+                        {weights.dense(x, width), op("matmul", {x, folded}),
+                         compute({8, width}, turned), compute({8, 32}, scaled)}};
+  const Array input = bench::random_inputs(program, {}, 1).at(0);
+  const std::vector<Array> expected = interpret(program.inputs, program.outputs, {input});
+
+  for (const Device target : {Device::Cpu, Device::Cuda}) {
+    if (target == Device::Cuda && !cuda::available()) continue;
+    for (const bool is_first : {true, false}) {
+      bool compiled = false;
+      BuildOptions options{.target = target, .savable = !is_first};
+      options.on_pass = [&](std::string_view pass, double) { compiled |= pass == "schedule"; };
+      const auto results = run_from_host(build(program.inputs, program.outputs, options), {input});
+      EXPECT_EQ(compiled, is_first);
+      for (std::size_t i = 0; i < expected.size(); ++i)
+        EXPECT_TRUE(arrays_agree(results.at(i), expected[i], {1e-4, 1e-4})) << i;
+    }
+  }
+  ASSERT_FALSE(entries().empty());
+  for (const fs::path& entry : entries()) {
+    const std::string bytes = read_file(entry);
+    stored::Source source(bytes);
+    EXPECT_EQ(Record::read(source).arrays.size(), 0);
+    EXPECT_LT(bytes.size(), width * width * sizeof(float)) << "that is one matrix of weights";
   }
 }
 

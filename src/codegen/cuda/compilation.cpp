@@ -3,6 +3,8 @@
 #include "base/diagnostics.h"
 #include "codegen/cuda/emit_program.h"
 #include "codegen/cuda/nvrtc.h"
+#include "codegen/fold_graph.h"
+#include "codegen/signature_of.h"
 #include "ir/print_function.h"
 #include "runtime/cuda/module.h"
 #include "schedule/gpu/lower.h"
@@ -18,10 +20,11 @@ ir::Target target_for(ir::Gpu gpu, const BuildOptions& options) {
 
 }  // namespace
 
-Generated generate(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gpu) {
+Generated generate(const ir::Graph& graph, const ir::Graph& folded, const BuildOptions& options,
+                   const ir::Gpu& gpu) {
   const schedule::PassObserver finished = pass_timer(options);
   const ir::Target target = target_for(gpu, options);
-  ScheduledProgram program(std::move(graph), options, target, finished);
+  ScheduledProgram program(signature_of(graph, options.sizes), folded, options, target, finished);
   const std::vector<schedule::Original> originals = schedule::share_launches(program.loops);
   finished("share launches");
   schedule::synchronise_launches(program.loops, target, finished);
@@ -31,17 +34,19 @@ Generated generate(ir::Graph graph, const BuildOptions& options, const ir::Gpu& 
   return result;
 }
 
-std::string show(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gpu, Form form) {
+std::string show(const ir::Graph& graph, const BuildOptions& options, const ir::Gpu& gpu,
+                 Form form) {
   if (form == Form::Llvm || form == Form::Asm) {
     fail("that form is of code for the CPU, but the target is a GPU");
   }
+  const ir::Graph folded = fold_constants(graph, options.sizes);
   if (form == Form::Cuda || form == Form::Ptx) {
-    const std::string source = generate(std::move(graph), options, gpu).program.source;
+    const std::string source = generate(graph, folded, options, gpu).program.source;
     return form == Form::Cuda ? source : compile(source, gpu.architecture).image.ptx;
   }
   const schedule::PassObserver finished = pass_timer(options);
   const ir::Target target = target_for(gpu, options);
-  ScheduledProgram program(std::move(graph), options, target, finished);
+  ScheduledProgram program(signature_of(graph, options.sizes), folded, options, target, finished);
   schedule::synchronise_launches(program.loops, target, finished);
   return form == Form::Ir ? ir::to_string(program.loops) : program.show(form);
 }

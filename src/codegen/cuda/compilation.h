@@ -17,8 +17,11 @@ struct Generated {
   runtime::cuda::Program program;
 };
 
-Generated generate(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gpu);
-std::string show(ir::Graph graph, const BuildOptions& options, const ir::Gpu& gpu, Form form);
+/// `folded` is what `fold_constants` makes of `graph`.
+Generated generate(const ir::Graph& graph, const ir::Graph& folded, const BuildOptions& options,
+                   const ir::Gpu& gpu);
+std::string show(const ir::Graph& graph, const BuildOptions& options, const ir::Gpu& gpu,
+                 Form form);
 
 /// What a `Kernel` owns, once `image` is compiled from `code`. It needs neither NVRTC nor a driver.
 runtime::Executable link(Generated code, runtime::cuda::Image image);

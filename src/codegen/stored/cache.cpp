@@ -82,29 +82,16 @@ class File {
   bool is_usable_ = false;
 };
 
-Source source_of(const File& entry) {
-  lseek(entry.descriptor(), 0, SEEK_SET);
-  return {entry.size(), [&](char* memory, std::size_t bytes) {
-            if (!entry.read(memory, bytes)) fail("an entry of the cache changed as it was read");
-          }};
-}
-
-/// Checks the seal without holding the entry in memory.
-bool is_whole(const File& entry, const Digest& key) try {
-  constexpr std::uint64_t piece_bytes = 256 << 10;
-  Source source = source_of(entry);
-  source.expect(sizeof(Digest));
-  const Digest digest = Digest::of([&](const Sink& sink) {
-    std::string piece;
-    for (std::uint64_t rest = entry.size() - sizeof(Digest); rest > 0; rest -= piece.size()) {
-      piece.resize(std::min(rest, piece_bytes));
-      source.read(piece.data(), piece.size());
-      sink(piece);
-    }
+/// Nothing, if the entry is damaged or is another key's.
+std::optional<Record> code_in(const File& entry, const Digest& key) try {
+  Source source(entry.size(), [&](char* memory, std::size_t bytes) {
+    if (!entry.read(memory, bytes)) fail("an entry of the cache changed as it was read");
   });
-  return SealedCode{{}, digest, source.digest()}.is_for(key);
+  SealedCode code = SealedCode::read(source);
+  source.expect_end();
+  return code.is_for(key) ? std::optional(std::move(code.record)) : std::nullopt;
 } catch (const Error&) {
-  return false;
+  return std::nullopt;
 }
 
 void make_folders(const std::string& path) {
@@ -201,16 +188,14 @@ std::optional<Cache> Cache::of_this_user() {
   return Cache(folder, megabytes << 20U);
 }
 
-std::optional<Record> Cache::find(const Digest& key,
-                                  const std::function<void()>& before_loading) const {
+std::optional<Record> Cache::find(const Digest& key) const {
   const File folder(AT_FDCWD, folder_, O_RDONLY | O_DIRECTORY);
   if (!folder) return std::nullopt;
   const File entry(folder.descriptor(), entry_name(key), O_RDONLY | O_NOFOLLOW);
-  if (!entry || entry.size() > max_bytes_ || !is_whole(entry, key)) return std::nullopt;
-  futimens(entry.descriptor(), nullptr);
-  if (before_loading) before_loading();
-  Source source = source_of(entry);
-  return Record::read(source);
+  if (!entry || entry.size() > max_bytes_) return std::nullopt;
+  std::optional<Record> code = code_in(entry, key);
+  if (code) futimens(entry.descriptor(), nullptr);
+  return code;
 }
 
 void Cache::keep(const Digest& key, const Record& code) const {

@@ -4,7 +4,6 @@
 // just not found, or not kept.
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,9 +18,7 @@ class Cache {
   Cache(std::string folder, std::uint64_t max_bytes)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}
 
-  /// `before_loading` is called once the entry is known to be whole.
-  std::optional<Record> find(const Digest& key,
-                             const std::function<void()>& before_loading = {}) const;
+  std::optional<Record> find(const Digest& key) const;
   void keep(const Digest& key, const Record& code) const;
 
  private:

@@ -24,17 +24,15 @@ Digest CodeStore::key() {
   return origin_.key(*program_digest_);
 }
 
-bool CodeStore::find(std::string_view target, const std::function<void()>& drop_graph) {
-  // Only the code of a savable kernel refers to its program's arrays. Any other lets them go.
-  origin_.platform = plain_bytes(build_id(), std::string(target), is_savable_);
-  if (!is_savable_) {
-    program_digest_ = std::exchange(origin_.program, {}).digest();
-  }
+bool CodeStore::find(std::string_view target) {
+  origin_.platform = plain_bytes(build_id(), std::string(target));
+  // This lets go of the program's constants, so that each can be freed once it is packed.
+  if (!is_savable_) program_digest_ = std::exchange(origin_.program, {}).digest();
   std::optional<Record> found;
   if (const auto saved = std::exchange(saved_, {}); saved && saved->is_for(key())) {
     found = saved->record;
   } else if (cache_) {
-    found = cache_->find(key(), drop_graph);
+    found = cache_->find(key());
   }
   if (found) origin_.code = std::move(*found);
   return found.has_value();

@@ -19,7 +19,7 @@ struct Origin {
   Record program;
   /// All but the program that decides the code: texc's build, LLVM or NVRTC, and the machine.
   std::string platform;
-  Record code;  ///< It leaves out the arrays that it shares with `program`.
+  Record code;  ///< It holds none of the program's constants, and nothing that is made of them.
 
   Digest key(const Digest& program_digest) const { return Digest::of({program_digest, platform}); }
 };
@@ -32,21 +32,21 @@ class CodeStore {
   explicit CodeStore(SavedKernel saved);
 
   /// The stored code for the compiler and the machine that `target` describes, or else the plain
-  /// data that `compile` returns. If `compile` owns the graph, a model's original weights are freed
-  /// before the packed ones are read.
+  /// data that `compile` returns. Where that holds one of `constants`, which the program must
+  /// decide, only its position is stored.
   template <typename Compile, typename Code = std::invoke_result_t<Compile>>
-  Code obtain(std::string_view target, const BuildOptions& options, Compile compile) {
+  Code obtain(std::string_view target, const BuildOptions& options,
+              const std::vector<Array>& constants, Compile compile) {
     if (!is_wanted_) return compile();
     schedule::PassObserver finished = codegen::pass_timer(options);
-    if (find(target, [&] { [[maybe_unused]] const Compile dropped = std::move(compile); })) {
+    if (find(target)) {
       finished("read stored code");
-      return PlainReader(origin_.code.bytes, origin_.code.arrays, origin_.program.arrays)
-          .read<Code>();
+      return PlainReader(origin_.code.bytes, origin_.code.arrays, constants).read<Code>();
     }
     finished("look for stored code");
     Code code = compile();
     finished = codegen::pass_timer(options);
-    PlainWriter writer(origin_.program.arrays);
+    PlainWriter writer(constants);
     writer.write(code);
     keep({writer.bytes.take(), std::move(writer.arrays)});
     finished("store code");
@@ -57,7 +57,7 @@ class CodeStore {
   std::shared_ptr<const Origin> origin() &&;
 
  private:
-  bool find(std::string_view target, const std::function<void()>& drop_graph);
+  bool find(std::string_view target);
   void keep(Record code);
   Digest key();
 
