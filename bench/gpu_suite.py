@@ -17,7 +17,9 @@ from pathlib import Path
 if missing := [name for name in ("numpy", "torch") if not importlib.util.find_spec(name)]:
     sys.exit(f"{sys.executable} lacks {' and '.join(missing)}: set PYTHON to one that has both")
 
+import torch
 from gpu.contest import Contest, Outcome
+from gpu.nvrtc import find_nvrtc
 from gpu.rows import gpu_rows, shrunk
 from gpu.table import markdown
 from gpu.tests import run_tests
@@ -71,6 +73,9 @@ def main() -> int:
     options = parse_options()
     seconds = 60 * options.minutes
     os.environ |= {"TEXC_CACHE": "off", "TEXC_SOURCE_DIR": str(BUNDLE), "TEXC_REQUIRE_NVRTC": "1"}
+    # The bundled texc is a program of its own, which knows nothing of this Python's packages.
+    if not os.environ.get("TEXC_NVRTC") and (nvrtc := find_nvrtc(torch.version.cuda)):
+        os.environ["TEXC_NVRTC"] = str(nvrtc)
     device, simulated = find_device()
     contest = Contest(TEXC, simulated)
     options.results.mkdir(parents=True, exist_ok=True)

@@ -24,4 +24,4 @@ cp -r "$checkout/examples" .
 LD_LIBRARY_PATH=$checkout/build/sim "$environment/bin/pytest" --quiet tests/python/test_cuda.py
 
 step "The snippets of the manual"
-"$environment/bin/pytest" --quiet -p no:cacheprovider "$checkout/tests/docs"
+"$environment/bin/pytest" --quiet -p no:cacheprovider "$checkout/tests/docs" "$checkout/tests/bench"

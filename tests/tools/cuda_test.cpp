@@ -67,6 +67,21 @@ TEST(WithoutCuda, ARequestSaysWhatIsMissing) {
   EXPECT_TRUE(fails(gather.texc("bench --target cuda --size n=3 m=2", no_gpu), 1, {"driver"}));
 }
 
+// PyTorch loads pip's NVRTC by its path, after which its bare name opens it too.
+TEST(Nvrtc, FindsItsBuiltinsWhenItIsLoadedAlreadyOrLinkedTo) {
+  const char* library = std::getenv("TEXC_NVRTC");
+  if (library == nullptr) GTEST_SKIP() << "it needs the path of NVRTC in TEXC_NVRTC";
+  const TemporaryFolder links;
+  std::filesystem::create_symlink(library, links / "nvrtc.so");
+  // A sanitizer's runtime need not be the first library here.
+  const std::string preloaded =
+      "ASAN_OPTIONS=verify_asan_link_order=0 TEXC_NVRTC= LD_PRELOAD=" + for_shell(library);
+  for (const std::string& variables : {preloaded, "TEXC_NVRTC=" + for_shell(links / "nvrtc.so")}) {
+    const Outcome outcome = Gather().texc("lower --emit ptx --arch sm_80", variables);
+    EXPECT_TRUE(mentions(outcome.output, {".entry"})) << variables << "\n" << outcome.errors;
+  }
+}
+
 TEST(WithoutCuda, FlagsForTheWrongTargetAreRefused) {
   const Gather gather;
   EXPECT_TRUE(fails(gather.texc("lower --target cpu --emit ptx"), 2, {"--target cuda"}));

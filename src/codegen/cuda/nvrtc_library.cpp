@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/printable.h"
 #include "codegen/environment.h"
 #include "runtime/cuda/driver.h"
 
@@ -22,14 +23,18 @@ std::vector<fs::path> entries(const fs::path& folder, std::string_view prefix) {
   return found;
 }
 
+/// The file that holds a function; empty if the loader cannot tell.
+fs::path file_of(void* function) {
+  Dl_info info{};
+  return dladdr(function, &info) != 0 ? info.dli_fname : "";
+}
+
 /// Where pip may have put NVIDIA's packages: beside texc's own, or in the active environment.
 std::vector<fs::path> site_packages() {
   std::vector<fs::path> folders;
-  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&site_packages), &self) != 0) {
-    for (fs::path folder = self.dli_fname; folder.has_relative_path();
-         folder = folder.parent_path()) {
-      if (folder.filename().string().ends_with("-packages")) folders.push_back(folder);
-    }
+  for (fs::path folder = file_of(reinterpret_cast<void*>(&site_packages));
+       folder.has_relative_path(); folder = folder.parent_path()) {
+    if (folder.filename().string().ends_with("-packages")) folders.push_back(folder);
   }
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const fs::path prefix = environment_variable(name);
@@ -67,10 +72,15 @@ std::vector<std::string> names_to_try() {
   return {"libnvrtc.so.13", "libnvrtc.so.12"};
 }
 
-/// NVRTC loads a second library by name, which the loader would not look for in NVRTC's folder.
-Nvrtc with_builtins(const SharedLibrary& library, const fs::path& folder) {
+/// NVRTC loads a second library by name. It lies beside NVRTC, where the loader does not look
+/// unless NVRTC has a RUNPATH, and pip's has none. The name that opened NVRTC need not tell that
+/// folder: it may be a link, or the bare name of a library that the host has loaded already.
+Nvrtc with_builtins(const SharedLibrary& library) {
   const Nvrtc api(library);
   const auto [major, minor] = api.version();
+  std::error_code no_such_file;
+  const fs::path folder =
+      fs::canonical(file_of(reinterpret_cast<void*>(api.compile)), no_such_file).parent_path();
   std::string ignored;
   SharedLibrary::open(folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor), ignored);
   return api;
@@ -83,14 +93,14 @@ Nvrtc load() {
   std::string problem;
   if (const fs::path chosen = environment_variable("TEXC_NVRTC"); !chosen.empty()) {
     const auto library = SharedLibrary::open(chosen, problem);
-    if (library) return with_builtins(*library, chosen.parent_path());
+    if (library) return with_builtins(*library);
     throw Error("compiling for CUDA needs NVRTC, and TEXC_NVRTC names none: " + problem, advice);
   }
   const std::vector<fs::path> folders = folders_to_search();
   for (const std::string& name : names_to_try()) {
     for (const fs::path& folder : folders) {
       const auto library = SharedLibrary::open(folder / name, problem);
-      if (library) return with_builtins(*library, folder);
+      if (library) return with_builtins(*library);
     }
   }
   throw Error("compiling for CUDA needs NVRTC, and neither libnvrtc.so.13 nor .12 is found",
@@ -119,7 +129,8 @@ Nvrtc::Nvrtc(const SharedLibrary& library) {
 }
 
 void Nvrtc::check(int status, const std::string& log_text) const {
-  if (status != 0) throw Error(fmt::format("NVRTC fails: {}", error_text(status)), log_text);
+  if (status != 0)
+    throw Error(fmt::format("NVRTC fails: {}", error_text(status)), indented(log_text));
 }
 
 std::pair<int, int> Nvrtc::version() const {
