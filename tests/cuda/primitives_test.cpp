@@ -5,6 +5,7 @@
 
 #include "cuda/programs.h"
 #include "support/cuda.h"
+#include "support/errors.h"
 
 namespace texc::test {
 namespace {
@@ -119,6 +120,25 @@ INSTANTIATE_TEST_SUITE_P(, CudaPrimitive, ::testing::ValuesIn(cases),
                          [](const auto& each) { return each.param.name; });
 
 using CudaSharedMemory = CudaTest;
+
+TEST_F(CudaSharedMemory, HasRowsThatSuitTensorCoresWhateverThePadding) {
+  const auto boxes = [](const std::string& text, const Sizes& sizes) {
+    const Program program = parse_program(text);
+    const BuildOptions options{
+        .schedule = program.schedule, .target = Device::Cuda, .arch = "sm_75"};
+    EXPECT_TRUE(matches_interpreter(text, sizes, {.dynamic = true, .options = options})) << text;
+    return lower(program.inputs, program.outputs, options);
+  };
+  const Sizes sizes{{"n", 35}, {"l", 71}, {"m", 11}};
+  EXPECT_TRUE(mentions(boxes(scheduled(halves, fragments + "pad B_cache 20"), sizes),
+                       {"A_cache: float16[32, 48]", "B_cache: float16[32, 64]"}));
+
+  // With a padding of 8 this takes 63 of the 64 KiB, so one of the boxes has to do without.
+  std::string deep = fragments + "layout B_cache k j; pad B_cache 8";
+  deep.replace(deep.find("split C.k 32"), 12, "split C.k 432");
+  deep.replace(deep.find("bind A_cache.k threadIdx.x"), 26, "bind A_cache.i threadIdx.x");
+  EXPECT_TRUE(mentions(boxes(scheduled(halves, deep), sizes), {"float16[432, 32]"}));
+}
 
 TEST_F(CudaSharedMemory, MayExceedWhatCanBeDeclared) {
   const std::string text =

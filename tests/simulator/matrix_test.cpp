@@ -10,7 +10,7 @@ namespace {
 using enum Result;
 using SimulatedMatrices = KernelTest;
 
-constexpr int kStride = 24;
+constexpr int kStride = 48;
 
 /// A small whole number as a float16 or a bfloat16.
 unsigned short narrow(int value, bool brain) {
@@ -38,13 +38,13 @@ Loaded multiplier(bool brain, int layouts) {
   const std::string b_layout = std::to_string(layouts % 2);
   return kernel("const short* a, const int* b, const float* c, float* d",
                 R"(
-    __shared__ __align__(32) short staged[16 * 24];
-    for (int i = t; i < 16 * 24; i += 32) staged[i] = a[i];
+    __shared__ __align__(32) short staged[16 * 48];
+    for (int i = t; i < 16 * 48; i += 32) staged[i] = a[i];
     __syncwarp();
     int x[8], y[8];
     float sum[8];)" +
-                    prefix + "ld_a(x, (const int*)staged, 24, " + a_layout + ");" + prefix +
-                    "ld_b(y, b, 24, " + b_layout + ");" + "__hmma_m16n16k16_ld_c_f32(sum, c, 24, " +
+                    prefix + "ld_a(x, (const int*)staged, 48, " + a_layout + ");" + prefix +
+                    "ld_b(y, b, 48, " + b_layout + ");" + "__hmma_m16n16k16_ld_c_f32(sum, c, 48, " +
                     a_layout + ");" + prefix + (brain ? "mma_f32" : "mma_f32f32") +
                     "(sum, x, y, sum, " + std::to_string(layouts) + ", 0);" +
                     "for (float& each : sum) each *= 2;" +
@@ -79,11 +79,11 @@ TEST_F(SimulatedMatrices, NeedAWholeWarpAndOneAlignedTile) {
   const Loaded k =
       kernel("float* d, int stride, int spread",
              "float x[8] = {}; __hmma_m16n16k16_st_c_f32(d + t * spread, x, stride, 0);");
-  const Buffer<float> d(15 * 20 + 16);
+  const Buffer<float> d(15 * 24 + 16);
   const Shape warp = blocks_of(1, 32);
-  EXPECT_EQ(k.run(warp, d, 20, 0), Success);
-  EXPECT_TRUE(reports(k.run(warp, d, 24, 0), IllegalAddress, {"out-of-range"}));
-  EXPECT_TRUE(reports(k.run(warp, d, 18, 0), MisalignedAddress, {"stride, 72"}));
+  EXPECT_EQ(k.run(warp, d, 24, 0), Success);
+  EXPECT_TRUE(reports(k.run(warp, d, 32, 0), IllegalAddress, {"out-of-range"}));
+  EXPECT_TRUE(reports(k.run(warp, d, 20, 0), MisalignedAddress, {"stride, 80"}));
   EXPECT_TRUE(reports(k.run(warp, d.address + 16, 16, 0), MisalignedAddress, {"multiple of 32"}));
   EXPECT_TRUE(reports(k.run(warp, d, 16, 8), IllegalInstruction, {"differs"}));
   EXPECT_TRUE(reports(k.run(blocks_of(1, 31), d, 16, 0), IllegalInstruction, {"lane 31"}));

@@ -14,8 +14,9 @@ using namespace ir;
 namespace {
 
 constexpr std::int64_t side = Gpu::fragment_side;
-/// 16 bytes more in each row put the eight rows that a warp reads at once in different banks.
-constexpr std::int64_t row_padding = 8;
+/// Rows must start at multiples of 32 bytes. That many more in each row put four of the eight rows
+/// that a warp reads at once in different banks, which is the most that such rows allow.
+constexpr std::int64_t row_padding = 16;
 /// Without padding, and leaving room for the epilogue's fragments.
 constexpr std::int64_t most_box_bytes = 24 << 10;
 /// Larger boxes are not fetched ahead: that would take too many registers.

@@ -26,6 +26,9 @@ void settle_threads(Plan& plan, const ir::Target& target);
 /// so that a contraction's inner loop has none.
 void drop_padded_guards(const Plan& plan, LoopNests& loops);
 
+/// Pads the rows of what tensor cores read to the alignment that those need.
+void align_fragment_rows(Plan& plan, const LoopNests& loops, const ir::Gpu& gpu);
+
 // On loop nests.
 
 /// Moves each condition that differs among threads inside the statements that all threads must

@@ -10,6 +10,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/gpu/launches.h"
+#include "schedule/gpu/memory_use.h"
 #include "schedule/gpu/passes.h"
 #include "schedule/gpu/product.h"
 #include "schedule/lower/passes.h"
@@ -23,9 +24,6 @@ namespace {
 constexpr std::int64_t side = Gpu::fragment_side;
 /// A thread's part of a fragment of totals. A factor takes at most as many registers.
 constexpr std::int64_t registers_per_fragment = side * side / Gpu::warp;
-/// In halves: a fragment must start at a multiple of 32 bytes, and each of its rows at one of 16.
-constexpr std::int64_t start_alignment = 16;
-constexpr std::int64_t row_alignment = 8;
 
 /// Loops directly within each other, and the store within them all if that is all there is.
 struct Chain {
@@ -182,12 +180,11 @@ class Tensorizer {
     if (stride(other) != 0 || least != 1)
       refuse(name + " is not a matrix over two of the three loops, contiguous along one",
              "layout changes how it is stored");
-    if (most % row_alignment != 0 || !is_const(simplify(offset_of(start) % start_alignment), 0))
-      refuse(
-          fmt::format("fragments of {} must start at multiples of {} elements, and their rows at "
-                      "multiples of {}",
-                      name, start_alignment, row_alignment),
-          "pad changes the length of its rows");
+    if (most % fragment_alignment != 0 ||
+        !is_const(simplify(offset_of(start) % fragment_alignment), 0))
+      refuse(fmt::format("each row of a fragment of {} must start at a multiple of {} elements",
+                         name, fragment_alignment),
+             "layout changes how it is stored");
     return {most, stride(row) == 1};
   }
 

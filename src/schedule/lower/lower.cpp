@@ -55,7 +55,10 @@ class Versions {
     keep_common(allow_aliases(plan, target_));
     if (!target_.gpu) separate_borders(plan);
     LoopNests loops = infer_regions(plan);
-    if (target_.gpu) drop_padded_guards(plan, loops);
+    if (target_.gpu) {
+      drop_padded_guards(plan, loops);
+      align_fragment_rows(plan, loops, *target_.gpu);
+    }
     return build_nests(plan, loops, target_);
   }
 

@@ -19,8 +19,8 @@ constexpr int kSide = 16;
 constexpr int kAccumulatorRegisters = 8;
 /// A float16 fragment has twice as many, as it holds each element twice.
 constexpr int kInputRegisters = 4;
-constexpr int kTileAlignment = 32;
-constexpr int kStrideAlignment = 16;
+/// Of the start of each row or column, as the PTX document asks.
+constexpr int kLineAlignment = 32;
 
 /// The bits of `variant`. Loads and stores use the first.
 enum Layout : std::uint8_t { ByColumns = 1, SecondByColumns = 2 };
@@ -75,12 +75,11 @@ Tile tile_of(const Warp& warp, const Instruction& instruction, Lanes lanes, Oper
   }
   const Tile tile{request, request.addresses[0], u64{strides[0]} * instruction.type.bytes(),
                   instruction.type.bytes()};
-  if (tile.start % kTileAlignment != 0 || tile.stride % kStrideAlignment != 0) {
+  if (tile.start % kLineAlignment != 0 || tile.stride % kLineAlignment != 0) {
     fail_in_thread(warp.thread(0), Result::MisalignedAddress,
-                   "misaligned wmma: its address, {:#x}, must be a multiple of {} bytes, and its "
-                   "stride, {}, of {}",
-                   tile.start - window(instruction.space), kTileAlignment, tile.stride,
-                   kStrideAlignment);
+                   "misaligned wmma: its address, {:#x}, and its stride, {}, must each be a "
+                   "multiple of {} bytes",
+                   tile.start - window(instruction.space), tile.stride, kLineAlignment);
   }
   return tile;
 }
