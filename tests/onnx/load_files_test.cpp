@@ -44,6 +44,21 @@ Array result_of(const Program& program, List<View> arguments) {
   return interpret(program.inputs, program.outputs, arguments).front();
 }
 
+TEST(ExtentNames, ThatOnlyMeanUnknownTieNothingTogether) {
+  const auto is_tied = [](const std::string& name) {
+    Model model = model_of({{"Relu", {"x"}, {"y"}}});
+    model.inputs[0].shape = {name, name};
+    const Shape shape = parse_onnx(bytes_of(model)).inputs.at(0).shape();
+    return shape[0].same_as(shape[1]);
+  };
+  for (const char* name : {"", "?", "??", "*", "_", " ", "-1", "-2", "None", "NONE", "null",
+                           "<unknown>", "Dynamic", "unk"}) {
+    EXPECT_FALSE(is_tied(name)) << name;
+  }
+  for (const char* name : {"N", "batch", "unk__12", "None_1", "0", "n-1", "-n", "批"})
+    EXPECT_TRUE(is_tied(name)) << name;
+}
+
 TEST_F(LoadFiles, InitializersOfEachTypeInTheirOwnFields) {
   for (const char* type : {"float", "double", "int8", "int16", "int32", "int64", "uint8", "uint16",
                            "uint32", "uint64", "bool"}) {

@@ -78,6 +78,7 @@ ModelFolder::ModelFolder(int opset, std::string_view graph) {
 }
 
 void ModelFolder::check() const { command("check", *this); }
+void ModelFolder::check_nodes() const { command("check_nodes", *this); }
 
 std::vector<Array> ModelFolder::run(const std::vector<Array>& inputs) const {
   for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -31,6 +31,8 @@ class ModelFolder : public TemporaryFolder {
   std::string model() const { return *this / "model.onnx"; }
   /// Runs ONNX's checker, with its inference of types and shapes.
   void check() const;
+  /// Checks only that each node suits the schema of its operator in the model's opset.
+  void check_nodes() const;
   /// Runs the model in ONNX Runtime.
   std::vector<Array> run(const std::vector<Array>& inputs) const;
 };

@@ -20,6 +20,15 @@ def check(folder):
     onnx.checker.check_model(folder / "model.onnx", full_check=True)
 
 
+def check_nodes(folder):
+    model = onnx.load(folder / "model.onnx")
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version = model.ir_version
+    context.opset_imports = {opset.domain: opset.version for opset in model.opset_import}
+    for node in model.graph.node:
+        onnx.checker.check_node(node, context)
+
+
 def run(folder):
     """Runs model.onnx in ONNX Runtime, from input_0.npy and on to output_0.npy and on."""
     options = onnxruntime.SessionOptions()
@@ -37,7 +46,7 @@ def run(folder):
 
 
 def main():
-    commands = {command.__name__: command for command in (parse, check, run)}
+    commands = {command.__name__: command for command in (parse, check, check_nodes, run)}
     for line in sys.stdin:
         command, folder = line.rstrip("\n").split(" ", 1)
         try:

@@ -5,6 +5,7 @@
 
 #include "frontend/onnx/load/constants.h"
 #include "frontend/onnx/load/loaders.h"
+#include "frontend/onnx/load/node_reading.h"
 #include "frontend/onnx/load/size_formulas.h"
 #include "ir/node.h"
 #include "ir/typing.h"
@@ -20,20 +21,24 @@ Tensors listed_constant(const OnnxNode& node, const std::vector<Number>& numbers
 }
 
 Tensors load_constant(const OnnxNode& node) {
-  if (node.has("value_int")) {
+  if (has_since(node, "value_int", 12)) {
     return listed_constant<std::int64_t>(node, Integers{node.integer("value_int")}, true);
   }
-  if (node.has("value_ints")) {
+  if (has_since(node, "value_ints", 12)) {
     return listed_constant<std::int64_t>(node, node.integers("value_ints"), false);
   }
-  if (node.has("value_float")) {
+  if (has_since(node, "value_float", 12)) {
     return listed_constant<float>(node, std::vector{node.number("value_float")}, true);
   }
-  if (node.has("value_floats")) {
+  if (has_since(node, "value_floats", 12)) {
     return listed_constant<float>(node, node.numbers("value_floats"), false);
   }
-  if (node.has("value_string") || node.has("value_strings")) fail("texc does not support strings");
-  return {node.tensor(node.has("sparse_value") ? "sparse_value" : "value")};
+  if (has_since(node, "value_string", 12) || has_since(node, "value_strings", 12))
+    fail("texc does not support strings");
+  if (has_since(node, "sparse_value", 11)) return {node.tensor("sparse_value")};
+  // Another attribute, which is one that the opset lacks, is the better thing to name.
+  if (!node.has("value")) node.reading().expect_all_seen();
+  return {node.tensor("value")};
 }
 
 Tensors load_constant_of_shape(const OnnxNode& node) {
@@ -55,7 +60,7 @@ Expr range_length(const Expr& start, const Expr& limit, const Expr& delta) {
 }
 
 Tensors load_range(const OnnxNode& node) {
-  node.has("stash_type");  // Half types are computed in float32, as is its default.
+  has_since(node, "stash_type", 27);  // Half types are computed in float32, as is its default.
   const Expr start = known_scalar(node, 0);
   const Expr limit = known_scalar(node, 1);
   const Expr delta = known_scalar(node, 2);
@@ -71,8 +76,8 @@ Tensors load_shape(const OnnxNode& node) {
   const auto bound = [rank = std::ssize(all)](std::int64_t position) {
     return static_cast<int>(std::clamp(position < 0 ? position + rank : position, {}, rank));
   };
-  const int start = bound(node.integer("start", 0));
-  const int end = std::max(bound(node.integer("end", std::ssize(all))), start);
+  const int start = bound(integer_since(node, "start", 15));
+  const int end = std::max(bound(integer_since(node, "end", 15, std::ssize(all))), start);
   return {ops::tabulate({end - start}, node.name(), [&](const Indices& at) {
     Expr extent = end > start ? all[end - 1] : 0;
     for (int d = end - 1; d-- > start;) extent = select(at[0] == d - start, all[d], extent);

@@ -119,8 +119,8 @@ Tensors load_is_inf(const OnnxNode& node) {
 
 Tensors cast_input(const OnnxNode& node, DType dtype) {
   // These concern only floats of eight bits and fewer.
-  node.has("saturate");
-  node.has("round_mode");
+  has_since(node, "saturate", 19);
+  has_since(node, "round_mode", 24);
   return {cast_to(node, node.input(0), dtype)};
 }
 
@@ -137,14 +137,14 @@ Tensors load_gelu(const OnnxNode& node) {
 Tensors load_dropout(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   // These matter only where elements are dropped. Asking about an attribute accepts it.
-  node.has("seed");
-  node.has("ratio");
-  const bool has_ratio = node.has_input(1);
+  const bool has_inputs = node.opset() >= 12;
+  node.has(has_inputs ? "seed" : "ratio");
+  const bool has_ratio = has_inputs && node.has_input(1);
   const auto is_zero = [&](std::size_t input) {
     const Expr value = known_scalar(node, input);
     return ir::is_const(value) && ir::number_in(value) == 0;
   };
-  if (node.has_input(2) && !is_zero(2) && !(has_ratio && is_zero(1))) {
+  if (has_inputs && node.has_input(2) && !is_zero(2) && !(has_ratio && is_zero(1))) {
     throw Error("it is in training mode, and texc has no random numbers",
                 "export the model for inference");
   }

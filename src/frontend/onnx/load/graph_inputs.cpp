@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
+#include "base/characters.h"
 #include "base/diagnostics.h"
 #include "frontend/known_names.h"
 #include "frontend/onnx/format/element_types.h"
@@ -12,10 +14,23 @@
 namespace texc::onnx_io {
 namespace {
 
-/// Exporters write "?" for an extent that is unknown, and not for one size of that name.
+/// Converters write such text as "?", "*", "-1" or "None" for every extent that they do not know.
+/// It does not mean that those are one size.
+bool means_unknown(std::string_view name) {
+  constexpr auto words = std::to_array<std::string_view>(
+      {"", "any", "dynamic", "nan", "nil", "none", "null", "undefined", "unk", "unknown"});
+  std::string word;  // In lower case, and without ASCII's spaces and punctuation.
+  for (const char c : name) {
+    if (c >= 'A' && c <= 'Z') word += static_cast<char>(c - 'A' + 'a');
+    if ((c >= 'a' && c <= 'z') || is_digit(c) || static_cast<unsigned char>(c) > 0x7F) word += c;
+  }
+  return std::ranges::count(words, word) > 0 ||
+         (name.starts_with('-') && std::ranges::all_of(word, is_digit));
+}
+
 const std::string* size_name_in(const ValueInfo::Extent& extent) {
   const auto* name = std::get_if<std::string>(&extent);
-  return name != nullptr && !name->empty() && *name != "?" ? name : nullptr;
+  return name != nullptr && !means_unknown(*name) ? name : nullptr;
 }
 
 }  // namespace

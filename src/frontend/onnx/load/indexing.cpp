@@ -1,20 +1,24 @@
 // Gathers and scatters. In ONNX, their indices count from the end if negative.
 
 #include "frontend/onnx/load/loaders.h"
+#include "frontend/onnx/load/node_reading.h"
 
 namespace texc::onnx_io {
 namespace {
 
-Load gathering(const char* op, const char* attribute) {
+/// The operator has the attribute from opset `since` on.
+Load gathering(const char* op, const char* attribute, int since = 1) {
   return [=](const OnnxNode& node) {
-    return Tensors{node.apply(op, all_inputs(node),
-                              {{attribute, node.integer(attribute, 0)}, {"from_end", true}})};
+    const std::int64_t value = integer_since(node, attribute, since);
+    return Tensors{node.apply(op, all_inputs(node), {{attribute, value}, {"from_end", true}})};
   };
 }
 
 /// The library's word for the node's reduction. Bools add up by "or", and multiply by "and".
 std::string reduction_of(const OnnxNode& node) {
-  std::string name = node.text("reduction", "none");
+  // Scatter, which ScatterElements has replaced, never had one.
+  const bool has_one = node.reading().node.type != "Scatter" && has_since(node, "reduction", 16);
+  std::string name = has_one ? node.text("reduction") : "none";
   const bool bools = node.input(0).dtype() == Bool;
   if (name == "none") return "last";
   if (name == "add") return bools ? "max" : "sum";
@@ -43,7 +47,7 @@ std::vector<OnnxLoader> indexing_loaders() {
   return {
       {"Gather", 1, gathering("gather", "axis")},
       {"GatherElements", 11, gathering("gather_elements", "axis")},
-      {"GatherND", 11, gathering("gather_nd", "batch_dims")},
+      {"GatherND", 11, gathering("gather_nd", "batch_dims", 12)},
       {"Scatter", 9, load_scatter_elements},
       {"ScatterElements", 11, load_scatter_elements},
       {"ScatterND", 11, load_scatter_nd},

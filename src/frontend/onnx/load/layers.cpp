@@ -124,18 +124,20 @@ Tensors load_batch_norm(const OnnxNode& node) {
   return results;
 }
 
-/// The type of the moments. The library computes them in `float32` at least.
-DType stash_type(const OnnxNode& node) {
-  return dtype_for(node.integer("stash_type", element_type_of(Float32)), "stash_type");
+/// The type of the moments, which the operator lets a node choose from opset `since` on. The
+/// library computes them in `float32` at least.
+DType stash_type(const OnnxNode& node, int since = 1) {
+  return dtype_for(integer_since(node, "stash_type", since, element_type_of(Float32)),
+                   "stash_type");
 }
 
 /// A norm of the library, computed in `float64` where the node asks for that.
 Tensor normalized(const OnnxNode& node, const char* op, Tensors inputs, DType result,
-                  Attributes attributes) {
+                  Attributes attributes, int stash_since = 1) {
   ops::expect_float(inputs[0]);
-  if (stash_type(node) == Float64 || result != inputs[0].dtype()) {
-    inputs[0] =
-        cast_to(node, inputs[0], stash_type(node) == Float64 ? Float64 : ops::common_type(inputs));
+  const bool is_wide = stash_type(node, stash_since) == Float64;
+  if (is_wide || result != inputs[0].dtype()) {
+    inputs[0] = cast_to(node, inputs[0], is_wide ? Float64 : ops::common_type(inputs));
   }
   attributes.push_back(epsilon(node));
   return cast_to(node, node.apply(op, inputs, attributes), result);
@@ -169,7 +171,7 @@ Tensors load_group_norm(const OnnxNode& node) {
     const Tensor spread = node.apply("broadcast_to", {column}, {{"shape", by_group}});
     inputs[i] = node.apply("reshape", {spread}, {{"shape", Shape{x.shape()[1]}}});
   }
-  return {normalized(node, "group_norm", inputs, x.dtype(), {{"groups", groups}})};
+  return {normalized(node, "group_norm", inputs, x.dtype(), {{"groups", groups}}, 21)};
 }
 
 Tensors load_instance_norm(const OnnxNode& node) {

@@ -60,6 +60,15 @@ std::optional<Integers> axes_given(const OnnxNode& node, std::size_t input, int 
   return node.integers("axes");
 }
 
+bool has_since(const OnnxNode& node, std::string_view attribute, int since) {
+  return node.opset() >= since && node.has(attribute);
+}
+
+std::int64_t integer_since(const OnnxNode& node, std::string_view attribute, int since,
+                           std::int64_t fallback) {
+  return has_since(node, attribute, since) ? node.integer(attribute) : fallback;
+}
+
 Tensor cast_to(const OnnxNode& node, const Tensor& x, DType dtype) {
   return x.dtype() == dtype ? x : node.apply("cast", {x}, {{"dtype", dtype}});
 }

@@ -42,6 +42,11 @@ Shape size_list(const OnnxNode& node, std::size_t input);
 Integers constants_in(const Shape& sizes, std::string_view role);
 /// The axes, if any: the attribute "axes" before opset `moved`, and from then on an input.
 std::optional<Integers> axes_given(const OnnxNode& node, std::size_t input, int moved);
+/// An attribute that the operator has from opset `since` on. Before that it is not asked about, so
+/// a node that has it is refused.
+bool has_since(const OnnxNode& node, std::string_view attribute, int since);
+std::int64_t integer_since(const OnnxNode& node, std::string_view attribute, int since,
+                           std::int64_t fallback = 0);
 
 /// `x`, which is returned as it is if it has that type.
 Tensor cast_to(const OnnxNode& node, const Tensor& x, DType dtype);

@@ -15,7 +15,7 @@ Tensors load_reshape(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   Shape shape = size_list(node, 1);
   // Unless it is allowed, a 0 stands for the input's extent.
-  const bool copies = node.integer("allowzero", 0) == 0;
+  const bool copies = integer_since(node, "allowzero", 14) == 0;
   for (std::size_t d = 0; copies && d < std::min(shape.size(), x.shape().size()); ++d) {
     if (ops::is_constant(shape[d], 0)) shape[d] = x.shape()[d];
     if (ir::provably_equal(shape[d], x.shape()[d])) continue;

@@ -14,7 +14,7 @@ class Reduce {
       : node_(node),
         axes_(axes_given(node, 1, moved).value_or(Integers())),
         keepdims_(node.integer("keepdims", 1) != 0) {
-    const bool none_means_none = node.integer("noop_with_empty_axes", 0) != 0;
+    const bool none_means_none = integer_since(node, "noop_with_empty_axes", moved) != 0;
     if (axes_.empty() && !none_means_none) axes_ = ops::axis_range(0, node.input(0).rank());
   }
 
@@ -92,7 +92,7 @@ Load position(const char* op) {
     return Tensors{node.apply(op, {node.input(0)},
                               {{"axis", node.integer("axis", 0)},
                                {"keepdims", node.integer("keepdims", 1) != 0},
-                               {"last", node.integer("select_last_index", 0) != 0}})};
+                               {"last", integer_since(node, "select_last_index", 12) != 0}})};
   };
 }
 

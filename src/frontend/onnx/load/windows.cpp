@@ -11,11 +11,14 @@ namespace {
 /// The attributes that all sliding windows share.
 class Window {
  public:
-  explicit Window(const OnnxNode& node) : node_(node), auto_pad_(node.text("auto_pad", "NOTSET")) {
+  /// The operator has dilations from opset `dilated_since` on.
+  explicit Window(const OnnxNode& node, int dilated_since = 1)
+      : node_(node), auto_pad_(node.text("auto_pad", "NOTSET")) {
     ops::expect_rank_at_least(node.input(0), 3);
     extents_ = ops::part_of(node.input(0).shape(), 2);
     strides_ = list("strides", 1);
-    dilations_ = list("dilations", 1);
+    dilations_ =
+        node.opset() >= dilated_since ? list("dilations", 1) : Integers(extents_.size(), 1);
     const Integers pads = list("pads", 0, 2);
     padding_.assign(pads.begin(), pads.end());
     if (auto_pad_ == "VALID") std::ranges::fill(padding_, 0);
@@ -123,28 +126,29 @@ Load convolution(const char* op, Attributes (Window::*direction)(const Shape&)) 
   };
 }
 
-Attributes pooling(const OnnxNode& node) {
+Attributes pooling(const OnnxNode& node, int dilated_since) {
   if (!node.has("kernel_shape")) fail("it needs the attribute kernel_shape");
-  Window window(node);
+  Window window(node, dilated_since);
   const Integers kernel = window.list("kernel_shape", 1);
   Attributes attributes = window.forward({kernel.begin(), kernel.end()});
   attributes.emplace_back("kernel", kernel);
-  attributes.emplace_back("ceil_mode", node.integer("ceil_mode", 0) != 0 && window.is_explicit());
+  attributes.emplace_back("ceil_mode",
+                          integer_since(node, "ceil_mode", 10) != 0 && window.is_explicit());
   return attributes;
 }
 
 Tensors load_average_pool(const OnnxNode& node) {
-  Attributes attributes = pooling(node);
-  attributes.emplace_back("count_include_pad", node.integer("count_include_pad", 0) != 0);
+  Attributes attributes = pooling(node, 19);
+  attributes.emplace_back("count_include_pad", integer_since(node, "count_include_pad", 7) != 0);
   return {node.apply("avg_pool", {node.input(0)}, attributes)};
 }
 
 Tensors load_max_pool(const OnnxNode& node) {
   const Tensor& x = node.input(0);
-  const Attributes attributes = pooling(node);
-  const bool column_major = node.integer("storage_order", 0) != 0;
+  const Attributes attributes = pooling(node, 10);
+  const bool column_major = integer_since(node, "storage_order", 8) != 0;
   const Tensor peaks = node.apply("max_pool", {x}, attributes);
-  if (node.output_count() < 2) return {peaks};
+  if (node.output_count() < 2 || node.opset() < 8) return {peaks};
 
   // ONNX counts through the whole tensor, not through one channel.
   const Tensor within = node.apply("max_pool_indices", {x}, attributes);
