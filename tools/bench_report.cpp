@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/diagnostics.h"
+#include "base/printable.h"
 
 namespace texc::cli {
 namespace {
@@ -40,7 +41,8 @@ std::string duration(double milliseconds) {
 
 void print_as_text(const BenchReport& report) {
   std::vector<std::string> sizes;
-  for (const auto& [name, value] : report.sizes) sizes.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : report.sizes)
+    sizes.push_back(fmt::format("{}={}", printable(name), value));
   if (!sizes.empty()) fmt::print("sizes       {}\n", join(sizes, " "));
   if (!report.gpu.empty()) fmt::print("device      {}\n", report.gpu);
   fmt::print("compile     {}\n", duration(report.compile_ms));
@@ -96,7 +98,9 @@ void print_as_json(const BenchReport& report) {
     json["bound"] = shares.bound();
     json["fraction_of_limit"] = shares.greater();
   }
-  fmt::print("{}\n", json.dump());
+  // The names of sizes may hold any bytes.
+  fmt::print("{}\n",
+             json.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace));
 }
 
 }  // namespace texc::cli

@@ -3,7 +3,9 @@
 #include "command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <cctype>
 #include <charconv>
+#include <filesystem>
 
 #include "base/diagnostics.h"
 #include "base/unique_names.h"
@@ -254,6 +256,25 @@ void check_command(const CLI::App& app, const std::string& word) {
                                near.empty() ? "the commands are " + listed(names, "and") : near));
 }
 
+/// Each command writes one format, so a name that promises another is a mistake. Any name that
+/// promises none will do, such as that of a pipe or of a temporary file.
+void expect_no_other_format(const std::string& path, const Words& own, std::string_view writes) {
+  constexpr auto formats = std::to_array<std::string_view>(
+      {".arrow", ".bin",     ".bmp",    ".bz2",     ".c",    ".cpp",         ".csv",    ".dat",
+       ".dot",   ".feather", ".gguf",   ".gz",      ".h",    ".h5",          ".hdf5",   ".jpeg",
+       ".jpg",   ".json",    ".jsonl",  ".mat",     ".mtx",  ".nc",          ".npy",    ".npz",
+       ".o",     ".onnx",    ".ort",    ".parquet", ".pb",   ".pbtxt",       ".pickle", ".pkl",
+       ".png",   ".pt",      ".pth",    ".py",      ".raw",  ".safetensors", ".so",     ".tar",
+       ".te",    ".texc",    ".tflite", ".tif",     ".tiff", ".tsv",         ".txt",    ".wav",
+       ".xls",   ".xlsx",    ".xml",    ".xz",      ".yaml", ".zarr",        ".zip",    ".zst"});
+  std::string ending = std::filesystem::path(path).extension();
+  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (std::ranges::count(formats, ending) == 0 || std::ranges::count(own, ending) > 0) return;
+  throw UsageError(fmt::format("cannot write {}: {}, and not {} files; name it {}", path, writes,
+                               ending,
+                               std::filesystem::path(path).replace_extension(own[0]).string()));
+}
+
 /// Flags that have a meaning for one target only choose it, unless --target has.
 void settle_target(const CLI::App& command, Request& request) {
   const bool emits_cuda = request.form == Form::Cuda || request.form == Form::Ptx;
@@ -302,6 +323,10 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   if (!runs && !request.inputs.empty() && !is_onnx_file(request.file)) {
     throw UsageError("this command takes --in only for an ONNX model");
   }
+  for (const auto& [name, path] : request.outputs)
+    expect_no_other_format(path, {".npy"}, "--out writes NumPy's .npy format");
+  if (request.command == Command::Export)
+    expect_no_other_format(request.output, {".onnx", ".pb"}, "export writes ONNX models");
   settle_target(*app.get_subcommands().front(), request);
   return request;
 }

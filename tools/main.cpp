@@ -4,6 +4,7 @@
 #include <new>
 #include <system_error>
 
+#include "base/printable.h"
 #include "commands.h"
 #include "texc/error.h"
 
@@ -45,7 +46,8 @@ int main(int argc, char** argv) {
     if (const std::optional<Request> request = parse_command_line(argc, argv)) execute(*request);
     return 0;
   } catch (const UsageError& error) {
-    return report(wrong_usage, prefix, error.what(), "note: texc --help shows the usage\n");
+    return report(wrong_usage, prefix, texc::printable(error.what(), "\n").c_str(),
+                  "note: texc --help shows the usage\n");
   } catch (const texc::Error& error) {
     return report(faulty_input, error.location().file.empty() ? prefix : "", error.what());
   } catch (const std::bad_alloc&) {

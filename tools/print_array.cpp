@@ -8,6 +8,7 @@
 
 #include "base/diagnostics.h"
 #include "base/half.h"
+#include "base/printable.h"
 
 namespace texc::cli {
 namespace {
@@ -110,8 +111,8 @@ class Printer {
 
 void print_array(std::string_view name, const Array& array, bool abridged) {
   const bool has_rows = array.shape().size() > 1 && array.size() > 0;
-  fmt::print("{}: {}[{}] ={}", name, to_string(array.dtype()), fmt::join(array.shape(), ", "),
-             has_rows ? '\n' : ' ');
+  fmt::print("{}: {}[{}] ={}", printable(name), to_string(array.dtype()),
+             fmt::join(array.shape(), ", "), has_rows ? '\n' : ' ');
   if (array.size() == 0) {
     fmt::print("[]");
   } else {

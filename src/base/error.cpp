@@ -5,32 +5,47 @@
 #include <utility>
 
 #include "base/characters.h"
+#include "base/printable.h"
 
 namespace texc {
 namespace {
 
 thread_local const SourceScope* innermost_scope = nullptr;
 
-/// Blank space as wide as the characters before `column`, with the line's own tabs.
-std::string margin(const std::string& line, int column) {
+/// Blank space as wide as the characters before `column` are shown, with the line's own tabs.
+std::string margin(std::string_view line, int column) {
+  std::size_t bytes = 0;
+  for (int next = 1; bytes < line.size(); ++bytes) {
+    if (!continues_character(line[bytes]) && next++ >= column) break;
+  }
   std::string blank;
-  for (const char c : line) {
-    if (continues_character(c)) continue;
-    if (std::ssize(blank) + 1 >= column) break;
-    blank += c == '\t' ? '\t' : ' ';
+  for (const char c : printable(line.substr(0, bytes), "\t")) {
+    if (!continues_character(c)) blank += c == '\t' ? '\t' : ' ';
   }
   return blank;
 }
 
-std::string report(const std::string& message, const std::string& note, const SourceLocation& at) {
-  std::string text = message;
-  if (at.line > 0) {
-    text = fmt::format("{}:{}:{}: error: {}", at.file, at.line, at.column, message);
-    if (!at.text.empty()) text += fmt::format("\n{}\n{}^", at.text, margin(at.text, at.column));
-  } else if (!at.file.empty()) {
-    text = fmt::format("{}: error: {}", at.file, message);
+/// A message quotes names from files. Its own further lines are indented, so any other line break
+/// is a name's.
+std::string shown(std::string_view message) {
+  std::string text;
+  for (std::size_t end = 0; (end = message.find("\n ")) != std::string_view::npos;) {
+    text += printable(message.substr(0, end)) + '\n';
+    message.remove_prefix(end + 1);
   }
-  return note.empty() ? text : text + "\nnote: " + note;
+  return text + printable(message);
+}
+
+std::string report(const std::string& message, const std::string& note, const SourceLocation& at) {
+  std::string text = shown(message);
+  if (at.line > 0) {
+    text = fmt::format("{}:{}:{}: error: {}", printable(at.file), at.line, at.column, text);
+    if (!at.text.empty())
+      text += fmt::format("\n{}\n{}^", printable(at.text, "\t"), margin(at.text, at.column));
+  } else if (!at.file.empty()) {
+    text = fmt::format("{}: error: {}", printable(at.file), text);
+  }
+  return note.empty() ? text : text + "\nnote: " + shown(note);
 }
 
 }  // namespace
@@ -51,6 +66,6 @@ Error::Error(std::string message, std::string note, SourceLocation location)
       location_(std::move(location)) {}
 
 InternalError::InternalError(const std::string& message)
-    : std::logic_error("internal error in texc: " + message) {}
+    : std::logic_error("internal error in texc: " + printable(message, "\n\t")) {}
 
 }  // namespace texc

@@ -12,6 +12,7 @@
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
+#include "base/printable.h"
 #include "codegen/standalone/standalone_object.h"
 #include "frontend/input_file.h"
 #include "frontend/output_files.h"
@@ -88,9 +89,8 @@ std::string shared_library_of(const standalone::Built& built) {
   command.insert(command.end(), {"-shared", object, "-o", library, "-static-libgcc", "-pthread",
                                  "-lm", "-Wl,-z,nodelete,-z,defs"});
   if (!run_compiler(command, folder / "log") || access(library.c_str(), R_OK) != 0) {
-    std::string log = InputFile(folder / "log").read_rest();
-    log.erase(log.find_last_not_of('\n') + 1);
-    throw Error(fmt::format("the C compiler {} cannot link the library", command[0]), log);
+    throw Error(fmt::format("the C compiler {} cannot link the library", command[0]),
+                indented(InputFile(folder / "log").read_rest()));
   }
   return InputFile(library).read_rest();
 }

@@ -12,9 +12,15 @@ using namespace ir;
 
 namespace {
 
+/// The name of a size may hold any text, which must not end the label or read as one of its
+/// escapes.
 std::string described(const Buffer& buffer) {
-  return fmt::format("{}: {}[{}]", buffer.name, texc::to_string(buffer.dtype),
-                     ExprPrinter()(buffer.shape));
+  std::string shape;
+  for (const char c : ExprPrinter()(buffer.shape)) {
+    if (c == '"' || c == '\\') shape += '\\';
+    shape += c;
+  }
+  return fmt::format("{}: {}[{}]", buffer.name, texc::to_string(buffer.dtype), shape);
 }
 
 /// For each nest that remains, the names of those that were inlined into it.

@@ -47,6 +47,57 @@ TEST_F(OnnxCommands, RunTakesAnyNameAndCompilesForTheShapeGiven) {
   EXPECT_TRUE(mentions(piped.output, {"/out 0", "-4"})) << piped.errors;
 }
 
+TEST_F(OnnxCommands, NoControlCharacterOfANameIsPrinted) {
+  const std::string odd = "é\x1b[31m\r\a\x7f\xc2\x9b\x9b\"\nforged";
+  const std::string shown = R"(é\x1b[31m\x0d\x07\x7f\xc2\x9b\x9b"\x0aforged)";
+  onnx_io::Model model{.opsets = {{"", 18}},
+                       .inputs = {{"x" + odd, true, 1, {{"n" + odd}}}},
+                       .outputs = {{"y" + odd}},
+                       .nodes = {{"Softmax", {"x" + odd}, {"y" + odd}, {}, "", odd}}};
+  onnx_io::write_model(folder / "odd.onnx", model);
+  model.nodes[0].type = odd;
+  onnx_io::write_model(folder / "bad.onnx", model);
+  const auto printed = [&](const std::vector<std::string>& arguments, int status = 0) {
+    const Outcome outcome = texc(arguments);
+    EXPECT_EQ(outcome.status, status) << outcome.errors;
+    const std::string all = outcome.output + outcome.errors;
+    EXPECT_EQ(all.find_first_of("\x1b\r\a\x7f\x9b"), std::string::npos) << all;
+    EXPECT_EQ(all.find("\nforged"), std::string::npos) << all;
+    return all;
+  };
+  const std::string input = "--in=x" + odd + "=x.npy";
+  EXPECT_TRUE(mentions(printed({"run", "odd.onnx"}, 1), {"the input x" + shown}));
+  EXPECT_TRUE(mentions(printed({"lower", "bad.onnx"}, 1), {"\n  " + shown}));
+  EXPECT_TRUE(mentions(printed({"run", "odd.onnx", input}), {"y" + shown + ": float32[4]"}));
+  EXPECT_TRUE(mentions(printed({"lower", "odd.onnx"}), {"n" + shown}));
+  EXPECT_TRUE(mentions(printed({"lower", "odd.onnx", "--emit=dot"}), {R"(\\x9b\"\\x0aforged)"}));
+  for (const char* form : {"schedule", "llvm", "asm", "cuda"})
+    printed({"lower", "odd.onnx", "--emit", form});
+  for (const char* flag : {"--json", "--threads=1"})
+    printed({"bench", "odd.onnx", input, "--dynamic", "--seconds=0", "--no-limits", flag});
+  printed({"build", "odd.onnx", "-o", "odd.o"});
+  EXPECT_EQ(read_file(folder / "odd.h").find_first_of("\x1b\r\x9b"), std::string::npos);
+
+  printed({"export", "odd.onnx", "-o", "copy.onnx"});
+  EXPECT_TRUE(mentions(read_file(folder / "copy.onnx"), {"x" + odd, "n" + odd, "y" + odd}));
+}
+
+TEST_F(OnnxCommands, WriteNoFormatUnderTheNameOfAnother) {
+  const auto run_into = [&](const std::string& file) {
+    return texc(
+        {"run", "m.onnx", "--in", "input.1=x.npy", "a/shape:0=s.npy", "--out=/out 0=" + file});
+  };
+  write_file(folder / "y.csv", "the user's");
+  for (const char* file : {"y.csv", "y.pb", "y.NPZ", "y.npy.gz", "y.txt", "y.safetensors"}) {
+    const Outcome outcome = run_into(file);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_TRUE(mentions(outcome.errors, {file, ".npy format"}));
+  }
+  EXPECT_EQ(read_file(folder / "y.csv"), "the user's");
+  EXPECT_TRUE(mentions(texc({"export", "m.onnx", "-o", "m.json"}).errors, {"ONNX", "m.onnx"}));
+  for (const char* file : {"y", "y.NPY", "tmp.Xq3k9ZbA1c"}) EXPECT_EQ(run_into(file).status, 0);
+}
+
 TEST_F(OnnxCommands, MistakesAreNamed) {
   const auto fails = [&](const std::vector<std::string>& arguments,
                          const std::vector<std::string>& words) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/diagnostics.h"
+#include "base/printable.h"
 #include "base/unique_names.h"
 #include "codegen/keywords.h"
 #include "codegen/standalone/embedded.h"
@@ -26,10 +27,11 @@ bool is_in_c_library(const std::string& name) {
 }
 
 /// Names come from files, and must not end the comment.
-std::string for_comment(std::string text) {
+std::string for_comment(std::string_view name) {
+  std::string text = printable(name);
   for (std::size_t i = 0; i < text.size(); ++i) {
     const std::string_view pair = std::string_view(text).substr(i, 2);
-    if (pair == "*/" || pair == "/*" || text[i] == '\\' || text[i] == '\n') text[i] = '_';
+    if (pair == "*/" || pair == "/*" || text[i] == '\\') text[i] = '_';
   }
   return text;
 }

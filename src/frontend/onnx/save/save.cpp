@@ -91,7 +91,8 @@ class ProgramSaver {
     std::vector<ValueInfo::Extent> shape;
     for (const Expr& extent : tensor.shape()) {
       const Expr size = writer_.fixed(extent);
-      shape.push_back(ir::is_const(size) ? ValueInfo::Extent(size->value) : to_string(size));
+      const std::string text = size->op == ir::Op::Var ? ir::name_of(size) : to_string(size);
+      shape.push_back(ir::is_const(size) ? ValueInfo::Extent(size->value) : text);
     }
     return {std::move(name), true, element_type_of(tensor.dtype()), shape};
   }
