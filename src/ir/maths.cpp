@@ -10,6 +10,7 @@
 #include "base/diagnostics.h"
 #include "base/float_mode.h"
 #include "ir/math_function.h"
+#include "ir/ties.h"
 #include "ir/typing.h"
 
 namespace texc {
@@ -65,10 +66,31 @@ Expr power_by_squaring(const Expr& base, std::int64_t exponent) {
   return exponent % 2 == 0 ? root * root : root * root * base;
 }
 
+/// A float to the power of an integer, in a type that holds the exponent: one that is rounded turns
+/// from odd to even.
+Expr whole_power(const Expr& base, const Expr& exponent) {
+  const bool is_short = is_const(exponent) || is_literal(exponent)
+                            ? std::abs(number_in(exponent)) <= 0x1p24
+                            : size_of(exponent.dtype()) <= 2;
+  const DType dtype = base.dtype();
+  const DType wide = is_short && dtype != Float64 ? Float32 : Float64;
+  const Expr x = cast(settled(base), wide);
+  const Expr y = is_literal(exponent) ? constant(number_in(exponent), wide) : cast(exponent, wide);
+  const Expr power = call(MathFunction::Pow, x, y);
+  if (is_short || size_of(exponent.dtype()) < 8) return cast(power, dtype);
+  // Even `float64` loses the last bit of the longest integers. The reciprocal finds a negative
+  // zero.
+  const Expr flips = abs(y) >= 0x1p53 && (settled(exponent) & 1) != 0 && (x < 0 || 1 / x < 0);
+  return cast(select(flips, -power, power), dtype);
+}
+
 }  // namespace
 
 Expr clamp(const Expr& x, const Expr& low, const Expr& high) {
-  return minimum(maximum(x, low), high);
+  // As in PyTorch, a bound that is not a number shares a tie.
+  const auto is_number = [](const Expr& bound) { return is_literal(bound) || is_const(bound); };
+  const Expr raised = is_number(low) ? clamp_below(x, low) : maximum(x, low);
+  return is_number(high) ? clamp_above(raised, high) : minimum(raised, high);
 }
 
 Expr abs(const Expr& x) {
@@ -90,7 +112,9 @@ Expr sign(const Expr& x) {
   Expr operand = real_operand(x, "sign");
   if (x.dtype() == Bool) return operand;
   if (is_unsigned_integer(x.dtype())) return minimum(operand, 1);
-  return select(operand > 0, 1, select(operand < 0, -1, operand));
+  // What is left is a zero or NaN. The product changes neither, and gives them the slope 0.
+  const Expr rest = is_float(x.dtype()) ? operand * 0 : operand;
+  return select(operand > 0, 1, select(operand < 0, -1, rest));
 }
 
 Expr isnan(const Expr& x) {
@@ -140,6 +164,7 @@ Expr pow(const Expr& base, const Expr& exponent) {
   if (is_float(base.dtype()) || is_float(exponent.dtype())) {
     const FloatModeScope standard;
     if (literals) return std::pow(number_in(base), number_in(exponent));
+    if (is_integer(exponent.dtype())) return whole_power(base, exponent);
     return call(MathFunction::Pow, base, exponent);
   }
   const Expr count = settled(exponent);

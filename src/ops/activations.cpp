@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "ir/ties.h"
 #include "ops/library.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
@@ -22,7 +23,8 @@ Operator activation(const char* name, const char* summary,
 Tensors relu(const Call& call) {
   const Tensor& x = call.input(0);
   expect_numbers(x);
-  return {tabulate(x.shape(), call.name(), [&](const Indices& at) { return maximum(x(at), 0); })};
+  return {
+      tabulate(x.shape(), call.name(), [&](const Indices& at) { return ir::rectify(x(at), 0); })};
 }
 
 Tensors prelu(const Call& call) {
@@ -48,7 +50,9 @@ Expr gelu(const Call& call, const Expr& x) {
   const std::string& form = call.text("approximate");
   if (form == "none") return 0.5 * x * (1 + erf(x * (1 / sqrt2)));
   if (form != "tanh") fail(R"(approximate must be "none" or "tanh", but is "{}")", form);
-  return 0.5 * x * (1 + tanh((sqrt2 * inv_sqrtpi) * (x + 0.044715 * x * x * x)));
+  // The tanh is 1 long before the cap, which keeps an infinite square out of the gradient.
+  constexpr double rate = sqrt2 * inv_sqrtpi;
+  return 0.5 * x * (1 + tanh(x * (rate + rate * 0.044715 * ir::clamp_above(x * x, 1e4))));
 }
 
 /// Each side keeps the exponent negative, and has the right slope at 0, unlike a form with `abs`.

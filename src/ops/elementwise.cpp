@@ -1,3 +1,4 @@
+#include "ir/ties.h"
 #include "ops/library.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
@@ -66,8 +67,8 @@ Tensors cast_to(const Call& call) {
 
 Tensors clip(const Call& call) {
   return pointwise(call, [&](const std::vector<Expr>& x) {
-    const Expr raised = call.has("min") ? maximum(x[0], call.number("min")) : x[0];
-    return call.has("max") ? minimum(raised, call.number("max")) : raised;
+    const Expr raised = call.has("min") ? ir::clamp_below(x[0], call.number("min")) : x[0];
+    return call.has("max") ? ir::clamp_above(raised, call.number("max")) : raised;
   });
 }
 

@@ -20,10 +20,14 @@ struct Exponentials {
   Tensor total;
 };
 
-Exponentials exponentials(const Call& call, const Tensor& input, const Rows& rows) {
+/// If the input is `masked`, a row of minus infinities gives zeros, and otherwise NaN.
+Exponentials exponentials(const Call& call, const Tensor& input, const Rows& rows,
+                          bool masked = false) {
   const Element x = wide_elements(input);
-  const Tensor peak = rows.reduce(call.name("peak"),
-                                  [&](const Indices& at, const Axes& k) { return max(x(at), k); });
+  const Tensor peak = rows.reduce(call.name("peak"), [&](const Indices& at, const Axes& k) {
+    const Expr greatest = max(x(at), k);
+    return masked ? select(greatest == min_value(greatest.dtype()), 0, greatest) : greatest;
+  });
   const Tensor values = tabulate(input.shape(), call.name("exp"), [&](const Indices& at) {
     return exp(x(at) - rows.read(peak, at));
   });
@@ -53,15 +57,19 @@ Tensors log_softmax(const Call& call) {
   })};
 }
 
-/// The peak cancels, so the gradient needs only the result and one reduction.
+/// The peak cancels, so the gradient needs only the result and one reduction. A row of NaN that the
+/// objective does not use gets zeros, as it does in a derived gradient.
 Gradients softmax_gradient(const Call& call, const Tensors& results, const Tensors& gradients) {
   const Rows rows = softmax_rows(call);
   const Element y = wide_elements(results[0]);
   const Element dy = wide_elements(gradients[0]);
+  const auto weighted = [&](const Indices& at, const Expr& x) {
+    return select(x == 0, 0, x * y(at));
+  };
   const Tensor dot =
-      sum_of(rows, call.name("dot"), [&](const Indices& at) { return dy(at) * y(at); });
+      sum_of(rows, call.name("dot"), [&](const Indices& at) { return weighted(at, dy(at)); });
   return {tabulate(results[0].shape(), call.name("gradient"), [&](const Indices& at) {
-    return cast(y(at) * (dy(at) - rows.read(dot, at)), results[0].dtype());
+    return cast(weighted(at, dy(at) - rows.read(dot, at)), results[0].dtype());
   })};
 }
 
@@ -102,12 +110,15 @@ Tensors attention(const Call& call) {
   const Tensor scores = attention_scores(call, broadcast_shape(call, operands, 2), dtype);
   const int last = scores.rank() - 1;
   const Rows rows(scores.shape(), {last});
-  const Exponentials e = exponentials(call, scores, rows);
+  const Exponentials e = exponentials(call, scores, rows, call.inputs().size() > 3);
   const Axis k = axis(scores.shape().back(), "k");
   const Shape shape = with(scores.shape(), last, value.shape().back());
   return {tabulate(shape, call.name(), [&](const Indices& at) {
     const Expr seen = widened(read_broadcast(value, part_of(at, 0, -2), {k, at.back()}), dtype);
-    return cast(sum(e.values(with(at, last, k)) * seen, k) / rows.read(e.total, at), dtype);
+    // A query that sees no key has the total 0. Over infinity, its result and its slopes are 0.
+    const Expr total = rows.read(e.total, at);
+    const Expr divisor = select(total == 0, max_value(total.dtype()), total);
+    return cast(sum(e.values(with(at, last, k)) * seen, k) / divisor, dtype);
   })};
 }
 

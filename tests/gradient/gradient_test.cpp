@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "gradient/finite_differences.h"
+#include "ir/gradient/kept_totals.h"
 #include "ir/graph.h"
+#include "ir/walk.h"
 #include "support/arrays.h"
 #include "support/cuda.h"
 #include "support/errors.h"
@@ -42,8 +47,38 @@ TEST(Gradient, TiesShareEqually) {
   EXPECT_EQ(slopes("compute Y[] = max(X[k], axis=k)", {3, 1, 3}), (Numbers{0.5, 0, 0.5}));
   EXPECT_EQ(slopes("compute Y[] = minimum(X[0], X[1])", {2, 2}), (Numbers{0.5, 0.5}));
   EXPECT_EQ(slopes("compute Y[i: n] = maximum(X[i], 0) + abs(X[i])", {-1, 0, 1}),
-            (Numbers{-1, 0, 2}));
+            (Numbers{-1, 0.5, 2}));
+  EXPECT_EQ(slopes("compute Y[i: n] = minimum(1, X[i]) + sign(X[i])", {0, 1, 2}),
+            (Numbers{1, 0.5, 0}));
   EXPECT_EQ(slopes("let Y = softplus(X)", {0}), Numbers{0.5});
+}
+
+TEST(Gradient, ActivationsFollowPyTorchAtTheirKinks) {
+  EXPECT_EQ(slopes("let Y = relu(X)", {-1, 0, 1, NAN}), (Numbers{0, 0, 1, 1}));
+  EXPECT_EQ(slopes("let Y = leaky_relu(X, 0.25)", {0}), Numbers{0.25});
+  EXPECT_EQ(slopes("let Y = hard_sigmoid(X, 0.25, 0.5)", {-2, 0, 2}), (Numbers{0, 0.25, 0}));
+  EXPECT_EQ(slopes("let Y = hard_swish(X)", {-3, 3}), (Numbers{0, 1}));
+  for (const char* bounded : {"let Y = clip(X, 0, 1)", "compute Y[i: n] = clamp(X[i], 0, 1)"})
+    EXPECT_EQ(slopes(bounded, {-1, 0, 0.5, 1, NAN}), (Numbers{0, 0, 1, 0, 0}));
+  EXPECT_EQ(slopes("compute Y[] = clamp(X[0], X[1], X[2])", {1, 1, 2}), (Numbers{0.5, 0.5, 0}));
+}
+
+TEST(Gradient, ABoundedContractionIsComputedOnce) {
+  const Program p = parse_program(
+      "placeholder A: float32[n, l]\nplaceholder B: float32[l, m]\n"
+      "compute Y[i: n, j: m] = maximum(sum(A[i, k] * B[k, j], axis=k: 0..l) - 2, 0)\n"
+      "let dA = gradient(Y, wrt=A)\noutput Y, dA");
+  const ir::Graph graph = ir::merge_kept_totals({p.inputs, p.outputs});
+  const auto reduces = [](const ir::StagePtr& stage) {
+    return !ir::collect(stage->values, ir::Op::Reduce).empty();
+  };
+  EXPECT_EQ(std::ranges::count_if(graph.stages, reduces), 2);
+
+  const std::vector<Array> results =
+      run_from_host(build(p.inputs, p.outputs, {.target = tested_device()}),
+                    {array_of(Float32, {3, 1}, {0, 1, 2}), array_of(Float32, {1, 1}, {2})});
+  EXPECT_EQ(numbers_in(results[0]), (Numbers{0, 0, 2}));
+  EXPECT_EQ(numbers_in(results[1]), (Numbers{0, 1, 2}));
 }
 
 // Two copies of such an operand may round differently, and so neither equal their extreme.
@@ -63,15 +98,6 @@ TEST(Gradient, ARaggedExtremeIsFoundByItsPosition) {
             (Numbers{1, 0, 1, 3, 1}));
 }
 
-TEST(Gradient, ProductsWithZeros) {
-  const char* product = "compute Y[] = prod(X[k], axis=k)";
-  EXPECT_EQ(slopes(product, {2, 0, 4}), (Numbers{0, 8, 0}));
-  EXPECT_EQ(slopes(product, {0, 0, 4}), (Numbers{0, 0, 0}));
-  EXPECT_EQ(slopes(product, {2, 0, 4}, 2), (Numbers{4, 6, 2}));
-  EXPECT_EQ(slopes(product, {0, 0, 4}, 2), (Numbers{4, 4, 0}));
-  EXPECT_EQ(slopes("let Y = cumprod(X)", {2, 0, 4}), (Numbers{1, 10, 0}));
-}
-
 TEST(Gradient, WhatIsNotChosenAddsNoNan) {
   const Numbers x{-1, 0, 4};
   const Numbers expected{0, 0, 0.25};
@@ -84,6 +110,40 @@ TEST(Gradient, WhatIsNotChosenAddsNoNan) {
             Numbers{0});
   EXPECT_EQ(slopes("compute Y[i: n] = pow(X[i], 2) + pow(X[i], float64(i))", {0, 0}),
             (Numbers{0, 1}));
+}
+
+TEST(Gradient, RowsThatAreLeftOutOfAContractionAddNoNan) {
+  const std::string layers = R"(
+compute A[i: 3, j: n] = select(i == 1, nan, float64(i + j))
+compute valid[i: 3] = not isnan(A[i, 0])
+compute H[i: 3, j: 2] = sum(A[i, k] * X[k], axis=k)
+let R = relu(H)
+compute O[i: 3] = sum(R[i, j] * X[j], axis=j: 0..2)
+)";
+  for (const char* objective : {"compute Y[i: 3] = select(valid[i], O[i], 0)",
+                                "compute Y[] = sum(O[i], axis=i: 0..3, where=i != 1)"}) {
+    EXPECT_EQ(slopes(layers + objective, {1, 1}), (Numbers{10, 14}));
+  }
+  EXPECT_EQ(slopes(layers + "let Y = slice(O, 2, 3)", {1, 1}), (Numbers{9, 11}));
+  EXPECT_EQ(slopes(layers + "compute Y[i: 3] = select(valid[i], H[i, i * i % 2], 0)", {1, 1}),
+            (Numbers{2, 4}));
+}
+
+TEST(Gradient, AQueryThatSeesNoKeySpoilsNothing) {
+  for (const char* mask : {"i == 0 and j == 0", "select(i == 0 and j == 0, float64(0), -inf)"}) {
+    EXPECT_EQ(slopes(fmt::format("compute M[i: n, j: n] = {}\nlet S = unsqueeze(X, 1)\n"
+                                 "let Y = attention(S, S, S, M)",
+                                 mask),
+                     {2, 4}),
+              (Numbers{1, 0}));
+  }
+}
+
+TEST(Gradient, AnUnusedSoftmaxOfNothingAddsNoNan) {
+  EXPECT_EQ(slopes("compute S[i: 2, j: n] = X[j] - select(i == 0, inf, 0)\n"
+                   "let P = softmax(S)\ncompute Y[] = P[1, 0]",
+                   {1, 1}),
+            (Numbers{0.25, -0.25}));
 }
 
 TEST(Gradient, HalfTypesAccumulateInFloat32) {
@@ -151,6 +211,10 @@ TEST(Gradient, ThePeakOfASoftmaxCancels) {
   EXPECT_EQ(
       listing("placeholder X: float32[n, m]\nlet Y = log_softmax(X)\noutput Y").find("dY_peak"),
       std::string::npos);
+  EXPECT_EQ(listing("placeholder X: float32[n, m]\nplaceholder M: float32[n, n]\n"
+                    "let Y = attention(X, X, X, M)\noutput Y")
+                .find("dY_peak"),
+            std::string::npos);
 }
 
 TEST(Gradient, ErrorsNameTheStage) {

@@ -199,6 +199,15 @@ TEST(ProgramFormat, KeepsTheMeaningAndTheScheduleOfTheWorkloads) {
   }
 }
 
+TEST(ProgramFormat, KeepsTheSlopesAtKinks) {
+  const Program copy = decoded(encoded(parse_program(
+      "placeholder X: float32[3]\nlet R = relu(X)\n"
+      "compute Y[i: 3] = R[i] + 2 * clamp(X[i], -1, 1) + 8 * maximum(X[i], 1)\noutput Y")));
+  const Array slopes = interpret(copy.inputs, gradient(copy.outputs, copy.inputs),
+                                 {make_array(Float32, {3}, "-1 0 1")})[0];
+  EXPECT_TRUE(arrays_agree(slopes, make_array(Float32, {3}, "0 2 5")));
+}
+
 TEST(ProgramFormat, HoldsTheTupleScansOfGradients) {
   const Tensor x = placeholder({5}, Float64, "x");
   const Axis i = axis(5, "i");

@@ -80,10 +80,12 @@ class Nodes {
     }
     const auto* unary = std::ranges::find(unary_words, e->op, &UnaryWord::op);
     if (unary != unary_words.end()) return out_.text(unary->word);
-    const auto* binary = std::ranges::find(binary_words, e->op, &BinaryWord::op);
     // That a division is `natural` is only a hint, which the simplifier finds again.
-    const bool is_plain = e->value == 0 || e->op == Op::FloorDiv || e->op == Op::Mod;
-    ensure(binary != binary_words.end() && is_plain, "an operation has no stored form");
+    const bool is_division = e->op == Op::FloorDiv || e->op == Op::Mod;
+    const auto* binary = std::ranges::find_if(binary_words, [&](const BinaryWord& word) {
+      return word.op == e->op && (is_division || word.tie == tie_of(e));
+    });
+    ensure(binary != binary_words.end(), "an operation has no stored form");
     out_.text(binary->word);
   }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "ir/reduction.h"
+#include "ir/ties.h"
 #include "texc/maths.h"
 
 namespace texc::stored {
@@ -29,6 +30,7 @@ struct BinaryWord {
   std::string_view word;
   ir::Op op;
   Expr (*make)(const Expr&, const Expr&);
+  ir::Tie tie = ir::Tie::Shared;
 };
 inline constexpr auto binary_words = std::to_array<BinaryWord>({
     {"+", ir::Op::Add, operator+},
@@ -39,6 +41,9 @@ inline constexpr auto binary_words = std::to_array<BinaryWord>({
     {"%", ir::Op::Mod, operator%},
     {"minimum", ir::Op::Min, minimum},
     {"maximum", ir::Op::Max, maximum},
+    {"rectify", ir::Op::Max, ir::rectify, ir::Tie::Rectified},
+    {"clamp_below", ir::Op::Max, ir::clamp_below, ir::Tie::Clamped},
+    {"clamp_above", ir::Op::Min, ir::clamp_above, ir::Tie::Clamped},
     {"&", ir::Op::BitAnd, operator&},
     {"|", ir::Op::BitOr, operator|},
     {"^", ir::Op::BitXor, operator^},

@@ -1,6 +1,7 @@
 #include "ir/gradient/cancellation.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "ir/gradient/domain.h"
@@ -40,6 +41,8 @@ Response combined(Response::Kind kind, const Response& a, const Response& b, int
   return rate == 0 ? Response{} : Response{kind, rate, a.is(kind) ? a.at : b.at};
 }
 
+bool is_number(const Expr& e, double number) { return is_const(e) && e->float_value() == number; }
+
 class Responses {
  public:
   void set(const Tensor& tensor, const std::vector<Expr>& axes, const Response& response) {
@@ -62,6 +65,8 @@ class Responses {
     const auto responding =
         std::ranges::count_if(in, [](const Response& r) { return !r.is(None); });
     if (responding == 0) return e->op == Op::Read ? of_read(e) : Response{};
+    // No factor makes a number 0, or changes one that is.
+    if (e->op == Op::Eq && in[0].is(Scale) && is_number(e->operands[1], 0)) return {};
     if (!is_float(e.dtype())) return {Unknown};
     switch (e->op) {
       case Op::Cast: return in[0];
@@ -78,6 +83,12 @@ class Responses {
         if (math_function(e) == MathFunction::Log && in[0].is(Scale))
           return {Shift, in[0].rate, in[0].at};
         return {Unknown};
+      case Op::Select: {
+        const bool is_fixed_point =
+            is_number(e->operands[1], 0) ||
+            is_number(e->operands[1], std::numeric_limits<double>::infinity());
+        return in[0].is(None) && is_fixed_point && in[2].is(Scale) ? in[2] : Response{Unknown};
+      }
       case Op::Reduce:
         return responding == 1 ? of_reduction(Reduction::of(e), in.back()) : Response{Unknown};
       default: return {Unknown};

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "base/diagnostics.h"
+#include "ir/gradient/function_slopes.h"
 #include "ir/math_function.h"
 #include "ir/stage.h"
+#include "ir/ties.h"
 #include "texc/maths.h"
 
 namespace texc::ir {
@@ -31,61 +32,27 @@ Expr without_false_nan(const Adjoint& adjoint, const Expr& factor, const Expr& p
   return select(isnan(product) && adjoint.value == 0, 0, product);
 }
 
-Expr divided(const Adjoint& adjoint, const Expr& divisor) {
-  return without_false_nan(adjoint, divisor, adjoint.value / divisor);
-}
-
-Expr power_slope(const Expr& x, const Expr& y) {
-  if (!is_const(y)) return select(x == 0 && y == 0, 0, y * pow(x, y - 1));
-  const double exponent = y->float_value();
-  if (exponent == 0 || exponent == 1) return y;
-  return y * (exponent == 2 ? x : pow(x, exponent - 1));
-}
-
-/// The slope in operand `i` of a function of `x`, and perhaps `y`, whose value is `r`.
-Expr slope(MathFunction function, std::size_t i, const Expr& x, const Expr& y, const Expr& r) {
-  using enum MathFunction;
-  using namespace std::numbers;
-  switch (function) {
-    case Sqrt: return 0.5 / r;
-    case Rsqrt: return -0.5 * r * r * r;
-    case Exp: return r;
-    case Exp2: return r * ln2;
-    case Expm1: return exp(x);
-    case Log: return 1 / x;
-    case Log2: return log2e / x;
-    case Log10: return log10e / x;
-    case Log1p: return 1 / (1 + x);
-    case Sin: return cos(x);
-    case Cos: return -sin(x);
-    case Tan: return 1 + r * r;
-    case Asin: return rsqrt((1 - x) * (1 + x));
-    case Acos: return -rsqrt((1 - x) * (1 + x));
-    case Atan: return 1 / (1 + x * x);
-    case Sinh: return cosh(x);
-    case Cosh: return sinh(x);
-    case Tanh: return 1 - r * r;
-    case Erf: return (2 * inv_sqrtpi) * exp(-(x * x));
-    case Sigmoid: return r * (1 - r);
-    case Pow: return i == 0 ? power_slope(x, y) : select(x == 0 && y >= 0, 0, r * log(x));
-    case Atan2: return (i == 0 ? y : -x) / (x * x + y * y);
-    case Fmod: return i == 0 ? constant(1, x.dtype()) : round((r - x) / y);
-    default: bug("the function is piecewise constant");
-  }
-}
-
-/// A tie is shared equally, unless the other operand is a constant: so `maximum(x, 0)` has the
-/// slope 0 at 0, and its gradient needs only its result.
 Expr through_extreme(const Expr& e, std::size_t i, const Expr& d, const KnownValue& known) {
-  const Expr other = known(e->operands[1 - i]);
-  if (is_const(other)) return select(known(e) == other, 0, d);
-  const Expr own = known(e->operands[i]);
-  return select(e->op == Op::Max ? own < other : own > other, 0, select(own == other, 0.5 * d, d));
+  if (tie_of(e) != Tie::Shared) {
+    // These need only the result, so that nothing else of a ReLU has to be kept.
+    const Expr result = known(e);
+    const Expr bound = known(e->operands[1]);
+    if (i == 1) return select(result == bound, d, 0);
+    if (tie_of(e) == Tie::Rectified) return select(result == bound, 0, d);
+    return select(e->op == Op::Max ? result > bound : result < bound, d, 0);
+  }
+  Expr own = known(e->operands[i]);
+  Expr other = known(e->operands[1 - i]);
+  if (e->op == Op::Min) std::swap(own, other);
+  return select(own < other, 0, select(own == other, 0.5 * d, d));
 }
 
 /// What `e` passes on to operand `i`.
 Adjoint through(const Expr& e, std::size_t i, Adjoint adjoint, const KnownValue& known) {
   const auto operand = [&](std::size_t which) { return wide(known(e->operands[which])); };
+  const auto evaluated = [&] {
+    return Evaluated{operand(0), operand(e->operands.size() - 1), wide(known(e))};
+  };
   Expr& d = adjoint.value;
   switch (e->op) {
     case Op::Add: break;
@@ -94,20 +61,8 @@ Adjoint through(const Expr& e, std::size_t i, Adjoint adjoint, const KnownValue&
     case Op::Cast: d = cast(d, accumulator_type(e->operands[0].dtype())); break;
     case Op::Abs: d = scaled(adjoint, sign(operand(0))); break;
     case Op::Mul: d = scaled(adjoint, operand(1 - i)); break;
-    case Op::Div:
-      if (i == 1 && e->operands[0]->op == Op::Read) {
-        // In this form, a sum over what the divisor does not depend on has no division in it.
-        d = -scaled(adjoint, operand(0));
-        d = divided(adjoint, operand(1));
-      } else if (i == 1) {
-        d = -scaled(adjoint, wide(known(e)));
-      }
-      d = divided(adjoint, operand(1));
-      break;
-    case Op::Math:
-      d = scaled(adjoint, slope(math_function(e), i, operand(0), operand(e->operands.size() - 1),
-                                wide(known(e))));
-      break;
+    case Op::Div: d = through_division(e, i, adjoint, evaluated()); break;
+    case Op::Math: d = through_function(math_function(e), i, adjoint, evaluated()); break;
     case Op::Min:
     case Op::Max: return {through_extreme(e, i, d, known), adjoint.guard, true};
     case Op::Select:
@@ -151,6 +106,10 @@ Expr scaled(const Adjoint& adjoint, const Expr& factor) {
   return without_false_nan(adjoint, factor, adjoint.value * factor);
 }
 
+Expr divided(const Adjoint& adjoint, const Expr& divisor) {
+  return without_false_nan(adjoint, divisor, adjoint.value / divisor);
+}
+
 Expr both(const Expr& a, const Expr& b) {
   if (is_const(a, 1)) return b;
   return is_const(b, 1) || a.same_as(b) ? a : a && b;
@@ -183,6 +142,13 @@ std::vector<Expr> top_down(const Expr& root, const std::function<bool(const Expr
   walk(root);
   std::ranges::reverse(order);
   return order;
+}
+
+bool is_product_of_reads(const Expr& e) {
+  const std::vector<Expr> parts = top_down(e, [](const Expr&) { return true; });
+  return std::ranges::all_of(parts, [](const Expr& part) {
+    return part->op == Op::Read || part->op == Op::Mul || part->op == Op::Cast || is_const(part);
+  });
 }
 
 std::vector<std::pair<Expr, Adjoint>> backpropagate(const Expr& root, const Adjoint& adjoint,

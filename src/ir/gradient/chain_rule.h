@@ -21,6 +21,7 @@ struct Adjoint {
 
   /// The value, with 0 where it does not count.
   Expr everywhere() const;
+  Adjoint with(Expr other) const { return {std::move(other), guard, masked}; }
 };
 
 /// Which subexpressions change when the differentiated variables do.
@@ -46,8 +47,9 @@ std::vector<std::pair<Expr, Adjoint>> backpropagate(const Expr& root, const Adjo
 /// The derivative of `e`, which holds no reduction, with respect to `variable`.
 Expr partial_derivative(const Expr& e, const Expr& variable);
 
-/// `adjoint.value * factor`, where a masked zero stays zero.
+/// `adjoint.value * factor` and `adjoint.value / divisor`, where a masked zero stays zero.
 Expr scaled(const Adjoint& adjoint, const Expr& factor);
+Expr divided(const Adjoint& adjoint, const Expr& divisor);
 
 /// `a and b`, and `a or b`, without needless parts.
 Expr both(const Expr& a, const Expr& b);
@@ -59,5 +61,8 @@ Expr chooses(const Expr& e, std::size_t i, const Expr& first);
 /// The subexpressions that `root` reaches through `enters`, each before its operands. A read or a
 /// reduction is a leaf.
 std::vector<Expr> top_down(const Expr& root, const std::function<bool(const Expr&)>& enters);
+
+/// Whether `e` only multiplies reads and constants, as the term of a contraction does.
+bool is_product_of_reads(const Expr& e);
 
 }  // namespace texc::ir

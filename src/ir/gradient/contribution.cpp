@@ -15,6 +15,21 @@ Tensor stage_for(const Domain& axes, const Expr& value, const Shape& shape, std:
   return copies ? tensor_of(value) : compute(axes, value, std::move(name));
 }
 
+/// The conditions with which the supports of all `contributions` begin.
+Support common_support(const std::vector<Contribution>& contributions, const Domain& axes) {
+  std::optional<Support> common;
+  for (const Contribution& contribution : contributions) {
+    Support known = contribution.support;
+    for (const Expr& part : conjuncts(contribution.adjoint.guard)) known.push_back(part);
+    Support own =
+        support_at(known, contribution.domain, contribution.index, axes, contribution.facts);
+    if (common) own.erase(std::ranges::mismatch(own, *common, ExprEqual()).in1, own.end());
+    if (own.empty()) return {};
+    common = std::move(own);
+  }
+  return common.value_or(Support());
+}
+
 }  // namespace
 
 Contribution whole(const TensorAdjoint& adjoint) {
@@ -50,12 +65,13 @@ TensorAdjoint accumulate(const Tensor& of, const std::vector<Contribution>& cont
   Tensor result = stage_for(axes, total.defined() ? total : constant(0, dtype), of.shape(),
                             scattered.empty() ? name : name + "_start");
   for (const Contribution* contribution : scattered) {
-    const auto& [domain, index, adjoint, facts] = *contribution;
+    const auto& [domain, index, adjoint, support, facts] = *contribution;
     result = scatter(result, index, cast(adjoint.value, dtype),
                      domain.empty() ? Domain{axis(1, "once")} : domain, sum,
                      contribution == scattered.back() ? name : name + "_part", adjoint.guard);
   }
-  return {result, masked};
+  return {result, masked, masked ? common_support(contributions, axes) : Support(),
+          variables_of(axes)};
 }
 
 }  // namespace texc::ir

@@ -5,6 +5,7 @@
 
 #include "ir/gradient/chain_rule.h"
 #include "ir/gradient/domain.h"
+#include "ir/gradient/support.h"
 
 namespace texc::ir {
 
@@ -14,6 +15,7 @@ struct Contribution {
   Domain domain;
   std::vector<Expr> index;
   Adjoint adjoint;
+  Support support = {};
   /// Conditions on sizes that are checked elsewhere.
   std::vector<Expr> facts = {};
 };
@@ -22,6 +24,9 @@ struct Contribution {
 struct TensorAdjoint {
   Tensor tensor;
   bool masked;  ///< As for `Adjoint`.
+  /// Over the variables `axes`, one for each dimension.
+  Support support = {};
+  std::vector<Expr> axes = {};
 
   Adjoint operator()(const std::vector<Expr>& index) const { return {tensor(index), true, masked}; }
 };

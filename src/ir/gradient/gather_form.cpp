@@ -24,7 +24,11 @@ void collect_factors(const Expr& e, int depth, std::vector<Factor>& factors) {
     return;
   }
   collect_factors(e->operands[0], depth + 1, factors);
-  if (e->op == Op::Mul) collect_factors(e->operands[1], depth + 1, factors);
+  if (e->op == Op::Mul) {
+    // A slope stays whole, as its parts may be out of range where it is not.
+    const bool splits = is_product_of_reads(e->operands[1]);
+    collect_factors(e->operands[1], splits ? depth + 1 : max_product_depth, factors);
+  }
   if (e->op == Op::Div) factors.push_back({e->operands[1], true});
   if (e->op == Op::Neg) factors.push_back({constant(-1, e.dtype()), false});
 }

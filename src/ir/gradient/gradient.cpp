@@ -218,8 +218,8 @@ class Backward {
       if (is_complex(result.dtype())) {
         fail("cannot differentiate {}: it computes with complex numbers", result.name());
       }
-      const auto& [total, has_gaps] = adjoint_of(result);
-      masked = masked || has_gaps;
+      const Tensor& total = adjoint_of(result).tensor;
+      masked = masked || adjoint_of(result).masked;
       incoming.push_back(total.dtype() == result.dtype()
                              ? total
                              : copy_as(total, result.dtype(), total.name() + "_rounded"));

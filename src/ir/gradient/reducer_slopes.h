@@ -20,14 +20,16 @@ struct Member {
 
 /// Something that is known of each result's members, by the result's index.
 using PerGroup = std::function<Expr(const std::vector<Expr>& at)>;
-/// Reduces a function of the members for each result. `part` ends the name of its stage.
+/// Reduces a function of the members for each result, and applies `finish` to that unless it is
+/// empty. `part` ends the name of its stage.
 using Tally = std::function<PerGroup(const std::function<Expr(const Member&)>&, const Reducer&,
-                                     const std::string& part)>;
+                                     const std::string& part,
+                                     const std::function<Expr(const Expr&)>& finish)>;
 /// The adjoint of a member, given that of its result.
 using Share = std::function<Adjoint(const Member&, const Adjoint&)>;
 
 /// For a built-in reducer, in a reduction and a scatter alike. Tied extremes share equally.
-Share builtin_share(ReducerKind kind, const PerGroup& result, const Tally& tally);
+Share builtin_share(const Combiner& combiner, const PerGroup& result, const Tally& tally);
 
 /// Whether evaluating `e` twice must give the same bits, so that it can be compared with an
 /// extreme.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/gradient/float_range.h"
 #include "ir/gradient/fold_slopes.h"
+#include "ir/gradient/kept_totals.h"
 #include "ir/gradient/reducer_slopes.h"
 #include "ir/gradient/scan_steps.h"
 #include "ir/simplify.h"
@@ -63,15 +65,18 @@ void through_scatter(const Stage& stage, const Tensor& result, const TensorAdjoi
     return through_first_extremes(stage, adjoint, sweep);
   }
 
-  const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part) {
+  const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part,
+                          const auto& finish) {
     const Tensor start = compute(elements, f(initial), sweep.name(part + "_start"));
-    return PerGroup(
-        scatter(start, stage.index, f(update), stage.axes, reducer, sweep.name(part), stage.where));
+    const Tensor total =
+        scatter(start, stage.index, f(update), stage.axes, reducer, sweep.name(part), stage.where);
+    if (!finish) return PerGroup(total);
+    return PerGroup(compute(elements, finish(total(initial.at)), sweep.name(part + "_finished")));
   };
-  const PerGroup extreme =
-      stores ? tally([](const Member& m) { return m.value; }, reducer_of(stage.combiner), "extreme")
-             : PerGroup(result);
-  const Share share = builtin_share(kind, extreme, tally);
+  const PerGroup extreme = stores ? tally([](const Member& m) { return m.value; },
+                                          reducer_of(stage.combiner), "extreme", {})
+                                  : PerGroup(result);
+  const Share share = builtin_share(*stage.combiner, extreme, tally);
   Adjoint of_update = adjoint(stage.index);
   of_update.guard = stage.where;
   sweep(initial.value, elements, share(initial, adjoint(initial.at)));
@@ -88,25 +93,80 @@ Tensor linear_recurrence(const Stage& like, const Expr& carry, const Expr& value
                         instantiate(compose.definition(), {value.dtype(), value.dtype()}), name);
 }
 
-/// The adjoint of each running total comes from a scan in the opposite direction.
+/// The index of the present element of a scan, counted from the other end.
+Indices mirrored(const Stage& scan) {
+  const Axis& k = scan.axes[scan.along];
+  Indices index = variables_of(scan.axes);
+  index[scan.along] = simplify(k.hi() - 1 - k);
+  return index;
+}
+
+/// The sum of `term`, a function of an index, over the present element and all later ones.
+Expr sum_from_here(const Stage& like, const std::function<Expr(const Indices&)>& term,
+                   const std::string& name) {
+  return scan(like.axes, term(mirrored(like)), like.axes[like.along], sum, name)(mirrored(like));
+}
+
+/// The adjoint of a running total counts all later ones, so it comes from a scan in the opposite
+/// direction.
+Adjoint adjoint_of_total(const Stage& stage, const ScanSteps& steps, const Tensor& incoming,
+                         DType dtype, const std::string& name) {
+  const Axis& k = stage.axes[stage.along];
+  const Expr carry = select(k > 0, steps.slope_in_total(k.hi() - k), 0);
+  const Tensor totals =
+      linear_recurrence(stage, carry, cast(incoming(mirrored(stage)), dtype), name);
+  return {totals(mirrored(stage)), true, true};
+}
+
+/// The slope of a running product is that of the operands before one, times that of those after it.
+/// Either may be out of range where the slope is not, so both are `float64`.
+void through_running_product(const Stage& stage, const Tensor& result, const Tensor& incoming,
+                             Sweep& sweep) {
+  const Axis& k = stage.axes[stage.along];
+  const Expr& operand = stage.values[0];
+  const bool is_widest = operand.dtype() == Float64;
+  const Tensor wide =
+      is_widest ? result : scan(stage.axes, cast(operand, Float64), k, prod, sweep.name("wide"));
+  const ScanSteps steps(wide, sweep.name("scan"));
+  const Adjoint after = adjoint_of_total(stage, steps, incoming, Float64, sweep.name("reversed"));
+  Expr share = scaled(after, steps.slope_in_operand(k));
+  if (is_widest) {
+    // Where even that is too narrow, the operand is divided out of the results.
+    const auto term = [&](const Indices& at) { return incoming(at) * result(at); };
+    const Expr quotient = sum_from_here(stage, term, sweep.name("weighted")) / steps.operand(k);
+    share = select(!is_normal(after.value) && is_normal(quotient), quotient, share);
+  }
+  sweep(operand, stage.axes, after.with(cast(share, operand.dtype())),
+        cast(steps.operand(k), operand.dtype()));
+}
+
 void through_scan(const Stage& stage, const Tensor& result, const TensorAdjoint& adjoint,
                   Sweep& sweep) {
-  const Axis& k = stage.axes[stage.along];
-  const Expr mirrored = k.hi() - 1 - k;
-  Indices opposite = variables_of(stage.axes);
-  opposite[stage.along] = simplify(mirrored);
-  const Expr incoming = adjoint.tensor(opposite);
   if (stage.combiner->kind == ReducerKind::Sum) {
-    const Tensor totals = scan(stage.axes, incoming, k, sum, sweep.name("reversed"));
-    return sweep(stage.values[0], stage.axes, {totals(opposite), true, adjoint.masked});
+    const Expr total = sum_from_here(stage, adjoint.tensor, sweep.name("reversed"));
+    return sweep(stage.values[0], stage.axes, {total, true, adjoint.masked});
   }
+  if (stage.combiner->kind == ReducerKind::Prod)
+    return through_running_product(stage, result, adjoint.tensor, sweep);
 
+  const Axis& k = stage.axes[stage.along];
   const ScanSteps steps(result, sweep.name("scan"));
-  const Expr carry = select(k > 0, steps.slope_in_total(mirrored + 1), 0);
-  const Tensor totals = linear_recurrence(stage, carry, incoming, sweep.name("reversed"));
-  const Adjoint of_total{totals(opposite), true, true};
-  sweep(stage.values[0], stage.axes, {scaled(of_total, steps.slope_in_operand(k)), true, true},
+  const Adjoint of_total =
+      adjoint_of_total(stage, steps, adjoint.tensor, result.dtype(), sweep.name("reversed"));
+  sweep(stage.values[0], stage.axes, of_total.with(scaled(of_total, steps.slope_in_operand(k))),
         steps.operand(k));
+}
+
+void through_compute(const Tensor& result, const TensorAdjoint& adjoint, Sweep& sweep) {
+  // The kept total rides along as a further value, so that its axes are renamed alike.
+  const std::optional<Tensor> kept = kept_total(result);
+  Stage stage = *result.stage();
+  if (kept) stage.values.push_back(kept->stage()->values[0]);
+  stage = with_distinct_axes(stage);
+  const Indices at = variables_of(stage.axes);
+  Substitution parts;
+  if (kept) parts[stage.values.back()] = (*kept)(at);
+  sweep(stage.values[result.output()], stage.axes, adjoint(at), result(at), parts);
 }
 
 /// A scan may carry marks beside its value, which have no slopes.
@@ -119,19 +179,22 @@ bool combines_single_values(const Stage& stage) {
 
 void differentiate(const Tensor& result, const TensorAdjoint& adjoint, Activity& active,
                    const Sweep::Sink& sink) {
-  const Stage stage = with_distinct_axes(*result.stage());
+  const Stage& stage = *result.stage();
   if (stage.combiner && !combines_single_values(stage)) {
     fail("its reducer {} works on tuples", stage.combiner->name);
   }
-  Sweep sweep("d" + result.name(), active, sink);
-  const Indices at = variables_of(stage.axes);
+  // Only in a compute stage does each point of the axes feed just its own element.
+  Support support;
+  if (stage.kind == StageKind::Compute && !adjoint.support.empty())
+    support = Substituter(ir::bind(adjoint.axes, variables_of(stage.axes)))(adjoint.support);
+  Sweep sweep("d" + result.name(), active, sink, std::move(support));
   switch (stage.kind) {
     case StageKind::Placeholder:
     case StageKind::Constant: return;
-    case StageKind::Compute:
-      return sweep(stage.values[result.output()], stage.axes, adjoint(at), result(at));
-    case StageKind::Scatter: return through_scatter(stage, result, adjoint, sweep);
-    case StageKind::Scan: return through_scan(stage, result, adjoint, sweep);
+    case StageKind::Compute: return through_compute(result, adjoint, sweep);
+    case StageKind::Scatter:
+      return through_scatter(with_distinct_axes(stage), result, adjoint, sweep);
+    case StageKind::Scan: return through_scan(with_distinct_axes(stage), result, adjoint, sweep);
     case StageKind::Extern:
       throw Error("it calls a host function", "make it an operator with a gradient of its own");
   }

@@ -14,8 +14,11 @@ namespace {
 class ForwardValues {
  public:
   ForwardValues(const Expr& root, const Domain& domain, const Expr& guard, const Expr& held,
-                std::string name)
-      : domain_(domain), name_(std::move(name)), evaluated_{{root, guard}} {
+                Substitution parts, std::string name)
+      : domain_(domain),
+        name_(std::move(name)),
+        evaluated_{{root, guard}},
+        done_(std::move(parts)) {
     if (held.defined() && root->op != Op::Read) done_[root] = held;
     for (const Expr& e : top_down(root, may_be_costly)) {
       if (e->op == Op::Reduce || e->op == Op::Read) continue;
@@ -55,13 +58,6 @@ class ForwardValues {
   ExprMap<Expr> done_;
 };
 
-bool is_product_of_reads(const Expr& e) {
-  const std::vector<Expr> parts = top_down(e, [](const Expr&) { return true; });
-  return std::ranges::all_of(parts, [](const Expr& part) {
-    return part->op == Op::Read || part->op == Op::Mul || part->op == Op::Cast || is_const(part);
-  });
-}
-
 /// Sums `adjoint` over the axes that `e` does not use, and drops them, so that the loops within `e`
 /// do not run again for each of their steps.
 void sum_out_idle_axes(const Expr& e, Domain& domain, Adjoint& adjoint) {
@@ -99,23 +95,27 @@ Domain guarded_by(const Expr& guard, Domain axes) {
 }  // namespace
 
 void Sweep::operator()(const Expr& e, const Domain& domain, const Adjoint& adjoint,
-                       const Expr& held) {
-  ForwardValues known(e, domain, adjoint.guard, held, name("value"));
+                       const Expr& held, const Substitution& parts) {
+  ForwardValues known(e, domain, adjoint.guard, held, parts, name("value"));
   for (const auto& [leaf, leaf_adjoint] : backpropagate(e, adjoint, active_, std::ref(known))) {
     if (leaf->op == Op::Read) {
-      sink_(tensor_of(leaf), {domain, leaf->operands, leaf_adjoint});
+      sink_(tensor_of(leaf), {domain, leaf->operands, leaf_adjoint, support_});
     } else {
       through_reduction(leaf, domain, leaf_adjoint, known(leaf));
     }
   }
 }
 
-/// The gradient of a contraction must be a plain contraction, so a masked zero gets no care here.
+/// The gradient of a contraction must be a plain contraction, so only whole rows are masked here.
 void Sweep::through_product(const Expr& e, const Domain& domain, const Adjoint& adjoint) {
-  for (auto [read, part] :
-       backpropagate(e, {adjoint.value, adjoint.guard}, active_, std::identity())) {
+  Rewriter cleared([&](const Expr& part) {
+    const bool is_factor = part->op == Op::Read && is_float(part.dtype());
+    return is_factor ? within_support(part, support_, domain, name("used")) : part;
+  });
+  const KnownValue known = std::ref(cleared);
+  for (auto [read, part] : backpropagate(e, {adjoint.value, adjoint.guard}, active_, known)) {
     part.masked = adjoint.masked;
-    sink_(tensor_of(read), {domain, read->operands, part});
+    sink_(tensor_of(read), {domain, read->operands, part, support_});
   }
 }
 
@@ -173,20 +173,22 @@ void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, con
     return (*this)(source, domain, {adjoint.value, wins, true});
   }
 
-  const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part) {
+  const Tally tally = [&](const auto& f, const Reducer& reducer, const std::string& part,
+                          const auto& finish) {
     Domain axes;
     Substituter own = append_copies(axes, reduction.axes);
     const Expr total = reducer(own(f(member)), axes, own(reduction.where));
-    return PerGroup([read = stored(total, outer, guard, name(part))](const auto&) { return read; });
+    const Expr value = finish ? finish(total) : total;
+    return PerGroup([read = stored(value, outer, guard, name(part))](const auto&) { return read; });
   };
   // The known result may be indexed by an axis that has just been summed out.
   const auto is_gone = [&](const Expr& axis) { return position(variables_of(outer), axis) < 0; };
   const PerGroup extreme =
       compares && (stores || std::ranges::any_of(free_variables(result), is_gone))
-          ? tally([](const Member& m) { return m.value; }, reducer_of(original.combiner), "extreme")
+          ? tally([](const Member& m) { return m.value; }, reducer_of(original.combiner), "extreme",
+                  {})
           : [result](const std::vector<Expr>&) { return result; };
-  (*this)(source, domain, builtin_share(combiner.kind, extreme, tally)(member, adjoint),
-          member.value);
+  (*this)(source, domain, builtin_share(combiner, extreme, tally)(member, adjoint), member.value);
 }
 
 }  // namespace texc::ir

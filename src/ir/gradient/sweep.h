@@ -16,13 +16,17 @@ class Sweep {
  public:
   using Sink = std::function<void(const Tensor& read, Contribution)>;
 
-  Sweep(std::string name, Activity& active, Sink sink)
-      : name_(std::move(name)), active_(active), sink_(std::move(sink)) {}
+  /// `support` is that of the stage's adjoint, over its axes.
+  Sweep(std::string name, Activity& active, Sink sink, Support support)
+      : name_(std::move(name)),
+        active_(active),
+        sink_(std::move(sink)),
+        support_(std::move(support)) {}
 
   /// `e` is evaluated over `domain`, and has axes of its own for each reduction. `held`, if given,
-  /// is a cheaper way to its value.
+  /// is a cheaper way to its value, and `parts` has such ways to reductions within it.
   void operator()(const Expr& e, const Domain& domain, const Adjoint& adjoint,
-                  const Expr& held = {});
+                  const Expr& held = {}, const Substitution& parts = {});
 
   /// The name of a stage that helps with the gradient.
   std::string name(const std::string& part) const { return name_ + "_" + part; }
@@ -37,6 +41,7 @@ class Sweep {
   std::string name_;
   Activity& active_;
   Sink sink_;
+  Support support_;
 };
 
 }  // namespace texc::ir

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/gradient/kept_totals.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/import/normalisation.h"
 #include "schedule/import/translator.h"
@@ -192,6 +193,8 @@ class Importer {
 
 }  // namespace
 
-Plan import_graph(const Graph& graph, const Sizes& sizes) { return Importer(graph, sizes).run(); }
+Plan import_graph(const Graph& graph, const Sizes& sizes) {
+  return Importer(merge_kept_totals(graph), sizes).run();
+}
 
 }  // namespace texc::schedule
