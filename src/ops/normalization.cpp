@@ -1,4 +1,5 @@
 #include "ir/simplify.h"
+#include "ir/ties.h"
 #include "ops/library.h"
 #include "ops/rows.h"
 #include "ops/shapes.h"
@@ -8,22 +9,42 @@ namespace texc::ops {
 namespace {
 
 /// Each row of `input` over its root mean square; if `centered`, less its mean first.
+///
+/// Where a row is nearly flat, the division magnifies the rounding of its mean. So the mean is
+/// found as an offset from the first element, which is exact for a flat row. And the pass that sums
+/// the squares also finds what is left of the mean, its drift, which is then taken off too.
 Element standardized(const Call& call, const Tensor& input, int first_dimension, bool centered) {
   const int rank = input.rank();
   const Rows rows(input.shape(), dimensions(axis_range(first_dimension, rank), rank));
-  Element x = wide_elements(input);
-  const DType dtype = ir::accumulator_type(input.dtype());
-  if (centered) {
-    const Tensor mean = rows.reduce(call.name("mean"), [&](const Indices& at, const Axes& k) {
-      return mean_of(sum(x(at), k), rows.length(), dtype);
+  const Expr length = widened(rows.length(), input.dtype());
+  const Element x = wide_elements(input);
+  if (!centered) {
+    const Tensor factor = rows.reduce(call.name("factor"), [&](const Indices& at, const Axes& k) {
+      return rsqrt(sum(x(at) * x(at), k) / length + call.number("epsilon"));
     });
-    x = wide_elements(tabulate(input.shape(), call.name("centered"),
-                               [&](const Indices& at) { return x(at) - rows.read(mean, at); }));
+    return [=](const Indices& at) { return x(at) * rows.read(factor, at); };
   }
-  const Tensor factor = rows.reduce(call.name("factor"), [&](const Indices& at, const Axes& k) {
-    return rsqrt(mean_of(sum(x(at) * x(at), k), rows.length(), dtype) + call.number("epsilon"));
+
+  const Tensor mean = rows.reduce(call.name("mean"), [&](const Indices& at, const Axes& k) {
+    const Indices start =
+        joined(part_of(at, 0, first_dimension), Indices(rank - first_dimension, 0));
+    const Expr first = select(rows.length() > 0, x(start), 0);
+    return first + sum(x(at) - first, k) / length;
   });
-  return [=](const Indices& at) { return x(at) * rows.read(factor, at); };
+  const Element deviation = [=](const Indices& at) { return x(at) - rows.read(mean, at); };
+  const Tensor d = tabulate(input.shape(), call.name("centered"), deviation);
+  const Tensor drift = rows.reduce(
+      call.name("drift"), [&](const Indices& at, const Axes& k) { return sum(d(at), k) / length; });
+  const Tensor squares = rows.reduce(call.name("squares"), [&](const Indices& at, const Axes& k) {
+    return sum(d(at) * d(at), k) / length;
+  });
+  const Tensor factor = tabulate(squares.shape(), call.name("factor"), [&](const Indices& row) {
+    const Expr variance = ir::clamp_below(squares(row) - drift(row) * drift(row), 0);
+    return rsqrt(variance + call.number("epsilon"));
+  });
+  return [=](const Indices& at) {
+    return (deviation(at) - rows.read(drift, at)) * rows.read(factor, at);
+  };
 }
 
 /// The result of a norm: `normalized`, times input 1 and plus input 2 where those are given.

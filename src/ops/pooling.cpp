@@ -1,5 +1,6 @@
 #include "ir/simplify.h"
 #include "ops/library.h"
+#include "ops/means.h"
 #include "ops/types.h"
 #include "ops/window.h"
 
@@ -84,8 +85,8 @@ Tensors avg_pool(const Call& call) {
     count = count * (counts_padding ? taps_before(extent + slide.after)
                                     : taps_before(extent) - taps_before(0));
   }
-  const Expr total = sum(widened(pool.sample), pool.taps);
-  return {compute(pool.axes, mean_of(total, count, x.dtype()), call.name())};
+  return {
+      compute(pool.axes, Mean(x.dtype(), count).over(pool.sample, pool.taps, count), call.name())};
 }
 
 Operator global(const char* name, const char* summary, const char* reduction) {

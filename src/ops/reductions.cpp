@@ -1,4 +1,5 @@
 #include "ops/library.h"
+#include "ops/means.h"
 #include "ops/rows.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
@@ -36,7 +37,7 @@ Tensors mean(const Call& call) {
   expect_numbers(x);
   const Rows rows = rows_of(call);
   const auto row = [&](const Indices& at, const Axes& k) {
-    return mean_of(sum(cast(x(at), mean_type(x.dtype())), k), rows.length(), x.dtype());
+    return Mean(x.dtype(), rows.length()).over(x(at), k, rows.length());
   };
   return {rows.reduce(call.name(), row, call.flag("keepdims"))};
 }

@@ -45,31 +45,43 @@ Tensors scatter_add(const Call& call) {
 }
 
 const Reducer& reducer_named(const std::string& name) {
-  if (name == "sum" || name == "mean") return sum;
+  if (name == "sum") return sum;
   if (name == "prod") return prod;
   if (name == "amin" || name == "min") return min;
   if (name == "amax" || name == "max") return max;
   fail(R"(reduce must be "sum", "prod", "mean", "amin", "amax" or "last", but is "{}")", name);
 }
 
+Tensors averaged(const Call& call, Updates updates, bool with_base) {
+  const Tensor& base = call.input(0);
+  const DType dtype = base.dtype();
+  const Mean mean(dtype, product_of(call.input(2).shape()) + 1);
+  if (is_integer(dtype)) updates.value = ir::converted(updates.value, dtype, "each update");
+  const Tensors totals = totals_for(call, mean, updates, base.shape());
+  const Tensor count = counts_of(call, updates, base.shape());
+  return {tabulate(base.shape(), call.name(), [&](const Indices& at) {
+    std::vector<Expr> sums = mean.terms(base(at));
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] = with_base ? totals[i](at) + sums[i] : totals[i](at);
+    if (with_base) return mean.from_totals(sums, count(at) + 1);
+    return select(count(at) == 0, base(at), mean.from_totals(sums, count(at)));
+  })};
+}
+
 /// `updates` combined into input 0, as the attribute `reduce` says.
 Tensors combined(const Call& call, const Updates& updates, bool with_base) {
   const Tensor& base = call.input(0);
   expect_numbers(base);
+  if (call.text("reduce") == "mean") return averaged(call, updates, with_base);
   const Reducer& reducer = reducer_named(call.text("reduce"));
   if (&reducer == &min || &reducer == &max) expect_ordered(base);
-  const bool averages = call.text("reduce") == "mean";
-  if (with_base && !averages) return {updates.into(base, reducer, call.name())};
+  if (with_base) return {updates.into(base, reducer, call.name())};
 
-  const DType dtype = base.dtype();
-  const Tensor total =
-      updates.into(start_for(call, base.shape(), reducer, averages ? mean_type(dtype) : dtype),
-                   reducer, call.name("total"));
+  const Tensor total = updates.into(start_for(call, base.shape(), reducer, base.dtype()), reducer,
+                                    call.name("total"));
   const Tensor count = counts_of(call, updates, base.shape());
   return {tabulate(base.shape(), call.name(), [&](const Indices& at) {
-    if (with_base) return mean_of(total(at) + base(at), count(at) + 1, dtype);
-    return select(count(at) == 0, base(at),
-                  averages ? mean_of(total(at), count(at), dtype) : cast(total(at), dtype));
+    return select(count(at) == 0, base(at), cast(total(at), base.dtype()));
   })};
 }
 

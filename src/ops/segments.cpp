@@ -42,13 +42,15 @@ Tensors segment_mean(const Call& call) {
   const DType dtype = call.input(0).dtype();
   Updates updates = unsorted_rows(call);
   const Shape shape = segments_shape(call);
-  const Tensor total =
-      updates.into(start_for(call, shape, sum, mean_type(dtype)), sum, call.name("total"));
+  const Mean mean(dtype, product_of(call.input(1).shape()));
+  const Tensors totals = totals_for(call, mean, updates, shape);
   updates.domain.erase(updates.domain.begin() + call.input(1).rank(), updates.domain.end());
   updates.index.resize(1);
   const Tensor count = counts_of(call, updates, {shape[0]});
   return {tabulate(shape, call.name(), [&](const Indices& at) {
-    return mean_of(total(at), maximum(count(at[0]), 1), dtype);
+    std::vector<Expr> sums;
+    for (const Tensor& total : totals) sums.push_back(total(at));
+    return mean.from_totals(sums, maximum(count(at[0]), 1));
   })};
 }
 

@@ -46,17 +46,4 @@ inline Element wide_elements(const Tensor& x) {
   return [x](const std::vector<Expr>& at) { return widened(x(at)); };
 }
 
-/// The type in which the sum for a mean is taken: narrow integers would wrap.
-inline DType mean_type(DType dtype) {
-  return is_integer(dtype) && dtype != UInt64 ? Int64 : ir::accumulator_type(dtype);
-}
-
-/// `total / count` as `dtype`. The mean of integers rounds down.
-inline Expr mean_of(const Expr& total, const Expr& count, DType dtype) {
-  if (is_integer(dtype)) return cast(floordiv(total, cast(count, total.dtype())), dtype);
-  const Expr divisor = cast(count, real(total).dtype());
-  if (is_complex(dtype)) return complex(real(total) / divisor, imag(total) / divisor);
-  return cast(total / divisor, dtype);
-}
-
 }  // namespace texc::ops

@@ -22,4 +22,15 @@ Tensor counts_of(const Call& call, Updates updates, const Shape& shape) {
   return updates.into(filled(shape, 0, call.name("count_start")), sum, call.name("count"));
 }
 
+Tensors totals_for(const Call& call, const Mean& mean, Updates updates, const Shape& shape) {
+  Tensors totals;
+  for (const Expr& term : mean.terms(updates.value)) {
+    const std::string suffix = totals.empty() ? "" : std::to_string(totals.size());
+    const Tensor start = filled(shape, constant(0, term.dtype()), call.name("start" + suffix));
+    updates.value = term;
+    totals.push_back(updates.into(start, sum, call.name("total" + suffix)));
+  }
+  return totals;
+}
+
 }  // namespace texc::ops

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/means.h"
 #include "ops/shapes.h"
 
 namespace texc::ops {
@@ -26,5 +27,8 @@ Tensor start_for(const Call& call, const Shape& shape, const Reducer& reducer, D
 
 /// How many updates reach each element of `shape`.
 Tensor counts_of(const Call& call, Updates updates, const Shape& shape);
+
+/// For each term of `mean`, its sum over the updates that reach each element of `shape`.
+Tensors totals_for(const Call& call, const Mean& mean, Updates updates, const Shape& shape);
 
 }  // namespace texc::ops

@@ -82,6 +82,35 @@ TEST(Norms, OverChannels) {
                     affine(normalized, column(scale), column(bias))));
 }
 
+TEST(Norms, FlatDataGivesZeros) {
+  const Extents shape{1, 2, 61, 53};
+  for (const auto& [dtype, level] :
+       {std::pair{Float32, 1234.567}, {Float32, -3.3e37}, {Float64, 1.234567e15}}) {
+    const Values flat = tabulated(dtype, shape, [&](const Index&) { return level; });
+    const Values zeros = tabulated(dtype, shape, [](const Index&) { return 0; });
+    EXPECT_TRUE(gives("layer_norm", {flat}, {{"axis", 1}}, zeros));
+    EXPECT_TRUE(gives("instance_norm", {flat}, {}, zeros));
+    EXPECT_TRUE(gives("group_norm", {flat}, {{"groups", 1}}, zeros));
+  }
+}
+
+// The mean of this row lies between two floats.
+TEST(Norms, NearlyFlatDataKeepsItsShape) {
+  EXPECT_TRUE(gives("layer_norm", {{Float32, {2}, {0x1p23, 0x1p23 + 1}}}, {{"epsilon", 0}},
+                    Values{Float32, {2}, {-1, 1}}));
+}
+
+TEST(Attention, AQueryThatSeesNoKeyGivesZero) {
+  const Values x{Float32, {2, 1}, {3, 5}};
+  const Values expected{Float32, {2, 1}, {0, 5}};
+  EXPECT_TRUE(gives("attention", {x, x, x, {Bool, {2, 2}, {0, 0, 0, 1}}}, {}, expected));
+  EXPECT_TRUE(
+      gives("attention", {x, x, x, {Float32, {2}, {-INFINITY, 0}}}, {{"causal", true}}, expected));
+  const Values nothing{Float32, {0, 1}, {}};
+  EXPECT_TRUE(gives("attention", {x, nothing, nothing}, {}, Values{Float32, {2, 1}, {0, 0}}));
+  EXPECT_TRUE(gives("softmax", {{Float32, {1}, {-INFINITY}}}, {}, Values{Float32, {1}, {NAN}}));
+}
+
 TEST(Attention, ScalesAndMasks) {
   const Values q = random_values(Float32, {2, 3, 5, 4});
   const Values k = random_values(Float32, {2, 1, 7, 4});

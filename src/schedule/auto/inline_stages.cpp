@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ir/linear.h"
+#include "schedule/auto/merge_siblings.h"
 #include "schedule/auto/rules.h"
 #include "schedule/cost.h"
 #include "schedule/primitives/primitives.h"
@@ -93,6 +94,15 @@ void consider_map(Draft& draft, NestId id) {
   draft.add("compute_inline {}", std::string(nest.name));
 }
 
+/// Whether the reduction's reader also needs one that could share its pass, as a variance needs two
+/// sums. With that reader as its epilogue, it would have to wait for the other.
+bool has_sibling(const Plan& plan, NestId id) {
+  return std::ranges::any_of(plan.loads(plan.readers(id).front()), [&](const Expr& load) {
+    const auto other = plan.producer(buffer_of(load));
+    return other && stream_together(plan, id, *other);
+  });
+}
+
 }  // namespace
 
 void inline_stages(Draft& draft) {
@@ -110,6 +120,7 @@ void inline_stages(Draft& draft) {
     if (!plan[id].reduces() || plan[id].is_unbounded() || !obstacle_to_inlining(plan, id).empty())
       continue;
     if (draft.is_constant(id) && !draft.is_constant(plan.readers(id).front())) continue;
+    if (has_sibling(plan, id)) continue;
     draft.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
                   plan[id].name);
     draft.add("compute_inline {}", std::string(plan[id].name));

@@ -1,3 +1,5 @@
+#include "schedule/auto/merge_siblings.h"
+
 #include <algorithm>
 #include <span>
 
@@ -45,6 +47,11 @@ bool suits(const Plan& plan, NestId first, NestId second, const Expr& load) {
 }
 
 }  // namespace
+
+bool stream_together(const Plan& plan, NestId first, NestId second) {
+  return std::ranges::any_of(streamed_loads(plan[first]),
+                             [&](const Expr& load) { return suits(plan, first, second, load); });
+}
 
 void merge_siblings(Draft& draft) {
   const Plan& plan = draft.plan();
