@@ -111,6 +111,54 @@ TEST_F(LoadOperators, Integers) {
   EXPECT_TRUE(of("y = Gather(a, b)", "5 6 7 8", "-1 -4 0 3"));
 }
 
+TEST_F(LoadOperators, PowKeepsAnIntegerExponent) {
+  EXPECT_TRUE(loads_right(18, "(float[3] x, int32[3] e) => (y) { y = Pow(x, e) }",
+                          {.inputs = {make_array(Float32, {3}, "-1 -1.0000001 2"),
+                                      make_array(Int32, {3}, "16777217 100000003 -3")}}));
+  EXPECT_TRUE(gives(18,
+                    "() => (y) <double[3] x = {-1, -1, -2}, int64[3] e = {9007199254740993, "
+                    "9007199254740994, 9223372036854775807}> { y = Pow(x, e) }",
+                    make_array(Float64, {3}, "-1 1 -inf")));
+  EXPECT_TRUE(gives(18, "() => (y) <float x = {-1}, int64 e = {16777217}> { y = Pow(x, e) }",
+                    make_array(Float32, {}, "-1")));
+}
+
+TEST_F(LoadOperators, MeansOfIntegersDoNotWrap) {
+  EXPECT_TRUE(gives(17,
+                    "() => (y) <int64[2, 2] x = {6000000000000000001, 8000000000000000000, "
+                    "-6000000000000000001, -8000000000000000000}> {"
+                    "y = ReduceMean<axes = [1], keepdims = 0>(x) }",
+                    make_array(Int64, {2}, "7e18 -7e18")));
+}
+
+TEST_F(LoadOperators, TheMomentsOfFlatDataAreExact) {
+  EXPECT_TRUE(gives(15,
+                    "() => (y) <int64[2] shape = {5003, 1}, float level = {1234.567}, "
+                    "float[1] one = {1}, float[1] zero = {0}> { x = Expand(level, shape) "
+                    "z, m, v = BatchNormalization<training_mode = 1>(x, one, zero, zero, one) "
+                    "y = ReduceL1<keepdims = 0>(z) }",
+                    make_array(Float32, {}, "0")));
+}
+
+TEST_F(LoadOperators, HalfModelsKeepFloat32BetweenNodes) {
+  const RoundTrip large{.inputs = {make_array(Float16, {2, 2}, "300 -400 1000 2000")}};
+  for (const char* nodes : {
+           "s = Mul(x, x) m = ReduceMean<axes = [1]>(s) r = Sqrt(m) y = Div(x, r)",
+           "p = MatMul(x, x) q = Abs(p) y = Sqrt(q)",
+           "s = Mul(x, x) y = Cast<to = 1>(s)",
+       }) {
+    EXPECT_TRUE(loads_right(17, fmt::format("(float16[2, 2] x) => (y) {{ {} }}", nodes), large));
+  }
+  const auto from_300 = [](const char* nodes, const char* expected) {
+    return gives(
+        17, fmt::format("() => (y) <float[1] a = {{300}}> {{ x = Cast<to = 10>(a) {} }}", nodes),
+        make_array(Float16, {1}, expected));
+  };
+  EXPECT_TRUE(from_300("s = Mul(x, x) t = Transpose(s) u = Identity(t) y = Div(u, x)", "300"));
+  EXPECT_TRUE(from_300("s = Mul(a, a) t = Cast<to = 10>(s) y = Div(t, x)", "inf"));
+  EXPECT_TRUE(from_300("y = Mul(x, x)", "inf"));
+}
+
 TEST_F(LoadOperators, OptionalInputsAndOutputs) {
   EXPECT_TRUE(loads_right(
       17, R"((float[n, m] x, float[m] s) => (y, r) { y, "", r = LayerNormalization(x, s) })",

@@ -18,6 +18,7 @@ class Table {
     for (const auto family : families) {
       for (Entry& entry : family()) put(std::move(entry));
     }
+    originals_ = entries_;
   }
 
   void put(Entry entry) {
@@ -32,10 +33,17 @@ class Table {
     return found == entries_.end() ? nullptr : found->second;
   }
 
+  /// Whether `entry` comes from one of the families.
+  bool is_original(const std::shared_ptr<const Entry>& entry) const {
+    const auto found = entry != nullptr ? originals_.find((*entry).*key_) : originals_.end();
+    return found != originals_.end() && found->second == entry;
+  }
+
  private:
   std::string Entry::* key_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Entry>> entries_;
+  std::map<std::string, std::shared_ptr<const Entry>> originals_;
 };
 
 }  // namespace texc::onnx_io

@@ -1,8 +1,10 @@
+#include <cmath>
 #include <limits>
 
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/load/loaders.h"
 #include "ir/stage.h"
+#include "ir/ties.h"
 #include "ir/typing.h"
 #include "ops/types.h"
 
@@ -59,25 +61,26 @@ Tensors load_bit_shift(const OnnxNode& node) {
   return {node.apply(direction == "LEFT" ? "shift_left" : "shift_right", all_inputs(node))};
 }
 
-/// Whether `exponent` is the number 2, and adds no dimension to `base`.
-bool squares(const Tensor& base, const Tensor& exponent) {
-  const ir::Stage& stage = *exponent.stage();
-  return exponent.rank() == 0 && base.dtype() != Bool && stage.kind == ir::StageKind::Compute &&
-         ir::is_const(stage.values[exponent.output()]) &&
-         ir::number_in(stage.values[exponent.output()]) == 2;
+/// The number that fills `x`, if it is one.
+std::optional<double> number_in(const Tensor& x) {
+  const ir::Stage& stage = *x.stage();
+  if (stage.kind != ir::StageKind::Compute || !ir::is_const(stage.values[x.output()]))
+    return std::nullopt;
+  return ir::number_in(stage.values[x.output()]);
 }
 
 /// The result has the type of the base.
 Tensors load_pow(const OnnxNode& node) {
   const Tensor& base = node.input(0);
-  const Tensor& exponent = node.input(1);
-  if (squares(base, exponent)) return {node.apply("multiply", {base, base})};
+  Tensor exponent = node.input(1);
+  const std::optional<double> number = number_in(exponent);
+  if (number == 2 && exponent.rank() == 0 && base.dtype() != Bool)
+    return {node.apply("multiply", {base, base})};
   if (is_float(base.dtype())) {
-    // A half type cannot tell a large odd exponent from an even one.
-    const bool counts = is_integer(exponent.dtype());
-    const Tensor wide =
-        counts ? cast_to(node, exponent, ir::accumulator_type(base.dtype())) : exponent;
-    return {cast_to(node, node.apply("pow", {base, wide}), base.dtype())};
+    // An integer that `float32` holds need not be computed with in `float64`.
+    if (number && is_integer(exponent.dtype()) && std::abs(*number) <= 0x1p24)
+      exponent = filled(node, exponent.shape(), *number, ir::accumulator_type(base.dtype()));
+    return {cast_to(node, node.apply("pow", {base, exponent}), base.dtype())};
   }
   if (is_integer(exponent.dtype())) return {node.apply("integer_pow", {base, exponent})};
   // A power that is whole but for its last digits must not be truncated to the number below.
@@ -90,7 +93,7 @@ Tensors load_pow(const OnnxNode& node) {
 }
 
 Tensors load_clip(const OnnxNode& node) {
-  Tensor x = node.input(0);
+  const Tensor& x = node.input(0);
   if (node.opset() < 11) {
     constexpr float greatest = std::numeric_limits<float>::max();
     Attributes bounds;
@@ -99,11 +102,13 @@ Tensors load_clip(const OnnxNode& node) {
     return {node.apply("clip", {x}, bounds)};
   }
   const auto bound = [&](std::size_t input) {
-    return node.apply("reshape", {node.input(input)}, {{"shape", Shape()}});
+    return node.apply("reshape", {node.input(input)}, {{"shape", Shape()}})();
   };
-  if (node.has_input(1)) x = node.apply("maximum", {x, bound(1)});
-  if (node.has_input(2)) x = node.apply("minimum", {x, bound(2)});
-  return {x};
+  return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
+    Expr value = x(at);
+    if (node.has_input(1)) value = ir::clamp_below(value, bound(1));
+    return node.has_input(2) ? ir::clamp_above(value, bound(2)) : value;
+  })};
 }
 
 Tensors load_is_inf(const OnnxNode& node) {

@@ -76,7 +76,10 @@ struct Moments {
 Moments moments_of(const OnnxNode& node, const Tensor& x, const Integers& axes) {
   const Attributes over{{"axis", axes}, {"keepdims", true}};
   const Tensor wide = cast_to(node, x, ir::accumulator_type(x.dtype()));
-  const Tensor mean = node.apply("reduce_mean", {wide}, over);
+  // A second pass takes off the first one's rounding, so that the mean of flat data is exact.
+  const Tensor rough = node.apply("reduce_mean", {wide}, over);
+  const Tensor drift = node.apply("reduce_mean", {node.apply("subtract", {wide, rough})}, over);
+  const Tensor mean = node.apply("add", {rough, drift});
   const Tensor centered = node.apply("subtract", {wide, mean});
   return {mean, node.apply("reduce_mean", {node.apply("multiply", {centered, centered})}, over)};
 }

@@ -9,6 +9,7 @@
 #include "frontend/onnx/format/node_order.h"
 #include "frontend/onnx/load/constants.h"
 #include "frontend/onnx/load/graph_inputs.h"
+#include "frontend/onnx/load/half_precision.h"
 #include "frontend/onnx/load/node_reading.h"
 #include "frontend/onnx/load/registry.h"
 #include "frontend/onnx/load/shape_limits.h"
@@ -64,12 +65,12 @@ class ModelLoader {
         ir::OperatorCall{.outer = ir::OperatorScope::current()}));
     Program program;
     values_.clear();
-    for (const Tensor& tensor : initializers_) define(tensor.name(), tensor);
+    for (const Tensor& tensor : initializers_) define(tensor.name(), {tensor});
     for (const Tensor& input : inputs_.placeholders()) {
       const auto fixed = compiled_in_.find(input.name());
-      define(input.name(), fixed != compiled_in_.end()
-                               ? constant_tensor(fixed->second, input.name())
-                               : program.inputs.emplace_back(input));
+      define(input.name(),
+             {fixed != compiled_in_.end() ? constant_tensor(fixed->second, input.name())
+                                          : program.inputs.emplace_back(input)});
     }
     ShapeArithmetic arithmetic([&](const Tensor& input) { return compile_in(input); });
     for (const Node* node : order_) {
@@ -95,21 +96,30 @@ class ModelLoader {
   }
 
   void load_node(const Node& node, ShapeArithmetic& arithmetic) {
-    std::vector<std::optional<Tensor>> inputs;
-    for (const std::string& name : node.inputs) {
-      inputs.push_back(name.empty() ? std::nullopt : std::optional(value(name)));
-    }
+    std::vector<const GraphValue*> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const std::string& name : node.inputs)
+      inputs.push_back(name.empty() ? nullptr : &value(name));
     const BoundLoader& loader = loaders_[&node - model_.nodes.data()];
-    NodeReading reading{node, loader.opset, std::move(inputs), arithmetic, reader_};
-    const std::vector<Tensor> results = loader.entry->load(OnnxNode(reading));
-    reading.expect_all_seen();
+    const auto load = [&](NodeInputs tensors) {
+      NodeReading reading{node, loader.opset, std::move(tensors), arithmetic, reader_};
+      std::vector<Tensor> results = loader.entry->load(OnnxNode(reading));
+      reading.expect_all_seen();
+      return results;
+    };
+    std::vector<GraphValue> results;
+    if (loader.is_builtin) {
+      results = load_in_float32(node, inputs, load);
+    } else {
+      for (const Tensor& result : load(declared_inputs(inputs))) results.push_back({result});
+    }
     if (results.size() < node.outputs.size()) {
       fail("it has {} outputs, but only {} supported", node.outputs.size(),
            counted(results.size(), "is", "are"));
     }
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
-      expect_workable(results[i]);
+      expect_workable(results[i].declared);
       define(node.outputs[i], results[i]);
     }
   }
@@ -117,7 +127,7 @@ class ModelLoader {
   Tensor result_for(const ValueInfo& output) const {
     const std::string subject = fmt::format("the output \"{}\"", output.name);
     if (!output.is_tensor) fail("{} is not a tensor", subject);
-    const Tensor& tensor = value(output.name);
+    const Tensor& tensor = value(output.name).declared;
     if (output.element_type != 0 && dtype_for(output.element_type, subject) != tensor.dtype()) {
       fail("{} is declared as {}, but is {}", subject,
            to_string(dtype_for(output.element_type, subject)), to_string(tensor.dtype()));
@@ -126,11 +136,11 @@ class ModelLoader {
     return apply_operator("identity", {tensor}, {}, {output.name}).front();
   }
 
-  void define(const std::string& name, const Tensor& tensor) {
-    if (!values_.emplace(name, tensor).second) fail("the value \"{}\" is given twice", name);
+  void define(const std::string& name, const GraphValue& given) {
+    if (!values_.emplace(name, given).second) fail("the value \"{}\" is given twice", name);
   }
 
-  const Tensor& value(const std::string& name) const {
+  const GraphValue& value(const std::string& name) const {
     const auto found = values_.find(name);
     if (found == values_.end()) fail("no node, input or initializer gives the value \"{}\"", name);
     return found->second;
@@ -143,7 +153,7 @@ class ModelLoader {
   const GraphInputs inputs_;
   std::vector<Tensor> initializers_;
   std::map<std::string, Array> compiled_in_;
-  std::unordered_map<std::string, Tensor> values_;
+  std::unordered_map<std::string, GraphValue> values_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "frontend/onnx/load/loaders.h"
 #include "frontend/onnx/load/size_formulas.h"
+#include "ops/means.h"
 #include "ops/rows.h"
 #include "ops/types.h"
 
@@ -22,10 +23,14 @@ class Reduce {
     return axes_.empty() ? x : node_.apply(op, {x}, {{"axis", axes_}, {"keepdims", keepdims_}});
   }
 
-  /// How many elements go into each result.
-  Expr count() const {
-    const Tensor& x = node_.input(0);
-    return ops::Rows(x.shape(), ops::dimensions(axes_, x.rank())).length();
+  /// The mean of integers, which ONNX rounds towards zero.
+  Tensor truncated_mean(const Tensor& x) const {
+    const ops::Rows rows(x.shape(), ops::dimensions(axes_, x.rank()));
+    const ops::Mean mean(x.dtype(), rows.length(), ops::Mean::Rounding::TowardsZero);
+    const auto row = [&](const Indices& at, const Axes& k) {
+      return mean.over(x(at), k, rows.length());
+    };
+    return rows.reduce(node_.name(), row, keepdims_);
   }
 
  private:
@@ -65,8 +70,12 @@ Tensor sum_of_squares(const OnnxNode& node, const Reduce& reduce, const Tensor& 
   return reduce("reduce_sum", node.apply("multiply", {x, x}));
 }
 
+/// Like `abs`, it has the slope 0 at 0, where the root alone would give NaN.
 Tensor length(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
-  return node.apply("sqrt", {sum_of_squares(node, reduce, x)});
+  const Tensor squares = sum_of_squares(node, reduce, x);
+  return ops::tabulate(squares.shape(), node.name(), [&](const Indices& at) {
+    return select(squares(at) == 0, 0, sqrt(squares(at)));
+  });
 }
 
 Tensor log_of_sum(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
@@ -77,14 +86,10 @@ Tensor log_sum_exp(const OnnxNode& /*node*/, const Reduce& reduce, const Tensor&
   return reduce("reduce_logsumexp", x);
 }
 
-Tensor truncated_mean(const OnnxNode& node, const Reduce& reduce, const Tensor& x) {
-  return node.apply("truncate_divide",
-                    {reduce("reduce_sum", x), filled(node, {}, reduce.count(), x.dtype())});
-}
-
 Tensors load_reduce_mean(const OnnxNode& node) {
-  return is_integer(node.input(0).dtype()) ? composite(Int64, truncated_mean)(node)
-                                           : plain("reduce_mean")(node);
+  const Tensor& x = node.input(0);
+  const Reduce reduce(node, 18);
+  return {is_integer(x.dtype()) ? reduce.truncated_mean(x) : reduce("reduce_mean", x)};
 }
 
 Load position(const char* op) {

@@ -54,7 +54,7 @@ std::vector<BoundLoader> loaders_for(const Model& model) {
     const auto opset = static_cast<int>(std::clamp<std::int64_t>(
         imported != model.opsets.end() ? imported->second : 0, 0, std::numeric_limits<int>::max()));
     const std::shared_ptr<const OnnxLoader> entry = loaders().find(type);
-    found.push_back({entry, opset});
+    found.push_back({entry, opset, loaders().is_original(entry)});
     if (entry != nullptr && opset >= entry->since) continue;
     std::string version = opset > 0 ? fmt::format("opset {}", opset) : "no opset is imported";
     if (entry != nullptr) version += fmt::format("; supported from {} on", entry->since);

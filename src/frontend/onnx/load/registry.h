@@ -15,6 +15,7 @@ inline constexpr int newest_opset = 29;
 struct BoundLoader {
   std::shared_ptr<const OnnxLoader> entry;
   int opset;
+  bool is_builtin;  ///< Whether it is texc's own, and not a host's.
 };
 
 /// The loader for each node. One error lists all nodes that have none.
