@@ -72,7 +72,8 @@ Expr binary(Op op, DType result, Expr a, Expr b) {
 /// Python's `x % y`, which has the sign of `y` even where it is zero.
 Expr float_remainder(const Expr& x, const Expr& y) {
   const Expr rest = fmod(x, y);
-  const Expr zero = select(y < 0, make_float(x->type, -0.0), make_float(x->type, 0.0));
+  // Either sum is +0 for both zeros. A constant would lose the slope.
+  const Expr zero = select(y < 0, -(0 - rest), rest + 0);
   return select(rest == 0, zero, select((rest < 0) != (y < 0), rest + y, rest));
 }
 
