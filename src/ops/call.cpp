@@ -1,18 +1,24 @@
 // An operator called on buffers.
+//
+// Two caches serve it. The first holds an `Instance` for each signature and set of numbers, so that
+// a repeated call defines nothing. The second holds a kernel for each program, which instances that
+// differ only in their numbers share.
 
 #include <algorithm>
+#include <map>
 #include <mutex>
-#include <unordered_map>
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
-#include "base/size_limits.h"
 #include "codegen/signature_of.h"
-#include "ir/typing.h"
-#include "ir/walk.h"
+#include "codegen/stored/program_format.h"
 #include "ops/apply.h"
 #include "ops/arguments.h"
+#include "ops/call_signature.h"
+#include "ops/lift_numbers.h"
+#include "ops/recently_used.h"
 #include "runtime/binding.h"
+#include "runtime/cuda/queue.h"
 #include "runtime/dense_arguments.h"
 #include "texc/cuda.h"
 #include "texc/kernel.h"
@@ -20,21 +26,73 @@
 namespace texc {
 namespace {
 
-using Kind = Operator::Parameter::Kind;
 using Views = std::span<const View>;
 
-/// Extents up to this are compiled in: 1 broadcasts, and filters are this small. Larger ones stay
-/// symbolic, so that data of changing sizes needs no new code.
-constexpr std::int64_t max_fixed_extent = 7;
+/// Of each cache. A whole network has some tens of signatures, as its sizes are symbolic.
+constexpr std::size_t cache_capacity = 256;
+
+/// The values of a kernel's last inputs, which are copied to each GPU once.
+class Numbers {
+ public:
+  explicit Numbers(std::vector<Array> on_host) : on_host_(std::move(on_host)) {}
+
+  const std::vector<Array>& on_host() const { return on_host_; }
+  const std::vector<Array>& on_gpu(int ordinal) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = on_gpus_.find(ordinal); found != on_gpus_.end()) return found->second;
+    const cuda::DeviceScope there(ordinal);
+    std::vector<Array> copies;
+    copies.reserve(on_host_.size());
+    for (const Array& number : on_host_) copies.push_back(cuda::to_device(number));
+    return on_gpus_.emplace(ordinal, std::move(copies)).first->second;
+  }
+
+ private:
+  std::vector<Array> on_host_;
+  std::mutex mutex_;
+  std::map<int, std::vector<Array>> on_gpus_;
+};
 
 /// An operator made ready for one signature.
 struct Instance {
-  std::mutex mutex;
-  bool ready = false;
   ir::OperatorCallPtr record;
   runtime::Signature signature;
-  std::optional<Kernel> kernel;  ///< None if the operator brings an implementation.
+  std::shared_ptr<const Kernel> kernel;  ///< Null if the operator brings an implementation.
+  std::shared_ptr<Numbers> numbers;      ///< Null if there are none.
 };
+
+/// Never destroyed, so that threads may still call operators while the process ends.
+template <typename T>
+ops::RecentlyUsed<T>& cache_of() {
+  static auto* const cache = new ops::RecentlyUsed<T>(cache_capacity);
+  return *cache;
+}
+
+Instance instantiate(const ir::OperatorCallPtr& record, Device device) {
+  const Operator& op = *record->op;
+  const ir::Graph defined(record->inputs, ops::define_results(record));
+  Instance instance{record, codegen::signature_of(defined, {})};
+  instance.signature.device = device;
+  if (op.implementations.contains(device)) return instance;
+
+  BuildOptions options{.target = device, .savable = false};
+  if (const auto own = op.schedules.find(device); own != op.schedules.end()) {
+    options.schedule = own->second(Call(record));
+  }
+  // Programs are compared in their stored form, which one with an extern stage lacks.
+  if (!stored::obstacle_to_storing(defined).empty()) {
+    instance.kernel = std::make_shared<Kernel>(build(defined.inputs, defined.outputs, options));
+    return instance;
+  }
+  ops::LiftedProgram lifted = ops::lift_numbers(defined, *record);
+  const ir::Graph& graph = lifted.graph;
+  instance.kernel = cache_of<Kernel>().obtain(stored::encode_program(graph, options).digest(), [&] {
+    return build(graph.inputs, graph.outputs, options);
+  });
+  if (!lifted.numbers.empty())
+    instance.numbers = std::make_shared<Numbers>(std::move(lifted.numbers));
+  return instance;
+}
 
 Device device_of(const Operator& op, Views inputs, Views outputs) {
   std::optional<Device> device;
@@ -50,167 +108,77 @@ Device device_of(const Operator& op, Views inputs, Views outputs) {
   return device.value_or(Device::Cpu);
 }
 
-/// What the text of a number leaves out: 0.1 prints alike as a literal and as a `float32`.
-std::string types_in(const Attribute& number) {
-  std::string types;
-  if (const auto* e = std::get_if<Expr>(&number.value); e != nullptr && !ir::is_literal(*e)) {
-    ir::visit({*e}, [&](const Expr& part) { types += to_string(part.dtype()); });
-  }
-  return types;
-}
-
 class BufferCall {
  public:
   BufferCall(std::string_view op, Views inputs, Views outputs, const Attributes& attributes)
       : op_(find_operator(op)),
         inputs_(inputs),
-        names_(ops::input_names(op_, inputs.size())),
         attributes_(ops::bind_attributes(op_, attributes)),
-        device_(device_of(op_, inputs, outputs)),
-        instance_(instance()) {}
+        device_(device_of(op_, inputs, outputs)) {
+    const ops::CallSignature signature(op_, inputs, attributes_);
+    const std::string key = signature.key() + (device_ == Device::Cpu ? " cpu" : " cuda");
+    instance_ = cache_of<Instance>().obtain(key, [&] {
+      return entry_point([&] { return instantiate(signature.symbolic_call(), device_); });
+    });
+    sizes_ = signature.sizes_for(instance_->signature);
+    if (instance_->numbers) add_numbers(outputs);
+  }
 
   void operator()(Views outputs) const {
-    if (instance_.kernel) return (*instance_.kernel)(inputs_, outputs, sizes());
-    const runtime::Binding checked(instance_.signature, inputs_, outputs, sizes());
+    if (instance_->kernel) return (*instance_->kernel)(inputs_, outputs, sizes_);
+    const runtime::Binding checked(instance_->signature, inputs_, outputs, sizes_);
     if (device_ != Device::Cpu && !(runtime::all_dense(inputs_) && runtime::all_dense(outputs))) {
       fail("{} needs dense buffers on CUDA", op_.name);
     }
     const Call call(std::make_shared<const ir::OperatorCall>(
-        ir::OperatorCall{&op_, instance_.record->inputs, attributes_, instance_.record->names}));
+        ir::OperatorCall{&op_, instance_->record->inputs, attributes_, instance_->record->names}));
     runtime::with_dense_arguments(inputs_, outputs, [&](Views in, Views out) {
       op_.implementations.at(device_)(call, in, out);
     });
   }
 
   std::vector<Array> run() const {
-    if (instance_.kernel) return instance_.kernel->run(inputs_, sizes());
+    if (instance_->kernel) return instance_->kernel->run(inputs_, sizes_);
     std::vector<Array> results = new_outputs();
     (*this)(std::vector<View>(results.begin(), results.end()));
     return results;
   }
 
  private:
+  void add_numbers(Views outputs) {
+    const std::vector<Array>& numbers =
+        device_ == Device::Cpu ? instance_->numbers->on_host() : numbers_on_gpu(outputs);
+    with_numbers_.reserve(inputs_.size() + numbers.size());
+    with_numbers_.assign(inputs_.begin(), inputs_.end());
+    with_numbers_.insert(with_numbers_.end(), numbers.begin(), numbers.end());
+    inputs_ = with_numbers_;
+  }
+
+  const std::vector<Array>& numbers_on_gpu(Views outputs) const {
+    runtime::cuda::Placement placement;
+    for (const View& input : inputs_) placement.add(input, "an input");
+    for (const View& output : outputs) placement.add(output, "an output");
+    return instance_->numbers->on_gpu(placement.ordinal());
+  }
+
   std::vector<Array> new_outputs() const {
-    const runtime::Binding binding(instance_.signature, inputs_, sizes());
+    const runtime::Binding binding(instance_->signature, inputs_, sizes_);
     if (device_ == Device::Cpu) return binding.new_outputs();
     const cuda::DeviceScope beside_inputs(cuda::device_of(inputs_.front()));
     std::vector<Array> arrays;
-    for (const runtime::Signature::Parameter& output : instance_.signature.outputs) {
+    for (const runtime::Signature::Parameter& output : instance_->signature.outputs) {
       arrays.push_back(cuda::allocate(output.dtype, binding.shape_of(output)));
     }
     return arrays;
   }
 
-  /// Equal values share one symbolic size. Returns its position, or nothing for a fixed extent.
-  std::optional<std::size_t> symbol_for(std::int64_t value) {
-    if (value <= max_fixed_extent || value > max_size) return std::nullopt;
-    const auto at = static_cast<std::size_t>(std::ranges::find(symbols_, value) - symbols_.begin());
-    if (at == symbols_.size()) symbols_.push_back(value);
-    return at;
-  }
-
-  static std::string symbol_name(std::size_t position) { return fmt::format("size{}", position); }
-
-  std::string extent_key(std::int64_t value) {
-    const std::optional<std::size_t> symbol = symbol_for(value);
-    return (symbol ? symbol_name(*symbol) : std::to_string(value)) + ",";
-  }
-
-  /// The attributes, with `f` applied to each constant that may be a size.
-  std::vector<Attribute> map_sizes(const std::function<Expr(std::int64_t)>& f) const {
-    std::vector<Attribute> result = attributes_;
-    const auto map = [&](Expr& e) { e = ir::is_const(e) ? f(e->value) : e; };
-    for (std::size_t i = 0; i < result.size(); ++i) {
-      const Kind kind = op_.attributes[i].kind;
-      if (kind != Kind::Size && kind != Kind::Sizes) continue;
-      if (auto* size = std::get_if<Expr>(&result[i].value)) map(*size);
-      if (auto* list = std::get_if<Shape>(&result[i].value)) std::ranges::for_each(*list, map);
-    }
-    return result;
-  }
-
-  std::string key() {
-    std::string text = fmt::format("{} {}", op_.name, static_cast<int>(device_));
-    for (const View& input : inputs_) {
-      text += fmt::format(" {} ", to_string(input.dtype()));
-      for (const std::int64_t extent : input.shape()) text += extent_key(extent);
-    }
-    text += ';';
-    const auto into_key = [&](std::int64_t value) {
-      text += extent_key(value);
-      return Expr(0);
-    };
-    for (const Attribute& attribute : map_sizes(into_key)) text += ops::describe(attribute) + ';';
-    for (std::size_t i = 0; i < attributes_.size(); ++i) {
-      if (op_.attributes[i].kind == Kind::Number) text += types_in(attributes_[i]) + ';';
-    }
-    return text;
-  }
-
-  const Instance& instance() {
-    // Never destroyed, so that threads may still call operators while the process ends.
-    static auto* const instances = new std::unordered_map<std::string, Instance>;
-    static std::mutex mutex;
-    const std::string signature = key();
-    std::unique_lock table_lock(mutex);
-    Instance& found = (*instances)[signature];
-    table_lock.unlock();
-
-    const std::scoped_lock lock(found.mutex);
-    if (!found.ready) prepare(found);
-    return found;
-  }
-
-  void prepare(Instance& instance) {
-    std::vector<Expr> variables;
-    variables.reserve(symbols_.size());
-    for (std::size_t i = 0; i < symbols_.size(); ++i) variables.push_back(var(symbol_name(i)));
-    const auto extent = [&](std::int64_t value) {
-      const std::optional<std::size_t> symbol = symbol_for(value);
-      return symbol ? variables[*symbol] : ir::make_index(value);
-    };
-    std::vector<Tensor> inputs;
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      Shape shape;
-      for (const std::int64_t value : inputs_[i].shape()) shape.push_back(extent(value));
-      inputs.push_back(placeholder(shape, inputs_[i].dtype(), names_[i]));
-    }
-    instance.record = std::make_shared<const ir::OperatorCall>(
-        ir::OperatorCall{&op_, inputs, map_sizes(extent), {op_.name}});
-    const std::vector<Tensor> outputs = ops::define_results(instance.record);
-    instance.signature = codegen::signature_of(ir::Graph(inputs, outputs), {});
-    instance.signature.device = device_;
-
-    if (!op_.implementations.contains(device_)) {
-      BuildOptions options{.target = device_};
-      if (const auto own = op_.schedules.find(device_); own != op_.schedules.end()) {
-        options.schedule = own->second(Call(instance.record));
-      }
-      instance.kernel = build(inputs, outputs, options);
-    }
-    instance.ready = true;
-  }
-
-  /// The values of the symbolic sizes that the definition uses.
-  Sizes sizes() const {
-    Sizes values;
-    const auto& used = instance_.signature.sizes;
-    for (std::size_t i = 0; i < symbols_.size(); ++i) {
-      const std::string name = symbol_name(i);
-      if (std::ranges::count(used, name, &runtime::Signature::Size::name) > 0) {
-        values.emplace(name, symbols_[i]);
-      }
-    }
-    return values;
-  }
-
   const Operator& op_;
-  Views inputs_;
-  std::vector<std::string> names_;
+  Views inputs_;  ///< The caller's, or `with_numbers_`.
+  std::vector<View> with_numbers_;
   std::vector<Attribute> attributes_;
   Device device_;
-  std::vector<std::int64_t> symbols_;  ///< The value of each symbolic size.
-  const Instance& instance_;
+  std::shared_ptr<const Instance> instance_;
+  Sizes sizes_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <map>
 #include <thread>
 
 #include "ops/reference.h"
@@ -50,6 +51,68 @@ TEST(CallingOnBuffers, TellsApartNumbersThatPrintAlike) {
   const Array bytes = ones(Int8, 1);
   EXPECT_EQ(run_operator("clip", {bytes}, {{"min", 0}})[0].dtype(), Int8);
   EXPECT_EQ(run_operator("clip", {bytes}, {{"min", constant(0, Int32)}})[0].dtype(), Int32);
+}
+
+TEST(CallingOnBuffers, NumbersOfEveryTypeReachASharedKernel) {
+  for (const DType dtype : {Int8, UInt16, Int64, Float16, BFloat16, Float32, Float64}) {
+    const Array x = array_of(dtype, {3}, {1, 50, 100});
+    for (const int bound : {20, 60, 20}) {
+      const Array y = run_operator("clip", {x}, {{"min", 10}, {"max", bound}})[0];
+      EXPECT_EQ(y.dtype(), dtype);
+      EXPECT_EQ(numbers_in(y), (Numbers{10, std::min(50.0, 1.0 * bound), 1.0 * bound}));
+    }
+  }
+  EXPECT_TRUE(refuses([] { run_operator("clip", {ones(Int8, 3)}, {{"max", 300}}); }, {"300"}));
+  for (const int start : {-30, 30}) {
+    EXPECT_EQ(numbers_in(run_operator("range", {}, {{"", 2}, {"", start}, {"", -9}})[0]),
+              (Numbers{1.0 * start, start - 9.0}));
+  }
+}
+
+TEST(CallingOnBuffers, ADefinitionSeesTheRealNumber) {
+  register_operator({"test_apart", "", {"x"}, {{"step", Kind::Number}}, [](const Call& call) {
+                       const Expr step = call.number("step");
+                       const bool is_odd = to_integer(step).value_or(0) % 2 != 0;
+                       const auto element = [&](const Expr& i) {
+                         return is_odd ? call.input(0)(i) + step : call.input(0)(i) * (2 * step);
+                       };
+                       return Tensors{compute(call.input(0).shape(), element, call.name())};
+                     }});
+  for (const auto& [step, expected] : {std::pair(11, 12.0), {12, 24}, {13, 14}, {14, 28}}) {
+    EXPECT_EQ(numbers_in(run_operator("test_apart", {ones(Float32, 1)}, {{"", step}})[0]),
+              Numbers{expected});
+  }
+}
+
+TEST(CallingOnBuffers, NegativeSizesAreSymbolic) {
+  static int definitions = 0;
+  register_operator({"test_signed", "", {"x"}, {{"factor", Kind::Size}}, [](const Call& call) {
+                       ++definitions;
+                       return scaled(call);
+                     }});
+  for (const int factor : {-8, -9, -100, 100}) {
+    EXPECT_EQ(numbers_in(run_operator("test_signed", {ones(Int64, 8)}, {{"", factor}})[0]),
+              Numbers(8, factor));
+  }
+  EXPECT_EQ(definitions, 2);
+}
+
+TEST(CallingOnBuffers, ForgetsTheSignatureThatWasUsedLongestAgo) {
+  static std::map<std::int64_t, int> definitions;
+  Operator op{"test_many", "", {"x"}, {{"which", Kind::Integer}}, [](const Call& call) {
+                ++definitions[call.integer("which")];
+                return call.inputs();
+              }};
+  op.implementations[Device::Cpu] = [](const Call&, List<View>, List<View>) {};
+  register_operator(op);
+  const auto call = [&](int which) { run_operator(op.name, {ones(Int8, 1)}, {{"", which}}); };
+  for (int which = 1; which <= 300; ++which) {
+    call(0);
+    call(which);
+  }
+  call(1);
+  EXPECT_EQ(definitions[0], 1);
+  EXPECT_EQ(definitions[1], 2);
 }
 
 TEST(CallingOnBuffers, SlicesToTheEnd) {

@@ -27,6 +27,41 @@ def test_on_arrays_they_run():
     assert_array_equal(out[2], x.sum(0))
 
 
+@pytest.fixture
+def count_kernels(tmp_path, python):
+    """Runs `call(i)` for many `i` beside NumPy's `expected(i)`, and counts what is compiled."""
+
+    def run(call, expected):
+        script = f"""
+            import numpy as np
+            from texc import ops
+            x = np.arange(-800, 800, dtype=np.float32).reshape(40, 40) / 8
+            for i in range(24):
+                cuts = np.sort(np.random.default_rng(i).integers(0, 41, 5))
+                np.testing.assert_allclose({call}, {expected}, 1e-6)
+        """
+        python(script, TEXC_CACHE="on", TEXC_CACHE_DIR=str(tmp_path))
+        return sum(path.stat().st_size > 1000 for path in tmp_path.rglob("*") if path.is_file())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("ops.clip(x, -9 - i, 0.3 + i)", "x.clip(-9 - i, 0.3 + i)"),
+        ("ops.gemm(x, np.ones_like(x), alpha=i + 1.5)", "x @ np.ones_like(x) * (i + 1.5)"),
+        ("ops.pad(x, 1, 1, value=i + 0.5)", "np.pad(x, [(0, 0), (1, 1)], constant_values=i + 0.5)"),
+        ("ops.slice(x, start=-10 - 2 * i, stop=-8)", "x[-10 - 2 * i : -8]"),
+        ("ops.tril(x, diagonal=-10 - i)", "np.tril(x, -10 - i)"),
+        ("ops.concat(np.split(x, cuts))", "x"),
+        ("np.hstack(ops.split(x, list(np.diff([0, *cuts, 40])), axis=1))", "x"),
+    ],
+)
+def test_one_kernel_serves_all_values_of_an_attribute(count_kernels, call, expected):
+    assert count_kernels(call, expected) == 1
+
+
 def test_they_are_listed_with_their_help():
     assert {"conv", "tensor_add"} < set(dir(ops))
     assert ops.softmax.__doc__.startswith("softmax(x, axis=-1)")
