@@ -25,7 +25,7 @@ target_link_libraries(texc_python PRIVATE texc ${CMAKE_DL_LIBS})
 target_compile_options(texc_python PRIVATE $<TARGET_PROPERTY:texc_settings,INTERFACE_COMPILE_OPTIONS>)
 # The rest is optimised for size, which would slow a tiny kernel's call by a fifth.
 set_source_files_properties(src/quick_call.cpp src/numpy_arrays.cpp src/pytorch_tensors.cpp
-  src/placement.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  src/placement.cpp src/openmp.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(src/module.cpp PROPERTIES
   COMPILE_DEFINITIONS TEXC_VERSION="${PROJECT_VERSION}")
 

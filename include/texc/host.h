@@ -39,6 +39,19 @@ class ParallelScope {
   const ParallelFor* outer_;
 };
 
+/// While one lives, the kernels that this thread calls use at most `threads` threads, or as many as
+/// `set_thread_count` allows if that is fewer. Scopes nest.
+class ThreadLimitScope {
+ public:
+  explicit ThreadLimitScope(int threads);
+  ~ThreadLimitScope();
+  ThreadLimitScope(const ThreadLimitScope&) = delete;
+  ThreadLimitScope& operator=(const ThreadLimitScope&) = delete;
+
+ private:
+  int outer_;
+};
+
 /// Takes each new `Array`, and each scratch buffer of a kernel on the CPU, from `allocator`. It
 /// must be safe to call from several threads, and outlive what it has given. Null restores texc's
 /// own, which keeps scratch memory from call to call.

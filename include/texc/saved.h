@@ -14,6 +14,9 @@ namespace texc {
 /// The kernel's program, options and machine code. It is an error if the kernel was not built
 /// `savable`, or has an extern stage.
 std::string serialize(const Kernel& kernel);
+/// The same without the machine code, which `deserialize` then makes anew. The bytes are far fewer,
+/// and depend only on the program and its options.
+std::string serialize_without_code(const Kernel& kernel);
 
 /// Uses the machine code if it is what this texc would make on this machine, and otherwise compiles
 /// the program again. Damaged bytes are an error. Like a library, they must come from a source that

@@ -69,6 +69,14 @@ nb::object as_numpy(const Array& array) {
   return to_numpy(on_host, std::make_unique<Array>(on_host));
 }
 
+/// A tensor whose storage is freed, or was never made, has no address.
+template <typename T>
+View view_of_capsule(const T& managed) {
+  View view = from_dlpack(managed);
+  if (view.data() == nullptr && view.size() > 0) throw Error("an array has no storage");
+  return view;
+}
+
 nb::tuple shape_of(const Array& array) {
   nb::list extents;
   for (const std::int64_t extent : array.shape()) extents.append(extent);
@@ -79,8 +87,9 @@ nb::tuple shape_of(const Array& array) {
 
 View view_of(nb::handle array) {
   if (is_numpy_array(array)) return view_of_numpy(array);
-  if (const auto* tensor = contents_of<Managed>(array.ptr())) return from_dlpack(*tensor);
-  if (const auto* tensor = contents_of<ManagedVersioned>(array.ptr())) return from_dlpack(*tensor);
+  if (const auto* tensor = contents_of<Managed>(array.ptr())) return view_of_capsule(*tensor);
+  if (const auto* tensor = contents_of<ManagedVersioned>(array.ptr()))
+    return view_of_capsule(*tensor);
   if (nb::isinstance<Array>(array)) return nb::cast<const Array&>(array);
   throw Error("expected an array, but got " + type_name_of(array));
 }
@@ -105,12 +114,16 @@ void bind_arrays(nb::module_& module) {
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none());
 
   nb::class_<Placement>(module, "_Placement")
-      .def(nb::init<std::optional<int>, std::uintptr_t, bool>(), "gpu"_a = nb::none(),
-           "stream"_a = 0, "openmp"_a = false)
-      .def_ro("gpu", &Placement::gpu);
+      .def(nb::init<std::optional<int>, std::uintptr_t, int>(), "gpu"_a = nb::none(),
+           "stream"_a = 0, "threads"_a = 0)
+      .def_ro("gpu", &Placement::gpu)
+      .def_ro("stream", &Placement::stream);
 
   module.def("_cuda_available", cuda::available);
-  module.def("_cuda_synchronize", cuda::synchronize, nb::call_guard<nb::gil_scoped_release>());
+  module.def("_cuda_synchronize", [](const Placement& placement) {
+    const Placed placed(placement);
+    cuda::synchronize();
+  });
   module.def("_cuda_copy_of", [](nb::handle array, const Placement& placement) {
     const View source = view_of(array);
     const Placed placed(placement);

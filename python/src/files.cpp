@@ -68,6 +68,8 @@ void bind_onnx(nb::module_& module) {
 
 void bind_saved_kernels(nb::module_& module) {
   module.def("_serialize", [](const Kernel& kernel) { return to_bytes(serialize(kernel)); });
+  module.def("_serialize_without_code",
+             [](const Kernel& kernel) { return to_bytes(serialize_without_code(kernel)); });
   module.def("_deserialize", [](const nb::bytes& bytes) {
     const std::string_view contents = contents_of(bytes);
     const nb::gil_scoped_release unlocked;

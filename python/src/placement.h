@@ -13,7 +13,7 @@ namespace texc::python {
 struct Placement {
   std::optional<int> gpu;
   std::uintptr_t stream = 0;  ///< A `cudaStream_t`, or 0.
-  bool openmp = false;        ///< Whether to share PyTorch's threads.
+  int threads = 0;            ///< How many of PyTorch's threads to share, or 0 for texc's own.
 };
 
 /// While one lives, this thread has let go of the GIL, and texc works in that place.
@@ -26,6 +26,7 @@ class Placed {
   std::optional<cuda::StreamScope> stream_;
   std::optional<cuda::DeviceScope> device_;
   std::optional<ParallelScope> threads_;
+  std::optional<ThreadLimitScope> limit_;
 };
 
 }  // namespace texc::python

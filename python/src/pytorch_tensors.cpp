@@ -1,70 +1,46 @@
+// The tensors on the CPU that are just their memory. python/texc/_torch_tensors.py takes all
+// others, and says what is wrong with those that it refuses.
+
 #include "pytorch_tensors.h"
 
-#include <exception>
-
 #include "dlpack_structures.h"
-#include "pytorch_library.h"
 #include "texc/dlpack.h"
 
 namespace texc::python {
 namespace {
 
-/// An `at::Tensor`, and the start of the Python object that holds one.
-struct Tensor {
-  const void* implementation;
-};
-struct TensorObject {
-  PyObject head;
-  Tensor tensor;
-};
-
-const Tensor& tensor_in(nb::handle array) {
-  return reinterpret_cast<const TensorObject*>(array.ptr())->tensor;
-}
-
-/// What DLPack leaves out. Through Python each of these takes as long as a tiny kernel's whole
-/// call, so they are the C++ functions that PyTorch exports.
-struct Exports {
-  template <typename Function>
-  struct Found {
-    Function* call;
-    Found(const char* symbol, bool& are_found) : call(pytorch_function<Function>(symbol)) {
-      are_found &= call != nullptr;
-    }
-  };
-
-  bool are_found = true;
-  Found<bool(const Tensor&)> is_neg{"_ZN2at6native6is_negERKNS_6TensorE", are_found};
-  Found<bool(const Tensor&)> is_conj{"_ZN2at6native7is_conjERKNS_6TensorE", are_found};
-  Found<bool(const void*)> requires_grad{"_ZNK3c1010TensorImpl13requires_gradEv", are_found};
-  Found<bool()> is_grad_enabled{"_ZN3c108GradMode10is_enabledEv", are_found};
-  Found<void(const Tensor&)> bump_version{"_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",
-                                          are_found};
-};
+nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromString(name)); }
 
 class PyTorch : public QuickArrays {
  public:
-  PyTorch(nb::handle torch, const ExchangeApi& api, const Exports& exports)
+  PyTorch(nb::handle torch, const ExchangeApi& api)
       : api_(api),
-        exports_(exports),
         tensor_(torch.attr("Tensor")),
-        parameter_(torch.attr("nn").attr("Parameter")) {}
+        parameter_(torch.attr("nn").attr("Parameter")),
+        is_grad_enabled_(torch.attr("is_grad_enabled")),
+        increment_version_(torch.attr("autograd").attr("graph").attr("increment_version")),
+        threads_(nb::module_::import_("texc._torch_tensors").attr("threads_for_quick_call")) {}
 
   /// False for other subclasses, whose data may not be all that they mean.
   bool owns(nb::handle array) const {
     return array.type().is(tensor_) || array.type().is(parameter_);
   }
 
+  std::optional<Placement> placement() const override {
+    const int threads = nb::cast<int>(threads_());
+    return threads > 0 ? std::optional(Placement{.threads = threads}) : std::nullopt;
+  }
+
   bool add_view(std::pmr::vector<View>& views, nb::handle array) const override {
-    if (!owns(array) || !is_just_its_memory(tensor_in(array))) return false;
+    if (!owns(array)) return false;
     nb::dlpack::dltensor tensor;
     if (api_.describe(array.ptr(), &tensor) != 0) {
       PyErr_Clear();
       return false;
     }
     if (tensor.device.device_type != detail::dlpack_type_of(Device::Cpu)) return false;
-    views.push_back(from_dlpack(tensor));
-    return true;
+    const View& view = views.emplace_back(from_dlpack(tensor));
+    return is_just_its_memory(array, view) && lies_in_storage(array, view);
   }
 
   nb::object adopt(Array result) const override {
@@ -76,27 +52,40 @@ class PyTorch : public QuickArrays {
   }
 
   /// Autograd must know of a change to a tensor that it has saved.
-  bool may_write(const nb::tuple& arrays) const override {
-    try {
-      for (const nb::handle array : arrays) exports_.bump_version.call(tensor_in(array));
-      return true;
-    } catch (const std::exception&) {
-      return false;  // A tensor from inference mode has no version.
-    }
-  }
-
-  Placement placement() const override { return {.openmp = true}; }
+  void announce_write(const nb::tuple& arrays) const override { increment_version_(arrays); }
 
  private:
-  bool is_just_its_memory(const Tensor& tensor) const {
-    return !exports_.is_neg.call(tensor) && !exports_.is_conj.call(tensor) &&
-           !(exports_.requires_grad.call(tensor.implementation) && exports_.is_grad_enabled.call());
+  bool is_just_its_memory(nb::handle array, const View& view) const {
+    return !array.attr(is_neg_)().is(Py_True) &&
+           !(is_complex(view.dtype()) && array.attr(is_conj_)().is(Py_True)) &&
+           !(nb::getattr(array, requires_grad_).is(Py_True) && is_grad_enabled_().is(Py_True));
+  }
+
+  /// A tensor keeps its shape and its offset where its storage is freed, shrunk or only pretended.
+  bool lies_in_storage(nb::handle array, const View& view) const {
+    if (view.size() == 0) return true;
+    const auto itemsize = static_cast<std::int64_t>(size_of(view.dtype()));
+    const auto first = nb::cast<std::int64_t>(array.attr(storage_offset_)());
+    if (reinterpret_cast<std::intptr_t>(view.data()) <= first * itemsize) return false;
+    std::int64_t last = first;
+    for (int d = 0; d < view.rank(); ++d) last += (view.shape()[d] - 1) * view.strides()[d];
+    const nb::object storage = array.attr(untyped_storage_)();
+    return (last + 1) * itemsize <= nb::cast<std::int64_t>(storage.attr(nbytes_)());
   }
 
   const ExchangeApi& api_;
-  Exports exports_;
   nb::object tensor_;
   nb::object parameter_;
+  nb::object is_grad_enabled_;
+  nb::object increment_version_;
+  nb::object threads_;
+  // The names of attributes, made once.
+  nb::object is_neg_ = interned("is_neg");
+  nb::object is_conj_ = interned("is_conj");
+  nb::object requires_grad_ = interned("requires_grad");
+  nb::object storage_offset_ = interned("storage_offset");
+  nb::object untyped_storage_ = interned("untyped_storage");
+  nb::object nbytes_ = interned("nbytes");
 };
 
 /// It is never freed, as Python may have ended by then.
@@ -110,13 +99,7 @@ const PyTorch* find_pytorch(nb::handle array) {
   const auto& api =
       *static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), ExchangeApi::capsule));
   if (api.version.major != detail::dlpack_major_version || api.describe == nullptr) return nullptr;
-
-  // Python shows the pointer as `_cdata`, which confirms where it is.
-  const nb::int_ pointer(reinterpret_cast<std::uintptr_t>(tensor_in(array).implementation));
-  static const Exports exports;
-  if (!exports.are_found || !pointer.equal(nb::getattr(array, "_cdata", nb::none())))
-    return nullptr;
-  return new PyTorch(torch, api, exports);
+  return new PyTorch(torch, api);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // The base class of `texc.Kernel`. It makes a whole call on NumPy's arrays, or on PyTorch's on the
-// CPU, without running Python. It passes any other on to the subclass's `_call`.
+// CPU. It passes any other on to the subclass's `_call`.
 
 #include <array>
 #include <exception>
@@ -28,10 +28,10 @@ bool add_views(const QuickArrays& library, std::pmr::vector<View>& views, const 
   return true;
 }
 
-nb::object into_new_arrays(const QuickArrays& library, const Kernel& kernel,
-                           std::span<const View> inputs, const Sizes& sizes) {
+nb::object into_new_arrays(const QuickArrays& library, const Placement& placement,
+                           const Kernel& kernel, std::span<const View> inputs, const Sizes& sizes) {
   std::vector<Array> results = [&] {
-    const Placed placed(library.placement());
+    const Placed placed(placement);
     return kernel.run(inputs, sizes);
   }();
   if (results.size() == 1) return library.adopt(std::move(results[0]));
@@ -44,6 +44,8 @@ nb::object into_new_arrays(const QuickArrays& library, const Kernel& kernel,
 nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* keywords) {
   const QuickArrays* library = inputs.empty() ? nullptr : library_of(inputs[0]);
   if (library == nullptr) return {};
+  const std::optional<Placement> placement = library->placement();
+  if (!placement) return {};
 
   nb::handle out = Py_None;
   Sizes sizes;
@@ -65,14 +67,15 @@ nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* key
   std::pmr::vector<View> views(&memory);
   views.reserve(usual_arguments);
   if (!add_views(*library, views, inputs)) return {};
-  if (out.is_none()) return into_new_arrays(*library, kernel, views, sizes);
+  if (out.is_none()) return into_new_arrays(*library, *placement, kernel, views, sizes);
 
   const std::size_t count = views.size();
   const nb::tuple outputs =
       nb::isinstance<nb::tuple>(out) ? nb::borrow<nb::tuple>(out) : nb::make_tuple(out);
-  if (!add_views(*library, views, outputs) || !library->may_write(outputs)) return {};
+  if (!add_views(*library, views, outputs)) return {};
+  library->announce_write(outputs);
   {
-    const Placed placed(library->placement());
+    const Placed placed(*placement);
     const std::span<const View> all = views;
     kernel(all.first(count), all.subspan(count), sizes);
   }
@@ -105,7 +108,12 @@ PyObject* call(PyObject* self, PyObject* inputs, PyObject* keywords) {
 
 void bind_quick_call(nb::module_& module) {
   static const std::array<PyType_Slot, 2> slots{{{Py_tp_call, reinterpret_cast<void*>(call)}, {}}};
-  nb::class_<QuickCall>(module, "_QuickCall", nb::type_slots(slots.data())).def(nb::init<Kernel>());
+  nb::class_<QuickCall>(module, "_QuickCall", nb::type_slots(slots.data()))
+      .def(nb::init<Kernel>())
+      .def("_try_quickly", [](const QuickCall& self, const nb::tuple& inputs) {
+        const nb::object result = try_call(self.kernel, inputs, nullptr);
+        return result.is_valid() ? result : nb::none();
+      });
 }
 
 }  // namespace texc::python

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from ._lists import listed
 
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _DLPACK_DEFAULT_STREAM = 1
-_DLPACK_SAME_STREAM = -1
+_ON_HOST = _Placement()
 
 
 class Library:
@@ -23,9 +24,11 @@ class Library:
         kind, number = like.__dlpack_device__()
         return _Placement(number if kind in _DLPACK_GPUS else None)
 
-    def borrow(self, array: Any, written: bool) -> object:
+    def borrow(self, array: Any, written: bool, placement: _Placement) -> object:
         """Something that `_core` can view, and that keeps the memory alive."""
-        stream = None if self.placement(array).gpu is None else _DLPACK_DEFAULT_STREAM
+        # The library makes this stream wait for the work that produces the array.
+        on_gpu = self.placement(array).gpu is not None
+        stream = (placement.stream or _DLPACK_DEFAULT_STREAM) if on_gpu else None
         try:
             # Left to itself, a library may hand over a copy, and a result would be lost in it.
             copy = False if written else None
@@ -36,7 +39,7 @@ class Library:
     def finish(self, placement: _Placement, written: Sequence[Any]) -> None:
         """Tells the library of a call. Its streams are unknown here, so that means waiting."""
         if placement.gpu is not None:
-            _core._cuda_synchronize()
+            _core._cuda_synchronize(placement)
 
     def adopt(self, like: Any, result: Array) -> Any:
         if hasattr(like, "__array_namespace__"):
@@ -46,12 +49,23 @@ class Library:
         return package.from_dlpack(result) if hasattr(package, "from_dlpack") else result
 
 
+class Framework(Library):
+    """One whose threads, streams and allocator texc knows. A call with its arrays uses those."""
+
+    @abstractmethod
+    def empty(self, like: Any, shape: Sequence[int], dtype: str) -> tuple[Any, object]:
+        """A new array, and what `borrow` would give for it."""
+
+
 class Texc(Library):
-    def borrow(self, array: Any, written: bool) -> object:
-        return array
+    """Its arrays' work is on the default stream. On any other they are as a stranger's."""
+
+    def borrow(self, array: Any, written: bool, placement: _Placement) -> object:
+        return super().borrow(array, written, placement) if placement.stream else array
 
     def finish(self, placement: _Placement, written: Sequence[Any]) -> None:
-        pass
+        if placement.stream:
+            super().finish(placement, written)
 
     def adopt(self, like: Any, result: Array) -> Any:
         return result
@@ -59,67 +73,34 @@ class Texc(Library):
 
 class NumPy(Library):
     def placement(self, like: Any) -> _Placement:
-        return _Placement()
+        return _ON_HOST
 
-    def borrow(self, array: Any, written: bool) -> object:
+    def borrow(self, array: Any, written: bool, placement: _Placement) -> object:
         if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
             raise Error("a kernel would ignore an array's mask\nnote: pass its filled()")
         # An array that has crossed a network or a file may begin at any byte.
         return np.asarray(array) if written or array.flags.aligned else np.array(array)
 
+    def finish(self, placement: _Placement, written: Sequence[Any]) -> None:
+        pass
+
     def adopt(self, like: Any, result: Array) -> Any:
         return result.numpy()
 
 
-class PyTorch(Library):
-    def __init__(self, torch: Any) -> None:
-        self.torch = torch
-        self.export = torch.utils.dlpack.to_dlpack
-        self.on_cpu = _Placement(openmp=True)
-
-    def placement(self, like: Any) -> _Placement:
-        if not like.is_cuda:
-            return self.on_cpu
-        return _Placement(
-            like.device.index, self.torch.cuda.current_stream(like.device).cuda_stream
-        )
-
-    def borrow(self, array: Any, written: bool) -> object:
-        if array.requires_grad and self.torch.is_grad_enabled():
-            raise Error(
-                "a tensor requires a gradient, which a plain kernel does not give\n"
-                "note: use texc.torch.function, or pass its detach()"
-            )
-        if array.is_conj() or array.is_neg():
-            if written:
-                raise Error("an output cannot be a lazily conjugated or negated view")
-            array = array.resolve_conj().resolve_neg()
-        return self.export(array)
-
-    def finish(self, placement: _Placement, written: Sequence[Any]) -> None:
-        # Autograd must know of a change to a tensor that it has saved.
-        tensors = [array for array in written if isinstance(array, self.torch.Tensor)]
-        self.torch.autograd.graph.increment_version(tensors)
-
-    def adopt(self, like: Any, result: Array) -> Any:
-        return self.torch.from_dlpack(result.__dlpack__(stream=_DLPACK_SAME_STREAM))
-
-    def empty(self, like: Any, shape: Sequence[int], dtype: str) -> Any:
-        return self.torch.empty(shape, dtype=getattr(self.torch, dtype), device=like.device)
-
-
-_NUMPY = NumPy()
+_FOREIGN, _NUMPY, _TEXC = Library(), NumPy(), Texc()
 
 
 def _find_library(kind: type) -> Library | None:
-    torch: Any = sys.modules.get("torch")
-    if issubclass(kind, getattr(torch, "Tensor", ())):
-        return PyTorch(torch)
+    if issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
+        from ._torch_tensors import PYTORCH
+
+        return PYTORCH
     if issubclass(kind, np.ndarray):
         return _NUMPY
     if issubclass(kind, Array):
-        return Texc()
-    return Library() if hasattr(kind, "__dlpack__") and not issubclass(kind, np.generic) else None
+        return _TEXC
+    return _FOREIGN if hasattr(kind, "__dlpack__") and not issubclass(kind, np.generic) else None
 
 
 _library_of: Callable[[type], Library | None] = functools.lru_cache(_find_library)
@@ -129,20 +110,39 @@ def is_array(value: Any) -> bool:
     return _library_of(type(value)) is not None
 
 
-def leading_library(values: Sequence[Any]) -> tuple[Library, Any]:
-    """The one that a call answers in, and its first array. NumPy's arrays mix with any other's."""
-    for value in values:
-        library = _library_of(type(value))
-        if library is not None and library is not _NUMPY:
-            return library, value
-    return _NUMPY, None
-
-
-def borrowed(array: Any, written: bool = False) -> object:
+def borrowed(array: Any, written: bool = False, placement: _Placement = _ON_HOST) -> object:
     library = _library_of(type(array))
     if library is None:
         raise Error(f"expected an array, but got {type(array).__name__}")
-    return library.borrow(array, written)
+    return library.borrow(array, written, placement)
+
+
+class Call:
+    """The libraries that meet in one call. NumPy's arrays mix with any other's."""
+
+    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any] = ()) -> None:
+        self._outputs = outputs
+        self._first_arrays: dict[Library, Any] = {}
+        for value in (*inputs, *outputs):
+            library = _library_of(type(value))
+            if library is not None and library is not _NUMPY:
+                self._first_arrays.setdefault(library, value)
+        found = list(self._first_arrays.items()) or [(_NUMPY, None)]
+        self.library, self.like = found[0]
+        """The library that the call answers in, and its first array."""
+        host, like = next((each for each in found if isinstance(each[0], Framework)), found[0])
+        self.placement = host.placement(like)
+
+    def borrow_outputs(self) -> list[object]:
+        return [borrowed(output, True, self.placement) for output in self._outputs]
+
+    def finish(self) -> None:
+        for library in self._first_arrays:
+            written = [output for output in self._outputs if _library_of(type(output)) is library]
+            library.finish(self.placement, written)
+
+    def adopt(self, results: Sequence[Array]) -> list[Any]:
+        return [self.library.adopt(self.like, result) for result in results]
 
 
 def scalar(value: Any, name: str, dtype: str, placement: _Placement) -> object:

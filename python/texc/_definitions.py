@@ -1,5 +1,6 @@
 """Sizes, axes and stages. These take the same arguments as TVM's, where it has them."""
 
+import functools
 import inspect
 import numbers
 from collections.abc import Callable, Sequence
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from . import _core, _reducers
+from . import _core, _extern, _reducers
 from ._arrays import borrowed, is_array
 from ._core import Axis, Error, Expr, Tensor
 from ._lists import as_axes, as_tensors
@@ -175,17 +176,14 @@ def extern(
     name: str = "extern",
     dtype: "_DType | None" = None,
 ) -> Tensor:
-    """A stage that `fcompute(ins, outs)` fills in at each call, by default of the first's type.
+    """A stage that `fcompute(ins, outs)` computes at each call, by default of the first's type.
 
-    Both are lists of NumPy arrays over the kernel's own memory, so it must not keep them.
+    It writes to `outs[0]`, which starts as zeros, or returns the result. Both lists hold NumPy
+    arrays over the kernel's own memory, so it must not keep them.
     """
     inputs = as_tensors(inputs, "inputs")
     result = placeholder(shape, inputs[0].dtype if dtype is None and inputs else dtype, name)
-
-    def call(ins: list[Any], outs: list[Any]) -> None:
-        fcompute(ins, outs)
-
-    return _core._extern(inputs, [result], call)[0]
+    return _core._extern(inputs, [result], functools.partial(_extern.fill, fcompute, name))[0]
 
 
 def gradient(

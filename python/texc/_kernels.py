@@ -103,23 +103,25 @@ class Kernel(_core._QuickCall):
     def _call(self, *inputs: Any, out: Any = None, sizes: Sizes | None = None) -> Any:
         """The base class's `__call__` comes here with what it cannot do quickly."""
         outputs = _arrays.given_outputs(out)
-        library, like = _arrays.leading_library((*inputs, *outputs))
-        placement = library.placement(like)
+        call = _arrays.Call(inputs, outputs)
+        placement = call.placement
         code = self._code if placement.gpu is None else self._code_for_gpu(placement)
         read = _borrowed_inputs(inputs, self.inputs, placement)
 
         if out is not None:
-            code.call(read, [_arrays.borrowed(o, True) for o in outputs], sizes, placement)
-            library.finish(placement, outputs)
-        elif isinstance(library, _arrays.PyTorch):
+            code.call(read, call.borrow_outputs(), sizes, placement)
+            call.finish()
+        elif isinstance(call.library, _arrays.Framework):
             # Its own allocator knows its streams, and keeps its accounts of memory.
             shapes = zip(code.output_shapes(read, sizes), self.outputs, strict=True)
-            outputs = [library.empty(like, shape, output.dtype) for shape, output in shapes]
-            code.call(read, list(map(library.export, outputs)), sizes, placement)
+            made = [call.library.empty(call.like, shape, o.dtype) for shape, o in shapes]
+            code.call(read, [memory for _, memory in made], sizes, placement)
+            call.finish()
+            outputs = [array for array, _ in made]
         else:
             results = code.run(read, sizes, placement)
-            library.finish(placement, [])
-            outputs = [library.adopt(like, result) for result in results]
+            call.finish()
+            outputs = call.adopt(results)
         return _arrays.one_or_tuple(outputs)
 
     def _code_for_gpu(self, placement: _core._Placement) -> _core._Code:
@@ -156,7 +158,11 @@ def save_kernel(path: str | os.PathLike[str], kernel: Kernel) -> None:
 
 def load_kernel(path: str | os.PathLike[str]) -> Kernel:
     """The kernel that `save_kernel` wrote, compiled again if it was for another CPU."""
-    code = _core._load_kernel(os.fspath(path))
+    return kernel_from(_core._load_kernel(os.fspath(path)))
+
+
+def kernel_from(code: _core._Code) -> Kernel:
+    """The kernel of stored code, with the options that it was built with."""
     sizes, threads, cpu, arch, repeatable = _core._options_of(code)
     options = BuildOptions(sizes=sizes, threads=threads, cpu=cpu, arch=arch, repeatable=repeatable)
     return Kernel(code, None, options)
@@ -222,8 +228,7 @@ def interpret(
     inputs, outputs = as_tensors(inputs, "inputs"), as_tensors(outputs, "outputs")
     read = _borrowed_inputs(arguments, inputs, _core._Placement())
     results = _core._interpret(inputs, outputs, read, sizes)
-    library, like = _arrays.leading_library(arguments)
-    return _arrays.one_or_tuple([library.adopt(like, result) for result in results])
+    return _arrays.one_or_tuple(_arrays.Call(arguments).adopt(results))
 
 
 def _compiler_arguments(
@@ -249,7 +254,7 @@ def _borrowed_inputs(
         names = ", ".join(parameter.name for parameter in parameters)
         raise Error(f"the inputs are ({names}), but {len(values)} are given")
     return [
-        _arrays.borrowed(value)
+        _arrays.borrowed(value, False, placement)
         if _arrays.is_array(value)
         else _arrays.scalar(value, parameter.name, parameter.dtype, placement)
         for value, parameter in zip(values, parameters, strict=True)

@@ -46,14 +46,12 @@ def _operands_and_rest(arguments: Sequence[Any]) -> tuple[list[Any], Sequence[An
 
 def _run(op: str, arrays: list[Any], attributes: list[tuple[str, Any]], out: Any) -> Any:
     outputs = _arrays.given_outputs(out)
-    library, like = _arrays.leading_library(arrays + outputs)
-    placement = library.placement(like)
-    read = [_arrays.borrowed(array) for array in arrays]
+    call = _arrays.Call(arrays, outputs)
+    read = [_arrays.borrowed(array, False, call.placement) for array in arrays]
     if out is None:
-        results = _core._run_operator(op, read, attributes, placement)
-        library.finish(placement, [])
-        return _arrays.one_or_tuple([library.adopt(like, result) for result in results])
-    written = [_arrays.borrowed(array, True) for array in outputs]
-    _core._call_operator(op, read, written, attributes, placement)
-    library.finish(placement, outputs)
+        results = _core._run_operator(op, read, attributes, call.placement)
+        call.finish()
+        return _arrays.one_or_tuple(call.adopt(results))
+    _core._call_operator(op, read, call.borrow_outputs(), attributes, call.placement)
+    call.finish()
     return _arrays.one_or_tuple(outputs)

@@ -16,6 +16,7 @@ namespace texc::runtime {
 namespace {
 
 std::atomic<int> thread_limit = 0;
+thread_local int scoped_thread_limit = 0;
 
 /// The process's parallel-for. A loop holds on to it, so it may be replaced while it runs.
 class SharedParallelFor {
@@ -91,6 +92,7 @@ bool share_loop(int threads, std::int64_t begin, std::int64_t end, RangeFunction
                 void* context) {
   if (end <= begin) return true;
   if (const int limit = thread_limit; limit > 0) threads = std::min(threads, limit);
+  if (scoped_thread_limit > 0) threads = std::min(threads, scoped_thread_limit);
   const std::int64_t tasks = std::min<std::int64_t>(threads, end - begin);
   if (tasks == 1 || is_in_task) return function(context, begin, end);
 
@@ -120,6 +122,13 @@ void set_parallel_for(ParallelFor parallel_for) {
   runtime::SharedParallelFor::instance().set(
       parallel_for ? std::make_shared<const ParallelFor>(std::move(parallel_for)) : nullptr);
 }
+
+ThreadLimitScope::ThreadLimitScope(int threads) : outer_(runtime::scoped_thread_limit) {
+  if (threads < 1) fail("the number of threads cannot be {}", threads);
+  runtime::scoped_thread_limit = threads;
+}
+
+ThreadLimitScope::~ThreadLimitScope() { runtime::scoped_thread_limit = outer_; }
 
 ParallelScope::ParallelScope(ParallelFor parallel_for)
     : parallel_for_(std::move(parallel_for)),

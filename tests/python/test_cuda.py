@@ -1,10 +1,7 @@
 """These need NVRTC, and a GPU or the simulator."""
 
-import ctypes
 import os
 import pickle
-import sys
-from types import SimpleNamespace
 
 import numpy as np
 import programs
@@ -22,8 +19,8 @@ a = np.arange(100, dtype=np.float32)
 class Foreign:
     """Some other library's array on a GPU, which records the streams that it is asked for."""
 
-    def __init__(self, array):
-        self.array, self.streams = te.cuda.to_device(array), []
+    def __init__(self, array, device=None):
+        self.array, self.streams = te.cuda.to_device(array, device), []
 
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
@@ -56,40 +53,6 @@ def test_other_libraries_are_told_the_stream():
     assert x.streams + out.streams == [1, 1, 1]
 
 
-def test_pytorchs_tensors_go_to_its_current_stream(monkeypatch):
-    """PyTorch itself cannot run on the simulator, so this stands in for what texc asks of it."""
-    driver, stream, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
-    if not hasattr(driver, "texc_sim_pending_operations"):
-        pytest.skip("only the simulator tells what waits in a stream")
-    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 1) == 0
-    assert driver.cuCtxPushCurrent_v2(context) == 0
-    assert driver.cuStreamCreate(ctypes.byref(stream), 1) == 0  # It waits for no other.
-    assert driver.cuCtxPopCurrent_v2(ctypes.byref(context)) == 0
-
-    class Tensor(SimpleNamespace):
-        is_cuda, requires_grad, is_conj, is_neg = True, False, bool, bool
-        device = SimpleNamespace(index=1)
-
-    def tensor(values):
-        return Tensor(array=te.cuda.to_device(values, device=1))
-
-    torch = SimpleNamespace(
-        Tensor=Tensor,
-        float32=np.float32,
-        empty=lambda shape, dtype, device: tensor(np.zeros(shape, dtype)),
-        cuda=SimpleNamespace(current_stream=lambda _: SimpleNamespace(cuda_stream=stream.value)),
-        utils=SimpleNamespace(
-            dlpack=SimpleNamespace(to_dlpack=lambda t: t.array.__dlpack__(stream=-1))
-        ),
-    )
-    monkeypatch.setitem(sys.modules, "torch", torch)
-    add, x = te.build(*programs.add()), tensor(a)
-    result = add(x, x)
-    assert driver.cuStreamQuery(stream) != 0
-    assert driver.cuStreamSynchronize(stream) == 0
-    assert_array_equal(result.array.numpy(), 2 * a)
-
-
 def test_a_schedule_of_your_own():
     schedule = te.Schedule().split("C.i", 32).bind("C.i_outer", "blockIdx.x")
     add = te.build(*programs.add(), schedule.bind("C.i_inner", "threadIdx.x"), target="cuda")
@@ -98,6 +61,9 @@ def test_a_schedule_of_your_own():
 
 def test_operators_and_numbers():
     assert_array_equal(te.ops.negative(te.cuda.to_device(a)).numpy(), -a)
+    for bound in (2.5, 40.5, 2.5):
+        clipped = te.ops.clip(te.cuda.to_device(a), max=bound)
+        assert_array_equal(clipped.numpy(), a.clip(None, bound))
     A, scale = te.placeholder((100,)), te.placeholder(())
     kernel = te.build([A, scale], te.ops.multiply(A, scale), target="cuda")
     assert_array_equal(kernel(te.cuda.to_device(a), 3).numpy(), 3 * a)
@@ -121,3 +87,39 @@ def test_a_bad_index_is_raised_on_synchronising():
 def test_cuda_is_shown():
     assert "__global__" in te.lower(*programs.add(), emit="cuda")
     assert ".target sm_90" in te.lower(*programs.add(), emit="ptx", arch="sm_90")
+
+
+@pytest.fixture
+def pytorch(monkeypatch):
+    import pytorch_on_simulator as stand_in
+
+    if not stand_in.is_simulator:
+        pytest.skip("the stand-in for PyTorch needs the simulator")
+    monkeypatch.setattr(stand_in, "stream", stand_in.install(monkeypatch.setattr), raising=False)
+    return stand_in
+
+
+def test_pytorchs_tensors_go_to_its_current_stream(pytorch):
+    add, x = te.build(*programs.add()), pytorch.tensor(a)
+    result = add(x, x)
+    assert pytorch.driver.cuStreamQuery(pytorch.stream) != 0
+    assert pytorch.driver.cuStreamSynchronize(pytorch.stream) == 0
+    assert_array_equal(result.array.numpy(), 2 * a)
+
+
+@pytest.mark.parametrize("add", [te.build(*programs.add()), te.ops.add])
+@pytest.mark.parametrize("order", [1, -1])
+def test_other_libraries_are_told_pytorchs_stream_and_waited_for(pytorch, add, order):
+    foreign, out = Foreign(a, pytorch.DEVICE), pytorch.tensor(a)
+    add(*[foreign, pytorch.tensor(a)][::order], out=out)
+    assert foreign.streams == [pytorch.stream.value]
+    assert pytorch.driver.cuStreamQuery(pytorch.stream) == 0
+    assert out._version == 1
+    assert_array_equal(out.array.numpy(), 2 * a)
+
+
+def test_texcs_arrays_are_in_order_with_pytorchs_stream(pytorch):
+    add, own = te.build(*programs.add()), te.cuda.to_device(a, pytorch.DEVICE)
+    total = add(add(own, own), pytorch.tensor(a))
+    assert_array_equal(add(total, own).numpy(), 4 * a)
+    assert_array_equal(te.cuda.to_device(add(pytorch.tensor(a), pytorch.tensor(a))).numpy(), 2 * a)

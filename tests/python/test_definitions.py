@@ -123,6 +123,50 @@ def test_extern_stages_call_python_and_pass_on_its_errors():
         kernel(X[0, :0])
 
 
+def doubling_extern(function, dtype=None):
+    """What the stage gives for [1, 2, 3], in memory that held other numbers."""
+    A = te.placeholder((3,))
+    kernel = te.build([A], te.extern((3,), [A], function, "twice", dtype))
+    return kernel(np.float32([1, 2, 3]), out=np.full(3, 77, dtype or np.float32)).tolist()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda ins, outs: 2 * ins[0],
+        lambda ins, outs: [2 * ins[0].astype(float)],
+        lambda ins, outs: [2, 4, 6],
+        lambda ins, outs: outs.__setitem__(0, 2 * ins[0]),
+        lambda ins, outs: np.multiply(ins[0], 2, out=outs[0]),
+        lambda ins, outs: np.multiply(ins[0], 2, out=outs[0]).copy(),
+        lambda ins, outs: np.multiply(ins[0], 2, out=outs[0]).size,
+        lambda ins, outs: np.add(outs[0], 2 * ins[0], out=outs[0]).sum(),
+    ],
+)
+def test_an_extern_function_writes_or_returns_its_result(function):
+    assert doubling_extern(function) == [2, 4, 6]
+
+
+def test_what_an_extern_function_leaves_unwritten_is_zero():
+    assert doubling_extern(lambda ins, outs: None) == [0, 0, 0]
+    assert doubling_extern(lambda ins, outs: outs[0][1:].fill(5)) == [0, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "words"),
+    [
+        (lambda ins, outs: ins[0][1:], None, r"twice has the shape \(3,\).*returns \(2,\)"),
+        (lambda ins, outs: ins[0].sum(), None, r"returns \(\)"),
+        (lambda ins, outs: ins[0] / 2, "int32", "twice is int32.*returns float32"),
+        (lambda ins, outs: [1, 2, 300], "int8", "twice is int8"),
+        (lambda ins, outs: outs[0].fill(1) or ins[0], None, "returns another"),
+    ],
+)
+def test_an_extern_functions_wrong_result_is_refused(function, dtype, words):
+    with pytest.raises(te.Error, match=words):
+        doubling_extern(function, dtype)
+
+
 def test_gradients():
     A, head = te.placeholder((19,)), te.placeholder((19,))
     B = te.ops.sin(A)

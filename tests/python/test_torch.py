@@ -48,8 +48,6 @@ def test_subclasses_and_mixtures_answer_in_tensors():
         assert_close(add(torch.nn.Parameter(x), x, out=torch.empty(3)), 2 * x)
         unversioned = torch.empty(3)
     assert_close(add(x, x, out=unversioned), 2 * x)
-    with pytest.raises(RuntimeError, match="storage"):
-        add(x.to_sparse(), x)
 
 
 def test_plain_kernels_never_mislead_autograd():
@@ -69,19 +67,6 @@ def test_lazy_conjugates_count():
     assert_close(te.build(*programs.copy("float32"))(z.conj().imag), torch.tensor([-2.0]))
     with pytest.raises(te.Error, match="conjugated"):
         te.ops.identity(z, out=z.clone().conj())
-
-
-def test_tensors_run_on_pytorchs_own_threads(python):
-    script = """
-        import pathlib, torch, texc as te
-        def workers():
-            names = pathlib.Path("/proc/self/task").glob("*/comm")
-            return sum("texc" in name.read_text() for name in names)
-        A, x = te.placeholder((1 << 20,)), torch.ones(1 << 20)
-        kernel = te.build([A], [te.ops.negative(A)], threads=2)
-        print(kernel(x).sum().item(), workers())
-    """
-    assert python(script) == "-1048576.0 0\n"
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -127,6 +112,50 @@ def test_integer_results_have_no_gradient():
     peak.sum().backward()
     assert not place.requires_grad
     assert_close(x.grad, torch.nn.functional.one_hot(x.argmax(1), 5).double())
+
+
+def test_forward_mode():
+    layer, inputs = fused_layer(), (random(2, 3), random(3, 4))
+    assert torch.autograd.gradcheck(layer, inputs, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(layer, inputs, check_fwd_over_rev=True)
+
+
+def test_an_input_with_no_tangent_adds_nothing_even_at_an_infinite_slope():
+    A, B = te.placeholder((1,), name="A"), te.placeholder((1,), name="B")
+    f = te.torch.function([A, B], te.compute((1,), lambda i: 3 * A[i] + te.sqrt(B[i])))
+    one = torch.ones(1)
+    assert torch.func.jvp(lambda a: f(a, 0 * one), (one,), (one,))[1].item() == 3
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        torch.func.vmap,
+        torch.func.jacrev,
+        torch.func.jacfwd,
+        torch.func.hessian,
+        torch.func.functionalize,
+        lambda f: torch.func.vmap(torch.func.grad(lambda x: f(x).sum()), in_dims=1),
+    ],
+)
+def test_the_transforms_of_torch_func(transform):
+    A = te.placeholder((te.var("n"), te.var("m")), "float64")
+    cube = te.torch.function([A], te.compute(A.shape, lambda i, j: A[i, j] * A[i, j] * A[i, 0]))
+    x = random(2, 3).detach()
+    actual = transform(lambda t: cube(t[..., None, :].flatten(0, -2)))(x)
+    expected = transform(lambda t: (t * t * t[..., :1])[..., None, :].flatten(0, -2))(x)
+    assert_close(actual, expected)
+
+
+def test_batches_of_several_results_and_of_none():
+    extremes = torch.func.vmap(te.torch.function(*programs.extremes("float64")))
+    for x in (random(3, 4, 5), random(0, 4, 5)):
+        assert_close(extremes(x), tuple(x.max(2)))
+
+
+def test_a_function_with_no_inputs_answers_in_tensors():
+    count = te.torch.function([], te.ops.range(te.var("n"), dtype="bfloat16"))
+    assert_close(count(sizes={"n": 3}), torch.arange(3, dtype=torch.bfloat16))
 
 
 def test_functions_pickle():

@@ -103,6 +103,17 @@ TEST_F(Host, ScopesAParallelForToOneThread) {
   EXPECT_EQ(counts.size(), 1);
 }
 
+TEST_F(Host, LimitsTheThreadsOfOneCaller) {
+  set_parallel_for(recording());
+  {
+    const ThreadLimitScope scope(2);
+    EXPECT_TRUE(works());
+    EXPECT_TRUE(std::async(std::launch::async, [&] { return works(); }).get());
+  }
+  EXPECT_TRUE(works());
+  EXPECT_EQ(counts, (std::vector<std::int64_t>{2, 4, 4}));
+}
+
 TEST_F(Host, HearsOfFailuresOnEitherSide) {
   set_parallel_for([](std::int64_t, const auto&) { throw std::domain_error("no threads"); });
   EXPECT_THROW(works(), std::domain_error);

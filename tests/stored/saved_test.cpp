@@ -77,6 +77,15 @@ TEST(Saved, RunsWithItsOwnCodeOrWithNewCode) {
   EXPECT_EQ(serialize(deserialize(bytes)), bytes);
 }
 
+TEST(Saved, OpensWithoutItsCode) {
+  const Kernel kernel = kernel_of(every_word());
+  const std::string bytes = serialize_without_code(kernel);
+  EXPECT_LT(bytes.size(), serialize(kernel).size());
+  const Kernel opened = deserialize(bytes);
+  expect_every_word(opened);
+  EXPECT_EQ(serialize_without_code(opened), bytes);
+}
+
 TEST(Saved, CompilesOnlyIfTheCodeDoesNotFit) {
   const auto compiles = [](const std::string& bytes) {
     const SavedKernel saved = SavedKernel::read(bytes);

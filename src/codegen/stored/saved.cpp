@@ -47,6 +47,13 @@ std::string serialize(const Kernel& kernel) {
   });
 }
 
+std::string serialize_without_code(const Kernel& kernel) {
+  return entry_point([&] {
+    const Record& program = origin_of(kernel).program;
+    return SavedKernel{program, program.digest(), SealedCode::of({}, Digest{})}.write();
+  });
+}
+
 Kernel deserialize(std::string_view bytes) {
   return entry_point([&] {
     SavedKernel saved = SavedKernel::read(bytes);
