@@ -114,8 +114,8 @@ void bind_arrays(nb::module_& module) {
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none());
 
   nb::class_<Placement>(module, "_Placement")
-      .def(nb::init<std::optional<int>, std::uintptr_t, int>(), "gpu"_a = nb::none(),
-           "stream"_a = 0, "threads"_a = 0)
+      .def(nb::init<std::optional<int>, std::uintptr_t, int, bool>(), "gpu"_a = nb::none(),
+           "stream"_a = 0, "threads"_a = 0, "asserts"_a = false)
       .def_ro("gpu", &Placement::gpu)
       .def_ro("stream", &Placement::stream);
 

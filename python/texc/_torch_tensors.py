@@ -104,7 +104,8 @@ class PyTorch(Framework):
         if not like.is_cuda:
             return _Placement(threads=torch.get_num_threads())
         stream = torch.cuda.current_stream(like.device).cuda_stream
-        return _Placement(like.device.index, stream)
+        # PyTorch waits for the GPU by its own means, so it would never ask texc for an error.
+        return _Placement(like.device.index, stream, asserts=True)
 
     def borrow(self, array: Any, written: bool, placement: _Placement) -> object:
         _expect_unobserved(array)

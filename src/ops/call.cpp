@@ -18,6 +18,7 @@
 #include "ops/lift_numbers.h"
 #include "ops/recently_used.h"
 #include "runtime/binding.h"
+#include "runtime/cuda/capture.h"
 #include "runtime/cuda/queue.h"
 #include "runtime/dense_arguments.h"
 #include "texc/cuda.h"
@@ -158,6 +159,9 @@ class BufferCall {
     runtime::cuda::Placement placement;
     for (const View& input : inputs_) placement.add(input, "an input");
     for (const View& output : outputs) placement.add(output, "an output");
+    const runtime::cuda::Queue queue(placement.ordinal());
+    // A CUDA graph reads them at each replay, by when the cache may have dropped them.
+    if (queue.graph() != nullptr) runtime::cuda::keep_for_graph(queue.graph(), instance_->numbers);
     return instance_->numbers->on_gpu(placement.ordinal());
   }
 

@@ -6,12 +6,12 @@
 #include "runtime/cuda/gpu.h"
 #include "support/errors.h"
 #include "support/simulator.h"
+#include "texc/ops.h"
 
 namespace texc::test {
 namespace {
 
 using runtime::cuda::ContextScope;
-using runtime::cuda::driver;
 using runtime::cuda::Gpu;
 
 class CudaGraphs : public CudaTest {
@@ -104,6 +104,20 @@ TEST_F(CudaGraphs, KeepAKernelThatTheHostHasDropped) {
   EXPECT_EQ(on_host(output), (Numbers{3, 2}));
   end_graph();
   EXPECT_EQ(allocations(), before);
+}
+
+TEST_F(CudaGraphs, KeepTheNumbersOfAnOperatorThatItsCacheHasDropped) {
+  const Array input = on_device({1, 9});
+  const Array output = on_device({0, 0});
+  const auto clip = [&](double bound) {
+    call_operator("clip", {input}, {output}, {{"max", bound}});
+  };
+  clip(2.5);
+  capture([&] { clip(2.5); });
+  for (int i = 0; i < 300; ++i) clip(i + 3.5);
+  cuda::synchronize();
+  replay();
+  EXPECT_EQ(on_host(output), (Numbers{1, 2.5}));
 }
 
 TEST_F(CudaGraphs, RefuseWhatNeedsTheHostAndGoOnCapturing) {

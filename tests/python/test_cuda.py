@@ -2,6 +2,10 @@
 
 import os
 import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import programs
@@ -123,3 +127,37 @@ def test_texcs_arrays_are_in_order_with_pytorchs_stream(pytorch):
     total = add(add(own, own), pytorch.tensor(a))
     assert_array_equal(add(total, own).numpy(), 4 * a)
     assert_array_equal(te.cuda.to_device(add(pytorch.tensor(a), pytorch.tensor(a))).numpy(), 2 * a)
+
+
+BAD_INDEX = """
+import numpy as np, pytorch_on_simulator as pytorch, torch, texc as te
+stream = pytorch.install(setattr)
+table, rows = te.placeholder((3,), name="table"), te.placeholder((2,), "int64", "rows")
+lookup = te.torch.function([table, rows], te.compute((2,), lambda i: table[rows[i]]))
+x = pytorch.tensor(np.ones(3, np.float32)).requires_grad_()
+good, bad = (pytorch.tensor(np.array([0, last])) for last in (2, 77))
+y, seed = lookup(x, good), pytorch.tensor(np.ones(2, np.float32))
+assert pytorch.driver.cuStreamSynchronize(stream) == 0
+{}
+print(pytorch.driver.cuStreamSynchronize(stream))
+"""
+
+
+@pytest.mark.usefixtures("pytorch")
+@pytest.mark.parametrize(
+    ("mistake", "tensor"),
+    [
+        ("lookup(x, bad)", "table"),
+        ("te.ops.gather(x.requires_grad_(False), bad, out=seed)", "x"),
+        ("good.array = bad.array; torch.autograd.grad(y, x, seed)", "table"),
+    ],
+)
+def test_a_bad_index_in_pytorchs_tensors_is_a_device_assertion(mistake, tensor):
+    """That ends the process's use of the GPU, so each case has a process of its own."""
+    script = f"import sys; sys.path.append({str(Path(__file__).parent)!r})" + BAD_INDEX
+    done = subprocess.run(
+        [sys.executable, "-c", script.format(mistake)], capture_output=True, text=True
+    )
+    cuda_error_assert = 710
+    assert done.stdout == f"{cuda_error_assert}\n", done.stderr
+    assert re.search(rf"Assertion .*(77.*{tensor}\b|{tensor}\b.*77)", done.stderr)
