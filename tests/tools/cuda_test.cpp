@@ -77,8 +77,12 @@ TEST(Nvrtc, FindsItsBuiltinsWhenItIsLoadedAlreadyOrLinkedTo) {
   const std::string preloaded =
       "ASAN_OPTIONS=verify_asan_link_order=0 TEXC_NVRTC= LD_PRELOAD=" + for_shell(library);
   for (const std::string& variables : {preloaded, "TEXC_NVRTC=" + for_shell(links / "nvrtc.so")}) {
-    const Outcome outcome = Gather().texc("lower --emit ptx --arch sm_80", variables);
+    const Outcome outcome =
+        Gather().texc("lower --emit ptx --arch sm_80", "LD_DEBUG=libs " + variables);
     EXPECT_TRUE(mentions(outcome.output, {".entry"})) << variables << "\n" << outcome.errors;
+    // The loader's log shows that they are not those of a toolkit that it happens to know.
+    const std::string folder = std::filesystem::canonical(library).parent_path();
+    EXPECT_TRUE(mentions(outcome.errors, {"calling init: " + folder + "/libnvrtc-builtins"}));
   }
 }
 
