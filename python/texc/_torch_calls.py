@@ -121,12 +121,13 @@ class _Transformable(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *seeds: torch.Tensor | None) -> Any:
         pairs = zip(_differentiable(ctx, seeds), ctx.results, strict=True)
-        return _backward(ctx, [_zeros(*like) if seed is None else seed for seed, like in pairs])
+        return _backward(ctx, [_full(0, *like) if seed is None else seed for seed, like in pairs])
 
     @staticmethod
     def jvp(ctx: Any, *tangents: torch.Tensor | None) -> Any:
         """A gradient is linear in its seeds, so its own gradient by those is the forward one."""
-        inputs, seeds = ctx.saved_tensors, [_zeros(*like) for like in ctx.results]
+        # Any seeds serve but zeros, through which a gradient passes no infinite slope.
+        inputs, seeds = ctx.saved_tensors, [_full(1, *like) for like in ctx.results]
         given = [tangent for tangent in tangents[2:] if tangent is not None]
         gradient = ctx.callee.gradient(_marks([tangent is not None for tangent in tangents[2:]]))
         transposed = gradient.gradient("0" * len(inputs) + "1" * len(seeds))
@@ -146,8 +147,10 @@ class _Transformable(torch.autograd.Function):
         return tuple(torch.stack(results) for results in zip(*items, strict=True)), 0
 
 
-def _zeros(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
-    return torch.zeros(shape, dtype=dtype, device=device)
+def _full(
+    value: int, shape: Sequence[int], dtype: torch.dtype, device: torch.device
+) -> torch.Tensor:
+    return torch.full(shape, value, dtype=dtype, device=device)
 
 
 def _operator_with_autograd(*arguments: Any) -> list[torch.Tensor]:

@@ -64,7 +64,8 @@ Gradients softmax_gradient(const Call& call, const Tensors& results, const Tenso
   const Element y = wide_elements(results[0]);
   const Element dy = wide_elements(gradients[0]);
   const auto weighted = [&](const Indices& at, const Expr& x) {
-    return select(x == 0, 0, x * y(at));
+    // Where `y` is a number the product stays, or its own slope in `x` would be lost at 0.
+    return select(x == 0 && isnan(y(at)), 0, x * y(at));
   };
   const Tensor dot =
       sum_of(rows, call.name("dot"), [&](const Indices& at) { return weighted(at, dy(at)); });

@@ -120,11 +120,20 @@ def test_forward_mode():
     assert torch.autograd.gradgradcheck(layer, inputs, check_fwd_over_rev=True)
 
 
+def test_second_derivatives_hold_where_the_seed_is_zero():
+    """PyTorch's own `jvp` differentiates a backward pass at a seed of zeros."""
+    layer, inputs = fused_layer(), (random(2, 3), random(3, 4))
+    actual = torch.autograd.functional.jvp(layer, inputs, inputs)
+    plain = torch.autograd.functional.jvp(lambda x, w: (x @ w).tanh().softmax(1), inputs, inputs)
+    assert_close(actual, plain)
+
+
 def test_an_input_with_no_tangent_adds_nothing_even_at_an_infinite_slope():
     A, B = te.placeholder((1,), name="A"), te.placeholder((1,), name="B")
     f = te.torch.function([A, B], te.compute((1,), lambda i: 3 * A[i] + te.sqrt(B[i])))
     one = torch.ones(1)
     assert torch.func.jvp(lambda a: f(a, 0 * one), (one,), (one,))[1].item() == 3
+    assert torch.func.jvp(lambda b: f(one, b), (0 * one,), (one,))[1].item() == float("inf")
 
 
 @pytest.mark.parametrize(
@@ -135,6 +144,8 @@ def test_an_input_with_no_tangent_adds_nothing_even_at_an_infinite_slope():
         torch.func.jacfwd,
         torch.func.hessian,
         torch.func.functionalize,
+        lambda f: torch.func.jacfwd(torch.func.jacfwd(f)),
+        lambda f: torch.func.jacrev(torch.func.jacfwd(f)),
         lambda f: torch.func.vmap(torch.func.grad(lambda x: f(x).sum()), in_dims=1),
     ],
 )
