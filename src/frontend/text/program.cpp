@@ -7,6 +7,7 @@
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
 #include "frontend/text/evaluator.h"
+#include "frontend/text/outdated_schedule.h"
 #include "frontend/text/statements.h"
 
 namespace texc {
@@ -30,6 +31,7 @@ class ProgramReader {
     if (program_.outputs.empty()) {
       source_.fail(last, "the program has no output", "name its results, as in: output C");
     }
+    if (has_outdated_schedule(program_, schedule_text_, symbols_)) program_.schedule.reset();
     return std::move(program_);
   }
 
@@ -56,6 +58,7 @@ class ProgramReader {
     } else if (keyword == "schedule") {
       if (program_.schedule) throw Error("the program already has a schedule", "keep one block");
       program_.schedule = read_schedule_block(parser_, symbols_);
+      schedule_text_ = {keyword.data(), parser_.peek().text.data()};
     } else {
       const std::vector<std::string> keywords{"placeholder", "var",     "reduce_axis", "compute",
                                               "scatter",     "scan",    "reducer",     "let",
@@ -93,6 +96,7 @@ class ProgramReader {
   Parser parser_;
   Symbols symbols_;
   Program program_;
+  std::string_view schedule_text_;
   std::set<std::string_view> output_names_;
 };
 
