@@ -104,12 +104,22 @@ void bind_reducers(nb::module_& module) {
 HostFunction on_numpy_arrays(std::function<void(nb::handle, nb::handle)> function) {
   return [function = std::move(function)](List<View> inputs, List<View> outputs) {
     const nb::gil_scoped_acquire locked;
-    const auto arrays_of = [](List<View> views) {
+    const auto arrays_of = [](const std::vector<Array>& own) {
       nb::list arrays;
-      for (const View& view : views) arrays.append(to_numpy(view, nullptr));
+      for (const Array& array : own) arrays.append(to_numpy(array, std::make_unique<Array>(array)));
       return arrays;
     };
-    function(arrays_of(inputs), arrays_of(outputs));
+    // Python may keep what it is given, if only in a traceback, and scratch memory does not last.
+    std::vector<Array> operands;
+    std::vector<Array> results;
+    for (const View& input : inputs) operands.push_back(Array::copy_of(input));
+    for (const View& output : outputs) results.emplace_back(output.dtype(), output.shape());
+    function(arrays_of(operands), arrays_of(results));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      std::copy_n(static_cast<const std::byte*>(results[i].data()),
+                  results[i].size() * size_of(results[i].dtype()),
+                  static_cast<std::byte*>(outputs[i].data()));
+    }
   };
 }
 

@@ -179,7 +179,7 @@ def extern(
     """A stage that `fcompute(ins, outs)` computes at each call, by default of the first's type.
 
     It writes to `outs[0]`, which starts as zeros, or returns the result. Both lists hold NumPy
-    arrays over the kernel's own memory, so it must not keep them.
+    arrays of its own, which it may keep.
     """
     inputs = as_tensors(inputs, "inputs")
     result = placeholder(shape, inputs[0].dtype if dtype is None and inputs else dtype, name)

@@ -147,6 +147,16 @@ def test_an_extern_function_writes_or_returns_its_result(function):
     assert doubling_extern(function) == [2, 4, 6]
 
 
+def test_an_extern_function_may_keep_its_arrays():
+    kept = []
+    A = te.placeholder((3,))
+    stage = te.extern((3,), [te.ops.negative(A)], lambda ins, outs: kept.append(ins[0]))
+    kernel = te.build([A], stage)
+    for x in ([1, 2, 3], [4, 5, 6]):
+        kernel(np.float32(x))
+    assert_array_equal(kept, [[-1, -2, -3], [-4, -5, -6]])
+
+
 def test_what_an_extern_function_leaves_unwritten_is_zero():
     assert doubling_extern(lambda ins, outs: None) == [0, 0, 0]
     assert doubling_extern(lambda ins, outs: outs[0][1:].fill(5)) == [0, 5, 5]
