@@ -33,25 +33,31 @@ std::optional<RunningSums> running_sums_of(const Nest& nest) {
 
 bool needs_wide_rounds(const LoopNest& loops) {
   constexpr double most_narrow_rounds = 1024;
+  constexpr double long_round = 256;
   const Nest& nest = loops.definition;
   for (std::size_t i = 0; i < nest.totals.size(); ++i) {
     if (!is_float_sum(*nest.combiner, i) || nest.totals[i].dtype() != Float32) return false;
   }
   double rounds = 1;
-  for (std::size_t i = 0; i < nest.accumulator_level(); ++i) {
+  double steps = 1;
+  for (std::size_t i = 0; i < nest.loops.size(); ++i) {
     if (nest.loops[i].role != Role::Reduce) continue;
-    const Axis& round = loops.levels[i].range;
-    const Expr count = simplify(round.hi() - round.lo());
-    rounds *= is_const(count) ? static_cast<double>(count->value) : most_narrow_rounds + 1;
+    const Axis& range = loops.levels[i].range;
+    const Expr count = simplify(range.hi() - range.lo());
+    (i < nest.accumulator_level() ? rounds : steps) *=
+        is_const(count) ? static_cast<double>(count->value) : most_narrow_rounds + 1;
   }
+  // With several axes, a round may be as short as a row of the last one turns out to be.
+  if (rounds <= most_narrow_rounds || (steps >= long_round && nest.reduce_axes.size() == 1))
+    return false;
+
   const auto is_reused = [&](const Expr& load) {
     for (std::size_t i = nest.accumulator_level(); i < nest.loops.size(); ++i) {
       if (nest.loops[i].role == Role::Pure && !uses(load, loops.levels[i].range)) return true;
     }
     return false;
   };
-  return rounds > most_narrow_rounds &&
-         std::ranges::count_if(collect(nest.sources, Op::Load), is_reused) < 2;
+  return std::ranges::count_if(collect(nest.sources, Op::Load), is_reused) < 2;
 }
 
 }  // namespace texc::schedule
