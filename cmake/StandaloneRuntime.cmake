@@ -7,7 +7,7 @@ file(GLOB standalone_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_D
 # These are of no use to it.
 list(FILTER standalone_sources EXCLUDE REGEX "runtime/kernel|half|unique_names|dlpack|stack|entry_point")
 set(standalone_folder ${CMAKE_CURRENT_BINARY_DIR}/standalone)
-set(standalone_holder codegen/standalone/embedded.cpp)
+set(standalone_holder driver/standalone/embedded.cpp)
 
 function(texc_standalone_runtime architecture compiler)
   execute_process(COMMAND ${compiler} -print-file-name=libstdc++.a

@@ -13,7 +13,7 @@
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
 #include "base/printable.h"
-#include "codegen/standalone/standalone_object.h"
+#include "driver/standalone/standalone_object.h"
 #include "frontend/input_file.h"
 #include "frontend/output_files.h"
 #include "texc/standalone.h"

@@ -10,8 +10,8 @@
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
-#include "codegen/signature_of.h"
-#include "codegen/stored/program_format.h"
+#include "driver/signature_of.h"
+#include "driver/stored/program_format.h"
 #include "ops/apply.h"
 #include "ops/arguments.h"
 #include "ops/call_signature.h"
@@ -72,7 +72,7 @@ ops::RecentlyUsed<T>& cache_of() {
 Instance instantiate(const ir::OperatorCallPtr& record, Device device) {
   const Operator& op = *record->op;
   const ir::Graph defined(record->inputs, ops::define_results(record));
-  Instance instance{record, codegen::signature_of(defined, {})};
+  Instance instance{record, driver::signature_of(defined, {})};
   instance.signature.device = device;
   if (op.implementations.contains(device)) return instance;
 

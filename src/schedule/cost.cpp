@@ -2,7 +2,7 @@
 
 #include "ir/math_function.h"
 #include "ir/walk.h"
-#include "schedule/import/normalisation.h"
+#include "schedule/marks.h"
 
 namespace texc::schedule {
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "codegen/compilation.h"
+#include "driver/cpu_compilation.h"
 #include "runtime/cpu_features.h"
 #include "support/from_c.h"
 #include "texc/program.h"
@@ -14,11 +14,11 @@ std::string assembly_for(const codegen::Machine& machine) {
   // NEON has no product of 64-bit integers, so LLVM turns to SVE for it.
   const Program program =
       parse_program("placeholder A: int64[64]\ncompute B[i: 64] = A[i] * A[i]\noutput B");
-  const schedule::PassObserver unobserved = [](std::string_view) {};
-  codegen::ScheduledProgram scheduled({program.inputs, program.outputs}, {}, machine.target(),
-                                      unobserved);
-  schedule::simplify_loops(scheduled.loops, unobserved);
-  schedule::lower_to_vectors(scheduled.loops, machine.target(), unobserved);
+  const PassObserver unobserved = [](std::string_view) {};
+  driver::ScheduledProgram scheduled({program.inputs, program.outputs}, {}, machine.target(),
+                                     unobserved);
+  lowering::simplify_loops(scheduled.loops, unobserved);
+  lowering::lower_to_vectors(scheduled.loops, machine.target(), unobserved);
   return machine.compile({&scheduled.loops}, codegen::Machine::Output::Assembly, unobserved);
 }
 

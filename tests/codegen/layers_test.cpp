@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "bench/random_inputs.h"
-#include "codegen/compilation.h"
-#include "codegen/fold_graph.h"
+#include "driver/cpu_compilation.h"
+#include "driver/fold_graph.h"
 #include "support/errors.h"
 #include "support/networks.h"
 #include "support/programs.h"
@@ -16,9 +16,9 @@
 namespace texc::test {
 namespace {
 
-codegen::Compiled compiled(const Program& program, const BuildOptions& options = {}) {
-  return codegen::compile(ir::Graph(program.inputs, program.outputs), options,
-                          codegen::machine_for(options));
+driver::Compiled compiled(const Program& program, const BuildOptions& options = {}) {
+  return driver::compile(ir::Graph(program.inputs, program.outputs), options,
+                         driver::machine_for(options));
 }
 
 std::size_t layers_in(const Program& program, const BuildOptions& options = {}) {
@@ -215,7 +215,7 @@ TEST(Folding, AGraphIsFoldedForOtherDevices) {
   const Tensor wide =
       compute(x.shape(), [&](const Expr& /*i*/, const Expr& j) { return roots(j); }, "wide");
   const ir::Graph folded =
-      codegen::fold_constants(ir::Graph({x}, {op("add", {x, wide})}), {{"n", 2}});
+      driver::fold_constants(ir::Graph({x}, {op("add", {x, wide})}), {{"n", 2}});
 
   std::vector<std::string> constants;
   for (const ir::StagePtr& stage : folded.stages) {

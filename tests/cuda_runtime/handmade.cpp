@@ -1,7 +1,7 @@
 #include "cuda_runtime/handmade.h"
 
-#include "codegen/cuda/compilation.h"
 #include "codegen/cuda/nvrtc.h"
+#include "driver/gpu_compilation.h"
 
 namespace texc::test {
 
@@ -56,8 +56,8 @@ Kernel Handmade::kernel() const {
                                      .in_place = {{0, 0}},
                                      .device = Device::Cuda};
   return Kernel(std::make_shared<runtime::Executable>(
-      codegen::cuda::link({{signature, constants, host_calls}, program},
-                          codegen::cuda::compile(program.source, architecture).image)));
+      driver::link_cuda({{signature, constants, host_calls}, program},
+                        codegen::cuda::compile(program.source, architecture).image)));
 }
 
 Kernel increment_kernel() {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "codegen/interpreter/scalar.h"
 #include "fuzz/random.h"
+#include "interpreter/scalar.h"
 #include "ir/interval.h"
 #include "ir/linear.h"
 #include "ir/walk.h"

@@ -31,21 +31,21 @@ plant() {
   printf '%s\n' "$source" >"$2"
 }
 
-plant tail src/schedule/lower/loop_nest.cpp \
+plant tail src/lower/nests/loop_nest.cpp \
   'wanted.push_back({tail.condition' 'if (!is_pure) wanted.push_back({tail.condition'
-plant identity src/schedule/lower/vectorize_loops.cpp \
+plant identity src/lower/cpu/vectorize_loops.cpp \
   'make_broadcast(store.combiner->identity[i], lanes_)' 'make_const(out.values[i]->type, 0)'
-plant barrier src/schedule/gpu/insert_barriers.cpp \
+plant barrier src/lower/gpu/insert_barriers.cpp \
   'overlap(written, pending.read) || overlap(written, pending.written)' false --cuda
 plant division src/codegen/llvm/emit_values.cpp \
   'b_.CreateAdd(truncated, b_.CreateSExt(went_up, a->getType()))' truncated
-plant region src/schedule/lower/infer_regions.cpp \
+plant region src/lower/nests/infer_regions.cpp \
   'read.highest - read.lowest + 1' 'maximum(read.highest - read.lowest, 1)'
 plant reciprocal src/codegen/llvm/emit_values.cpp \
   'b_.CreateFDiv(a, b)' 'b_.CreateFMul(a, b_.CreateFDiv(llvm::ConstantFP::get(a->getType(), 1), b))'
 plant zero src/codegen/llvm/emit_values.cpp \
   'b_.CreateFNeg(a)' 'b_.CreateFSub(llvm::ConstantFP::get(a->getType(), 0), a)'
-plant regrouping src/codegen/interpreter/associativity.cpp \
+plant regrouping src/interpreter/associativity.cpp \
   'if (copy.is_associative()) return combiner;' 'return combiner;'
 plant message src/schedule/import/access_checks.cpp \
   '" of dimension {}", d)' '" of dimension {}", d + 1)'

@@ -9,7 +9,7 @@ case $reader in
   te) sources=(frontend/text ops schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
   npy) sources=(frontend/npy_header.cpp base/dtype.cpp) ;;
   onnx) sources=(frontend/onnx/load) ;;
-  saved) sources=(codegen/stored schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
+  saved) sources=(driver/stored schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
   *)
     echo "the readers are te, npy, onnx and saved" >&2
     exit 2

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "codegen/stored/program_format.h"
-#include "codegen/stored/saved_format.h"
+#include "driver/stored/program_format.h"
+#include "driver/stored/saved_format.h"
 #include "readers/mutations.h"
 #include "readers/samples.h"
 #include "support/files.h"

@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-#include "codegen/stored/program_format.h"
-#include "codegen/stored/saved_format.h"
+#include "driver/stored/program_format.h"
+#include "driver/stored/saved_format.h"
 #include "support/files.h"
 #include "texc/npy.h"
 #include "texc/onnx.h"

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "codegen/signature_of.h"
+#include "driver/signature_of.h"
 #include "support/arrays.h"
 #include "texc/texc.h"
 
@@ -22,8 +22,7 @@ Signature signature(const std::vector<Shape>& shapes, const Shape& result = {},
   for (const Shape& shape : shapes) {
     inputs.push_back(placeholder(shape, Float32, std::string(1, "ABC"[inputs.size()])));
   }
-  return codegen::signature_of(ir::Graph(inputs, {compute(axes_of(result), 0.0, "Y")}),
-                               compiled_in);
+  return driver::signature_of(ir::Graph(inputs, {compute(axes_of(result), 0.0, "Y")}), compiled_in);
 }
 
 /// Binding reads no elements, so one address serves for any shape.

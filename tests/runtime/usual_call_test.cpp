@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "codegen/signature_of.h"
+#include "driver/signature_of.h"
 #include "runtime/binding.h"
 #include "texc/error.h"
 #include "texc/program.h"
@@ -21,7 +21,7 @@ placeholder B: int16[m, k]
 let C = add(A, B)
 compute D[i: n + m - 1] = int16(i)
 output C, D)");
-  const Signature signature = codegen::signature_of({program.inputs, program.outputs}, {{"k", 2}});
+  const Signature signature = driver::signature_of({program.inputs, program.outputs}, {{"k", 2}});
   const UsualCall usual(signature);
   const Code code{[](texc_runtime*, void* const*, const std::int64_t* sizes) {
     sizes_seen.assign(sizes, sizes + 3);

@@ -1,4 +1,4 @@
-#include "codegen/stored/cache.h"
+#include "driver/stored/cache.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -9,8 +9,8 @@
 #include <map>
 
 #include "bench/random_inputs.h"
-#include "codegen/stored/build_id.h"
-#include "codegen/stored/code_store.h"
+#include "driver/code_store.h"
+#include "driver/stored/build_id.h"
 #include "support/cuda.h"
 #include "support/errors.h"
 #include "support/expected.h"

@@ -3,8 +3,8 @@
 #include <random>
 
 #include "bench/random_inputs.h"
-#include "codegen/build.h"
-#include "codegen/stored/program_format.h"
+#include "driver/build.h"
+#include "driver/stored/program_format.h"
 #include "stored/every_word.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -92,7 +92,7 @@ TEST(Saved, CompilesOnlyIfTheCodeDoesNotFit) {
     auto [inputs, outputs, options] = stored::decode_program(saved.program);
     bool compiled = false;
     options.on_pass = [&](std::string_view pass, double) { compiled |= pass == "check accesses"; };
-    codegen::build_kernel({inputs, outputs}, options, stored::CodeStore(saved));
+    driver::build_kernel({inputs, outputs}, options, stored::CodeStore(saved));
     return compiled;
   };
   const std::string bytes = serialize(kernel_of(dense_layer()));

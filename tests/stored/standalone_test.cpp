@@ -4,7 +4,7 @@
 
 #include "bench/random_inputs.h"
 #include "bench/sizes.h"
-#include "codegen/standalone/embedded.h"
+#include "driver/standalone/embedded.h"
 #include "stored/every_word.h"
 #include "support/arrays.h"
 #include "support/errors.h"

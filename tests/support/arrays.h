@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "codegen/interpreter/scalar.h"
+#include "interpreter/scalar.h"
 #include "texc/view.h"
 
 namespace texc::test {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/diagnostics.h"
-#include "codegen/signature_of.h"
-#include "codegen/standalone/embedded.h"
-#include "codegen/stored/record.h"
+#include "driver/signature_of.h"
+#include "driver/standalone/embedded.h"
+#include "driver/stored/record.h"
 #include "runtime/binding.h"
 #include "support/shell.h"
 #include "texc/standalone.h"
@@ -48,7 +48,7 @@ std::vector<Array> run_from_c(const Program& program, const BuildOptions& option
   const TemporaryFolder folder;
   build_standalone(program.inputs, program.outputs, folder / "kernel.o", "kernel", options);
   const runtime::Signature signature =
-      codegen::signature_of({program.inputs, program.outputs}, options.sizes);
+      driver::signature_of({program.inputs, program.outputs}, options.sizes);
   const runtime::Binding binding(signature, inputs, sizes);
   std::vector<Array> outputs = binding.new_outputs();
 

@@ -8,7 +8,7 @@
 #include "codegen/formulas.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
-#include "schedule/lower/outline_layers.h"
+#include "lower/loops/outline_layers.h"
 #include "texc/maths.h"
 
 namespace texc::codegen::cuda {
@@ -25,7 +25,7 @@ constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
 class HostEmitter {
  public:
-  HostEmitter(const Parameters& parameters, const std::vector<schedule::Original>& originals)
+  HostEmitter(const Parameters& parameters, const std::vector<lowering::Original>& originals)
       : originals_(originals), formulas_(parameters.sizes, program_.terms) {
     for (const BufferPtr& buffer : parameters.buffers()) ids_.emplace(buffer.get(), ids_.size());
     live_ = ids_;
@@ -61,7 +61,7 @@ class HostEmitter {
       } else if (const auto* check = statement.as<Assert>()) {
         add(when, runtime::Signature::Condition{formulas_(check->condition), *check->message,
                                                 formulas(check->values)});
-      } else if (const auto& call = std::get<CallHost>(statement); schedule::layer_of(call)) {
+      } else if (const auto& call = std::get<CallHost>(statement); lowering::layer_of(call)) {
         repeat(call, launches, when);
       } else {
         emit(call, when);
@@ -120,7 +120,7 @@ class HostEmitter {
   }
 
   void repeat(const CallHost& call, const Launches& earlier, const Expr& when) {
-    const schedule::Original& original = originals_[schedule::layer_of(call).value()];
+    const lowering::Original& original = originals_[lowering::layer_of(call).value()];
     const auto known = earlier.find(original.name);
     if (known == earlier.end()) return;  // It has been found to do nothing.
     std::unordered_map<host::BufferId, host::BufferId> replaced;
@@ -167,7 +167,7 @@ class HostEmitter {
            {count, starts->shape.front()});
   }
 
-  const std::vector<schedule::Original>& originals_;
+  const std::vector<lowering::Original>& originals_;
   host::Program program_;
   Formulas formulas_;
   Source source_;
@@ -181,7 +181,7 @@ class HostEmitter {
 }  // namespace
 
 host::Program emit_program(const Function& function,
-                           const std::vector<schedule::Original>& originals) {
+                           const std::vector<lowering::Original>& originals) {
   return HostEmitter(function.parameters, originals).run(function.body);
 }
 

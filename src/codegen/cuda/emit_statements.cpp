@@ -7,7 +7,7 @@
 #include "ir/integer_ops.h"
 #include "ir/target.h"
 #include "ir/walk.h"
-#include "schedule/gpu/memory_use.h"
+#include "lower/gpu/memory_use.h"
 
 namespace texc::codegen::cuda {
 
@@ -121,24 +121,24 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
 
 /// Separate arrays tell the compiler most, but only so much can be declared that way.
 void Emitter::declare_shared(const Block& body, DeviceFunction& function) {
-  const std::vector<BufferPtr> buffers = schedule::allocated_in(body, Buffer::Kind::Shared);
+  const std::vector<BufferPtr> buffers = lowering::allocated_in(body, Buffer::Kind::Shared);
   std::int64_t total = 0;
-  for (const BufferPtr& buffer : buffers) total += schedule::shared_bytes_of(*buffer);
+  for (const BufferPtr& buffer : buffers) total += lowering::shared_bytes_of(*buffer);
   const bool is_dynamic = total > Gpu::static_shared_bytes;
   if (is_dynamic)
-    line("extern __shared__ __align__({}) uint8 shared[];", schedule::shared_alignment);
+    line("extern __shared__ __align__({}) uint8 shared[];", lowering::shared_alignment);
   for (const BufferPtr& buffer : buffers) {
     const std::string type = element_name(buffer->dtype);
     const std::string& name = buffers_[buffer.get()] = identifiers_.claim(buffer->name);
     if (is_dynamic) {
       line("{0}* const {1} = reinterpret_cast<{0}*>(shared + {2});", type, name,
            function.dynamic_shared_bytes);
-      function.dynamic_shared_bytes += schedule::shared_bytes_of(*buffer);
+      function.dynamic_shared_bytes += lowering::shared_bytes_of(*buffer);
     } else {
       // NVRTC may widen an aligned load of three elements to four.
       const auto lanes = Gpu::vector_bytes / static_cast<std::int64_t>(size_of(buffer->dtype));
-      line("__shared__ __align__({}) {} {}[{}];", schedule::shared_alignment, type, name,
-           round_up(schedule::elements_of(*buffer), lanes));
+      line("__shared__ __align__({}) {} {}[{}];", lowering::shared_alignment, type, name,
+           round_up(lowering::elements_of(*buffer), lanes));
     }
   }
 }
@@ -284,7 +284,7 @@ void Emitter::emit(const Allocate& allocate) {
   const std::string& name = buffers_[&buffer] = identifiers_.claim(buffer.name);
   if (is_scalar(buffer)) return line("{} {} = 0;", element_name(buffer.dtype), name);
   line("{}{} {}[{}]{};", is_moved ? fmt::format("alignas({}) ", Gpu::vector_bytes) : "",
-       element_name(buffer.dtype), name, schedule::elements_of(buffer), is_moved ? "" : " = {}");
+       element_name(buffer.dtype), name, lowering::elements_of(buffer), is_moved ? "" : " = {}");
 }
 
 void Emitter::emit(const Fill& fill) {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/printable.h"
-#include "codegen/environment.h"
 #include "runtime/cuda/driver.h"
 
 namespace texc::codegen::cuda {

@@ -8,7 +8,7 @@
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/machine.h"
 #include "ir/walk.h"
-#include "schedule/lower/outline_layers.h"
+#include "lower/loops/outline_layers.h"
 
 namespace texc::codegen {
 
@@ -276,7 +276,7 @@ void Emitter::call_layer(std::size_t layer, const std::vector<BufferPtr>& buffer
 }
 
 void Emitter::emit(const CallHost& call) {
-  if (const auto layer = schedule::layer_of(call)) return call_layer(*layer, call.buffers);
+  if (const auto layer = lowering::layer_of(call)) return call_layer(*layer, call.buffers);
   std::vector<Value*> buffers;
   std::vector<Value*> extents;
   for (const BufferPtr& buffer : call.buffers) {

@@ -233,8 +233,7 @@ void Machine::require_runnable() const {
               "it can still be shown with texc lower, or built with texc build");
 }
 
-std::string Machine::compile(const Unit& unit, Output output,
-                             const schedule::PassObserver& finished) const {
+std::string Machine::compile(const Unit& unit, Output output, const PassObserver& finished) const {
   return generate([&](llvm::Module& module) { emit_module(unit, target_, module); }, output,
                   finished);
 }
@@ -244,7 +243,7 @@ std::string Machine::assemble(const std::function<void(llvm::Module&)>& emit) co
 }
 
 std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Output output,
-                              const schedule::PassObserver& finished) const {
+                              const PassObserver& finished) const {
   enter_llvm();
   const Fragile<llvm::LLVMContext> context;
   context->setDiscardValueNames(output != Output::Llvm);

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/pass_observer.h"
 #include "codegen/llvm/emit_module.h"
+#include "ir/statement.h"
 #include "ir/target.h"
-#include "schedule/lower/lower.h"
 
 namespace llvm {
 class Module;
@@ -54,14 +55,13 @@ class Machine {
 
   enum class Output : std::uint8_t { Llvm, Assembly, Object };
   /// Compiles flat IR.
-  std::string compile(const Unit& unit, Output output,
-                      const schedule::PassObserver& finished) const;
+  std::string compile(const Unit& unit, Output output, const PassObserver& finished) const;
   /// The object file of the LLVM IR that `emit` adds to an empty module.
   std::string assemble(const std::function<void(llvm::Module&)>& emit) const;
 
  private:
   std::string generate(const std::function<void(llvm::Module&)>& emit, Output output,
-                       const schedule::PassObserver& finished) const;
+                       const PassObserver& finished) const;
 
   std::unique_ptr<llvm::TargetMachine> machine_;
   ir::Target target_;

@@ -7,6 +7,7 @@
 #include "ir/math_function.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
+#include "schedule/marks.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {

@@ -36,6 +36,13 @@ void apply(const Directive& directive, Plan& plan) {
   primitives.at(directive.name)(directive, plan);
 }
 
+Plan apply_schedule(Plan plan, const Schedule& schedule) {
+  for (const Directive& directive : schedule.directives()) {
+    if (directive.kind == Directive::Kind::Primitive) apply(directive, plan);
+  }
+  return plan;
+}
+
 std::string loop_name(const Nest& nest, std::size_t position) {
   return nest.name + "." + ir::name_of(nest.loops[position].axis);
 }

@@ -10,6 +10,9 @@ namespace texc::schedule {
 /// Carries out a primitive, or throws an `Error` that says why it cannot and what would do.
 void apply(const Directive& directive, Plan& plan);
 
+/// `plan` after the directives of `schedule` that apply where no specialization does.
+Plan apply_schedule(Plan plan, const Schedule& schedule);
+
 // The primitives. `Schedule` has checked the form of their arguments.
 
 // loops.cpp

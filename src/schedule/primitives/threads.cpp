@@ -1,5 +1,5 @@
 // The primitives that spread a stage over a GPU's threads. Much of what makes them legal depends on
-// later directives too, so gpu/settle_threads.cpp checks that.
+// later directives too, so lower/nests/settle_threads.cpp checks that.
 
 #include <algorithm>
 

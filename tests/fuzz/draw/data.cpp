@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "base/diagnostics.h"
-#include "codegen/interpreter/scalar.h"
 #include "fuzz/random.h"
+#include "interpreter/scalar.h"
 #include "ir/graph.h"
 
 namespace texc::fuzz {

@@ -6,9 +6,9 @@
 #include "base/fill_in.h"
 #include "ir/expand_complex.h"
 #include "ir/walk.h"
-#include "schedule/gpu/lower.h"
+#include "lower/lower.h"
 #include "schedule/import/import.h"
-#include "schedule/lower/lower.h"
+#include "schedule/primitives/primitives.h"
 
 namespace texc::fuzz {
 namespace {
@@ -316,10 +316,10 @@ Schedule draw_schedule(const Trial& trial, Schedule start, Random& random,
       for (const std::string& directive : directives) longer.add(directive);
       announce(longer);
       Plan changed = schedule::apply_schedule(plain, longer);
-      ir::Function function = schedule::build_loops(changed, {}, target, ignore);
+      ir::Function function = lowering::build_loops(changed, {}, target, ignore);
       if (is_too_slow(function, trial.sizes)) continue;
       if (target.gpu && divisions_in(function.body) > most_divisions) continue;
-      if (target.gpu) schedule::synchronise_launches(function, target, ignore);
+      if (target.gpu) lowering::synchronise_launches(function, target, ignore);
       plan = std::move(changed);
       start = std::move(longer);
       report("proposals", "accepted");

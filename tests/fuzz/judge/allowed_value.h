@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "codegen/interpreter/scalar.h"
 #include "fuzz/judge/bounds.h"
+#include "interpreter/scalar.h"
 
 namespace texc::fuzz {
 

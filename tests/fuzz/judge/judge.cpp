@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/diagnostics.h"
-#include "codegen/compilation.h"
+#include "driver/cpu_compilation.h"
 #include "fuzz/judge/fault.h"
 #include "fuzz/judge/hostile_call.h"
 #include "fuzz/judge/in_place.h"
@@ -40,7 +40,7 @@ BuildOptions with_triple(BuildOptions options) {
 /// scheduled and lowered for that CPU. LLVM then splits its vectors, and uses this one's masks.
 Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   if (options.cpu.empty()) return build(program.inputs, program.outputs, options);
-  const codegen::Machine named = codegen::machine_for(with_triple(options));
+  const codegen::Machine named = driver::machine_for(with_triple(options));
   if (!error_of([&] { named.require_runnable(); }))
     return build(program.inputs, program.outputs, options);
 
@@ -52,9 +52,9 @@ Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   description.narrowest_masked_element =
       std::max(description.narrowest_masked_element, host.target().narrowest_masked_element);
   const_cast<ir::Target&>(host.target()) = description;
-  codegen::Compiled compiled =
-      codegen::compile(ir::Graph(program.inputs, program.outputs), options, host);
-  runtime::Code code = codegen::load(compiled);
+  driver::Compiled compiled =
+      driver::compile(ir::Graph(program.inputs, program.outputs), options, host);
+  runtime::Code code = driver::load(compiled);
   return Kernel(std::make_shared<const runtime::Executable>(std::move(compiled.linkage.signature),
                                                             std::move(code)));
 }

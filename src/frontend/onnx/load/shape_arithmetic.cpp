@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "codegen/interpreter/scalar.h"
 #include "frontend/onnx/load/size_formulas.h"
+#include "interpreter/scalar.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 

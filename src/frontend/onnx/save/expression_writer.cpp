@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "base/diagnostics.h"
-#include "codegen/interpreter/scalar.h"
 #include "frontend/onnx/save/plain_forms.h"
+#include "interpreter/scalar.h"
 #include "ir/math_function.h"
 #include "ir/simplify.h"
 

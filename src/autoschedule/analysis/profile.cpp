@@ -1,0 +1,315 @@
+#include "autoschedule/analysis/profile.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "ir/interval.h"
+#include "ir/linear.h"
+#include "ir/simplify.h"
+#include "ir/stage.h"
+#include "schedule/borders.h"
+#include "schedule/cost.h"
+#include "schedule/multiply_add.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+constexpr std::int64_t max_near_stride = 4;
+
+/// An access's offset in its buffer. A blocked axis counts as if its blocks did not exist.
+Expr offset_of(const Plan& plan, const Expr& load, Simplifier& simplifier) {
+  const BufferPtr buffer = buffer_of(load);
+  const std::optional<NestId> producer = plan.producer(buffer);
+  std::vector<std::size_t> order;
+  if (producer) {
+    for (const StorageDimension& stored : plan[*producer].layout) {
+      if (stored.part != StorageDimension::Part::Quotient) order.push_back(stored.axis);
+    }
+  }
+  Expr offset = make_index(0);
+  for (std::size_t i = 0; i < load->operands.size(); ++i) {
+    const std::size_t d = order.empty() ? i : order[i];
+    offset = offset * buffer->shape[d] + load->operands[d];
+  }
+  return simplifier(offset);
+}
+
+/// Whether running `outer` and `inner` as one loop leaves `offset` linear in it.
+bool runs_as_one(const Expr& offset, const Expr& outer, const Dimension& inner) {
+  const Expr fused = make_variable("fused", Variable::Kind::Axis);
+  const std::vector<Expr> operands{fused, inner.exact_extent};
+  const Expr joined = substitute(offset, {{outer, make(Op::FloorDiv, Int64, operands, natural)},
+                                          {inner.axis, make(Op::Mod, Int64, operands, natural)}});
+  return stride_of(simplify(joined), fused).has_value();
+}
+
+bool is_from_data(const Axis& axis) {
+  const auto reads = [](const Expr& bound) { return bound->reads_memory || bound->needs_guard; };
+  return reads(axis.lo()) || reads(axis.hi());
+}
+
+bool comes_before(const Axis& first, const Axis& second, const std::vector<Axis>& axes) {
+  const std::vector<Expr> all(axes.begin(), axes.end());
+  return position(all, first) >= 0 && position(all, first) < position(all, second);
+}
+
+/// The extent of a reduce axis over all steps of the nest, unless its range comes from data.
+Expr widest_extent(const Nest& nest, const Axis& axis) {
+  if (is_from_data(axis) || nest.is_unbounded()) return {};
+  std::vector<Axis> all = nest.axes;
+  all.insert(all.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  Simplifier simplifier;
+  const Interval range = interval_of(axis, all, simplifier);
+  return range.bounded() ? range.highest - range.lowest + 1 : Expr();
+}
+
+std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
+  const Nest& nest = draft.plan()[space.nest];
+  std::vector<Dimension> dimensions;
+  const auto add = [&](const Axis& axis, const std::string& loop, Role role, std::int64_t block) {
+    const Expr extent = block > 0 ? make_index(block) : simplify(axis.hi() - axis.lo());
+    // A tile of a pure axis can run over the hull of a range that uses it, if that is known.
+    const auto is_set_by_it = [&](const Axis& other) {
+      // A range is read from data only where the reduce axes before it have a step.
+      if (is_from_data(other) && comes_before(axis, other, nest.reduce_axes)) return true;
+      return (uses(other.lo(), axis) || uses(other.hi(), axis)) &&
+             (role != Role::Pure || !widest_extent(nest, other).defined());
+    };
+    const Expr widest = role == Role::Pure ? Expr() : widest_extent(nest, axis);
+    dimensions.push_back(
+        {{loop},
+         axis,
+         role,
+         extent,
+         draft.estimate(widest.defined() ? widest : extent),
+         block == 1 || (is_const(axis.lo()) && is_const(axis.hi()) && axis.hi()->value < unbounded),
+         block == 0,
+         std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
+  };
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    const auto& [loop, block] = space.axes[d];
+    if (!loop.empty())
+      add(nest.axes[d], loop, nest.scan_axis == d ? Role::Ordered : Role::Pure, block);
+  }
+  for (const Axis& axis : nest.reduce_axes) {
+    add(axis, name_of(axis), nest.reduces() ? Role::Reduce : Role::Ordered, 0);
+  }
+  const auto place = [&](const Dimension& dimension) {
+    return std::ranges::find(nest.loops, dimension.loops.front(),
+                             [](const Loop& loop) { return name_of(loop.axis); });
+  };
+  const auto reduces = dimensions.end() - std::ssize(nest.reduce_axes);
+  std::ranges::stable_sort(dimensions.begin(), reduces, {}, place);
+  std::ranges::stable_sort(reduces, dimensions.end(), {}, place);
+  return dimensions;
+}
+
+/// Whether `e` uses `axis` other than to index a load.
+bool uses_as_value(const Expr& e, const Expr& axis) {
+  return uses(
+      rewrite(e, [](const Expr& x) { return x->op == Op::Load ? make_const(x->type, 0) : x; }),
+      axis);
+}
+
+/// With `weights`, just the pure dimensions that none of those offsets uses are merged, and only
+/// the first of `offsets` must stay linear.
+void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
+                      const std::optional<std::vector<Expr>>& weights,
+                      std::vector<Dimension>& dimensions) {
+  const auto is_plain = [&](const Dimension& dimension) {
+    const auto in_value = [&](const Expr& e) { return uses_as_value(e, dimension.axis); };
+    return dimension.is_whole && !dimension.sets_a_range && dimension.role != Role::Ordered &&
+           !dimension.exact_extent->reads_memory &&
+           free_variables(dimension.exact_extent).empty() &&
+           std::ranges::none_of(nest.expressions(), in_value);
+  };
+  const std::vector<Dimension> original = dimensions;
+  for (std::size_t d = original.size(); d-- > 1;) {
+    const Dimension& outer = original[d - 1];
+    const Dimension& inner = original[d];
+    const auto is_linear = [&](const Expr& offset) {
+      return runs_as_one(offset, outer.axis, inner);
+    };
+    const auto is_single = [](const Dimension& dimension) {
+      return is_const(dimension.exact_extent, 1);
+    };
+    if (outer.role != inner.role || is_single(outer) || is_single(inner) || !is_plain(outer) ||
+        !is_plain(inner)) {
+      continue;
+    }
+    const auto moves = [&](const Expr& offset) {
+      return uses_any(offset, {outer.axis, inner.axis});
+    };
+    const bool merges = weights ? inner.role == Role::Pure && is_linear(offsets.front()) &&
+                                      std::ranges::none_of(*weights, moves)
+                                : std::ranges::all_of(offsets, is_linear);
+    if (!merges) continue;
+    Dimension& merged = dimensions[d];
+    for (const Expr& offset : offsets) {
+      if (weights && !is_linear(offset)) merged.broken_offsets.push_back(offset);
+    }
+    merged.loops.insert(merged.loops.begin(), outer.loops.front());
+    merged.exact_extent = simplify(outer.exact_extent * merged.exact_extent);
+    merged.is_fixed &= outer.is_fixed;
+    // Guesses at several sizes must not multiply without end.
+    merged.extent = std::min(merged.extent, unbounded / outer.extent) * outer.extent;
+    dimensions.erase(dimensions.begin() + static_cast<std::ptrdiff_t>(d) - 1);
+  }
+}
+
+/// The greatest factor of the constants by which accesses divide the dimension's axis, or 0.
+std::int64_t period_of(const Dimension& dimension, const std::vector<Expr>& offsets) {
+  constexpr std::int64_t least_period = 4;  // Shorter ones would rule out every useful tile.
+  std::int64_t period = 0;
+  visit(offsets, [&](const Expr& e) {
+    if (e->op != Op::FloorDiv && e->op != Op::Mod) return;
+    const Expr& divisor = e->operands[1];
+    if (!e->operands[0].same_as(dimension.axis) || !is_const(divisor)) return;
+    // A remainder with no room for vectors may yet be a mere border.
+    if (divisor->value >= least_period && (e->op != Op::Mod || divisor->value % least_period == 0))
+      period = std::gcd(period, divisor->value);
+  });
+  return period < least_period ? 0 : period;
+}
+
+std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& dimension) {
+  if (dimension.period == 0) return stride_of(offset, dimension.axis);
+  const Axis step = axis(dimension.period, "step");
+  Simplifier simplifier;
+  const Simplifier::Scope scope(simplifier, step, step.lo(), step.hi());
+  return stride_of(
+      simplifier(substitute(offset, {{dimension.axis, dimension.axis * dimension.period + step}})),
+      step);
+}
+
+/// The stride that a long vector loop sees in an access that is not quite linear: away from the
+/// borders, or on average over a short pattern such as that of `x // 2`, which counts as 2.
+std::optional<Linear> usual_stride(const Plan& plan, NestId id, const Expr& load,
+                                   const Dimension& dimension) {
+  constexpr std::int64_t least_extent = 32;
+  constexpr std::int64_t longest_pattern = 4;
+  if (dimension.loops.size() > 1 || dimension.period != 0 || load->needs_guard) return std::nullopt;
+  // Beside indices that must be checked in each lane, vectors would gain nothing.
+  const auto moves = [&](const Expr& checked) { return uses(checked, dimension.axis); };
+  if (std::ranges::any_of(collect(plan.loads(id), Op::Bounded), moves)) return std::nullopt;
+  Simplifier simplifier;
+  if (const std::optional<Interior> interior = interior_of(load, plan[id], dimension.axis)) {
+    if (dimension.extent < least_extent) return std::nullopt;
+    return stride_of(offset_of(plan, interior->load, simplifier), dimension.axis);
+  }
+  const Expr spread = substitute(load, {{dimension.axis, dimension.axis * longest_pattern}});
+  const std::optional<Linear> stride =
+      stride_of(offset_of(plan, spread, simplifier), dimension.axis);
+  const bool is_dense = stride && stride->is_constant() && stride->magnitude() <= longest_pattern;
+  return is_dense ? std::optional(Linear(2)) : std::nullopt;
+}
+
+Access describe(Draft& draft, NestId id, const Expr& load, const Expr& offset,
+                const Profile& profile) {
+  Access access{load, {}, {}};
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    std::optional<Linear> stride =
+        profile.is_trivial(d) ? Linear() : stride_within_period(offset, profile.dimensions[d]);
+    if (!stride && !draft.plan()[id].writes(buffer_of(load)) && !draft.target().gpu)
+      stride = usual_stride(draft.plan(), id, load, profile.dimensions[d]);
+    if (position(profile.dimensions[d].broken_offsets, offset) >= 0) stride.reset();
+    Step step = stride ? Step::Far : Step::Irregular;
+    if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
+      step = stride->constant == 0 ? Step::Same : stride->constant == 1 ? Step::Next : Step::Near;
+    }
+    std::int64_t elements = cache_line;
+    if (stride)
+      elements =
+          stride->is_constant() ? std::abs(stride->constant) : draft.estimate(stride->expr());
+    access.steps.push_back(step);
+    access.strides.push_back(elements * static_cast<std::int64_t>(size_of(load.dtype())));
+  }
+  return access;
+}
+
+std::vector<SharedWork> shared_work_in(const std::vector<Expr>& body, const Nest& nest,
+                                       const Profile& profile) {
+  std::map<std::vector<bool>, int> counts;
+  visit(body, [&](const Expr& e) {
+    if (e->op == Op::Load || own_instructions(e) == 0 || uses_any(e, nest.combiner->earlier))
+      return;
+    std::vector<bool> moves;
+    for (std::size_t d = 0; d < profile.dimensions.size(); ++d)
+      moves.push_back(profile.is_trivial(d) || uses(e, profile.dimensions[d].axis));
+    if (std::ranges::count(moves, false) > 0) counts[moves] += own_instructions(e);
+  });
+  std::vector<SharedWork> work;
+  work.reserve(counts.size());
+  for (const auto& [moves, count] : counts) work.push_back({moves, count});
+  return work;
+}
+
+}  // namespace
+
+Workspace Workspace::whole(const Plan& plan, NestId id) {
+  Workspace space{id, {}};
+  for (const Axis& axis : plan[id].axes) space.axes.push_back({name_of(axis), 0});
+  return space;
+}
+
+Profile::Profile(Draft& draft, const Workspace& space, bool merge)
+    : Profile(draft, space, merge ? Merging::Linear : Merging::None) {}
+
+Profile Profile::with_long_rows(Draft& draft, const Workspace& space) {
+  return {draft, space, Merging::Rows};
+}
+
+Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
+    : dimensions(dimensions_of(draft, space)) {
+  const Plan& plan = draft.plan();
+  const Nest& nest = plan[space.nest];
+  std::vector<Expr> body = nest.combiner ? nest.sources : nest.values;
+  body.push_back(nest.where);
+  const std::vector<Expr> loads = collect(body, Op::Load);
+  const Expr target =
+      make_load(nest.results.front(), nest.scatter_index.value_or(nest.axis_variables()));
+
+  Simplifier simplifier;
+  ExprMap<Expr> offsets{{target, offset_of(plan, target, simplifier)}};
+  for (const Expr& load : plan.loads(space.nest))
+    offsets.emplace(load, offset_of(plan, load, simplifier));
+  std::vector<Expr> all{offsets.at(target)};
+  for (const Expr& load : plan.loads(space.nest)) all.push_back(offsets.at(load));
+  std::optional<std::vector<Expr>> weights;
+  if (merging == Merging::Rows) weights.emplace();
+  for (const Expr& load : loads) {
+    if (weights && draft.is_constant(buffer_of(load))) weights->push_back(offsets.at(load));
+  }
+  if (merging != Merging::None) merge_dimensions(nest, all, weights, dimensions);
+  for (Dimension& dimension : dimensions) {
+    if (!nest.scatter_index && dimension.role == Role::Pure)
+      dimension.period = period_of(dimension, all);
+  }
+  for (const Expr& load : loads)
+    reads.push_back(describe(draft, space.nest, load, offsets.at(load), *this));
+  write = describe(draft, space.nest, target, offsets.at(target), *this);
+
+  // An index does not decide the width, unless it is the one value: it is mostly the same in all
+  // lanes, or rides along with a value as in argmax.
+  std::size_t widest = 1;
+  visit(body, [&](const Expr& e) {
+    if (is_float(e.dtype()) || (e.dtype() != Int64 && !is_const(e)))
+      widest = std::max(widest, size_of(e.dtype()));
+  });
+  for (const Expr& e : body) {
+    if (!e->is_index || body.size() == 2) widest = std::max(widest, size_of(e.dtype()));
+  }
+  lanes = draft.target().vector_bytes / static_cast<int>(widest);
+
+  if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.sources);
+  operations =
+      std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);
+  if (nest.combiner) shared_work = shared_work_in(body, nest, *this);
+}
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,112 @@
+#pragma once
+
+// What the rules know of a nest: its loops, and how each access moves along each of them.
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "autoschedule/analysis/draft.h"
+
+namespace texc::autoschedule {
+
+/// The part of a nest that is left to schedule once its group has taken the outer loops.
+struct Workspace {
+  struct Part {
+    std::string loop;     ///< Empty if the group has taken all of the axis.
+    std::int64_t extent;  ///< Or 0 for the whole axis.
+  };
+  schedule::NestId nest;
+  std::vector<Part> axes;
+  bool may_fork = true;
+
+  // In a group, with loops written "Stage.axis":
+  std::string block_loop = {};  ///< Where the members are computed.
+  Expr block_axis = {};         ///< The nest's axis that changes from one block to the next.
+  std::string batch_loop = {};  ///< The loop outside those changes, if there is one.
+
+  /// All of a nest that has its plain loops.
+  static Workspace whole(const schedule::Plan& plan, schedule::NestId id);
+};
+
+/// A loop, or several adjacent ones that all accesses run through as one.
+struct Dimension {
+  std::vector<std::string> loops;
+  Expr axis;  ///< The innermost.
+  schedule::Role role;
+  Expr exact_extent;
+  std::int64_t extent;  ///< An estimate, unless `is_fixed`.
+  bool is_fixed;
+  bool is_whole;              ///< It is not a block of its axis.
+  bool sets_a_range = false;  ///< The range of a reduce axis depends on it.
+  /// If not 0, accesses move as described only within runs of this many steps, as in the groups of
+  /// a grouped convolution. A tile must then divide it.
+  std::int64_t period = 0;
+  /// The offsets of any reads that jump where one of its loops starts again.
+  std::vector<Expr> broken_offsets = {};
+};
+
+/// Where the next step of a loop takes an access.
+enum class Step : std::uint8_t {
+  Same,
+  Next,
+  Near,  ///< A few elements on, or back.
+  Far,
+  Irregular,
+};
+
+struct Access {
+  Expr load;
+  std::vector<Step> steps;            ///< For each dimension.
+  std::vector<std::int64_t> strides;  ///< Estimates, in bytes.
+
+  bool moves(std::size_t d) const { return steps[d] != Step::Same; }
+};
+
+/// Arithmetic that some dimensions do not change, such as the conversion of one operand.
+struct SharedWork {
+  std::vector<bool> moves;  ///< For each dimension.
+  int operations;
+};
+
+struct Profile {
+  std::vector<Dimension> dimensions;  ///< The pure ones first, in the order of their loops.
+  std::vector<Access> reads;          ///< Those of the innermost loop, so not an epilogue's.
+  Access write;
+  int lanes;                            ///< Elements in a hardware vector.
+  int operations;                       ///< Vector instructions in each step, loads aside.
+  std::vector<SharedWork> shared_work;  ///< The part of those that a tile's steps may share.
+
+  /// With `merge`, adjacent loops become one dimension wherever they can.
+  Profile(Draft& draft, const Workspace& space, bool merge);
+
+  /// The same, but adjacent pure loops that only the nest's constants ignore become one dimension
+  /// even if that leaves the other reads irregular along it, as a convolution's rows and columns
+  /// do.
+  static Profile with_long_rows(Draft& draft, const Workspace& space);
+
+  /// The estimated steps of all dimensions for which `counts` holds.
+  template <typename Predicate>
+  double points(Predicate counts) const {
+    double product = 1;
+    for (std::size_t d = 0; d < dimensions.size(); ++d) {
+      if (counts(d)) product *= static_cast<double>(dimensions[d].extent);
+    }
+    return product;
+  }
+  double points() const {
+    return points([](std::size_t) { return true; });
+  }
+  bool is_pure(std::size_t d) const { return dimensions[d].role == schedule::Role::Pure; }
+  bool is_fixed() const { return std::ranges::all_of(dimensions, &Dimension::is_fixed); }
+  /// Whether the dimension certainly has one step.
+  bool is_trivial(std::size_t d) const {
+    return dimensions[d].is_fixed && dimensions[d].extent == 1;
+  }
+
+ private:
+  enum class Merging : std::uint8_t { None, Linear, Rows };
+  Profile(Draft& draft, const Workspace& space, Merging merging);
+};
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,228 @@
+// A contraction with constant weights runs best with its vectors along the axis that only the
+// weights follow, such as a convolution's output channels: the weights are packed beforehand, and
+// every other axis gives rows of any length. So that axis is stored last, and the stages that
+// follow keep it there.
+
+#include <algorithm>
+
+#include "autoschedule/cpu/packing.h"
+#include "autoschedule/cpu/rules.h"
+#include "base/diagnostics.h"
+#include "ir/linear.h"
+#include "schedule/axis_ranges.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+bool steps_by_one(const Expr& index, const Axis& axis) {
+  const std::optional<Linear> stride = stride_of(index, axis);
+  return stride && stride->is_constant() && stride->constant == 1;
+}
+
+/// The dimension of a load that a reduce axis steps through, unless it is a window's.
+std::optional<std::size_t> channel_dimension(const Nest& nest, const Expr& load, const Axis& axis) {
+  for (std::size_t d = 0; d < load->operands.size(); ++d) {
+    const Linear index = Linear::of(load->operands[d]);
+    const auto slides = [&](const Axis& pure) { return index.coefficient_of(pure) != 0; };
+    if (index.coefficient_of(axis) == 1 && std::ranges::none_of(nest.axes, slides)) return d;
+  }
+  return std::nullopt;
+}
+
+class LayoutChooser {
+ public:
+  explicit LayoutChooser(Draft& draft) : draft_(draft), plan_(draft.plan()) {}
+
+  void run() {
+    for (const NestId id : std::vector(plan_.order())) {
+      const Nest& nest = plan_[id];
+      if (nest.pinned || nest.is_unbounded() || nest.scan_axis) continue;
+      if (const std::optional<std::size_t> d = weights_axis(id)) {
+        if (is_last(nest, *d) || is_lone_and_shallow(id)) continue;
+        draft_.explain("{} is stored with {} last, along which its weights are packed.", nest.name,
+                       name_of(nest.axes[*d]));
+        suit_operands(store_last(id, *d), *d);
+      } else if (const std::optional<std::size_t> followed = followed_axis(id)) {
+        if (is_last(nest, *followed) || (!nest.reduces() && !is_private(id))) continue;
+        draft_.explain("{} keeps {} last, as what it reads does.", nest.name,
+                       name_of(nest.axes[*followed]));
+        store_last(id, *followed);
+      } else if (nest.reduces()) {
+        restore_operands(id);
+      }
+    }
+  }
+
+ private:
+  std::int64_t lanes(const Nest& nest) const {
+    return draft_.target().vector_bytes /
+           static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+  }
+
+  bool fills_vectors(const Nest& nest, const Axis& axis) const {
+    return is_const(axis.lo(), 0) && is_const(axis.hi()) && axis.hi()->value >= lanes(nest);
+  }
+
+  static bool is_last(const Nest& nest, std::size_t d) {
+    return std::all_of(nest.axes.begin() + static_cast<std::ptrdiff_t>(d) + 1, nest.axes.end(),
+                       [](const Axis& axis) { return is_const(axis.hi(), 1); });
+  }
+
+  bool is_private(NestId id) const {
+    const auto is_extern = [&](NestId reader) { return plan_[reader].host_call.has_value(); };
+    return !plan_[id].is_output() && std::ranges::none_of(plan_.readers(id), is_extern);
+  }
+
+  /// The dimension that a load's buffer has last, if this rule has put it there.
+  std::optional<std::size_t> moved_dimension(const Expr& load) const {
+    const std::optional<NestId> producer = plan_.producer(buffer_of(load));
+    if (!producer || plan_[*producer].layout.empty()) return std::nullopt;
+    return plan_[*producer].layout.back().axis;
+  }
+
+  /// Whether a load is the same for a whole vector of `axis`, as within a convolution's group.
+  bool is_shared_along(const Nest& nest, const Expr& load, const Axis& axis) const {
+    const Expr without_groups = rewrite(load, [&](const Expr& e) {
+      const bool is_group = e->op == Op::FloorDiv && e->operands[0].same_as(axis) &&
+                            is_const(e->operands[1]) && e->operands[1]->value % lanes(nest) == 0;
+      return is_group ? make_index(0) : e;
+    });
+    return !uses(without_groups, axis);
+  }
+
+  std::optional<std::size_t> weights_axis(NestId id) {
+    const Nest& nest = plan_[id];
+    if (!nest.reduces() || draft_.is_constant(id)) return std::nullopt;
+    const std::vector<Expr> loads = collect(nest.sources, Op::Load);
+    const auto is_constant = [&](const Expr& load) { return draft_.is_constant(buffer_of(load)); };
+    if (std::ranges::all_of(loads, is_constant)) return std::nullopt;
+    for (std::size_t d = nest.axes.size(); d-- > 0;) {
+      const Axis& axis = nest.axes[d];
+      const auto is_weight = [&](const Expr& load) {
+        return position(load->operands, axis) >= 0 && is_constant(load);
+      };
+      const auto suits = [&](const Expr& load) {
+        return is_weight(load) || is_shared_along(nest, load, axis);
+      };
+      if (fills_vectors(nest, axis) && std::ranges::any_of(loads, is_weight) &&
+          std::ranges::all_of(loads, suits)) {
+        return d;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the nest would transpose both its operand and its result, with too little between them
+  /// to repay that.
+  bool is_lone_and_shallow(NestId id) {
+    constexpr double least_depth = 288;
+    const auto is_moved = [&](const Expr& load) { return moved_dimension(load).has_value(); };
+    return !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved) &&
+           draft_.points(plan_[id].reduce_axes) < least_depth;
+  }
+
+  /// The axis that steps through the moved dimension of an operand, an element at a time.
+  std::optional<std::size_t> followed_axis(NestId id) const {
+    const Nest& nest = plan_[id];
+    for (const Expr& load : collect(nest.reduces() ? nest.sources : nest.values, Op::Load)) {
+      const std::optional<std::size_t> moved = moved_dimension(load);
+      for (std::size_t d = 0; moved && d < nest.axes.size(); ++d) {
+        if (steps_by_one(load->operands[*moved], nest.axes[d]) && fills_vectors(nest, nest.axes[d]))
+          return d;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Returns the nest that has the work now: a result that must stay row-major is a copy of it.
+  NestId store_last(NestId id, std::size_t last) {
+    if (!is_private(id))
+      id = draft_.add_stage("cache_write " + plan_[id].name, plan_[id].name + "_local");
+    std::vector<std::string> order;
+    for (const Axis& axis : plan_[id].axes) order.push_back(name_of(axis));
+    const auto moved = order.begin() + static_cast<std::ptrdiff_t>(last);
+    std::rotate(moved, moved + 1, order.end());
+    draft_.add("layout {} {}", plan_[id].name, join(order, " "));
+    draft_.reorder(id, order);
+    return id;
+  }
+
+  /// A copy of what `load` reads for this nest alone, which is its producer where that will do.
+  NestId own_copy(NestId id, const Expr& load) {
+    const BufferPtr source = buffer_of(load);
+    const NestId copy = draft_.add_stage(
+        fmt::format("cache_read {} {}", source->name, plan_[id].name), source->name + "_turned");
+    // Under the guards of padding, a transposition would go lane by lane.
+    const auto is_guarded = [](const Expr& e) { return e->needs_guard; };
+    if (const auto producer = plan_.producer(source);
+        producer && std::ranges::none_of(plan_.loads(*producer), is_guarded)) {
+      absorb_producer(draft_, source);
+    }
+    return copy;
+  }
+
+  /// The contraction's innermost loop becomes the longest that runs straight through a dimension of
+  /// its other operand, and that dimension is stored last.
+  void suit_operands(NestId id, std::size_t weights_axis) {
+    const Nest& nest = plan_[id];
+    const std::vector<Expr> loads = collect(nest.sources, Op::Load);
+    const Expr data = *std::ranges::find_if(loads, [&](const Expr& load) {
+      return !draft_.is_constant(buffer_of(load)) &&
+             position(load->operands, nest.axes[weights_axis]) < 0;
+    });
+    std::vector<Axis> axes = nest.reduce_axes;
+    const auto length = [&](const Axis& axis) {
+      return channel_dimension(nest, data, axis) ? draft_.points({axis}) : 0;
+    };
+    const auto depth = std::ranges::max_element(axes, {}, length);
+    if (depth == axes.end() || length(*depth) == 0 || nest.keeps_order() ||
+        !std::ranges::all_of(axes, has_fixed_range)) {
+      return;
+    }
+    std::rotate(depth, depth + 1, axes.end());
+    std::vector<std::string> order(axes.size());
+    std::ranges::transform(axes, order.begin(), name_of);
+    draft_.reorder(id, order);
+
+    const std::size_t d = channel_dimension(nest, data, axes.back()).value();
+    if (moved_dimension(data).value_or(data->operands.size() - 1) == d ||
+        !fills_vectors(nest, axes.back())) {
+      return;
+    }
+    draft_.explain("It reads {} along {}, so that goes last in a copy.", buffer_of(data)->name,
+                   order.back());
+    store_last(own_copy(id, data), d);
+  }
+
+  /// A reduction that makes no use of a moved dimension gets what it reuses in row-major order.
+  void restore_operands(NestId id) {
+    constexpr double least_reuse = 4;
+    const Nest& nest = plan_[id];
+    for (const Expr& load : collect(nest.sources, Op::Load)) {
+      const std::optional<std::size_t> moved = moved_dimension(load);
+      const auto is_along_it = [&](const Axis& axis) {
+        return load->operands[*moved].same_as(axis);
+      };
+      if (!moved || position(plan_.loads(id), load) < 0 ||
+          std::ranges::any_of(nest.reduce_axes, is_along_it) ||
+          draft_.points(nest) < least_reuse * draft_.points(axes_of(buffer_of(load)->shape))) {
+        continue;
+      }
+      draft_.explain("{} needs {} in its usual order.", nest.name, buffer_of(load)->name);
+      own_copy(id, load);
+    }
+  }
+
+  Draft& draft_;
+  const Plan& plan_;
+};
+
+}  // namespace
+
+void choose_layouts(Draft& draft) { LayoutChooser(draft).run(); }
+
+}  // namespace texc::autoschedule

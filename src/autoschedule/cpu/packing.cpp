@@ -1,0 +1,188 @@
+#include "autoschedule/cpu/packing.h"
+
+#include <algorithm>
+
+#include "autoschedule/cpu/rules.h"
+#include "autoschedule/cpu/tiling.h"
+#include "base/diagnostics.h"
+#include "ir/linear.h"
+#include "ir/vectors.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Batch axes go outside the panels, and reduce axes inside them in the order of their loops.
+std::vector<std::string> panel_layout(const Nest& reader, const Nest& copy,
+                                      const Packing& packing) {
+  std::vector<std::string> outer;
+  std::vector<std::string> inner;
+  const std::string column = name_of(copy.axes[position(packing.load->operands, packing.axis)]);
+  std::vector<std::size_t> dimensions;
+  for (std::size_t d = 0; d < copy.axes.size(); ++d) {
+    if (name_of(copy.axes[d]) != column) dimensions.push_back(d);
+  }
+  const auto depth = [&](std::size_t d) {
+    std::size_t deepest = 0;
+    for (std::size_t i = 0; i < reader.reduce_axes.size(); ++i) {
+      if (uses(packing.load->operands[d], reader.reduce_axes[i]))
+        deepest = std::max(deepest, reader.loops_from(reader.reduce_axes[i]).back() + 1);
+    }
+    return deepest;
+  };
+  std::ranges::stable_sort(dimensions, {}, depth);
+  for (const std::size_t d : dimensions)
+    (depth(d) == 0 ? outer : inner).push_back(name_of(copy.axes[d]));
+  outer.push_back(fmt::format("{}/{}", column, packing.width));
+  outer.insert(outer.end(), inner.begin(), inner.end());
+  outer.push_back(fmt::format("{}%{}", column, packing.width));
+  return outer;
+}
+
+/// The copy reads its source in the order in which that lies in memory.
+void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t width,
+               bool may_fork) {
+  // As a block, the column axis is not merged with its neighbours.
+  Workspace space = Workspace::whole(draft.plan(), id);
+  const Nest& copy = draft.plan()[id];
+  const int axis = position(copy.axis_variables(), column_axis);
+  space.axes[axis].extent = std::max(draft.estimate(copy.axes[axis].hi()), width);
+  // Nor is a symbolic axis merged into the one before, in a copy that is made a block at a time:
+  // the merged loop would run through whole rows of the block, however short those of the data are.
+  for (int d = 1; copy.site && d < std::ssize(copy.axes); ++d) {
+    if (d != axis && d - 1 != axis && !is_const(copy.axes[d].hi()) &&
+        !is_const(copy.axes[d - 1].hi(), 1))
+      space.axes[d].extent = draft.estimate(copy.axes[d].hi());
+  }
+  const Profile profile(draft, space, true);
+  const auto found = std::ranges::find_if(
+      profile.dimensions, [&](const Dimension& d) { return d.axis.same_as(column_axis); });
+  const auto column = static_cast<std::size_t>(found - profile.dimensions.begin());
+  const Access& source = profile.reads.empty() ? profile.write : profile.reads.front();
+  Tiling tiling(profile);
+  tiling.vector = column;
+  tiling.cuts[column].tile = width;
+  if (width > profile.lanes && width % profile.lanes == 0 &&
+      (source.steps[column] != Step::Next || width % (2 * profile.lanes) != 0)) {
+    tiling.lanes = profile.lanes;
+  }
+  std::ranges::stable_sort(tiling.order, std::greater(),
+                           [&](std::size_t d) { return source.strides[d]; });
+  if (const std::size_t along = tiling.order.back();
+      along != column && source.steps[along] == Step::Next) {
+    // Half a cache line of each row at once, in case the rows evict each other.
+    const std::int64_t side = transposition_side(source.load.dtype());
+    const bool is_long =
+        profile.dimensions[along].extent >= 16 * side && width <= 2 * std::int64_t{profile.lanes};
+    tiling.cuts[along].tile = is_long ? 2 * side : side;
+  } else if (along == column && width < profile.lanes && tiling.order.size() > 1) {
+    // A narrow panel gets several steps at once, which fill whole cache lines.
+    const std::size_t depth = tiling.order[tiling.order.size() - 2];
+    tiling.cuts[depth].tile = std::min<std::int64_t>(8, profile.dimensions[depth].extent);
+  }
+
+  const double vectors = profile.points() / profile.lanes;
+  tiling.is_parallel = may_fork && 4 * vectors > least_parallel_cycles;
+  if (tiling.is_parallel) {
+    // Threads that take turns along a panel would share its cache lines, so a task has many rows.
+    constexpr double tiles_per_task = 1024;
+    tiling.choose_blocks(profile, tiling.order, tiles_per_task);
+  }
+  write_tiling(draft, id, profile, tiling);
+}
+
+/// Stores the copy's last axis by phase, and fills one phase after the other.
+void separate_phases(Draft& draft, NestId id, std::int64_t spacing, bool may_fork) {
+  const Nest& copy = draft.plan()[id];
+  std::vector<std::string> outer(copy.axes.size() - 1);
+  std::transform(copy.axes.begin(), copy.axes.end() - 1, outer.begin(), name_of);
+  const std::string last = name_of(copy.axes.back());
+  draft.add("layout {0} {1} {2}%{3} {2}/{3}", copy.name, join(outer, " "), last, spacing);
+
+  const std::int64_t lanes =
+      draft.target().vector_bytes / static_cast<std::int64_t>(size_of(copy.results.front()->dtype));
+  const auto [step, phase] = draft.split(id, last, spacing, last + "_step", last + "_phase");
+  const auto [tile, lane] = draft.split(id, step, lanes, last + "_tile", last + "_lane");
+  draft.reorder(id, {tile, phase, lane});
+  draft.add("unroll {}.{}", copy.name, phase);
+  draft.add("vectorize {}.{}", copy.name, lane);
+  if (may_fork && !outer.empty() && draft.points(copy) > least_parallel_cycles) {
+    draft.add("parallel {}.{}", copy.name, draft.fuse(id, outer, "task"));
+  }
+}
+
+}  // namespace
+
+std::int64_t spacing_of(const Expr& load, const Expr& axis) {
+  const std::optional<Linear> stride = stride_of(load->operands.back(), axis);
+  return stride && stride->is_constant() ? stride->constant : 0;
+}
+
+void gather_samples(Draft& draft, const Workspace& space) {
+  constexpr double least_reuse = 16;
+  const Nest& nest = draft.plan()[space.nest];
+  const std::vector<Expr> loads = draft.plan().loads(space.nest);
+  for (const Expr& load : loads) {
+    const auto is_rival = [&](const Expr& other) { return buffer_of(other) == buffer_of(load); };
+    std::vector<Axis> ignored = nest.axes;
+    std::erase_if(ignored, [&](const Axis& axis) { return uses(load, axis); });
+    if (load->operands.empty() || !sampling_axis(nest, load, load->operands.size() - 1) ||
+        draft.points(ignored) < least_reuse || std::ranges::count_if(loads, is_rival) > 1) {
+      continue;
+    }
+    // With another dimension last, whole rows are skipped, which costs nothing.
+    const std::optional<NestId> producer = draft.plan().producer(buffer_of(load));
+    if (producer && !draft.plan()[*producer].layout.empty()) continue;
+    const std::string& name = buffer_of(load)->name;
+    draft.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
+    const NestId copy =
+        draft.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
+    Workspace whole = Workspace::whole(draft.plan(), copy);
+    whole.may_fork = space.may_fork;
+    if (!space.block_loop.empty())
+      draft.add("compute_at {} {}", draft.plan()[copy].name, space.block_loop);
+    tile_map(draft, whole);
+  }
+}
+
+void absorb_producer(Draft& draft, const BufferPtr& source) {
+  const Plan& plan = draft.plan();
+  const std::optional<NestId> producer = plan.producer(source);
+  if (!producer || plan[*producer].reduces() || plan.readers(*producer).size() != 1 ||
+      !obstacle_to_inlining(plan, *producer).empty()) {
+    return;
+  }
+  // The root of a group keeps its loops, as its members are computed in them.
+  const auto is_member = [&](NestId id) {
+    return plan[id].site && plan[id].site->nest == *producer;
+  };
+  if (std::ranges::any_of(plan.order(), is_member)) return;
+  draft.explain("{} is computed as it is copied.", source->name);
+  draft.add("compute_inline {}", std::string(plan[*producer].name));
+}
+
+NestId pack(Draft& draft, const Workspace& space, const Packing& packing) {
+  const Plan& plan = draft.plan();
+  const BufferPtr source = buffer_of(packing.load);
+  const NestId copy = draft.add_stage(fmt::format("cache_read {} {}.{}", source->name,
+                                                  plan[space.nest].name, name_of(packing.axis)),
+                                      source->name + "_packed");
+  const std::string name = plan[copy].name;
+  if (!packing.site.empty()) draft.add("compute_at {} {}", name, packing.site);
+  if (position(packing.load->operands, packing.axis) < 0) {
+    separate_phases(draft, copy, spacing_of(packing.load, packing.axis), packing.site.empty());
+    return copy;
+  }
+  draft.add("layout {} {}", name, join(panel_layout(plan[space.nest], plan[copy], packing), " "));
+
+  absorb_producer(draft, source);
+  tile_copy(draft, copy, plan[copy].axes[position(packing.load->operands, packing.axis)],
+            packing.width, packing.site.empty());
+  return copy;
+}
+
+}  // namespace texc::autoschedule

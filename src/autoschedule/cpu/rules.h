@@ -1,0 +1,25 @@
+#pragma once
+
+// The rules for a CPU, in the order in which they run. Each has a file of the same
+// name. They read structure alone: which axes each access depends on, and with what stride.
+
+#include <vector>
+
+#include "autoschedule/analysis/profile.h"
+
+namespace texc::autoschedule {
+
+/// Stores last the axis along which a contraction's weights are packed ahead, such as the channels
+/// of a convolution, and keeps it there through the stages that follow.
+void choose_layouts(Draft& draft);
+
+/// Fuses producers into the outer loops of their readers where that keeps what they make in the
+/// cache. Returns what is left to schedule of every nest, readers first.
+std::vector<Workspace> group_stages(Draft& draft);
+
+/// Each of these finishes one nest.
+void tile_reduction(Draft& draft, const Workspace& space);
+void tile_map(Draft& draft, const Workspace& space);
+void tile_scatter(Draft& draft, const Workspace& space);
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <bit>
+
+#include "autoschedule/cpu/rules.h"
+#include "autoschedule/cpu/tiling.h"
+#include "base/diagnostics.h"
+#include "ir/integer_ops.h"
+#include "ir/presence.h"
+#include "ir/simplify.h"
+#include "schedule/axis_ranges.h"
+#include "schedule/primitives/plain_order.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// A private copy of the result has to be cleared and merged, so each needs this many updates per
+/// element. Their number never depends on the threads, so neither do the result's bits.
+constexpr std::int64_t updates_per_copied_element = 4;
+constexpr std::int64_t max_copies = 16;
+constexpr std::int64_t usual_copies = 4;
+/// This many parts that no update leaves keep the threads busy without any copies.
+constexpr std::int64_t enough_parts = 32;
+/// Each step of fused loops starts with a division, which this many updates hide.
+constexpr double least_fused_updates = 256;
+/// Threads that share out columns each take at least this many bytes of a row: CPUs fetch cache
+/// lines in pairs.
+constexpr std::int64_t least_column_bytes = 2 * cache_line;
+
+Expr count_of(const std::vector<Expr>& extents) {
+  Expr product = make_index(1);
+  for (const Expr& extent : extents) product = product * extent;
+  return product;
+}
+
+/// The outermost loops around all others, whose steps write apart, as many as make enough parts.
+struct OwnParts {
+  std::vector<std::string> loops;
+  Expr count = make_index(1);
+
+  explicit OwnParts(const Nest& nest) {
+    for (std::size_t i = 0; i + 1 < nest.loops.size() && !are_enough(); ++i) {
+      const int d = position(nest.axis_variables(), nest.loops[i].axis);
+      if (d < 0) break;
+      loops.push_back(name_of(nest.axes[d]));
+      count = simplify(count * (nest.axes[d].hi() - nest.axes[d].lo()));
+    }
+  }
+  bool are_enough() const { return is_const(count) && count->value >= enough_parts; }
+};
+
+/// Vectorises the innermost loop if its steps update neighbouring elements.
+void vectorize_rows(Draft& draft, NestId id, const std::string& loop) {
+  const Profile profile(draft, Workspace::whole(draft.plan(), id), false);
+  const Nest& nest = draft.plan()[id];
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    const Dimension& row = profile.dimensions[d];
+    if (!profile.is_pure(d) || profile.write.steps[d] != Step::Next ||
+        nest.loops_from(row.axis).back() + 1 != nest.loops.size())
+      continue;
+    if (row.extent == 1) return;
+    std::int64_t width = profile.lanes;
+    while (row.is_fixed && width < 4 * std::int64_t{profile.lanes} && row.extent % (2 * width) == 0)
+      width *= 2;
+    if (row.is_fixed) width = std::min(width, row.extent);
+    const std::string stem = name_of(row.axis);
+    draft.add("vectorize {}.{}", nest.name,
+              draft.split(id, loop, width, stem + "_tile", stem + "_lane").second);
+    return;
+  }
+}
+
+/// A thread that owns rows looks at every index, so each must stand for many updates.
+double updates_per_index(Draft& draft, const Nest& nest) {
+  std::vector<Axis> axes = nest.axes;
+  std::erase_if(axes, [&](const Axis& axis) {
+    return std::ranges::any_of(nest.scatter_index.value(), [&](const Expr& index) {
+      return index->reads_memory && uses(index, axis);
+    });
+  });
+  return draft.points(axes);
+}
+
+std::int64_t copies_for(Draft& draft, const Nest& nest, const OwnParts& parts, double updates) {
+  if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
+      parts.are_enough() || lacks_identity(*nest.combiner) || needs_plain_order(nest))
+    return 1;
+  std::vector<Expr> extents;
+  for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
+    for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());
+  }
+  const Expr elements = count_of(nest.results.front()->shape);
+  const Expr is_dense =
+      simplify(elements * (2 * usual_copies) <= count_of(extents) && parts.count < enough_parts);
+  const double ratio =
+      updates / static_cast<double>(draft.estimate(elements)) / updates_per_copied_element;
+  if (is_const(is_dense)) {
+    return static_cast<std::int64_t>(
+        std::bit_floor(static_cast<unsigned>(std::clamp<double>(ratio, 1, max_copies))));
+  }
+  if (ratio >= usual_copies && draft.is_variant()) return usual_copies;
+
+  Variant dense{is_dense, {}, fmt::format("Many updates meet in each element of {}.", nest.name)};
+  for (const Expr& size : collect({nest.reduce_axes.front().hi()}, Op::Var))
+    dense.guesses[size] = make_index(1 << 28);
+  if (dense.guesses.empty()) return 1;
+  if (!nest.axes.empty() && nest.axes.back().hi()->op == Op::Var) {
+    const Expr& row = nest.axes.back().hi();
+    Variant narrow{row == 1 && is_dense, dense.guesses,
+                   dense.reason + " Rows of one element need no vectors."};
+    narrow.guesses[row] = make_index(1);
+    draft.variants.push_back(std::move(narrow));
+  }
+  draft.variants.push_back(std::move(dense));
+  return 1;
+}
+
+}  // namespace
+
+void tile_scatter(Draft& draft, const Workspace& space) {
+  const Plan& plan = draft.plan();
+  NestId id = space.nest;
+  if (plan[id].loops.empty()) return;
+  const std::string name = plan[id].name;
+  const double updates = draft.points(plan[id]);
+  const auto loop_at = [&](std::size_t position) { return name_of(plan[id].loops[position].axis); };
+  const auto innermost = [&] { return loop_at(plan[id].loops.size() - 1); };
+  if (updates < 2 * least_parallel_cycles) return vectorize_rows(draft, id, innermost());
+
+  const Nest& nest = plan[id];
+  const OwnParts parts(nest);
+  if (const std::int64_t copies = copies_for(draft, nest, parts, updates); copies > 1) {
+    draft.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
+                  name, copies);
+    const std::string stem = name_of(nest.reduce_axes.front());
+    const std::string part = nest.fresh_axis_name(stem + "_part");
+    draft.add("partition {}.{} {} as {} {}", name, stem, copies, part,
+              nest.fresh_axis_name(stem + "_within"));
+    id = draft.add_stage(fmt::format("rfactor {}.{}", name, part), name + "_parts");
+    std::vector<std::string> order{part};
+    for (std::size_t i = 0; i < plan[id].loops.size(); ++i) {
+      if (loop_at(i) != part) order.push_back(loop_at(i));
+    }
+    draft.reorder(id, order);
+    draft.add("parallel {}.{}", plan[id].name, part);
+    vectorize_rows(draft, id, innermost());
+    tile_map(draft, Workspace::whole(plan, plan[id].fill.value()));
+    return tile_reduction(draft, Workspace::whole(plan, space.nest));
+  }
+
+  const int threads = draft.target().threads;
+  const auto extent_at = [&](std::size_t position) {
+    const auto is_it = [&](const Axis& axis) { return axis.same_as(nest.loops[position].axis); };
+    const auto axis = std::ranges::find_if(nest.axes, is_it);
+    return axis != nest.axes.end() && is_const(axis->hi()) ? axis->hi()->value : 0;
+  };
+  const std::int64_t columns =
+      least_column_bytes / static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+  if (!parts.loops.empty() &&
+      (nest.reduce_axes.empty() || !is_const(parts.count) || parts.count->value >= threads)) {
+    draft.explain("Each step of {}.{} writes its own part.", name, join(parts.loops, " and "));
+    std::vector<std::string> loops = parts.loops;
+    const auto steps = static_cast<std::int64_t>(
+        least_fused_updates * static_cast<double>(draft.estimate(parts.count)) / updates);
+    if (std::string& last = loops.back(); loops.size() > 1 && steps > 1)
+      last = draft.split(id, last, steps, last + "_block", last + "_in").first;
+    draft.add("parallel {}.{}", name, draft.fuse(id, loops, "part"));
+  } else if (const std::int64_t row = extent_at(nest.loops.size() - 1); row >= threads * columns) {
+    draft.explain("Each thread owns some columns of {}.", name);
+    const std::string stem = innermost();
+    std::vector<std::string> order{draft
+                                       .split(id, stem, round_up(ceil_div(row, threads), columns),
+                                              stem + "_block", stem + "_in")
+                                       .first};
+    for (std::size_t i = 0; i + 2 < nest.loops.size(); ++i) order.push_back(loop_at(i));
+    draft.reorder(id, order);
+    draft.add("parallel {}.{}", name, order.front());
+  } else if (!nest.reduce_axes.empty() &&
+             updates_per_index(draft, nest) >= static_cast<double>(columns)) {
+    draft.explain("Each thread owns some rows of {}.", name);
+    draft.add("parallel {}.{}", name, name_of(nest.reduce_axes.front()));
+  }
+  vectorize_rows(draft, id, innermost());
+}
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,142 @@
+#include "autoschedule/cpu/tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
+#include "base/diagnostics.h"
+#include "ir/integer_ops.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+Tiling::Tiling(const Profile& profile) : cuts(profile.dimensions.size()), order(cuts.size()) {
+  std::iota(order.begin(), order.end(), 0);
+}
+
+std::int64_t Tiling::tiles(const Profile& profile, std::size_t d) const {
+  return ceil_div(profile.dimensions[d].extent, cuts[d].tile);
+}
+
+double Tiling::repeats(const Profile& profile, std::size_t d) const {
+  return static_cast<double>(d == vector ? ceil_div(cuts[d].tile, profile.lanes) : cuts[d].tile);
+}
+
+bool Tiling::has_tail(const Profile& profile, std::size_t d) const {
+  const Dimension& dimension = profile.dimensions[d];
+  return (dimension.is_fixed ? dimension.extent : 1) % cuts[d].tile != 0;
+}
+
+double Tiling::tasks(const Profile& profile) const {
+  double count = 1;
+  for (std::size_t d = 0; d < cuts.size(); ++d) {
+    if (!profile.is_pure(d) || cuts[d].block == 0) continue;
+    count *= static_cast<double>(ceil_div(profile.dimensions[d].extent, cuts[d].block));
+  }
+  return count;
+}
+
+double Tiling::choose_blocks(const Profile& profile, const std::vector<std::size_t>& dimensions,
+                             double wanted) {
+  double held = 1;
+  for (const std::size_t d : std::views::reverse(dimensions)) {
+    const std::int64_t all = tiles(profile, d);
+    auto taken =
+        static_cast<std::int64_t>(std::clamp(wanted / held, 1.0, static_cast<double>(unbounded)));
+    // What a group leaves of an axis is no longer than the group's block, whatever the sizes. The
+    // producers would be computed for all of a longer block.
+    const bool is_known =
+        profile.dimensions[d].is_fixed || (!profile.dimensions[d].is_whole && !is_parallel);
+    if (is_known) taken = ceil_div(all, ceil_div(all, taken));  // Equal blocks.
+    constexpr std::int64_t largest_block = 1 << 28;
+    cuts[d].block =
+        is_known && taken == all ? 0 : std::min(taken, largest_block / cuts[d].tile) * cuts[d].tile;
+    held *= static_cast<double>(std::min(taken, all));
+  }
+  return held;
+}
+
+std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const Tiling& tiling) {
+  const std::string stage = draft.plan()[id].name;
+  std::vector<std::string> single;
+  std::vector<std::string> tasks;
+  std::vector<std::string> rounds;
+  std::vector<std::string> tiles;
+  std::vector<std::string> steps;
+  std::vector<std::string> unrolled_steps;
+  std::vector<std::string> unrolled;
+  std::vector<std::string> vector;
+  std::int64_t previous_side = 0;
+  // Rounds exist only outside some pure loop, so one stays inside them even if it has a single
+  // step.
+  const auto is_cut = [&](std::size_t d) {
+    return !profile.is_pure(d) && tiling.cuts[d].block > 0;
+  };
+  const bool has_rounds = std::ranges::any_of(tiling.order, is_cut);
+  const bool reduces_lanes =
+      tiling.vector && profile.dimensions[*tiling.vector].role == Role::Reduce;
+  for (const std::size_t d : tiling.order) {
+    const Dimension& dimension = profile.dimensions[d];
+    const auto [tile, block] = tiling.cuts[d];
+    const bool is_pure = dimension.role == Role::Pure;
+    const bool reduces = dimension.role == Role::Reduce;
+    const std::string stem =
+        dimension.loops.size() > 1 ? join(dimension.loops, "_") : name_of(dimension.axis);
+    std::string loop = draft.fuse(id, dimension.loops, stem);
+    const auto peel = [&](std::vector<std::string>& level, std::int64_t factor, const char* outer,
+                          const char* inner) {
+      const auto names = draft.split(id, loop, factor, stem + outer, stem + inner);
+      level.push_back(names.first);
+      loop = names.second;
+    };
+
+    const bool stays_inside = is_pure && has_rounds && d == 0;
+    if (is_pure && profile.is_trivial(d)) {
+      (stays_inside ? tiles : single).push_back(loop);
+      continue;
+    }
+    std::vector<std::string>& blocks = is_pure ? tasks : rounds;
+    std::vector<std::string>& within = reduces ? steps : tiles;
+    const char* block_name = is_pure ? "_block" : "_round";
+    const bool is_one_tile = block == tile && !stays_inside;
+    if (block > 0 && !is_one_tile) peel(blocks, block, block_name, "_in");
+    std::vector<std::string>& outside_tile = is_one_tile ? blocks : within;
+    if (tile == 1) {
+      outside_tile.push_back(loop);
+      continue;
+    }
+    const bool is_vector = d == tiling.vector;
+    const bool is_several = is_vector && tiling.lanes > 0 && tiling.lanes < tile;
+    peel(outside_tile, tile, is_one_tile ? block_name : "_tile",
+         is_vector && !is_several ? "_lane" : "_unrolled");
+    if (d == tiling.leading && !is_one_tile) std::ranges::rotate(tiles, tiles.end() - 1);
+    if (is_several) peel(unrolled, tiling.lanes, "_vector", "_lane");
+    (is_vector ? vector : reduces ? steps : unrolled).push_back(loop);
+    if (!is_vector && reduces) unrolled_steps.push_back(loop);
+    // Dot products keep the operands of their inner loop in registers, so that is the short one.
+    if (is_pure && reduces_lanes && std::exchange(previous_side, tile) < tile)
+      std::ranges::rotate(unrolled, unrolled.end() - 1);
+  }
+
+  std::vector<std::string> all;
+  for (const auto* level : {&single, &tasks, &rounds, &tiles, &steps, &unrolled, &vector}) {
+    all.insert(all.end(), level->begin(), level->end());
+  }
+  draft.reorder(id, all);
+  if (tiling.is_parallel && !tasks.empty()) {
+    tasks = {draft.fuse(id, tasks, "task")};
+    draft.add("parallel {}.{}", stage, tasks.front());
+  }
+  for (const auto* level : {&unrolled_steps, &unrolled}) {
+    for (const std::string& loop : *level) draft.add("unroll {}.{}", stage, loop);
+  }
+  for (const std::string& loop : vector) draft.add("vectorize {}.{}", stage, loop);
+  if (rounds.empty() && tasks.empty()) return "";
+  return stage + "." + (rounds.empty() ? tasks : rounds).back();
+}
+
+}  // namespace texc::autoschedule

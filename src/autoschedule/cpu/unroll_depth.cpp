@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "autoschedule/cpu/register_tile.h"
+#include "ir/vectors.h"
+#include "schedule/tile_limits.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// An innermost reduce axis this short, such as a filter's width, is unrolled whole.
+constexpr std::int64_t max_window = 7;
+/// A longer one is unrolled by this much, which spares the front end when a core is shared.
+constexpr std::int64_t usual_steps = 4;
+/// A stencil with this many points is written out whole: its rows then share what they load.
+constexpr double max_stencil = 12;
+constexpr double max_instructions = 72;
+constexpr double shuffle_instructions = 4;
+/// What the edge version of a tile adds to its code.
+constexpr double tail_growth = 1.5;
+
+bool is_read_in_place(const RegisterTile& tile, std::size_t read) {
+  return std::ranges::count(tile.packed, read) == 0;
+}
+
+double instructions_per_step(const RegisterTile& tile, std::size_t v) {
+  const Profile& profile = tile.profile;
+  double instructions = profile.operations;
+  for (std::size_t i = 0; i < profile.reads.size(); ++i) {
+    if (profile.reads[i].steps[v] > Step::Next && is_read_in_place(tile, i))
+      instructions += shuffle_instructions;
+  }
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    instructions *=
+        tile.tiling.repeats(profile, d) * (tile.tiling.has_tail(profile, d) ? tail_growth : 1);
+  }
+  return instructions;
+}
+
+/// Where a window slides along an unrolled dimension, its steps load the same elements. LLVM would
+/// keep those in registers, and spill the accumulators instead.
+bool slides_along_tile(const RegisterTile& tile, const Dimension& window) {
+  for (std::size_t d = 0; d < tile.profile.dimensions.size(); ++d) {
+    if (d == tile.tiling.vector || tile.tiling.cuts[d].tile == 1) continue;
+    const auto slides = [&](const Expr& index) {
+      return uses(index, window.axis) && uses(index, tile.profile.dimensions[d].axis);
+    };
+    for (const Access& read : tile.profile.reads) {
+      if (std::ranges::any_of(read.load->operands, slides)) return true;
+    }
+  }
+  return false;
+}
+
+/// In a copy that is stored by phases, a step of the window that is not unrolled must divide to
+/// find its place.
+bool changes_phase(const RegisterTile& tile, const Dimension& window) {
+  return std::ranges::any_of(tile.packed, [&](std::size_t i) {
+    const Access& read = tile.profile.reads[i];
+    return read.steps[*tile.tiling.vector] == Step::Near &&
+           uses(read.load->operands.back(), window.axis);
+  });
+}
+
+}  // namespace
+
+void unroll_depth(RegisterTile& tile) {
+  const Profile& profile = tile.profile;
+  Tiling& tiling = tile.tiling;
+  std::vector<std::size_t> depth;
+  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+    if (!profile.is_pure(d) && !profile.is_trivial(d)) depth.push_back(d);
+  }
+  if (!tiling.vector || !profile.is_pure(*tiling.vector) || depth.empty()) return;
+  const std::size_t v = *tiling.vector;
+  const double most_steps = max_instructions / instructions_per_step(tile, v);
+
+  const auto is_open = [](const Dimension& d) {
+    return d.role != Role::Pure && (!d.is_fixed || d.sets_a_range);
+  };
+  const double points = profile.points([&](std::size_t d) { return !profile.is_pure(d); });
+  if (std::ranges::none_of(profile.dimensions, is_open) &&
+      points <= std::min(max_stencil, tail_growth * most_steps)) {
+    for (const std::size_t d : depth) tiling.cuts[d].tile = profile.dimensions[d].extent;
+    return;
+  }
+
+  const Dimension& last = profile.dimensions[depth.back()];
+  if (last.sets_a_range) return;
+  std::int64_t room = max_tile_elements;
+  for (const auto& cut : tiling.cuts) room /= cut.tile;
+  const std::int64_t steps = last.extent <= max_window ? last.extent : usual_steps;
+  const bool is_worth_it = static_cast<double>(steps) <= most_steps || changes_phase(tile, last);
+  if (last.is_fixed && last.extent % steps == 0 && is_worth_it && !slides_along_tile(tile, last)) {
+    tiling.cuts[depth.back()].tile = steps;
+  }
+  for (std::size_t i = 0; i < profile.reads.size(); ++i) {
+    const Access& read = profile.reads[i];
+    // Half a cache line of each row is transposed at once, so little is lost if rows evict each
+    // other.
+    const std::int64_t columns = 2 * std::int64_t{transposition_side(read.load.dtype())};
+    if (read.steps[v] == Step::Far && read.steps[depth.back()] == Step::Next &&
+        is_read_in_place(tile, i) && last.extent >= 2 * columns) {
+      tiling.cuts[depth.back()].tile = std::min(columns, room);
+    }
+  }
+}
+
+}  // namespace texc::autoschedule

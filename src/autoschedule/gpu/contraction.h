@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "autoschedule/gpu/spreading.h"
+
+namespace texc::autoschedule {
+
+/// A reduction in which each operand is used by many results, and can be copied a box at a time.
+struct Contraction {
+  struct Operand {
+    Access access;
+    /// A pure axis that tells it from other reads of its buffer, if there are any.
+    Expr marker;
+  };
+  schedule::NestId id;
+  Profile profile;  ///< With a dimension for each axis.
+  std::vector<Operand> operands;
+  /// The pure axes that some index is not linear in, such as the head in `K[h // 4, j, k]`. A block
+  /// takes one step of each.
+  std::vector<Expr> frozen;
+
+  static std::optional<Contraction> of(Draft& draft, schedule::NestId id);
+
+  /// Whether a block may take several steps of the pure dimension `d`.
+  bool is_tiled(std::size_t d) const {
+    return profile.is_pure(d) && ir::position(frozen, profile.dimensions[d].axis) < 0;
+  }
+  /// Whether each operand that moves along dimension `d` has just its axis as one index.
+  bool is_plain(std::size_t d) const;
+  /// The bytes in the boxes of all operands, for this many steps along each dimension.
+  std::int64_t shared_bytes(const std::vector<std::int64_t>& tile) const;
+  std::vector<std::int64_t> box(const Expr& load, const std::vector<std::int64_t>& tile) const;
+  /// How many blocks such tiles make.
+  double blocks(const std::vector<std::int64_t>& tile) const;
+};
+
+/// How an operand's copy is stored.
+struct TileLayout {
+  /// The contraction's dimensions that come last in it, in order.
+  std::vector<std::size_t> innermost;
+  std::int64_t padding = 0;
+};
+
+/// Copies each operand's box into shared memory at the loop `site`, a step ahead if `is_doubled`.
+void share_operands(Draft& draft, const Contraction& contraction,
+                    const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
+                    const std::string& site, Team team, bool is_doubled);
+
+/// The steps along each reduce dimension that one box covers: small inner ones whole, and then as
+/// many of the next as bring the total near `depth`. Pure dimensions get 1.
+std::vector<std::int64_t> reduce_tile(const Profile& profile, std::int64_t depth);
+
+struct ReduceLoops {
+  Loops outer;
+  Loops inner;
+  std::vector<std::int64_t> inner_steps;  ///< Of each inner loop.
+};
+
+/// Splits the reduce loops by `tile`. There is always an outer loop, for the copies to be at.
+ReduceLoops split_reduction(Draft& draft, const Contraction& contraction,
+                            const std::vector<std::int64_t>& tile);
+
+/// Each finishes the launch, or returns false having changed nothing.
+bool tile_on_tensor_cores(Draft& draft, const Contraction& contraction);
+bool tile_in_registers(Draft& draft, const Contraction& contraction);
+
+}  // namespace texc::autoschedule

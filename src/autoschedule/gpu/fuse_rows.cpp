@@ -1,0 +1,223 @@
+// A block takes a few rows. It reduces them into shared memory, one member after another, and then
+// computes the root's part of them. Only the first pass over a row waits for the device's memory.
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "autoschedule/gpu/contraction.h"
+#include "autoschedule/gpu/rows.h"
+#include "autoschedule/gpu/rules.h"
+#include "base/diagnostics.h"
+#include "schedule/axis_ranges.h"
+#include "schedule/primitives/plain_order.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Longer rows are worth several blocks each, unless there are enough rows for the whole device.
+constexpr double longest_row_for_a_block = 16384;
+/// A root that does more than this many times a reduction's work gains nothing from it being fused.
+constexpr double most_root_work = 4;
+constexpr std::size_t max_members = 8;
+
+class RowGroup {
+ public:
+  RowGroup(Draft& draft, NestId root) : draft_(draft), plan_(draft.plan()), root_(root) {}
+
+  bool gather() {
+    const Nest& root = plan_[root_];
+    if (root.scan_axis || (root.reduces() && !is_row_reduction(root_))) return false;
+    members_ = {root_};
+    // A producer joins once all its readers have, so each newcomer may let in others.
+    for (std::size_t searched = 0; searched < members_.size();) {
+      for (const Expr& load : plan_.loads(members_[searched++])) {
+        const std::optional<NestId> producer = plan_.producer(buffer_of(load));
+        if (producer && members_.size() < max_members && !rows_.contains(*producer))
+          try_to_join(*producer);
+      }
+    }
+    for (const NestId id : members_) {
+      if (id != root_ && plan_[id].reduces())
+        length_ = std::max(length_, draft_.points(plan_[id].reduce_axes));
+    }
+    if (length_ == 0) return false;
+    const double root_length = draft_.points(root) / row_count();
+    const auto last = std::find_if_not(root.axes.rbegin(), root.axes.rend(), is_single);
+    const bool writes_columns =
+        !root.reduces() && root_length > 1 && last->same_as(row_axes(root_).back());
+    if (root_length > most_root_work * length_ || writes_columns) return false;
+    length_ = std::max(length_, root_length);
+    const double devices_worth = draft_.target().gpu.value().multiprocessors / 2.0;
+    return length_ <= longest_row_for_a_block || row_count() >= devices_worth;
+  }
+
+  void write() {
+    const Nest& root = plan_[root_];
+    constexpr double usual_lanes = 4;
+    const std::int64_t threads = threads_per_row(draft_, row_count(), length_ / usual_lanes);
+    const std::int64_t rows_per_block = choose_block_axis(usual_block / threads);
+    const auto reduces = [&](NestId id) { return plan_[id].reduces(); };
+    propose_row_variants(draft_, plan_[*std::ranges::find_if(members_, reduces)]);
+    std::vector<std::string> names;
+    for (const NestId id : std::views::reverse(members_)) names.push_back(plan_[id].name);
+    draft_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),
+                   threads);
+
+    std::string block;
+    for (const NestId id : members_) {
+      const Nest& nest = plan_[id];
+      Workspace space = Workspace::whole(plan_, id);
+      Loops outside;
+      for (const std::size_t d : rows_.at(id))
+        outside.push_back(std::exchange(space.axes[d].loop, ""));
+      const Profile profile(draft_, space, true);
+      std::string row = outside.back();
+      if (id == root_) {
+        if (rows_per_block > 1)
+          row = split_off(draft_, id, outside.back(), rows_per_block, "thread");
+        Loops inside = joined({loops_of(profile, Role::Pure), loops_of(profile, Role::Reduce)});
+        if (rows_per_block > 1) inside.insert(inside.begin(), row);
+        draft_.reorder(id, joined({outside, inside}));
+        outside = {block = draft_.fuse(id, outside, "block")};
+        bind_loop(draft_, id, block, LoopKind::BlockX);
+        if (rows_per_block > 1) outside.push_back(row);
+      } else {
+        draft_.add("compute_at {} {}.{}", nest.name, root.name, block);
+        draft_.add("scope {} shared", nest.name);
+      }
+      if (rows_per_block > 1) bind_loop(draft_, id, row, LoopKind::ThreadY);
+      if (id != root_ && !nest.reduces()) continue;
+
+      const Role role = nest.reduces() ? Role::Reduce : Role::Pure;
+      if (nest.reduces()) outside = joined({outside, loops_of(profile, Role::Pure)});
+      const std::vector<Dimension> along = dimensions_of(profile, role);
+      if (along.empty()) continue;
+      // Rounds go outside these loops, and would repeat the other members if the block were one.
+      if (id == root_ && nest.reduces()) outside.erase(outside.begin());
+      const std::size_t last = (nest.reduces() ? profile.dimensions.size() : along.size()) - 1;
+      const std::int64_t lanes = aligned_lanes(draft_, id, profile, last);
+      finish_row(draft_, id, outside, share_row(draft_, id, profile, role, threads, lanes),
+                 std::ranges::all_of(along, &Dimension::is_fixed));
+    }
+  }
+
+ private:
+  /// Puts last the innermost row axis that has the most of the `wanted` rows for a block, and
+  /// returns how many that is.
+  std::int64_t choose_block_axis(std::int64_t wanted) {
+    const std::vector<Axis> axes = row_axes(root_);
+    const auto rows_along = [&](const Axis& axis) {
+      return power_of_two_for(draft_.points({axis}), wanted);
+    };
+    const auto best = std::ranges::max_element(axes.rbegin(), axes.rend(), {}, rows_along);
+    for (const NestId id : members_) {
+      std::vector<std::size_t>& rows = rows_.at(id);
+      const auto chosen = rows.end() - 1 - (best - axes.rbegin());
+      std::rotate(chosen, chosen + 1, rows.end());
+    }
+    return rows_along(*best);
+  }
+
+  std::vector<Axis> row_axes(NestId id) const {
+    std::vector<Axis> axes;
+    for (const std::size_t d : rows_.at(id)) axes.push_back(plan_[id].axes[d]);
+    return axes;
+  }
+  double row_count() const { return draft_.points(row_axes(root_)); }
+
+  bool is_row_reduction(NestId id) const {
+    return std::ranges::all_of(plan_[id].reduce_axes, has_fixed_range) &&
+           !needs_plain_order(plan_[id]) && !Contraction::of(draft_, id) &&
+           reduces_along_rows(Profile(draft_, Workspace::whole(plan_, id), true));
+  }
+
+  /// The dimensions at which `load` has these axes, if it has nothing else but single elements.
+  static std::optional<std::vector<std::size_t>> places_of(const std::vector<Axis>& axes,
+                                                           const Expr& load, const Nest& producer) {
+    std::vector<std::size_t> places;
+    for (const Axis& axis : axes) {
+      const int d = position(load->operands, axis);
+      if (d < 0) return std::nullopt;
+      places.push_back(static_cast<std::size_t>(d));
+    }
+    for (std::size_t d = 0; d < producer.axes.size(); ++d) {
+      if (std::ranges::count(places, d) == 0 && !is_single(producer.axes[d])) return std::nullopt;
+    }
+    return places;
+  }
+
+  /// The first reduction that the root reads says which of its axes count rows.
+  std::vector<std::size_t> rows_of_root(const Nest& producer) const {
+    const Nest& root = plan_[root_];
+    const auto load = std::ranges::find_if(
+        plan_.loads(root_), [&](const Expr& e) { return producer.writes(buffer_of(e)); });
+    std::vector<std::size_t> rows;
+    for (std::size_t d = 0; d < root.axes.size(); ++d) {
+      if (is_single(root.axes[d])) continue;
+      if (position((*load)->operands, root.axes[d]) >= 0) {
+        rows.push_back(d);
+      } else if (root.reduces()) {
+        return {};
+      }
+    }
+    return rows;
+  }
+
+  void try_to_join(NestId id) {
+    const Nest& nest = plan_[id];
+    const std::vector<NestId> readers = plan_.readers(id);
+    const auto is_member = [&](NestId reader) { return std::ranges::count(members_, reader) > 0; };
+    if (id == root_ || nest.is_output() || nest.pinned || nest.scan_axis || nest.site ||
+        nest.is_unbounded() || !std::ranges::all_of(readers, is_member) ||
+        (nest.reduces() && !is_row_reduction(id)))
+      return;
+    if (members_.size() == 1) {
+      // A map that only depends on columns, such as a scale, must not be taken for a row's.
+      if (!nest.reduces() && !reads_reduction(id)) return;
+      rows_[root_] = rows_of_root(nest);
+      if (rows_[root_].empty()) return;
+    }
+    std::optional<std::vector<std::size_t>> rows;
+    for (const NestId reader : readers) {
+      for (const Expr& load : plan_.loads(reader)) {
+        if (!nest.writes(buffer_of(load))) continue;
+        const auto places = places_of(row_axes(reader), load, nest);
+        if (!places || (rows && places != rows)) return;
+        rows = places;
+      }
+    }
+    rows_[id] = rows.value();
+    members_.push_back(id);
+  }
+
+  bool reads_reduction(NestId id) const {
+    return std::ranges::any_of(plan_.loads(id), [&](const Expr& load) {
+      const std::optional<NestId> producer = plan_.producer(buffer_of(load));
+      return producer && plan_[*producer].reduces();
+    });
+  }
+
+  Draft& draft_;
+  const Plan& plan_;
+  NestId root_;
+  std::vector<NestId> members_;  ///< Readers first.
+  /// Which of each member's axes count rows, in the order of the root's.
+  std::map<NestId, std::vector<std::size_t>> rows_;
+  double length_ = 0;
+};
+
+}  // namespace
+
+bool fuse_rows(Draft& draft, NestId id) {
+  RowGroup group(draft, id);
+  if (!group.gather()) return false;
+  group.write();
+  return true;
+}
+
+}  // namespace texc::autoschedule

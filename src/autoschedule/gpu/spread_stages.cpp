@@ -1,0 +1,38 @@
+#include <ranges>
+
+#include "autoschedule/gpu/rules.h"
+#include "schedule/primitives/plain_order.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::autoschedule {
+
+using namespace schedule;
+
+void spread_stages(Draft& draft) {
+  const Plan& plan = draft.plan();
+  for (const NestId id : std::vector(plan.order())) {
+    if (!obstacle_to_sorting(plan[id]).empty() || plan[id].reduce_axes.empty() ||
+        needs_plain_order(plan[id]))
+      continue;
+    if (suits_atomics(draft, id)) {
+      give_crowded_sum_copies(draft, id);
+      continue;
+    }
+    draft.explain("{} must take its updates in order, so they are sorted by row.", plan[id].name);
+    draft.add("sort {}", std::string(plan[id].name));
+  }
+
+  const std::vector<NestId> order = plan.order();
+  for (const NestId id : std::views::reverse(order)) {
+    const Nest& nest = plan[id];
+    // A rule for its reader may have absorbed or placed the nest. Lowering places an unbounded one.
+    if (nest.results.empty() || nest.site || nest.host_call || nest.is_unbounded()) continue;
+    if (nest.scatter_index) {
+      spread_scatter(draft, id);
+    } else if (!tile_contraction(draft, id) && !fuse_rows(draft, id)) {
+      (nest.reduces() ? spread_reduction : spread_map)(draft, id);
+    }
+  }
+}
+
+}  // namespace texc::autoschedule

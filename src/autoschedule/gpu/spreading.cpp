@@ -1,0 +1,197 @@
+#include "autoschedule/gpu/spreading.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "ir/integer_ops.h"
+#include "ir/linear.h"
+#include "ir/offset.h"
+#include "ir/simplify.h"
+#include "schedule/axis_ranges.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Half of what a multiprocessor can hold, which is enough for all its bandwidth.
+constexpr double threads_per_multiprocessor = 1024;
+
+std::int64_t bytes_of(const Access& access) {
+  return static_cast<std::int64_t>(size_of(access.load.dtype()));
+}
+
+/// Whether the access is aligned for `lanes` where the dimension starts, if that can be known.
+std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension, const Expr& load,
+                                   std::int64_t lanes) {
+  Substitution starts;
+  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
+    for (const Axis& axis : *axes) {
+      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis)) > 0)
+        starts[axis] = axis.lo();
+    }
+  }
+  const Expr offset = simplify(substitute(offset_of(load), std::move(starts)));
+  if (is_const(simplify(offset % lanes), 0)) return true;
+  const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
+  return std::ranges::any_of(collect({offset}, Op::Var), is_size) ? std::nullopt
+                                                                  : std::optional(false);
+}
+
+}  // namespace
+
+double threads_to_fill(const Draft& draft) {
+  return draft.target().gpu.value().multiprocessors * threads_per_multiprocessor;
+}
+
+std::int64_t power_of_two_for(double count, std::int64_t limit) {
+  std::int64_t power = 1;
+  while (static_cast<double>(power) < count && 2 * power <= limit) power *= 2;
+  return power;
+}
+
+Expr exact_points(const std::vector<Axis>& axes) {
+  Expr product = make_index(1);
+  for (const Axis& axis : axes) product = simplify(product * (axis.hi() - axis.lo()));
+  return product;
+}
+
+std::vector<Dimension> dimensions_of(const Profile& profile, Role role) {
+  std::vector<Dimension> dimensions = profile.dimensions;
+  std::erase_if(dimensions, [&](const Dimension& dimension) { return dimension.role != role; });
+  return dimensions;
+}
+
+Loops loops_of(const Profile& profile, Role role) {
+  Loops loops;
+  for (const Dimension& dimension : dimensions_of(profile, role))
+    loops.insert(loops.end(), dimension.loops.begin(), dimension.loops.end());
+  return loops;
+}
+
+std::string split_off(Draft& draft, NestId id, std::string& loop, std::int64_t steps,
+                      const std::string& inner_name) {
+  const Nest& nest = draft.plan()[id];
+  // What is left of an earlier split keeps its name.
+  const bool is_part = !is_defining_axis(nest, loop) && loop.find('_') != std::string::npos;
+  const std::string stem = is_part ? loop.substr(0, loop.rfind('_')) : loop;
+  const std::string outer = is_part ? loop : nest.fresh_axis_name(stem + "_outer");
+  std::string inner = nest.fresh_axis_name(stem + "_" + inner_name);
+  draft.add("split {}.{} {} as {} {}", nest.name, loop, steps, outer, inner);
+  loop = outer;
+  return inner;
+}
+
+Loops split_off_tile(Draft& draft, NestId id, std::string& loop, std::int64_t steps,
+                     LoopKind kind) {
+  if (steps == 1) return {};
+  const bool is_vector = kind == LoopKind::Vector;
+  const std::string inner = split_off(draft, id, loop, steps, is_vector ? "lane" : "step");
+  draft.add("{} {}.{}", is_vector ? "vectorize" : "unroll", draft.plan()[id].name, inner);
+  return {inner};
+}
+
+void bind_loop(Draft& draft, NestId id, const std::string& loop, LoopKind kind) {
+  draft.add("bind {}.{} {}", draft.plan()[id].name, loop, to_string(kind));
+}
+
+std::int64_t aligned_lanes(const Draft& draft, NestId id, const Profile& profile, std::size_t d) {
+  const Nest& nest = draft.plan()[id];
+  const Dimension& dimension = profile.dimensions[d];
+  std::vector<Access> moving = profile.reads;
+  moving.push_back(profile.write);
+  std::erase_if(moving, [&](const Access& access) { return !access.moves(d); });
+  std::int64_t widest = 1;
+  for (const Access& access : moving) widest = std::max(widest, bytes_of(access));
+  const std::int64_t lanes = Gpu::vector_bytes / widest;
+  const auto suits = [&](const Access& access) {
+    return access.steps[d] == Step::Next && access.load->value != guarded &&
+           starts_aligned(nest, dimension, access.load, lanes).value_or(false);
+  };
+  const bool is_possible = !moving.empty() && dimension.extent >= lanes &&
+                           !dimension.sets_a_range &&
+                           std::ranges::all_of(nest.reduce_axes, has_fixed_range);
+  return is_possible && std::ranges::all_of(moving, suits) ? lanes : 1;
+}
+
+Flat flatten(Draft& draft, NestId id, const std::vector<Dimension>& dimensions, std::int64_t lanes,
+             const std::string& name) {
+  Loops loops;
+  for (const Dimension& dimension : dimensions)
+    loops.push_back(
+        draft.fuse(id, dimension.loops, dimensions.size() == 1 ? name : name + "_part"));
+  Loops vector = split_off_tile(draft, id, loops.back(), lanes, LoopKind::Vector);
+  return {draft.fuse(id, loops, name), std::move(vector)};
+}
+
+bool needs_rounds(const Nest& nest, bool is_fixed, double steps_per_thread) {
+  const auto is_inexact = [](const Expr& total) { return is_float(total.dtype()); };
+  const ReducerKind kind = nest.combiner->kind;
+  return (kind == ReducerKind::Sum || kind == ReducerKind::Custom) &&
+         std::ranges::all_of(nest.totals, is_inexact) &&
+         std::ranges::all_of(nest.reduce_axes, has_fixed_range) &&
+         (!is_fixed || steps_per_thread > 4 * steps_per_round);
+}
+
+bool has_linear_indices(const Expr& load) {
+  const auto is_linear = [](const Expr& index) {
+    const auto is_plain = [](const Term& term) {
+      return term.atom->op == Op::Var || is_size_formula(term.atom);
+    };
+    return index->is_index && std::ranges::all_of(Linear::of(index).terms, is_plain);
+  };
+  return !load->needs_guard && std::ranges::all_of(load->operands, is_linear);
+}
+
+std::vector<std::int64_t> box_of(const Expr& load, const ExprMap<std::int64_t>& tile) {
+  std::vector<std::int64_t> box;
+  for (const Expr& index : load->operands) {
+    std::int64_t& extent = box.emplace_back(1);
+    for (const auto& [atom, coefficient] : Linear::of(index).terms) {
+      if (const auto steps = tile.find(atom); steps != tile.end())
+        extent += std::abs(coefficient) * (steps->second - 1);
+    }
+  }
+  return box;
+}
+
+void copy_together(Draft& draft, NestId id, const std::vector<std::int64_t>& box,
+                   const std::vector<bool>& is_aligned, Team team) {
+  const Nest& nest = draft.plan()[id];
+  const Profile profile(draft, Workspace::whole(draft.plan(), id), false);
+  std::size_t last = box.size() - 1;
+  for (std::size_t d = 0; d < box.size() && !profile.reads.empty(); ++d) {
+    if (profile.reads.front().steps[d] == Step::Next && box[d] > 1) last = d;
+  }
+  std::vector<Dimension> order = profile.dimensions;
+  std::rotate(order.begin() + static_cast<std::ptrdiff_t>(last),
+              order.begin() + static_cast<std::ptrdiff_t>(last) + 1, order.end());
+  Loops loops;
+  for (const Dimension& dimension : order) loops.push_back(dimension.loops.front());
+  draft.reorder(id, loops);
+
+  // Where sizes are symbolic, the kernel tests the alignment as it runs.
+  const std::int64_t elements =
+      std::reduce(box.begin(), box.end(), std::int64_t{1}, std::multiplies());
+  const std::int64_t threads = team.along_x * team.along_y;
+  std::int64_t lanes = is_aligned[last] ? Gpu::vector_bytes / bytes_of(profile.write) : 1;
+  while (lanes > 1 && (box[last] % lanes != 0 || elements < lanes * threads)) lanes /= 2;
+  for (const Access& read : profile.reads) {
+    if (!read.moves(last)) continue;
+    if (read.steps[last] != Step::Next || read.load->needs_guard ||
+        !starts_aligned(nest, order.back(), read.load, lanes).value_or(true))
+      lanes = 1;
+  }
+
+  std::string loop = flatten(draft, id, order, lanes, "element").loop;
+  bind_loop(draft, id, split_off(draft, id, loop, team.along_x, "thread"), LoopKind::ThreadX);
+  if (team.along_y > 1)
+    bind_loop(draft, id, split_off(draft, id, loop, team.along_y, "warp"), LoopKind::ThreadY);
+  draft.add("unroll {}.{}", nest.name, loop);
+}
+
+}  // namespace texc::autoschedule

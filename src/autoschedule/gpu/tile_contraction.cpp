@@ -1,0 +1,59 @@
+#include "autoschedule/gpu/contraction.h"
+#include "autoschedule/gpu/rules.h"
+#include "ir/integer_ops.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// The results of a block whose threads still reuse what they load.
+constexpr double results_per_block = 64 * 64;
+/// A part of the reduction has at least this many steps, to pay for storing its results.
+constexpr std::int64_t least_part = 512;
+constexpr std::int64_t parts_worth_a_launch = 4;
+/// Parts cannot run on tensor cores, but this many of them are faster all the same.
+constexpr std::int64_t parts_worth_tensor_cores = 32;
+
+/// Where results are too few for the device, gives runs of the outermost reduce loop results of
+/// their own. Returns the nest that computes those.
+std::optional<NestId> factor_depth(Draft& draft, const Contraction& contraction,
+                                   std::int64_t least_parts) {
+  const Nest& nest = draft.plan()[contraction.id];
+  const Dimension outermost = dimensions_of(contraction.profile, Role::Reduce).front();
+  const double blocks = std::max(draft.points(nest.axes) / results_per_block, 1.0);
+  const double idle = draft.target().gpu.value().multiprocessors / blocks;
+  const double depth = draft.points(nest.reduce_axes);
+  const std::int64_t parts =
+      power_of_two_for(std::min(idle, depth / least_part / 2), outermost.extent);
+  if (!contraction.profile.is_fixed() || parts < least_parts) return std::nullopt;
+
+  draft.explain("{} has few results, so {} blocks share each.", nest.name, parts);
+  std::string part = outermost.loops.front();
+  const auto steps = static_cast<double>(ceil_div(outermost.extent, parts));
+  split_off(draft, contraction.id, part, power_of_two_for(steps, outermost.extent), "run");
+  return draft.add_stage(fmt::format("rfactor {}.{}", nest.name, part), nest.name + "_partial");
+}
+
+}  // namespace
+
+bool tile_contraction(Draft& draft, NestId id) {
+  const std::optional<Contraction> contraction = Contraction::of(draft, id);
+  if (!contraction) return false;
+  std::optional<NestId> partial = factor_depth(draft, *contraction, parts_worth_tensor_cores);
+  if (!partial && tile_on_tensor_cores(draft, *contraction)) return true;
+  if (!partial) partial = factor_depth(draft, *contraction, parts_worth_a_launch);
+  if (!partial) return tile_in_registers(draft, *contraction);
+
+  // The other rules expect loops in the order of the axes.
+  const Nest& parts = draft.plan()[*partial];
+  draft.reorder(*partial, joined({loops_of(parts.axes), loops_of(parts.reduce_axes)}));
+  const std::optional<Contraction> part = Contraction::of(draft, *partial);
+  if (!part || !tile_in_registers(draft, *part)) spread_reduction(draft, *partial);
+  spread_reduction(draft, id);
+  return true;
+}
+
+}  // namespace texc::autoschedule

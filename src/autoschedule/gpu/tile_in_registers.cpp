@@ -1,0 +1,275 @@
+// Along each pure dimension a block has some threads, and each of those has some totals. A search
+// finds the counts at which a model of the multiprocessor takes least time.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "autoschedule/gpu/contraction.h"
+#include "base/diagnostics.h"
+#include "ir/integer_ops.h"
+#include "ir/linear.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// What a thread holds of the results.
+constexpr std::int64_t most_total_bytes = 256;
+/// What a thread holds of the next boxes while it works on these.
+constexpr std::int64_t most_bytes_in_flight = 96;
+/// Both together. That keeps a thread within 128 registers, so two blocks fit on a multiprocessor.
+constexpr std::int64_t most_bytes_held = 288;
+/// One of two buffers; padding takes the rest of what every device has.
+constexpr std::int64_t most_box_bytes = 16 << 10;
+/// The inner loops are written out up to this many instructions.
+constexpr std::int64_t most_unrolled = 2400;
+/// What any stage may unroll.
+constexpr std::int64_t most_steps = 1024;
+constexpr std::size_t most_tiled_dimensions = 4;
+
+// In the time of one thread's multiply-add.
+constexpr double cost_of_shared_load = 3;
+constexpr double cost_of_shared_vector = 6;
+constexpr double cost_of_global_byte = 3;
+/// With fewer threads, a multiprocessor waits for its own pipelines.
+constexpr double threads_to_hide_latency = 256;
+constexpr double sector_bytes = 32;
+
+struct Cut {
+  std::int64_t threads = 1;
+  std::int64_t totals = 1;
+  /// How many of a thread's totals are neighbours. Such groups alternate with the other threads',
+  /// so that a warp reads shared memory without conflicts.
+  std::int64_t lanes = 1;
+};
+
+class Search {
+ public:
+  Search(const Draft& draft, const Contraction& contraction, std::int64_t depth)
+      : contraction_(contraction),
+        profile_(contraction.profile),
+        multiprocessors_(draft.target().gpu.value().multiprocessors),
+        tile_(reduce_tile(profile_, depth)),
+        cuts_(tile_.size()) {
+    for (const Expr& total : draft.plan()[contraction.id].totals)
+      total_bytes_ += std::max<std::int64_t>(static_cast<std::int64_t>(size_of(total.dtype())), 4);
+    for (std::size_t d = 0; d < tile_.size(); ++d) {
+      const auto ignores = [&](const auto& operand) { return !operand.access.moves(d); };
+      if (contraction.is_tiled(d) && !profile_.is_trivial(d) &&
+          (std::ranges::any_of(contraction.operands, ignores) || is_written_along(d)))
+        dimensions_.push_back(d);
+    }
+    std::ranges::stable_sort(dimensions_, std::greater(), [&](std::size_t d) {
+      return std::pair(is_written_along(d), profile_.dimensions[d].extent);
+    });
+    dimensions_.resize(std::min(dimensions_.size(), most_tiled_dimensions));
+    for (const auto& operand : contraction.operands) {
+      auto& indices = reaches_.emplace_back();
+      for (const Expr& index : operand.access.load->operands) {
+        auto& reach = indices.emplace_back();
+        for (const Dimension& dimension : profile_.dimensions)
+          reach.push_back(std::abs(Linear::of(index).coefficient_of(dimension.axis)));
+      }
+    }
+    choose(0, 1, 1);
+  }
+
+  std::vector<Cut> best;
+  std::vector<std::int64_t> best_tile;
+  double best_time = INFINITY;
+
+ private:
+  bool is_written_along(std::size_t d) const { return profile_.write.steps[d] == Step::Next; }
+
+  void choose(std::size_t i, std::int64_t threads, std::int64_t totals) {
+    if (i == dimensions_.size()) return consider(threads, totals);
+    const std::size_t d = dimensions_[i];
+    const std::int64_t extent = profile_.dimensions[d].extent;
+    // Sevens suit the images that halve down to 7 x 7, and are tried only where they divide.
+    const auto suits = [&](std::int64_t steps) {
+      return steps % 7 == 0 ? profile_.dimensions[d].is_fixed && extent % steps == 0
+                            : steps < 2 * extent;
+    };
+    for (const std::int64_t each : {1, 2, 4, 7, 8}) {
+      for (const std::int64_t count : {1, 2, 4, 7, 8, 14, 16, 32}) {
+        if (threads * count > usual_block || !suits(each * count) ||
+            (each > 1 && totals * each * total_bytes_ > most_total_bytes))
+          continue;
+        cuts_[d] = {count, each, plain_[d] ? std::gcd<std::int64_t>(each, 4) : 1};
+        tile_[d] = each * count;
+        choose(i + 1, threads * count, totals * each);
+      }
+    }
+  }
+
+  void consider(std::int64_t threads, std::int64_t totals) {
+    double box_bytes = 0;
+    double loads = 0;
+    for (std::size_t i = 0; i < reaches_.size(); ++i) {
+      const Access& access = contraction_.operands[i].access;
+      auto bytes = static_cast<double>(size_of(access.load.dtype()));
+      for (const std::vector<std::int64_t>& reach : reaches_[i]) {
+        bytes *= static_cast<double>(std::inner_product(
+            reach.begin(), reach.end(), tile_.begin(), std::int64_t{1}, std::plus(),
+            [](std::int64_t stride, std::int64_t steps) { return stride * (steps - 1); }));
+      }
+      box_bytes += bytes;
+      std::int64_t elements = 1;
+      std::int64_t lanes = 1;
+      for (const std::size_t d : dimensions_) {
+        if (!access.moves(d)) continue;
+        elements *= cuts_[d].totals;
+        lanes = std::max(lanes, cuts_[d].lanes);
+      }
+      loads += static_cast<double>(elements) / static_cast<double>(lanes) *
+               (lanes > 2 ? cost_of_shared_vector : cost_of_shared_load);
+    }
+    const std::int64_t room =
+        std::min(most_bytes_in_flight, most_bytes_held - totals * total_bytes_);
+    if (box_bytes > static_cast<double>(std::min(most_box_bytes, room * threads))) return;
+
+    double depth = 1;
+    double rounds = 1;
+    double written_in_a_row = sector_bytes;
+    for (std::size_t d = 0; d < tile_.size(); ++d) {
+      const auto steps = static_cast<double>(tile_[d]);
+      if (is_written_along(d))
+        written_in_a_row = static_cast<double>(cuts_[d].threads * cuts_[d].lanes * total_bytes_);
+      if (profile_.is_pure(d)) continue;
+      depth *= steps;
+      rounds *= std::ceil(static_cast<double>(profile_.dimensions[d].extent) / steps);
+    }
+    const auto lanes = static_cast<double>(round_up(threads, Gpu::warp));
+    const double work = lanes * depth * (static_cast<double>(totals * profile_.operations) + loads);
+    const double stored = static_cast<double>(threads * totals * total_bytes_) *
+                          std::max(sector_bytes / written_in_a_row, 1.0);
+    const double waves = std::ceil(contraction_.blocks(tile_) / multiprocessors_);
+    const double waiting = std::sqrt(std::max(threads_to_hide_latency / (waves * lanes), 1.0));
+    const double time =
+        waves * waiting *
+        (rounds * (work + box_bytes * cost_of_global_byte) + stored * cost_of_global_byte);
+    if (time >= best_time) return;
+    best_time = time;
+    best = cuts_;
+    best_tile = tile_;
+  }
+
+  std::vector<bool> plain_dimensions() const {
+    std::vector<bool> plain;
+    plain.reserve(profile_.dimensions.size());
+    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d)
+      plain.push_back(contraction_.is_plain(d));
+    return plain;
+  }
+
+  const Contraction& contraction_;
+  const Profile& profile_;
+  std::vector<bool> plain_ = plain_dimensions();
+  double multiprocessors_;
+  std::int64_t total_bytes_ = 0;
+  std::vector<std::size_t> dimensions_;  ///< Those that may have more than one step.
+  /// By operand, index and dimension: how far a step moves the index.
+  std::vector<std::vector<std::vector<std::int64_t>>> reaches_;
+  std::vector<std::int64_t> tile_;
+  std::vector<Cut> cuts_;
+};
+
+/// The dimension along which a thread reads neighbours goes last. If that transposes the box, the
+/// padding spreads the stores of a column over the banks.
+TileLayout layout_for(const Access& access, const std::vector<Cut>& cuts) {
+  std::optional<std::size_t> widest;
+  for (std::size_t d = 0; d < cuts.size(); ++d) {
+    const auto key = [&](std::size_t x) { return std::pair(cuts[x].lanes, cuts[x].threads > 1); };
+    if (access.moves(d) && cuts[d].threads * cuts[d].totals > 1 &&
+        (!widest || key(d) >= key(*widest)))
+      widest = d;
+  }
+  if (!widest) return {};
+  return {{*widest}, access.steps[*widest] == Step::Next ? 0 : cuts[*widest].lanes};
+}
+
+void write(Draft& draft, const Contraction& contraction, const std::vector<Cut>& cuts,
+           const std::vector<std::int64_t>& tile) {
+  const NestId id = contraction.id;
+  const Nest& nest = draft.plan()[id];
+  const Profile& profile = contraction.profile;
+  Loops blocks;
+  Loops threads;
+  Loops totals;
+  Loops vector;
+  std::int64_t thread_count = 1;
+  for (std::size_t d = 0; d < cuts.size() && profile.is_pure(d); ++d) {
+    std::string& loop = blocks.emplace_back(profile.dimensions[d].loops.front());
+    const Cut& cut = cuts[d];
+    thread_count *= cut.threads;
+    if (tile[d] == 1) continue;
+    std::string within = split_off(draft, id, loop, tile[d], "group");
+    const bool is_vector = profile.write.steps[d] == Step::Next && vector.empty();
+    const Loops lanes = split_off_tile(draft, id, within, cut.lanes,
+                                       is_vector ? LoopKind::Vector : LoopKind::Unrolled);
+    if (cut.threads > 1) threads.push_back(split_off(draft, id, within, cut.threads, "thread"));
+    draft.add("unroll {}.{}", nest.name, within);
+    totals.push_back(within);
+    Loops& kept = is_vector ? vector : totals;
+    kept = joined({kept, lanes});
+  }
+
+  ReduceLoops reduce = split_reduction(draft, contraction, tile);
+  std::int64_t steps = std::reduce(tile.begin(), tile.end(), std::int64_t{1}, std::multiplies());
+  steps /= thread_count;
+  for (std::size_t i = 0; i < reduce.inner.size(); ++i) {
+    if (steps <= most_steps && steps * profile.operations <= most_unrolled) {
+      draft.add("unroll {}.{}", nest.name, reduce.inner[i]);
+    } else {
+      steps /= reduce.inner_steps[i];
+    }
+  }
+  Loops rounds;
+  if (!threads.empty() && needs_rounds(nest, profile.is_fixed(), draft.points(nest.reduce_axes))) {
+    constexpr std::int64_t boxes_per_round = steps_per_round / 8;
+    std::string& outermost = reduce.outer.front();
+    const std::string inner = split_off(draft, id, outermost, boxes_per_round, "in_round");
+    rounds = {std::exchange(outermost, inner)};
+  }
+  draft.reorder(id, joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
+  bind_loop(draft, id, draft.fuse(id, blocks, "block"), LoopKind::BlockX);
+  if (!threads.empty()) bind_loop(draft, id, draft.fuse(id, threads, "thread"), LoopKind::ThreadX);
+
+  std::vector<TileLayout> layouts;
+  layouts.reserve(contraction.operands.size());
+  for (const auto& operand : contraction.operands)
+    layouts.push_back(layout_for(operand.access, cuts));
+  share_operands(draft, contraction, tile, layouts, reduce.outer.back(), {thread_count}, true);
+}
+
+}  // namespace
+
+bool tile_in_registers(Draft& draft, const Contraction& contraction) {
+  std::optional<Search> chosen;
+  // Deeper boxes need fewer barriers, so they win unless they force a worse tile.
+  constexpr double worth_of_depth = 0.98;
+  for (const std::int64_t depth : {16, 8, 4, 1}) {
+    const Search search(draft, contraction, depth);
+    if (search.best.empty() || (chosen && search.best_time >= worth_of_depth * chosen->best_time))
+      continue;
+    chosen.emplace(search);
+  }
+  if (!chosen) return false;
+  std::vector<std::string> sides;
+  for (std::size_t d = 0; d < chosen->best.size(); ++d) {
+    const Cut& cut = chosen->best[d];
+    if (cut.threads * cut.totals == 1) continue;
+    sides.push_back(fmt::format("{} x {} along {}", cut.threads, cut.totals,
+                                name_of(contraction.profile.dimensions[d].axis)));
+  }
+  draft.explain("{} reuses its operands from shared memory. Threads x totals: {}.",
+                draft.plan()[contraction.id].name, sides.empty() ? "one" : join(sides, ", "));
+  write(draft, contraction, chosen->best, chosen->best_tile);
+  return true;
+}
+
+}  // namespace texc::autoschedule

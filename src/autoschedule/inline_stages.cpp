@@ -1,0 +1,132 @@
+#include "autoschedule/inline_stages.h"
+
+#include <algorithm>
+
+#include "autoschedule/merge_siblings.h"
+#include "ir/linear.h"
+#include "schedule/cost.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Storing an element and loading it again costs about this many instructions, even in the cache.
+constexpr double cost_of_storing = 4;
+/// On a GPU it goes through the device's memory.
+constexpr double cost_of_storing_on_gpu = 96;
+/// A loop body larger than this gains nothing by growing, and compiles slowly.
+constexpr int max_body_instructions = 400;
+/// Each stage that joins a chain is inlined with all before it, so the time is the square of this.
+constexpr int max_body_depth = 128;
+
+/// Whether the stage only renames elements, so that reading through it costs nothing.
+bool is_view(const Nest& nest) {
+  return std::ranges::all_of(nest.values, [&](const Expr& value) {
+    const auto is_linear = [&](const Expr& index) {
+      return !index->reads_memory && std::ranges::all_of(nest.axes, [&](const Axis& axis) {
+        return stride_of(index, axis).has_value();
+      });
+    };
+    return is_const(value) ||
+           (value->op == Op::Load && std::ranges::all_of(value->operands, is_linear));
+  });
+}
+
+struct Demand {
+  double evaluations = 0;
+  bool fits = true;
+};
+
+Demand demand_for(Draft& draft, NestId id, int cost) {
+  const Plan& plan = draft.plan();
+  Demand demand;
+  for (const NestId reader : plan.readers(id)) {
+    const Nest& nest = plan[reader];
+    const std::vector<Expr> in_epilogue = collect(nest.values, Op::Load);
+    int copies = 0;
+    for (const Expr& load : plan.loads(reader)) {
+      if (!plan[id].writes(buffer_of(load))) continue;
+      ++copies;
+      const auto is_used = [&](const Axis& axis) { return uses(load, axis); };
+      const bool is_outer =
+          position(in_epilogue, load) >= 0 && std::ranges::none_of(nest.reduce_axes, is_used);
+      demand.evaluations += is_outer ? draft.points(nest.axes) : draft.points(nest);
+    }
+    demand.fits &=
+        instruction_count(nest.expressions()) + copies * (cost - 1) <= max_body_instructions;
+  }
+  return demand;
+}
+
+/// Whether the stage is work on constants that a reader would otherwise do in each call. A
+/// broadcast is not, nor is a function of the indices alone: memory would cost more than they do.
+bool is_better_folded(Draft& draft, NestId id) {
+  const Plan& plan = draft.plan();
+  const auto is_as_large = [&](const Expr& load) {
+    return draft.points(axes_of(buffer_of(load)->shape)) >= draft.points(plan[id].axes);
+  };
+  const auto is_folded = [&](NestId reader) { return draft.is_constant(reader); };
+  return draft.is_constant(id) && !is_view(plan[id]) &&
+         std::ranges::any_of(plan.loads(id), is_as_large) &&
+         !std::ranges::all_of(plan.readers(id), is_folded);
+}
+
+void consider_map(Draft& draft, NestId id) {
+  const Nest& nest = draft.plan()[id];
+  const auto is_deep = [](const Expr& value) { return value->depth > max_body_depth; };
+  if (std::ranges::any_of(nest.values, is_deep)) return;
+  if (is_better_folded(draft, id))
+    return draft.explain("{} is computed once, when the kernel is built.", nest.name);
+  const int cost = std::max(instruction_count(nest.values), 1);
+  const Demand demand = demand_for(draft, id, cost);
+  const double repeats = demand.evaluations / draft.points(nest.axes);
+  const double affordable = draft.target().gpu ? cost_of_storing_on_gpu : cost_of_storing;
+  if (is_view(nest)) {
+    draft.explain("{} does no arithmetic.", nest.name);
+  } else if (demand.fits && (repeats - 1) * cost <= affordable) {
+    draft.explain("{} is {}.", nest.name,
+                  repeats <= 1 ? "read once" : "cheaper to compute again than to store");
+  } else {
+    return;
+  }
+  draft.add("compute_inline {}", std::string(nest.name));
+}
+
+/// Whether the reduction's reader also needs one that could share its pass, as a variance needs two
+/// sums. With that reader as its epilogue, it would have to wait for the other.
+bool has_sibling(const Plan& plan, NestId id) {
+  return std::ranges::any_of(plan.loads(plan.readers(id).front()), [&](const Expr& load) {
+    const auto other = plan.producer(buffer_of(load));
+    return other && stream_together(plan, id, *other);
+  });
+}
+
+}  // namespace
+
+void inline_stages(Draft& draft) {
+  const Plan& plan = draft.plan();
+  // Views go first. Arithmetic that moved into one would no longer be a reduction's epilogue.
+  for (const bool only_views : {true, false}) {
+    for (const NestId id : std::vector(plan.order())) {
+      if (!plan[id].reduces() && (!only_views || is_view(plan[id])) &&
+          obstacle_to_inlining(plan, id).empty()) {
+        consider_map(draft, id);
+      }
+    }
+  }
+  for (const NestId id : std::vector(plan.order())) {
+    if (!plan[id].reduces() || plan[id].is_unbounded() || !obstacle_to_inlining(plan, id).empty())
+      continue;
+    if (draft.is_constant(id) && !draft.is_constant(plan.readers(id).front())) continue;
+    if (has_sibling(plan, id)) continue;
+    draft.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
+                  plan[id].name);
+    draft.add("compute_inline {}", std::string(plan[id].name));
+  }
+}
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ir/buffer.h"
+
+namespace texc::ir {
+
+/// The offset in its buffer of a load with an index per dimension.
+Expr offset_of(const Expr& load);
+
+}  // namespace texc::ir

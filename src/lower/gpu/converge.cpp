@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "ir/walk.h"
+#include "lower/gpu/launches.h"
+#include "lower/gpu/passes.h"
+#include "schedule/guarded.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Threads that a condition leaves out take part in these too. That is safe: a fill has guards of
+/// its own, and threads that share a reduction agree on every condition around it.
+bool needs_all_threads(const Statement& statement) {
+  const auto* store = statement.as<Store>();
+  return statement.as<Fill>() != nullptr ||
+         (store != nullptr && store->values.front()->op == Op::OtherThread);
+}
+
+bool holds_collective(Statement& statement) { return holds_within(statement, needs_all_threads); }
+
+Block only_if(const Expr& condition, If::Kind kind, Block body);
+
+/// The same for one statement that holds something collective.
+void guard_inside(const Expr& condition, If::Kind kind, Statement& statement) {
+  if (needs_all_threads(statement)) return;
+  for_each_block(statement,
+                 [&](Block& inner) { inner = only_if(condition, kind, std::move(inner)); });
+}
+
+/// `body`, of which only the collective statements run where `condition` does not hold.
+Block only_if(const Expr& condition, If::Kind kind, Block body) {
+  Block out;
+  for (auto first = body.begin(); first != body.end();) {
+    const auto last = std::find_if(first, body.end(), holds_collective);
+    const std::vector<Expr> later = expressions_in({last, body.end()});
+    If run{condition, kind, {}};
+    // A name that outlives the run goes before it, and so do the names before that one.
+    const auto outlives = [&](const Statement& statement) {
+      const auto* let = statement.as<Let>();
+      return let != nullptr &&
+             std::ranges::any_of(later, [&](const Expr& e) { return uses(e, let->variable); });
+    };
+    const auto past_names =
+        std::find_if(std::reverse_iterator(last), std::reverse_iterator(first), outlives).base();
+    const auto flush = [&] {
+      if (!run.body.empty()) out.emplace_back(std::exchange(run, {condition, kind, {}}));
+    };
+    for (; first != last; ++first) {
+      if (auto* let = first->as<Let>(); let != nullptr && first < past_names) {
+        flush();
+        const bool is_safe = !let->value->reads_memory && !let->value->needs_guard;
+        out.emplace_back(
+            Let{let->variable, is_safe ? let->value : zero_unless(condition, let->value)});
+      } else {
+        (first->as<Allocate>() != nullptr ? out : run.body).push_back(std::move(*first));
+      }
+    }
+    flush();
+    if (last == body.end()) break;
+    guard_inside(condition, kind, *first);
+    out.push_back(std::move(*first++));
+  }
+  return out;
+}
+
+class Converger {
+ public:
+  explicit Converger(const Launch& launch) : name_(launch.name) {
+    for (const Axis& thread : launch.threads) {
+      if (!is_const(thread.hi(), 1)) varying_.push_back(thread);
+    }
+  }
+
+  void run(Block& block) {
+    Block out;
+    for (Statement& statement : block) {
+      if (const auto* let = statement.as<Let>(); let != nullptr && varies(let->value))
+        varying_.push_back(let->variable);
+      if (!holds_collective(statement)) {
+        out.push_back(std::move(statement));
+        continue;
+      }
+      if (const auto* loop = statement.as<For>()) check_uniform(*loop);
+      for_each_block(statement, [&](Block& inner) { run(inner); });
+      if (auto* branch = statement.as<If>(); branch != nullptr && varies(branch->condition)) {
+        append(out, only_if(branch->condition, branch->kind, std::move(branch->body)));
+        append(out, only_if(!branch->condition, branch->kind, std::move(branch->otherwise)));
+      } else {
+        out.push_back(std::move(statement));
+      }
+    }
+    block = std::move(out);
+  }
+
+ private:
+  /// Data may: a name for it becomes zero in the threads that a condition leaves out.
+  bool varies(const Expr& e) const {
+    return !varying_.empty() && (uses_any(e, varying_) || e->reads_memory || e->needs_guard);
+  }
+
+  void check_uniform(const For& loop) const {
+    if (!varies(loop.begin) && !varies(loop.end)) return;
+    throw Error(
+        fmt::format("the threads of {} cannot work together inside the loop over {}: its range may "
+                    "differ from thread to thread",
+                    name_, name_of(loop.variable)),
+        "compute shared stages outside that loop, and bind the outermost loop of a reduction that "
+        "keeps its order");
+  }
+
+  const std::string& name_;
+  std::vector<Expr> varying_;
+};
+
+}  // namespace
+
+void converge(Block& block) {
+  for_each_launch(block, [](Launch& launch) { Converger(launch).run(launch.body); });
+}
+
+}  // namespace texc::lowering

@@ -1,0 +1,32 @@
+#pragma once
+
+// What the passes over launches have in common.
+
+#include "ir/statement.h"
+
+namespace texc::lowering {
+
+/// Calls `f` on each launch, whatever conditions on sizes it is under.
+template <typename Block, typename F>
+void for_each_launch(Block& block, F f) {
+  for (auto& statement : block) {
+    if (auto* launch = statement.template as<ir::Launch>()) {
+      f(*launch);
+    } else if (auto* branch = statement.template as<ir::If>()) {
+      for_each_launch(branch->body, f);
+      for_each_launch(branch->otherwise, f);
+    }
+  }
+}
+
+/// Whether `is_wanted` holds for the statement or for any within it.
+template <typename Predicate>
+bool holds_within(ir::Statement& statement, const Predicate& is_wanted) {
+  bool found = is_wanted(statement);
+  ir::for_each_block(statement, [&](ir::Block& block) {
+    for (ir::Statement& inner : block) found = found || holds_within(inner, is_wanted);
+  });
+  return found;
+}
+
+}  // namespace texc::lowering

@@ -1,0 +1,52 @@
+#pragma once
+
+// What lowering adds for a GPU, in the order in which it runs. Each has a file of the same name.
+//
+// A nest without a site becomes a launch, and all the nests inside it run in that launch. One kept
+// in registers is private to each thread, and covers what that thread reads. A shared one covers
+// what the whole block reads, and its own bound loops share that work out afresh.
+
+#include "ir/statement.h"
+#include "ir/target.h"
+#include "lower/nests/infer_regions.h"
+#include "schedule/plan.h"
+
+namespace texc::lowering {
+
+// On the plan.
+
+/// Gives a reduction that blocks share partial results, and a second launch that combines them.
+void factor_block_reductions(schedule::Plan& plan);
+
+/// Shared copies hold zeros past their tensor's edge. Drops the guards which that makes needless,
+/// so that a contraction's inner loop has none.
+void drop_padded_guards(const schedule::Plan& plan, LoopNests& loops);
+
+/// Pads the rows of what tensor cores read to the alignment that those need.
+void align_fragment_rows(schedule::Plan& plan, const LoopNests& loops, const ir::Gpu& gpu);
+
+// On loop nests.
+
+/// Moves each condition that differs among threads inside the statements that all threads must
+/// reach. It runs before the first simplification, which would rely on those conditions.
+void converge(ir::Block& block);
+
+/// Splits each double-buffered fill: its loads go before a step's work, and its stores after it.
+void double_buffer_fills(ir::Block& block);
+
+/// Replaces the three loops that `tensorize` marks with operations on fragments.
+void use_tensor_cores(ir::Block& block);
+
+/// Puts a barrier between a fill and its readers, and between those and the next fill.
+void insert_barriers(ir::Block& block);
+
+/// Refuses a launch that needs more memory than the device has for a block or a thread.
+void check_memory_limits(const ir::Block& block, const ir::Gpu& gpu);
+
+// From there to what CUDA C can say.
+
+/// Makes each vector loop an unrolled one. Its contiguous accesses go through registers, which are
+/// loaded or stored up to 16 bytes at once where the address is aligned for that.
+void stage_vectors(ir::Block& block);
+
+}  // namespace texc::lowering

@@ -1,0 +1,53 @@
+#include "lower/gpu/pipeline.h"
+
+#include "ir/verify.h"
+#include "lower/gpu/passes.h"
+#include "lower/loops/passes.h"
+#include "lower/nests/build_nests.h"
+#include "lower/nests/passes.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+using namespace schedule;
+
+Version build_gpu_nests(Plan& plan, const Target& target) {
+  factor_block_reductions(plan);
+  settle_sites(plan);
+  settle_threads(plan, target);
+  std::vector<Alias> aliases = allow_aliases(plan, target);
+  LoopNests loops = infer_regions(plan);
+  drop_padded_guards(plan, loops);
+  align_fragment_rows(plan, loops, target.gpu.value());
+  return {build_nests(plan, loops, target), std::move(aliases)};
+}
+
+void synchronise_launches(Function& function, const Target& target, const PassObserver& finished) {
+  Block& body = function.body;
+  converge(body);
+  simplify_loops(function, finished);
+  double_buffer_fills(body);
+  use_tensor_cores(body);
+  simplify_statements(body);
+  insert_barriers(body);
+  check_memory_limits(body, target.gpu.value());
+  verify(function, Level::Loops);
+  finished("synchronise threads");
+}
+
+void flatten_launches(Function& function, const Target& target, const PassObserver& finished) {
+  Block& body = function.body;
+  block_long_sums(body, target);
+  flatten(body);
+  simplify_statements(body);
+  split_edges(body);
+  simplify_statements(body);
+  finished("split edges");
+
+  expand_operations(body, target);
+  stage_vectors(body);
+  verify(function, Level::Flat);
+  finished("expand operations");
+}
+
+}  // namespace texc::lowering

@@ -1,0 +1,38 @@
+#include "ir/linear.h"
+#include "lower/loops/passes.h"
+#include "texc/maths.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+
+namespace {
+
+/// Narrows the loop to the steps where `condition` holds, if those are a range.
+bool narrow(For& loop, const Expr& condition) {
+  const std::optional<Boundary> boundary = boundary_of(condition, loop.variable);
+  if (!boundary) return false;
+  if (boundary->holds_before) {
+    loop.end = minimum(loop.end, boundary->step);
+  } else {
+    loop.begin = maximum(loop.begin, boundary->step);
+  }
+  return true;
+}
+
+}  // namespace
+
+void tighten_loops(Block& block) {
+  for_each_statement(block, [](Statement& statement) {
+    auto* loop = statement.as<For>();
+    if (loop == nullptr || is_tile(loop->kind) || is_bound(loop->kind)) return;
+    for (Block* body = &loop->body; body->size() == 1;) {
+      auto* guard = body->front().as<If>();
+      if (guard == nullptr || !guard->otherwise.empty()) break;
+      if (narrow(*loop, guard->condition)) guard->condition = true;
+      body = &guard->body;
+    }
+  });
+}
+
+}  // namespace texc::lowering

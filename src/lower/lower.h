@@ -1,0 +1,16 @@
+#pragma once
+
+// Lowering turns a plan into loop nests, and those into code for a back end. `cpu/pipeline.cpp` and
+// `gpu/pipeline.cpp` list each target's passes; `nests/` and `loops/` have those that both use.
+
+#include "lower/cpu/pipeline.h"
+#include "lower/gpu/pipeline.h"
+#include "lower/loops/passes.h"
+
+namespace texc::lowering {
+
+/// The loop nests of a plain plan under a schedule.
+ir::Function build_loops(const schedule::Plan& plan, const Schedule& schedule,
+                         const ir::Target& target, const PassObserver& finished);
+
+}  // namespace texc::lowering

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "lower/nests/passes.h"
+#include "texc/maths.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+bool have_same_form(const Buffer& a, const Buffer& b) {
+  return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, provably_equal);
+}
+
+Expr first_element(const BufferPtr& buffer) {
+  return make_load(buffer, std::vector<Expr>(buffer->shape.size(), make_index(0)));
+}
+
+/// Whether `writer` reads `input` only at the element that it is about to write, and writes that
+/// once.
+bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
+  const Nest& nest = plan[writer];
+  const auto is_in_step = [&](const Expr& load) {
+    return buffer_of(load) != input || same(load->operands, nest.axis_variables());
+  };
+  if (nest.host_call || nest.scatter_index || !std::ranges::all_of(plan.loads(writer), is_in_step))
+    return false;
+  // Rounds of a reduction keep their totals in the output.
+  const auto outer_end = nest.loops.begin() + static_cast<std::ptrdiff_t>(nest.accumulator_level());
+  return std::ranges::count(nest.loops.begin(), outer_end, Role::Reduce, &Loop::role) == 0;
+}
+
+/// A nest that only evaluates the scatter's indices, for the sake of their checks.
+Nest index_check(Plan& plan, const Nest& scatter) {
+  Nest check;
+  check.name = plan.claim_name(scatter.name + "_check");
+  check.results = {plan.add_scratch(check.name + "_sum", Int64, {})};
+  check.reduce_axes = scatter.axes;
+  check.reduce_axes.insert(check.reduce_axes.end(), scatter.reduce_axes.begin(),
+                           scatter.reduce_axes.end());
+  Expr checks = make_index(0);
+  for (const Expr& e : collect(scatter.expressions(), Op::Bounded)) {
+    if (position(*scatter.scatter_index, e) >= 0) checks = checks | e;
+  }
+  // A check within a value is reached by evaluating the value.
+  for (const Expr& source : scatter.sources) {
+    if (source->needs_guard) checks = checks | cast(source < 1, Int64);
+  }
+  check.where = scatter.where;
+  check.set_reduction(instantiate(sum.definition(), {Int64}), {checks});
+  check.values = check.totals;
+  // An axis that no check uses need not be run through.
+  const std::vector<Expr> used = check.expressions();
+  for (Axis& axis : check.reduce_axes) {
+    if (std::ranges::any_of(used, [&](const Expr& e) { return uses(e, axis); })) continue;
+    axis = Axis(axis, axis.lo(), simplify(minimum(axis.hi(), axis.lo() + 1)));
+  }
+  check.reset_loops();
+  return check;
+}
+
+/// Prepares a scatter for calls in which its initial tensor is its output, if its indices can be
+/// checked ahead.
+bool update_in_place(Plan& plan, NestId id, const BufferPtr& output, const BufferPtr& input) {
+  Nest check = index_check(plan, plan[id]);
+  for (const Expr& load : collect(check.expressions(), Op::Load)) {
+    if (const auto producer = plan.producer(buffer_of(load)); producer && plan[*producer].site)
+      return false;
+  }
+  check.condition = make(Op::SamePlace, Bool, {first_element(output), first_element(input)});
+  plan[plan[id].fill.value()].condition = !check.condition;
+  plan.add(std::move(check), id);
+  return true;
+}
+
+}  // namespace
+
+std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
+  std::unordered_map<NestId, std::size_t> rank;
+  for (const NestId id : plan.order()) rank.emplace(id, rank.size());
+  const auto ends_before = [&](NestId reader, NestId writer) {
+    while (plan[reader].site) reader = plan[reader].site->nest;
+    return rank.at(reader) < rank.at(writer);
+  };
+
+  std::vector<Alias> aliases;
+  const Parameters& parameters = plan.parameters;
+  for (std::size_t out = 0; out < parameters.outputs.size(); ++out) {
+    const BufferPtr& output = parameters.outputs[out];
+    const NestId last = plan.producer(output).value();
+    const NestId first = plan[last].fill.value_or(last);
+    for (std::size_t in = 0; in < parameters.inputs.size(); ++in) {
+      const BufferPtr& input = parameters.inputs[in];
+      const auto is_safe = [&](NestId reader) {
+        if (!rank.contains(reader)) return true;  // A check that was added here.
+        return reader == first ? reads_in_step(plan, first, input) : ends_before(reader, first);
+      };
+      if (!have_same_form(*input, *output) || !std::ranges::all_of(plan.readers(input), is_safe))
+        continue;
+
+      const std::vector<Expr> plain_copy{make_load(input, plan[first].axis_variables())};
+      const bool is_update = first != last && same(plan[first].values, plain_copy);
+      // NVRTC is told that buffers differ, so only a value's own store is sure to follow its load.
+      const bool is_allowed =
+          target.gpu ? plan[first].results.size() == 1 && (first == last || is_update)
+                     : first == last || (is_update && update_in_place(plan, last, output, input));
+      if (is_allowed) aliases.push_back({out, in});
+    }
+  }
+  return aliases;
+}
+
+}  // namespace texc::lowering

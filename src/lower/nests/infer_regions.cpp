@@ -1,0 +1,208 @@
+#include "lower/nests/infer_regions.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/diagnostics.h"
+#include "ir/interval.h"
+#include "ir/stage.h"
+#include "ir/walk.h"
+#include "texc/maths.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// A box of up to this many bytes keeps its constant shape whatever the sizes. It wastes little,
+/// and constant strides make for shorter addresses in the loops that work within the cache.
+constexpr double max_untrimmed_bytes = 256 << 10;
+/// So does a side as short as a window's.
+constexpr std::int64_t max_untrimmed_side = 4;
+/// A box that starts at most this far before its nest's shape has room for that halo.
+constexpr std::int64_t max_halo = 64;
+
+/// The variables that change between the site and a read by `reader`, outermost first.
+std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const Site& site,
+                                  NestId reader) {
+  std::vector<Axis> variables;
+  std::size_t unused = 0;  // Those inside the place where the nest before is computed.
+  for (NestId id = reader;;) {
+    const bool is_host = id == site.nest;
+    std::vector<Axis> own =
+        loops.at(id).variables_inside(is_host ? plan[id].loop_of(site.axis).value() + 1 : 0);
+    variables.insert(variables.begin(), own.begin(),
+                     own.end() - static_cast<std::ptrdiff_t>(unused));
+    if (is_host) return variables;
+    const Site& next = plan[id].site.value();
+    id = next.nest;
+    unused = loops.at(id).variables_inside(plan[id].loop_of(next.axis).value() + 1).size();
+  }
+}
+
+/// The variables around the site that tell a block's threads apart.
+std::vector<Axis> thread_variables(const Plan& plan, const LoopNests& loops, const Nest& nest) {
+  std::vector<Axis> variables;
+  for (const Nest* inner = &nest; inner->site; inner = &plan[inner->site->nest]) {
+    const Nest& host = plan[inner->site->nest];
+    for (std::size_t i = host.loop_of(inner->site->axis).value() + 1; i-- > 0;) {
+      if (!is_thread(host.loops[i].kind)) continue;
+      const LoopNest::Level& level = loops.at(inner->site->nest).levels[i];
+      for (const Let& part : level.inside)
+        variables.insert(variables.begin(), Axis(part.variable, make_index(0), part.extent));
+      variables.insert(variables.begin(), level.range);
+    }
+  }
+  return variables;
+}
+
+std::vector<Interval> intervals_read(const Plan& plan, const LoopNests& loops, NestId id,
+                                     Simplifier& simplifier) {
+  const Nest& nest = plan[id];
+  std::vector<Interval> box;
+  for (const NestId reader : plan.readers(id)) {
+    std::vector<Axis> variables;
+    if (nest.is_shared()) variables = thread_variables(plan, loops, nest);
+    std::ranges::move(variables_below(plan, loops, nest.site.value(), reader),
+                      std::back_inserter(variables));
+    for (const Expr& load : collect(loops.at(reader).definition.expressions(), Op::Load)) {
+      if (!nest.writes(buffer_of(load))) continue;
+      for (std::size_t d = 0; d < load->operands.size(); ++d) {
+        const Interval read = interval_of(load->operands[d], variables, simplifier);
+        if (d == box.size()) {
+          box.push_back(read);
+        } else {
+          box[d] = hull(box[d], read, simplifier);
+        }
+      }
+    }
+  }
+  return box;
+}
+
+/// The least constant that `e` is proved not to exceed, if there is a small one.
+Expr constant_bound(const Expr& e, Simplifier& simplifier) {
+  std::int64_t proved = 1 << 16;
+  if (!simplifier.proves(e <= proved)) return {};
+  for (std::int64_t step = proved / 2; step > 0; step /= 2) {
+    if (simplifier.proves(e <= proved - step)) proved -= step;
+  }
+  return make_index(proved);
+}
+
+/// Extends `region` by a dimension that covers the part of `axis` within `read`. With
+/// `keeps_tile`, it covers all of a `read` of constant length, even if the axis is shorter.
+void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& simplifier,
+           Region& region) {
+  const Expr whole = simplifier(axis.hi() - axis.lo());
+  const auto add = [&](const Expr& base, const Expr& extent, const Expr& capacity) {
+    region.base.push_back(simplifier(base));
+    region.extent.push_back(simplifier(extent));
+    region.capacity.push_back(simplifier(maximum(capacity, 0)));
+  };
+  const bool covered = std::exchange(region.covers_idle_steps, false);
+  if (!read.bounded()) return add(axis.lo(), whole, whole);
+
+  const Expr span = simplifier(read.highest - read.lowest + 1);
+  const Expr extent = free_variables(span).empty() ? span : constant_bound(span, simplifier);
+  if (!extent.defined()) {
+    const Expr base = maximum(read.lowest, axis.lo());
+    return add(base, minimum(read.highest + 1, axis.hi()) - base, whole);
+  }
+  // Registers and the stack need a constant capacity.
+  if (!(keeps_tile && is_const(extent)) && simplifier.proves(whole <= extent))
+    return add(axis.lo(), whole, is_const(extent) && !is_const(whole) ? extent : whole);
+  region.covers_idle_steps = covered;
+  add(read.lowest, extent, extent);
+}
+
+/// The variables of all the nests around the site, outermost first.
+std::vector<Axis> variables_around(const Plan& plan, const LoopNests& loops, const Nest& nest) {
+  std::vector<Axis> variables;
+  for (const Nest* inner = &nest; inner->site; inner = &plan[inner->site->nest]) {
+    const std::vector<Axis> own = loops.at(inner->site->nest).variables_inside(0);
+    variables.insert(variables.begin(), own.begin(), own.end());
+  }
+  return variables;
+}
+
+bool is_small(const Nest& nest, const Region& region) {
+  double bytes = 0;
+  for (const BufferPtr& result : nest.results) bytes += static_cast<double>(size_of(result->dtype));
+  for (const Expr& side : region.capacity) {
+    if (!is_const(side)) return false;
+    bytes *= static_cast<double>(side->value);
+  }
+  return bytes <= max_untrimmed_bytes;
+}
+
+/// A block is chosen for large sizes, and a symbolic size may turn out to be far shorter. Only the
+/// part of the box within the shape is ever stored, so it needs no more room than that:
+///
+///     allocate P[64, 4098]    becomes    allocate P[min(64, h + 1), min(4098, w + 1)]
+void trim_to_shape(const Nest& nest, const std::vector<Axis>& around, Simplifier& simplifier,
+                   Region& region) {
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    const Axis& axis = nest.axes[d];
+    const Expr whole = simplifier(axis.hi() - axis.lo());
+    Expr& capacity = region.capacity[d];
+    if ((is_const(capacity) && (is_const(whole) || capacity->value <= max_untrimmed_side)) ||
+        simplifier.proves(capacity <= maximum(whole, 0)) ||
+        capacity.same_as(simplifier(maximum(whole, 0))))
+      continue;
+
+    Expr halo = interval_of(axis.lo() - region.base[d], around, simplifier).highest;
+    if (!halo.defined() || !is_const(halo) || halo->value > max_halo) {
+      // It is read backwards, say. The box can start within the shape instead, unless it is stored
+      // in blocks, which must line up with its readers' vectors.
+      const auto is_block = [&](const StorageDimension& s) { return s.axis == d && s.block > 1; };
+      if (std::ranges::any_of(nest.layout, is_block)) continue;
+      region.base[d] = simplifier(maximum(region.base[d], axis.lo()));
+      halo = make_index(0);
+    }
+    capacity = simplifier(minimum(capacity, maximum(whole + halo, 0)));
+  }
+}
+
+Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
+  const Nest& nest = plan[id];
+  Simplifier simplifier;
+  std::vector<Interval> read;
+  if (nest.site) read = intervals_read(plan, loops, id, simplifier);
+  read.resize(nest.axes.size());
+  if (nest.scan_axis) read[*nest.scan_axis].lowest = make_index(0);
+
+  Region region;
+  for (std::size_t d = 0; d < nest.axes.size(); ++d) {
+    cover(nest.axes[d], read[d], nest.pads_with_zeros(), simplifier, region);
+    // An axis whose bounds use an unbounded one has a like extent, such as half of it.
+    if (!nest.is_unbounded() || !simplifier.proves(region.capacity[d] > unbounded / 1024)) continue;
+    throw Error(
+        fmt::format("{} must be computed inside the loop over {}, whose range comes from data",
+                    nest.name, name_of(nest.axes[d])),
+        {}, nest.site ? nest.site->location : nest.location);
+  }
+  // A nest with a scope is in a GPU's registers or shared memory, whose size is fixed.
+  if (nest.site && !nest.scope && !is_small(nest, region))
+    trim_to_shape(nest, variables_around(plan, loops, nest), simplifier, region);
+  return region;
+}
+
+}  // namespace
+
+LoopNests infer_regions(const Plan& plan) {
+  LoopNests loops;
+  for (const NestId id : std::views::reverse(plan.order())) {
+    const LoopNest& nest =
+        loops.try_emplace(id, plan[id], region_of(plan, loops, id)).first->second;
+    if (const std::optional<Site>& site = plan[id].site) {
+      const std::size_t position = plan[site->nest].loop_of(site->axis).value();
+      loops.at(site->nest).levels[position].guests.push_back(&nest);
+    }
+  }
+  return loops;
+}
+
+}  // namespace texc::lowering

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/statement.h"
+#include "schedule/nest.h"
+
+namespace texc::lowering {
+
+/// The box of a nest that one visit to its site computes. It may stick out of the nest's shape: the
+/// edge is a guard, kept apart so that extents stay constant.
+struct Region {
+  std::vector<Expr> base;
+  std::vector<Expr> extent;
+  /// Room from `base` for all of it that is within the shape, in terms of sizes alone.
+  std::vector<Expr> capacity;
+  /// It holds what readers would read even in the steps that their guards leave out.
+  bool covers_idle_steps = true;
+};
+
+/// A nest's loops for a region: their ranges, and the conditions under which the body runs.
+struct LoopNest {
+  struct Level {
+    Axis range{{}, {}, {}};
+    std::vector<ir::Let> before = {};          ///< Bounds that are read from memory.
+    std::vector<ir::Let> inside = {};          ///< The parts of a fused loop.
+    std::vector<const LoopNest*> guests = {};  ///< The nests whose site this is.
+  };
+
+  struct Guard {
+    Expr condition;
+    /// It limits the elements written, rather than what is combined into them.
+    bool is_pure;
+    /// Its failing lanes lie past the end of the region or the shape.
+    bool is_upper_edge = false;
+    /// How many loops are outside it.
+    std::size_t depth = 0;
+    /// The axis whose split it ends, if it does.
+    Expr tail_of = {};
+  };
+
+  Region region;
+  std::vector<Level> levels;  ///< One for each of the nest's loops.
+  std::vector<Guard> guards;  ///< Those of one depth apply in order.
+  /// The definition and the element being computed, in terms of the loops' variables.
+  schedule::Nest definition;
+  std::vector<Expr> element;
+  /// A tile's totals need no pure guards until they are stored.
+  bool may_accumulate_past_edges = false;
+
+  LoopNest(const schedule::Nest& nest, Region box);
+
+  /// The variables that are defined inside the outermost `depth` loops, outermost first.
+  std::vector<Axis> variables_inside(std::size_t depth) const;
+};
+
+}  // namespace texc::lowering

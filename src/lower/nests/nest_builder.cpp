@@ -1,0 +1,413 @@
+#include "lower/nests/nest_builder.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/walk.h"
+#include "lower/nests/accumulation.h"
+#include "lower/nests/build_prefetches.h"
+#include "lower/nests/wide_totals.h"
+#include "schedule/cost.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// An epilogue that would unroll to more instructions than this runs as a loop over a copy of the
+/// accumulators. The copy costs little beside such an epilogue, and its code would be slow to
+/// compile.
+constexpr std::int64_t max_unrolled_epilogue = 100;
+
+class NestBuilder {
+ public:
+  NestBuilder(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+              const ThreadBlock* threads, const Guests& guests)
+      : loops_(loops),
+        nest_(loops.definition),
+        storage_(storage),
+        threads_(threads),
+        guests_(guests),
+        level_(nest_.accumulator_level()),
+        depth_(nest_.loops.size()),
+        in_storage_([&](const Expr& e) { return e->op == Op::Load ? storage.place(e) : e; }),
+        may_fork_(may_fork),
+        fork_(std::ranges::find(nest_.loops, LoopKind::Parallel, &Loop::kind) -
+              nest_.loops.begin()) {}
+
+  BuiltNest build() {
+    Block allocations;
+    Walk outer{.own_work = true,
+               .pure_guards = true,
+               .other_guards = !nest_.reduces(),
+               .may_overhang = storage_.has_room_for_overhang(nest_)};
+    Block body;
+    std::size_t built = level_;  // The loops from here in are in `body`.
+    if (nest_.reduces()) {
+      body = reduction(allocations);
+    } else if (nest_.scatter_index) {
+      const bool may_collide = std::ranges::any_of(nest_.loops, [](const Loop& loop) {
+        return is_bound(loop.kind) && loop.role == Role::Ordered;
+      });
+      body = block_of(Store{results(), stored(nest_.sources), nest_.combiner, may_collide});
+    } else if (const std::optional<RunningSums> sums = running_sums_of(nest_)) {
+      built = std::ranges::find(nest_.loops, Role::Ordered, &Loop::role) - nest_.loops.begin();
+      body = scan(*sums, built, outer, allocations);
+    } else {
+      body = block_of(Store{results(), stored(nest_.values)});
+    }
+    body = guard(0, outer, wrap(0, built, outer, std::move(body)));
+    return {std::move(allocations),
+            only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body))};
+  }
+
+ private:
+  /// Which parts of the nest a run of loops has. A tile of accumulators is walked several times.
+  struct Walk {
+    bool own_work = false;  ///< The reduce loops, the guests and the prefetches.
+    bool lanes = false;     ///< The vector loop, even if it is a reduce loop.
+    bool pure_guards = false;
+    bool other_guards = false;
+    bool may_overhang = false;
+    bool rolled = false;
+  };
+
+  std::vector<Expr> stored(std::vector<Expr> list) {
+    for (Expr& e : list) e = in_storage_(e);
+    return list;
+  }
+
+  static std::vector<Expr> at(const std::vector<BufferPtr>& buffers,
+                              const std::vector<Expr>& indices) {
+    std::vector<Expr> loads;
+    loads.reserve(buffers.size());
+    for (const BufferPtr& buffer : buffers) loads.push_back(make_load(buffer, indices));
+    return loads;
+  }
+
+  static Block only_if(const Expr& condition, Block body) {
+    if (is_const(condition, 1)) return body;
+    return block_of(If{condition, If::Kind::Plain, std::move(body)});
+  }
+
+  std::vector<Expr> results() { return stored(at(nest_.results, loops_.element)); }
+
+  Block guard(std::size_t depth, const Walk& walk, Block body, bool on_data = false) {
+    const LoopKind innermost = depth > 0 ? nest_.loops[depth - 1].kind : LoopKind::Serial;
+    for (const LoopNest::Guard& g : std::views::reverse(loops_.guards)) {
+      const bool is_data = g.condition->reads_memory || g.condition->needs_guard;
+      if (g.depth != depth || is_data != on_data ||
+          !(g.is_pure ? walk.pure_guards : walk.other_guards))
+        continue;
+      If::Kind kind = is_tile(innermost) && !is_data ? If::Kind::Edge : If::Kind::Plain;
+      if (innermost == LoopKind::Vector && g.is_upper_edge && walk.may_overhang)
+        kind = If::Kind::Overhang;
+      body = block_of(If{in_storage_(g.condition), kind, std::move(body)});
+    }
+    return body;
+  }
+
+  /// `body` inside the loops `from..to`.
+  Block wrap(std::size_t from, std::size_t to, const Walk& walk, Block body) {
+    if (to == depth_) body = guard(depth_, walk, std::move(body), /*on_data=*/true);
+    for (std::size_t i = to; i-- > from;) {
+      const Loop& loop = nest_.loops[i];
+      const LoopNest::Level& level = loops_.levels[i];
+      const bool is_vector = loop.kind == LoopKind::Vector;
+      if (loop.role == Role::Reduce && !walk.own_work && !(walk.lanes && is_vector)) continue;
+
+      Block inside;
+      if (walk.own_work && !is_vector) {
+        inside = guests_(i, may_fork_ && i < fork_);
+        append(inside, build_prefetches(loops_, i, storage_));
+      }
+      append(inside, std::move(body));
+      body.assign(level.inside.begin(), level.inside.end());
+      append(body, guard(i + 1, walk, std::move(inside)));
+
+      LoopKind kind = loop.kind;
+      if (kind == LoopKind::Parallel && !(may_fork_ && i == fork_)) kind = LoopKind::Serial;
+      if (kind == LoopKind::Unrolled && walk.rolled) kind = LoopKind::Serial;
+      Block steps = is_thread(kind) ? threads_->spread(level.range, kind, std::move(body))
+                                    : block_of(For{level.range, level.range.lo(), level.range.hi(),
+                                                   kind, std::move(body)});
+      body = {};
+      for (const Let& let : level.before)
+        body.emplace_back(Let{let.variable, in_storage_(let.value)});
+      append(body, std::move(steps));
+    }
+    return body;
+  }
+
+  /// Registers for each of `values`, over the tile's pure loops and, with `lanes`, the vector loop.
+  std::vector<Expr> declare_tile(const std::string& suffix, const std::vector<Expr>& values,
+                                 Block& block, bool lanes = false) const {
+    return declare_tile(level_, suffix, values, block, lanes);
+  }
+
+  /// The same for the tile within the outermost `from` loops.
+  std::vector<Expr> declare_tile(std::size_t from, const std::string& suffix,
+                                 const std::vector<Expr>& values, Block& block,
+                                 bool lanes = false) const {
+    std::vector<Expr> indices;
+    std::vector<Expr> shape;
+    for (std::size_t i = from; i < depth_; ++i) {
+      const Loop& loop = nest_.loops[i];
+      if (loop.role != Role::Pure && !(lanes && loop.kind == LoopKind::Vector)) continue;
+      indices.push_back(loops_.levels[i].range);
+      shape.push_back(make_index(std::max<std::int64_t>(loops_.levels[i].range.hi()->value, 0)));
+    }
+    return at(declare(suffix, values, shape, Buffer::Kind::Register, block), indices);
+  }
+
+  std::vector<BufferPtr> declare(const std::string& suffix, const std::vector<Expr>& values,
+                                 const std::vector<Expr>& shape, Buffer::Kind kind,
+                                 Block& block) const {
+    std::vector<BufferPtr> buffers;
+    for (const Expr& value : values) {
+      const std::string number = values.size() > 1 ? std::to_string(buffers.size()) : "";
+      buffers.push_back(
+          make_buffer(nest_.name + "." + suffix + number, value.dtype(), shape, kind));
+      block.emplace_back(Allocate{buffers.back()});
+    }
+    return buffers;
+  }
+
+  /// Memory for each of `values` at each element of the region, but only once along `without`.
+  std::vector<Expr> declare_region(const std::string& suffix, const std::vector<Expr>& values,
+                                   Block& outside,
+                                   std::optional<std::size_t> without = std::nullopt) const {
+    std::vector<Expr> offsets;
+    std::vector<Expr> shape;
+    for (std::size_t d = 0; d < loops_.element.size(); ++d) {
+      if (d == without) continue;
+      offsets.push_back(loops_.element[d] - loops_.region.base[d]);
+      shape.push_back(loops_.region.capacity[d]);
+    }
+    return at(declare(suffix, values, shape, nest_.scope.value_or(Buffer::Kind::Scratch), outside),
+              offsets);
+  }
+
+  /// The loops from `first` in, which is the outermost along the scan. The running totals stay in
+  /// registers if all the other loops there are a tile's.
+  Block scan(const RunningSums& sums, std::size_t first, Walk& walk, Block& outside) {
+    const bool is_one_tile =
+        std::all_of(nest_.loops.begin() + static_cast<std::ptrdiff_t>(first), nest_.loops.end(),
+                    [](const Loop& loop) { return loop.role != Role::Pure || is_tile(loop.kind); });
+    walk.may_overhang &= is_one_tile;
+    Block block;
+    const std::vector<Expr> totals =
+        is_one_tile ? declare_tile(first, "total", sums.terms, block)
+                    : declare_region("total", sums.terms, outside, nest_.scan_axis);
+    Store step{results(), {}};
+    std::vector<Expr> updated;
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      const Expr earlier =
+          make_load(buffer_of(totals[i]), totals[i]->operands, is_one_tile ? 0 : guarded);
+      updated.push_back(select(sums.has_earlier, earlier, sums.starts[i]) +
+                        in_storage_(sums.terms[i]));
+      step.values.push_back(cast(updated.back(), nest_.values[i].dtype()));
+    }
+    step.targets.insert(step.targets.end(), totals.begin(), totals.end());
+    step.values.insert(step.values.end(), updated.begin(), updated.end());
+    append(block, wrap(first, depth_, walk, block_of(std::move(step))));
+    return block;
+  }
+
+  Block over_tile(const Walk& walk, Store store) {
+    return wrap(level_, depth_, walk, block_of(std::move(store)));
+  }
+
+  /// Leaves in the returned registers the reduction over the loops inside the accumulators.
+  std::vector<Expr> accumulate(Block& block) {
+    const Accumulation held(loops_, threads_ != nullptr);
+    const bool per_lane = held.of_lanes != nullptr;
+    const bool is_restated = held.of_steps != nest_.combiner;
+    const char* name = is_restated ? "winner" : "total";
+    const std::vector<Expr> running =
+        declare_tile(per_lane ? "lanes" : name, held.sources, block, per_lane);
+    append(block, over_tile({.lanes = per_lane}, {running, held.of_steps->identity}));
+
+    const Walk all{.own_work = true,
+                   .pure_guards = !loops_.may_accumulate_past_edges,
+                   .other_guards = true,
+                   .may_overhang = true};
+    // Where order matters, threads must combine what they have before they go on.
+    const std::size_t meeting = nest_.combiner->commutative ? level_ : first_shared_loop();
+    Block steps = meeting == level_
+                      ? over_tile(all, {running, stored(held.sources), held.of_steps})
+                      : wrap(level_, meeting, all, step_of_all_threads(meeting, all, running));
+    append(block, guard(level_, {.other_guards = true}, std::move(steps)));
+
+    std::vector<Expr> totals = running;
+    if (per_lane) {
+      totals = declare_tile(name, held.sources, block);
+      append(block, over_tile({}, {totals, held.of_lanes->identity}));
+      append(block, over_tile({.lanes = true}, {totals, running, held.of_lanes}));
+    }
+    if (is_restated) {
+      Substituter of_winner(ir::bind(held.of_steps->earlier, totals));
+      totals = declare_tile("total", nest_.totals, block);
+      append(block, over_tile({}, {totals, of_winner(stored(held.totals))}));
+    }
+    if (meeting == level_) append(block, combine_threads(level_, totals));
+    return totals;
+  }
+
+  /// The reduce loop that is bound to threads, or else the first inside the accumulators.
+  std::size_t first_shared_loop() const {
+    for (std::size_t i = level_; i < depth_; ++i) {
+      if (is_thread(nest_.loops[i].kind)) return i;
+    }
+    return level_;
+  }
+
+  Block combine_threads(std::size_t from, const std::vector<Expr>& totals) {
+    if (threads_ == nullptr) return {};
+    return threads_->combine(nest_, totals,
+                             [&](Block body) { return wrap(from, depth_, {}, std::move(body)); });
+  }
+
+  /// Adds to `running` the reduction over the loops from `from` on, the first of which is bound.
+  Block step_of_all_threads(std::size_t from, const Walk& all, const std::vector<Expr>& running) {
+    Block block;
+    const std::vector<Expr> step = declare_tile("step", nest_.totals, block);
+    const auto add = [&](const Walk& walk, Store store) {
+      append(block, wrap(from, depth_, walk, block_of(std::move(store))));
+    };
+    add({}, {step, nest_.combiner->identity});
+    add(all, {step, stored(nest_.sources), nest_.combiner});
+    append(block, combine_threads(from, step));
+    add({}, {running, step, nest_.combiner});
+    return block;
+  }
+
+  bool stores_lane_by_lane() {
+    if (level_ == depth_ || nest_.loops.back().kind != LoopKind::Vector ||
+        nest_.loops.back().role != Role::Pure)
+      return false;
+    return !uses(results().front()->operands.back(), loops_.levels.back().range);
+  }
+
+  Block epilogue(std::vector<Expr> totals) {
+    std::int64_t instructions = instruction_count(nest_.values);
+    if (stores_lane_by_lane()) instructions += 2 * loops_.levels.back().range.hi()->value;
+    std::int64_t copies = 1;
+    for (std::size_t i = level_; i < depth_; ++i) {
+      const Loop& loop = nest_.loops[i];
+      if (loop.role == Role::Pure && loop.kind == LoopKind::Unrolled)
+        copies *= loops_.levels[i].range.hi()->value;
+    }
+    Block block;
+    const bool rolled =
+        threads_ == nullptr && copies > 1 && instructions * copies > max_unrolled_epilogue;
+    if (rolled) {
+      std::vector<Expr> copy = declare_tile("tile", nest_.totals, block);
+      append(block, over_tile({}, {copy, totals}));
+      totals = std::move(copy);
+    }
+    const Walk walk{.pure_guards = true,
+                    .may_overhang = storage_.has_room_for_overhang(nest_),
+                    .rolled = rolled};
+    append(block, over_tile(walk, {results(), Substituter(ir::bind(nest_.totals, totals))(
+                                                  stored(nest_.values))}));
+    return block;
+  }
+
+  /// What is inside the loops outside the accumulators. Buffers that outlast those go in `outside`.
+  Block reduction(Block& outside) {
+    Block block;
+    const std::vector<Expr> totals = accumulate(block);
+    append(block, only_if(threads_ != nullptr ? threads_->is_first(nest_) : true,
+                          end_round(totals, outside)));
+    return block;
+  }
+
+  /// Whether a thread meets no other tile between one round and the next.
+  bool has_one_tile_in_all_rounds() const {
+    bool in_rounds = false;
+    for (std::size_t i = 0; i < level_; ++i) {
+      const Loop& loop = nest_.loops[i];
+      in_rounds |= loop.role == Role::Reduce;
+      if (in_rounds && loop.role == Role::Pure && !is_thread(loop.kind) &&
+          !is_const(loops_.levels[i].range.hi(), 1))
+        return false;
+    }
+    return true;
+  }
+
+  /// The totals of the rounds so far are kept in `float64`.
+  Block end_wide_round(const std::vector<Expr>& totals, const Expr& is_first, const Expr& is_last,
+                       Block& outside) {
+    const auto as = [](DType dtype, std::vector<Expr> values) {
+      for (Expr& value : values) value = cast(value, dtype);
+      return values;
+    };
+    const std::vector<Expr> round = as(Float64, totals);
+    const std::vector<Expr> so_far = declare_region("rounds", round, outside);
+    std::vector<Expr> sums = round;
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = so_far[i] + round[i];
+    const Walk walk{.pure_guards = true};
+    Block finish = only_if(!is_first, over_tile(walk, {totals, as(Float32, sums)}));
+    append(finish, epilogue(totals));
+    const If keep{is_first, If::Kind::Plain, over_tile(walk, {so_far, round}),
+                  over_tile(walk, {so_far, sums})};
+    return block_of(If{is_last, If::Kind::Plain, std::move(finish), block_of(keep)});
+  }
+
+  Block end_round(const std::vector<Expr>& totals, Block& outside) {
+    Expr is_first = true;
+    Expr is_last = true;
+    for (std::size_t i = 0; i < level_; ++i) {
+      if (nest_.loops[i].role != Role::Reduce) continue;
+      const Axis& round = loops_.levels[i].range;
+      is_first = conjunction({is_first, round == round.lo()});
+      is_last = conjunction({is_last, round == round.hi() - 1});
+    }
+    if (is_const(is_first)) return epilogue(totals);
+    if (threads_ == nullptr && needs_wide_rounds(loops_))
+      return end_wide_round(totals, is_first, is_last, outside);
+
+    Block block;
+    std::vector<Expr> earlier = results();
+    const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
+    const bool stays_in_registers = nest_.is_shared() && has_one_tile_in_all_rounds();
+    if (stays_in_registers) {
+      earlier = declare_tile("rounds", nest_.totals, outside);
+    } else if (!fits_results) {
+      earlier = declare_region("rounds", nest_.totals, outside);
+    }
+    block.emplace_back(If{!is_first, If::Kind::Plain,
+                          over_tile({.pure_guards = true, .may_overhang = true},
+                                    {totals, (*nest_.combiner)(earlier, totals)})});
+    if (nest_.has_epilogue() || stays_in_registers) {
+      block.emplace_back(If{is_last, If::Kind::Plain, epilogue(totals),
+                            over_tile({.pure_guards = true}, {earlier, totals})});
+    } else {
+      append(block, epilogue(totals));
+    }
+    return block;
+  }
+
+  const LoopNest& loops_;
+  const Nest& nest_;
+  const StorageMap& storage_;
+  const ThreadBlock* threads_;
+  const Guests& guests_;
+  std::size_t level_;
+  std::size_t depth_;
+  Rewriter in_storage_;
+  bool may_fork_;
+  std::size_t fork_;  ///< The position of the first parallel loop.
+};
+
+}  // namespace
+
+BuiltNest build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+                     const ThreadBlock* threads, const Guests& guests) {
+  return NestBuilder(loops, storage, may_fork, threads, guests).build();
+}
+
+}  // namespace texc::lowering

@@ -1,0 +1,27 @@
+#pragma once
+
+// The passes that prepare a plan on both targets, in the order in which they run. Each has a file
+// of the same name.
+
+#include <vector>
+
+#include "ir/statement.h"
+#include "ir/target.h"
+#include "schedule/plan.h"
+
+namespace texc::lowering {
+
+/// Moves vector loops innermost, gives a site to each nest that cannot do without, and refuses a
+/// site that does not enclose all its nest's readers.
+void settle_sites(schedule::Plan& plan);
+
+/// Gives each nest with a site its scope, and refuses what would race or has no meaning on the
+/// target, be it a CPU or a GPU.
+void settle_threads(schedule::Plan& plan, const ir::Target& target);
+
+/// The outputs that may share memory with an input: each element of the input is read, if at all,
+/// before the same element of the output is written. A scatter that is called so skips its copy,
+/// and checks all its indices before it changes anything; but not on a GPU.
+std::vector<ir::Alias> allow_aliases(schedule::Plan& plan, const ir::Target& target);
+
+}  // namespace texc::lowering

@@ -1,0 +1,86 @@
+#include "lower/nests/versions.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "schedule/primitives/plain_order.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::lowering {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Each version is compiled in full.
+constexpr int max_versions = 16;
+
+/// Lowers a schedule with each of its specializations.
+class Versions {
+ public:
+  explicit Versions(const std::function<Version(Plan&)>& build) : build_(build) {}
+
+  Block lower(Plan plan, std::span<const Directive> directives) {
+    for (; !directives.empty(); directives = directives.subspan(1)) {
+      const Directive& directive = directives.front();
+      if (directive.kind == Directive::Kind::Primitive) apply(directive, plan);
+      if (directive.kind != Directive::Kind::Specialize) continue;
+      const Expr condition = in_sizes_of(plan, directive);
+      if (is_const(condition, 0)) continue;
+      Block special = lower(plan, directive.alternative.directives());
+      if (is_const(condition, 1)) return special;
+      return block_of(If{condition, If::Kind::Plain, std::move(special),
+                         lower(std::move(plan), directives.subspan(1))});
+    }
+    if (++count_ > max_versions) fail("a schedule may have at most {} versions", max_versions);
+    for (const NestId id : plan.order()) {
+      ensure(!needs_plain_order(plan[id]) || !is_regrouped(plan[id]),
+             "a reducer that is not associative is regrouped");
+    }
+
+    Version version = build_(plan);
+    keep_common(version.aliases);
+    return std::move(version.body);
+  }
+
+  /// Those that every version allows.
+  const std::vector<Alias>& aliases() const { return aliases_; }
+
+ private:
+  void keep_common(const std::vector<Alias>& allowed) {
+    if (count_ == 1) aliases_ = allowed;
+    std::erase_if(aliases_,
+                  [&](const Alias& alias) { return std::ranges::count(allowed, alias) == 0; });
+  }
+
+  /// A schedule names sizes as it names stages, so it suits any program that uses those names.
+  static Expr in_sizes_of(const Plan& plan, const Directive& directive) {
+    return simplify(rewrite(directive.condition, [&](const Expr& e) {
+      if (e->op != Op::Var) return e;
+      const auto found = plan.size_values.find(name_of(e));
+      if (found != plan.size_values.end()) return found->second;
+      throw Error("the program has no size called " + name_of(e), {}, directive.location);
+    }));
+  }
+
+  const std::function<Version(Plan&)>& build_;
+  std::vector<Alias> aliases_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+Function build_versions(const Plan& plan, const Schedule& schedule,
+                        const std::function<Version(Plan&)>& build) {
+  Function function{plan.parameters, {plan.preconditions.begin(), plan.preconditions.end()}};
+  Versions versions(build);
+  append(function.body, versions.lower(plan, schedule.directives()));
+  function.parameters.aliases = versions.aliases();
+  return function;
+}
+
+}  // namespace texc::lowering
