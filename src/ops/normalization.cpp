@@ -1,5 +1,7 @@
 #include "ir/simplify.h"
 #include "ir/ties.h"
+#include "ops/apply.h"
+#include "ops/arguments.h"
 #include "ops/library.h"
 #include "ops/rows.h"
 #include "ops/shapes.h"
@@ -8,14 +10,46 @@
 namespace texc::ops {
 namespace {
 
+Rows rows_from(const Tensor& input, int first_dimension) {
+  return {input.shape(), dimensions(axis_range(first_dimension, input.rank()), input.rank())};
+}
+
+/// Each row's mean, as an offset from its first element, which is exact for a flat row.
+Tensors rough_mean(const Call& call) {
+  const Tensor& input = call.input(0);
+  const auto kept = static_cast<int>(call.integer("axis"));
+  const Rows rows = rows_from(input, kept);
+  const Element x = wide_elements(input);
+  const Tensor first =
+      tabulate(part_of(input.shape(), 0, kept), call.name("first"), [&](const Indices& row) {
+        return select(rows.length() > 0, x(joined(row, Indices(input.rank() - kept, 0))), 0);
+      });
+  return {rows.reduce(call.name(), [&](const Indices& at, const Axes& k) {
+    const Expr start = rows.read(first, at);
+    return start + sum(x(at) - start, k) / widened(rows.length(), input.dtype());
+  })};
+}
+
+/// A norm takes off whatever error that mean has, and so does not depend on it. As an operator with
+/// no gradient, it costs the backward pass nothing.
+const Operator& rough_mean_operator() {
+  static const Operator op{"rough_mean",
+                           "",
+                           {"x"},
+                           {{"axis", Kind::Integer}},
+                           rough_mean,
+                           [](const Call&, const Tensors&, const Tensors&) {
+                             return std::vector<std::optional<Tensor>>(1);
+                           }};
+  return op;
+}
+
 /// Each row of `input` over its root mean square; if `centered`, less its mean first.
 ///
-/// Where a row is nearly flat, the division magnifies the rounding of its mean. So the mean is
-/// found as an offset from the first element, which is exact for a flat row. And the pass that sums
-/// the squares also finds what is left of the mean, its drift, which is then taken off too.
+/// Where a row is nearly flat, the division magnifies the rounding of its mean. So the pass that
+/// sums the squares also finds what is left of the mean, its drift, which is then taken off too.
 Element standardized(const Call& call, const Tensor& input, int first_dimension, bool centered) {
-  const int rank = input.rank();
-  const Rows rows(input.shape(), dimensions(axis_range(first_dimension, rank), rank));
+  const Rows rows = rows_from(input, first_dimension);
   const Expr length = widened(rows.length(), input.dtype());
   const Element x = wide_elements(input);
   if (!centered) {
@@ -25,12 +59,14 @@ Element standardized(const Call& call, const Tensor& input, int first_dimension,
     return [=](const Indices& at) { return x(at) * rows.read(factor, at); };
   }
 
-  const Tensor mean = rows.reduce(call.name("mean"), [&](const Indices& at, const Axes& k) {
-    const Indices start =
-        joined(part_of(at, 0, first_dimension), Indices(rank - first_dimension, 0));
-    const Expr first = select(rows.length() > 0, x(start), 0);
-    return first + sum(x(at) - first, k) / length;
-  });
+  const Tensor mean =
+      define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
+                         &rough_mean_operator(),
+                         {input},
+                         bind_attributes(rough_mean_operator(), {{"axis", first_dimension}}),
+                         {call.name("mean")},
+                         ir::OperatorScope::current()}))
+          .front();
   const Element deviation = [=](const Indices& at) { return x(at) - rows.read(mean, at); };
   const Tensor d = tabulate(input.shape(), call.name("centered"), deviation);
   const Tensor drift = rows.reduce(

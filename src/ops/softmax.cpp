@@ -63,14 +63,13 @@ Gradients softmax_gradient(const Call& call, const Tensors& results, const Tenso
   const Rows rows = softmax_rows(call);
   const Element y = wide_elements(results[0]);
   const Element dy = wide_elements(gradients[0]);
-  const auto weighted = [&](const Indices& at, const Expr& x) {
-    // Where `y` is a number the product stays, or its own slope in `x` would be lost at 0.
-    return select(x == 0 && isnan(y(at)), 0, x * y(at));
-  };
   const Tensor dot =
-      sum_of(rows, call.name("dot"), [&](const Indices& at) { return weighted(at, dy(at)); });
+      sum_of(rows, call.name("dot"), [&](const Indices& at) { return dy(at) * y(at); });
+  const Tensor use = sum_of(rows, call.name("use"), [&](const Indices& at) { return abs(dy(at)); });
   return {tabulate(results[0].shape(), call.name("gradient"), [&](const Indices& at) {
-    return cast(weighted(at, dy(at) - rows.read(dot, at)), results[0].dtype());
+    // Where `y` is a number the product stays, or its own slope in `dy` would be lost at 0.
+    const Expr is_dropped = rows.read(use, at) == 0 && isnan(rows.read(dot, at));
+    return cast(select(is_dropped, 0, y(at) * (dy(at) - rows.read(dot, at))), results[0].dtype());
   })};
 }
 

@@ -160,18 +160,14 @@ void set_totals_aside(const StoreInLoops& scatter) {
     const bool is_long = loops[i].length() > short_loop || updates > longest_plain_sum;
     if (cut == loops.size() && is_long && loops[i]->kind == LoopKind::Serial) cut = i;
   }
-  if (cut == loops.size() || !(updates > longest_plain_sum)) return;
+  if (cut == loops.size() || !(updates > longest_plain_sum) || allocates(loops[cut]->body)) return;
 
   Statement& loop = *loops[cut].statement;
-  bool computes_stages = false;
-  for_each_statement(loops[cut]->body,
-                     [&](const Statement& s) { computes_stages |= s.as<Allocate>() != nullptr; });
   Expr sample_size = make_index(1);
   for (std::size_t i = cut + 1; i < loops.size(); ++i) {
     if (!loops[i].most_steps.defined()) return;
     sample_size = sample_size * maximum(loops[i].most_steps, 0);
   }
-  if (computes_stages) return;
 
   const LoopBlocks blocks(*loop.as<For>(), block_steps);
   std::vector<Expr> counters;

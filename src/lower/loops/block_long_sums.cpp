@@ -32,6 +32,7 @@ constexpr double block_steps = 256;
 constexpr std::int64_t outer_steps = 16;
 /// A GPU has no stack to which the carries of a large tile could go for free.
 constexpr std::int64_t max_carries_on_gpu = 16;
+constexpr std::int64_t max_carries_with_two_versions = 16;
 
 bool may_drift(const Combiner& combiner) {
   bool adds_floats = false;
@@ -113,10 +114,13 @@ class SumBlocker {
       if (statement.as<For>() != nullptr) {
         if (const StoreInLoops sum = find_sum(statement); sum.store != nullptr) cut(statement, sum);
       }
-      const auto* loop = statement.as<For>();
-      if (loop != nullptr) outer_.emplace_back(loop->variable, loop->begin, loop->end);
+      const std::vector<Axis> around = outer_;
+      if (const auto* loop = statement.as<For>())
+        outer_.emplace_back(loop->variable, loop->begin, loop->end);
+      if (const auto* launch = statement.as<Launch>())
+        outer_.insert(outer_.end(), launch->threads.begin(), launch->threads.end());
       for_each_block(statement, [&](Block& inner) { run(inner); });
-      if (loop != nullptr) outer_.pop_back();
+      outer_ = around;
     }
   }
 
@@ -150,8 +154,17 @@ class SumBlocker {
     if (loops.empty() || (is_for_gpu_ && carries.count() > max_carries_on_gpu)) return;
 
     Statement& loop = *loops.back().statement;
-    const LoopBlocks blocks(*loop.as<For>(),
-                            static_cast<std::int64_t>(std::max(block_steps / inner_steps, 1.0)));
+    const auto length = static_cast<std::int64_t>(std::max(block_steps / inner_steps, 1.0));
+    const LoopBlocks blocks(*loop.as<For>(), length);
+    // A range from data is often a few steps long. Where it costs little code, those skip all this.
+    Expr is_long = true;
+    Block plain;
+    if (const For& steps = *loop.as<For>(); &loop == &whole && !is_for_gpu_ &&
+                                            carries.count() <= max_carries_with_two_versions &&
+                                            !allocates(steps.body)) {
+      is_long = cast(steps.end, UInt64) - cast(steps.begin, UInt64) > length;
+      plain = block_of(whole);
+    }
     Expr is_due = blocks.number() > 0;
     if (loops.size() > 1) {
       const auto& around = loops.end()[-2];
@@ -163,7 +176,7 @@ class SumBlocker {
     Block all = carries.declare();
     all.push_back(std::move(whole));
     append(all, carries.give_back());
-    whole = If{true, If::Kind::Plain, std::move(all)};
+    whole = If{is_long, If::Kind::Plain, std::move(all), std::move(plain)};
   }
 
   bool is_for_gpu_;

@@ -72,6 +72,12 @@ StoreInLoops find_store(Statement& statement, std::vector<Axis> outer,
   return found;
 }
 
+bool allocates(const Block& block) {
+  bool found = false;
+  for_each_statement(block, [&](const Statement& s) { found |= s.as<Allocate>() != nullptr; });
+  return found;
+}
+
 LoopBlocks::LoopBlocks(const For& loop, std::int64_t length)
     : number_(make_variable(name_of(loop.variable) + "_block", Variable::Kind::Axis)),
       begin_(loop.begin + number_ * length) {

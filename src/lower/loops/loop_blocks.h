@@ -35,6 +35,9 @@ struct StoreInLoops {
 StoreInLoops find_store(ir::Statement& statement, std::vector<Axis> outer,
                         const std::function<bool(const ir::Store&)>& wanted);
 
+/// Whether the block computes a stage of its own, and so must not be copied.
+bool allocates(const ir::Block& block);
+
 /// Cuts a serial loop into blocks.
 class LoopBlocks {
  public:
