@@ -42,7 +42,7 @@ struct Axes : std::vector<Axis> {
   Axes(std::vector<Axis> list) : vector(std::move(list)) {}
 };
 
-/// An associative way to combine values, or tuples of values, with its identity.
+/// A way to combine values, or tuples of values, with its identity.
 class Reducer {
  public:
   /// Reduces `value` over `axes`, counting only the points where `where` holds.

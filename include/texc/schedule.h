@@ -70,7 +70,7 @@ class Schedule {
   Schedule& rfactor(std::string_view loop, std::string_view name = {});
   /// Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass.
   Schedule& merge(std::string_view stage, std::string_view sibling);
-  /// Computes a window of three taps along this loop with fewer multiplications than taps.
+  /// Computes a window of three taps along this loop in fewer multiplications, less accurately.
   Schedule& winograd(std::string_view loop);
 
   /// On a GPU, spreads a loop over "blockIdx.x", "threadIdx.y" and so on. Threads that share a

@@ -45,7 +45,7 @@ enum class Op : std::uint8_t {
   Div,       ///< Floats and complex numbers only.
   FloorDiv,  ///< Integers only; `value` may be `natural`.
   Mod,       ///< Likewise.
-  Min,       ///< On floats, `value` may be `second_on_nan`.
+  Min,       ///< On floats, `value` may be `second_on_nan` or a `Tie`.
   Max,       ///< Likewise.
   Math,      ///< Floats only; `value` is a `MathFunction`.
   BitAnd,
