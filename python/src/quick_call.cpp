@@ -61,11 +61,11 @@ nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* key
     }
   }
 
-  constexpr std::size_t usual_arguments = 8;
-  alignas(View) std::array<std::byte, usual_arguments * sizeof(View)> stack;
+  constexpr std::size_t stack_arguments = 8;
+  alignas(View) std::array<std::byte, stack_arguments * sizeof(View)> stack;
   std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
   std::pmr::vector<View> views(&memory);
-  views.reserve(usual_arguments);
+  views.reserve(stack_arguments);
   if (!add_views(*library, views, inputs)) return {};
   if (out.is_none()) return into_new_arrays(*library, *placement, kernel, views, sizes);
 

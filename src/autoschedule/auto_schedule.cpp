@@ -16,34 +16,34 @@ namespace {
 constexpr std::size_t max_nests_with_variants = 4;
 constexpr std::size_t max_variants = 2;
 
-Draft draft_for(const Plan& plan, const ir::Target& target, const Variant& variant) {
-  Draft draft(plan, target, variant);
-  inline_stages(draft);
-  merge_siblings(draft);
+ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Variant& variant) {
+  ScheduleBuilder builder(plan, target, variant);
+  inline_stages(builder);
+  merge_siblings(builder);
   if (target.gpu) {
-    spread_stages(draft);
-    return draft;
+    spread_stages(builder);
+    return builder;
   }
-  choose_layouts(draft);
-  for (const Workspace& space : group_stages(draft)) {
-    const Nest& nest = draft.plan()[space.nest];
+  choose_layouts(builder);
+  for (const RemainingLoops& remaining : group_stages(builder)) {
+    const Nest& nest = builder.plan()[remaining.nest];
     // A rule for its reader may have absorbed the nest.
     if (nest.results.empty() || nest.host_call) continue;
     if (nest.scatter_index) {
-      tile_scatter(draft, space);
+      tile_scatter(builder, remaining);
     } else if (nest.reduces()) {
-      tile_reduction(draft, space);
+      tile_reduction(builder, remaining);
     } else {
-      tile_map(draft, space);
+      tile_map(builder, remaining);
     }
   }
-  return draft;
+  return builder;
 }
 
 }  // namespace
 
 Schedule auto_schedule(const Plan& plan, const ir::Target& target) {
-  const Draft usual = draft_for(plan, target, {});
+  const ScheduleBuilder usual = builder_for(plan, target, {});
   if (usual.variants.empty() || usual.plan().order().size() > max_nests_with_variants)
     return usual.schedule();
 
@@ -51,7 +51,7 @@ Schedule auto_schedule(const Plan& plan, const ir::Target& target) {
   for (std::size_t i = 0; i < std::min(usual.variants.size(), max_variants); ++i) {
     const Variant& variant = usual.variants[i];
     schedule.comment(variant.reason);
-    schedule.specialize(variant.condition, draft_for(plan, target, variant).schedule());
+    schedule.specialize(variant.condition, builder_for(plan, target, variant).schedule());
   }
   for (const Directive& directive : usual.schedule().directives()) {
     if (directive.kind == Directive::Kind::Comment) {

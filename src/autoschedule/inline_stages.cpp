@@ -41,8 +41,8 @@ struct Demand {
   bool fits = true;
 };
 
-Demand demand_for(Draft& draft, NestId id, int cost) {
-  const Plan& plan = draft.plan();
+Demand demand_for(ScheduleBuilder& builder, NestId id, int cost) {
+  const Plan& plan = builder.plan();
   Demand demand;
   for (const NestId reader : plan.readers(id)) {
     const Nest& nest = plan[reader];
@@ -54,7 +54,7 @@ Demand demand_for(Draft& draft, NestId id, int cost) {
       const auto is_used = [&](const Axis& axis) { return uses(load, axis); };
       const bool is_outer =
           position(in_epilogue, load) >= 0 && std::ranges::none_of(nest.reduce_axes, is_used);
-      demand.evaluations += is_outer ? draft.points(nest.axes) : draft.points(nest);
+      demand.evaluations += is_outer ? builder.points(nest.axes) : builder.points(nest);
     }
     demand.fits &=
         instruction_count(nest.expressions()) + copies * (cost - 1) <= max_body_instructions;
@@ -64,36 +64,36 @@ Demand demand_for(Draft& draft, NestId id, int cost) {
 
 /// Whether the stage is work on constants that a reader would otherwise do in each call. A
 /// broadcast is not, nor is a function of the indices alone: memory would cost more than they do.
-bool is_better_folded(Draft& draft, NestId id) {
-  const Plan& plan = draft.plan();
+bool is_better_folded(ScheduleBuilder& builder, NestId id) {
+  const Plan& plan = builder.plan();
   const auto is_as_large = [&](const Expr& load) {
-    return draft.points(axes_of(buffer_of(load)->shape)) >= draft.points(plan[id].axes);
+    return builder.points(axes_of(buffer_of(load)->shape)) >= builder.points(plan[id].axes);
   };
-  const auto is_folded = [&](NestId reader) { return draft.is_constant(reader); };
-  return draft.is_constant(id) && !is_view(plan[id]) &&
+  const auto is_folded = [&](NestId reader) { return builder.is_constant(reader); };
+  return builder.is_constant(id) && !is_view(plan[id]) &&
          std::ranges::any_of(plan.loads(id), is_as_large) &&
          !std::ranges::all_of(plan.readers(id), is_folded);
 }
 
-void consider_map(Draft& draft, NestId id) {
-  const Nest& nest = draft.plan()[id];
+void consider_map(ScheduleBuilder& builder, NestId id) {
+  const Nest& nest = builder.plan()[id];
   const auto is_deep = [](const Expr& value) { return value->depth > max_body_depth; };
   if (std::ranges::any_of(nest.values, is_deep)) return;
-  if (is_better_folded(draft, id))
-    return draft.explain("{} is computed once, when the kernel is built.", nest.name);
+  if (is_better_folded(builder, id))
+    return builder.explain("{} is computed once, when the kernel is built.", nest.name);
   const int cost = std::max(instruction_count(nest.values), 1);
-  const Demand demand = demand_for(draft, id, cost);
-  const double repeats = demand.evaluations / draft.points(nest.axes);
-  const double affordable = draft.target().gpu ? cost_of_storing_on_gpu : cost_of_storing;
+  const Demand demand = demand_for(builder, id, cost);
+  const double repeats = demand.evaluations / builder.points(nest.axes);
+  const double affordable = builder.target().gpu ? cost_of_storing_on_gpu : cost_of_storing;
   if (is_view(nest)) {
-    draft.explain("{} does no arithmetic.", nest.name);
+    builder.explain("{} does no arithmetic.", nest.name);
   } else if (demand.fits && (repeats - 1) * cost <= affordable) {
-    draft.explain("{} is {}.", nest.name,
-                  repeats <= 1 ? "read once" : "cheaper to compute again than to store");
+    builder.explain("{} is {}.", nest.name,
+                    repeats <= 1 ? "read once" : "cheaper to compute again than to store");
   } else {
     return;
   }
-  draft.add("compute_inline {}", std::string(nest.name));
+  builder.add("compute_inline {}", std::string(nest.name));
 }
 
 /// Whether the reduction's reader also needs one that could share its pass, as a variance needs two
@@ -107,25 +107,25 @@ bool has_sibling(const Plan& plan, NestId id) {
 
 }  // namespace
 
-void inline_stages(Draft& draft) {
-  const Plan& plan = draft.plan();
+void inline_stages(ScheduleBuilder& builder) {
+  const Plan& plan = builder.plan();
   // Views go first. Arithmetic that moved into one would no longer be a reduction's epilogue.
   for (const bool only_views : {true, false}) {
     for (const NestId id : std::vector(plan.order())) {
       if (!plan[id].reduces() && (!only_views || is_view(plan[id])) &&
           obstacle_to_inlining(plan, id).empty()) {
-        consider_map(draft, id);
+        consider_map(builder, id);
       }
     }
   }
   for (const NestId id : std::vector(plan.order())) {
     if (!plan[id].reduces() || plan[id].is_unbounded() || !obstacle_to_inlining(plan, id).empty())
       continue;
-    if (draft.is_constant(id) && !draft.is_constant(plan.readers(id).front())) continue;
+    if (builder.is_constant(id) && !builder.is_constant(plan.readers(id).front())) continue;
     if (has_sibling(plan, id)) continue;
-    draft.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
-                  plan[id].name);
-    draft.add("compute_inline {}", std::string(plan[id].name));
+    builder.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
+                    plan[id].name);
+    builder.add("compute_inline {}", std::string(plan[id].name));
   }
 }
 

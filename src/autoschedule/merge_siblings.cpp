@@ -53,8 +53,8 @@ bool stream_together(const Plan& plan, NestId first, NestId second) {
                              [&](const Expr& load) { return suits(plan, first, second, load); });
 }
 
-void merge_siblings(Draft& draft) {
-  const Plan& plan = draft.plan();
+void merge_siblings(ScheduleBuilder& builder) {
+  const Plan& plan = builder.plan();
   for (const NestId id : std::vector(plan.order())) {
     if (!plan[id].reduces()) continue;
     for (const Expr& load : streamed_loads(plan[id])) {
@@ -62,11 +62,12 @@ void merge_siblings(Draft& draft) {
       const auto own = std::ranges::lower_bound(readers, id);
       for (const NestId sibling : std::span(own - std::min(own - readers.begin(), reach),
                                             own + std::min(readers.end() - own, reach))) {
-        if (draft.is_constant(id) != draft.is_constant(sibling) || !suits(plan, id, sibling, load))
+        if (builder.is_constant(id) != builder.is_constant(sibling) ||
+            !suits(plan, id, sibling, load))
           continue;
-        draft.explain("{} and {} share one pass over {}.", plan[id].name, plan[sibling].name,
-                      buffer_of(load)->name);
-        draft.add("merge {} {}", plan[id].name, std::string(plan[sibling].name));
+        builder.explain("{} and {} share one pass over {}.", plan[id].name, plan[sibling].name,
+                        buffer_of(load)->name);
+        builder.add("merge {} {}", plan[id].name, std::string(plan[sibling].name));
       }
     }
   }

@@ -56,43 +56,43 @@ Stack& current_stack() {
   return stack;
 }
 
-/// A call on its way to a new stack and back.
-struct Journey {
+/// A function to run on a new stack, and what it throws there.
+struct PendingCall {
   const std::function<void()>& f;
   std::exception_ptr failure = nullptr;
 };
 /// `makecontext` passes no pointers.
-thread_local Journey* departing = nullptr;
+thread_local PendingCall* pending = nullptr;
 
-void arrive() {
-  Journey& journey = *departing;
+void run_pending_call() {
+  PendingCall& call = *pending;
   const void* low = nullptr;
   std::size_t bytes = 0;
   const bool is_sanitized = __sanitizer_start_switch_fiber != nullptr;
   if (is_sanitized) __sanitizer_finish_switch_fiber(nullptr, &low, &bytes);
   try {
-    journey.f();
+    call.f();
   } catch (...) {
-    journey.failure = std::current_exception();
+    call.failure = std::current_exception();
   }
   if (is_sanitized) __sanitizer_start_switch_fiber(nullptr, low, bytes);
 }
 
-void run_on(const Stack& stack, Journey& journey) {
-  ucontext_t home;
-  ucontext_t away;
-  getcontext(&away);
-  away.uc_stack = {.ss_sp = stack.low, .ss_size = stack.bytes};
-  away.uc_link = &home;
-  makecontext(&away, arrive, 0);
+void run_on(const Stack& stack, PendingCall& call) {
+  ucontext_t caller;
+  ucontext_t callee;
+  getcontext(&callee);
+  callee.uc_stack = {.ss_sp = stack.low, .ss_size = stack.bytes};
+  callee.uc_link = &caller;
+  makecontext(&callee, run_pending_call, 0);
 
-  departing = &journey;
+  pending = &call;
   void* saved = nullptr;
   const bool is_sanitized = __sanitizer_start_switch_fiber != nullptr;
   if (is_sanitized) __sanitizer_start_switch_fiber(&saved, stack.low, stack.bytes);
-  swapcontext(&home, &away);
+  swapcontext(&caller, &callee);
   if (is_sanitized) __sanitizer_finish_switch_fiber(saved, nullptr, nullptr);
-  departing = nullptr;
+  pending = nullptr;
 }
 
 }  // namespace
@@ -112,13 +112,13 @@ void on_new_stack(const std::function<void()>& f) {
   if (memory == MAP_FAILED) throw std::bad_alloc();
   mprotect(memory, guard_bytes, PROT_NONE);
 
-  Journey journey{f};
+  PendingCall call{f};
   const Stack outer = std::exchange(
       current_stack(), {static_cast<char*>(memory) + guard_bytes, bytes - guard_bytes});
-  run_on(current_stack(), journey);
+  run_on(current_stack(), call);
   current_stack() = outer;
   munmap(memory, bytes);
-  if (journey.failure) std::rethrow_exception(journey.failure);
+  if (call.failure) std::rethrow_exception(call.failure);
 }
 
 }  // namespace texc

@@ -14,7 +14,7 @@ namespace {
 /// A product of sums with more terms than this stays one atom.
 constexpr std::size_t max_expansion = 32;
 /// Most sums have no more terms than this, and so are allocated once.
-constexpr std::size_t usual_terms = 4;
+constexpr std::size_t inline_terms = 4;
 
 std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
@@ -56,7 +56,7 @@ Expr product_atom(std::vector<Expr> factors) {
 }
 
 void add_term(std::vector<Term>& terms, const Expr& atom, std::int64_t coefficient) {
-  terms.reserve(usual_terms);
+  terms.reserve(inline_terms);
   auto at = std::ranges::lower_bound(terms, atom, precedes, &Term::atom);
   if (at == terms.end() || !at->atom.same_as(atom)) at = terms.insert(at, {atom, 0});
   at->coefficient = wrapping_sum(at->coefficient, coefficient);

@@ -129,7 +129,7 @@ void Binding::bind(const Sizes& given) {
 
 /// Each round solves the first extent that is linear in a single unknown size.
 void Binding::solve_formulas() {
-  const SmallBuffer<Line, usual_terms> lines(signature_.terms.size());
+  const SmallBuffer<Line, inline_terms> lines(signature_.terms.size());
   const auto solve_one = [&] {
     for (std::size_t i = 0; i < arguments(); ++i) {
       for (std::size_t d = 0; d < parameter(i).shape.size(); ++d) {

@@ -26,7 +26,7 @@ class Binding {
 
  private:
   /// Enough for all but whole models, whose calls do not notice an allocation.
-  static constexpr std::size_t usual_terms = 128;
+  static constexpr std::size_t inline_terms = 128;
 
   void bind(const Sizes& given);
   void take_size(std::size_t size, std::int64_t value, std::int32_t origin);
@@ -50,8 +50,8 @@ class Binding {
   const Signature& signature_;
   std::span<const View> inputs_;
   std::span<const View> outputs_;
-  SmallBuffer<std::int64_t, usual_terms> values_;   ///< Of each term.
-  SmallBuffer<std::int32_t, usual_terms> origins_;  ///< The argument that gave each size.
+  SmallBuffer<std::int64_t, inline_terms> values_;   ///< Of each term.
+  SmallBuffer<std::int32_t, inline_terms> origins_;  ///< The argument that gave each size.
   std::size_t unknown_sizes_;
 };
 

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "runtime/code.h"
+#include "runtime/fast_call.h"
 #include "runtime/signature.h"
-#include "runtime/usual_call.h"
 
 namespace texc::runtime {
 
@@ -18,7 +18,7 @@ struct Executable {
   /// A CUDA kernel has only constants and host calls here.
   Code code;
   std::shared_ptr<const cuda::Module> cuda = nullptr;
-  UsualCall usual_call{signature};
+  FastCall fast_call{signature};
 };
 
 }  // namespace texc::runtime

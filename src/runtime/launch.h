@@ -12,10 +12,10 @@ namespace texc::runtime {
 inline void launch(const Code& code, std::span<const View> inputs, std::span<const View> outputs,
                    const std::int64_t* sizes) {
   // Enough for all but whole models, whose calls do not notice an allocation.
-  constexpr std::size_t usual_buffers = 64;
+  constexpr std::size_t inline_buffers = 64;
   with_dense_arguments(inputs, outputs, [&](auto dense_inputs, auto dense_outputs) {
-    const SmallBuffer<void*, usual_buffers> buffers(inputs.size() + outputs.size() +
-                                                    code.constants.size());
+    const SmallBuffer<void*, inline_buffers> buffers(inputs.size() + outputs.size() +
+                                                     code.constants.size());
     void** next = buffers.data();
     for (const View& input : dense_inputs) *next++ = input.data();
     for (const View& output : dense_outputs) *next++ = output.data();

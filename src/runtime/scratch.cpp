@@ -73,9 +73,9 @@ std::byte* Scratch::add_chunk(std::size_t bytes) {
 
 void* Scratch::allocate(std::size_t bytes) {
   bytes = padded_to(cache_line, std::max<std::size_t>(bytes, 1));
-  if (const std::optional<HostMemory> lent = HostMemory::allocate(bytes)) {
-    loans_.push_back({*lent, ++allocations_});
-    return lent->address;
+  if (const std::optional<HostMemory> from_host = HostMemory::allocate(bytes)) {
+    host_blocks_.push_back({*from_host, ++allocations_});
+    return from_host->address;
   }
   std::byte* memory = nullptr;
   for (auto chunk = chunks_.begin(); memory == nullptr && chunk != chunks_.end(); ++chunk) {
@@ -89,22 +89,23 @@ void* Scratch::allocate(std::size_t bytes) {
 }
 
 template <typename Predicate>
-bool Scratch::repay(Predicate is_due) {
-  return std::erase_if(loans_, [&](const Loan& loan) {
-           if (!is_due(loan)) return false;
-           loan.memory.release();
+bool Scratch::free_host_blocks(Predicate is_unused) {
+  return std::erase_if(host_blocks_, [&](const HostBlock& block) {
+           if (!is_unused(block)) return false;
+           block.memory.release();
            return true;
          }) > 0;
 }
 
 void Scratch::release(void* memory) {
-  if (repay([&](const Loan& loan) { return loan.memory.address == memory; })) return;
+  if (free_host_blocks([&](const HostBlock& block) { return block.memory.address == memory; }))
+    return;
   in_use_.erase(
       std::ranges::lower_bound(in_use_, static_cast<std::byte*>(memory), {}, &Span::begin));
 }
 
 void Scratch::release_since(std::uint64_t mark) {
-  repay([&](const Loan& loan) { return loan.number > mark; });
+  free_host_blocks([&](const HostBlock& block) { return block.number > mark; });
   std::erase_if(in_use_, [&](const Span& used) { return used.number > mark; });
 }
 

@@ -47,14 +47,14 @@ class Scratch {
     std::uint64_t number = 0;
   };
 
-  struct Loan {
+  struct HostBlock {
     HostMemory memory;
     std::uint64_t number;
   };
 
-  /// Gives the host back each loan that `is_due`; tells whether there was any.
+  /// Frees each block from the host that `is_unused`; tells whether there was any.
   template <typename Predicate>
-  bool repay(Predicate is_due);
+  bool free_host_blocks(Predicate is_unused);
   std::byte* find_gap(const Span& chunk, std::size_t bytes) const;
   std::byte* add_chunk(std::size_t bytes);
   /// Frees the chunks that stand empty, but for some of up to `bytes` in all.
@@ -62,7 +62,7 @@ class Scratch {
 
   std::vector<Span> chunks_;
   std::vector<Span> in_use_;  ///< By address.
-  std::vector<Loan> loans_;
+  std::vector<HostBlock> host_blocks_;
   std::uint64_t allocations_ = 0;
   std::size_t reserved_ = 0;
 };

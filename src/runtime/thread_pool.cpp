@@ -19,7 +19,7 @@ namespace {
 constexpr int max_threads = 256;
 /// Waking a sleeping thread takes tens of microseconds, so a worker waits this long for the next
 /// loop before it sleeps.
-constexpr std::chrono::microseconds patience{3000};
+constexpr std::chrono::microseconds spin_time{3000};
 
 void relax() {
 #if defined(__x86_64__)
@@ -29,7 +29,7 @@ void relax() {
 #endif
 }
 
-/// Spins until `done`, or for `patience`; tells which.
+/// Spins until `done`, or for `spin_time`; tells which.
 template <typename Predicate>
 bool spin_until(Predicate done) {
   constexpr int spins_per_look_at_clock = 256;
@@ -39,7 +39,7 @@ bool spin_until(Predicate done) {
       relax();
     }
     const auto now = std::chrono::steady_clock::now();
-    if (deadline == decltype(deadline)()) deadline = now + patience;
+    if (deadline == decltype(deadline)()) deadline = now + spin_time;
     if (now > deadline) return false;
     std::this_thread::yield();  // The thread that is awaited may need this core.
   }
@@ -71,7 +71,7 @@ class Pool {
 
   bool run(int threads, std::int64_t begin, std::int64_t end, RangeFunction function,
            void* context) {
-    threads_ = hire(static_cast<int>(std::min<std::int64_t>({threads, max_threads, end - begin})));
+    threads_ = spawn(static_cast<int>(std::min<std::int64_t>({threads, max_threads, end - begin})));
     function_ = function;
     context_ = context;
     const std::int64_t share = (end - begin) / threads_;
@@ -109,14 +109,14 @@ class Pool {
   };
 
   /// Returns how many of `wanted` threads there are, the caller included.
-  int hire(int wanted) {
+  int spawn(int wanted) {
     try {
-      for (; hired_ < wanted; ++hired_) {
+      for (; spawned_ < wanted; ++spawned_) {
         const SignalsBlocked inherited;
-        std::thread(&Pool::serve, this, hired_).detach();
+        std::thread(&Pool::serve, this, spawned_).detach();
       }
     } catch (const std::exception&) {
-      return hired_;  // The system has no more threads, or no memory for them.
+      return spawned_;  // The system has no more threads, or no memory for them.
     }
     return wanted;
   }
@@ -162,7 +162,7 @@ class Pool {
   alignas(128) std::atomic<bool> failed_ = false;
   alignas(128) std::atomic<bool> busy_ = false;
   std::atomic<int> sleepers_ = 0;
-  int hired_ = 1;
+  int spawned_ = 1;
   std::array<Share, max_threads> shares_{};
 };
 

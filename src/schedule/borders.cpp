@@ -13,7 +13,7 @@ using namespace ir;
 namespace {
 
 /// How far an index may run past a symbolic period, and still be mostly within it.
-constexpr std::int64_t usual_reach = 64;
+constexpr std::int64_t max_overhang = 64;
 
 /// The dividend of a remainder, moved into the period that holds nearly all its values, if one
 /// does.
@@ -28,7 +28,7 @@ Expr unwrapped(const Expr& remainder, const Nest& nest) {
   const auto is_near = [&](const Expr& a, const Expr& b) {
     const Expr gap = simplifier(a - b);
     return is_const(gap) &&
-           std::abs(gap->value) <= (is_const(period) ? period->value / 4 : usual_reach);
+           std::abs(gap->value) <= (is_const(period) ? period->value / 4 : max_overhang);
   };
   for (const int turns : {0, 1, -1}) {
     if (is_near(range.lowest, period * turns) && is_near(range.highest, period * (turns + 1)))

@@ -7,9 +7,9 @@
 #include "base/plain_data.h"
 #include "runtime/binding.h"
 #include "runtime/cpu_features.h"
+#include "runtime/fast_call.h"
 #include "runtime/launch.h"
 #include "runtime/thread_pool.h"
-#include "runtime/usual_call.h"
 #include "standalone/c_types.h"
 #include "standalone/manifest.h"
 
@@ -18,7 +18,7 @@ namespace texc::standalone {
 struct Ready {
   Manifest manifest;
   runtime::Code code = {};
-  runtime::UsualCall usual_call{manifest.signature};
+  runtime::FastCall fast_call{manifest.signature};
 };
 
 namespace {
@@ -79,7 +79,7 @@ void call(Embedded& kernel, const texc_tensor* const* tensors, const std::int64_
 
   const Views inputs = Views(views).first(signature.inputs.size());
   const Views outputs = Views(views).last(signature.outputs.size());
-  if (given.empty() && ready.usual_call.run(ready.code, inputs, outputs)) return;
+  if (given.empty() && ready.fast_call.run(ready.code, inputs, outputs)) return;
   const runtime::Binding binding(signature, inputs, outputs, given);
   runtime::launch(ready.code, inputs, outputs, binding.sizes());
 }

@@ -35,7 +35,7 @@ std::optional<std::size_t> channel_dimension(const Nest& nest, const Expr& load,
 
 class LayoutChooser {
  public:
-  explicit LayoutChooser(Draft& draft) : draft_(draft), plan_(draft.plan()) {}
+  explicit LayoutChooser(ScheduleBuilder& builder) : builder_(builder), plan_(builder.plan()) {}
 
   void run() {
     for (const NestId id : std::vector(plan_.order())) {
@@ -43,13 +43,13 @@ class LayoutChooser {
       if (nest.pinned || nest.is_unbounded() || nest.scan_axis) continue;
       if (const std::optional<std::size_t> d = weights_axis(id)) {
         if (is_last(nest, *d) || is_lone_and_shallow(id)) continue;
-        draft_.explain("{} is stored with {} last, along which its weights are packed.", nest.name,
-                       name_of(nest.axes[*d]));
+        builder_.explain("{} is stored with {} last, along which its weights are packed.",
+                         nest.name, name_of(nest.axes[*d]));
         suit_operands(store_last(id, *d), *d);
       } else if (const std::optional<std::size_t> followed = followed_axis(id)) {
         if (is_last(nest, *followed) || (!nest.reduces() && !is_private(id))) continue;
-        draft_.explain("{} keeps {} last, as what it reads does.", nest.name,
-                       name_of(nest.axes[*followed]));
+        builder_.explain("{} keeps {} last, as what it reads does.", nest.name,
+                         name_of(nest.axes[*followed]));
         store_last(id, *followed);
       } else if (nest.reduces()) {
         restore_operands(id);
@@ -59,7 +59,7 @@ class LayoutChooser {
 
  private:
   std::int64_t lanes(const Nest& nest) const {
-    return draft_.target().vector_bytes /
+    return builder_.target().vector_bytes /
            static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
   }
 
@@ -96,9 +96,11 @@ class LayoutChooser {
 
   std::optional<std::size_t> weights_axis(NestId id) {
     const Nest& nest = plan_[id];
-    if (!nest.reduces() || draft_.is_constant(id)) return std::nullopt;
+    if (!nest.reduces() || builder_.is_constant(id)) return std::nullopt;
     const std::vector<Expr> loads = collect(nest.sources, Op::Load);
-    const auto is_constant = [&](const Expr& load) { return draft_.is_constant(buffer_of(load)); };
+    const auto is_constant = [&](const Expr& load) {
+      return builder_.is_constant(buffer_of(load));
+    };
     if (std::ranges::all_of(loads, is_constant)) return std::nullopt;
     for (std::size_t d = nest.axes.size(); d-- > 0;) {
       const Axis& axis = nest.axes[d];
@@ -122,7 +124,7 @@ class LayoutChooser {
     constexpr double least_depth = 288;
     const auto is_moved = [&](const Expr& load) { return moved_dimension(load).has_value(); };
     return !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved) &&
-           draft_.points(plan_[id].reduce_axes) < least_depth;
+           builder_.points(plan_[id].reduce_axes) < least_depth;
   }
 
   /// The axis that steps through the moved dimension of an operand, an element at a time.
@@ -141,26 +143,26 @@ class LayoutChooser {
   /// Returns the nest that has the work now: a result that must stay row-major is a copy of it.
   NestId store_last(NestId id, std::size_t last) {
     if (!is_private(id))
-      id = draft_.add_stage("cache_write " + plan_[id].name, plan_[id].name + "_local");
+      id = builder_.add_stage("cache_write " + plan_[id].name, plan_[id].name + "_local");
     std::vector<std::string> order;
     for (const Axis& axis : plan_[id].axes) order.push_back(name_of(axis));
     const auto moved = order.begin() + static_cast<std::ptrdiff_t>(last);
     std::rotate(moved, moved + 1, order.end());
-    draft_.add("layout {} {}", plan_[id].name, join(order, " "));
-    draft_.reorder(id, order);
+    builder_.add("layout {} {}", plan_[id].name, join(order, " "));
+    builder_.reorder(id, order);
     return id;
   }
 
   /// A copy of what `load` reads for this nest alone, which is its producer where that will do.
   NestId own_copy(NestId id, const Expr& load) {
     const BufferPtr source = buffer_of(load);
-    const NestId copy = draft_.add_stage(
+    const NestId copy = builder_.add_stage(
         fmt::format("cache_read {} {}", source->name, plan_[id].name), source->name + "_turned");
     // Under the guards of padding, a transposition would go lane by lane.
     const auto is_guarded = [](const Expr& e) { return e->needs_guard; };
     if (const auto producer = plan_.producer(source);
         producer && std::ranges::none_of(plan_.loads(*producer), is_guarded)) {
-      absorb_producer(draft_, source);
+      absorb_producer(builder_, source);
     }
     return copy;
   }
@@ -171,12 +173,12 @@ class LayoutChooser {
     const Nest& nest = plan_[id];
     const std::vector<Expr> loads = collect(nest.sources, Op::Load);
     const Expr data = *std::ranges::find_if(loads, [&](const Expr& load) {
-      return !draft_.is_constant(buffer_of(load)) &&
+      return !builder_.is_constant(buffer_of(load)) &&
              position(load->operands, nest.axes[weights_axis]) < 0;
     });
     std::vector<Axis> axes = nest.reduce_axes;
     const auto length = [&](const Axis& axis) {
-      return channel_dimension(nest, data, axis) ? draft_.points({axis}) : 0;
+      return channel_dimension(nest, data, axis) ? builder_.points({axis}) : 0;
     };
     const auto depth = std::ranges::max_element(axes, {}, length);
     if (depth == axes.end() || length(*depth) == 0 || nest.keeps_order() ||
@@ -186,15 +188,15 @@ class LayoutChooser {
     std::rotate(depth, depth + 1, axes.end());
     std::vector<std::string> order(axes.size());
     std::ranges::transform(axes, order.begin(), name_of);
-    draft_.reorder(id, order);
+    builder_.reorder(id, order);
 
     const std::size_t d = channel_dimension(nest, data, axes.back()).value();
     if (moved_dimension(data).value_or(data->operands.size() - 1) == d ||
         !fills_vectors(nest, axes.back())) {
       return;
     }
-    draft_.explain("It reads {} along {}, so that goes last in a copy.", buffer_of(data)->name,
-                   order.back());
+    builder_.explain("It reads {} along {}, so that goes last in a copy.", buffer_of(data)->name,
+                     order.back());
     store_last(own_copy(id, data), d);
   }
 
@@ -209,20 +211,20 @@ class LayoutChooser {
       };
       if (!moved || position(plan_.loads(id), load) < 0 ||
           std::ranges::any_of(nest.reduce_axes, is_along_it) ||
-          draft_.points(nest) < least_reuse * draft_.points(axes_of(buffer_of(load)->shape))) {
+          builder_.points(nest) < least_reuse * builder_.points(axes_of(buffer_of(load)->shape))) {
         continue;
       }
-      draft_.explain("{} needs {} in its usual order.", nest.name, buffer_of(load)->name);
+      builder_.explain("{} needs {} in its usual order.", nest.name, buffer_of(load)->name);
       own_copy(id, load);
     }
   }
 
-  Draft& draft_;
+  ScheduleBuilder& builder_;
   const Plan& plan_;
 };
 
 }  // namespace
 
-void choose_layouts(Draft& draft) { LayoutChooser(draft).run(); }
+void choose_layouts(ScheduleBuilder& builder) { LayoutChooser(builder).run(); }
 
 }  // namespace texc::autoschedule

@@ -60,11 +60,11 @@ std::size_t contiguous_axis(const Nest& nest) {
 
 class Grouper {
  public:
-  explicit Grouper(Draft& draft) : draft_(draft), plan_(draft.plan()) {}
+  explicit Grouper(ScheduleBuilder& builder) : builder_(builder), plan_(builder.plan()) {}
 
-  std::vector<Workspace> run() {
+  std::vector<RemainingLoops> run() {
     for (const NestId id : plan_.order()) {
-      double& work = upstream_work_[id] = draft_.points(plan_[id]);
+      double& work = upstream_work_[id] = builder_.points(plan_[id]);
       for (const Expr& load : plan_.loads(id)) {
         if (const auto producer = plan_.producer(buffer_of(load)))
           work = std::max(work, upstream_work_[*producer]);
@@ -73,26 +73,26 @@ class Grouper {
     for (const NestId id : std::views::reverse(plan_.order())) {
       if (!join_readers(id)) start_group(id);
     }
-    std::vector<Workspace> spaces;
+    std::vector<RemainingLoops> unscheduled;
     for (const Group& group : groups_) {
       if (group.members.size() == 1) {
-        spaces.push_back(Workspace::whole(plan_, group.members.front()));
+        unscheduled.push_back(RemainingLoops::whole(plan_, group.members.front()));
       } else {
-        write(group, spaces);
+        write(group, unscheduled);
       }
     }
-    return spaces;
+    return unscheduled;
   }
 
  private:
-  std::int64_t extent(const Axis& axis) const { return draft_.estimate(axis.hi() - axis.lo()); }
+  std::int64_t extent(const Axis& axis) const { return builder_.estimate(axis.hi() - axis.lo()); }
   static bool is_fixed(const Axis& axis) { return is_const(axis.lo()) && is_const(axis.hi()); }
 
   double bytes(const Nest& nest) const {
     double each = 0;
     for (const BufferPtr& result : nest.results)
       each += static_cast<double>(size_of(result->dtype));
-    return each * draft_.points(nest.axes);
+    return each * builder_.points(nest.axes);
   }
 
   void start_group(NestId id) {
@@ -156,15 +156,15 @@ class Grouper {
   bool is_worth_fusing(const Group& group, NestId id, const std::vector<std::size_t>& shared) {
     const Nest& root = plan_[group.members.front()];
     const Nest& nest = plan_[id];
-    const Target& target = draft_.target();
+    const Target& target = builder_.target();
     // Something small, such as a scale per channel, must not decide how the root is cut.
-    if (shared.size() < group.shared.size() && 16 * upstream_work_[id] < draft_.points(root.axes))
+    if (shared.size() < group.shared.size() && 16 * upstream_work_[id] < builder_.points(root.axes))
       return false;
     // A contraction cuts itself better than a group would, unless that leaves much in memory.
     for (const Nest* heavy : {&root, &nest}) {
       const bool is_compute_bound =
-          draft_.points(*heavy) >
-          compute_bound_reuse * std::max(draft_.points(nest.axes), draft_.points(root.axes));
+          builder_.points(*heavy) >
+          compute_bound_reuse * std::max(builder_.points(nest.axes), builder_.points(root.axes));
       const bool is_small = std::max(bytes(nest), upstream_bytes(id)) <
                             shared_cache_share * static_cast<double>(target.l2_bytes);
       // Padding is not worth the risk that unknown sizes leave too few blocks.
@@ -207,7 +207,7 @@ class Grouper {
     const Nest& nest = plan_[id];
     const std::vector<NestId> readers = plan_.readers(id);
     if (nest.is_output() || nest.pinned || nest.is_unbounded() || readers.empty()) return false;
-    if (draft_.is_constant(id) != draft_.is_constant(readers.front())) return false;
+    if (builder_.is_constant(id) != builder_.is_constant(readers.front())) return false;
     const std::size_t which = group_of_.at(readers.front());
     Group& group = groups_[which];
     const auto is_inside = [&](NestId reader) { return group_of_.at(reader) == which; };
@@ -241,17 +241,17 @@ class Grouper {
 
   const RegisterTile& tile_of(NestId id) {
     if (!tiles_.contains(id))
-      tiles_.emplace(id, choose_register_tile(draft_, Workspace::whole(plan_, id)));
+      tiles_.emplace(id, choose_register_tile(builder_, RemainingLoops::whole(plan_, id)));
     return tiles_.at(id);
   }
 
   /// A contraction with packed weights runs at full speed on its own. Blocks would give it edges,
   /// and each would fetch all the weights again.
   bool stands_alone(NestId id) {
-    if (!plan_[id].reduces() || !has_weights(draft_, id)) return false;
+    if (!plan_[id].reduces() || !has_weights(builder_, id)) return false;
     const RegisterTile& tile = tile_of(id);
     const auto is_shared = [&](const Access& read) { return !read.moves(*tile.tiling.vector); };
-    return packs_weights(draft_, tile) && std::ranges::any_of(tile.profile.reads, is_shared);
+    return packs_weights(builder_, tile) && std::ranges::any_of(tile.analysis.reads, is_shared);
   }
 
   /// Blocks along such an axis would each pack their operand again.
@@ -259,7 +259,7 @@ class Grouper {
     if (!plan_[id].reduces()) return false;
     const RegisterTile& tile = tile_of(id);
     return !tile.packed.empty() &&
-           tile.profile.dimensions[tile.tiling.vector.value()].axis.same_as(plan_[id].axes[d]);
+           tile.analysis.dimensions[tile.tiling.vector.value()].axis.same_as(plan_[id].axes[d]);
   }
 
   /// The block that a member needs along one of its axes to run at full speed.
@@ -272,18 +272,18 @@ class Grouper {
     if (!nest.reduces()) {
       // A value per row is cheap even without vectors.
       const bool is_row_value =
-          draft_.points(nest.axes) * 16 < draft_.points(plan_[group.members.front()].axes);
+          builder_.points(nest.axes) * 16 < builder_.points(plan_[group.members.front()].axes);
       return follow.axis == contiguous_axis(nest) && !is_row_value ? std::max(columns, for_halo)
                                                                    : for_halo;
     }
     const RegisterTile& tile = tile_of(id);
-    for (std::size_t d = 0; d < tile.profile.dimensions.size(); ++d) {
-      if (!tile.profile.dimensions[d].axis.same_as(nest.axes[follow.axis])) continue;
+    for (std::size_t d = 0; d < tile.analysis.dimensions.size(); ++d) {
+      if (!tile.analysis.dimensions[d].axis.same_as(nest.axes[follow.axis])) continue;
       const std::int64_t width = tile.tiling.cuts[d].tile;
       if (d == tile.tiling.vector) return round_up(std::max(columns, for_halo), width);
-      if (tile.is_row(d) && tile.profile.is_pure(*tile.tiling.vector) && !tile.packed.empty()) {
-        const double inner_rows =
-            tile.profile.points([&](std::size_t other) { return other > d && tile.is_row(other); });
+      if (tile.is_row(d) && tile.analysis.is_pure(*tile.tiling.vector) && !tile.packed.empty()) {
+        const double inner_rows = tile.analysis.points(
+            [&](std::size_t other) { return other > d && tile.is_row(other); });
         if (inner_rows == 1) return contraction_rows;
         return round_up(
             std::max(for_halo, static_cast<std::int64_t>(std::ceil(contraction_rows / inner_rows))),
@@ -321,7 +321,7 @@ class Grouper {
       footprint *= static_cast<double>(blocks.back()) / static_cast<double>(extent(axis));
       count *= static_cast<double>(ceil_div(extent(axis), blocks.back()));
     }
-    const Target& target = draft_.target();
+    const Target& target = builder_.target();
     for (std::size_t i = blocks.size(); i-- > 0;) {
       const Axis& axis = root.axes[group.shared[i]];
       const bool is_contiguous =
@@ -341,7 +341,7 @@ class Grouper {
     return blocks;
   }
 
-  void write(const Group& group, std::vector<Workspace>& spaces) {
+  void write(const Group& group, std::vector<RemainingLoops>& unscheduled) {
     const NestId root_id = group.members.front();
     const Nest& root = plan_[root_id];
     const std::vector<std::int64_t> blocks = choose_blocks(group);
@@ -349,13 +349,13 @@ class Grouper {
     double work = 0;
     for (const NestId id : group.members) {
       if (id != root_id) names.insert(names.begin(), plan_[id].name);
-      work += draft_.points(plan_[id]);
+      work += builder_.points(plan_[id]);
     }
-    draft_.explain("{} {} computed a block of {} at a time, and read while still in the cache.",
-                   listed(names, "and"), names.size() == 1 ? "is" : "are", root.name);
+    builder_.explain("{} {} computed a block of {} at a time, and read while still in the cache.",
+                     listed(names, "and"), names.size() == 1 ? "is" : "are", root.name);
 
-    const std::size_t first = spaces.size();
-    for (const NestId id : group.members) spaces.push_back(Workspace::whole(plan_, id));
+    const std::size_t first = unscheduled.size();
+    for (const NestId id : group.members) unscheduled.push_back(RemainingLoops::whole(plan_, id));
     std::vector<std::string> outer;
     double batches = 1;  // The blocks of all but the last axis that is cut.
     double last_count = 1;
@@ -366,16 +366,16 @@ class Grouper {
       const std::string stem = name_of(axis);
       std::pair<std::string, std::string> loops(stem, "");
       if (blocks[i] > 1)
-        loops = draft_.split(root_id, stem, blocks[i], stem + "_group", stem + "_local");
+        loops = builder_.split(root_id, stem, blocks[i], stem + "_group", stem + "_local");
       outer.push_back(loops.first);
-      spaces[first].axes[d].loop = loops.second;
+      unscheduled[first].axes[d].loop = loops.second;
       batches *= std::exchange(
           last_count, is_fixed(axis) ? static_cast<double>(ceil_div(extent(axis), blocks[i])) : 0);
       for (std::size_t m = 0; m < group.members.size(); ++m) {
         const Follow& follow = follows_[group.members[m]].at(d);
-        spaces[first + m].axes[follow.axis].extent =
+        unscheduled[first + m].axes[follow.axis].extent =
             (blocks[i] - 1) * follow.scale + follow.halo + 1;
-        spaces[first + m].block_axis = plan_[group.members[m]].axes[follow.axis];
+        unscheduled[first + m].block_axis = plan_[group.members[m]].axes[follow.axis];
       }
     }
     if (outer.empty()) return;
@@ -384,9 +384,9 @@ class Grouper {
     for (const Loop& loop : root.loops) {
       if (std::ranges::count(outer, name_of(loop.axis)) == 0) order.push_back(name_of(loop.axis));
     }
-    draft_.reorder(root_id, order);
+    builder_.reorder(root_id, order);
     // Where whole batches share out evenly, a thread packs its batch's operands for itself.
-    const double threads = draft_.target().threads;
+    const double threads = builder_.target().threads;
     const auto packs = [&](NestId id) {
       return tiles_.contains(id) && !tiles_.at(id).packed.empty();
     };
@@ -395,19 +395,19 @@ class Grouper {
                           std::ranges::any_of(group.members, packs);
     const std::string task =
         root.name + "." +
-        draft_.fuse(root_id, {outer.begin(), outer.end() - (by_batch ? 1 : 0)}, "task");
+        builder_.fuse(root_id, {outer.begin(), outer.end() - (by_batch ? 1 : 0)}, "task");
     const std::string site = by_batch ? root.name + "." + outer.back() : task;
-    if (work > 4 * least_parallel_cycles) draft_.add("parallel {}", task);
+    if (work > 4 * least_parallel_cycles) builder_.add("parallel {}", task);
     for (std::size_t m = 0; m < group.members.size(); ++m) {
-      if (m > 0) draft_.add("compute_at {} {}", plan_[group.members[m]].name, site);
-      Workspace& space = spaces[first + m];
-      space.may_fork = false;
-      space.block_loop = site;
-      if (by_batch) space.batch_loop = task;
+      if (m > 0) builder_.add("compute_at {} {}", plan_[group.members[m]].name, site);
+      RemainingLoops& remaining = unscheduled[first + m];
+      remaining.may_fork = false;
+      remaining.block_loop = site;
+      if (by_batch) remaining.batch_loop = task;
     }
   }
 
-  Draft& draft_;
+  ScheduleBuilder& builder_;
   const Plan& plan_;
   std::vector<Group> groups_;
   std::unordered_map<NestId, std::size_t> group_of_;
@@ -418,6 +418,8 @@ class Grouper {
 
 }  // namespace
 
-std::vector<Workspace> group_stages(Draft& draft) { return Grouper(draft).run(); }
+std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder) {
+  return Grouper(builder).run();
+}
 
 }  // namespace texc::autoschedule

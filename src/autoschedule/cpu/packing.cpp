@@ -44,31 +44,31 @@ std::vector<std::string> panel_layout(const Nest& reader, const Nest& copy,
 }
 
 /// The copy reads its source in the order in which that lies in memory.
-void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t width,
+void tile_copy(ScheduleBuilder& builder, NestId id, const Expr& column_axis, std::int64_t width,
                bool may_fork) {
   // As a block, the column axis is not merged with its neighbours.
-  Workspace space = Workspace::whole(draft.plan(), id);
-  const Nest& copy = draft.plan()[id];
+  RemainingLoops remaining = RemainingLoops::whole(builder.plan(), id);
+  const Nest& copy = builder.plan()[id];
   const int axis = position(copy.axis_variables(), column_axis);
-  space.axes[axis].extent = std::max(draft.estimate(copy.axes[axis].hi()), width);
+  remaining.axes[axis].extent = std::max(builder.estimate(copy.axes[axis].hi()), width);
   // Nor is a symbolic axis merged into the one before, in a copy that is made a block at a time:
   // the merged loop would run through whole rows of the block, however short those of the data are.
   for (int d = 1; copy.site && d < std::ssize(copy.axes); ++d) {
     if (d != axis && d - 1 != axis && !is_const(copy.axes[d].hi()) &&
         !is_const(copy.axes[d - 1].hi(), 1))
-      space.axes[d].extent = draft.estimate(copy.axes[d].hi());
+      remaining.axes[d].extent = builder.estimate(copy.axes[d].hi());
   }
-  const Profile profile(draft, space, true);
+  const AccessAnalysis analysis(builder, remaining, true);
   const auto found = std::ranges::find_if(
-      profile.dimensions, [&](const Dimension& d) { return d.axis.same_as(column_axis); });
-  const auto column = static_cast<std::size_t>(found - profile.dimensions.begin());
-  const Access& source = profile.reads.empty() ? profile.write : profile.reads.front();
-  Tiling tiling(profile);
+      analysis.dimensions, [&](const Dimension& d) { return d.axis.same_as(column_axis); });
+  const auto column = static_cast<std::size_t>(found - analysis.dimensions.begin());
+  const Access& source = analysis.reads.empty() ? analysis.write : analysis.reads.front();
+  Tiling tiling(analysis);
   tiling.vector = column;
   tiling.cuts[column].tile = width;
-  if (width > profile.lanes && width % profile.lanes == 0 &&
-      (source.steps[column] != Step::Next || width % (2 * profile.lanes) != 0)) {
-    tiling.lanes = profile.lanes;
+  if (width > analysis.lanes && width % analysis.lanes == 0 &&
+      (source.steps[column] != Step::Next || width % (2 * analysis.lanes) != 0)) {
+    tiling.lanes = analysis.lanes;
   }
   std::ranges::stable_sort(tiling.order, std::greater(),
                            [&](std::size_t d) { return source.strides[d]; });
@@ -77,41 +77,41 @@ void tile_copy(Draft& draft, NestId id, const Expr& column_axis, std::int64_t wi
     // Half a cache line of each row at once, in case the rows evict each other.
     const std::int64_t side = transposition_side(source.load.dtype());
     const bool is_long =
-        profile.dimensions[along].extent >= 16 * side && width <= 2 * std::int64_t{profile.lanes};
+        analysis.dimensions[along].extent >= 16 * side && width <= 2 * std::int64_t{analysis.lanes};
     tiling.cuts[along].tile = is_long ? 2 * side : side;
-  } else if (along == column && width < profile.lanes && tiling.order.size() > 1) {
+  } else if (along == column && width < analysis.lanes && tiling.order.size() > 1) {
     // A narrow panel gets several steps at once, which fill whole cache lines.
     const std::size_t depth = tiling.order[tiling.order.size() - 2];
-    tiling.cuts[depth].tile = std::min<std::int64_t>(8, profile.dimensions[depth].extent);
+    tiling.cuts[depth].tile = std::min<std::int64_t>(8, analysis.dimensions[depth].extent);
   }
 
-  const double vectors = profile.points() / profile.lanes;
+  const double vectors = analysis.points() / analysis.lanes;
   tiling.is_parallel = may_fork && 4 * vectors > least_parallel_cycles;
   if (tiling.is_parallel) {
     // Threads that take turns along a panel would share its cache lines, so a task has many rows.
     constexpr double tiles_per_task = 1024;
-    tiling.choose_blocks(profile, tiling.order, tiles_per_task);
+    tiling.choose_blocks(analysis, tiling.order, tiles_per_task);
   }
-  write_tiling(draft, id, profile, tiling);
+  write_tiling(builder, id, analysis, tiling);
 }
 
 /// Stores the copy's last axis by phase, and fills one phase after the other.
-void separate_phases(Draft& draft, NestId id, std::int64_t spacing, bool may_fork) {
-  const Nest& copy = draft.plan()[id];
+void separate_phases(ScheduleBuilder& builder, NestId id, std::int64_t spacing, bool may_fork) {
+  const Nest& copy = builder.plan()[id];
   std::vector<std::string> outer(copy.axes.size() - 1);
   std::transform(copy.axes.begin(), copy.axes.end() - 1, outer.begin(), name_of);
   const std::string last = name_of(copy.axes.back());
-  draft.add("layout {0} {1} {2}%{3} {2}/{3}", copy.name, join(outer, " "), last, spacing);
+  builder.add("layout {0} {1} {2}%{3} {2}/{3}", copy.name, join(outer, " "), last, spacing);
 
-  const std::int64_t lanes =
-      draft.target().vector_bytes / static_cast<std::int64_t>(size_of(copy.results.front()->dtype));
-  const auto [step, phase] = draft.split(id, last, spacing, last + "_step", last + "_phase");
-  const auto [tile, lane] = draft.split(id, step, lanes, last + "_tile", last + "_lane");
-  draft.reorder(id, {tile, phase, lane});
-  draft.add("unroll {}.{}", copy.name, phase);
-  draft.add("vectorize {}.{}", copy.name, lane);
-  if (may_fork && !outer.empty() && draft.points(copy) > least_parallel_cycles) {
-    draft.add("parallel {}.{}", copy.name, draft.fuse(id, outer, "task"));
+  const std::int64_t lanes = builder.target().vector_bytes /
+                             static_cast<std::int64_t>(size_of(copy.results.front()->dtype));
+  const auto [step, phase] = builder.split(id, last, spacing, last + "_step", last + "_phase");
+  const auto [tile, lane] = builder.split(id, step, lanes, last + "_tile", last + "_lane");
+  builder.reorder(id, {tile, phase, lane});
+  builder.add("unroll {}.{}", copy.name, phase);
+  builder.add("vectorize {}.{}", copy.name, lane);
+  if (may_fork && !outer.empty() && builder.points(copy) > least_parallel_cycles) {
+    builder.add("parallel {}.{}", copy.name, builder.fuse(id, outer, "task"));
   }
 }
 
@@ -122,35 +122,35 @@ std::int64_t spacing_of(const Expr& load, const Expr& axis) {
   return stride && stride->is_constant() ? stride->constant : 0;
 }
 
-void gather_samples(Draft& draft, const Workspace& space) {
+void gather_samples(ScheduleBuilder& builder, const RemainingLoops& remaining) {
   constexpr double least_reuse = 16;
-  const Nest& nest = draft.plan()[space.nest];
-  const std::vector<Expr> loads = draft.plan().loads(space.nest);
+  const Nest& nest = builder.plan()[remaining.nest];
+  const std::vector<Expr> loads = builder.plan().loads(remaining.nest);
   for (const Expr& load : loads) {
     const auto is_rival = [&](const Expr& other) { return buffer_of(other) == buffer_of(load); };
     std::vector<Axis> ignored = nest.axes;
     std::erase_if(ignored, [&](const Axis& axis) { return uses(load, axis); });
     if (load->operands.empty() || !sampling_axis(nest, load, load->operands.size() - 1) ||
-        draft.points(ignored) < least_reuse || std::ranges::count_if(loads, is_rival) > 1) {
+        builder.points(ignored) < least_reuse || std::ranges::count_if(loads, is_rival) > 1) {
       continue;
     }
     // With another dimension last, whole rows are skipped, which costs nothing.
-    const std::optional<NestId> producer = draft.plan().producer(buffer_of(load));
-    if (producer && !draft.plan()[*producer].layout.empty()) continue;
+    const std::optional<NestId> producer = builder.plan().producer(buffer_of(load));
+    if (producer && !builder.plan()[*producer].layout.empty()) continue;
     const std::string& name = buffer_of(load)->name;
-    draft.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
+    builder.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
     const NestId copy =
-        draft.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
-    Workspace whole = Workspace::whole(draft.plan(), copy);
-    whole.may_fork = space.may_fork;
-    if (!space.block_loop.empty())
-      draft.add("compute_at {} {}", draft.plan()[copy].name, space.block_loop);
-    tile_map(draft, whole);
+        builder.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
+    RemainingLoops whole = RemainingLoops::whole(builder.plan(), copy);
+    whole.may_fork = remaining.may_fork;
+    if (!remaining.block_loop.empty())
+      builder.add("compute_at {} {}", builder.plan()[copy].name, remaining.block_loop);
+    tile_map(builder, whole);
   }
 }
 
-void absorb_producer(Draft& draft, const BufferPtr& source) {
-  const Plan& plan = draft.plan();
+void absorb_producer(ScheduleBuilder& builder, const BufferPtr& source) {
+  const Plan& plan = builder.plan();
   const std::optional<NestId> producer = plan.producer(source);
   if (!producer || plan[*producer].reduces() || plan.readers(*producer).size() != 1 ||
       !obstacle_to_inlining(plan, *producer).empty()) {
@@ -161,26 +161,28 @@ void absorb_producer(Draft& draft, const BufferPtr& source) {
     return plan[id].site && plan[id].site->nest == *producer;
   };
   if (std::ranges::any_of(plan.order(), is_member)) return;
-  draft.explain("{} is computed as it is copied.", source->name);
-  draft.add("compute_inline {}", std::string(plan[*producer].name));
+  builder.explain("{} is computed as it is copied.", source->name);
+  builder.add("compute_inline {}", std::string(plan[*producer].name));
 }
 
-NestId pack(Draft& draft, const Workspace& space, const Packing& packing) {
-  const Plan& plan = draft.plan();
+NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining, const Packing& packing) {
+  const Plan& plan = builder.plan();
   const BufferPtr source = buffer_of(packing.load);
-  const NestId copy = draft.add_stage(fmt::format("cache_read {} {}.{}", source->name,
-                                                  plan[space.nest].name, name_of(packing.axis)),
-                                      source->name + "_packed");
+  const NestId copy =
+      builder.add_stage(fmt::format("cache_read {} {}.{}", source->name, plan[remaining.nest].name,
+                                    name_of(packing.axis)),
+                        source->name + "_packed");
   const std::string name = plan[copy].name;
-  if (!packing.site.empty()) draft.add("compute_at {} {}", name, packing.site);
+  if (!packing.site.empty()) builder.add("compute_at {} {}", name, packing.site);
   if (position(packing.load->operands, packing.axis) < 0) {
-    separate_phases(draft, copy, spacing_of(packing.load, packing.axis), packing.site.empty());
+    separate_phases(builder, copy, spacing_of(packing.load, packing.axis), packing.site.empty());
     return copy;
   }
-  draft.add("layout {} {}", name, join(panel_layout(plan[space.nest], plan[copy], packing), " "));
+  builder.add("layout {} {}", name,
+              join(panel_layout(plan[remaining.nest], plan[copy], packing), " "));
 
-  absorb_producer(draft, source);
-  tile_copy(draft, copy, plan[copy].axes[position(packing.load->operands, packing.axis)],
+  absorb_producer(builder, source);
+  tile_copy(builder, copy, plan[copy].axes[position(packing.load->operands, packing.axis)],
             packing.width, packing.site.empty());
   return copy;
 }

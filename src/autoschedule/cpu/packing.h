@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "autoschedule/analysis/profile.h"
+#include "autoschedule/analysis/access_analysis.h"
 
 namespace texc::autoschedule {
 
@@ -23,13 +23,14 @@ std::int64_t spacing_of(const Expr& load, const Expr& axis);
 
 /// Gives a reduction dense copies of what it reads at intervals and reuses, as a strided 1x1
 /// convolution does. Its rows then follow each other, and can share vectors.
-void gather_samples(Draft& draft, const Workspace& space);
+void gather_samples(ScheduleBuilder& builder, const RemainingLoops& remaining);
 
 /// After a `cache_read` of `source`: inlines its producer, if that is a map which only the copy
 /// reads.
-void absorb_producer(Draft& draft, const ir::BufferPtr& source);
+void absorb_producer(ScheduleBuilder& builder, const ir::BufferPtr& source);
 
-/// Adds the copy for the nest of `space`, schedules it, and returns it.
-schedule::NestId pack(Draft& draft, const Workspace& space, const Packing& packing);
+/// Adds the copy for the nest of `remaining`, schedules it, and returns it.
+schedule::NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                      const Packing& packing);
 
 }  // namespace texc::autoschedule

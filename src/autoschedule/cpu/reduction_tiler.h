@@ -13,7 +13,7 @@ namespace texc::autoschedule {
 
 class ReductionTiler {
  public:
-  ReductionTiler(Draft& draft, const Workspace& space);
+  ReductionTiler(ScheduleBuilder& builder, const RemainingLoops& remaining);
 
   /// With `may_factor`, a long reduction may become partial results and their total.
   void run(bool may_factor);
@@ -59,11 +59,11 @@ class ReductionTiler {
   void explain() const;
   void suggest_variants() const;
 
-  Draft& draft_;
-  const Workspace& space_;
+  ScheduleBuilder& builder_;
+  const RemainingLoops& remaining_;
   const schedule::Nest& nest_;
   RegisterTile tile_;
-  const Profile& profile_;
+  const AccessAnalysis& analysis_;
   Tiling& tiling_;
   std::vector<std::size_t> batch_;
   std::vector<std::size_t> rows_;

@@ -12,7 +12,7 @@ namespace texc::autoschedule {
 /// operands. A pure dimension along which those stay put is a *row* dimension: unrolling it reuses
 /// them. A matrix product, a convolution and a pairwise distance differ only in their operations.
 struct RegisterTile {
-  Profile profile;
+  AccessAnalysis analysis;
   Tiling tiling;                    ///< Without blocks.
   std::vector<std::size_t> packed;  ///< The reads that are better copied into contiguous panels.
   double cycles;                    ///< For the whole nest on one thread, roughly.
@@ -21,7 +21,7 @@ struct RegisterTile {
 };
 
 /// The cheapest tile by a model of the CPU's ports, latency and registers.
-RegisterTile choose_register_tile(Draft& draft, const Workspace& space);
+RegisterTile choose_register_tile(ScheduleBuilder& builder, const RemainingLoops& remaining);
 
 /// Unrolls the tile's reduce dimensions where that pays (unroll_depth.cpp).
 void unroll_depth(RegisterTile& tile);

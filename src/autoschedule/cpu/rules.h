@@ -5,21 +5,21 @@
 
 #include <vector>
 
-#include "autoschedule/analysis/profile.h"
+#include "autoschedule/analysis/access_analysis.h"
 
 namespace texc::autoschedule {
 
 /// Stores last the axis along which a contraction's weights are packed ahead, such as the channels
 /// of a convolution, and keeps it there through the stages that follow.
-void choose_layouts(Draft& draft);
+void choose_layouts(ScheduleBuilder& builder);
 
 /// Fuses producers into the outer loops of their readers where that keeps what they make in the
 /// cache. Returns what is left to schedule of every nest, readers first.
-std::vector<Workspace> group_stages(Draft& draft);
+std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder);
 
 /// Each of these finishes one nest.
-void tile_reduction(Draft& draft, const Workspace& space);
-void tile_map(Draft& draft, const Workspace& space);
-void tile_scatter(Draft& draft, const Workspace& space);
+void tile_reduction(ScheduleBuilder& builder, const RemainingLoops& remaining);
+void tile_map(ScheduleBuilder& builder, const RemainingLoops& remaining);
+void tile_scatter(ScheduleBuilder& builder, const RemainingLoops& remaining);
 
 }  // namespace texc::autoschedule

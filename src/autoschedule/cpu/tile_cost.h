@@ -12,8 +12,8 @@ namespace texc::autoschedule {
 /// CPU's ports, latency and registers.
 class TileCost {
  public:
-  TileCost(Draft& draft, const Workspace& space, const Profile& profile,
-           std::optional<std::size_t> vector);
+  TileCost(ScheduleBuilder& builder, const RemainingLoops& remaining,
+           const AccessAnalysis& analysis, std::optional<std::size_t> vector);
 
   struct Estimate {
     double cycles;                    ///< For the whole nest, on one thread.
@@ -44,9 +44,10 @@ class TileCost {
     std::vector<std::size_t> packed = {};
   };
 
-  Operand describe(Draft& draft, const Workspace& space, const Access& read) const;
+  Operand describe(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                   const Access& read) const;
   bool is_packable(const schedule::Plan& plan, const Access& read) const;
-  bool reduces_lanes() const { return vector_ && !profile_.is_pure(*vector_); }
+  bool reduces_lanes() const { return vector_ && !analysis_.is_pure(*vector_); }
   bool is_aligned(const Access& read) const;
   bool is_batch(std::size_t d) const;
   double tile_count(const Tiling& tiling, std::size_t d) const;
@@ -58,7 +59,7 @@ class TileCost {
 
   const schedule::Nest& nest_;
   const ir::Target& target_;
-  const Profile& profile_;
+  const AccessAnalysis& analysis_;
   std::optional<std::size_t> vector_;
   std::optional<std::size_t> last_reduce_;
   std::vector<Operand> operands_;
@@ -68,6 +69,6 @@ class TileCost {
 
 /// Whether what a tile reads of an operand over the whole reduction stays in the L1 cache as it
 /// lies.
-bool is_compact(const Access& access, const Profile& profile, const ir::Target& target);
+bool is_compact(const Access& access, const AccessAnalysis& analysis, const ir::Target& target);
 
 }  // namespace texc::autoschedule

@@ -31,97 +31,99 @@ constexpr std::int64_t least_scanned_row = 16;
 constexpr double scanned_run_bytes = 2048;
 
 /// The dimension along which most strided reads are contiguous, if any are.
-std::optional<std::size_t> transposed_dimension(const Profile& profile, std::size_t v) {
-  for (std::size_t d = profile.dimensions.size(); d-- > 0;) {
+std::optional<std::size_t> transposed_dimension(const AccessAnalysis& analysis, std::size_t v) {
+  for (std::size_t d = analysis.dimensions.size(); d-- > 0;) {
     const auto crosses = [&](const Access& read) {
       return read.steps[v] == Step::Far && read.steps[d] == Step::Next;
     };
-    if (d != v && profile.is_pure(d) && std::ranges::any_of(profile.reads, crosses)) return d;
+    if (d != v && analysis.is_pure(d) && std::ranges::any_of(analysis.reads, crosses)) return d;
   }
   return std::nullopt;
 }
 
 /// Each step of a scan waits for the one before, and longer if that went through memory. So runs of
 /// steps are unrolled, in several rows side by side.
-void tile_scan_along_rows(Draft& draft, const Workspace& space, const Profile& profile,
-                          const std::vector<std::size_t>& pure, int instructions) {
-  const Nest& nest = draft.plan()[space.nest];
-  Tiling tiling(profile);
-  const auto scanned = std::ranges::find(profile.dimensions, Role::Ordered, &Dimension::role);
-  const auto along = static_cast<std::size_t>(scanned - profile.dimensions.begin());
+void tile_scan_along_rows(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                          const AccessAnalysis& analysis, const std::vector<std::size_t>& pure,
+                          int instructions) {
+  const Nest& nest = builder.plan()[remaining.nest];
+  Tiling tiling(analysis);
+  const auto scanned = std::ranges::find(analysis.dimensions, Role::Ordered, &Dimension::role);
+  const auto along = static_cast<std::size_t>(scanned - analysis.dimensions.begin());
   std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != along; });
   const std::int64_t steps = std::max(max_scan_instructions / instructions, 1);
   std::int64_t rows = 1;
   if (!pure.empty()) {
     const std::size_t d = pure.back();
     const std::int64_t most =
-        profile.write.steps[d] == Step::Next ? least_scanned_row : scanned_rows;
-    tiling.cuts[d].tile = rows = std::min({most, steps, profile.dimensions[d].extent});
+        analysis.write.steps[d] == Step::Next ? least_scanned_row : scanned_rows;
+    tiling.cuts[d].tile = rows = std::min({most, steps, analysis.dimensions[d].extent});
   }
   tiling.cuts[along].tile = std::min({steps / rows, longest_scanned_run, scanned->extent});
 
   const double cycles_per_tile = static_cast<double>(scanned->extent * rows) * instructions;
-  tiling.is_parallel = space.may_fork && profile.points() * instructions > least_parallel_cycles;
+  tiling.is_parallel =
+      remaining.may_fork && analysis.points() * instructions > least_parallel_cycles;
   if (tiling.is_parallel)
-    tiling.choose_blocks(profile, pure, least_parallel_cycles / 2 / cycles_per_tile);
-  draft.explain("{} takes {} steps at a time, in each of {} rows.", nest.name,
-                tiling.cuts[along].tile, rows);
-  write_tiling(draft, space.nest, profile, tiling);
+    tiling.choose_blocks(analysis, pure, least_parallel_cycles / 2 / cycles_per_tile);
+  builder.explain("{} takes {} steps at a time, in each of {} rows.", nest.name,
+                  tiling.cuts[along].tile, rows);
+  write_tiling(builder, remaining.nest, analysis, tiling);
 }
 
 }  // namespace
 
-void tile_map(Draft& draft, const Workspace& space) {
-  const Nest& nest = draft.plan()[space.nest];
-  const Profile profile(draft, space, true);
-  Tiling tiling(profile);
+void tile_map(ScheduleBuilder& builder, const RemainingLoops& remaining) {
+  const Nest& nest = builder.plan()[remaining.nest];
+  const AccessAnalysis analysis(builder, remaining, true);
+  Tiling tiling(analysis);
   std::vector<std::size_t> pure;
   for (const std::size_t d : tiling.order) {
-    if (profile.is_pure(d) && !profile.is_trivial(d)) pure.push_back(d);
+    if (analysis.is_pure(d) && !analysis.is_trivial(d)) pure.push_back(d);
   }
-  const int instructions = profile.operations + static_cast<int>(profile.reads.size()) + 1;
+  const int instructions = analysis.operations + static_cast<int>(analysis.reads.size()) + 1;
   const auto suits_vectors = [&](std::size_t d) {
-    const Dimension& row = profile.dimensions[d];
-    return profile.write.steps[d] == Step::Next &&
+    const Dimension& row = analysis.dimensions[d];
+    return analysis.write.steps[d] == Step::Next &&
            (!row.is_fixed || row.extent >= least_scanned_row);
   };
   if (nest.scan_axis && (pure.empty() || !suits_vectors(pure.back())))
-    return tile_scan_along_rows(draft, space, profile, pure, instructions);
+    return tile_scan_along_rows(builder, remaining, analysis, pure, instructions);
   if (pure.empty()) return;
 
   std::size_t v = pure.back();
   // A row of a few elements, such as a pixel's channels, is unrolled, and the vector runs across
   // rows.
   const auto is_far = [&](const Access& read) { return read.steps[v] >= Step::Far; };
-  const bool is_interleaved = pure.size() > 1 && profile.dimensions[v].is_fixed &&
-                              profile.dimensions[v].extent < 4 &&
-                              std::ranges::any_of(profile.reads, is_far);
+  const bool is_interleaved = pure.size() > 1 && analysis.dimensions[v].is_fixed &&
+                              analysis.dimensions[v].extent < 4 &&
+                              std::ranges::any_of(analysis.reads, is_far);
   if (is_interleaved) {
-    tiling.cuts[v].tile = profile.dimensions[v].extent;
+    tiling.cuts[v].tile = analysis.dimensions[v].extent;
     v = pure[pure.size() - 2];
   }
-  const Dimension& last = profile.dimensions[v];
+  const Dimension& last = analysis.dimensions[v];
   const auto is_gathered = [&](const Access& read) { return read.steps[v] == Step::Irregular; };
   const bool is_mostly_gathers =
-      2 * std::ranges::count_if(profile.reads, is_gathered) > profile.operations;
+      2 * std::ranges::count_if(analysis.reads, is_gathered) > analysis.operations;
   std::optional<std::size_t> across;
-  if ((is_interleaved || profile.write.steps[v] == Step::Next) && !is_mostly_gathers) {
-    if (!is_interleaved) across = transposed_dimension(profile, v);
+  if ((is_interleaved || analysis.write.steps[v] == Step::Next) && !is_mostly_gathers) {
+    if (!is_interleaved) across = transposed_dimension(analysis, v);
     // Polynomials side by side hide each other's latency.
     int least = instructions <= max_paired_instructions ? 2 : 1;
-    if (least == 2 && profile.operations >= instructions_per_step && last.is_fixed)
+    if (least == 2 && analysis.operations >= instructions_per_step && last.is_fixed)
       least = max_vectors_per_step;
     // Masks that are known only as the kernel runs are slow to combine across several registers.
     const auto is_guarded = [](const Access& read) { return read.load->needs_guard; };
-    const bool has_masks = !last.is_fixed && std::ranges::any_of(profile.reads, is_guarded);
+    const bool has_masks = !last.is_fixed && std::ranges::any_of(analysis.reads, is_guarded);
     const int vectors =
         across || is_interleaved || has_masks
             ? 1
             : std::clamp(instructions_per_step / instructions, least, max_vectors_per_step);
     std::int64_t width =
-        profile.lanes * static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(vectors)));
+        analysis.lanes * static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(vectors)));
     // A short row is better without a tail than with wide steps.
-    while (last.is_fixed && width > profile.lanes && last.extent % width != 0 &&
+    while (last.is_fixed && width > analysis.lanes && last.extent % width != 0 &&
            last.extent < 8 * width)
       width /= 2;
     while (last.period % width != 0) width /= 2;
@@ -130,32 +132,33 @@ void tile_map(Draft& draft, const Workspace& space) {
     tiling.cuts[v].tile = width;
   }
 
-  const double cycles = profile.points() * instructions / (tiling.vector ? profile.lanes : 1);
-  tiling.is_parallel = space.may_fork && cycles > least_parallel_cycles;
+  const double cycles = analysis.points() * instructions / (tiling.vector ? analysis.lanes : 1);
+  tiling.is_parallel = remaining.may_fork && cycles > least_parallel_cycles;
   if (across) {
     const int side = transposition_side(nest.results.front()->dtype);
     tiling.cuts[*across].tile = std::max(side, std::min(2 * side, 8));
     for (const std::size_t d : pure) tiling.cuts[d].block = 1;
-    tiling.choose_blocks(profile, {v}, transposed_run / static_cast<double>(tiling.cuts[v].tile));
+    tiling.choose_blocks(analysis, {v}, transposed_run / static_cast<double>(tiling.cuts[v].tile));
     tiling.cuts[*across].block = tiling.cuts[*across].tile;
     std::ranges::stable_partition(tiling.order, [&](std::size_t d) { return d != *across; });
-    draft.explain("{} reads along {} and writes along {}, so it transposes in registers.",
-                  nest.name, name_of(profile.dimensions[*across].axis), name_of(last.axis));
+    builder.explain("{} reads along {} and writes along {}, so it transposes in registers.",
+                    nest.name, name_of(analysis.dimensions[*across].axis), name_of(last.axis));
   } else {
-    const double steps = profile.points([&](std::size_t d) { return !profile.is_pure(d); });
+    const double steps = analysis.points([&](std::size_t d) { return !analysis.is_pure(d); });
     double vectors = least_parallel_cycles / 2 / instructions / steps;
     if (nest.scan_axis) {
       const double share =
-          static_cast<double>(last.extent) / profile.lanes / draft.target().threads;
-      vectors = std::max(vectors, std::min(scanned_run_bytes / draft.target().vector_bytes, share));
+          static_cast<double>(last.extent) / analysis.lanes / builder.target().threads;
+      vectors =
+          std::max(vectors, std::min(scanned_run_bytes / builder.target().vector_bytes, share));
     }
     const auto width =
-        static_cast<double>(std::max<std::int64_t>(tiling.cuts[v].tile, profile.lanes));
-    if (tiling.is_parallel) tiling.choose_blocks(profile, pure, vectors * profile.lanes / width);
+        static_cast<double>(std::max<std::int64_t>(tiling.cuts[v].tile, analysis.lanes));
+    if (tiling.is_parallel) tiling.choose_blocks(analysis, pure, vectors * analysis.lanes / width);
     if (tiling.vector)
-      draft.explain("{} is written {} elements at a time.", nest.name, tiling.cuts[v].tile);
+      builder.explain("{} is written {} elements at a time.", nest.name, tiling.cuts[v].tile);
   }
-  write_tiling(draft, space.nest, profile, tiling);
+  write_tiling(builder, remaining.nest, analysis, tiling);
 }
 
 }  // namespace texc::autoschedule

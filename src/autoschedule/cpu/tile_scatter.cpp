@@ -21,7 +21,7 @@ namespace {
 /// element. Their number never depends on the threads, so neither do the result's bits.
 constexpr std::int64_t updates_per_copied_element = 4;
 constexpr std::int64_t max_copies = 16;
-constexpr std::int64_t usual_copies = 4;
+constexpr std::int64_t default_copies = 4;
 /// This many parts that no update leaves keep the threads busy without any copies.
 constexpr std::int64_t enough_parts = 32;
 /// Each step of fused loops starts with a division, which this many updates hide.
@@ -53,38 +53,40 @@ struct OwnParts {
 };
 
 /// Vectorises the innermost loop if its steps update neighbouring elements.
-void vectorize_rows(Draft& draft, NestId id, const std::string& loop) {
-  const Profile profile(draft, Workspace::whole(draft.plan(), id), false);
-  const Nest& nest = draft.plan()[id];
-  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
-    const Dimension& row = profile.dimensions[d];
-    if (!profile.is_pure(d) || profile.write.steps[d] != Step::Next ||
+void vectorize_rows(ScheduleBuilder& builder, NestId id, const std::string& loop) {
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
+  const Nest& nest = builder.plan()[id];
+  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
+    const Dimension& row = analysis.dimensions[d];
+    if (!analysis.is_pure(d) || analysis.write.steps[d] != Step::Next ||
         nest.loops_from(row.axis).back() + 1 != nest.loops.size())
       continue;
     if (row.extent == 1) return;
-    std::int64_t width = profile.lanes;
-    while (row.is_fixed && width < 4 * std::int64_t{profile.lanes} && row.extent % (2 * width) == 0)
+    std::int64_t width = analysis.lanes;
+    while (row.is_fixed && width < 4 * std::int64_t{analysis.lanes} &&
+           row.extent % (2 * width) == 0)
       width *= 2;
     if (row.is_fixed) width = std::min(width, row.extent);
     const std::string stem = name_of(row.axis);
-    draft.add("vectorize {}.{}", nest.name,
-              draft.split(id, loop, width, stem + "_tile", stem + "_lane").second);
+    builder.add("vectorize {}.{}", nest.name,
+                builder.split(id, loop, width, stem + "_tile", stem + "_lane").second);
     return;
   }
 }
 
 /// A thread that owns rows looks at every index, so each must stand for many updates.
-double updates_per_index(Draft& draft, const Nest& nest) {
+double updates_per_index(ScheduleBuilder& builder, const Nest& nest) {
   std::vector<Axis> axes = nest.axes;
   std::erase_if(axes, [&](const Axis& axis) {
     return std::ranges::any_of(nest.scatter_index.value(), [&](const Expr& index) {
       return index->reads_memory && uses(index, axis);
     });
   });
-  return draft.points(axes);
+  return builder.points(axes);
 }
 
-std::int64_t copies_for(Draft& draft, const Nest& nest, const OwnParts& parts, double updates) {
+std::int64_t copies_for(ScheduleBuilder& builder, const Nest& nest, const OwnParts& parts,
+                        double updates) {
   if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
       parts.are_enough() || lacks_identity(*nest.combiner) || needs_plain_order(nest))
     return 1;
@@ -94,14 +96,14 @@ std::int64_t copies_for(Draft& draft, const Nest& nest, const OwnParts& parts, d
   }
   const Expr elements = count_of(nest.results.front()->shape);
   const Expr is_dense =
-      simplify(elements * (2 * usual_copies) <= count_of(extents) && parts.count < enough_parts);
+      simplify(elements * (2 * default_copies) <= count_of(extents) && parts.count < enough_parts);
   const double ratio =
-      updates / static_cast<double>(draft.estimate(elements)) / updates_per_copied_element;
+      updates / static_cast<double>(builder.estimate(elements)) / updates_per_copied_element;
   if (is_const(is_dense)) {
     return static_cast<std::int64_t>(
         std::bit_floor(static_cast<unsigned>(std::clamp<double>(ratio, 1, max_copies))));
   }
-  if (ratio >= usual_copies && draft.is_variant()) return usual_copies;
+  if (ratio >= default_copies && builder.is_variant()) return default_copies;
 
   Variant dense{is_dense, {}, fmt::format("Many updates meet in each element of {}.", nest.name)};
   for (const Expr& size : collect({nest.reduce_axes.front().hi()}, Op::Var))
@@ -112,46 +114,46 @@ std::int64_t copies_for(Draft& draft, const Nest& nest, const OwnParts& parts, d
     Variant narrow{row == 1 && is_dense, dense.guesses,
                    dense.reason + " Rows of one element need no vectors."};
     narrow.guesses[row] = make_index(1);
-    draft.variants.push_back(std::move(narrow));
+    builder.variants.push_back(std::move(narrow));
   }
-  draft.variants.push_back(std::move(dense));
+  builder.variants.push_back(std::move(dense));
   return 1;
 }
 
 }  // namespace
 
-void tile_scatter(Draft& draft, const Workspace& space) {
-  const Plan& plan = draft.plan();
-  NestId id = space.nest;
+void tile_scatter(ScheduleBuilder& builder, const RemainingLoops& remaining) {
+  const Plan& plan = builder.plan();
+  NestId id = remaining.nest;
   if (plan[id].loops.empty()) return;
   const std::string name = plan[id].name;
-  const double updates = draft.points(plan[id]);
+  const double updates = builder.points(plan[id]);
   const auto loop_at = [&](std::size_t position) { return name_of(plan[id].loops[position].axis); };
   const auto innermost = [&] { return loop_at(plan[id].loops.size() - 1); };
-  if (updates < 2 * least_parallel_cycles) return vectorize_rows(draft, id, innermost());
+  if (updates < 2 * least_parallel_cycles) return vectorize_rows(builder, id, innermost());
 
   const Nest& nest = plan[id];
   const OwnParts parts(nest);
-  if (const std::int64_t copies = copies_for(draft, nest, parts, updates); copies > 1) {
-    draft.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
-                  name, copies);
+  if (const std::int64_t copies = copies_for(builder, nest, parts, updates); copies > 1) {
+    builder.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
+                    name, copies);
     const std::string stem = name_of(nest.reduce_axes.front());
     const std::string part = nest.fresh_axis_name(stem + "_part");
-    draft.add("partition {}.{} {} as {} {}", name, stem, copies, part,
-              nest.fresh_axis_name(stem + "_within"));
-    id = draft.add_stage(fmt::format("rfactor {}.{}", name, part), name + "_parts");
+    builder.add("partition {}.{} {} as {} {}", name, stem, copies, part,
+                nest.fresh_axis_name(stem + "_within"));
+    id = builder.add_stage(fmt::format("rfactor {}.{}", name, part), name + "_parts");
     std::vector<std::string> order{part};
     for (std::size_t i = 0; i < plan[id].loops.size(); ++i) {
       if (loop_at(i) != part) order.push_back(loop_at(i));
     }
-    draft.reorder(id, order);
-    draft.add("parallel {}.{}", plan[id].name, part);
-    vectorize_rows(draft, id, innermost());
-    tile_map(draft, Workspace::whole(plan, plan[id].fill.value()));
-    return tile_reduction(draft, Workspace::whole(plan, space.nest));
+    builder.reorder(id, order);
+    builder.add("parallel {}.{}", plan[id].name, part);
+    vectorize_rows(builder, id, innermost());
+    tile_map(builder, RemainingLoops::whole(plan, plan[id].fill.value()));
+    return tile_reduction(builder, RemainingLoops::whole(plan, remaining.nest));
   }
 
-  const int threads = draft.target().threads;
+  const int threads = builder.target().threads;
   const auto extent_at = [&](std::size_t position) {
     const auto is_it = [&](const Axis& axis) { return axis.same_as(nest.loops[position].axis); };
     const auto axis = std::ranges::find_if(nest.axes, is_it);
@@ -161,29 +163,29 @@ void tile_scatter(Draft& draft, const Workspace& space) {
       least_column_bytes / static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
   if (!parts.loops.empty() &&
       (nest.reduce_axes.empty() || !is_const(parts.count) || parts.count->value >= threads)) {
-    draft.explain("Each step of {}.{} writes its own part.", name, join(parts.loops, " and "));
+    builder.explain("Each step of {}.{} writes its own part.", name, join(parts.loops, " and "));
     std::vector<std::string> loops = parts.loops;
     const auto steps = static_cast<std::int64_t>(
-        least_fused_updates * static_cast<double>(draft.estimate(parts.count)) / updates);
+        least_fused_updates * static_cast<double>(builder.estimate(parts.count)) / updates);
     if (std::string& last = loops.back(); loops.size() > 1 && steps > 1)
-      last = draft.split(id, last, steps, last + "_block", last + "_in").first;
-    draft.add("parallel {}.{}", name, draft.fuse(id, loops, "part"));
+      last = builder.split(id, last, steps, last + "_block", last + "_in").first;
+    builder.add("parallel {}.{}", name, builder.fuse(id, loops, "part"));
   } else if (const std::int64_t row = extent_at(nest.loops.size() - 1); row >= threads * columns) {
-    draft.explain("Each thread owns some columns of {}.", name);
+    builder.explain("Each thread owns some columns of {}.", name);
     const std::string stem = innermost();
-    std::vector<std::string> order{draft
+    std::vector<std::string> order{builder
                                        .split(id, stem, round_up(ceil_div(row, threads), columns),
                                               stem + "_block", stem + "_in")
                                        .first};
     for (std::size_t i = 0; i + 2 < nest.loops.size(); ++i) order.push_back(loop_at(i));
-    draft.reorder(id, order);
-    draft.add("parallel {}.{}", name, order.front());
+    builder.reorder(id, order);
+    builder.add("parallel {}.{}", name, order.front());
   } else if (!nest.reduce_axes.empty() &&
-             updates_per_index(draft, nest) >= static_cast<double>(columns)) {
-    draft.explain("Each thread owns some rows of {}.", name);
-    draft.add("parallel {}.{}", name, name_of(nest.reduce_axes.front()));
+             updates_per_index(builder, nest) >= static_cast<double>(columns)) {
+    builder.explain("Each thread owns some rows of {}.", name);
+    builder.add("parallel {}.{}", name, name_of(nest.reduce_axes.front()));
   }
-  vectorize_rows(draft, id, innermost());
+  vectorize_rows(builder, id, innermost());
 }
 
 }  // namespace texc::autoschedule

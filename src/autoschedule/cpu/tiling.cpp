@@ -14,43 +14,44 @@ namespace texc::autoschedule {
 using namespace ir;
 using namespace schedule;
 
-Tiling::Tiling(const Profile& profile) : cuts(profile.dimensions.size()), order(cuts.size()) {
+Tiling::Tiling(const AccessAnalysis& analysis)
+    : cuts(analysis.dimensions.size()), order(cuts.size()) {
   std::iota(order.begin(), order.end(), 0);
 }
 
-std::int64_t Tiling::tiles(const Profile& profile, std::size_t d) const {
-  return ceil_div(profile.dimensions[d].extent, cuts[d].tile);
+std::int64_t Tiling::tiles(const AccessAnalysis& analysis, std::size_t d) const {
+  return ceil_div(analysis.dimensions[d].extent, cuts[d].tile);
 }
 
-double Tiling::repeats(const Profile& profile, std::size_t d) const {
-  return static_cast<double>(d == vector ? ceil_div(cuts[d].tile, profile.lanes) : cuts[d].tile);
+double Tiling::repeats(const AccessAnalysis& analysis, std::size_t d) const {
+  return static_cast<double>(d == vector ? ceil_div(cuts[d].tile, analysis.lanes) : cuts[d].tile);
 }
 
-bool Tiling::has_tail(const Profile& profile, std::size_t d) const {
-  const Dimension& dimension = profile.dimensions[d];
+bool Tiling::has_tail(const AccessAnalysis& analysis, std::size_t d) const {
+  const Dimension& dimension = analysis.dimensions[d];
   return (dimension.is_fixed ? dimension.extent : 1) % cuts[d].tile != 0;
 }
 
-double Tiling::tasks(const Profile& profile) const {
+double Tiling::tasks(const AccessAnalysis& analysis) const {
   double count = 1;
   for (std::size_t d = 0; d < cuts.size(); ++d) {
-    if (!profile.is_pure(d) || cuts[d].block == 0) continue;
-    count *= static_cast<double>(ceil_div(profile.dimensions[d].extent, cuts[d].block));
+    if (!analysis.is_pure(d) || cuts[d].block == 0) continue;
+    count *= static_cast<double>(ceil_div(analysis.dimensions[d].extent, cuts[d].block));
   }
   return count;
 }
 
-double Tiling::choose_blocks(const Profile& profile, const std::vector<std::size_t>& dimensions,
-                             double wanted) {
+double Tiling::choose_blocks(const AccessAnalysis& analysis,
+                             const std::vector<std::size_t>& dimensions, double wanted) {
   double held = 1;
   for (const std::size_t d : std::views::reverse(dimensions)) {
-    const std::int64_t all = tiles(profile, d);
+    const std::int64_t all = tiles(analysis, d);
     auto taken =
         static_cast<std::int64_t>(std::clamp(wanted / held, 1.0, static_cast<double>(unbounded)));
     // What a group leaves of an axis is no longer than the group's block, whatever the sizes. The
     // producers would be computed for all of a longer block.
     const bool is_known =
-        profile.dimensions[d].is_fixed || (!profile.dimensions[d].is_whole && !is_parallel);
+        analysis.dimensions[d].is_fixed || (!analysis.dimensions[d].is_whole && !is_parallel);
     if (is_known) taken = ceil_div(all, ceil_div(all, taken));  // Equal blocks.
     constexpr std::int64_t largest_block = 1 << 28;
     cuts[d].block =
@@ -60,8 +61,9 @@ double Tiling::choose_blocks(const Profile& profile, const std::vector<std::size
   return held;
 }
 
-std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const Tiling& tiling) {
-  const std::string stage = draft.plan()[id].name;
+std::string write_tiling(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis,
+                         const Tiling& tiling) {
+  const std::string stage = builder.plan()[id].name;
   std::vector<std::string> single;
   std::vector<std::string> tasks;
   std::vector<std::string> rounds;
@@ -74,28 +76,28 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
   // Rounds exist only outside some pure loop, so one stays inside them even if it has a single
   // step.
   const auto is_cut = [&](std::size_t d) {
-    return !profile.is_pure(d) && tiling.cuts[d].block > 0;
+    return !analysis.is_pure(d) && tiling.cuts[d].block > 0;
   };
   const bool has_rounds = std::ranges::any_of(tiling.order, is_cut);
   const bool reduces_lanes =
-      tiling.vector && profile.dimensions[*tiling.vector].role == Role::Reduce;
+      tiling.vector && analysis.dimensions[*tiling.vector].role == Role::Reduce;
   for (const std::size_t d : tiling.order) {
-    const Dimension& dimension = profile.dimensions[d];
+    const Dimension& dimension = analysis.dimensions[d];
     const auto [tile, block] = tiling.cuts[d];
     const bool is_pure = dimension.role == Role::Pure;
     const bool reduces = dimension.role == Role::Reduce;
     const std::string stem =
         dimension.loops.size() > 1 ? join(dimension.loops, "_") : name_of(dimension.axis);
-    std::string loop = draft.fuse(id, dimension.loops, stem);
+    std::string loop = builder.fuse(id, dimension.loops, stem);
     const auto peel = [&](std::vector<std::string>& level, std::int64_t factor, const char* outer,
                           const char* inner) {
-      const auto names = draft.split(id, loop, factor, stem + outer, stem + inner);
+      const auto names = builder.split(id, loop, factor, stem + outer, stem + inner);
       level.push_back(names.first);
       loop = names.second;
     };
 
     const bool stays_inside = is_pure && has_rounds && d == 0;
-    if (is_pure && profile.is_trivial(d)) {
+    if (is_pure && analysis.is_trivial(d)) {
       (stays_inside ? tiles : single).push_back(loop);
       continue;
     }
@@ -126,15 +128,15 @@ std::string write_tiling(Draft& draft, NestId id, const Profile& profile, const 
   for (const auto* level : {&single, &tasks, &rounds, &tiles, &steps, &unrolled, &vector}) {
     all.insert(all.end(), level->begin(), level->end());
   }
-  draft.reorder(id, all);
+  builder.reorder(id, all);
   if (tiling.is_parallel && !tasks.empty()) {
-    tasks = {draft.fuse(id, tasks, "task")};
-    draft.add("parallel {}.{}", stage, tasks.front());
+    tasks = {builder.fuse(id, tasks, "task")};
+    builder.add("parallel {}.{}", stage, tasks.front());
   }
   for (const auto* level : {&unrolled_steps, &unrolled}) {
-    for (const std::string& loop : *level) draft.add("unroll {}.{}", stage, loop);
+    for (const std::string& loop : *level) builder.add("unroll {}.{}", stage, loop);
   }
-  for (const std::string& loop : vector) draft.add("vectorize {}.{}", stage, loop);
+  for (const std::string& loop : vector) builder.add("vectorize {}.{}", stage, loop);
   if (rounds.empty() && tasks.empty()) return "";
   return stage + "." + (rounds.empty() ? tasks : rounds).back();
 }

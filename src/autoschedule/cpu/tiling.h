@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "autoschedule/analysis/profile.h"
+#include "autoschedule/analysis/access_analysis.h"
 
 namespace texc::autoschedule {
 
@@ -32,16 +32,16 @@ struct Tiling {
   bool is_parallel = false;
 
   /// Leaves each dimension whole, in its place.
-  explicit Tiling(const Profile& profile);
+  explicit Tiling(const AccessAnalysis& analysis);
 
-  std::int64_t tiles(const Profile& profile, std::size_t d) const;
+  std::int64_t tiles(const AccessAnalysis& analysis, std::size_t d) const;
   /// The copies, or hardware vectors, that a tile has along a dimension.
-  double repeats(const Profile& profile, std::size_t d) const;
-  bool has_tail(const Profile& profile, std::size_t d) const;
-  double tasks(const Profile& profile) const;
+  double repeats(const AccessAnalysis& analysis, std::size_t d) const;
+  bool has_tail(const AccessAnalysis& analysis, std::size_t d) const;
+  double tasks(const AccessAnalysis& analysis) const;
   /// Chooses blocks of `dimensions`, the last first, so that each holds about `wanted` tiles.
   /// Returns how many it does.
-  double choose_blocks(const Profile& profile, const std::vector<std::size_t>& dimensions,
+  double choose_blocks(const AccessAnalysis& analysis, const std::vector<std::size_t>& dimensions,
                        double wanted);
 };
 
@@ -51,7 +51,7 @@ inline constexpr double least_parallel_cycles = 12'000;
 
 /// Writes the directives for a tiling. Returns the innermost loop outside the block's tiles as
 /// "Stage.axis", or nothing if there is just one block.
-std::string write_tiling(Draft& draft, schedule::NestId id, const Profile& profile,
-                         const Tiling& tiling);
+std::string write_tiling(ScheduleBuilder& builder, schedule::NestId id,
+                         const AccessAnalysis& analysis, const Tiling& tiling);
 
 }  // namespace texc::autoschedule

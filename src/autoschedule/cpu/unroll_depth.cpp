@@ -14,7 +14,7 @@ namespace {
 /// An innermost reduce axis this short, such as a filter's width, is unrolled whole.
 constexpr std::int64_t max_window = 7;
 /// A longer one is unrolled by this much, which spares the front end when a core is shared.
-constexpr std::int64_t usual_steps = 4;
+constexpr std::int64_t default_steps = 4;
 /// A stencil with this many points is written out whole: its rows then share what they load.
 constexpr double max_stencil = 12;
 constexpr double max_instructions = 72;
@@ -27,15 +27,15 @@ bool is_read_in_place(const RegisterTile& tile, std::size_t read) {
 }
 
 double instructions_per_step(const RegisterTile& tile, std::size_t v) {
-  const Profile& profile = tile.profile;
-  double instructions = profile.operations;
-  for (std::size_t i = 0; i < profile.reads.size(); ++i) {
-    if (profile.reads[i].steps[v] > Step::Next && is_read_in_place(tile, i))
+  const AccessAnalysis& analysis = tile.analysis;
+  double instructions = analysis.operations;
+  for (std::size_t i = 0; i < analysis.reads.size(); ++i) {
+    if (analysis.reads[i].steps[v] > Step::Next && is_read_in_place(tile, i))
       instructions += shuffle_instructions;
   }
-  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
     instructions *=
-        tile.tiling.repeats(profile, d) * (tile.tiling.has_tail(profile, d) ? tail_growth : 1);
+        tile.tiling.repeats(analysis, d) * (tile.tiling.has_tail(analysis, d) ? tail_growth : 1);
   }
   return instructions;
 }
@@ -43,12 +43,12 @@ double instructions_per_step(const RegisterTile& tile, std::size_t v) {
 /// Where a window slides along an unrolled dimension, its steps load the same elements. LLVM would
 /// keep those in registers, and spill the accumulators instead.
 bool slides_along_tile(const RegisterTile& tile, const Dimension& window) {
-  for (std::size_t d = 0; d < tile.profile.dimensions.size(); ++d) {
+  for (std::size_t d = 0; d < tile.analysis.dimensions.size(); ++d) {
     if (d == tile.tiling.vector || tile.tiling.cuts[d].tile == 1) continue;
     const auto slides = [&](const Expr& index) {
-      return uses(index, window.axis) && uses(index, tile.profile.dimensions[d].axis);
+      return uses(index, window.axis) && uses(index, tile.analysis.dimensions[d].axis);
     };
-    for (const Access& read : tile.profile.reads) {
+    for (const Access& read : tile.analysis.reads) {
       if (std::ranges::any_of(read.load->operands, slides)) return true;
     }
   }
@@ -59,7 +59,7 @@ bool slides_along_tile(const RegisterTile& tile, const Dimension& window) {
 /// find its place.
 bool changes_phase(const RegisterTile& tile, const Dimension& window) {
   return std::ranges::any_of(tile.packed, [&](std::size_t i) {
-    const Access& read = tile.profile.reads[i];
+    const Access& read = tile.analysis.reads[i];
     return read.steps[*tile.tiling.vector] == Step::Near &&
            uses(read.load->operands.back(), window.axis);
   });
@@ -68,37 +68,37 @@ bool changes_phase(const RegisterTile& tile, const Dimension& window) {
 }  // namespace
 
 void unroll_depth(RegisterTile& tile) {
-  const Profile& profile = tile.profile;
+  const AccessAnalysis& analysis = tile.analysis;
   Tiling& tiling = tile.tiling;
   std::vector<std::size_t> depth;
-  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
-    if (!profile.is_pure(d) && !profile.is_trivial(d)) depth.push_back(d);
+  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
+    if (!analysis.is_pure(d) && !analysis.is_trivial(d)) depth.push_back(d);
   }
-  if (!tiling.vector || !profile.is_pure(*tiling.vector) || depth.empty()) return;
+  if (!tiling.vector || !analysis.is_pure(*tiling.vector) || depth.empty()) return;
   const std::size_t v = *tiling.vector;
   const double most_steps = max_instructions / instructions_per_step(tile, v);
 
   const auto is_open = [](const Dimension& d) {
     return d.role != Role::Pure && (!d.is_fixed || d.sets_a_range);
   };
-  const double points = profile.points([&](std::size_t d) { return !profile.is_pure(d); });
-  if (std::ranges::none_of(profile.dimensions, is_open) &&
+  const double points = analysis.points([&](std::size_t d) { return !analysis.is_pure(d); });
+  if (std::ranges::none_of(analysis.dimensions, is_open) &&
       points <= std::min(max_stencil, tail_growth * most_steps)) {
-    for (const std::size_t d : depth) tiling.cuts[d].tile = profile.dimensions[d].extent;
+    for (const std::size_t d : depth) tiling.cuts[d].tile = analysis.dimensions[d].extent;
     return;
   }
 
-  const Dimension& last = profile.dimensions[depth.back()];
+  const Dimension& last = analysis.dimensions[depth.back()];
   if (last.sets_a_range) return;
   std::int64_t room = max_tile_elements;
   for (const auto& cut : tiling.cuts) room /= cut.tile;
-  const std::int64_t steps = last.extent <= max_window ? last.extent : usual_steps;
+  const std::int64_t steps = last.extent <= max_window ? last.extent : default_steps;
   const bool is_worth_it = static_cast<double>(steps) <= most_steps || changes_phase(tile, last);
   if (last.is_fixed && last.extent % steps == 0 && is_worth_it && !slides_along_tile(tile, last)) {
     tiling.cuts[depth.back()].tile = steps;
   }
-  for (std::size_t i = 0; i < profile.reads.size(); ++i) {
-    const Access& read = profile.reads[i];
+  for (std::size_t i = 0; i < analysis.reads.size(); ++i) {
+    const Access& read = analysis.reads[i];
     // Half a cache line of each row is transposed at once, so little is lost if rows evict each
     // other.
     const std::int64_t columns = 2 * std::int64_t{transposition_side(read.load.dtype())};

@@ -60,43 +60,44 @@ bool freeze_axes(const Nest& nest, const Expr& load, std::vector<Expr>& frozen) 
 }
 
 /// Computes the copy's source as it is copied, if that is cheaper than a launch of its own.
-void inline_source(Draft& draft, NestId copy, double copies) {
-  const Plan& plan = draft.plan();
+void inline_source(ScheduleBuilder& builder, NestId copy, double copies) {
+  const Plan& plan = builder.plan();
   const std::optional<NestId> source = plan.producer(buffer_of(plan.loads(copy).front()));
   if (!source || plan[*source].reduces() || !obstacle_to_inlining(plan, *source).empty()) return;
   const Nest& nest = plan[*source];
   const auto is_hindered = [&](NestId reader) {
     return reader != copy && (plan[reader].site || !plan[reader].relations.empty() ||
-                              draft.points(plan[reader]) > draft.points(nest.axes));
+                              builder.points(plan[reader]) > builder.points(nest.axes));
   };
   if (instruction_count(nest.values) * copies > recompute_budget ||
       std::ranges::any_of(plan.readers(*source), is_hindered))
     return;
-  draft.add("compute_inline {}", std::string(nest.name));
+  builder.add("compute_inline {}", std::string(nest.name));
 }
 
 }  // namespace
 
-std::optional<Contraction> Contraction::of(Draft& draft, NestId id) {
-  const Plan& plan = draft.plan();
+std::optional<Contraction> Contraction::of(ScheduleBuilder& builder, NestId id) {
+  const Plan& plan = builder.plan();
   const Nest& nest = plan[id];
   if (!nest.reduces() || needs_plain_order(nest) ||
       !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
-      draft.points(nest.reduce_axes) < least_depth)
+      builder.points(nest.reduce_axes) < least_depth)
     return std::nullopt;
-  Contraction found{id, Profile(draft, Workspace::whole(plan, id), false), {}, {}};
-  const Profile& profile = found.profile;
-  std::vector<Access> streamed = profile.reads;
+  Contraction found{id, AccessAnalysis(builder, RemainingLoops::whole(plan, id), false), {}, {}};
+  const AccessAnalysis& analysis = found.analysis;
+  std::vector<Access> streamed = analysis.reads;
   // The others stay in registers.
   std::erase_if(streamed, [&](const Access& read) {
-    return profile.points([&](std::size_t d) { return !profile.is_pure(d) && read.moves(d); }) == 1;
+    return analysis.points([&](std::size_t d) { return !analysis.is_pure(d) && read.moves(d); }) ==
+           1;
   });
   for (const Access& read : streamed) {
     if (!freeze_axes(nest, read.load, found.frozen)) return std::nullopt;
   }
   for (const Access& read : streamed) {
     const double reuse =
-        profile.points([&](std::size_t d) { return found.is_tiled(d) && !read.moves(d); });
+        analysis.points([&](std::size_t d) { return found.is_tiled(d) && !read.moves(d); });
     const std::optional<Expr> marker = marker_for(plan, id, read.load);
     if (reuse < least_reuse || !marker) return std::nullopt;
     found.operands.push_back({read, *marker});
@@ -107,7 +108,7 @@ std::optional<Contraction> Contraction::of(Draft& draft, NestId id) {
 }
 
 bool Contraction::is_plain(std::size_t d) const {
-  const Expr& axis = profile.dimensions[d].axis;
+  const Expr& axis = analysis.dimensions[d].axis;
   return std::ranges::all_of(operands, [&](const Operand& operand) {
     const std::vector<Expr>& indices = operand.access.load->operands;
     const auto count = std::ranges::count_if(indices, [&](const Expr& e) { return uses(e, axis); });
@@ -118,7 +119,7 @@ bool Contraction::is_plain(std::size_t d) const {
 std::vector<std::int64_t> Contraction::box(const Expr& load,
                                            const std::vector<std::int64_t>& tile) const {
   ExprMap<std::int64_t> steps;
-  for (std::size_t d = 0; d < tile.size(); ++d) steps[profile.dimensions[d].axis] = tile[d];
+  for (std::size_t d = 0; d < tile.size(); ++d) steps[analysis.dimensions[d].axis] = tile[d];
   return box_of(load, steps);
 }
 
@@ -137,19 +138,19 @@ std::int64_t Contraction::shared_bytes(const std::vector<std::int64_t>& tile) co
 double Contraction::blocks(const std::vector<std::int64_t>& tile) const {
   double count = 1;
   for (std::size_t d = 0; d < tile.size(); ++d) {
-    if (profile.is_pure(d))
-      count *= static_cast<double>(ceil_div(profile.dimensions[d].extent, tile[d]));
+    if (analysis.is_pure(d))
+      count *= static_cast<double>(ceil_div(analysis.dimensions[d].extent, tile[d]));
   }
   return count;
 }
 
-std::vector<std::int64_t> reduce_tile(const Profile& profile, std::int64_t depth) {
-  std::vector<std::int64_t> tile(profile.dimensions.size(), 1);
+std::vector<std::int64_t> reduce_tile(const AccessAnalysis& analysis, std::int64_t depth) {
+  std::vector<std::int64_t> tile(analysis.dimensions.size(), 1);
   std::int64_t steps = 1;
   for (std::size_t d = tile.size(); d-- > 0;) {
-    if (profile.is_pure(d)) break;
-    const Dimension& dimension = profile.dimensions[d];
-    const bool is_inner = d > 0 && !profile.is_pure(d - 1);
+    if (analysis.is_pure(d)) break;
+    const Dimension& dimension = analysis.dimensions[d];
+    const bool is_inner = d > 0 && !analysis.is_pure(d - 1);
     if (dimension.is_fixed && dimension.extent <= (is_inner ? largest_window : depth) / steps) {
       steps *= tile[d] = dimension.extent;
       continue;
@@ -163,18 +164,18 @@ std::vector<std::int64_t> reduce_tile(const Profile& profile, std::int64_t depth
   return tile;
 }
 
-ReduceLoops split_reduction(Draft& draft, const Contraction& contraction,
+ReduceLoops split_reduction(ScheduleBuilder& builder, const Contraction& contraction,
                             const std::vector<std::int64_t>& tile) {
   ReduceLoops loops;
   for (std::size_t d = 0; d < tile.size(); ++d) {
-    const Dimension& dimension = contraction.profile.dimensions[d];
+    const Dimension& dimension = contraction.analysis.dimensions[d];
     if (dimension.role != Role::Reduce) continue;
     std::string loop = dimension.loops.front();
     if (dimension.is_fixed && tile[d] == dimension.extent && !loops.outer.empty()) {
       loops.inner.push_back(loop);
     } else {
       if (tile[d] > 1)
-        loops.inner.push_back(split_off(draft, contraction.id, loop, tile[d], "inner"));
+        loops.inner.push_back(split_off(builder, contraction.id, loop, tile[d], "inner"));
       loops.outer.push_back(loop);
     }
     loops.inner_steps.resize(loops.inner.size(), tile[d]);
@@ -182,29 +183,30 @@ ReduceLoops split_reduction(Draft& draft, const Contraction& contraction,
   return loops;
 }
 
-void share_operands(Draft& draft, const Contraction& contraction,
+void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
                     const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
                     const std::string& site, Team team, bool is_doubled) {
-  const Plan& plan = draft.plan();
-  const Profile& profile = contraction.profile;
+  const Plan& plan = builder.plan();
+  const AccessAnalysis& analysis = contraction.analysis;
   const std::string& reader = plan[contraction.id].name;
   for (std::size_t i = 0; i < layouts.size(); ++i) {
     const auto& [access, marker] = contraction.operands[i];
     const std::string& source = buffer_of(access.load)->name;
-    const NestId copy = draft.add_stage(fmt::format("cache_read {} {}{}", source, reader,
-                                                    marker.defined() ? "." + name_of(marker) : ""),
-                                        source + "_tile");
+    const NestId copy =
+        builder.add_stage(fmt::format("cache_read {} {}{}", source, reader,
+                                      marker.defined() ? "." + name_of(marker) : ""),
+                          source + "_tile");
     const Nest& nest = plan[copy];
     // The copy may hold only the elements that are sampled, so the read has changed.
     const Expr load = *std::ranges::find_if(
         plan.loads(contraction.id), [&](const Expr& e) { return nest.writes(buffer_of(e)); });
     double copies = 1;
     for (std::size_t d = 0; d < tile.size(); ++d) {
-      if (profile.is_pure(d) && !access.moves(d))
-        copies *= static_cast<double>(ceil_div(profile.dimensions[d].extent, tile[d]));
+      if (analysis.is_pure(d) && !access.moves(d))
+        copies *= static_cast<double>(ceil_div(analysis.dimensions[d].extent, tile[d]));
     }
-    inline_source(draft, copy, copies);
-    draft.add("compute_at {} {}.{}", nest.name, reader, site);
+    inline_source(builder, copy, copies);
+    builder.add("compute_at {} {}.{}", nest.name, reader, site);
 
     std::vector<bool> is_aligned;
     for (const Expr& index : load->operands) {
@@ -214,19 +216,19 @@ void share_operands(Draft& draft, const Contraction& contraction,
       is_aligned.push_back(std::ranges::any_of(plan[contraction.id].axes, starts_at_zero) ||
                            std::ranges::any_of(plan[contraction.id].reduce_axes, starts_at_zero));
     }
-    copy_together(draft, copy, contraction.box(load, tile), is_aligned, team);
+    copy_together(builder, copy, contraction.box(load, tile), is_aligned, team);
 
     const Loops plain = loops_of(nest.axes);
     Loops stored = plain;
     for (const std::size_t d : layouts[i].innermost) {
       const auto index = std::ranges::find_if(
-          load->operands, [&](const Expr& e) { return uses(e, profile.dimensions[d].axis); });
+          load->operands, [&](const Expr& e) { return uses(e, analysis.dimensions[d].axis); });
       const auto name = std::ranges::find(stored, plain[index - load->operands.begin()]);
       std::rotate(name, name + 1, stored.end());
     }
-    if (stored != plain) draft.add("layout {} {}", nest.name, join(stored, " "));
-    if (layouts[i].padding > 0) draft.add("pad {} {}", nest.name, layouts[i].padding);
-    if (is_doubled) draft.add("double_buffer {}", nest.name);
+    if (stored != plain) builder.add("layout {} {}", nest.name, join(stored, " "));
+    if (layouts[i].padding > 0) builder.add("pad {} {}", nest.name, layouts[i].padding);
+    if (is_doubled) builder.add("double_buffer {}", nest.name);
   }
 }
 

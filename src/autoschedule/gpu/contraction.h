@@ -15,17 +15,17 @@ struct Contraction {
     Expr marker;
   };
   schedule::NestId id;
-  Profile profile;  ///< With a dimension for each axis.
+  AccessAnalysis analysis;  ///< With a dimension for each axis.
   std::vector<Operand> operands;
   /// The pure axes that some index is not linear in, such as the head in `K[h // 4, j, k]`. A block
   /// takes one step of each.
   std::vector<Expr> frozen;
 
-  static std::optional<Contraction> of(Draft& draft, schedule::NestId id);
+  static std::optional<Contraction> of(ScheduleBuilder& builder, schedule::NestId id);
 
   /// Whether a block may take several steps of the pure dimension `d`.
   bool is_tiled(std::size_t d) const {
-    return profile.is_pure(d) && ir::position(frozen, profile.dimensions[d].axis) < 0;
+    return analysis.is_pure(d) && ir::position(frozen, analysis.dimensions[d].axis) < 0;
   }
   /// Whether each operand that moves along dimension `d` has just its axis as one index.
   bool is_plain(std::size_t d) const;
@@ -44,13 +44,13 @@ struct TileLayout {
 };
 
 /// Copies each operand's box into shared memory at the loop `site`, a step ahead if `is_doubled`.
-void share_operands(Draft& draft, const Contraction& contraction,
+void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
                     const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
                     const std::string& site, Team team, bool is_doubled);
 
 /// The steps along each reduce dimension that one box covers: small inner ones whole, and then as
 /// many of the next as bring the total near `depth`. Pure dimensions get 1.
-std::vector<std::int64_t> reduce_tile(const Profile& profile, std::int64_t depth);
+std::vector<std::int64_t> reduce_tile(const AccessAnalysis& analysis, std::int64_t depth);
 
 struct ReduceLoops {
   Loops outer;
@@ -59,11 +59,11 @@ struct ReduceLoops {
 };
 
 /// Splits the reduce loops by `tile`. There is always an outer loop, for the copies to be at.
-ReduceLoops split_reduction(Draft& draft, const Contraction& contraction,
+ReduceLoops split_reduction(ScheduleBuilder& builder, const Contraction& contraction,
                             const std::vector<std::int64_t>& tile);
 
 /// Each finishes the launch, or returns false having changed nothing.
-bool tile_on_tensor_cores(Draft& draft, const Contraction& contraction);
-bool tile_in_registers(Draft& draft, const Contraction& contraction);
+bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contraction);
+bool tile_in_registers(ScheduleBuilder& builder, const Contraction& contraction);
 
 }  // namespace texc::autoschedule

@@ -27,7 +27,8 @@ constexpr std::size_t max_members = 8;
 
 class RowGroup {
  public:
-  RowGroup(Draft& draft, NestId root) : draft_(draft), plan_(draft.plan()), root_(root) {}
+  RowGroup(ScheduleBuilder& builder, NestId root)
+      : builder_(builder), plan_(builder.plan()), root_(root) {}
 
   bool gather() {
     const Nest& root = plan_[root_];
@@ -43,65 +44,65 @@ class RowGroup {
     }
     for (const NestId id : members_) {
       if (id != root_ && plan_[id].reduces())
-        length_ = std::max(length_, draft_.points(plan_[id].reduce_axes));
+        length_ = std::max(length_, builder_.points(plan_[id].reduce_axes));
     }
     if (length_ == 0) return false;
-    const double root_length = draft_.points(root) / row_count();
+    const double root_length = builder_.points(root) / row_count();
     const auto last = std::find_if_not(root.axes.rbegin(), root.axes.rend(), is_single);
     const bool writes_columns =
         !root.reduces() && root_length > 1 && last->same_as(row_axes(root_).back());
     if (root_length > most_root_work * length_ || writes_columns) return false;
     length_ = std::max(length_, root_length);
-    const double devices_worth = draft_.target().gpu.value().multiprocessors / 2.0;
+    const double devices_worth = builder_.target().gpu.value().multiprocessors / 2.0;
     return length_ <= longest_row_for_a_block || row_count() >= devices_worth;
   }
 
   void write() {
     const Nest& root = plan_[root_];
-    constexpr double usual_lanes = 4;
-    const std::int64_t threads = threads_per_row(draft_, row_count(), length_ / usual_lanes);
-    const std::int64_t rows_per_block = choose_block_axis(usual_block / threads);
+    constexpr double assumed_lanes = 4;
+    const std::int64_t threads = threads_per_row(builder_, row_count(), length_ / assumed_lanes);
+    const std::int64_t rows_per_block = choose_block_axis(default_block_size / threads);
     const auto reduces = [&](NestId id) { return plan_[id].reduces(); };
-    propose_row_variants(draft_, plan_[*std::ranges::find_if(members_, reduces)]);
+    propose_row_variants(builder_, plan_[*std::ranges::find_if(members_, reduces)]);
     std::vector<std::string> names;
     for (const NestId id : std::views::reverse(members_)) names.push_back(plan_[id].name);
-    draft_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),
-                   threads);
+    builder_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),
+                     threads);
 
     std::string block;
     for (const NestId id : members_) {
       const Nest& nest = plan_[id];
-      Workspace space = Workspace::whole(plan_, id);
+      RemainingLoops remaining = RemainingLoops::whole(plan_, id);
       Loops outside;
       for (const std::size_t d : rows_.at(id))
-        outside.push_back(std::exchange(space.axes[d].loop, ""));
-      const Profile profile(draft_, space, true);
+        outside.push_back(std::exchange(remaining.axes[d].loop, ""));
+      const AccessAnalysis analysis(builder_, remaining, true);
       std::string row = outside.back();
       if (id == root_) {
         if (rows_per_block > 1)
-          row = split_off(draft_, id, outside.back(), rows_per_block, "thread");
-        Loops inside = joined({loops_of(profile, Role::Pure), loops_of(profile, Role::Reduce)});
+          row = split_off(builder_, id, outside.back(), rows_per_block, "thread");
+        Loops inside = joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Reduce)});
         if (rows_per_block > 1) inside.insert(inside.begin(), row);
-        draft_.reorder(id, joined({outside, inside}));
-        outside = {block = draft_.fuse(id, outside, "block")};
-        bind_loop(draft_, id, block, LoopKind::BlockX);
+        builder_.reorder(id, joined({outside, inside}));
+        outside = {block = builder_.fuse(id, outside, "block")};
+        bind_loop(builder_, id, block, LoopKind::BlockX);
         if (rows_per_block > 1) outside.push_back(row);
       } else {
-        draft_.add("compute_at {} {}.{}", nest.name, root.name, block);
-        draft_.add("scope {} shared", nest.name);
+        builder_.add("compute_at {} {}.{}", nest.name, root.name, block);
+        builder_.add("scope {} shared", nest.name);
       }
-      if (rows_per_block > 1) bind_loop(draft_, id, row, LoopKind::ThreadY);
+      if (rows_per_block > 1) bind_loop(builder_, id, row, LoopKind::ThreadY);
       if (id != root_ && !nest.reduces()) continue;
 
       const Role role = nest.reduces() ? Role::Reduce : Role::Pure;
-      if (nest.reduces()) outside = joined({outside, loops_of(profile, Role::Pure)});
-      const std::vector<Dimension> along = dimensions_of(profile, role);
+      if (nest.reduces()) outside = joined({outside, loops_of(analysis, Role::Pure)});
+      const std::vector<Dimension> along = dimensions_of(analysis, role);
       if (along.empty()) continue;
       // Rounds go outside these loops, and would repeat the other members if the block were one.
       if (id == root_ && nest.reduces()) outside.erase(outside.begin());
-      const std::size_t last = (nest.reduces() ? profile.dimensions.size() : along.size()) - 1;
-      const std::int64_t lanes = aligned_lanes(draft_, id, profile, last);
-      finish_row(draft_, id, outside, share_row(draft_, id, profile, role, threads, lanes),
+      const std::size_t last = (nest.reduces() ? analysis.dimensions.size() : along.size()) - 1;
+      const std::int64_t lanes = aligned_lanes(builder_, id, analysis, last);
+      finish_row(builder_, id, outside, share_row(builder_, id, analysis, role, threads, lanes),
                  std::ranges::all_of(along, &Dimension::is_fixed));
     }
   }
@@ -112,7 +113,7 @@ class RowGroup {
   std::int64_t choose_block_axis(std::int64_t wanted) {
     const std::vector<Axis> axes = row_axes(root_);
     const auto rows_along = [&](const Axis& axis) {
-      return power_of_two_for(draft_.points({axis}), wanted);
+      return power_of_two_for(builder_.points({axis}), wanted);
     };
     const auto best = std::ranges::max_element(axes.rbegin(), axes.rend(), {}, rows_along);
     for (const NestId id : members_) {
@@ -128,12 +129,12 @@ class RowGroup {
     for (const std::size_t d : rows_.at(id)) axes.push_back(plan_[id].axes[d]);
     return axes;
   }
-  double row_count() const { return draft_.points(row_axes(root_)); }
+  double row_count() const { return builder_.points(row_axes(root_)); }
 
   bool is_row_reduction(NestId id) const {
     return std::ranges::all_of(plan_[id].reduce_axes, has_fixed_range) &&
-           !needs_plain_order(plan_[id]) && !Contraction::of(draft_, id) &&
-           reduces_along_rows(Profile(draft_, Workspace::whole(plan_, id), true));
+           !needs_plain_order(plan_[id]) && !Contraction::of(builder_, id) &&
+           reduces_along_rows(AccessAnalysis(builder_, RemainingLoops::whole(plan_, id), true));
   }
 
   /// The dimensions at which `load` has these axes, if it has nothing else but single elements.
@@ -202,7 +203,7 @@ class RowGroup {
     });
   }
 
-  Draft& draft_;
+  ScheduleBuilder& builder_;
   const Plan& plan_;
   NestId root_;
   std::vector<NestId> members_;  ///< Readers first.
@@ -213,8 +214,8 @@ class RowGroup {
 
 }  // namespace
 
-bool fuse_rows(Draft& draft, NestId id) {
-  RowGroup group(draft, id);
+bool fuse_rows(ScheduleBuilder& builder, NestId id) {
+  RowGroup group(builder, id);
   if (!group.gather()) return false;
   group.write();
   return true;

@@ -21,49 +21,50 @@ constexpr std::int64_t many = 1 << 22;
 
 }  // namespace
 
-bool reduces_along_rows(const Profile& profile) {
-  if (profile.dimensions.empty() || profile.dimensions.back().role != Role::Reduce) return false;
+bool reduces_along_rows(const AccessAnalysis& analysis) {
+  if (analysis.dimensions.empty() || analysis.dimensions.back().role != Role::Reduce) return false;
   const auto volume = [&](const Access& read) {
-    return profile.points([&](std::size_t d) { return read.moves(d); });
+    return analysis.points([&](std::size_t d) { return read.moves(d); });
   };
-  const auto largest = std::ranges::max_element(profile.reads, {}, volume);
-  const double results = profile.points([&](std::size_t d) { return profile.is_pure(d); });
-  if (profile.points() / results < shortest_shared_row) return false;
-  if (largest == profile.reads.end() || results == 1) return true;
+  const auto largest = std::ranges::max_element(analysis.reads, {}, volume);
+  const double results = analysis.points([&](std::size_t d) { return analysis.is_pure(d); });
+  if (analysis.points() / results < shortest_shared_row) return false;
+  if (largest == analysis.reads.end() || results == 1) return true;
 
   std::optional<std::size_t> nearest;
-  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
     if (largest->moves(d) && (!nearest || largest->strides[d] < largest->strides[*nearest]))
       nearest = d;
   }
-  return !nearest || !profile.is_pure(*nearest);
+  return !nearest || !analysis.is_pure(*nearest);
 }
 
-std::int64_t threads_per_row(const Draft& draft, double rows, double vectors_per_row) {
-  const std::int64_t most = power_of_two_for(vectors_per_row, usual_block);
+std::int64_t threads_per_row(const ScheduleBuilder& builder, double rows, double vectors_per_row) {
+  const std::int64_t most = power_of_two_for(vectors_per_row, default_block_size);
   const double wanted =
       std::max({static_cast<double>(Gpu::warp), vectors_per_row / vectors_per_thread,
-                threads_to_fill(draft) / rows});
+                threads_to_fill(builder) / rows});
   return power_of_two_for(wanted, most);
 }
 
-RowLoops share_row(Draft& draft, NestId id, const Profile& profile, Role role, std::int64_t threads,
-                   std::int64_t lanes) {
-  auto [loop, vector] = flatten(draft, id, dimensions_of(profile, role), lanes, "column");
-  const std::string thread = split_off(draft, id, loop, threads, "thread");
-  bind_loop(draft, id, thread, LoopKind::ThreadX);
+RowLoops share_row(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis, Role role,
+                   std::int64_t threads, std::int64_t lanes) {
+  auto [loop, vector] = flatten(builder, id, dimensions_of(analysis, role), lanes, "column");
+  const std::string thread = split_off(builder, id, loop, threads, "thread");
+  bind_loop(builder, id, thread, LoopKind::ThreadX);
   const double length =
-      profile.points([&](std::size_t d) { return profile.dimensions[d].role == role; });
+      analysis.points([&](std::size_t d) { return analysis.dimensions[d].role == role; });
   return {loop, joined({{thread}, vector}),
           std::ceil(length / static_cast<double>(lanes * threads))};
 }
 
-void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, bool is_fixed) {
-  const Nest& nest = draft.plan()[id];
+void finish_row(ScheduleBuilder& builder, NestId id, const Loops& outside, RowLoops row,
+                bool is_fixed) {
+  const Nest& nest = builder.plan()[id];
   const std::int64_t unrolled = is_fixed && row.step_count <= 2 * unrolled_steps
                                     ? std::llround(row.step_count)
                                     : unrolled_steps;
-  Loops order = split_off_tile(draft, id, row.steps, unrolled, LoopKind::Unrolled);
+  Loops order = split_off_tile(builder, id, row.steps, unrolled, LoopKind::Unrolled);
   // The thread goes outside its steps, unless it must meet the others after each.
   const auto place = nest.keeps_order() ? order.end() : order.begin();
   order.insert(place, row.inside.front());
@@ -71,16 +72,16 @@ void finish_row(Draft& draft, NestId id, const Loops& outside, RowLoops row, boo
 
   if (nest.reduces() && !outside.empty() && needs_rounds(nest, is_fixed, row.step_count)) {
     const std::string steps =
-        split_off(draft, id, row.steps, steps_per_round / unrolled, "in_round");
-    draft.reorder(id, joined({{row.steps}, outside, {steps}, order}));
+        split_off(builder, id, row.steps, steps_per_round / unrolled, "in_round");
+    builder.reorder(id, joined({{row.steps}, outside, {steps}, order}));
   } else {
-    draft.reorder(id, joined({outside, {row.steps}, order}));
+    builder.reorder(id, joined({outside, {row.steps}, order}));
   }
 }
 
-void propose_row_variants(Draft& draft, const Nest& reduction) {
+void propose_row_variants(ScheduleBuilder& builder, const Nest& reduction) {
   const auto propose = [&](const Expr& small, const Expr& large, const std::string& reason) {
-    if (is_const(small) || draft.is_variant()) return;
+    if (is_const(small) || builder.is_variant()) return;
     Substitution guesses;
     for (const auto& [extent, product] : {std::pair(large, many), std::pair(small, few / 4)}) {
       const std::vector<Expr> sizes = collect({extent}, Op::Var);
@@ -89,7 +90,7 @@ void propose_row_variants(Draft& draft, const Nest& reduction) {
             std::pow(static_cast<double>(product), 1 / static_cast<double>(sizes.size()))));
       }
     }
-    draft.variants.push_back({small < few, std::move(guesses), reduction.name + reason});
+    builder.variants.push_back({small < few, std::move(guesses), reduction.name + reason});
   };
   const Expr rows = exact_points(reduction.axes);
   const Expr length = exact_points(reduction.reduce_axes);

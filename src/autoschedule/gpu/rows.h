@@ -8,11 +8,11 @@ namespace texc::autoschedule {
 
 /// Whether the reduction reads most of its data contiguously along a reduce axis that is long
 /// enough to share.
-bool reduces_along_rows(const Profile& profile);
+bool reduces_along_rows(const AccessAnalysis& analysis);
 
 /// How many threads share each of `rows`: a warp or part of one for short rows, and up to a block
 /// for long ones or few.
-std::int64_t threads_per_row(const Draft& draft, double rows, double vectors_per_row);
+std::int64_t threads_per_row(const ScheduleBuilder& builder, double rows, double vectors_per_row);
 
 /// The loops of one row, outermost first.
 struct RowLoops {
@@ -21,16 +21,16 @@ struct RowLoops {
   double step_count;
 };
 /// Gives the dimensions that have this role to `threads` threads along x, `lanes` at a time.
-RowLoops share_row(Draft& draft, schedule::NestId id, const Profile& profile, schedule::Role role,
-                   std::int64_t threads, std::int64_t lanes);
+RowLoops share_row(ScheduleBuilder& builder, schedule::NestId id, const AccessAnalysis& analysis,
+                   schedule::Role role, std::int64_t threads, std::int64_t lanes);
 
 /// Unrolls a few of the steps, so that their loads overlap, and puts the loops in order: `outside`,
 /// then the row's. A long sum gets a loop of rounds before them all.
-void finish_row(Draft& draft, schedule::NestId id, const Loops& outside, RowLoops row,
+void finish_row(ScheduleBuilder& builder, schedule::NestId id, const Loops& outside, RowLoops row,
                 bool is_fixed);
 
 /// Where sizes are symbolic, asks for versions of the program for few rows of this reduction, and
 /// for short ones.
-void propose_row_variants(Draft& draft, const schedule::Nest& reduction);
+void propose_row_variants(ScheduleBuilder& builder, const schedule::Nest& reduction);
 
 }  // namespace texc::autoschedule

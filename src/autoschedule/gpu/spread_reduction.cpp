@@ -26,8 +26,8 @@ constexpr std::int64_t threads_per_range = 8;
 constexpr double longest_small_reduction = 64;
 
 /// The short reductions that this nest alone reads, and that each thread can compute for itself.
-std::vector<NestId> small_producers(Draft& draft, NestId id) {
-  const Plan& plan = draft.plan();
+std::vector<NestId> small_producers(ScheduleBuilder& builder, NestId id) {
+  const Plan& plan = builder.plan();
   const Nest& nest = plan[id];
   if (nest.loops.empty()) return {};
   std::vector<NestId> producers;
@@ -44,8 +44,8 @@ std::vector<NestId> small_producers(Draft& draft, NestId id) {
         plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
         std::ranges::any_of(elsewhere, reads_it) ||
         !std::ranges::all_of(producer.reduce_axes, is_short) ||
-        draft.points(producer.reduce_axes) > longest_small_reduction ||
-        draft.points(nest) > 2 * draft.points(producer.axes))
+        builder.points(producer.reduce_axes) > longest_small_reduction ||
+        builder.points(nest) > 2 * builder.points(producer.axes))
       continue;
     producers.push_back(*found);
   }
@@ -54,59 +54,59 @@ std::vector<NestId> small_producers(Draft& draft, NestId id) {
 
 class Spreader {
  public:
-  Spreader(Draft& draft, NestId id, bool combines_parts)
-      : draft_(draft),
+  Spreader(ScheduleBuilder& builder, NestId id, bool combines_parts)
+      : builder_(builder),
         id_(id),
-        profile_(draft, Workspace::whole(draft.plan(), id), true),
-        results_(profile_.points([&](std::size_t d) { return profile_.is_pure(d); })),
-        length_(profile_.points() / results_),
+        analysis_(builder, RemainingLoops::whole(builder.plan(), id), true),
+        results_(analysis_.points([&](std::size_t d) { return analysis_.is_pure(d); })),
+        length_(analysis_.points() / results_),
         combines_parts_(combines_parts),
         has_fixed_length_(
-            std::ranges::all_of(dimensions_of(profile_, Role::Reduce), &Dimension::is_fixed)) {}
+            std::ranges::all_of(dimensions_of(analysis_, Role::Reduce), &Dimension::is_fixed)) {}
 
   void run() {
     if (needs_plain_order(nest())) {
-      spread_results(power_of_two_for(results_, usual_block), LoopKind::ThreadX, 1);
+      spread_results(power_of_two_for(results_, default_block_size), LoopKind::ThreadX, 1);
       return;
     }
     if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return spread_ragged();
     const NestId whole = id_;
     if (!combines_parts_) {
-      propose_row_variants(draft_, nest());
-      absorbed_ = small_producers(draft_, id_);
+      propose_row_variants(builder_, nest());
+      absorbed_ = small_producers(builder_, id_);
     }
-    if (reduces_along_rows(profile_)) {
+    if (reduces_along_rows(analysis_)) {
       spread_rows();
     } else {
       spread_columns();
     }
     for (const NestId id : absorbed_) {
-      const std::string& name = draft_.plan()[id].name;
-      draft_.explain("{} is a short reduction, computed where it is read.", name);
-      draft_.add("compute_at {} {}.{}", name, nest().name, name_of(nest().loops.back().axis));
+      const std::string& name = builder_.plan()[id].name;
+      builder_.explain("{} is a short reduction, computed where it is read.", name);
+      builder_.add("compute_at {} {}.{}", name, nest().name, name_of(nest().loops.back().axis));
     }
-    if (id_ != whole) Spreader(draft_, whole, true).run();
+    if (id_ != whole) Spreader(builder_, whole, true).run();
   }
 
  private:
-  const Nest& nest() const { return draft_.plan()[id_]; }
+  const Nest& nest() const { return builder_.plan()[id_]; }
 
   /// A vector over fused axes may cross a row, and would take an absorbed producer's whole rows.
   /// Single elements also leave that producer's own reads coalesced.
   std::int64_t lanes_along(std::size_t d) const {
-    return absorbed_.empty() ? aligned_lanes(draft_, id_, profile_, d) : 1;
+    return absorbed_.empty() ? aligned_lanes(builder_, id_, analysis_, d) : 1;
   }
 
   /// Binds the pure loops, `threads` results or vectors of them to a block. Returns the loops that
   /// belong outside the reduction, and any vector loop.
   std::pair<Loops, Loops> spread_results(std::int64_t threads, LoopKind kind, std::int64_t lanes) {
-    const std::vector<Dimension> pure = dimensions_of(profile_, Role::Pure);
+    const std::vector<Dimension> pure = dimensions_of(analysis_, Role::Pure);
     if (pure.empty()) return {};
-    auto [loop, vector] = flatten(draft_, id_, pure, lanes, "result");
+    auto [loop, vector] = flatten(builder_, id_, pure, lanes, "result");
     Loops inner;
-    if (threads > 1) inner.push_back(split_off(draft_, id_, loop, threads, "thread"));
-    bind_loop(draft_, id_, loop, LoopKind::BlockX);
-    if (threads > 1) bind_loop(draft_, id_, inner.front(), kind);
+    if (threads > 1) inner.push_back(split_off(builder_, id_, loop, threads, "thread"));
+    bind_loop(builder_, id_, loop, LoopKind::BlockX);
+    if (threads > 1) bind_loop(builder_, id_, inner.front(), kind);
     return {joined({{loop}, inner}), vector};
   }
 
@@ -114,7 +114,7 @@ class Spreader {
   std::string partition(std::string& loop, std::int64_t parts, const std::string& name) {
     const std::string part = nest().fresh_axis_name(name);
     const std::string within = nest().fresh_axis_name(loop + "_run");
-    draft_.add("partition {}.{} {} as {} {}", nest().name, loop, parts, part, within);
+    builder_.add("partition {}.{} {} as {} {}", nest().name, loop, parts, part, within);
     loop = within;
     return part;
   }
@@ -123,58 +123,60 @@ class Spreader {
   /// then on the nest of partial results is the one being scheduled.
   void factor(std::string& steps, double& step_count, double busy_threads, Loops& outside) {
     const std::int64_t parts = power_of_two_for(
-        std::min(2 * threads_to_fill(draft_) / busy_threads, step_count / least_steps) / 2,
+        std::min(2 * threads_to_fill(builder_) / busy_threads, step_count / least_steps) / 2,
         most_parts);
     if (combines_parts_ || parts < least_parts) return;
-    draft_.explain(
+    builder_.explain(
         "{} has few results, so {} blocks share each, and a second launch combines them.",
         nest().name, parts);
     const std::string part = partition(steps, parts, "part");
     step_count = std::ceil(step_count / static_cast<double>(parts));
     outside.insert(outside.begin(), part);
-    draft_.reorder(id_, joined({outside, {steps}}));
-    id_ =
-        draft_.add_stage(fmt::format("rfactor {}.{}", nest().name, part), nest().name + "_partial");
-    bind_loop(draft_, id_, part, LoopKind::BlockY);
+    builder_.reorder(id_, joined({outside, {steps}}));
+    id_ = builder_.add_stage(fmt::format("rfactor {}.{}", nest().name, part),
+                             nest().name + "_partial");
+    bind_loop(builder_, id_, part, LoopKind::BlockY);
   }
 
   void spread_rows() {
-    const std::int64_t lanes = lanes_along(profile_.dimensions.size() - 1);
-    std::int64_t threads = threads_per_row(draft_, results_, length_ / static_cast<double>(lanes));
+    const std::int64_t lanes = lanes_along(analysis_.dimensions.size() - 1);
+    std::int64_t threads =
+        threads_per_row(builder_, results_, length_ / static_cast<double>(lanes));
     // Threads that keep order meet at each step, and only a warp does that without barriers.
     if (nest().keeps_order()) threads = std::min(threads, Gpu::warp);
-    draft_.explain("{} threads share each row of {}.", threads, nest().name);
-    RowLoops row = share_row(draft_, id_, profile_, Role::Reduce, threads, lanes);
-    Loops outside =
-        spread_results(power_of_two_for(results_, usual_block / threads), LoopKind::ThreadY, 1)
-            .first;
+    builder_.explain("{} threads share each row of {}.", threads, nest().name);
+    RowLoops row = share_row(builder_, id_, analysis_, Role::Reduce, threads, lanes);
+    Loops outside = spread_results(power_of_two_for(results_, default_block_size / threads),
+                                   LoopKind::ThreadY, 1)
+                        .first;
     factor(row.steps, row.step_count, results_ * static_cast<double>(threads), outside);
-    finish_row(draft_, id_, outside, row, has_fixed_length_);
+    finish_row(builder_, id_, outside, row, has_fixed_length_);
   }
 
   /// Neighbouring threads have neighbouring results. Where those are few, each warp takes a run of
   /// the reduction.
   void spread_columns() {
-    const std::size_t pure_count = dimensions_of(profile_, Role::Pure).size();
+    const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
     const std::int64_t lanes = pure_count > 0 ? lanes_along(pure_count - 1) : 1;
     const double columns = results_ / static_cast<double>(lanes);
     const bool is_window = has_fixed_length_ && length_ <= longest_unrolled;
-    const bool is_shared = !is_window && columns < threads_to_fill(draft_);
-    const std::int64_t along_x = power_of_two_for(columns, is_shared ? Gpu::warp : usual_block);
+    const bool is_shared = !is_window && columns < threads_to_fill(builder_);
+    const std::int64_t along_x =
+        power_of_two_for(columns, is_shared ? Gpu::warp : default_block_size);
     const std::int64_t along_y =
-        is_shared ? power_of_two_for(length_ / least_steps, usual_block / along_x) : 1;
-    draft_.explain("Neighbouring threads compute neighbouring results of {}.", nest().name);
+        is_shared ? power_of_two_for(length_ / least_steps, default_block_size / along_x) : 1;
+    builder_.explain("Neighbouring threads compute neighbouring results of {}.", nest().name);
     auto [outside, vector] = spread_results(along_x, LoopKind::ThreadX, lanes);
-    const Loops reduce = loops_of(profile_, Role::Reduce);
-    draft_.reorder(id_, joined({outside, reduce, vector}));
+    const Loops reduce = loops_of(analysis_, Role::Reduce);
+    builder_.reorder(id_, joined({outside, reduce, vector}));
     if (is_window) {
-      for (const std::string& loop : reduce) draft_.add("unroll {}.{}", nest().name, loop);
+      for (const std::string& loop : reduce) builder_.add("unroll {}.{}", nest().name, loop);
       return;
     }
 
     // A window's inner loops stay whole, as fusing them would cost a division each step.
     Loops inside;
-    std::vector<Dimension> shared = dimensions_of(profile_, Role::Reduce);
+    std::vector<Dimension> shared = dimensions_of(analysis_, Role::Reduce);
     double window = 1;
     while (shared.size() > 1 && shared.back().is_fixed &&
            window * static_cast<double>(shared.back().extent) <= longest_unrolled) {
@@ -182,55 +184,55 @@ class Spreader {
       inside = joined({shared.back().loops, inside});
       shared.pop_back();
     }
-    for (const std::string& loop : inside) draft_.add("unroll {}.{}", nest().name, loop);
-    std::string steps = flatten(draft_, id_, shared, 1, "row").loop;
+    for (const std::string& loop : inside) builder_.add("unroll {}.{}", nest().name, loop);
+    std::string steps = flatten(builder_, id_, shared, 1, "row").loop;
     double step_count = length_ / window / static_cast<double>(along_y);
     factor(steps, step_count, columns * static_cast<double>(along_y), outside);
 
     Loops order = outside;
     if (!outside.empty() && needs_rounds(nest(), has_fixed_length_, step_count)) {
       const std::string inner =
-          split_off(draft_, id_, steps, steps_per_round * along_y, "in_round");
+          split_off(builder_, id_, steps, steps_per_round * along_y, "in_round");
       order.insert(order.begin(), std::exchange(steps, inner));
     }
     if (along_y > 1) {
       order.push_back(partition(steps, along_y, "warp"));
-      bind_loop(draft_, id_, order.back(), LoopKind::ThreadY);
+      bind_loop(builder_, id_, order.back(), LoopKind::ThreadY);
     }
     constexpr std::int64_t overlapped_loads = 4;
     if (inside.empty())
-      inside = split_off_tile(draft_, id_, steps, overlapped_loads, LoopKind::Unrolled);
+      inside = split_off_tile(builder_, id_, steps, overlapped_loads, LoopKind::Unrolled);
     order.push_back(steps);
-    draft_.reorder(id_, joined({order, inside, vector}));
+    builder_.reorder(id_, joined({order, inside, vector}));
   }
 
   /// Ranges that come from data or from other axes are only known inside the pure loops.
   void spread_ragged() {
-    Loops reduce = loops_of(profile_, Role::Reduce);
-    const bool along_rows = reduces_along_rows(profile_);
-    const double spare = threads_to_fill(draft_) / results_;
+    Loops reduce = loops_of(analysis_, Role::Reduce);
+    const bool along_rows = reduces_along_rows(analysis_);
+    const double spare = threads_to_fill(builder_) / results_;
     const bool is_shared = along_rows || spare > 1;
     // Along columns, a block keeps enough results to read whole sectors.
     const std::int64_t most =
-        along_rows ? usual_block : usual_block / power_of_two_for(results_, 8);
+        along_rows ? default_block_size : default_block_size / power_of_two_for(results_, 8);
     const std::int64_t sharing =
         is_shared ? std::max(power_of_two_for(spare / threads_per_range, most), threads_per_range)
                   : 1;
-    draft_.explain("The ranges of {} vary; {} to each.", nest().name,
-                   is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
+    builder_.explain("The ranges of {} vary; {} to each.", nest().name,
+                     is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
     const bool shares_x = is_shared && along_rows;
-    spread_results(power_of_two_for(results_, usual_block / sharing),
+    spread_results(power_of_two_for(results_, default_block_size / sharing),
                    shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, 1);
     if (!is_shared) return;
     const std::string thread = shares_x && !nest().keeps_order()
-                                   ? split_off(draft_, id_, reduce.front(), sharing, "thread")
+                                   ? split_off(builder_, id_, reduce.front(), sharing, "thread")
                                    : partition(reduce.front(), sharing, "thread");
-    bind_loop(draft_, id_, thread, shares_x ? LoopKind::ThreadX : LoopKind::ThreadY);
+    bind_loop(builder_, id_, thread, shares_x ? LoopKind::ThreadX : LoopKind::ThreadY);
   }
 
-  Draft& draft_;
+  ScheduleBuilder& builder_;
   NestId id_;
-  Profile profile_;
+  AccessAnalysis analysis_;
   double results_;
   double length_;
   bool combines_parts_;  ///< It is what `factor` has left of a nest: the second launch.
@@ -240,6 +242,6 @@ class Spreader {
 
 }  // namespace
 
-void spread_reduction(Draft& draft, NestId id) { Spreader(draft, id, false).run(); }
+void spread_reduction(ScheduleBuilder& builder, NestId id) { Spreader(builder, id, false).run(); }
 
 }  // namespace texc::autoschedule

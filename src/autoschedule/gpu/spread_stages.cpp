@@ -8,18 +8,18 @@ namespace texc::autoschedule {
 
 using namespace schedule;
 
-void spread_stages(Draft& draft) {
-  const Plan& plan = draft.plan();
+void spread_stages(ScheduleBuilder& builder) {
+  const Plan& plan = builder.plan();
   for (const NestId id : std::vector(plan.order())) {
     if (!obstacle_to_sorting(plan[id]).empty() || plan[id].reduce_axes.empty() ||
         needs_plain_order(plan[id]))
       continue;
-    if (suits_atomics(draft, id)) {
-      give_crowded_sum_copies(draft, id);
+    if (suits_atomics(builder, id)) {
+      give_crowded_sum_copies(builder, id);
       continue;
     }
-    draft.explain("{} must take its updates in order, so they are sorted by row.", plan[id].name);
-    draft.add("sort {}", std::string(plan[id].name));
+    builder.explain("{} must take its updates in order, so they are sorted by row.", plan[id].name);
+    builder.add("sort {}", std::string(plan[id].name));
   }
 
   const std::vector<NestId> order = plan.order();
@@ -28,9 +28,9 @@ void spread_stages(Draft& draft) {
     // A rule for its reader may have absorbed or placed the nest. Lowering places an unbounded one.
     if (nest.results.empty() || nest.site || nest.host_call || nest.is_unbounded()) continue;
     if (nest.scatter_index) {
-      spread_scatter(draft, id);
-    } else if (!tile_contraction(draft, id) && !fuse_rows(draft, id)) {
-      (nest.reduces() ? spread_reduction : spread_map)(draft, id);
+      spread_scatter(builder, id);
+    } else if (!tile_contraction(builder, id) && !fuse_rows(builder, id)) {
+      (nest.reduces() ? spread_reduction : spread_map)(builder, id);
     }
   }
 }

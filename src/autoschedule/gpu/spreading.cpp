@@ -44,8 +44,8 @@ std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension,
 
 }  // namespace
 
-double threads_to_fill(const Draft& draft) {
-  return draft.target().gpu.value().multiprocessors * threads_per_multiprocessor;
+double threads_to_fill(const ScheduleBuilder& builder) {
+  return builder.target().gpu.value().multiprocessors * threads_per_multiprocessor;
 }
 
 std::int64_t power_of_two_for(double count, std::int64_t limit) {
@@ -60,50 +60,51 @@ Expr exact_points(const std::vector<Axis>& axes) {
   return product;
 }
 
-std::vector<Dimension> dimensions_of(const Profile& profile, Role role) {
-  std::vector<Dimension> dimensions = profile.dimensions;
+std::vector<Dimension> dimensions_of(const AccessAnalysis& analysis, Role role) {
+  std::vector<Dimension> dimensions = analysis.dimensions;
   std::erase_if(dimensions, [&](const Dimension& dimension) { return dimension.role != role; });
   return dimensions;
 }
 
-Loops loops_of(const Profile& profile, Role role) {
+Loops loops_of(const AccessAnalysis& analysis, Role role) {
   Loops loops;
-  for (const Dimension& dimension : dimensions_of(profile, role))
+  for (const Dimension& dimension : dimensions_of(analysis, role))
     loops.insert(loops.end(), dimension.loops.begin(), dimension.loops.end());
   return loops;
 }
 
-std::string split_off(Draft& draft, NestId id, std::string& loop, std::int64_t steps,
+std::string split_off(ScheduleBuilder& builder, NestId id, std::string& loop, std::int64_t steps,
                       const std::string& inner_name) {
-  const Nest& nest = draft.plan()[id];
+  const Nest& nest = builder.plan()[id];
   // What is left of an earlier split keeps its name.
   const bool is_part = !is_defining_axis(nest, loop) && loop.find('_') != std::string::npos;
   const std::string stem = is_part ? loop.substr(0, loop.rfind('_')) : loop;
   const std::string outer = is_part ? loop : nest.fresh_axis_name(stem + "_outer");
   std::string inner = nest.fresh_axis_name(stem + "_" + inner_name);
-  draft.add("split {}.{} {} as {} {}", nest.name, loop, steps, outer, inner);
+  builder.add("split {}.{} {} as {} {}", nest.name, loop, steps, outer, inner);
   loop = outer;
   return inner;
 }
 
-Loops split_off_tile(Draft& draft, NestId id, std::string& loop, std::int64_t steps,
+Loops split_off_tile(ScheduleBuilder& builder, NestId id, std::string& loop, std::int64_t steps,
                      LoopKind kind) {
   if (steps == 1) return {};
   const bool is_vector = kind == LoopKind::Vector;
-  const std::string inner = split_off(draft, id, loop, steps, is_vector ? "lane" : "step");
-  draft.add("{} {}.{}", is_vector ? "vectorize" : "unroll", draft.plan()[id].name, inner);
+  const std::string inner = split_off(builder, id, loop, steps, is_vector ? "lane" : "step");
+  builder.add("{} {}.{}", is_vector ? "vectorize" : "unroll", builder.plan()[id].name, inner);
   return {inner};
 }
 
-void bind_loop(Draft& draft, NestId id, const std::string& loop, LoopKind kind) {
-  draft.add("bind {}.{} {}", draft.plan()[id].name, loop, to_string(kind));
+void bind_loop(ScheduleBuilder& builder, NestId id, const std::string& loop, LoopKind kind) {
+  builder.add("bind {}.{} {}", builder.plan()[id].name, loop, to_string(kind));
 }
 
-std::int64_t aligned_lanes(const Draft& draft, NestId id, const Profile& profile, std::size_t d) {
-  const Nest& nest = draft.plan()[id];
-  const Dimension& dimension = profile.dimensions[d];
-  std::vector<Access> moving = profile.reads;
-  moving.push_back(profile.write);
+std::int64_t aligned_lanes(const ScheduleBuilder& builder, NestId id,
+                           const AccessAnalysis& analysis, std::size_t d) {
+  const Nest& nest = builder.plan()[id];
+  const Dimension& dimension = analysis.dimensions[d];
+  std::vector<Access> moving = analysis.reads;
+  moving.push_back(analysis.write);
   std::erase_if(moving, [&](const Access& access) { return !access.moves(d); });
   std::int64_t widest = 1;
   for (const Access& access : moving) widest = std::max(widest, bytes_of(access));
@@ -118,14 +119,14 @@ std::int64_t aligned_lanes(const Draft& draft, NestId id, const Profile& profile
   return is_possible && std::ranges::all_of(moving, suits) ? lanes : 1;
 }
 
-Flat flatten(Draft& draft, NestId id, const std::vector<Dimension>& dimensions, std::int64_t lanes,
-             const std::string& name) {
+Flat flatten(ScheduleBuilder& builder, NestId id, const std::vector<Dimension>& dimensions,
+             std::int64_t lanes, const std::string& name) {
   Loops loops;
   for (const Dimension& dimension : dimensions)
     loops.push_back(
-        draft.fuse(id, dimension.loops, dimensions.size() == 1 ? name : name + "_part"));
-  Loops vector = split_off_tile(draft, id, loops.back(), lanes, LoopKind::Vector);
-  return {draft.fuse(id, loops, name), std::move(vector)};
+        builder.fuse(id, dimension.loops, dimensions.size() == 1 ? name : name + "_part"));
+  Loops vector = split_off_tile(builder, id, loops.back(), lanes, LoopKind::Vector);
+  return {builder.fuse(id, loops, name), std::move(vector)};
 }
 
 bool needs_rounds(const Nest& nest, bool is_fixed, double steps_per_thread) {
@@ -159,39 +160,39 @@ std::vector<std::int64_t> box_of(const Expr& load, const ExprMap<std::int64_t>& 
   return box;
 }
 
-void copy_together(Draft& draft, NestId id, const std::vector<std::int64_t>& box,
+void copy_together(ScheduleBuilder& builder, NestId id, const std::vector<std::int64_t>& box,
                    const std::vector<bool>& is_aligned, Team team) {
-  const Nest& nest = draft.plan()[id];
-  const Profile profile(draft, Workspace::whole(draft.plan(), id), false);
+  const Nest& nest = builder.plan()[id];
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
   std::size_t last = box.size() - 1;
-  for (std::size_t d = 0; d < box.size() && !profile.reads.empty(); ++d) {
-    if (profile.reads.front().steps[d] == Step::Next && box[d] > 1) last = d;
+  for (std::size_t d = 0; d < box.size() && !analysis.reads.empty(); ++d) {
+    if (analysis.reads.front().steps[d] == Step::Next && box[d] > 1) last = d;
   }
-  std::vector<Dimension> order = profile.dimensions;
+  std::vector<Dimension> order = analysis.dimensions;
   std::rotate(order.begin() + static_cast<std::ptrdiff_t>(last),
               order.begin() + static_cast<std::ptrdiff_t>(last) + 1, order.end());
   Loops loops;
   for (const Dimension& dimension : order) loops.push_back(dimension.loops.front());
-  draft.reorder(id, loops);
+  builder.reorder(id, loops);
 
   // Where sizes are symbolic, the kernel tests the alignment as it runs.
   const std::int64_t elements =
       std::reduce(box.begin(), box.end(), std::int64_t{1}, std::multiplies());
   const std::int64_t threads = team.along_x * team.along_y;
-  std::int64_t lanes = is_aligned[last] ? Gpu::vector_bytes / bytes_of(profile.write) : 1;
+  std::int64_t lanes = is_aligned[last] ? Gpu::vector_bytes / bytes_of(analysis.write) : 1;
   while (lanes > 1 && (box[last] % lanes != 0 || elements < lanes * threads)) lanes /= 2;
-  for (const Access& read : profile.reads) {
+  for (const Access& read : analysis.reads) {
     if (!read.moves(last)) continue;
     if (read.steps[last] != Step::Next || read.load->needs_guard ||
         !starts_aligned(nest, order.back(), read.load, lanes).value_or(true))
       lanes = 1;
   }
 
-  std::string loop = flatten(draft, id, order, lanes, "element").loop;
-  bind_loop(draft, id, split_off(draft, id, loop, team.along_x, "thread"), LoopKind::ThreadX);
+  std::string loop = flatten(builder, id, order, lanes, "element").loop;
+  bind_loop(builder, id, split_off(builder, id, loop, team.along_x, "thread"), LoopKind::ThreadX);
   if (team.along_y > 1)
-    bind_loop(draft, id, split_off(draft, id, loop, team.along_y, "warp"), LoopKind::ThreadY);
-  draft.add("unroll {}.{}", nest.name, loop);
+    bind_loop(builder, id, split_off(builder, id, loop, team.along_y, "warp"), LoopKind::ThreadY);
+  builder.add("unroll {}.{}", nest.name, loop);
 }
 
 }  // namespace texc::autoschedule

@@ -6,18 +6,18 @@
 #include <string>
 #include <vector>
 
+#include "autoschedule/analysis/access_analysis.h"
 #include "autoschedule/analysis/loop_lists.h"
-#include "autoschedule/analysis/profile.h"
 
 namespace texc::autoschedule {
 
 /// Eight warps: enough to hide latency in a few blocks, and few enough to balance the load.
-inline constexpr std::int64_t usual_block = 256;
+inline constexpr std::int64_t default_block_size = 256;
 /// A thread sums about this many floats in a row before the total joins the earlier ones.
 inline constexpr std::int64_t steps_per_round = 4096;
 
 /// How many threads keep all of the device busy.
-double threads_to_fill(const Draft& draft);
+double threads_to_fill(const ScheduleBuilder& builder);
 /// The least power of two that is no less than `count`, but at most `limit`.
 std::int64_t power_of_two_for(double count, std::int64_t limit);
 
@@ -28,20 +28,21 @@ inline bool is_single(const Axis& axis) {
 Expr exact_points(const std::vector<Axis>& axes);
 
 /// The loops of the dimensions that have this role.
-Loops loops_of(const Profile& profile, schedule::Role role);
+Loops loops_of(const AccessAnalysis& analysis, schedule::Role role);
 
 /// Splits `loop`, which goes on as the outer part, and returns the inner part.
-std::string split_off(Draft& draft, schedule::NestId id, std::string& loop, std::int64_t steps,
-                      const std::string& inner_name);
+std::string split_off(ScheduleBuilder& builder, schedule::NestId id, std::string& loop,
+                      std::int64_t steps, const std::string& inner_name);
 /// The same, and the inner part is unrolled or vectorized. It is left out if it has one step.
-Loops split_off_tile(Draft& draft, schedule::NestId id, std::string& loop, std::int64_t steps,
-                     ir::LoopKind kind);
-void bind_loop(Draft& draft, schedule::NestId id, const std::string& loop, ir::LoopKind kind);
+Loops split_off_tile(ScheduleBuilder& builder, schedule::NestId id, std::string& loop,
+                     std::int64_t steps, ir::LoopKind kind);
+void bind_loop(ScheduleBuilder& builder, schedule::NestId id, const std::string& loop,
+               ir::LoopKind kind);
 
 /// How many elements along dimension `d` make one vector, if that is aligned wherever an access
 /// runs along it, and no access is strided along it. Otherwise 1.
-std::int64_t aligned_lanes(const Draft& draft, schedule::NestId id, const Profile& profile,
-                           std::size_t d);
+std::int64_t aligned_lanes(const ScheduleBuilder& builder, schedule::NestId id,
+                           const AccessAnalysis& analysis, std::size_t d);
 
 struct Flat {
   std::string loop;
@@ -49,9 +50,9 @@ struct Flat {
 };
 
 /// Fuses the adjacent loops of `dimensions`, but for vectors of `lanes` along the last of them.
-Flat flatten(Draft& draft, schedule::NestId id, const std::vector<Dimension>& dimensions,
-             std::int64_t lanes, const std::string& name);
-std::vector<Dimension> dimensions_of(const Profile& profile, schedule::Role role);
+Flat flatten(ScheduleBuilder& builder, schedule::NestId id,
+             const std::vector<Dimension>& dimensions, std::int64_t lanes, const std::string& name);
+std::vector<Dimension> dimensions_of(const AccessAnalysis& analysis, schedule::Role role);
 
 /// Whether a float sum could be so long that it must be added up in rounds.
 bool needs_rounds(const schedule::Nest& nest, bool is_fixed, double steps_per_thread);
@@ -68,7 +69,8 @@ struct Team {
 };
 /// Shares out the loops of a nest that is computed `box` at a time, so that neighbouring threads
 /// read neighbouring elements. They read vectors only along a dimension whose box `is_aligned`.
-void copy_together(Draft& draft, schedule::NestId id, const std::vector<std::int64_t>& box,
-                   const std::vector<bool>& is_aligned, Team team);
+void copy_together(ScheduleBuilder& builder, schedule::NestId id,
+                   const std::vector<std::int64_t>& box, const std::vector<bool>& is_aligned,
+                   Team team);
 
 }  // namespace texc::autoschedule

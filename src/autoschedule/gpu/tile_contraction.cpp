@@ -19,40 +19,40 @@ constexpr std::int64_t parts_worth_tensor_cores = 32;
 
 /// Where results are too few for the device, gives runs of the outermost reduce loop results of
 /// their own. Returns the nest that computes those.
-std::optional<NestId> factor_depth(Draft& draft, const Contraction& contraction,
+std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& contraction,
                                    std::int64_t least_parts) {
-  const Nest& nest = draft.plan()[contraction.id];
-  const Dimension outermost = dimensions_of(contraction.profile, Role::Reduce).front();
-  const double blocks = std::max(draft.points(nest.axes) / results_per_block, 1.0);
-  const double idle = draft.target().gpu.value().multiprocessors / blocks;
-  const double depth = draft.points(nest.reduce_axes);
+  const Nest& nest = builder.plan()[contraction.id];
+  const Dimension outermost = dimensions_of(contraction.analysis, Role::Reduce).front();
+  const double blocks = std::max(builder.points(nest.axes) / results_per_block, 1.0);
+  const double idle = builder.target().gpu.value().multiprocessors / blocks;
+  const double depth = builder.points(nest.reduce_axes);
   const std::int64_t parts =
       power_of_two_for(std::min(idle, depth / least_part / 2), outermost.extent);
-  if (!contraction.profile.is_fixed() || parts < least_parts) return std::nullopt;
+  if (!contraction.analysis.is_fixed() || parts < least_parts) return std::nullopt;
 
-  draft.explain("{} has few results, so {} blocks share each.", nest.name, parts);
+  builder.explain("{} has few results, so {} blocks share each.", nest.name, parts);
   std::string part = outermost.loops.front();
   const auto steps = static_cast<double>(ceil_div(outermost.extent, parts));
-  split_off(draft, contraction.id, part, power_of_two_for(steps, outermost.extent), "run");
-  return draft.add_stage(fmt::format("rfactor {}.{}", nest.name, part), nest.name + "_partial");
+  split_off(builder, contraction.id, part, power_of_two_for(steps, outermost.extent), "run");
+  return builder.add_stage(fmt::format("rfactor {}.{}", nest.name, part), nest.name + "_partial");
 }
 
 }  // namespace
 
-bool tile_contraction(Draft& draft, NestId id) {
-  const std::optional<Contraction> contraction = Contraction::of(draft, id);
+bool tile_contraction(ScheduleBuilder& builder, NestId id) {
+  const std::optional<Contraction> contraction = Contraction::of(builder, id);
   if (!contraction) return false;
-  std::optional<NestId> partial = factor_depth(draft, *contraction, parts_worth_tensor_cores);
-  if (!partial && tile_on_tensor_cores(draft, *contraction)) return true;
-  if (!partial) partial = factor_depth(draft, *contraction, parts_worth_a_launch);
-  if (!partial) return tile_in_registers(draft, *contraction);
+  std::optional<NestId> partial = factor_depth(builder, *contraction, parts_worth_tensor_cores);
+  if (!partial && tile_on_tensor_cores(builder, *contraction)) return true;
+  if (!partial) partial = factor_depth(builder, *contraction, parts_worth_a_launch);
+  if (!partial) return tile_in_registers(builder, *contraction);
 
   // The other rules expect loops in the order of the axes.
-  const Nest& parts = draft.plan()[*partial];
-  draft.reorder(*partial, joined({loops_of(parts.axes), loops_of(parts.reduce_axes)}));
-  const std::optional<Contraction> part = Contraction::of(draft, *partial);
-  if (!part || !tile_in_registers(draft, *part)) spread_reduction(draft, *partial);
-  spread_reduction(draft, id);
+  const Nest& parts = builder.plan()[*partial];
+  builder.reorder(*partial, joined({loops_of(parts.axes), loops_of(parts.reduce_axes)}));
+  const std::optional<Contraction> part = Contraction::of(builder, *partial);
+  if (!part || !tile_in_registers(builder, *part)) spread_reduction(builder, *partial);
+  spread_reduction(builder, id);
   return true;
 }
 

@@ -49,29 +49,29 @@ struct Cut {
 
 class Search {
  public:
-  Search(const Draft& draft, const Contraction& contraction, std::int64_t depth)
+  Search(const ScheduleBuilder& builder, const Contraction& contraction, std::int64_t depth)
       : contraction_(contraction),
-        profile_(contraction.profile),
-        multiprocessors_(draft.target().gpu.value().multiprocessors),
-        tile_(reduce_tile(profile_, depth)),
+        analysis_(contraction.analysis),
+        multiprocessors_(builder.target().gpu.value().multiprocessors),
+        tile_(reduce_tile(analysis_, depth)),
         cuts_(tile_.size()) {
-    for (const Expr& total : draft.plan()[contraction.id].totals)
+    for (const Expr& total : builder.plan()[contraction.id].totals)
       total_bytes_ += std::max<std::int64_t>(static_cast<std::int64_t>(size_of(total.dtype())), 4);
     for (std::size_t d = 0; d < tile_.size(); ++d) {
       const auto ignores = [&](const auto& operand) { return !operand.access.moves(d); };
-      if (contraction.is_tiled(d) && !profile_.is_trivial(d) &&
+      if (contraction.is_tiled(d) && !analysis_.is_trivial(d) &&
           (std::ranges::any_of(contraction.operands, ignores) || is_written_along(d)))
         dimensions_.push_back(d);
     }
     std::ranges::stable_sort(dimensions_, std::greater(), [&](std::size_t d) {
-      return std::pair(is_written_along(d), profile_.dimensions[d].extent);
+      return std::pair(is_written_along(d), analysis_.dimensions[d].extent);
     });
     dimensions_.resize(std::min(dimensions_.size(), most_tiled_dimensions));
     for (const auto& operand : contraction.operands) {
       auto& indices = reaches_.emplace_back();
       for (const Expr& index : operand.access.load->operands) {
         auto& reach = indices.emplace_back();
-        for (const Dimension& dimension : profile_.dimensions)
+        for (const Dimension& dimension : analysis_.dimensions)
           reach.push_back(std::abs(Linear::of(index).coefficient_of(dimension.axis)));
       }
     }
@@ -83,20 +83,20 @@ class Search {
   double best_time = INFINITY;
 
  private:
-  bool is_written_along(std::size_t d) const { return profile_.write.steps[d] == Step::Next; }
+  bool is_written_along(std::size_t d) const { return analysis_.write.steps[d] == Step::Next; }
 
   void choose(std::size_t i, std::int64_t threads, std::int64_t totals) {
     if (i == dimensions_.size()) return consider(threads, totals);
     const std::size_t d = dimensions_[i];
-    const std::int64_t extent = profile_.dimensions[d].extent;
+    const std::int64_t extent = analysis_.dimensions[d].extent;
     // Sevens suit the images that halve down to 7 x 7, and are tried only where they divide.
     const auto suits = [&](std::int64_t steps) {
-      return steps % 7 == 0 ? profile_.dimensions[d].is_fixed && extent % steps == 0
+      return steps % 7 == 0 ? analysis_.dimensions[d].is_fixed && extent % steps == 0
                             : steps < 2 * extent;
     };
     for (const std::int64_t each : {1, 2, 4, 7, 8}) {
       for (const std::int64_t count : {1, 2, 4, 7, 8, 14, 16, 32}) {
-        if (threads * count > usual_block || !suits(each * count) ||
+        if (threads * count > default_block_size || !suits(each * count) ||
             (each > 1 && totals * each * total_bytes_ > most_total_bytes))
           continue;
         cuts_[d] = {count, each, plain_[d] ? std::gcd<std::int64_t>(each, 4) : 1};
@@ -139,12 +139,13 @@ class Search {
       const auto steps = static_cast<double>(tile_[d]);
       if (is_written_along(d))
         written_in_a_row = static_cast<double>(cuts_[d].threads * cuts_[d].lanes * total_bytes_);
-      if (profile_.is_pure(d)) continue;
+      if (analysis_.is_pure(d)) continue;
       depth *= steps;
-      rounds *= std::ceil(static_cast<double>(profile_.dimensions[d].extent) / steps);
+      rounds *= std::ceil(static_cast<double>(analysis_.dimensions[d].extent) / steps);
     }
     const auto lanes = static_cast<double>(round_up(threads, Gpu::warp));
-    const double work = lanes * depth * (static_cast<double>(totals * profile_.operations) + loads);
+    const double work =
+        lanes * depth * (static_cast<double>(totals * analysis_.operations) + loads);
     const double stored = static_cast<double>(threads * totals * total_bytes_) *
                           std::max(sector_bytes / written_in_a_row, 1.0);
     const double waves = std::ceil(contraction_.blocks(tile_) / multiprocessors_);
@@ -160,14 +161,14 @@ class Search {
 
   std::vector<bool> plain_dimensions() const {
     std::vector<bool> plain;
-    plain.reserve(profile_.dimensions.size());
-    for (std::size_t d = 0; d < profile_.dimensions.size(); ++d)
+    plain.reserve(analysis_.dimensions.size());
+    for (std::size_t d = 0; d < analysis_.dimensions.size(); ++d)
       plain.push_back(contraction_.is_plain(d));
     return plain;
   }
 
   const Contraction& contraction_;
-  const Profile& profile_;
+  const AccessAnalysis& analysis_;
   std::vector<bool> plain_ = plain_dimensions();
   double multiprocessors_;
   std::int64_t total_bytes_ = 0;
@@ -192,68 +193,71 @@ TileLayout layout_for(const Access& access, const std::vector<Cut>& cuts) {
   return {{*widest}, access.steps[*widest] == Step::Next ? 0 : cuts[*widest].lanes};
 }
 
-void write(Draft& draft, const Contraction& contraction, const std::vector<Cut>& cuts,
+void write(ScheduleBuilder& builder, const Contraction& contraction, const std::vector<Cut>& cuts,
            const std::vector<std::int64_t>& tile) {
   const NestId id = contraction.id;
-  const Nest& nest = draft.plan()[id];
-  const Profile& profile = contraction.profile;
+  const Nest& nest = builder.plan()[id];
+  const AccessAnalysis& analysis = contraction.analysis;
   Loops blocks;
   Loops threads;
   Loops totals;
   Loops vector;
   std::int64_t thread_count = 1;
-  for (std::size_t d = 0; d < cuts.size() && profile.is_pure(d); ++d) {
-    std::string& loop = blocks.emplace_back(profile.dimensions[d].loops.front());
+  for (std::size_t d = 0; d < cuts.size() && analysis.is_pure(d); ++d) {
+    std::string& loop = blocks.emplace_back(analysis.dimensions[d].loops.front());
     const Cut& cut = cuts[d];
     thread_count *= cut.threads;
     if (tile[d] == 1) continue;
-    std::string within = split_off(draft, id, loop, tile[d], "group");
-    const bool is_vector = profile.write.steps[d] == Step::Next && vector.empty();
-    const Loops lanes = split_off_tile(draft, id, within, cut.lanes,
+    std::string within = split_off(builder, id, loop, tile[d], "group");
+    const bool is_vector = analysis.write.steps[d] == Step::Next && vector.empty();
+    const Loops lanes = split_off_tile(builder, id, within, cut.lanes,
                                        is_vector ? LoopKind::Vector : LoopKind::Unrolled);
-    if (cut.threads > 1) threads.push_back(split_off(draft, id, within, cut.threads, "thread"));
-    draft.add("unroll {}.{}", nest.name, within);
+    if (cut.threads > 1) threads.push_back(split_off(builder, id, within, cut.threads, "thread"));
+    builder.add("unroll {}.{}", nest.name, within);
     totals.push_back(within);
     Loops& kept = is_vector ? vector : totals;
     kept = joined({kept, lanes});
   }
 
-  ReduceLoops reduce = split_reduction(draft, contraction, tile);
+  ReduceLoops reduce = split_reduction(builder, contraction, tile);
   std::int64_t steps = std::reduce(tile.begin(), tile.end(), std::int64_t{1}, std::multiplies());
   steps /= thread_count;
   for (std::size_t i = 0; i < reduce.inner.size(); ++i) {
-    if (steps <= most_steps && steps * profile.operations <= most_unrolled) {
-      draft.add("unroll {}.{}", nest.name, reduce.inner[i]);
+    if (steps <= most_steps && steps * analysis.operations <= most_unrolled) {
+      builder.add("unroll {}.{}", nest.name, reduce.inner[i]);
     } else {
       steps /= reduce.inner_steps[i];
     }
   }
   Loops rounds;
-  if (!threads.empty() && needs_rounds(nest, profile.is_fixed(), draft.points(nest.reduce_axes))) {
+  if (!threads.empty() &&
+      needs_rounds(nest, analysis.is_fixed(), builder.points(nest.reduce_axes))) {
     constexpr std::int64_t boxes_per_round = steps_per_round / 8;
     std::string& outermost = reduce.outer.front();
-    const std::string inner = split_off(draft, id, outermost, boxes_per_round, "in_round");
+    const std::string inner = split_off(builder, id, outermost, boxes_per_round, "in_round");
     rounds = {std::exchange(outermost, inner)};
   }
-  draft.reorder(id, joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
-  bind_loop(draft, id, draft.fuse(id, blocks, "block"), LoopKind::BlockX);
-  if (!threads.empty()) bind_loop(draft, id, draft.fuse(id, threads, "thread"), LoopKind::ThreadX);
+  builder.reorder(id,
+                  joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
+  bind_loop(builder, id, builder.fuse(id, blocks, "block"), LoopKind::BlockX);
+  if (!threads.empty())
+    bind_loop(builder, id, builder.fuse(id, threads, "thread"), LoopKind::ThreadX);
 
   std::vector<TileLayout> layouts;
   layouts.reserve(contraction.operands.size());
   for (const auto& operand : contraction.operands)
     layouts.push_back(layout_for(operand.access, cuts));
-  share_operands(draft, contraction, tile, layouts, reduce.outer.back(), {thread_count}, true);
+  share_operands(builder, contraction, tile, layouts, reduce.outer.back(), {thread_count}, true);
 }
 
 }  // namespace
 
-bool tile_in_registers(Draft& draft, const Contraction& contraction) {
+bool tile_in_registers(ScheduleBuilder& builder, const Contraction& contraction) {
   std::optional<Search> chosen;
   // Deeper boxes need fewer barriers, so they win unless they force a worse tile.
   constexpr double worth_of_depth = 0.98;
   for (const std::int64_t depth : {16, 8, 4, 1}) {
-    const Search search(draft, contraction, depth);
+    const Search search(builder, contraction, depth);
     if (search.best.empty() || (chosen && search.best_time >= worth_of_depth * chosen->best_time))
       continue;
     chosen.emplace(search);
@@ -264,11 +268,11 @@ bool tile_in_registers(Draft& draft, const Contraction& contraction) {
     const Cut& cut = chosen->best[d];
     if (cut.threads * cut.totals == 1) continue;
     sides.push_back(fmt::format("{} x {} along {}", cut.threads, cut.totals,
-                                name_of(contraction.profile.dimensions[d].axis)));
+                                name_of(contraction.analysis.dimensions[d].axis)));
   }
-  draft.explain("{} reuses its operands from shared memory. Threads x totals: {}.",
-                draft.plan()[contraction.id].name, sides.empty() ? "one" : join(sides, ", "));
-  write(draft, contraction, chosen->best, chosen->best_tile);
+  builder.explain("{} reuses its operands from shared memory. Threads x totals: {}.",
+                  builder.plan()[contraction.id].name, sides.empty() ? "one" : join(sides, ", "));
+  write(builder, contraction, chosen->best, chosen->best_tile);
   return true;
 }
 

@@ -56,12 +56,12 @@ std::optional<Expr> index_along(const Access& access, const Dimension& dimension
 }
 
 std::optional<Roles> find_roles(const Nest& nest, const Contraction& contraction) {
-  const Profile& profile = contraction.profile;
+  const AccessAnalysis& analysis = contraction.analysis;
   const auto longest = [&](auto suits) {
     std::optional<std::size_t> best;
-    for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
-      const std::int64_t extent = profile.dimensions[d].extent;
-      if (2 * extent >= side && suits(d) && (!best || extent >= profile.dimensions[*best].extent))
+    for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
+      const std::int64_t extent = analysis.dimensions[d].extent;
+      if (2 * extent >= side && suits(d) && (!best || extent >= analysis.dimensions[*best].extent))
         best = d;
     }
     return best;
@@ -69,12 +69,12 @@ std::optional<Roles> find_roles(const Nest& nest, const Contraction& contraction
   const auto own = [&](std::size_t i) {
     return longest([&](std::size_t d) {
       return contraction.is_tiled(d) && !contraction.operands[1 - i].access.moves(d) &&
-             index_along(contraction.operands[i].access, profile.dimensions[d]);
+             index_along(contraction.operands[i].access, analysis.dimensions[d]);
     });
   };
   // Past the end of the sum both copies must hold zeros, so it must run through both tensors.
   const auto depth = longest([&](std::size_t d) {
-    if (profile.is_pure(d) || !contraction.is_plain(d)) return false;
+    if (analysis.is_pure(d) || !contraction.is_plain(d)) return false;
     const Axis& axis = nest.reduce_axes[d - nest.axes.size()];
     return is_const(axis.lo(), 0) &&
            std::ranges::all_of(contraction.operands, [&](const Contraction::Operand& operand) {
@@ -101,31 +101,31 @@ TileLayout layout_for(const Contraction& contraction, const Roles& roles, std::s
 
 std::vector<std::int64_t> tile_for(const Contraction& contraction, const Roles& roles,
                                    const Shape& shape) {
-  const Profile& profile = contraction.profile;
-  std::vector<std::int64_t> tile(profile.dimensions.size(), 1);
+  const AccessAnalysis& analysis = contraction.analysis;
+  std::vector<std::int64_t> tile(analysis.dimensions.size(), 1);
   constexpr std::int64_t largest_window = 9;
   std::int64_t window = 1;
   for (std::size_t d = tile.size(); d-- > 0;) {
-    if (profile.is_pure(d)) break;
-    const Dimension& dimension = profile.dimensions[d];
+    if (analysis.is_pure(d)) break;
+    const Dimension& dimension = analysis.dimensions[d];
     if (d != roles.depth && dimension.is_fixed && window * dimension.extent <= largest_window)
       window *= tile[d] = dimension.extent;
   }
   tile[roles.depth] =
-      window == 1 && profile.dimensions[roles.depth].extent > side ? 2 * side : side;
+      window == 1 && analysis.dimensions[roles.depth].extent > side ? 2 * side : side;
   for (const std::size_t i : {0, 1})
     tile[roles.own[i]] = shape.warps[i] * shape.fragments[i] * side;
   return tile;
 }
 
 /// The largest that wastes little past the edges, and leaves a block for each multiprocessor.
-std::optional<Shape> choose_shape(const Draft& draft, const Contraction& contraction,
+std::optional<Shape> choose_shape(const ScheduleBuilder& builder, const Contraction& contraction,
                                   const Roles& roles) {
   std::optional<Shape> chosen;
   for (const Shape& shape : shapes) {
     const std::vector<std::int64_t> tile = tile_for(contraction, roles, shape);
     const auto wastes = [&](std::size_t d) {
-      const std::int64_t extent = contraction.profile.dimensions[d].extent;
+      const std::int64_t extent = contraction.analysis.dimensions[d].extent;
       return 3 * round_up(extent, tile[d]) > 4 * round_up(extent, side);
     };
     if (std::ranges::any_of(roles.own, wastes) || contraction.shared_bytes(tile) > most_box_bytes)
@@ -133,7 +133,7 @@ std::optional<Shape> choose_shape(const Draft& draft, const Contraction& contrac
     chosen = shape;
     const bool is_smallest_useful = shape.fragments[0] * shape.fragments[1] == 1;
     if (is_smallest_useful ||
-        contraction.blocks(tile) >= draft.target().gpu.value().multiprocessors)
+        contraction.blocks(tile) >= builder.target().gpu.value().multiprocessors)
       break;
   }
   return chosen;
@@ -141,57 +141,57 @@ std::optional<Shape> choose_shape(const Draft& draft, const Contraction& contrac
 
 }  // namespace
 
-bool tile_on_tensor_cores(Draft& draft, const Contraction& contraction) {
+bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contraction) {
   const NestId id = contraction.id;
-  const Nest& nest = draft.plan()[id];
-  const Profile& profile = contraction.profile;
-  if (!suits_tensor_cores(nest, draft.target().gpu.value().architecture)) return false;
+  const Nest& nest = builder.plan()[id];
+  const AccessAnalysis& analysis = contraction.analysis;
+  if (!suits_tensor_cores(nest, builder.target().gpu.value().architecture)) return false;
   const std::optional<Roles> roles = find_roles(nest, contraction);
   const std::optional<Shape> shape =
-      roles ? choose_shape(draft, contraction, *roles) : std::nullopt;
+      roles ? choose_shape(builder, contraction, *roles) : std::nullopt;
   if (!roles || !shape) return false;
   const std::vector<std::int64_t> tile = tile_for(contraction, *roles, *shape);
-  draft.explain("{} runs on tensor cores, in blocks of {} x {}.", nest.name, tile[roles->own[0]],
-                tile[roles->own[1]]);
+  builder.explain("{} runs on tensor cores, in blocks of {} x {}.", nest.name, tile[roles->own[0]],
+                  tile[roles->own[1]]);
 
-  Loops blocks = loops_of(profile, Role::Pure);
+  Loops blocks = loops_of(analysis, Role::Pure);
   Loops warps;
   Loops fragments;
   Loops elements;
   // The later axis gives the columns, along which the epilogue stores.
   for (const std::size_t i :
        {roles->own[0] < roles->own[1] ? 0 : 1, roles->own[0] < roles->own[1] ? 1 : 0}) {
-    std::string within = split_off(draft, id, blocks[roles->own[i]], tile[roles->own[i]], "warp");
-    elements.push_back(split_off(draft, id, within, side, "element"));
+    std::string within = split_off(builder, id, blocks[roles->own[i]], tile[roles->own[i]], "warp");
+    elements.push_back(split_off(builder, id, within, side, "element"));
     fragments = joined(
-        {fragments, split_off_tile(draft, id, within, shape->fragments[i], LoopKind::Unrolled)});
+        {fragments, split_off_tile(builder, id, within, shape->fragments[i], LoopKind::Unrolled)});
     warps.push_back(within);
   }
   Loops outer;
   Loops inner;
   std::string site;
   for (std::size_t d = nest.axes.size(); d < tile.size(); ++d) {
-    std::string loop = profile.dimensions[d].loops.front();
+    std::string loop = analysis.dimensions[d].loops.front();
     if (d != roles->depth) {
       (tile[d] > 1 ? inner : outer).push_back(loop);
       continue;
     }
-    inner.push_back(split_off(draft, id, loop, tile[d], "inner"));
-    elements.push_back(split_off(draft, id, inner.back(), side, "element"));
+    inner.push_back(split_off(builder, id, loop, tile[d], "inner"));
+    elements.push_back(split_off(builder, id, inner.back(), side, "element"));
     site = loop;
   }
   outer.push_back(site);
-  for (const std::string& loop : inner) draft.add("unroll {}.{}", nest.name, loop);
-  draft.reorder(id, joined({blocks, warps, outer, inner, fragments, elements}));
-  bind_loop(draft, id, draft.fuse(id, blocks, "block"), LoopKind::BlockX);
-  bind_loop(draft, id, draft.fuse(id, warps, "warp"), LoopKind::ThreadY);
-  draft.add("tensorize {}.{}", nest.name, elements.front());
+  for (const std::string& loop : inner) builder.add("unroll {}.{}", nest.name, loop);
+  builder.reorder(id, joined({blocks, warps, outer, inner, fragments, elements}));
+  bind_loop(builder, id, builder.fuse(id, blocks, "block"), LoopKind::BlockX);
+  bind_loop(builder, id, builder.fuse(id, warps, "warp"), LoopKind::ThreadY);
+  builder.add("tensorize {}.{}", nest.name, elements.front());
 
   const Team team{Gpu::warp, shape->warps[0] * shape->warps[1]};
   const bool is_doubled =
       contraction.shared_bytes(tile) <= most_bytes_in_flight * team.along_x * team.along_y;
   share_operands(
-      draft, contraction, tile,
+      builder, contraction, tile,
       {layout_for(contraction, *roles, 0, tile), layout_for(contraction, *roles, 1, tile)}, site,
       team, is_doubled);
   return true;

@@ -13,8 +13,8 @@ namespace texc::codegen {
 
 void enter_llvm() {
   // Several times what setting up LLVM and compiling a usual kernel take.
-  constexpr std::size_t usual_need = std::size_t{8} << 20U;
-  require_memory(usual_need);
+  constexpr std::size_t headroom_bytes = std::size_t{8} << 20U;
+  require_memory(headroom_bytes);
 
   static std::once_flag installed;
   std::call_once(installed, [] {

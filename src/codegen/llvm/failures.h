@@ -18,16 +18,16 @@ void enter_llvm();
 
 /// Holds an object of LLVM's. If an exception ends its scope, the object is leaked.
 template <typename T>
-class Fragile {
+class LeakOnUnwind {
  public:
   template <typename... Arguments>
-  explicit Fragile(Arguments&&... arguments)
+  explicit LeakOnUnwind(Arguments&&... arguments)
       : object_(std::make_unique<T>(std::forward<Arguments>(arguments)...)) {}
-  ~Fragile() {
+  ~LeakOnUnwind() {
     if (std::uncaught_exceptions() > exceptions_) std::ignore = object_.release();
   }
-  Fragile(const Fragile&) = delete;
-  Fragile& operator=(const Fragile&) = delete;
+  LeakOnUnwind(const LeakOnUnwind&) = delete;
+  LeakOnUnwind& operator=(const LeakOnUnwind&) = delete;
 
   T& operator*() const { return *object_; }
   T* operator->() const { return object_.get(); }

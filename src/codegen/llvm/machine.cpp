@@ -245,9 +245,9 @@ std::string Machine::assemble(const std::function<void(llvm::Module&)>& emit) co
 std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Output output,
                               const PassObserver& finished) const {
   enter_llvm();
-  const Fragile<llvm::LLVMContext> context;
+  const LeakOnUnwind<llvm::LLVMContext> context;
   context->setDiscardValueNames(output != Output::Llvm);
-  const Fragile<llvm::Module> owner("texc", *context);
+  const LeakOnUnwind<llvm::Module> owner("texc", *context);
   llvm::Module& module = *owner;
   module.setTargetTriple(for_llvm(machine_->getTargetTriple()));
   module.setDataLayout(machine_->createDataLayout());
@@ -264,7 +264,7 @@ std::string Machine::generate(const std::function<void(llvm::Module&)>& emit, Ou
   if (output == Output::Llvm) {
     module.print(stream, nullptr);
   } else {
-    const Fragile<llvm::legacy::PassManager> passes;
+    const LeakOnUnwind<llvm::legacy::PassManager> passes;
     const auto type = output == Output::Object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
     ensure(!machine_->addPassesToEmitFile(*passes, stream, nullptr, type), "LLVM cannot emit code");

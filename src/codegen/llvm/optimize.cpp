@@ -92,7 +92,7 @@ void optimize(Module& module, TargetMachine& machine) {
     FunctionAnalysisManager functions;
     ModuleAnalysisManager modules;
   };
-  const Fragile<Managers> managers;
+  const LeakOnUnwind<Managers> managers;
   LoopAnalysisManager& loops = managers->loops;
   FunctionAnalysisManager& functions = managers->functions;
   register_analyses<AssumptionAnalysis, BasicAA, DominatorTreeAnalysis, LoopAnalysis,

@@ -37,8 +37,8 @@ Buffers buffers_of(const Fill& fill) {
 
 bool is_fill(const Statement& statement) { return statement.as<Fill>() != nullptr; }
 
-/// Only blocks that hold a fill get barriers, and `converge` has seen to it that all threads run
-/// those.
+/// Only blocks that hold a fill get barriers, and `hoist_barriers` has seen to it that all threads
+/// run those.
 class BarrierInserter {
  public:
   void walk(Block& block, Pending& pending) {

@@ -29,7 +29,7 @@ void align_fragment_rows(schedule::Plan& plan, const LoopNests& loops, const ir:
 
 /// Moves each condition that differs among threads inside the statements that all threads must
 /// reach. It runs before the first simplification, which would rely on those conditions.
-void converge(ir::Block& block);
+void hoist_barriers(ir::Block& block);
 
 /// Splits each double-buffered fill: its loads go before a step's work, and its stores after it.
 void double_buffer_fills(ir::Block& block);

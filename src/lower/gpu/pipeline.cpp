@@ -24,7 +24,7 @@ Version build_gpu_nests(Plan& plan, const Target& target) {
 
 void synchronise_launches(Function& function, const Target& target, const PassObserver& finished) {
   Block& body = function.body;
-  converge(body);
+  hoist_barriers(body);
   simplify_loops(function, finished);
   double_buffer_fills(body);
   use_tensor_cores(body);

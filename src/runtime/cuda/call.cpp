@@ -15,7 +15,7 @@ namespace {
 using Views = std::span<const View>;
 
 /// Enough for all but whole models, whose calls do not notice an allocation.
-constexpr std::size_t usual_count = 64;
+constexpr std::size_t inline_count = 64;
 
 /// The values of a program's terms in one call. An overflow is an error only where a step uses it.
 class Values {
@@ -53,7 +53,7 @@ class Values {
   }
 
   const Signature& signature_;
-  SmallBuffer<std::optional<std::int64_t>, 2 * usual_count> values_;
+  SmallBuffer<std::optional<std::int64_t>, 2 * inline_count> values_;
 };
 
 /// Whether device functions can take the view's own memory.
@@ -145,14 +145,14 @@ class Call {
 
     const std::size_t count =
         launch.buffers.size() + launch.scalars.size() + (launch.can_fail ? 1 : 0);
-    const SmallBuffer<std::uint64_t, usual_count> words(count);
+    const SmallBuffer<std::uint64_t, inline_count> words(count);
     std::uint64_t* next = words.data();
     for (const BufferId buffer : launch.buffers) *next++ = buffers_[buffer].address;
     for (const Formula scalar : launch.scalars) {
       *next++ = static_cast<std::uint64_t>(values_[scalar]);
     }
     if (launch.can_fail) *next = record_for_faults();
-    const SmallBuffer<void*, usual_count> arguments(count);
+    const SmallBuffer<void*, inline_count> arguments(count);
     for (std::size_t i = 0; i < count; ++i) arguments[i] = &words[i];
 
     const auto [x, y, z] = launch.block;
@@ -217,7 +217,7 @@ class Call {
   const Module::Loaded& loaded_;
   const Queue& queue_;
   Values values_;
-  SmallBuffer<Buffer, usual_count> buffers_;
+  SmallBuffer<Buffer, inline_count> buffers_;
   std::size_t step_ = 0;
   /// Set while a launch may have recorded a fault in it that nothing has looked at.
   const Assertion* unchecked_ = nullptr;

@@ -11,7 +11,7 @@ namespace texc::onnx_io {
 namespace {
 
 /// Runtimes from 2024 on read it, and it has all that is saved but RMSNormalization.
-constexpr int usual_opset = 21;
+constexpr int default_opset = 21;
 /// Constants up to this size are shared where they are equal.
 constexpr std::size_t max_shared_bytes = 256;
 
@@ -153,7 +153,7 @@ const std::string& GraphBuilder::final_name(const std::string& name) const {
 }
 
 Model GraphBuilder::finish(std::vector<ValueInfo> inputs, std::vector<ValueInfo> outputs) {
-  require_opset("", usual_opset);
+  require_opset("", default_opset);
   Model model{opsets_, std::move(inputs), std::move(outputs)};
   for (Node& node : nodes_) {
     for (std::string& name : node.inputs) name = final_name(name);

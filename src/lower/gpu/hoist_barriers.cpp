@@ -119,7 +119,7 @@ class Converger {
 
 }  // namespace
 
-void converge(Block& block) {
+void hoist_barriers(Block& block) {
   for_each_launch(block, [](Launch& launch) { Converger(launch).run(launch.body); });
 }
 

@@ -23,7 +23,7 @@ auto as_call(F f) {
 
 void Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& sizes) const {
   as_call([&] {
-    if (sizes.empty() && executable_->usual_call.run(executable_->code, inputs, outputs)) return;
+    if (sizes.empty() && executable_->fast_call.run(executable_->code, inputs, outputs)) return;
     const runtime::Binding binding(executable_->signature, inputs, outputs, sizes);
     if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs, outputs);
     runtime::launch(executable_->code, inputs, outputs, binding.sizes());

@@ -23,9 +23,9 @@ struct Variant {
 
 /// A schedule as the rules write it. Each directive is applied at once, so later rules see its
 /// effect.
-class Draft {
+class ScheduleBuilder {
  public:
-  Draft(schedule::Plan plain, const ir::Target& target, const Variant& variant);
+  ScheduleBuilder(schedule::Plan plain, const ir::Target& target, const Variant& variant);
 
   const schedule::Plan& plan() const { return plan_; }
   const ir::Target& target() const { return target_; }

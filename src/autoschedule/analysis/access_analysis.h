@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "autoschedule/analysis/draft.h"
+#include "autoschedule/analysis/schedule_builder.h"
 
 namespace texc::autoschedule {
 
 /// The part of a nest that is left to schedule once its group has taken the outer loops.
-struct Workspace {
+struct RemainingLoops {
   struct Part {
     std::string loop;     ///< Empty if the group has taken all of the axis.
     std::int64_t extent;  ///< Or 0 for the whole axis.
@@ -26,7 +26,7 @@ struct Workspace {
   std::string batch_loop = {};  ///< The loop outside those changes, if there is one.
 
   /// All of a nest that has its plain loops.
-  static Workspace whole(const schedule::Plan& plan, schedule::NestId id);
+  static RemainingLoops whole(const schedule::Plan& plan, schedule::NestId id);
 };
 
 /// A loop, or several adjacent ones that all accesses run through as one.
@@ -69,7 +69,7 @@ struct SharedWork {
   int operations;
 };
 
-struct Profile {
+struct AccessAnalysis {
   std::vector<Dimension> dimensions;  ///< The pure ones first, in the order of their loops.
   std::vector<Access> reads;          ///< Those of the innermost loop, so not an epilogue's.
   Access write;
@@ -78,12 +78,12 @@ struct Profile {
   std::vector<SharedWork> shared_work;  ///< The part of those that a tile's steps may share.
 
   /// With `merge`, adjacent loops become one dimension wherever they can.
-  Profile(Draft& draft, const Workspace& space, bool merge);
+  AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& remaining, bool merge);
 
   /// The same, but adjacent pure loops that only the nest's constants ignore become one dimension
   /// even if that leaves the other reads irregular along it, as a convolution's rows and columns
   /// do.
-  static Profile with_long_rows(Draft& draft, const Workspace& space);
+  static AccessAnalysis with_long_rows(ScheduleBuilder& builder, const RemainingLoops& remaining);
 
   /// The estimated steps of all dimensions for which `counts` holds.
   template <typename Predicate>
@@ -106,7 +106,7 @@ struct Profile {
 
  private:
   enum class Merging : std::uint8_t { None, Linear, Rows };
-  Profile(Draft& draft, const Workspace& space, Merging merging);
+  AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& remaining, Merging merging);
 };
 
 }  // namespace texc::autoschedule

@@ -1,4 +1,4 @@
-#include "autoschedule/analysis/draft.h"
+#include "autoschedule/analysis/schedule_builder.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,17 +17,17 @@ namespace {
 
 /// Where speed matters, tensors are large: a size is guessed so that none has more elements than
 /// this.
-constexpr double usual_elements = 1 << 22;
+constexpr double assumed_elements = 1 << 22;
 /// Ranges that depend on data or on other axes, such as the rows of a sparse matrix.
-constexpr std::int64_t usual_varying_extent = 32;
+constexpr std::int64_t assumed_varying_extent = 32;
 /// A directive's numbers are below 10^9. A rule that wants larger pieces gets more of this size.
 constexpr std::int64_t largest_factor = 1 << 29;
 
-Substitution with_usual_sizes(Substitution guesses, const Plan& plan) {
+Substitution with_assumed_sizes(Substitution guesses, const Plan& plan) {
   ExprMap<double> usual;
-  for (const Expr& size : plan.parameters.sizes) usual[size] = usual_elements;
+  for (const Expr& size : plan.parameters.sizes) usual[size] = assumed_elements;
   for (const BufferPtr& argument : plan.parameters.buffers()) {
-    double room = usual_elements;
+    double room = assumed_elements;
     double unknown = 0;
     for (const Expr& extent : argument->shape) {
       if (is_const(extent)) room /= std::max(static_cast<double>(extent->value), 1.0);
@@ -44,16 +44,16 @@ Substitution with_usual_sizes(Substitution guesses, const Plan& plan) {
 
 }  // namespace
 
-Draft::Draft(Plan plain, const Target& target, const Variant& variant)
+ScheduleBuilder::ScheduleBuilder(Plan plain, const Target& target, const Variant& variant)
     : plan_(std::move(plain)),
       target_(target),
       assumed_(variant.condition),
-      guess_(with_usual_sizes(variant.guesses, plan_)),
+      guess_(with_assumed_sizes(variant.guesses, plan_)),
       constants_(plan_.parameters.constants.begin(), plan_.parameters.constants.end()) {
   for (const NestId id : plan_.order()) note_if_constant(id);
 }
 
-void Draft::note_if_constant(NestId id) {
+void ScheduleBuilder::note_if_constant(NestId id) {
   if (target_.gpu) return;  // Its constants are folded before it is scheduled.
   const Nest& nest = plan_[id];
   if (nest.host_call || nest.is_output()) return;
@@ -76,13 +76,13 @@ void Draft::note_if_constant(NestId id) {
   }
 }
 
-std::int64_t Draft::estimate(const Expr& extent) {
+std::int64_t ScheduleBuilder::estimate(const Expr& extent) {
   const Expr value = is_const(extent) ? extent : simplify(guess_(extent));
   return is_const(value) && value->value < unbounded ? std::max<std::int64_t>(value->value, 1)
-                                                     : usual_varying_extent;
+                                                     : assumed_varying_extent;
 }
 
-double Draft::points(const std::vector<Axis>& axes) {
+double ScheduleBuilder::points(const std::vector<Axis>& axes) {
   double count = 1;
   for (const Axis& axis : axes) {
     count *=
@@ -91,7 +91,7 @@ double Draft::points(const std::vector<Axis>& axes) {
   return count;
 }
 
-void Draft::add_line(const std::string& line) {
+void ScheduleBuilder::add_line(const std::string& line) {
   try {
     apply(schedule_.add(line).directives().back(), plan_);
   } catch (const Error& refusal) {
@@ -99,16 +99,18 @@ void Draft::add_line(const std::string& line) {
   }
 }
 
-std::pair<std::string, std::string> Draft::split(NestId id, const std::string& loop,
-                                                 std::int64_t factor, const std::string& outer,
-                                                 const std::string& inner) {
+std::pair<std::string, std::string> ScheduleBuilder::split(NestId id, const std::string& loop,
+                                                           std::int64_t factor,
+                                                           const std::string& outer,
+                                                           const std::string& inner) {
   std::pair names(plan_[id].fresh_axis_name(outer), plan_[id].fresh_axis_name(inner));
   add("split {}.{} {} as {} {}", plan_[id].name, loop, std::min(factor, largest_factor),
       names.first, names.second);
   return names;
 }
 
-std::string Draft::fuse(NestId id, const std::vector<std::string>& loops, const std::string& name) {
+std::string ScheduleBuilder::fuse(NestId id, const std::vector<std::string>& loops,
+                                  const std::string& name) {
   std::string fused = loops.front();
   for (std::size_t i = 1; i < loops.size(); ++i) {
     const std::string next =
@@ -119,7 +121,7 @@ std::string Draft::fuse(NestId id, const std::vector<std::string>& loops, const 
   return fused;
 }
 
-void Draft::reorder(NestId id, const std::vector<std::string>& loops) {
+void ScheduleBuilder::reorder(NestId id, const std::vector<std::string>& loops) {
   std::vector<std::string> current;
   for (const Loop& loop : plan_[id].loops) {
     if (std::ranges::count(loops, name_of(loop.axis)) > 0) current.push_back(name_of(loop.axis));
@@ -127,7 +129,7 @@ void Draft::reorder(NestId id, const std::vector<std::string>& loops) {
   if (current != loops) add("reorder {} {}", plan_[id].name, join(loops, " "));
 }
 
-NestId Draft::add_stage(const std::string& directive, const std::string& wanted_name) {
+NestId ScheduleBuilder::add_stage(const std::string& directive, const std::string& wanted_name) {
   std::string name = wanted_name;
   for (int suffix = 2; plan_.has_name(name); ++suffix)
     name = fmt::format("{}_{}", wanted_name, suffix);

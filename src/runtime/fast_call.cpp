@@ -1,4 +1,4 @@
-#include "runtime/usual_call.h"
+#include "runtime/fast_call.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 
 namespace texc::runtime {
 
-UsualCall::UsualCall(const Signature& signature)
+FastCall::FastCall(const Signature& signature)
     : is_possible_(signature.device == Device::Cpu && signature.terms.size() <= capacity),
       inputs_(signature.inputs.size()) {
   const std::vector<Term>& terms = signature.terms;
@@ -40,7 +40,7 @@ UsualCall::UsualCall(const Signature& signature)
   }
 }
 
-bool UsualCall::derive(std::int64_t* values) const {
+bool FastCall::derive(std::int64_t* values) const {
   for (const auto& [formula, term, is_extent] : derived_) {
     const auto [a, b, c] = term.operands;
     const std::optional<std::int64_t> value = evaluate(term, values[a], values[b], values[c]);
@@ -50,8 +50,8 @@ bool UsualCall::derive(std::int64_t* values) const {
   return std::ranges::none_of(conditions_, [&](Formula holds) { return values[holds] == 0; });
 }
 
-bool UsualCall::run(const Code& code, std::span<const View> inputs,
-                    std::span<const View> outputs) const {
+bool FastCall::run(const Code& code, std::span<const View> inputs,
+                   std::span<const View> outputs) const {
   const std::size_t count = inputs.size() + outputs.size();
   if (!is_possible_ || inputs.size() != inputs_ || count != arguments_.size() ||
       count + code.constants.size() > capacity) {

@@ -1,4 +1,4 @@
-#include "autoschedule/analysis/profile.h"
+#include "autoschedule/analysis/access_analysis.h"
 
 #include <algorithm>
 #include <map>
@@ -68,8 +68,8 @@ Expr widest_extent(const Nest& nest, const Axis& axis) {
   return range.bounded() ? range.highest - range.lowest + 1 : Expr();
 }
 
-std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
-  const Nest& nest = draft.plan()[space.nest];
+std::vector<Dimension> dimensions_of(ScheduleBuilder& builder, const RemainingLoops& remaining) {
+  const Nest& nest = builder.plan()[remaining.nest];
   std::vector<Dimension> dimensions;
   const auto add = [&](const Axis& axis, const std::string& loop, Role role, std::int64_t block) {
     const Expr extent = block > 0 ? make_index(block) : simplify(axis.hi() - axis.lo());
@@ -86,13 +86,13 @@ std::vector<Dimension> dimensions_of(Draft& draft, const Workspace& space) {
          axis,
          role,
          extent,
-         draft.estimate(widest.defined() ? widest : extent),
+         builder.estimate(widest.defined() ? widest : extent),
          block == 1 || (is_const(axis.lo()) && is_const(axis.hi()) && axis.hi()->value < unbounded),
          block == 0,
          std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
   };
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
-    const auto& [loop, block] = space.axes[d];
+    const auto& [loop, block] = remaining.axes[d];
     if (!loop.empty())
       add(nest.axes[d], loop, nest.scan_axis == d ? Role::Ordered : Role::Pure, block);
   }
@@ -189,8 +189,8 @@ std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& 
 
 /// The stride that a long vector loop sees in an access that is not quite linear: away from the
 /// borders, or on average over a short pattern such as that of `x // 2`, which counts as 2.
-std::optional<Linear> usual_stride(const Plan& plan, NestId id, const Expr& load,
-                                   const Dimension& dimension) {
+std::optional<Linear> typical_stride(const Plan& plan, NestId id, const Expr& load,
+                                     const Dimension& dimension) {
   constexpr std::int64_t least_extent = 32;
   constexpr std::int64_t longest_pattern = 4;
   if (dimension.loops.size() > 1 || dimension.period != 0 || load->needs_guard) return std::nullopt;
@@ -209,15 +209,15 @@ std::optional<Linear> usual_stride(const Plan& plan, NestId id, const Expr& load
   return is_dense ? std::optional(Linear(2)) : std::nullopt;
 }
 
-Access describe(Draft& draft, NestId id, const Expr& load, const Expr& offset,
-                const Profile& profile) {
+Access describe(ScheduleBuilder& builder, NestId id, const Expr& load, const Expr& offset,
+                const AccessAnalysis& analysis) {
   Access access{load, {}, {}};
-  for (std::size_t d = 0; d < profile.dimensions.size(); ++d) {
+  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
     std::optional<Linear> stride =
-        profile.is_trivial(d) ? Linear() : stride_within_period(offset, profile.dimensions[d]);
-    if (!stride && !draft.plan()[id].writes(buffer_of(load)) && !draft.target().gpu)
-      stride = usual_stride(draft.plan(), id, load, profile.dimensions[d]);
-    if (position(profile.dimensions[d].broken_offsets, offset) >= 0) stride.reset();
+        analysis.is_trivial(d) ? Linear() : stride_within_period(offset, analysis.dimensions[d]);
+    if (!stride && !builder.plan()[id].writes(buffer_of(load)) && !builder.target().gpu)
+      stride = typical_stride(builder.plan(), id, load, analysis.dimensions[d]);
+    if (position(analysis.dimensions[d].broken_offsets, offset) >= 0) stride.reset();
     Step step = stride ? Step::Far : Step::Irregular;
     if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
       step = stride->constant == 0 ? Step::Same : stride->constant == 1 ? Step::Next : Step::Near;
@@ -225,7 +225,7 @@ Access describe(Draft& draft, NestId id, const Expr& load, const Expr& offset,
     std::int64_t elements = cache_line;
     if (stride)
       elements =
-          stride->is_constant() ? std::abs(stride->constant) : draft.estimate(stride->expr());
+          stride->is_constant() ? std::abs(stride->constant) : builder.estimate(stride->expr());
     access.steps.push_back(step);
     access.strides.push_back(elements * static_cast<std::int64_t>(size_of(load.dtype())));
   }
@@ -233,14 +233,14 @@ Access describe(Draft& draft, NestId id, const Expr& load, const Expr& offset,
 }
 
 std::vector<SharedWork> shared_work_in(const std::vector<Expr>& body, const Nest& nest,
-                                       const Profile& profile) {
+                                       const AccessAnalysis& analysis) {
   std::map<std::vector<bool>, int> counts;
   visit(body, [&](const Expr& e) {
     if (e->op == Op::Load || own_instructions(e) == 0 || uses_any(e, nest.combiner->earlier))
       return;
     std::vector<bool> moves;
-    for (std::size_t d = 0; d < profile.dimensions.size(); ++d)
-      moves.push_back(profile.is_trivial(d) || uses(e, profile.dimensions[d].axis));
+    for (std::size_t d = 0; d < analysis.dimensions.size(); ++d)
+      moves.push_back(analysis.is_trivial(d) || uses(e, analysis.dimensions[d].axis));
     if (std::ranges::count(moves, false) > 0) counts[moves] += own_instructions(e);
   });
   std::vector<SharedWork> work;
@@ -251,23 +251,26 @@ std::vector<SharedWork> shared_work_in(const std::vector<Expr>& body, const Nest
 
 }  // namespace
 
-Workspace Workspace::whole(const Plan& plan, NestId id) {
-  Workspace space{id, {}};
-  for (const Axis& axis : plan[id].axes) space.axes.push_back({name_of(axis), 0});
-  return space;
+RemainingLoops RemainingLoops::whole(const Plan& plan, NestId id) {
+  RemainingLoops remaining{id, {}};
+  for (const Axis& axis : plan[id].axes) remaining.axes.push_back({name_of(axis), 0});
+  return remaining;
 }
 
-Profile::Profile(Draft& draft, const Workspace& space, bool merge)
-    : Profile(draft, space, merge ? Merging::Linear : Merging::None) {}
+AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                               bool merge)
+    : AccessAnalysis(builder, remaining, merge ? Merging::Linear : Merging::None) {}
 
-Profile Profile::with_long_rows(Draft& draft, const Workspace& space) {
-  return {draft, space, Merging::Rows};
+AccessAnalysis AccessAnalysis::with_long_rows(ScheduleBuilder& builder,
+                                              const RemainingLoops& remaining) {
+  return {builder, remaining, Merging::Rows};
 }
 
-Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
-    : dimensions(dimensions_of(draft, space)) {
-  const Plan& plan = draft.plan();
-  const Nest& nest = plan[space.nest];
+AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                               Merging merging)
+    : dimensions(dimensions_of(builder, remaining)) {
+  const Plan& plan = builder.plan();
+  const Nest& nest = plan[remaining.nest];
   std::vector<Expr> body = nest.combiner ? nest.sources : nest.values;
   body.push_back(nest.where);
   const std::vector<Expr> loads = collect(body, Op::Load);
@@ -276,14 +279,14 @@ Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
 
   Simplifier simplifier;
   ExprMap<Expr> offsets{{target, offset_of(plan, target, simplifier)}};
-  for (const Expr& load : plan.loads(space.nest))
+  for (const Expr& load : plan.loads(remaining.nest))
     offsets.emplace(load, offset_of(plan, load, simplifier));
   std::vector<Expr> all{offsets.at(target)};
-  for (const Expr& load : plan.loads(space.nest)) all.push_back(offsets.at(load));
+  for (const Expr& load : plan.loads(remaining.nest)) all.push_back(offsets.at(load));
   std::optional<std::vector<Expr>> weights;
   if (merging == Merging::Rows) weights.emplace();
   for (const Expr& load : loads) {
-    if (weights && draft.is_constant(buffer_of(load))) weights->push_back(offsets.at(load));
+    if (weights && builder.is_constant(buffer_of(load))) weights->push_back(offsets.at(load));
   }
   if (merging != Merging::None) merge_dimensions(nest, all, weights, dimensions);
   for (Dimension& dimension : dimensions) {
@@ -291,8 +294,8 @@ Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
       dimension.period = period_of(dimension, all);
   }
   for (const Expr& load : loads)
-    reads.push_back(describe(draft, space.nest, load, offsets.at(load), *this));
-  write = describe(draft, space.nest, target, offsets.at(target), *this);
+    reads.push_back(describe(builder, remaining.nest, load, offsets.at(load), *this));
+  write = describe(builder, remaining.nest, target, offsets.at(target), *this);
 
   // An index does not decide the width, unless it is the one value: it is mostly the same in all
   // lanes, or rides along with a value as in argmax.
@@ -304,7 +307,7 @@ Profile::Profile(Draft& draft, const Workspace& space, Merging merging)
   for (const Expr& e : body) {
     if (!e->is_index || body.size() == 2) widest = std::max(widest, size_of(e.dtype()));
   }
-  lanes = draft.target().vector_bytes / static_cast<int>(widest);
+  lanes = builder.target().vector_bytes / static_cast<int>(widest);
 
   if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.sources);
   operations =

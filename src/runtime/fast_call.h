@@ -9,14 +9,14 @@
 
 namespace texc::runtime {
 
-/// A short cut for most calls on the CPU: the arguments are dense and apart, and each size is
+/// The fast path of most calls on the CPU: the arguments are dense and apart, and each size is
 /// compiled in or is an extent of one. It only ever accepts. `Binding` judges all other calls, and
 /// has the words for what is wrong.
-class UsualCall {
+class FastCall {
  public:
-  explicit UsualCall(const Signature& signature);
+  explicit FastCall(const Signature& signature);
 
-  /// Runs `code` if this is a usual call that passes every check; tells whether it did.
+  /// Runs `code` if this is such a call and passes every check; tells whether it did.
   bool run(const Code& code, std::span<const View> inputs, std::span<const View> outputs) const;
 
  private:

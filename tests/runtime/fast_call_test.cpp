@@ -1,4 +1,4 @@
-#include "runtime/usual_call.h"
+#include "runtime/fast_call.h"
 
 #include <gtest/gtest.h>
 
@@ -14,7 +14,7 @@ namespace {
 
 std::vector<std::int64_t> sizes_seen;
 
-TEST(UsualCall, AcceptsOnlyWhatBindingDoesAndFindsTheSameSizes) {
+TEST(FastCall, AcceptsOnlyWhatBindingDoesAndFindsTheSameSizes) {
   const Program program = parse_program(R"(
 placeholder A: int16[n, 2]
 placeholder B: int16[m, k]
@@ -22,7 +22,7 @@ let C = add(A, B)
 compute D[i: n + m - 1] = int16(i)
 output C, D)");
   const Signature signature = driver::signature_of({program.inputs, program.outputs}, {{"k", 2}});
-  const UsualCall usual(signature);
+  const FastCall fast(signature);
   const Code code{[](texc_runtime*, void* const*, const std::int64_t* sizes) {
     sizes_seen.assign(sizes, sizes + 3);
     return 0;
@@ -49,7 +49,7 @@ output C, D)");
     std::vector inputs{near({n, 2}), near({m, 2})};
     std::vector outputs{near({n, 2}), near({n + m - 1})};
     if (rarely()) (random() % 2 == 0 ? inputs : outputs).pop_back();
-    if (!usual.run(code, inputs, outputs)) continue;
+    if (!fast.run(code, inputs, outputs)) continue;
     ++accepted;
     try {
       const Binding binding(signature, inputs, outputs, {});
