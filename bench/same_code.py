@@ -72,8 +72,10 @@ def main() -> int:
 
     def difference(case: Case) -> str:
         before, after = (case.code(texc) for texc in (options.before, ROOT / "build/bin/texc"))
+        if before == after:
+            return ""
         lines = (before.splitlines(keepends=True), after.splitlines(keepends=True))
-        return "".join(difflib.unified_diff(*lines, case.name, case.name)) if before != after else ""
+        return "".join(difflib.unified_diff(*lines, case.name, case.name))
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         chosen = [case for case in cases(Path(folder)) if re.search(options.only, case.name)]
