@@ -84,6 +84,7 @@ class Calculator {
 /// first trials give counterexamples that are easy to read.
 class Sampler {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each build must reach the same verdict.
   Sampler(const Combiner& combiner, const std::vector<Expr>& sources) : sources_(sources) {
     std::vector<Expr> definition = combiner.results;
     definition.insert(definition.end(), combiner.identity.begin(), combiner.identity.end());
@@ -149,7 +150,7 @@ class Sampler {
 
   const std::vector<Expr>& sources_;
   std::vector<double> constants_;
-  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): each build must agree.
+  std::mt19937_64 random_;
   Style style_ = Style::Counts;
   double scale_ = 1;
 };

@@ -58,7 +58,7 @@ class ProgramReader {
     } else if (keyword == "schedule") {
       if (program_.schedule) throw Error("the program already has a schedule", "keep one block");
       program_.schedule = read_schedule_block(parser_, symbols_);
-      schedule_text_ = {keyword.data(), parser_.peek().text.data()};
+      schedule_text_ = {keyword.begin(), parser_.peek().text.begin()};
     } else {
       const std::vector<std::string> keywords{"placeholder", "var",     "reduce_axis", "compute",
                                               "scatter",     "scan",    "reducer",     "let",

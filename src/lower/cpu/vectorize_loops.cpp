@@ -212,7 +212,9 @@ class LoopVectorizer {
   Store vectorize(const Store& store, const Expr& mask, const Expr& store_mask) const {
     Widener widen(lane_, lanes_, mask);
     Store out = store;
-    if (uses(store.targets.front(), lane_)) {
+    // In code that never runs, simplification may give lanes that differ the same place: a row
+    // length is 0 there. They store in order, as the steps of the loop would.
+    if (uses(store.targets.front(), lane_) || (!store.combiner && uses_lane(store.values))) {
       for (Expr& value : out.values) value = widen.vector(value);
       for (Expr& target : out.targets) {
         std::vector<Expr> operands{widen.vector(target->operands[0])};
@@ -227,8 +229,6 @@ class LoopVectorizer {
               select(mask, out.values[i], make_broadcast(store.combiner->identity[i], lanes_));
       }
       out.values = combine_lanes(out.values, *store.combiner);
-    } else {
-      ensure(!uses_lane(store.values), "lanes store different values at one place");
     }
     return out;
   }
