@@ -92,12 +92,14 @@ def test_out_is_written_and_returned():
 
 @pytest.mark.parametrize("kind", [np.asarray, Foreign, Old])
 def test_nothing_is_copied(kind):
-    seen = []
+    given, out, seen = np.zeros_like(a), np.zeros_like(a), []
     A = te.placeholder((6,))
-    B = te.extern((6,), [A], lambda ins, outs: seen.extend(x.ctypes.data for x in ins + outs))
-    out = np.empty_like(a)
-    te.build([A], [B])(kind(a), out=kind(out))
-    assert seen == [a.ctypes.data, out.ctypes.data]
+    # During the call, one stage changes the caller's input and a later one reads its output.
+    before = te.extern((6,), [A], lambda ins, outs: given.fill(7))
+    B = te.compute((6,), lambda i: A[i] + before[i])
+    after = te.extern((6,), [B], lambda ins, outs: seen.extend(out))
+    te.build([A], [B, after])(kind(given), out=(kind(out), np.empty_like(a)))
+    assert seen == [7] * 6
 
 
 def test_an_output_is_never_written_into_a_copy():

@@ -153,7 +153,8 @@ void set_totals_aside(const StoreInLoops& scatter) {
   std::size_t outermost = loops.size();
   std::size_t cut = loops.size();
   double updates = 1;
-  for (std::size_t i = loops.size(); i-- > 0 && loops[i]->kind != LoopKind::Parallel;) {
+  for (std::size_t i = loops.size(); i-- > 0;) {
+    if (loops[i]->kind == LoopKind::Parallel) break;
     if (!may_collide(*loops[i].statement->as<For>(), scatter.store->targets.front())) continue;
     outermost = i;
     updates *= loops[i].length();

@@ -62,7 +62,7 @@ Expr expand_offset_exps(const Expr& value) {
   const auto suits = [&](const Expr& e) { return is_only_offset[e]; };
   return rewrite(value, [&](const Expr& e) {
     if (!is_offset(e) || std::ranges::none_of(e->operands, suits)) return e;
-    const Expr sum = map_operands(
+    Expr sum = map_operands(
         e, [&](const Expr& x) { return suits(x) ? maths::exp_unless_tiny(x->operands[0]) : x; });
     if (e->op == Op::Sub) return sum;
     // Its last multiply is by a power of two, so fusing that changes no bit.
