@@ -99,8 +99,8 @@ TEST(Associativity, LackingItKeepsLongAndWideReductionsInOrder) {
            "compute Y[i: n, j: n] = f(X[i, k] * X[j, k], axis=k: 0..m)",
            "compute Y[i: n, j: m] = X[i, j] - f(X[i, k], axis=k: 0..m)",
            "compute Y[i: n] = f(X[i, k], axis=k: 0..i)",
-           "compute S[i: 3] = 1.0\n"
-           "scatter Y[(r + c) % 3] = f(X[r, c], axis=(r: 0..n, c: 0..m), initial=S)",
+           ("compute S[i: 3] = 1.0\n"
+            "scatter Y[(r + c) % 3] = f(X[r, c], axis=(r: 0..n, c: 0..m), initial=S)"),
        }) {
     expect_plain_order(reducer + stage + "\noutput Y\n", sizes);
   }
