@@ -12,6 +12,8 @@ texc_component(ir USES texc_base)
 texc_component(maths USES texc_ir texc_base)
 texc_component(interpreter USES texc_ir texc_base)
 texc_component(schedule USES texc_ir texc_base)
+# A directive adds itself to the table, so its file is linked even if nothing names it.
+target_sources(texc_components INTERFACE $<TARGET_OBJECTS:texc_schedule>)
 texc_component(autoschedule USES texc_schedule texc_ir texc_base)
 texc_component(lower USES texc_schedule texc_maths texc_ir texc_base)
 texc_component(runtime USES texc_base Threads::Threads)

@@ -14,6 +14,8 @@
 
 namespace texc {
 
+struct Profile;
+
 namespace runtime {
 struct Executable;
 }
@@ -37,6 +39,9 @@ class Kernel {
   void operator()(List<View> inputs, List<View> outputs, const Sizes& sizes = {}) const;
   /// The same, into new arrays.
   std::vector<Array> run(List<View> inputs, const Sizes& sizes = {}) const;
+
+  /// Times each fused group over several calls with these arguments (profile.h).
+  Profile profile(List<View> inputs, const Sizes& sizes = {}) const;
 
   /// What it takes and gives, in the order of a call.
   std::vector<Parameter> inputs() const;

@@ -98,6 +98,7 @@ class Schedule {
 
   /// Internal.
   const std::vector<schedule::Directive>& directives() const { return directives_; }
+  Schedule& append(schedule::Directive directive);
 
  private:
   std::vector<schedule::Directive> directives_;
@@ -105,5 +106,17 @@ class Schedule {
 
 /// The schedule as a `schedule { ... }` block for a `.te` file.
 std::string to_string(const Schedule& schedule);
+
+/// How one of the directives that `Schedule::add` takes is written.
+struct DirectiveForm {
+  std::string name;
+  std::vector<std::string> parameters;
+  std::vector<std::string> new_names;  ///< The parameters that may follow `as`.
+  std::string example;
+  std::string summary;
+};
+
+/// All of those, in alphabetical order.
+std::vector<DirectiveForm> directive_forms();
 
 }  // namespace texc

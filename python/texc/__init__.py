@@ -18,6 +18,7 @@ except ImportError as error:
 
     raise explained(error) from None
 
+from . import _schedules
 from . import cuda as cuda
 from . import ops as ops
 from ._core import *
@@ -27,6 +28,8 @@ from ._programs import *
 from ._reducers import *
 
 __version__ = _core.__version__
+
+_schedules.add_methods()
 
 if not _typing.TYPE_CHECKING:
 

@@ -370,6 +370,8 @@ class Schedule:
     def comment(self, text: str) -> Self:
         """Adds a remark, which `str` prints at this place."""
 
+def _directive_forms() -> list[tuple[str, list[str], list[str], str]]: ...
+
 # Arrays
 
 class Array:

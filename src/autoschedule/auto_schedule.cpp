@@ -21,15 +21,15 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
   inline_stages(builder);
   merge_siblings(builder);
   if (target.gpu) {
-    spread_stages(builder);
+    map_stages(builder);
     return builder;
   }
   choose_layouts(builder);
   for (const RemainingLoops& remaining : group_stages(builder)) {
     const Nest& nest = builder.plan()[remaining.nest];
     // A rule for its reader may have absorbed the nest.
-    if (nest.results.empty() || nest.host_call) continue;
-    if (nest.scatter_index) {
+    if (nest.results.empty() || nest.is<Extern>()) continue;
+    if (nest.is<Scatter>()) {
       tile_scatter(builder, remaining);
     } else if (nest.reduces()) {
       tile_reduction(builder, remaining);
@@ -53,13 +53,7 @@ Schedule auto_schedule(const Plan& plan, const ir::Target& target) {
     schedule.comment(variant.reason);
     schedule.specialize(variant.condition, builder_for(plan, target, variant).schedule());
   }
-  for (const Directive& directive : usual.schedule().directives()) {
-    if (directive.kind == Directive::Kind::Comment) {
-      schedule.comment(directive.name);
-    } else {
-      schedule.add(spelling(directive));
-    }
-  }
+  for (const Directive& directive : usual.schedule().directives()) schedule.append(directive);
   return schedule;
 }
 

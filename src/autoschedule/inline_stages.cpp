@@ -93,7 +93,7 @@ void consider_map(ScheduleBuilder& builder, NestId id) {
   } else {
     return;
   }
-  builder.add("compute_inline {}", std::string(nest.name));
+  builder.apply<compute_inline>(id);
 }
 
 /// Whether the reduction's reader also needs one that could share its pass, as a variance needs two
@@ -119,13 +119,13 @@ void inline_stages(ScheduleBuilder& builder) {
     }
   }
   for (const NestId id : std::vector(plan.order())) {
-    if (!plan[id].reduces() || plan[id].is_unbounded() || !obstacle_to_inlining(plan, id).empty())
+    if (!plan[id].reduces() || plan[id].is_open() || !obstacle_to_inlining(plan, id).empty())
       continue;
     if (builder.is_constant(id) && !builder.is_constant(plan.readers(id).front())) continue;
     if (has_sibling(plan, id)) continue;
     builder.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
                     plan[id].name);
-    builder.add("compute_inline {}", std::string(plan[id].name));
+    builder.apply<compute_inline>(id);
   }
 }
 

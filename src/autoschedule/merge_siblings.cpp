@@ -21,7 +21,7 @@ constexpr std::ptrdiff_t reach = 16;
 
 /// The loads that move with every axis, and so make up the nest's memory traffic.
 std::vector<Expr> streamed_loads(const Nest& nest) {
-  std::vector<Expr> loads = collect(nest.sources, Op::Load);
+  std::vector<Expr> loads = collect(nest.operands, Op::Load);
   std::erase_if(loads, [&](const Expr& load) {
     const auto is_used = [&](const Axis& axis) {
       return uses(load, axis) || is_const(axis.hi(), 1);
@@ -35,7 +35,7 @@ std::vector<Expr> streamed_loads(const Nest& nest) {
 bool suits(const Plan& plan, NestId first, NestId second, const Expr& load) {
   const Nest& a = plan[first];
   const Nest& b = plan[second];
-  if (!b.reduces() || a.totals.size() + b.totals.size() > max_totals || a.is_unbounded() ||
+  if (!b.reduces() || a.accumulators.size() + b.accumulators.size() > max_totals || a.is_open() ||
       a.keeps_order() != b.keeps_order() || needs_plain_order(a) != needs_plain_order(b) ||
       a.is_output() != b.is_output() || !obstacle_to_merging(plan, first, second).empty()) {
     return false;
@@ -67,7 +67,7 @@ void merge_siblings(ScheduleBuilder& builder) {
           continue;
         builder.explain("{} and {} share one pass over {}.", plan[id].name, plan[sibling].name,
                         buffer_of(load)->name);
-        builder.add("merge {} {}", plan[id].name, std::string(plan[sibling].name));
+        builder.apply<merge_reductions>(id, sibling);
       }
     }
   }

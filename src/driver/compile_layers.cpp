@@ -20,7 +20,7 @@ void unobserved(std::string_view /*pass*/) {}
 std::vector<std::size_t> layers_called(const lowering::Layers& program) {
   std::set<std::size_t> called;
   const std::function<void(const ir::Statement&)> note = [&](const ir::Statement& statement) {
-    const auto* call = statement.as<ir::CallHost>();
+    const auto* call = statement.as<ir::CallFunction>();
     const auto layer = call != nullptr ? lowering::layer_of(*call) : std::nullopt;
     if (layer && called.insert(*layer).second)
       ir::for_each_statement(program.functions[*layer].body, note);

@@ -39,7 +39,7 @@ struct Layered {
   bool is_needed() const {
     int calls = 0;
     ir::for_each_statement(program.entry.body, [&](const ir::Statement& statement) {
-      calls += statement.as<ir::CallHost>() != nullptr ? 1 : 0;
+      calls += statement.as<ir::CallFunction>() != nullptr ? 1 : 0;
     });
     return calls > max_nests_in_one_function || !folding.layers().empty();
   }

@@ -39,7 +39,7 @@ class KnownBuffers {
       for (const BufferPtr& constant : program.entry.parameters.constants)
         known_.insert(constant.get());
       for_each_statement(program.entry.body, [&](const Statement& statement) {
-        if (const auto* call = statement.as<CallHost>(); call != nullptr && layer_of(*call))
+        if (const auto* call = statement.as<CallFunction>(); call != nullptr && layer_of(*call))
           follow(*call);
       });
       is_settled = std::ranges::none_of(varying_, [&](auto* b) { return known_.contains(b); });
@@ -49,7 +49,7 @@ class KnownBuffers {
   bool contains(const BufferPtr& buffer) const { return known_.contains(buffer.get()); }
 
  private:
-  void follow(const CallHost& call) {
+  void follow(const CallFunction& call) {
     const Function& layer = program_.functions[layer_of(call).value()];
     const std::span<const BufferPtr> buffers(call.buffers);
     const auto inputs = buffers.first(layer.parameters.inputs.size());
@@ -75,12 +75,12 @@ class KnownBuffers {
 };
 
 /// Moves the calls that use nothing but known buffers from `block` to `calls`.
-void take_calls(Block& block, const KnownBuffers& known, std::vector<CallHost>& calls) {
+void take_calls(Block& block, const KnownBuffers& known, std::vector<CallFunction>& calls) {
   Block rest;
   for (Statement& statement : block) {
     for_each_block(statement, [&](Block& inner) { take_calls(inner, known, calls); });
     const auto is_known = [&](const BufferPtr& buffer) { return known.contains(buffer); };
-    const auto* call = statement.as<CallHost>();
+    const auto* call = statement.as<CallFunction>();
     const auto* allocate = statement.as<Allocate>();
     const auto* free = statement.as<Free>();
     if (call != nullptr && layer_of(*call) && std::ranges::all_of(call->buffers, is_known)) {
@@ -102,7 +102,7 @@ Folding::Folding(lowering::Layers& program)
   take_calls(program.entry.body, known, calls_);
   BufferSet listed;
   for_each_statement(program.entry.body, [&](const Statement& statement) {
-    const auto* call = statement.as<CallHost>();
+    const auto* call = statement.as<CallFunction>();
     if (call == nullptr) return;
     for (const BufferPtr& buffer : call->buffers) {
       if (known.contains(buffer) && listed.insert(buffer.get()).second) kept_.push_back(buffer);
@@ -113,7 +113,7 @@ Folding::Folding(lowering::Layers& program)
 
 std::vector<std::size_t> Folding::layers() const {
   std::set<std::size_t> used;
-  for (const CallHost& call : calls_) used.insert(layer_of(call).value());
+  for (const CallFunction& call : calls_) used.insert(layer_of(call).value());
   return {used.begin(), used.end()};
 }
 
@@ -127,7 +127,7 @@ FoldingPlan Folding::plan(std::vector<std::string> objects) const {
   };
   for (const BufferPtr& buffer : given_) number_of(buffer);
   const std::vector<std::size_t> used = layers();
-  for (const CallHost& call : calls_) {
+  for (const CallFunction& call : calls_) {
     const auto object = std::ranges::lower_bound(used, layer_of(call).value()) - used.begin();
     plan.steps.push_back({static_cast<std::size_t>(object), {}});
     for (const BufferPtr& buffer : call.buffers)

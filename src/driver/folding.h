@@ -24,7 +24,7 @@ class Folding {
  private:
   std::vector<ir::BufferPtr> given_;
   std::vector<ir::BufferPtr> kept_;
-  std::vector<ir::CallHost> calls_;
+  std::vector<ir::CallFunction> calls_;
   std::size_t size_count_;
 };
 

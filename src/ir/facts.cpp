@@ -117,16 +117,16 @@ std::vector<Linear> Facts::bounds(const Expr& atom, bool lower, int& steps) cons
       break;
     case Op::Bounded: found.push_back(lower ? self : operand(1) - self - 1); break;
     case Op::Mod:
-      if (atom->value == natural || prove(operand(1) - 1, steps)) {
+      if (atom->value == Mark::Natural || prove(operand(1) - 1, steps)) {
         found.push_back(lower ? self : operand(1) - self - 1);
       }
-      if (!lower && atom->value == natural) found.push_back(operand(0) - self);
+      if (!lower && atom->value == Mark::Natural) found.push_back(operand(0) - self);
       break;
     case Op::FloorDiv:
       if (is_positive_const(atom->operands[1])) {
         const Linear rest = operand(0) - self * operand(1);
         found.push_back(lower ? operand(1) - rest - 1 : rest);
-      } else if (atom->value == natural) {
+      } else if (atom->value == Mark::Natural) {
         found.push_back(lower ? self : operand(0) - self);
       }
       break;
@@ -165,7 +165,7 @@ bool Facts::prove_by_cases(const Linear& goal, int& steps) const {
     return holds_for(atom->operands[0]) && holds_for(atom->operands[1]);
   }
   if (atom->op == Op::Select) return holds_for(atom->operands[1]) && holds_for(atom->operands[2]);
-  if (atom->op == Op::FloorDiv && atom->value == natural && coefficient == -1 &&
+  if (atom->op == Op::FloorDiv && atom->value == Mark::Natural && coefficient == -1 &&
       !is_const(atom->operands[1])) {
     // x // d <= r where x < d * (r + 1).
     const Linear divisor = Linear::of(atom->operands[1]);

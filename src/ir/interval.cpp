@@ -56,7 +56,8 @@ class Extreme {
 
   bool has_fixed_divisor(const Expr& division) {
     const Expr& divisor = division->operands[1];
-    return !varies(divisor) && (division->value == natural || simplifier_.proves(divisor > 0));
+    return !varies(divisor) &&
+           (division->value == Mark::Natural || simplifier_.proves(divisor > 0));
   }
 
   /// A minimum is below either operand, so one known side bounds it from above.

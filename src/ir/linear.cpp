@@ -82,7 +82,8 @@ void add_form(Linear& sum, const Expr& e, std::int64_t scale) {
   }
 }
 
-/// A division may be `natural` only within the loop where it was simplified, if that loop runs.
+/// A division may be `Mark::Natural` only within the loop where it was simplified, if that loop
+/// runs.
 Expr without_natural_marks(const Expr& root) {
   return rewrite(root, [](const Expr& e) {
     return e->op == Op::FloorDiv || e->op == Op::Mod ? make(e->op, e->type, e->operands) : e;

@@ -40,7 +40,7 @@ bool is_index(const Node& node) {
 void derive_summaries(Node& node) {
   node.reads_memory = node.op == Op::Read || node.op == Op::Load;
   node.reduces = node.op == Op::Reduce;
-  node.needs_guard = (node.op == Op::Load && node.value == guarded) || node.op == Op::Bounded;
+  node.needs_guard = (node.op == Op::Load && node.value == Mark::Guarded) || node.op == Op::Bounded;
   node.is_index = is_index(node);
   if (node.op == Op::Var) {
     node.rank = node.variable().rank;

@@ -43,9 +43,9 @@ enum class Op : std::uint8_t {
   Sub,
   Mul,
   Div,       ///< Floats and complex numbers only.
-  FloorDiv,  ///< Integers only; `value` may be `natural`.
+  FloorDiv,  ///< Integers only; `value` may be `Mark::Natural`.
   Mod,       ///< Likewise.
-  Min,       ///< On floats, `value` may be `second_on_nan` or a `Tie`.
+  Min,       ///< On floats, `value` may be `Mark::SecondOnNan` or a `Tie`.
   Max,       ///< Likewise.
   Math,      ///< Floats only; `value` is a `MathFunction`.
   BitAnd,
@@ -76,7 +76,7 @@ enum class Op : std::uint8_t {
   Reduce,  ///< Result `value` of a reduction; the payload is its `Combiner`.
 
   // Below the tensor graph only.
-  Load,       ///< From the `Buffer` in the payload (buffer.h); `value` may be `guarded`.
+  Load,       ///< From the `Buffer` in the payload (buffer.h); `value` may be `Mark::Guarded`.
   Bounded,    ///< An index that is checked as the kernel runs; see buffer.h.
   SamePlace,  ///< Whether two loads, which are not carried out, have one address.
   Opaque,     ///< Its operand, which no rewrite looks into or fuses with.
@@ -91,12 +91,22 @@ enum class Op : std::uint8_t {
   OtherThread,
 };
 
-/// Marks a division whose dividend is not negative and whose divisor is positive.
-inline constexpr std::int64_t natural = 1;
-/// Marks a minimum or maximum that gives its second operand if either is NaN: a single instruction.
-inline constexpr std::int64_t second_on_nan = 1;
-/// Marks a load that is in range only where the selects around it choose it.
-inline constexpr std::int64_t guarded = 1;
+/// What has been proved or decided about a node, kept as its `value`.
+enum Mark : std::uint8_t {
+  Unmarked = 0,
+  /// A minimum or maximum gives its second operand if either is NaN: a single instruction.
+  SecondOnNan = 1,
+  // 2 and 3 are `Tie`s, which are marks of those too.
+
+  /// A division's dividend is not negative, and its divisor is positive.
+  Natural = 4,
+  /// A load is in range only where the selects around it choose it.
+  Guarded,
+  /// The operand of an `Op::Opaque` is NaN or not above zero.
+  Nonpositive,
+  /// An `Op::Div` divides a number from 0 to 1 by a number from 1 to 2^58, unless either is NaN.
+  ShareOfTotal,
+};
 
 struct Variable {
   enum class Kind : std::uint8_t {

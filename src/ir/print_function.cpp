@@ -136,8 +136,8 @@ class FunctionPrinter {
     return join(names, ", ");
   }
 
-  void print(const CallHost& call) {
-    line("{}({})", call.function == CallHost::sort ? "sort" : "extern", names_of(call.buffers));
+  void print(const CallFunction& call) {
+    line("{}({})", call.calls<SortUpdates>() ? "sort" : "extern", names_of(call.buffers));
   }
 
   void print(const Launch& launch) {

@@ -24,7 +24,7 @@ bool is_sum(const Expr& e) {
 
 bool has_positive_divisor(const Expr& e, Op op) {
   return e->op == op && e->is_index &&
-         (e->value == natural || (is_const(e->operands[1]) && e->operands[1]->value > 0));
+         (e->value == Mark::Natural || (is_const(e->operands[1]) && e->operands[1]->value > 0));
 }
 
 /// For `(c + x // a) % b`, the quotient as a single division: `(c * a + x) // (a * b)`.
@@ -179,7 +179,7 @@ Expr Simplifier::division(const Expr& e) {
   const Linear dividend = Linear::of(e->operands[0]);
   const Linear divisor = Linear::of(e->operands[1]);
   if (is_const(e->operands[1], 0)) return make_index(0);
-  if (e->value != natural && !below(0, divisor)) return e;
+  if (e->value != Mark::Natural && !below(0, divisor)) return e;
 
   const bool wants_quotient = e->op == Op::FloorDiv;
   auto [quotient, rest] = divide(dividend, divisor);
@@ -199,11 +199,11 @@ Expr Simplifier::division(const Expr& e) {
   }
 
   // A dividend that is not negative makes for cheaper code, so it stays whole if the rest may be.
-  if (!rest_is_natural && (e->value == natural || below(-1, dividend))) {
-    return make(e->op, Int64, e->operands, natural);
+  if (!rest_is_natural && (e->value == Mark::Natural || below(-1, dividend))) {
+    return make(e->op, Int64, e->operands, Mark::Natural);
   }
-  const Expr reduced =
-      make(e->op, Int64, {rest.expr(), e->operands[1]}, rest_is_natural ? natural : 0);
+  const Expr reduced = make(e->op, Int64, {rest.expr(), e->operands[1]},
+                            rest_is_natural ? Mark::Natural : Mark::Unmarked);
   return wants_quotient ? (quotient + Linear::atom(reduced)).expr() : reduced;
 }
 

@@ -111,14 +111,26 @@ struct Prefetch {
   Expr target;
 };
 
-/// Runs an extern stage.
-struct CallHost {
-  /// In place of a function's number: sorts a scatter's updates on the GPU. The buffers are each
-  /// update's row; the updates' numbers by row; as much room again; and where each row starts.
-  static constexpr int sort = -1;
+/// The host's function for an extern stage.
+struct HostFunctionId {
+  std::size_t number;
+};
+/// Sorts a scatter's updates on the GPU. The buffers are each update's row; the updates' numbers by
+/// row; as much room again; and where each row starts.
+struct SortUpdates {};
+/// A function that has been outlined from the program.
+struct FunctionId {
+  std::size_t number;
+};
 
-  int function;
+struct CallFunction {
+  std::variant<HostFunctionId, SortUpdates, FunctionId> callee;
   std::vector<BufferPtr> buffers;
+
+  template <typename Callee>
+  bool calls() const {
+    return std::holds_alternative<Callee>(callee);
+  }
 };
 
 /// Runs `body` in every thread of a grid of blocks, on the GPU.
@@ -162,7 +174,7 @@ struct Collective {
   DType dtype = Float32;  ///< Of the factors.
 };
 
-struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, CallHost,
+struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, CallFunction,
                                 Launch, Fill, Collective> {
   using variant::variant;
 

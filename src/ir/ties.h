@@ -11,7 +11,7 @@
 
 namespace texc::ir {
 
-/// The `value` of a float `Op::Min` or `Op::Max`, where 1 is taken by `second_on_nan`.
+/// The `value` of a float `Op::Min` or `Op::Max`, where 1 is taken by `Mark::SecondOnNan`.
 enum class Tie : std::uint8_t {
   Shared = 0,
   Rectified = 2,  ///< The first operand gets the gradient unless the result is the second.

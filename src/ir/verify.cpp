@@ -127,7 +127,7 @@ class Verifier {
 
   void check(const Prefetch& prefetch) { check(std::vector{prefetch.target}); }
 
-  void check(const CallHost& call) {
+  void check(const CallFunction& call) {
     for (const BufferPtr& buffer : call.buffers) {
       ensure(buffers_.contains(buffer.get()), "an extern stage's buffer is out of scope");
     }

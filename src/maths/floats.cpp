@@ -37,11 +37,11 @@ Expr fma(const Expr& a, const Expr& b, const Expr& c) {
 }
 
 Expr at_least(const Expr& x, double low) {
-  return make(Op::Max, x->type, {like(x, low), x}, second_on_nan);
+  return make(Op::Max, x->type, {like(x, low), x}, Mark::SecondOnNan);
 }
 
 Expr at_most(const Expr& x, double high) {
-  return make(Op::Min, x->type, {like(x, high), x}, second_on_nan);
+  return make(Op::Min, x->type, {like(x, high), x}, Mark::SecondOnNan);
 }
 
 Expr horner(const Expr& x, const Numbers& coefficients, double scale) {

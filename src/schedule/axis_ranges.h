@@ -13,9 +13,30 @@ inline bool is_size_formula(const Expr& e) {
   return is_integer;
 }
 
-/// Whether an axis's bounds depend on sizes alone: on no data, and on no other axis.
-inline bool has_fixed_range(const Axis& axis) {
-  return is_size_formula(axis.lo()) && is_size_formula(axis.hi());
+/// What the bounds of an axis depend on.
+enum class Range : std::uint8_t {
+  Constant,
+  Sizes,
+  Varying,  ///< Other axes, or data.
+  /// Nothing that the nest knows: it is read at indices from data, and computed just where it is
+  /// read. Its bounds only keep interval arithmetic finite.
+  Open,
+};
+
+/// No extent that fits in memory comes near this.
+inline constexpr std::int64_t open_bound = std::int64_t{1} << 50;
+
+inline Axis with_open_range(const Expr& variable) {
+  return {variable, ir::make_index(-open_bound), ir::make_index(open_bound)};
 }
+
+inline Range range_of(const Axis& axis) {
+  if (ir::is_const(axis.hi(), open_bound)) return Range::Open;
+  if (ir::is_const(axis.lo()) && ir::is_const(axis.hi())) return Range::Constant;
+  return is_size_formula(axis.lo()) && is_size_formula(axis.hi()) ? Range::Sizes : Range::Varying;
+}
+
+/// Whether an axis's bounds are the same throughout a call.
+inline bool has_fixed_range(const Axis& axis) { return range_of(axis) != Range::Varying; }
 
 }  // namespace texc::schedule

@@ -37,8 +37,8 @@ std::vector<Tail> derive_offsets(const std::vector<Relation>& relations,
       tails.push_back({split->parent, offset < extents.at(split->parent)});
     } else if (const auto& fuse = std::get<Fuse>(relation); offsets.contains(fuse.fused)) {
       const std::vector<Expr> operands{offsets.at(fuse.fused), extents.at(fuse.inner)};
-      offsets.try_emplace(fuse.outer, simplify(make(Op::FloorDiv, Int64, operands, natural)));
-      offsets.try_emplace(fuse.inner, simplify(make(Op::Mod, Int64, operands, natural)));
+      offsets.try_emplace(fuse.outer, simplify(make(Op::FloorDiv, Int64, operands, Mark::Natural)));
+      offsets.try_emplace(fuse.inner, simplify(make(Op::Mod, Int64, operands, Mark::Natural)));
     }
   }
   return tails;

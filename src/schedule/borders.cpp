@@ -66,7 +66,8 @@ std::optional<Interior> interior_of(const Expr& load, const Nest& nest, const Ex
     if (!stride_of(index, axis)) return std::nullopt;
   }
   if (conditions.empty()) return std::nullopt;
-  return Interior{make_load(buffer_of(load), std::move(indices), guarded), conjunction(conditions)};
+  return Interior{make_load(buffer_of(load), std::move(indices), Mark::Guarded),
+                  conjunction(conditions)};
 }
 
 }  // namespace texc::schedule

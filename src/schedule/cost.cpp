@@ -2,7 +2,6 @@
 
 #include "ir/math_function.h"
 #include "ir/walk.h"
-#include "schedule/marks.h"
 
 namespace texc::schedule {
 
@@ -19,7 +18,7 @@ int own_instructions(const Expr& e) {
   if (e->operands.empty() || e->is_index || e->op == Op::Opaque) return e->op == Op::Load ? 1 : 0;
   if ((e->op == Op::Min || e->op == Op::Max) && is_float(e.dtype()))
     return 2;  // NaN needs a blend.
-  if (e->op == Op::Div && e->value == share_of_total) return 3;
+  if (e->op == Op::Div && e->value == Mark::ShareOfTotal) return 3;
   if (e->op == Op::Div || e->op == Op::FloorDiv || e->op == Op::Mod) return division_cost;
   if (e->op != Op::Math || is_rounding(math_function(e))) return 1;
   return math_function(e) <= MathFunction::Rsqrt ? 2 * division_cost : polynomial_cost;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "texc/error.h"
@@ -8,19 +9,58 @@
 
 namespace texc::schedule {
 
-/// One line of a schedule.
-struct Directive {
-  enum class Kind : std::uint8_t { Primitive, Specialize, Comment };
-  Kind kind = Kind::Primitive;
-  std::string name;                    ///< The primitive, or the text of a comment.
-  std::vector<std::string> arguments;  ///< The words before any `as`.
-  std::vector<std::string> new_names;  ///< The words after it.
-  Expr condition;                      ///< Of `specialize`.
-  Schedule alternative;                ///< Likewise.
-  SourceLocation location = SourceScope::current();
+class Plan;
+struct Command;
+
+/// A row of the table of primitives, which the parser, the printer and the bindings all follow.
+/// primitives/define.h makes one from a function.
+struct Primitive {
+  DirectiveForm form;
+  /// What each word must be: a `n`ame, a `l`oop, `e`ither, a `p`ositive number or any `w`ord. A
+  /// last `*` stands for any number of further words.
+  std::string words;
+  void (*apply)(const Command&, Plan&);
 };
 
-/// A primitive's line as `.te` files spell it.
-std::string spelling(const Directive& directive);
+/// A use of a primitive. It holds only names and numbers, so it suits any plan with those names.
+struct Command {
+  const Primitive* primitive;
+  std::vector<std::string> arguments = {};  ///< The words before any `as`.
+  std::vector<std::string> new_names = {};  ///< The words after it.
+};
+
+struct Specialization {
+  Expr condition;
+  Schedule alternative;
+};
+
+struct Comment {
+  std::string text;
+};
+
+/// One line of a schedule, or one block.
+struct Directive {
+  std::variant<Command, Specialization, Comment> content;
+  SourceLocation location = SourceScope::current();
+
+  template <typename T>
+  const T* as() const {
+    return std::get_if<T>(&content);
+  }
+};
+
+/// Adds a row to the table, which keeps it in place.
+const Primitive& add_primitive(Primitive primitive);
+
+/// Throws an `Error` that shows the right form, unless `line` has it.
+Command parse_command(std::string_view line);
+/// The line as `.te` files spell it.
+std::string spelling(const Command& command);
+
+/// Carries out the directive if it is a command, or throws an `Error` that says why it cannot and
+/// what would do.
+void apply(const Directive& directive, Plan& plan);
+/// `plan` after the directives of `schedule` that apply where no specialization does.
+Plan apply_schedule(Plan plan, const Schedule& schedule);
 
 }  // namespace texc::schedule

@@ -9,7 +9,8 @@ namespace texc::schedule {
 inline Expr under_guard(const Expr& value) {
   using ir::Op;
   return ir::rewrite(value, [](const Expr& e) {
-    if (e->op == Op::Load) return ir::make(e->op, e->type, e->operands, ir::guarded, e->payload);
+    if (e->op == Op::Load)
+      return ir::make(e->op, e->type, e->operands, ir::Mark::Guarded, e->payload);
     if (e->op == Op::FloorDiv || e->op == Op::Mod) return ir::make(e->op, e->type, e->operands);
     return e;
   });

@@ -4,6 +4,7 @@
 
 #include "base/unique_names.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::schedule {
 
@@ -18,8 +19,20 @@ bool Nest::writes(const BufferPtr& buffer) const {
   return std::ranges::find(results, buffer) != results.end();
 }
 
-bool Nest::is_unbounded() const {
-  return std::ranges::any_of(axes, [](const Axis& axis) { return is_const(axis.hi(), unbounded); });
+bool Nest::is_open() const {
+  return std::ranges::any_of(axes, [](const Axis& axis) { return range_of(axis) == Range::Open; });
+}
+
+std::optional<std::size_t> Nest::scan_axis() const {
+  return is<Scan>() ? std::optional(std::get<Scan>(kind).axis) : std::nullopt;
+}
+
+std::optional<NestId> Nest::fill() const {
+  return is<Scatter>() ? std::optional(std::get<Scatter>(kind).fill) : std::nullopt;
+}
+
+std::vector<Expr> Nest::written_index() const {
+  return is<Scatter>() ? std::get<Scatter>(kind).index : axis_variables();
 }
 
 std::optional<std::size_t> Nest::loop_of(const Expr& axis) const {
@@ -71,32 +84,27 @@ void Nest::reset_loops() {
   relations.clear();
   loops.clear();
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    loops.push_back({axes[i], scan_axis == i ? Role::Ordered : Role::Pure});
+    loops.push_back({axes[i], scan_axis() == i ? Role::Ordered : Role::Pure});
   }
   for (const Axis& axis : reduce_axes) {
-    loops.push_back({axis, scatter_index ? Role::Ordered : Role::Reduce});
+    loops.push_back({axis, is<Scatter>() ? Role::Ordered : Role::Reduce});
   }
-}
-
-void Nest::reset_storage() {
-  layout.clear();
-  row_padding = 0;
-  scope.reset();
-  is_double_buffered = false;
 }
 
 void Nest::set_reduction(std::shared_ptr<const Combiner> new_combiner,
-                         std::vector<Expr> new_sources) {
+                         std::vector<Expr> new_operands) {
+  kind = Reduce{};
   combiner = std::move(new_combiner);
-  sources = std::move(new_sources);
-  totals.clear();
-  for (const Expr& source : sources) {
-    totals.push_back(make_variable("total", Variable::Kind::Value, source->type));
+  operands = std::move(new_operands);
+  accumulators.clear();
+  for (const Expr& operand : operands) {
+    accumulators.push_back(make_variable("total", Variable::Kind::Value, operand->type));
   }
 }
 
 void Nest::clear_reduction() {
   set_reduction(nullptr, {});
+  kind = Map{};
   reduce_axes.clear();
   where = true;
 }
@@ -105,8 +113,9 @@ std::vector<Expr> Nest::expressions() const {
   std::vector<Expr> all;
   for (const Axis& axis : reduce_axes) all.insert(all.end(), {axis.lo(), axis.hi()});
   all.push_back(where);
-  if (scatter_index) all.insert(all.end(), scatter_index->begin(), scatter_index->end());
-  all.insert(all.end(), sources.begin(), sources.end());
+  if (const auto* scatter = std::get_if<Scatter>(&kind))
+    all.insert(all.end(), scatter->index.begin(), scatter->index.end());
+  all.insert(all.end(), operands.begin(), operands.end());
   all.insert(all.end(), values.begin(), values.end());
   return all;
 }
@@ -114,8 +123,9 @@ std::vector<Expr> Nest::expressions() const {
 void Nest::transform(const std::function<Expr(const Expr&)>& f) {
   for (Axis& axis : reduce_axes) axis = Axis(axis, f(axis.lo()), f(axis.hi()));
   where = f(where);
-  if (scatter_index) std::ranges::transform(*scatter_index, scatter_index->begin(), f);
-  std::ranges::transform(sources, sources.begin(), f);
+  if (auto* scatter = std::get_if<Scatter>(&kind))
+    std::ranges::transform(scatter->index, scatter->index.begin(), f);
+  std::ranges::transform(operands, operands.begin(), f);
   std::ranges::transform(values, values.begin(), f);
 }
 

@@ -53,10 +53,19 @@ struct Loop {
   std::vector<PrefetchRequest> prefetches = {};
 };
 
-/// A loop of another nest, at the top of which a nest is computed.
-struct Site {
+/// One loop of a plan. It stays valid while other loops are split, fused and moved.
+struct LoopId {
   NestId nest;
   Expr axis;
+
+  const std::string& name() const { return ir::name_of(axis); }
+  bool operator==(const LoopId& other) const {
+    return nest == other.nest && axis.same_as(other.axis);
+  }
+};
+
+/// Where `compute_at` has attached a nest: a loop of another nest, in each step of which it runs.
+struct LoopLevel : LoopId {
   SourceLocation location;
 };
 
@@ -68,67 +77,91 @@ struct StorageDimension {
   std::int64_t block = 1;
 };
 
-/// The bound of an axis whose range is known only from data.
-inline constexpr std::int64_t unbounded = std::int64_t{1} << 50;
+/// How a nest's results lie in memory.
+struct Storage {
+  std::vector<StorageDimension> layout;  ///< Empty for row-major.
+  std::int64_t row_padding = 0;
+  /// On a GPU, where an attached nest is kept. Lowering decides if the schedule has not.
+  std::optional<ir::Buffer::Kind> scope;
+  bool is_double_buffered = false;
+};
 
-/// A stage as scheduling sees it: one loop nest with at most one reduction.
-///
-///     for axes:
-///       totals = combiner(sources for reduce_axes if where)
-///       results[axes] = values
-///
-/// A scatter instead combines `sources` into `results[scatter_index]`. Expressions read other nests
-/// through `Op::Load`, at indices that are proved or checked to be in range.
+// The kinds of nest.
+
+/// results[axes] = values
+struct Map {};
+/// accumulators = combiner(operands for reduce_axes if where), and then a map. Its `values` are the
+/// *epilogue*: what becomes of the accumulators.
+struct Reduce {};
+/// A map whose `values` read the nest's own results one step back along `axis`.
+struct Scan {
+  std::size_t axis;
+};
+/// results[index] = combiner(results[index], operands) for axes and reduce_axes if where
+struct Scatter {
+  std::vector<Expr> index;
+  NestId fill;  ///< The nest that gives the results their initial values.
+};
+/// It has no loops: a function writes its results.
+struct Extern {
+  ir::CallFunction call;
+};
+
+/// Code that treats each kind in its own way visits this, so that a new kind does not compile until
+/// it has been thought of there.
+using NestKind = std::variant<Map, Reduce, Scan, Scatter, Extern>;
+
+/// A stage as scheduling sees it: one loop nest with at most one reduction. Expressions read other
+/// nests through `Op::Load`, at indices that are proved or checked to be in range.
 struct Nest {
   std::string name;
   SourceLocation location;
   std::vector<ir::BufferPtr> results;
 
   // What it computes.
+  NestKind kind = Map{};
   std::vector<Axis> axes;
   std::vector<Axis> reduce_axes;
   std::shared_ptr<const ir::Combiner> combiner;
-  std::vector<Expr> sources;
+  std::vector<Expr> operands;
   Expr where = true;
-  std::vector<Expr> totals;
+  std::vector<Expr> accumulators;
   std::vector<Expr> values;
-  std::optional<std::vector<Expr>> scatter_index;
-  std::optional<NestId>
-      fill;  ///< Of a scatter: the nest that gives its results their initial values.
-  /// Of a scan: the axis along which `values` read the nest's own earlier results.
-  std::optional<std::size_t> scan_axis;
-  /// Of an extern stage, which has no loops.
-  std::optional<ir::CallHost> host_call;
   /// The nest runs only in calls where this holds.
   Expr condition = true;
-  /// It is part of a scatter or an extern stage, so it is computed whole and stored as it is.
-  bool pinned = false;
 
   // How.
   std::vector<Relation> relations;
   std::vector<Loop> loops;  ///< Outermost first.
-  std::optional<Site> site;
-  std::vector<StorageDimension> layout;  ///< Empty for row-major.
-  std::int64_t row_padding = 0;
-  /// On a GPU, where a nest with a site is kept. Lowering decides if the schedule has not.
-  std::optional<ir::Buffer::Kind> scope;
-  bool is_double_buffered = false;
+  std::optional<LoopLevel> level;
+  Storage storage;
+  /// No directive may move it or change its storage: it is computed whole, in row-major order.
+  bool is_pinned = false;
 
-  bool reduces() const { return combiner != nullptr && !scatter_index; }
+  template <typename Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
+  bool reduces() const { return is<Reduce>(); }
+  std::optional<std::size_t> scan_axis() const;
+  std::optional<NestId> fill() const;
+  /// The element that a step of its loops writes.
+  std::vector<Expr> written_index() const;
+
   bool is_output() const;
-  bool is_shared() const { return scope == ir::Buffer::Kind::Shared; }
+  bool is_shared() const { return storage.scope == ir::Buffer::Kind::Shared; }
   bool is_tensorized() const {
     return !loops.empty() && loops.back().kind == ir::LoopKind::Fragment;
   }
   /// Whether it stores zeros where its region sticks out of its shape.
-  bool pads_with_zeros() const { return is_shared() && !combiner && !scan_axis; }
+  bool pads_with_zeros() const { return is_shared() && is<Map>(); }
   bool writes(const ir::BufferPtr& buffer) const;
   /// Whether the steps that are not pure must stay in their order.
-  bool keeps_order() const { return scan_axis || (combiner && !combiner->commutative); }
-  /// Whether `values` is more than `totals`.
-  bool has_epilogue() const { return !ir::same(values, totals); }
-  /// Whether some axis has a range that only a reader's loops know.
-  bool is_unbounded() const;
+  bool keeps_order() const { return is<Scan>() || (combiner && !combiner->commutative); }
+  /// Whether `values` is more than `accumulators`.
+  bool has_epilogue() const { return !ir::same(values, accumulators); }
+  /// Whether some axis has an open range (axis_ranges.h), so that it must be attached to a reader.
+  bool is_open() const;
 
   std::vector<Expr> axis_variables() const { return {axes.begin(), axes.end()}; }
   /// The position of the loop over `axis`, if there is one.
@@ -138,16 +171,18 @@ struct Nest {
   /// How many loops are outside the accumulators. Inside are only reduce loops and a tile, so the
   /// accumulators have a constant size. For a nest that does not reduce, all loops.
   std::size_t accumulator_level() const;
+  /// As "Stage.axis".
+  std::string loop_name(std::size_t position) const {
+    return name + "." + ir::name_of(loops[position].axis);
+  }
   /// `wanted`, or with a suffix if an axis of this nest has that name.
   std::string fresh_axis_name(const std::string& wanted) const;
 
   /// Gives it the plain loops: the axes in order, then the reduce axes.
   void reset_loops();
-  /// Makes it row-major, in the memory that its site implies.
-  void reset_storage();
-  /// Makes it a reduction of `new_sources`, with fresh `totals`.
+  /// Makes it a reduction of `new_operands`, with fresh accumulators.
   void set_reduction(std::shared_ptr<const ir::Combiner> new_combiner,
-                     std::vector<Expr> new_sources);
+                     std::vector<Expr> new_operands);
   void clear_reduction();
 
   /// Every expression of the definition, the bounds of reduce axes included.

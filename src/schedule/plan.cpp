@@ -27,11 +27,12 @@ void Plan::redefined(NestId id) {
   };
   for (const Expr& load : entry.loads) note_read(buffer_of(load));
   for (const Expr& load : collect({entry.nest.condition}, Op::Load)) note_read(buffer_of(load));
-  if (entry.nest.host_call) std::ranges::for_each(entry.nest.host_call->buffers, note_read);
+  if (const auto* stage = std::get_if<Extern>(&entry.nest.kind))
+    std::ranges::for_each(stage->call.buffers, note_read);
   for (const BufferPtr& result : entry.nest.results) {
     // A scatter stays the producer of what its fill writes too.
     NestId& producer = producers_.try_emplace(result.get(), id).first->second;
-    if (entries_[producer].nest.fill != id) producer = id;
+    if (entries_[producer].nest.fill() != id) producer = id;
   }
 }
 
@@ -61,7 +62,7 @@ void Plan::restore_order() {
       if (const auto source = producer(input); source && !placed[*source])
         pending.push_back(*source);
     }
-    if (const auto fill = (*this)[id].fill; fill && !placed[*fill]) pending.push_back(*fill);
+    if (const auto fill = (*this)[id].fill(); fill && !placed[*fill]) pending.push_back(*fill);
     if (pending.size() > waiting) continue;
     pending.pop_back();
     if (!placed[id]) order_.push_back(id);

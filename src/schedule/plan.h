@@ -18,7 +18,7 @@ namespace texc::schedule {
 class Plan {
  public:
   ir::Parameters parameters;
-  /// The stages behind `parameters.constants` and behind each `CallHost`.
+  /// The stages behind `parameters.constants` and behind each `CallFunction`.
   std::vector<ir::StagePtr> constants;
   std::vector<ir::StagePtr> externs;
   /// Each size by name: its variable, or the constant that is compiled in.
@@ -32,6 +32,18 @@ class Plan {
   /// After changing what a nest computes, call `redefined`.
   Nest& operator[](NestId id) { return entries_[id].nest; }
   void redefined(NestId id);
+
+  /// The loop at this position in a nest, outermost first, and the other way round.
+  LoopId loop_at(NestId id, std::size_t position) const {
+    return {id, (*this)[id].loops[position].axis};
+  }
+  std::size_t position_of(const LoopId& loop) const {
+    return (*this)[loop.nest].loop_of(loop.axis).value();
+  }
+  /// As "Stage.axis".
+  std::string name_of(const LoopId& loop) const {
+    return (*this)[loop.nest].name + "." + loop.name();
+  }
 
   /// Adds a nest before `reader`, or last.
   NestId add(Nest nest, std::optional<NestId> reader = std::nullopt);

@@ -60,15 +60,15 @@ std::string to_dot(const Plan& plain, const Plan& scheduled) {
     }
     if (!inlined[id].empty())
       lines.push_back("with " + join({inlined[id].begin(), inlined[id].end()}, ", "));
-    if (nest.site)
+    if (nest.level)
       lines.push_back(
-          fmt::format("at {}.{}", scheduled[nest.site->nest].name, name_of(nest.site->axis)));
+          fmt::format("at {}.{}", scheduled[nest.level->nest].name, name_of(nest.level->axis)));
     NestId root = id;
-    while (scheduled[root].site) root = scheduled[root].site->nest;
+    while (scheduled[root].level) root = scheduled[root].level->nest;
     boxes[root] += fmt::format("    \"{}\" [label=\"{}\"{}];\n", nest.name, join(lines, "\\n"),
                                nest.is_output() ? ", peripheries=2" : "");
-    if (nest.fill)
-      text += fmt::format("  \"{}\" -> \"{}\";\n", scheduled[*nest.fill].name, nest.name);
+    if (nest.fill())
+      text += fmt::format("  \"{}\" -> \"{}\";\n", scheduled[*nest.fill()].name, nest.name);
   }
   for (const auto& [root, nodes] : boxes) {
     text += fmt::format("  subgraph \"cluster_{}\" {{\n    style=rounded;\n{}  }}\n",

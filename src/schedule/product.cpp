@@ -26,9 +26,9 @@ std::optional<std::array<Expr, 2>> factors_in(const Expr& e) {
 }
 
 std::optional<std::array<Expr, 2>> summed_factors(const Nest& nest) {
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.sources.size() != 1)
+  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.operands.size() != 1)
     return std::nullopt;
-  return factors_in(nest.sources.front());
+  return factors_in(nest.operands.front());
 }
 
 bool suits_tensor_cores(const Nest& nest, int architecture) {

@@ -29,7 +29,7 @@ std::int64_t evaluate(const Expr& e, const Point& point) {
   if (e->op == Op::Cast) return interpreter::convert(dtype, e.dtype(), {a}).bits;
   const std::int64_t b = e->operands.size() > 1 ? operand(1) : a;
   // Code for a division with this mark would give anything.
-  const bool is_natural = (e->op == Op::FloorDiv || e->op == Op::Mod) && e->value == natural;
+  const bool is_natural = (e->op == Op::FloorDiv || e->op == Op::Mod) && e->value == Mark::Natural;
   if (is_natural && (a < 0 || b <= 0)) return 987654321;
   return interpreter::arithmetic(e->op, dtype, {a}, {b}).bits;
 }

@@ -8,6 +8,7 @@
 #include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/stage.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/borders.h"
 #include "schedule/cost.h"
 #include "schedule/multiply_add.h"
@@ -27,7 +28,7 @@ Expr offset_of(const Plan& plan, const Expr& load, Simplifier& simplifier) {
   const std::optional<NestId> producer = plan.producer(buffer);
   std::vector<std::size_t> order;
   if (producer) {
-    for (const StorageDimension& stored : plan[*producer].layout) {
+    for (const StorageDimension& stored : plan[*producer].storage.layout) {
       if (stored.part != StorageDimension::Part::Quotient) order.push_back(stored.axis);
     }
   }
@@ -43,8 +44,9 @@ Expr offset_of(const Plan& plan, const Expr& load, Simplifier& simplifier) {
 bool runs_as_one(const Expr& offset, const Expr& outer, const Dimension& inner) {
   const Expr fused = make_variable("fused", Variable::Kind::Axis);
   const std::vector<Expr> operands{fused, inner.exact_extent};
-  const Expr joined = substitute(offset, {{outer, make(Op::FloorDiv, Int64, operands, natural)},
-                                          {inner.axis, make(Op::Mod, Int64, operands, natural)}});
+  const Expr joined =
+      substitute(offset, {{outer, make(Op::FloorDiv, Int64, operands, Mark::Natural)},
+                          {inner.axis, make(Op::Mod, Int64, operands, Mark::Natural)}});
   return stride_of(simplify(joined), fused).has_value();
 }
 
@@ -60,7 +62,7 @@ bool comes_before(const Axis& first, const Axis& second, const std::vector<Axis>
 
 /// The extent of a reduce axis over all steps of the nest, unless its range comes from data.
 Expr widest_extent(const Nest& nest, const Axis& axis) {
-  if (is_from_data(axis) || nest.is_unbounded()) return {};
+  if (is_from_data(axis) || nest.is_open()) return {};
   std::vector<Axis> all = nest.axes;
   all.insert(all.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
   Simplifier simplifier;
@@ -71,7 +73,7 @@ Expr widest_extent(const Nest& nest, const Axis& axis) {
 std::vector<Dimension> dimensions_of(ScheduleBuilder& builder, const RemainingLoops& remaining) {
   const Nest& nest = builder.plan()[remaining.nest];
   std::vector<Dimension> dimensions;
-  const auto add = [&](const Axis& axis, const std::string& loop, Role role, std::int64_t block) {
+  const auto add = [&](const Axis& axis, const LoopId& loop, Role role, std::int64_t block) {
     const Expr extent = block > 0 ? make_index(block) : simplify(axis.hi() - axis.lo());
     // A tile of a pure axis can run over the hull of a range that uses it, if that is known.
     const auto is_set_by_it = [&](const Axis& other) {
@@ -81,27 +83,24 @@ std::vector<Dimension> dimensions_of(ScheduleBuilder& builder, const RemainingLo
              (role != Role::Pure || !widest_extent(nest, other).defined());
     };
     const Expr widest = role == Role::Pure ? Expr() : widest_extent(nest, axis);
-    dimensions.push_back(
-        {{loop},
-         axis,
-         role,
-         extent,
-         builder.estimate(widest.defined() ? widest : extent),
-         block == 1 || (is_const(axis.lo()) && is_const(axis.hi()) && axis.hi()->value < unbounded),
-         block == 0,
-         std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
+    dimensions.push_back({{loop},
+                          axis,
+                          role,
+                          extent,
+                          builder.estimate(widest.defined() ? widest : extent),
+                          block == 1 || range_of(axis) == Range::Constant,
+                          block == 0,
+                          std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
   };
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
     const auto& [loop, block] = remaining.axes[d];
-    if (!loop.empty())
-      add(nest.axes[d], loop, nest.scan_axis == d ? Role::Ordered : Role::Pure, block);
+    if (loop) add(nest.axes[d], *loop, nest.scan_axis() == d ? Role::Ordered : Role::Pure, block);
   }
   for (const Axis& axis : nest.reduce_axes) {
-    add(axis, name_of(axis), nest.reduces() ? Role::Reduce : Role::Ordered, 0);
+    add(axis, {remaining.nest, axis}, nest.reduces() ? Role::Reduce : Role::Ordered, 0);
   }
   const auto place = [&](const Dimension& dimension) {
-    return std::ranges::find(nest.loops, dimension.loops.front(),
-                             [](const Loop& loop) { return name_of(loop.axis); });
+    return builder.plan().position_of(dimension.loops.front());
   };
   const auto reduces = dimensions.end() - std::ssize(nest.reduce_axes);
   std::ranges::stable_sort(dimensions.begin(), reduces, {}, place);
@@ -157,7 +156,7 @@ void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
     merged.exact_extent = simplify(outer.exact_extent * merged.exact_extent);
     merged.is_fixed &= outer.is_fixed;
     // Guesses at several sizes must not multiply without end.
-    merged.extent = std::min(merged.extent, unbounded / outer.extent) * outer.extent;
+    merged.extent = std::min(merged.extent, open_bound / outer.extent) * outer.extent;
     dimensions.erase(dimensions.begin() + static_cast<std::ptrdiff_t>(d) - 1);
   }
 }
@@ -253,7 +252,7 @@ std::vector<SharedWork> shared_work_in(const std::vector<Expr>& body, const Nest
 
 RemainingLoops RemainingLoops::whole(const Plan& plan, NestId id) {
   RemainingLoops remaining{id, {}};
-  for (const Axis& axis : plan[id].axes) remaining.axes.push_back({name_of(axis), 0});
+  for (const Axis& axis : plan[id].axes) remaining.axes.push_back({LoopId{id, axis}, 0});
   return remaining;
 }
 
@@ -271,11 +270,10 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
     : dimensions(dimensions_of(builder, remaining)) {
   const Plan& plan = builder.plan();
   const Nest& nest = plan[remaining.nest];
-  std::vector<Expr> body = nest.combiner ? nest.sources : nest.values;
+  std::vector<Expr> body = nest.combiner ? nest.operands : nest.values;
   body.push_back(nest.where);
   const std::vector<Expr> loads = collect(body, Op::Load);
-  const Expr target =
-      make_load(nest.results.front(), nest.scatter_index.value_or(nest.axis_variables()));
+  const Expr target = make_load(nest.results.front(), nest.written_index());
 
   Simplifier simplifier;
   ExprMap<Expr> offsets{{target, offset_of(plan, target, simplifier)}};
@@ -290,7 +288,7 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
   }
   if (merging != Merging::None) merge_dimensions(nest, all, weights, dimensions);
   for (Dimension& dimension : dimensions) {
-    if (!nest.scatter_index && dimension.role == Role::Pure)
+    if (!nest.is<Scatter>() && dimension.role == Role::Pure)
       dimension.period = period_of(dimension, all);
   }
   for (const Expr& load : loads)
@@ -309,7 +307,7 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
   }
   lanes = builder.target().vector_bytes / static_cast<int>(widest);
 
-  if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.sources);
+  if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.operands);
   operations =
       std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);
   if (nest.combiner) shared_work = shared_work_in(body, nest, *this);

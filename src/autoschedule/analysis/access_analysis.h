@@ -3,9 +3,10 @@
 // What the rules know of a nest: its loops, and how each access moves along each of them.
 
 #include <algorithm>
-#include <string>
+#include <optional>
 #include <vector>
 
+#include "autoschedule/analysis/loop_lists.h"
 #include "autoschedule/analysis/schedule_builder.h"
 
 namespace texc::autoschedule {
@@ -13,17 +14,17 @@ namespace texc::autoschedule {
 /// The part of a nest that is left to schedule once its group has taken the outer loops.
 struct RemainingLoops {
   struct Part {
-    std::string loop;     ///< Empty if the group has taken all of the axis.
-    std::int64_t extent;  ///< Or 0 for the whole axis.
+    std::optional<LoopId> loop;  ///< Unless the group has taken all of the axis.
+    std::int64_t extent;         ///< Or 0 for the whole axis.
   };
   schedule::NestId nest;
   std::vector<Part> axes;
   bool may_fork = true;
 
-  // In a group, with loops written "Stage.axis":
-  std::string block_loop = {};  ///< Where the members are computed.
-  Expr block_axis = {};         ///< The nest's axis that changes from one block to the next.
-  std::string batch_loop = {};  ///< The loop outside those changes, if there is one.
+  // In a group:
+  std::optional<LoopId> block_loop = {};  ///< Where the members are computed.
+  Expr block_axis = {};  ///< The nest's axis that changes from one block to the next.
+  std::optional<LoopId> batch_loop = {};  ///< The loop outside those changes, if there is one.
 
   /// All of a nest that has its plain loops.
   static RemainingLoops whole(const schedule::Plan& plan, schedule::NestId id);
@@ -31,7 +32,7 @@ struct RemainingLoops {
 
 /// A loop, or several adjacent ones that all accesses run through as one.
 struct Dimension {
-  std::vector<std::string> loops;
+  Loops loops;
   Expr axis;  ///< The innermost.
   schedule::Role role;
   Expr exact_extent;

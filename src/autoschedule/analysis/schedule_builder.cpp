@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/folding_limit.h"
 #include "schedule/primitives/primitives.h"
 
@@ -53,17 +54,17 @@ ScheduleBuilder::ScheduleBuilder(Plan plain, const Target& target, const Variant
   for (const NestId id : plan_.order()) note_if_constant(id);
 }
 
-void ScheduleBuilder::note_if_constant(NestId id) {
-  if (target_.gpu) return;  // Its constants are folded before it is scheduled.
+NestId ScheduleBuilder::note_if_constant(NestId id) {
+  if (target_.gpu) return id;  // Its constants are folded before it is scheduled.
   const Nest& nest = plan_[id];
-  if (nest.host_call || nest.is_output()) return;
+  if (nest.is<Extern>() || nest.is_output()) return id;
   const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
   const auto bytes = [](const BufferPtr& buffer) { return fixed_bytes(*buffer); };
   const auto is_known = [&](const Expr& load) {
     return is_constant(buffer_of(load)) || nest.writes(buffer_of(load));
   };
   bool is_folded = std::ranges::all_of(plan_.loads(id), is_known) && bytes(nest.results.front()) &&
-                   (!nest.fill || is_constant(*nest.fill)) &&
+                   (!nest.fill() || is_constant(*nest.fill())) &&
                    std::ranges::none_of(collect(nest.expressions(), Op::Var), is_size);
   if (is_folded) {
     double input_bytes = 0;
@@ -74,12 +75,13 @@ void ScheduleBuilder::note_if_constant(NestId id) {
     if (is_folded) constants_.insert(result);
     if (!is_folded) constants_.erase(result);
   }
+  return id;
 }
 
 std::int64_t ScheduleBuilder::estimate(const Expr& extent) {
   const Expr value = is_const(extent) ? extent : simplify(guess_(extent));
-  return is_const(value) && value->value < unbounded ? std::max<std::int64_t>(value->value, 1)
-                                                     : assumed_varying_extent;
+  return is_const(value) && value->value < open_bound ? std::max<std::int64_t>(value->value, 1)
+                                                      : assumed_varying_extent;
 }
 
 double ScheduleBuilder::points(const std::vector<Axis>& axes) {
@@ -91,52 +93,65 @@ double ScheduleBuilder::points(const std::vector<Axis>& axes) {
   return count;
 }
 
-void ScheduleBuilder::add_line(const std::string& line) {
-  try {
-    apply(schedule_.add(line).directives().back(), plan_);
-  } catch (const Error& refusal) {
-    bug(fmt::format("the automatic schedule is refused at \"{}\": {}", line, refusal.message()));
-  }
+void ScheduleBuilder::report(const Error& refusal) const {
+  bug(fmt::format("the automatic schedule is refused at \"{}\": {}",
+                  spelling(*schedule_.directives().back().as<Command>()), refusal.message()));
 }
 
-std::pair<std::string, std::string> ScheduleBuilder::split(NestId id, const std::string& loop,
-                                                           std::int64_t factor,
-                                                           const std::string& outer,
-                                                           const std::string& inner) {
-  std::pair names(plan_[id].fresh_axis_name(outer), plan_[id].fresh_axis_name(inner));
-  add("split {}.{} {} as {} {}", plan_[id].name, loop, std::min(factor, largest_factor),
-      names.first, names.second);
-  return names;
+NewName ScheduleBuilder::axis_name(const LoopId& loop, const std::string& wanted) const {
+  // The outer part of a loop that a directive has made may go on under that loop's name.
+  const Nest& nest = plan_[loop.nest];
+  return {wanted == loop.name() && !is_defining_axis(nest, loop.axis)
+              ? wanted
+              : nest.fresh_axis_name(wanted)};
 }
 
-std::string ScheduleBuilder::fuse(NestId id, const std::vector<std::string>& loops,
-                                  const std::string& name) {
-  std::string fused = loops.front();
+NewName ScheduleBuilder::stage_name(const std::string& wanted) const {
+  std::string name = wanted;
+  for (int suffix = 2; plan_.has_name(name); ++suffix) name = fmt::format("{}_{}", wanted, suffix);
+  return {name};
+}
+
+SplitLoops ScheduleBuilder::split(const LoopId& loop, std::int64_t factor, const std::string& outer,
+                                  const std::string& inner) {
+  return apply<schedule::split>(loop, std::min(factor, largest_factor), axis_name(loop, outer),
+                                NewName{plan_[loop.nest].fresh_axis_name(inner)});
+}
+
+SplitLoops ScheduleBuilder::partition(const LoopId& loop, std::int64_t parts,
+                                      const std::string& outer, const std::string& inner) {
+  return apply<schedule::partition>(loop, parts, axis_name(loop, outer),
+                                    NewName{plan_[loop.nest].fresh_axis_name(inner)});
+}
+
+LoopId ScheduleBuilder::fuse(const Loops& loops, const std::string& name) {
+  LoopId fused = loops.front();
   for (std::size_t i = 1; i < loops.size(); ++i) {
-    const std::string next =
-        plan_[id].fresh_axis_name(i + 1 == loops.size() ? name : fused + "_" + loops[i]);
-    add("fuse {0}.{1} {0}.{2} as {3}", plan_[id].name, fused, loops[i], next);
-    fused = next;
+    const std::string wanted = i + 1 == loops.size() ? name : fused.name() + "_" + loops[i].name();
+    fused =
+        apply<schedule::fuse>(fused, loops[i], NewName{plan_[fused.nest].fresh_axis_name(wanted)});
   }
   return fused;
 }
 
-void ScheduleBuilder::reorder(NestId id, const std::vector<std::string>& loops) {
-  std::vector<std::string> current;
-  for (const Loop& loop : plan_[id].loops) {
-    if (std::ranges::count(loops, name_of(loop.axis)) > 0) current.push_back(name_of(loop.axis));
-  }
-  if (current != loops) add("reorder {} {}", plan_[id].name, join(loops, " "));
+NestId ScheduleBuilder::cache_read(const BufferPtr& source, const Reads& reads,
+                                   const std::string& suffix) {
+  return note_if_constant(
+      apply<schedule::cache_read>(source, reads, stage_name(source->name + suffix)));
 }
 
-NestId ScheduleBuilder::add_stage(const std::string& directive, const std::string& wanted_name) {
-  std::string name = wanted_name;
-  for (int suffix = 2; plan_.has_name(name); ++suffix)
-    name = fmt::format("{}_{}", wanted_name, suffix);
-  add("{} as {}", directive, name);
-  const NestId id = plan_.nest_named(name);
-  note_if_constant(id);
-  return id;
+NestId ScheduleBuilder::cache_write(NestId id, const std::string& suffix) {
+  return note_if_constant(apply<schedule::cache_write>(id, stage_name(plan_[id].name + suffix)));
+}
+
+NestId ScheduleBuilder::rfactor(const LoopId& loop, const std::string& suffix) {
+  return note_if_constant(
+      apply<schedule::rfactor>(loop, stage_name(plan_[loop.nest].name + suffix)));
+}
+
+void ScheduleBuilder::reorder(const Loops& loops) {
+  const auto position = [&](const LoopId& loop) { return plan_.position_of(loop); };
+  if (!std::ranges::is_sorted(loops, {}, position)) apply<schedule::reorder>(loops);
 }
 
 }  // namespace texc::autoschedule

@@ -4,15 +4,19 @@
 
 #include <string>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
 #include "ir/target.h"
 #include "ir/walk.h"
-#include "schedule/plan.h"
+#include "schedule/primitives/define.h"
+#include "schedule/primitives/primitives.h"
 #include "texc/schedule.h"
 
 namespace texc::autoschedule {
+
+using schedule::LoopId;
+using schedule::Loops;
+using schedule::NestId;
 
 /// Sizes for which a different schedule would be much faster, and values that stand for them.
 struct Variant {
@@ -47,32 +51,44 @@ class ScheduleBuilder {
   bool is_constant(const ir::BufferPtr& buffer) const { return constants_.contains(buffer); }
   bool is_constant(schedule::NestId id) const { return is_constant(plan_[id].results.front()); }
 
-  template <typename... Args>
-  void add(fmt::format_string<Args...> format, Args&&... args) {
-    add_line(fmt::format(format, std::forward<Args>(args)...));
+  /// Carries out a primitive, writes it down, and returns what it has made.
+  template <auto primitive, typename... Arguments>
+  auto apply(const Arguments&... arguments) {
+    schedule_.append({schedule::Definition<primitive>::command(plan_, arguments...)});
+    try {
+      return primitive(plan_, arguments...);
+    } catch (const Error& refusal) {
+      report(refusal);
+    }
   }
   template <typename... Args>
   void explain(fmt::format_string<Args...> format, Args&&... args) {
     schedule_.comment(fmt::format(format, std::forward<Args>(args)...));
   }
 
-  /// Splits a loop, and returns the names of the new ones: those given, made unique.
-  std::pair<std::string, std::string> split(schedule::NestId id, const std::string& loop,
-                                            std::int64_t factor, const std::string& outer,
-                                            const std::string& inner);
-  /// Fuses adjacent loops into one called `name`, unless there is just one. Returns its name.
-  std::string fuse(schedule::NestId id, const std::vector<std::string>& loops,
-                   const std::string& name);
-  /// Puts the named loops in this order, unless they are.
-  void reorder(schedule::NestId id, const std::vector<std::string>& loops);
-  /// Adds a directive that makes a stage, and returns that stage.
-  schedule::NestId add_stage(const std::string& directive, const std::string& wanted_name);
+  // The primitives that name what they make. Each takes the names that it is given, made unique.
+  schedule::SplitLoops split(const LoopId& loop, std::int64_t factor, const std::string& outer,
+                             const std::string& inner);
+  schedule::SplitLoops partition(const LoopId& loop, std::int64_t parts, const std::string& outer,
+                                 const std::string& inner);
+  /// Fuses adjacent loops into one, unless there is just one.
+  LoopId fuse(const Loops& loops, const std::string& name);
+  NestId cache_read(const ir::BufferPtr& source, const schedule::Reads& reads,
+                    const std::string& suffix);
+  NestId cache_write(NestId id, const std::string& suffix);
+  NestId rfactor(const LoopId& loop, const std::string& suffix);
+
+  /// Puts the loops in this order, unless they are.
+  void reorder(const Loops& loops);
 
   std::vector<Variant> variants;
 
  private:
-  void add_line(const std::string& line);
-  void note_if_constant(schedule::NestId id);
+  [[noreturn]] void report(const Error& refusal) const;
+  schedule::NewName axis_name(const LoopId& loop, const std::string& wanted) const;
+  schedule::NewName stage_name(const std::string& wanted) const;
+  /// Returns `id`.
+  NestId note_if_constant(NestId id);
 
   schedule::Plan plan_;
   const ir::Target& target_;

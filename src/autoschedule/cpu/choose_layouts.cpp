@@ -40,7 +40,7 @@ class LayoutChooser {
   void run() {
     for (const NestId id : std::vector(plan_.order())) {
       const Nest& nest = plan_[id];
-      if (nest.pinned || nest.is_unbounded() || nest.scan_axis) continue;
+      if (nest.is_pinned || nest.is_open() || nest.is<Scan>()) continue;
       if (const std::optional<std::size_t> d = weights_axis(id)) {
         if (is_last(nest, *d) || is_lone_and_shallow(id)) continue;
         builder_.explain("{} is stored with {} last, along which its weights are packed.",
@@ -73,15 +73,15 @@ class LayoutChooser {
   }
 
   bool is_private(NestId id) const {
-    const auto is_extern = [&](NestId reader) { return plan_[reader].host_call.has_value(); };
+    const auto is_extern = [&](NestId reader) { return plan_[reader].is<Extern>(); };
     return !plan_[id].is_output() && std::ranges::none_of(plan_.readers(id), is_extern);
   }
 
   /// The dimension that a load's buffer has last, if this rule has put it there.
   std::optional<std::size_t> moved_dimension(const Expr& load) const {
     const std::optional<NestId> producer = plan_.producer(buffer_of(load));
-    if (!producer || plan_[*producer].layout.empty()) return std::nullopt;
-    return plan_[*producer].layout.back().axis;
+    if (!producer || plan_[*producer].storage.layout.empty()) return std::nullopt;
+    return plan_[*producer].storage.layout.back().axis;
   }
 
   /// Whether a load is the same for a whole vector of `axis`, as within a convolution's group.
@@ -97,7 +97,7 @@ class LayoutChooser {
   std::optional<std::size_t> weights_axis(NestId id) {
     const Nest& nest = plan_[id];
     if (!nest.reduces() || builder_.is_constant(id)) return std::nullopt;
-    const std::vector<Expr> loads = collect(nest.sources, Op::Load);
+    const std::vector<Expr> loads = collect(nest.operands, Op::Load);
     const auto is_constant = [&](const Expr& load) {
       return builder_.is_constant(buffer_of(load));
     };
@@ -130,7 +130,7 @@ class LayoutChooser {
   /// The axis that steps through the moved dimension of an operand, an element at a time.
   std::optional<std::size_t> followed_axis(NestId id) const {
     const Nest& nest = plan_[id];
-    for (const Expr& load : collect(nest.reduces() ? nest.sources : nest.values, Op::Load)) {
+    for (const Expr& load : collect(nest.reduces() ? nest.operands : nest.values, Op::Load)) {
       const std::optional<std::size_t> moved = moved_dimension(load);
       for (std::size_t d = 0; moved && d < nest.axes.size(); ++d) {
         if (steps_by_one(load->operands[*moved], nest.axes[d]) && fills_vectors(nest, nest.axes[d]))
@@ -142,22 +142,24 @@ class LayoutChooser {
 
   /// Returns the nest that has the work now: a result that must stay row-major is a copy of it.
   NestId store_last(NestId id, std::size_t last) {
-    if (!is_private(id))
-      id = builder_.add_stage("cache_write " + plan_[id].name, plan_[id].name + "_local");
-    std::vector<std::string> order;
-    for (const Axis& axis : plan_[id].axes) order.push_back(name_of(axis));
-    const auto moved = order.begin() + static_cast<std::ptrdiff_t>(last);
-    std::rotate(moved, moved + 1, order.end());
-    builder_.add("layout {} {}", plan_[id].name, join(order, " "));
-    builder_.reorder(id, order);
+    if (!is_private(id)) id = builder_.cache_write(id, "_local");
+    Layout layout{id, {}};
+    for (std::size_t d = 0; d < plan_[id].axes.size(); ++d) {
+      if (d != last) layout.dimensions.push_back({d});
+    }
+    layout.dimensions.push_back({last});
+    builder_.apply<set_layout>(layout);
+    Loops order;
+    for (const StorageDimension& stored : layout.dimensions)
+      order.push_back({id, plan_[id].axes[stored.axis]});
+    builder_.reorder(order);
     return id;
   }
 
   /// A copy of what `load` reads for this nest alone, which is its producer where that will do.
   NestId own_copy(NestId id, const Expr& load) {
     const BufferPtr source = buffer_of(load);
-    const NestId copy = builder_.add_stage(
-        fmt::format("cache_read {} {}", source->name, plan_[id].name), source->name + "_turned");
+    const NestId copy = builder_.cache_read(source, {id}, "_turned");
     // Under the guards of padding, a transposition would go lane by lane.
     const auto is_guarded = [](const Expr& e) { return e->needs_guard; };
     if (const auto producer = plan_.producer(source);
@@ -171,7 +173,7 @@ class LayoutChooser {
   /// its other operand, and that dimension is stored last.
   void suit_operands(NestId id, std::size_t weights_axis) {
     const Nest& nest = plan_[id];
-    const std::vector<Expr> loads = collect(nest.sources, Op::Load);
+    const std::vector<Expr> loads = collect(nest.operands, Op::Load);
     const Expr data = *std::ranges::find_if(loads, [&](const Expr& load) {
       return !builder_.is_constant(buffer_of(load)) &&
              position(load->operands, nest.axes[weights_axis]) < 0;
@@ -186,9 +188,7 @@ class LayoutChooser {
       return;
     }
     std::rotate(depth, depth + 1, axes.end());
-    std::vector<std::string> order(axes.size());
-    std::ranges::transform(axes, order.begin(), name_of);
-    builder_.reorder(id, order);
+    builder_.reorder(loops_of(id, axes));
 
     const std::size_t d = channel_dimension(nest, data, axes.back()).value();
     if (moved_dimension(data).value_or(data->operands.size() - 1) == d ||
@@ -196,7 +196,7 @@ class LayoutChooser {
       return;
     }
     builder_.explain("It reads {} along {}, so that goes last in a copy.", buffer_of(data)->name,
-                     order.back());
+                     name_of(axes.back()));
     store_last(own_copy(id, data), d);
   }
 
@@ -204,7 +204,7 @@ class LayoutChooser {
   void restore_operands(NestId id) {
     constexpr double least_reuse = 4;
     const Nest& nest = plan_[id];
-    for (const Expr& load : collect(nest.sources, Op::Load)) {
+    for (const Expr& load : collect(nest.operands, Op::Load)) {
       const std::optional<std::size_t> moved = moved_dimension(load);
       const auto is_along_it = [&](const Axis& axis) {
         return load->operands[*moved].same_as(axis);

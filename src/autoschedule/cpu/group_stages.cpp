@@ -55,7 +55,7 @@ struct Group {
 };
 
 std::size_t contiguous_axis(const Nest& nest) {
-  return nest.layout.empty() ? nest.axes.size() - 1 : nest.layout.back().axis;
+  return nest.storage.layout.empty() ? nest.axes.size() - 1 : nest.storage.layout.back().axis;
 }
 
 class Grouper {
@@ -98,8 +98,8 @@ class Grouper {
   void start_group(NestId id) {
     const Nest& nest = plan_[id];
     Group group{{id}, {}, instruction_count(nest.expressions())};
-    for (std::size_t d = 0; d < nest.axes.size() && !nest.pinned && !nest.is_unbounded(); ++d) {
-      if (nest.scan_axis == d || is_const(nest.axes[d].hi(), 1)) continue;
+    for (std::size_t d = 0; d < nest.axes.size() && !nest.is_pinned && !nest.is_open(); ++d) {
+      if (nest.scan_axis() == d || is_const(nest.axes[d].hi(), 1)) continue;
       group.shared.push_back(d);
       follows_[id][d] = {d};
     }
@@ -148,7 +148,7 @@ class Grouper {
                            std::max(all->highest, reach->highest)};
       }
     }
-    if (!all || all->highest - all->lowest > max_halo || plan_[id].scan_axis == d)
+    if (!all || all->highest - all->lowest > max_halo || plan_[id].scan_axis() == d)
       return std::nullopt;
     return Follow{d, all->scale, all->highest - all->lowest};
   }
@@ -206,7 +206,7 @@ class Grouper {
   bool join_readers(NestId id) {
     const Nest& nest = plan_[id];
     const std::vector<NestId> readers = plan_.readers(id);
-    if (nest.is_output() || nest.pinned || nest.is_unbounded() || readers.empty()) return false;
+    if (nest.is_output() || nest.is_pinned || nest.is_open() || readers.empty()) return false;
     if (builder_.is_constant(id) != builder_.is_constant(readers.front())) return false;
     const std::size_t which = group_of_.at(readers.front());
     Group& group = groups_[which];
@@ -356,7 +356,7 @@ class Grouper {
 
     const std::size_t first = unscheduled.size();
     for (const NestId id : group.members) unscheduled.push_back(RemainingLoops::whole(plan_, id));
-    std::vector<std::string> outer;
+    Loops outer;
     double batches = 1;  // The blocks of all but the last axis that is cut.
     double last_count = 1;
     for (std::size_t i = 0; i < blocks.size(); ++i) {
@@ -364,11 +364,14 @@ class Grouper {
       const Axis& axis = root.axes[d];
       if (is_fixed(axis) && blocks[i] >= extent(axis)) continue;
       const std::string stem = name_of(axis);
-      std::pair<std::string, std::string> loops(stem, "");
-      if (blocks[i] > 1)
-        loops = builder_.split(root_id, stem, blocks[i], stem + "_group", stem + "_local");
-      outer.push_back(loops.first);
-      unscheduled[first].axes[d].loop = loops.second;
+      outer.push_back({root_id, axis});
+      unscheduled[first].axes[d].loop.reset();
+      if (blocks[i] > 1) {
+        const SplitLoops loops =
+            builder_.split(outer.back(), blocks[i], stem + "_group", stem + "_local");
+        outer.back() = loops.outer;
+        unscheduled[first].axes[d].loop = loops.inner;
+      }
       batches *= std::exchange(
           last_count, is_fixed(axis) ? static_cast<double>(ceil_div(extent(axis), blocks[i])) : 0);
       for (std::size_t m = 0; m < group.members.size(); ++m) {
@@ -380,11 +383,12 @@ class Grouper {
     }
     if (outer.empty()) return;
 
-    std::vector<std::string> order = outer;
+    Loops order = outer;
     for (const Loop& loop : root.loops) {
-      if (std::ranges::count(outer, name_of(loop.axis)) == 0) order.push_back(name_of(loop.axis));
+      if (std::ranges::count(outer, LoopId{root_id, loop.axis}) == 0)
+        order.push_back({root_id, loop.axis});
     }
-    builder_.reorder(root_id, order);
+    builder_.reorder(order);
     // Where whole batches share out evenly, a thread packs its batch's operands for itself.
     const double threads = builder_.target().threads;
     const auto packs = [&](NestId id) {
@@ -393,13 +397,11 @@ class Grouper {
     const bool by_batch = outer.size() > 1 && batches >= 2 * threads &&
                           std::ceil(batches / threads) * threads <= 1.05 * batches &&
                           std::ranges::any_of(group.members, packs);
-    const std::string task =
-        root.name + "." +
-        builder_.fuse(root_id, {outer.begin(), outer.end() - (by_batch ? 1 : 0)}, "task");
-    const std::string site = by_batch ? root.name + "." + outer.back() : task;
-    if (work > 4 * least_parallel_cycles) builder_.add("parallel {}", task);
+    const LoopId task = builder_.fuse({outer.begin(), outer.end() - (by_batch ? 1 : 0)}, "task");
+    const LoopId site = by_batch ? outer.back() : task;
+    if (work > 4 * least_parallel_cycles) builder_.apply<parallel>(task);
     for (std::size_t m = 0; m < group.members.size(); ++m) {
-      if (m > 0) builder_.add("compute_at {} {}", plan_[group.members[m]].name, site);
+      if (m > 0) builder_.apply<compute_at>(group.members[m], site);
       RemainingLoops& remaining = unscheduled[first + m];
       remaining.may_fork = false;
       remaining.block_loop = site;

@@ -17,14 +17,14 @@ using namespace schedule;
 namespace {
 
 /// Batch axes go outside the panels, and reduce axes inside them in the order of their loops.
-std::vector<std::string> panel_layout(const Nest& reader, const Nest& copy,
-                                      const Packing& packing) {
-  std::vector<std::string> outer;
-  std::vector<std::string> inner;
-  const std::string column = name_of(copy.axes[position(packing.load->operands, packing.axis)]);
+std::vector<StorageDimension> panel_layout(const Nest& reader, const Nest& copy,
+                                           const Packing& packing) {
+  std::vector<StorageDimension> outer;
+  std::vector<StorageDimension> inner;
+  const auto column = static_cast<std::size_t>(position(packing.load->operands, packing.axis));
   std::vector<std::size_t> dimensions;
   for (std::size_t d = 0; d < copy.axes.size(); ++d) {
-    if (name_of(copy.axes[d]) != column) dimensions.push_back(d);
+    if (d != column) dimensions.push_back(d);
   }
   const auto depth = [&](std::size_t d) {
     std::size_t deepest = 0;
@@ -35,11 +35,10 @@ std::vector<std::string> panel_layout(const Nest& reader, const Nest& copy,
     return deepest;
   };
   std::ranges::stable_sort(dimensions, {}, depth);
-  for (const std::size_t d : dimensions)
-    (depth(d) == 0 ? outer : inner).push_back(name_of(copy.axes[d]));
-  outer.push_back(fmt::format("{}/{}", column, packing.width));
+  for (const std::size_t d : dimensions) (depth(d) == 0 ? outer : inner).push_back({d});
+  outer.push_back({column, StorageDimension::Part::Quotient, packing.width});
   outer.insert(outer.end(), inner.begin(), inner.end());
-  outer.push_back(fmt::format("{}%{}", column, packing.width));
+  outer.push_back({column, StorageDimension::Part::Remainder, packing.width});
   return outer;
 }
 
@@ -53,7 +52,7 @@ void tile_copy(ScheduleBuilder& builder, NestId id, const Expr& column_axis, std
   remaining.axes[axis].extent = std::max(builder.estimate(copy.axes[axis].hi()), width);
   // Nor is a symbolic axis merged into the one before, in a copy that is made a block at a time:
   // the merged loop would run through whole rows of the block, however short those of the data are.
-  for (int d = 1; copy.site && d < std::ssize(copy.axes); ++d) {
+  for (int d = 1; copy.level && d < std::ssize(copy.axes); ++d) {
     if (d != axis && d - 1 != axis && !is_const(copy.axes[d].hi()) &&
         !is_const(copy.axes[d - 1].hi(), 1))
       remaining.axes[d].extent = builder.estimate(copy.axes[d].hi());
@@ -92,26 +91,32 @@ void tile_copy(ScheduleBuilder& builder, NestId id, const Expr& column_axis, std
     constexpr double tiles_per_task = 1024;
     tiling.choose_blocks(analysis, tiling.order, tiles_per_task);
   }
-  write_tiling(builder, id, analysis, tiling);
+  write_tiling(builder, analysis, tiling);
 }
 
 /// Stores the copy's last axis by phase, and fills one phase after the other.
 void separate_phases(ScheduleBuilder& builder, NestId id, std::int64_t spacing, bool may_fork) {
   const Nest& copy = builder.plan()[id];
-  std::vector<std::string> outer(copy.axes.size() - 1);
-  std::transform(copy.axes.begin(), copy.axes.end() - 1, outer.begin(), name_of);
-  const std::string last = name_of(copy.axes.back());
-  builder.add("layout {0} {1} {2}%{3} {2}/{3}", copy.name, join(outer, " "), last, spacing);
+  Loops outer = loops_of(id, copy.axes);
+  const LoopId last = outer.back();
+  outer.pop_back();
+  Layout layout{id, {}};
+  for (std::size_t d = 0; d < outer.size(); ++d) layout.dimensions.push_back({d});
+  for (const auto part : {StorageDimension::Part::Remainder, StorageDimension::Part::Quotient})
+    layout.dimensions.push_back({outer.size(), part, spacing});
+  builder.apply<set_layout>(layout);
 
   const std::int64_t lanes = builder.target().vector_bytes /
                              static_cast<std::int64_t>(size_of(copy.results.front()->dtype));
-  const auto [step, phase] = builder.split(id, last, spacing, last + "_step", last + "_phase");
-  const auto [tile, lane] = builder.split(id, step, lanes, last + "_tile", last + "_lane");
-  builder.reorder(id, {tile, phase, lane});
-  builder.add("unroll {}.{}", copy.name, phase);
-  builder.add("vectorize {}.{}", copy.name, lane);
+  const auto [step, phase] =
+      builder.split(last, spacing, last.name() + "_step", last.name() + "_phase");
+  const auto [tile, lane] =
+      builder.split(step, lanes, last.name() + "_tile", last.name() + "_lane");
+  builder.reorder({tile, phase, lane});
+  builder.apply<unroll>(phase);
+  builder.apply<vectorize>(lane);
   if (may_fork && !outer.empty() && builder.points(copy) > least_parallel_cycles) {
-    builder.add("parallel {}.{}", copy.name, builder.fuse(id, outer, "task"));
+    builder.apply<parallel>(builder.fuse(outer, "task"));
   }
 }
 
@@ -136,15 +141,13 @@ void gather_samples(ScheduleBuilder& builder, const RemainingLoops& remaining) {
     }
     // With another dimension last, whole rows are skipped, which costs nothing.
     const std::optional<NestId> producer = builder.plan().producer(buffer_of(load));
-    if (producer && !builder.plan()[*producer].layout.empty()) continue;
+    if (producer && !builder.plan()[*producer].storage.layout.empty()) continue;
     const std::string& name = buffer_of(load)->name;
     builder.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
-    const NestId copy =
-        builder.add_stage(fmt::format("cache_read {} {}", name, nest.name), name + "_samples");
+    const NestId copy = builder.cache_read(buffer_of(load), {remaining.nest}, "_samples");
     RemainingLoops whole = RemainingLoops::whole(builder.plan(), copy);
     whole.may_fork = remaining.may_fork;
-    if (!remaining.block_loop.empty())
-      builder.add("compute_at {} {}", builder.plan()[copy].name, remaining.block_loop);
+    if (remaining.block_loop) builder.apply<compute_at>(copy, *remaining.block_loop);
     tile_map(builder, whole);
   }
 }
@@ -158,32 +161,27 @@ void absorb_producer(ScheduleBuilder& builder, const BufferPtr& source) {
   }
   // The root of a group keeps its loops, as its members are computed in them.
   const auto is_member = [&](NestId id) {
-    return plan[id].site && plan[id].site->nest == *producer;
+    return plan[id].level && plan[id].level->nest == *producer;
   };
   if (std::ranges::any_of(plan.order(), is_member)) return;
   builder.explain("{} is computed as it is copied.", source->name);
-  builder.add("compute_inline {}", std::string(plan[*producer].name));
+  builder.apply<compute_inline>(*producer);
 }
 
 NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining, const Packing& packing) {
   const Plan& plan = builder.plan();
   const BufferPtr source = buffer_of(packing.load);
-  const NestId copy =
-      builder.add_stage(fmt::format("cache_read {} {}.{}", source->name, plan[remaining.nest].name,
-                                    name_of(packing.axis)),
-                        source->name + "_packed");
-  const std::string name = plan[copy].name;
-  if (!packing.site.empty()) builder.add("compute_at {} {}", name, packing.site);
+  const NestId copy = builder.cache_read(source, {remaining.nest, packing.axis}, "_packed");
+  if (packing.level) builder.apply<compute_at>(copy, *packing.level);
   if (position(packing.load->operands, packing.axis) < 0) {
-    separate_phases(builder, copy, spacing_of(packing.load, packing.axis), packing.site.empty());
+    separate_phases(builder, copy, spacing_of(packing.load, packing.axis), !packing.level);
     return copy;
   }
-  builder.add("layout {} {}", name,
-              join(panel_layout(plan[remaining.nest], plan[copy], packing), " "));
+  builder.apply<set_layout>(Layout{copy, panel_layout(plan[remaining.nest], plan[copy], packing)});
 
   absorb_producer(builder, source);
   tile_copy(builder, copy, plan[copy].axes[position(packing.load->operands, packing.axis)],
-            packing.width, packing.site.empty());
+            packing.width, !packing.level);
   return copy;
 }
 

@@ -13,8 +13,8 @@ struct Packing {
   Expr load;
   Expr axis;
   std::int64_t width;
-  /// The loop to make it at, as "Stage.axis"; if empty, it is made once, outside all loops.
-  std::string site;
+  /// The loop to make it at; without one, it is made once, outside all loops.
+  std::optional<LoopId> level;
 };
 
 /// The constant by which the load's last index multiplies `axis`, as in a strided convolution, or

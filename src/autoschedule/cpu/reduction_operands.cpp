@@ -51,21 +51,21 @@ bool ReductionTiler::fetches_ahead() const {
 }
 
 /// `block` is the innermost loop outside the tiles, if there is one.
-void ReductionTiler::feed_operands(const std::string& block) {
+void ReductionTiler::feed_operands(const std::optional<LoopId>& block) {
   for (const std::size_t i : tile_.packed) pack_columns(analysis_.reads[i], block);
   for (const Access& read : analysis_.reads) consider_packing_rows(read);
   if (streams_rows() && steps_ > most_streams && has_large_columns()) fetch_next_rows(block);
 }
 
 /// In a group, an operand that all blocks read whole is packed outside them.
-void ReductionTiler::pack_columns(const Access& read, const std::string& block) {
+void ReductionTiler::pack_columns(const Access& read, const std::optional<LoopId>& block) {
   const Dimension& column = analysis_.dimensions[*tiling_.vector];
   const std::optional<NestId> producer = builder_.plan().producer(buffer_of(read.load));
-  const bool is_made_in_group = producer && builder_.plan()[*producer].site;
+  const bool is_made_in_group = producer && builder_.plan()[*producer].level;
   if (builder_.is_constant(buffer_of(read.load)) && !is_made_in_group)
     return pack_weights(builder_, remaining_, tile_, read);
   // A task of dot products is too short to repay a copy of its own.
-  std::string site = block.empty() || !is_along_columns() ? remaining_.block_loop : block;
+  std::optional<LoopId> site = !block || !is_along_columns() ? remaining_.block_loop : block;
   if (remaining_.block_axis.defined() && !uses(read.load, remaining_.block_axis) &&
       !is_made_in_group) {
     site = remaining_.batch_loop;
@@ -75,18 +75,18 @@ void ReductionTiler::pack_columns(const Access& read, const std::string& block) 
   const NestId copy = pack(builder_, remaining_,
                            {read.load, column.axis, tiling_.cuts[*tiling_.vector].tile, site});
   const std::vector<Expr>& sources = builder_.plan().loads(copy);
-  if (block.empty() || site != block || !fetches_ahead() || sources.size() != 1 ||
+  if (!block || site != block || !fetches_ahead() || sources.size() != 1 ||
       sources.front()->needs_guard)
     return;
   builder_.explain("What is packed next is fetched while these panels are in use.");
-  builder_.add("prefetch {} {} 1", buffer_of(sources.front())->name, site);
+  builder_.apply<prefetch>(buffer_of(sources.front()), *site, 1);
 }
 
-void ReductionTiler::fetch_next_rows(const std::string& round) {
+void ReductionTiler::fetch_next_rows(const std::optional<LoopId>& round) {
   for (const Access& read : analysis_.reads) {
-    if (round.empty() || !is_streamed(read) || !is_predictable(read.load)) continue;
+    if (!round || !is_streamed(read) || !is_predictable(read.load)) continue;
     builder_.explain("The next rows of {} are fetched meanwhile.", buffer_of(read.load)->name);
-    builder_.add("prefetch {} {} 1", buffer_of(read.load)->name, round);
+    builder_.apply<prefetch>(buffer_of(read.load), *round, 1);
   }
 }
 
@@ -109,7 +109,7 @@ void ReductionTiler::consider_packing_rows(const Access& read) {
       continue;
     builder_.explain("{} is packed too, as each step would take it to another page.",
                      buffer_of(read.load)->name);
-    pack(builder_, remaining_, {read.load, row.axis, tiling_.cuts[d].tile, ""});
+    pack(builder_, remaining_, {read.load, row.axis, tiling_.cuts[d].tile, {}});
     return;
   }
 }

@@ -46,9 +46,9 @@ class ReductionTiler {
   bool streams_rows() const;
   bool has_large_columns() const;
   bool fetches_ahead() const;
-  void feed_operands(const std::string& block);
-  void pack_columns(const Access& read, const std::string& block);
-  void fetch_next_rows(const std::string& round);
+  void feed_operands(const std::optional<LoopId>& block);
+  void pack_columns(const Access& read, const std::optional<LoopId>& block);
+  void fetch_next_rows(const std::optional<LoopId>& round);
   void consider_packing_rows(const Access& read);
 
   // Partial results, and what the schedule says of itself.

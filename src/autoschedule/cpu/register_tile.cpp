@@ -30,7 +30,7 @@ class Search {
         analysis_(analysis),
         tiling_(analysis),
         best_{analysis, tiling_, {}, std::numeric_limits<double>::infinity()} {
-    for (std::size_t d = 0; d < analysis.dimensions.size() && !nest_.is_unbounded(); ++d) {
+    for (std::size_t d = 0; d < analysis.dimensions.size() && !nest_.is_open(); ++d) {
       if (analysis.is_pure(d) && !analysis.is_trivial(d) && !analysis.dimensions[d].sets_a_range)
         tileable_.push_back(d);
       if (tileable_.size() > max_tileable_dimensions) tileable_.erase(tileable_.begin());

@@ -92,9 +92,10 @@ TileCost::TileCost(ScheduleBuilder& builder, const RemainingLoops& remaining,
     if (!analysis.is_pure(d) && !analysis.is_trivial(d)) last_reduce_ = d;
   }
   const std::optional<Selection> selection = selection_of(*nest_.combiner);
-  for (std::size_t i = 0; i < nest_.totals.size(); ++i) {
-    const auto bytes = static_cast<std::int64_t>(size_of(nest_.totals[i].dtype())) * analysis.lanes;
-    const bool is_numbered = selection && !selection->is_key[i] && !nest_.sources[i]->reads_memory;
+  for (std::size_t i = 0; i < nest_.accumulators.size(); ++i) {
+    const auto bytes =
+        static_cast<std::int64_t>(size_of(nest_.accumulators[i].dtype())) * analysis.lanes;
+    const bool is_numbered = selection && !selection->is_key[i] && !nest_.operands[i]->reads_memory;
     registers_per_vector_ +=
         is_numbered ? 1 : static_cast<double>(ceil_div(bytes, target_.vector_bytes));
   }
@@ -167,7 +168,7 @@ bool TileCost::is_packable(const Plan& plan, const Access& read) const {
   const Expr& load = read.load;
   const Expr& axis = analysis_.dimensions[*vector_].axis;
   const std::optional<NestId> producer = plan.producer(buffer_of(load));
-  if (load->needs_guard || (producer && plan[*producer].is_unbounded())) return false;
+  if (load->needs_guard || (producer && plan[*producer].is_open())) return false;
   // Dot products gain only from a transposition.
   if (reduces_lanes() && (read.steps[*vector_] != Step::Far || nest_.keeps_order())) return false;
   for (std::size_t d = 0; d < analysis_.dimensions.size(); ++d) {

@@ -68,7 +68,7 @@ void tile_scan_along_rows(ScheduleBuilder& builder, const RemainingLoops& remain
     tiling.choose_blocks(analysis, pure, least_parallel_cycles / 2 / cycles_per_tile);
   builder.explain("{} takes {} steps at a time, in each of {} rows.", nest.name,
                   tiling.cuts[along].tile, rows);
-  write_tiling(builder, remaining.nest, analysis, tiling);
+  write_tiling(builder, analysis, tiling);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ void tile_map(ScheduleBuilder& builder, const RemainingLoops& remaining) {
     return analysis.write.steps[d] == Step::Next &&
            (!row.is_fixed || row.extent >= least_scanned_row);
   };
-  if (nest.scan_axis && (pure.empty() || !suits_vectors(pure.back())))
+  if (nest.is<Scan>() && (pure.empty() || !suits_vectors(pure.back())))
     return tile_scan_along_rows(builder, remaining, analysis, pure, instructions);
   if (pure.empty()) return;
 
@@ -146,7 +146,7 @@ void tile_map(ScheduleBuilder& builder, const RemainingLoops& remaining) {
   } else {
     const double steps = analysis.points([&](std::size_t d) { return !analysis.is_pure(d); });
     double vectors = least_parallel_cycles / 2 / instructions / steps;
-    if (nest.scan_axis) {
+    if (nest.is<Scan>()) {
       const double share =
           static_cast<double>(last.extent) / analysis.lanes / builder.target().threads;
       vectors =
@@ -158,7 +158,7 @@ void tile_map(ScheduleBuilder& builder, const RemainingLoops& remaining) {
     if (tiling.vector)
       builder.explain("{} is written {} elements at a time.", nest.name, tiling.cuts[v].tile);
   }
-  write_tiling(builder, remaining.nest, analysis, tiling);
+  write_tiling(builder, analysis, tiling);
 }
 
 }  // namespace texc::autoschedule

@@ -51,7 +51,7 @@ ReductionTiler::ReductionTiler(ScheduleBuilder& builder, const RemainingLoops& r
                    std::ranges::find(tiling_.order, rows_[1]));
   }
   const double least_cycles = least_parallel_cycles * (rows_.empty() ? 1 : fork_cost_with_reuse);
-  tiling_.is_parallel = remaining.may_fork && !nest_.is_unbounded() && tile_.cycles > least_cycles;
+  tiling_.is_parallel = remaining.may_fork && !nest_.is_open() && tile_.cycles > least_cycles;
 }
 
 void ReductionTiler::run(bool may_factor) {
@@ -61,7 +61,7 @@ void ReductionTiler::run(bool may_factor) {
   if (may_factor && wants_partial_results()) return factor();
 
   explain();
-  feed_operands(write_tiling(builder_, remaining_.nest, analysis_, tiling_));
+  feed_operands(write_tiling(builder_, analysis_, tiling_));
   suggest_variants();
 }
 
@@ -141,17 +141,12 @@ void ReductionTiler::factor() {
       static_cast<std::int64_t>(std::ceil(std::min(steps / per_step, 1e8))), tiling_.cuts[d].tile);
 
   builder_.explain("{} is a long reduction, so threads reduce parts of it.", nest_.name);
-  const std::string stem = join(outermost.loops, "_");
-  const std::string loop = builder_.fuse(remaining_.nest, outermost.loops, stem);
-  const auto [part, within] =
-      builder_.split(remaining_.nest, loop, factor, stem + "_part", stem + "_within");
-  const NestId partial =
-      builder_.add_stage(fmt::format("rfactor {}.{}", nest_.name, part), nest_.name + "_parts");
+  const std::string stem = stem_of(outermost.loops);
+  const LoopId loop = builder_.fuse(outermost.loops, stem);
+  const auto [part, within] = builder_.split(loop, factor, stem + "_part", stem + "_within");
+  const NestId partial = builder_.rfactor(part, "_parts");
   RemainingLoops parts = RemainingLoops::whole(builder_.plan(), partial);
-  std::vector<std::string> plain;
-  for (const RemainingLoops::Part& axis : parts.axes) plain.push_back(axis.loop);
-  for (const Axis& axis : builder_.plan()[partial].reduce_axes) plain.push_back(name_of(axis));
-  builder_.reorder(partial, plain);
+  builder_.reorder(plain_loops(builder_.plan(), partial));
   ReductionTiler(builder_, parts).run(false);
   ReductionTiler(builder_, remaining_)
       .run(outermost.is_fixed && outermost.extent / factor > 8 * longest_run);

@@ -38,14 +38,14 @@ Expr count_of(const std::vector<Expr>& extents) {
 
 /// The outermost loops around all others, whose steps write apart, as many as make enough parts.
 struct OwnParts {
-  std::vector<std::string> loops;
+  Loops loops;
   Expr count = make_index(1);
 
-  explicit OwnParts(const Nest& nest) {
+  OwnParts(NestId id, const Nest& nest) {
     for (std::size_t i = 0; i + 1 < nest.loops.size() && !are_enough(); ++i) {
       const int d = position(nest.axis_variables(), nest.loops[i].axis);
       if (d < 0) break;
-      loops.push_back(name_of(nest.axes[d]));
+      loops.push_back({id, nest.axes[d]});
       count = simplify(count * (nest.axes[d].hi() - nest.axes[d].lo()));
     }
   }
@@ -53,7 +53,8 @@ struct OwnParts {
 };
 
 /// Vectorises the innermost loop if its steps update neighbouring elements.
-void vectorize_rows(ScheduleBuilder& builder, NestId id, const std::string& loop) {
+void vectorize_rows(ScheduleBuilder& builder, const LoopId& loop) {
+  const NestId id = loop.nest;
   const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
   const Nest& nest = builder.plan()[id];
   for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
@@ -68,8 +69,7 @@ void vectorize_rows(ScheduleBuilder& builder, NestId id, const std::string& loop
       width *= 2;
     if (row.is_fixed) width = std::min(width, row.extent);
     const std::string stem = name_of(row.axis);
-    builder.add("vectorize {}.{}", nest.name,
-                builder.split(id, loop, width, stem + "_tile", stem + "_lane").second);
+    builder.apply<vectorize>(builder.split(loop, width, stem + "_tile", stem + "_lane").inner);
     return;
   }
 }
@@ -78,7 +78,7 @@ void vectorize_rows(ScheduleBuilder& builder, NestId id, const std::string& loop
 double updates_per_index(ScheduleBuilder& builder, const Nest& nest) {
   std::vector<Axis> axes = nest.axes;
   std::erase_if(axes, [&](const Axis& axis) {
-    return std::ranges::any_of(nest.scatter_index.value(), [&](const Expr& index) {
+    return std::ranges::any_of(nest.written_index(), [&](const Expr& index) {
       return index->reads_memory && uses(index, axis);
     });
   });
@@ -128,28 +128,28 @@ void tile_scatter(ScheduleBuilder& builder, const RemainingLoops& remaining) {
   if (plan[id].loops.empty()) return;
   const std::string name = plan[id].name;
   const double updates = builder.points(plan[id]);
-  const auto loop_at = [&](std::size_t position) { return name_of(plan[id].loops[position].axis); };
+  const auto loop_at = [&](std::size_t position) { return plan.loop_at(id, position); };
   const auto innermost = [&] { return loop_at(plan[id].loops.size() - 1); };
-  if (updates < 2 * least_parallel_cycles) return vectorize_rows(builder, id, innermost());
+  if (updates < 2 * least_parallel_cycles) return vectorize_rows(builder, innermost());
 
   const Nest& nest = plan[id];
-  const OwnParts parts(nest);
+  const OwnParts parts(id, nest);
   if (const std::int64_t copies = copies_for(builder, nest, parts, updates); copies > 1) {
     builder.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
                     name, copies);
     const std::string stem = name_of(nest.reduce_axes.front());
-    const std::string part = nest.fresh_axis_name(stem + "_part");
-    builder.add("partition {}.{} {} as {} {}", name, stem, copies, part,
-                nest.fresh_axis_name(stem + "_within"));
-    id = builder.add_stage(fmt::format("rfactor {}.{}", name, part), name + "_parts");
-    std::vector<std::string> order{part};
+    LoopId part =
+        builder.partition({id, nest.reduce_axes.front()}, copies, stem + "_part", stem + "_within")
+            .outer;
+    part.nest = id = builder.rfactor(part, "_parts");
+    Loops order{part};
     for (std::size_t i = 0; i < plan[id].loops.size(); ++i) {
       if (loop_at(i) != part) order.push_back(loop_at(i));
     }
-    builder.reorder(id, order);
-    builder.add("parallel {}.{}", plan[id].name, part);
-    vectorize_rows(builder, id, innermost());
-    tile_map(builder, RemainingLoops::whole(plan, plan[id].fill.value()));
+    builder.reorder(order);
+    builder.apply<parallel>(part);
+    vectorize_rows(builder, innermost());
+    tile_map(builder, RemainingLoops::whole(plan, plan[id].fill().value()));
     return tile_reduction(builder, RemainingLoops::whole(plan, remaining.nest));
   }
 
@@ -163,29 +163,29 @@ void tile_scatter(ScheduleBuilder& builder, const RemainingLoops& remaining) {
       least_column_bytes / static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
   if (!parts.loops.empty() &&
       (nest.reduce_axes.empty() || !is_const(parts.count) || parts.count->value >= threads)) {
-    builder.explain("Each step of {}.{} writes its own part.", name, join(parts.loops, " and "));
-    std::vector<std::string> loops = parts.loops;
+    builder.explain("Each step of {}.{} writes its own part.", name, stem_of(parts.loops));
+    Loops loops = parts.loops;
     const auto steps = static_cast<std::int64_t>(
         least_fused_updates * static_cast<double>(builder.estimate(parts.count)) / updates);
-    if (std::string& last = loops.back(); loops.size() > 1 && steps > 1)
-      last = builder.split(id, last, steps, last + "_block", last + "_in").first;
-    builder.add("parallel {}.{}", name, builder.fuse(id, loops, "part"));
+    if (LoopId& last = loops.back(); loops.size() > 1 && steps > 1)
+      last = builder.split(last, steps, last.name() + "_block", last.name() + "_in").outer;
+    builder.apply<parallel>(builder.fuse(loops, "part"));
   } else if (const std::int64_t row = extent_at(nest.loops.size() - 1); row >= threads * columns) {
     builder.explain("Each thread owns some columns of {}.", name);
-    const std::string stem = innermost();
-    std::vector<std::string> order{builder
-                                       .split(id, stem, round_up(ceil_div(row, threads), columns),
-                                              stem + "_block", stem + "_in")
-                                       .first};
+    const std::string stem = innermost().name();
+    Loops order{builder
+                    .split(innermost(), round_up(ceil_div(row, threads), columns), stem + "_block",
+                           stem + "_in")
+                    .outer};
     for (std::size_t i = 0; i + 2 < nest.loops.size(); ++i) order.push_back(loop_at(i));
-    builder.reorder(id, order);
-    builder.add("parallel {}.{}", name, order.front());
+    builder.reorder(order);
+    builder.apply<parallel>(order.front());
   } else if (!nest.reduce_axes.empty() &&
              updates_per_index(builder, nest) >= static_cast<double>(columns)) {
     builder.explain("Each thread owns some rows of {}.", name);
-    builder.add("parallel {}.{}", name, name_of(nest.reduce_axes.front()));
+    builder.apply<parallel>(LoopId{id, nest.reduce_axes.front()});
   }
-  vectorize_rows(builder, id, innermost());
+  vectorize_rows(builder, innermost());
 }
 
 }  // namespace texc::autoschedule

@@ -8,6 +8,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::autoschedule {
 
@@ -47,7 +48,7 @@ double Tiling::choose_blocks(const AccessAnalysis& analysis,
   for (const std::size_t d : std::views::reverse(dimensions)) {
     const std::int64_t all = tiles(analysis, d);
     auto taken =
-        static_cast<std::int64_t>(std::clamp(wanted / held, 1.0, static_cast<double>(unbounded)));
+        static_cast<std::int64_t>(std::clamp(wanted / held, 1.0, static_cast<double>(open_bound)));
     // What a group leaves of an axis is no longer than the group's block, whatever the sizes. The
     // producers would be computed for all of a longer block.
     const bool is_known =
@@ -61,17 +62,16 @@ double Tiling::choose_blocks(const AccessAnalysis& analysis,
   return held;
 }
 
-std::string write_tiling(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis,
-                         const Tiling& tiling) {
-  const std::string stage = builder.plan()[id].name;
-  std::vector<std::string> single;
-  std::vector<std::string> tasks;
-  std::vector<std::string> rounds;
-  std::vector<std::string> tiles;
-  std::vector<std::string> steps;
-  std::vector<std::string> unrolled_steps;
-  std::vector<std::string> unrolled;
-  std::vector<std::string> vector;
+std::optional<LoopId> write_tiling(ScheduleBuilder& builder, const AccessAnalysis& analysis,
+                                   const Tiling& tiling) {
+  Loops single;
+  Loops tasks;
+  Loops rounds;
+  Loops tiles;
+  Loops steps;
+  Loops unrolled_steps;
+  Loops unrolled;
+  Loops vector;
   std::int64_t previous_side = 0;
   // Rounds exist only outside some pure loop, so one stays inside them even if it has a single
   // step.
@@ -87,13 +87,12 @@ std::string write_tiling(ScheduleBuilder& builder, NestId id, const AccessAnalys
     const bool is_pure = dimension.role == Role::Pure;
     const bool reduces = dimension.role == Role::Reduce;
     const std::string stem =
-        dimension.loops.size() > 1 ? join(dimension.loops, "_") : name_of(dimension.axis);
-    std::string loop = builder.fuse(id, dimension.loops, stem);
-    const auto peel = [&](std::vector<std::string>& level, std::int64_t factor, const char* outer,
-                          const char* inner) {
-      const auto names = builder.split(id, loop, factor, stem + outer, stem + inner);
-      level.push_back(names.first);
-      loop = names.second;
+        dimension.loops.size() > 1 ? stem_of(dimension.loops) : name_of(dimension.axis);
+    LoopId loop = builder.fuse(dimension.loops, stem);
+    const auto peel = [&](Loops& level, std::int64_t factor, const char* outer, const char* inner) {
+      const auto names = builder.split(loop, factor, stem + outer, stem + inner);
+      level.push_back(names.outer);
+      loop = names.inner;
     };
 
     const bool stays_inside = is_pure && has_rounds && d == 0;
@@ -101,12 +100,12 @@ std::string write_tiling(ScheduleBuilder& builder, NestId id, const AccessAnalys
       (stays_inside ? tiles : single).push_back(loop);
       continue;
     }
-    std::vector<std::string>& blocks = is_pure ? tasks : rounds;
-    std::vector<std::string>& within = reduces ? steps : tiles;
+    Loops& blocks = is_pure ? tasks : rounds;
+    Loops& within = reduces ? steps : tiles;
     const char* block_name = is_pure ? "_block" : "_round";
     const bool is_one_tile = block == tile && !stays_inside;
     if (block > 0 && !is_one_tile) peel(blocks, block, block_name, "_in");
-    std::vector<std::string>& outside_tile = is_one_tile ? blocks : within;
+    Loops& outside_tile = is_one_tile ? blocks : within;
     if (tile == 1) {
       outside_tile.push_back(loop);
       continue;
@@ -124,21 +123,21 @@ std::string write_tiling(ScheduleBuilder& builder, NestId id, const AccessAnalys
       std::ranges::rotate(unrolled, unrolled.end() - 1);
   }
 
-  std::vector<std::string> all;
+  Loops all;
   for (const auto* level : {&single, &tasks, &rounds, &tiles, &steps, &unrolled, &vector}) {
     all.insert(all.end(), level->begin(), level->end());
   }
-  builder.reorder(id, all);
+  builder.reorder(all);
   if (tiling.is_parallel && !tasks.empty()) {
-    tasks = {builder.fuse(id, tasks, "task")};
-    builder.add("parallel {}.{}", stage, tasks.front());
+    tasks = {builder.fuse(tasks, "task")};
+    builder.apply<parallel>(tasks.front());
   }
   for (const auto* level : {&unrolled_steps, &unrolled}) {
-    for (const std::string& loop : *level) builder.add("unroll {}.{}", stage, loop);
+    for (const LoopId& loop : *level) builder.apply<unroll>(loop);
   }
-  for (const std::string& loop : vector) builder.add("vectorize {}.{}", stage, loop);
-  if (rounds.empty() && tasks.empty()) return "";
-  return stage + "." + (rounds.empty() ? tasks : rounds).back();
+  for (const LoopId& loop : vector) builder.apply<vectorize>(loop);
+  if (rounds.empty() && tasks.empty()) return std::nullopt;
+  return (rounds.empty() ? tasks : rounds).back();
 }
 
 }  // namespace texc::autoschedule

@@ -49,9 +49,9 @@ struct Tiling {
 /// calling thread.
 inline constexpr double least_parallel_cycles = 12'000;
 
-/// Writes the directives for a tiling. Returns the innermost loop outside the block's tiles as
-/// "Stage.axis", or nothing if there is just one block.
-std::string write_tiling(ScheduleBuilder& builder, schedule::NestId id,
-                         const AccessAnalysis& analysis, const Tiling& tiling);
+/// Writes the directives for a tiling. Returns the innermost loop outside the block's tiles,
+/// or nothing if there is just one block.
+std::optional<LoopId> write_tiling(ScheduleBuilder& builder, const AccessAnalysis& analysis,
+                                   const Tiling& tiling);
 
 }  // namespace texc::autoschedule

@@ -42,7 +42,7 @@ std::optional<std::size_t> loop_over_panels(const Nest& nest, const Expr& load) 
 }  // namespace
 
 bool has_weights(const ScheduleBuilder& builder, NestId id) {
-  return std::ranges::any_of(collect(builder.plan()[id].sources, Op::Load), [&](const Expr& load) {
+  return std::ranges::any_of(collect(builder.plan()[id].operands, Op::Load), [&](const Expr& load) {
     return builder.is_constant(buffer_of(load));
   });
 }
@@ -63,15 +63,15 @@ void pack_weights(ScheduleBuilder& builder, const RemainingLoops& remaining,
   const std::size_t v = tile.tiling.vector.value();
   const NestId panels =
       pack(builder, remaining,
-           {read.load, tile.analysis.dimensions[v].axis, tile.tiling.cuts[v].tile, ""});
+           {read.load, tile.analysis.dimensions[v].axis, tile.tiling.cuts[v].tile, {}});
 
   // With a single tile of rows, there is no other work to hide the wait behind.
   const Nest& nest = builder.plan()[remaining.nest];
   const std::optional<std::size_t> loop = loop_over_panels(nest, read.load);
   if (!streams_weights(builder, tile) || !loop || *loop + 1 == nest.accumulator_level()) return;
   builder.explain("The next panel is fetched while this one is in use.");
-  builder.add("prefetch {} {}.{} 1", builder.plan()[panels].name, nest.name,
-              name_of(nest.loops[*loop].axis));
+  builder.apply<prefetch>(builder.plan()[panels].results.front(),
+                          builder.plan().loop_at(remaining.nest, *loop), 1);
 }
 
 }  // namespace texc::autoschedule

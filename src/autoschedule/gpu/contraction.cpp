@@ -66,13 +66,13 @@ void inline_source(ScheduleBuilder& builder, NestId copy, double copies) {
   if (!source || plan[*source].reduces() || !obstacle_to_inlining(plan, *source).empty()) return;
   const Nest& nest = plan[*source];
   const auto is_hindered = [&](NestId reader) {
-    return reader != copy && (plan[reader].site || !plan[reader].relations.empty() ||
+    return reader != copy && (plan[reader].level || !plan[reader].relations.empty() ||
                               builder.points(plan[reader]) > builder.points(nest.axes));
   };
   if (instruction_count(nest.values) * copies > recompute_budget ||
       std::ranges::any_of(plan.readers(*source), is_hindered))
     return;
-  builder.add("compute_inline {}", std::string(nest.name));
+  builder.apply<compute_inline>(*source);
 }
 
 }  // namespace
@@ -170,12 +170,11 @@ ReduceLoops split_reduction(ScheduleBuilder& builder, const Contraction& contrac
   for (std::size_t d = 0; d < tile.size(); ++d) {
     const Dimension& dimension = contraction.analysis.dimensions[d];
     if (dimension.role != Role::Reduce) continue;
-    std::string loop = dimension.loops.front();
+    LoopId loop = dimension.loops.front();
     if (dimension.is_fixed && tile[d] == dimension.extent && !loops.outer.empty()) {
       loops.inner.push_back(loop);
     } else {
-      if (tile[d] > 1)
-        loops.inner.push_back(split_off(builder, contraction.id, loop, tile[d], "inner"));
+      if (tile[d] > 1) loops.inner.push_back(split_off(builder, loop, tile[d], "inner"));
       loops.outer.push_back(loop);
     }
     loops.inner_steps.resize(loops.inner.size(), tile[d]);
@@ -185,17 +184,14 @@ ReduceLoops split_reduction(ScheduleBuilder& builder, const Contraction& contrac
 
 void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
                     const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
-                    const std::string& site, Team team, bool is_doubled) {
+                    const LoopId& level, BlockShape block, bool is_doubled) {
   const Plan& plan = builder.plan();
   const AccessAnalysis& analysis = contraction.analysis;
-  const std::string& reader = plan[contraction.id].name;
+
   for (std::size_t i = 0; i < layouts.size(); ++i) {
     const auto& [access, marker] = contraction.operands[i];
-    const std::string& source = buffer_of(access.load)->name;
     const NestId copy =
-        builder.add_stage(fmt::format("cache_read {} {}{}", source, reader,
-                                      marker.defined() ? "." + name_of(marker) : ""),
-                          source + "_tile");
+        builder.cache_read(buffer_of(access.load), {contraction.id, marker}, "_tile");
     const Nest& nest = plan[copy];
     // The copy may hold only the elements that are sampled, so the read has changed.
     const Expr load = *std::ranges::find_if(
@@ -206,7 +202,7 @@ void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
         copies *= static_cast<double>(ceil_div(analysis.dimensions[d].extent, tile[d]));
     }
     inline_source(builder, copy, copies);
-    builder.add("compute_at {} {}.{}", nest.name, reader, site);
+    builder.apply<compute_at>(copy, level);
 
     std::vector<bool> is_aligned;
     for (const Expr& index : load->operands) {
@@ -216,19 +212,23 @@ void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
       is_aligned.push_back(std::ranges::any_of(plan[contraction.id].axes, starts_at_zero) ||
                            std::ranges::any_of(plan[contraction.id].reduce_axes, starts_at_zero));
     }
-    copy_together(builder, copy, contraction.box(load, tile), is_aligned, team);
+    copy_together(builder, copy, contraction.box(load, tile), is_aligned, block);
 
-    const Loops plain = loops_of(nest.axes);
-    Loops stored = plain;
+    Layout layout{copy, {}};
+    std::vector<StorageDimension>& stored = layout.dimensions;
+    for (std::size_t d = 0; d < nest.axes.size(); ++d) stored.push_back({d});
     for (const std::size_t d : layouts[i].innermost) {
       const auto index = std::ranges::find_if(
           load->operands, [&](const Expr& e) { return uses(e, analysis.dimensions[d].axis); });
-      const auto name = std::ranges::find(stored, plain[index - load->operands.begin()]);
-      std::rotate(name, name + 1, stored.end());
+      const auto moved =
+          std::ranges::find(stored, static_cast<std::size_t>(index - load->operands.begin()),
+                            &StorageDimension::axis);
+      std::rotate(moved, moved + 1, stored.end());
     }
-    if (stored != plain) builder.add("layout {} {}", nest.name, join(stored, " "));
-    if (layouts[i].padding > 0) builder.add("pad {} {}", nest.name, layouts[i].padding);
-    if (is_doubled) builder.add("double_buffer {}", nest.name);
+    if (!std::ranges::is_sorted(stored, {}, &StorageDimension::axis))
+      builder.apply<set_layout>(layout);
+    if (layouts[i].padding > 0) builder.apply<pad_rows>(copy, layouts[i].padding);
+    if (is_doubled) builder.apply<double_buffer>(copy);
   }
 }
 

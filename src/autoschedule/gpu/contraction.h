@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "autoschedule/gpu/spreading.h"
+#include "autoschedule/gpu/mapping.h"
 
 namespace texc::autoschedule {
 
@@ -43,10 +43,10 @@ struct TileLayout {
   std::int64_t padding = 0;
 };
 
-/// Copies each operand's box into shared memory at the loop `site`, a step ahead if `is_doubled`.
+/// Copies each operand's box into shared memory at the loop `level`, a step ahead if `is_doubled`.
 void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
                     const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
-                    const std::string& site, Team team, bool is_doubled);
+                    const LoopId& level, BlockShape block, bool is_doubled);
 
 /// The steps along each reduce dimension that one box covers: small inner ones whole, and then as
 /// many of the next as bring the total near `depth`. Pure dimensions get 1.

@@ -32,7 +32,7 @@ class RowGroup {
 
   bool gather() {
     const Nest& root = plan_[root_];
-    if (root.scan_axis || (root.reduces() && !is_row_reduction(root_))) return false;
+    if (root.is<Scan>() || (root.reduces() && !is_row_reduction(root_))) return false;
     members_ = {root_};
     // A producer joins once all its readers have, so each newcomer may let in others.
     for (std::size_t searched = 0; searched < members_.size();) {
@@ -58,7 +58,6 @@ class RowGroup {
   }
 
   void write() {
-    const Nest& root = plan_[root_];
     constexpr double assumed_lanes = 4;
     const std::int64_t threads = threads_per_row(builder_, row_count(), length_ / assumed_lanes);
     const std::int64_t rows_per_block = choose_block_axis(default_block_size / threads);
@@ -69,29 +68,28 @@ class RowGroup {
     builder_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),
                      threads);
 
-    std::string block;
+    LoopId block{};
     for (const NestId id : members_) {
       const Nest& nest = plan_[id];
       RemainingLoops remaining = RemainingLoops::whole(plan_, id);
       Loops outside;
       for (const std::size_t d : rows_.at(id))
-        outside.push_back(std::exchange(remaining.axes[d].loop, ""));
+        outside.push_back(std::exchange(remaining.axes[d].loop, {}).value());
       const AccessAnalysis analysis(builder_, remaining, true);
-      std::string row = outside.back();
+      LoopId row = outside.back();
       if (id == root_) {
-        if (rows_per_block > 1)
-          row = split_off(builder_, id, outside.back(), rows_per_block, "thread");
+        if (rows_per_block > 1) row = split_off(builder_, outside.back(), rows_per_block, "thread");
         Loops inside = joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Reduce)});
         if (rows_per_block > 1) inside.insert(inside.begin(), row);
-        builder_.reorder(id, joined({outside, inside}));
-        outside = {block = builder_.fuse(id, outside, "block")};
-        bind_loop(builder_, id, block, LoopKind::BlockX);
+        builder_.reorder(joined({outside, inside}));
+        outside = {block = builder_.fuse(outside, "block")};
+        builder_.apply<bind_loop>(block, LoopKind::BlockX);
         if (rows_per_block > 1) outside.push_back(row);
       } else {
-        builder_.add("compute_at {} {}.{}", nest.name, root.name, block);
-        builder_.add("scope {} shared", nest.name);
+        builder_.apply<compute_at>(id, block);
+        builder_.apply<set_scope>(id, Buffer::Kind::Shared);
       }
-      if (rows_per_block > 1) bind_loop(builder_, id, row, LoopKind::ThreadY);
+      if (rows_per_block > 1) builder_.apply<bind_loop>(row, LoopKind::ThreadY);
       if (id != root_ && !nest.reduces()) continue;
 
       const Role role = nest.reduces() ? Role::Reduce : Role::Pure;
@@ -102,7 +100,7 @@ class RowGroup {
       if (id == root_ && nest.reduces()) outside.erase(outside.begin());
       const std::size_t last = (nest.reduces() ? analysis.dimensions.size() : along.size()) - 1;
       const std::int64_t lanes = aligned_lanes(builder_, id, analysis, last);
-      finish_row(builder_, id, outside, share_row(builder_, id, analysis, role, threads, lanes),
+      finish_row(builder_, id, outside, share_row(builder_, analysis, role, threads, lanes),
                  std::ranges::all_of(along, &Dimension::is_fixed));
     }
   }
@@ -173,8 +171,8 @@ class RowGroup {
     const Nest& nest = plan_[id];
     const std::vector<NestId> readers = plan_.readers(id);
     const auto is_member = [&](NestId reader) { return std::ranges::count(members_, reader) > 0; };
-    if (id == root_ || nest.is_output() || nest.pinned || nest.scan_axis || nest.site ||
-        nest.is_unbounded() || !std::ranges::all_of(readers, is_member) ||
+    if (id == root_ || nest.is_output() || nest.is_pinned || nest.is<Scan>() || nest.level ||
+        nest.is_open() || !std::ranges::all_of(readers, is_member) ||
         (nest.reduces() && !is_row_reduction(id)))
       return;
     if (members_.size() == 1) {

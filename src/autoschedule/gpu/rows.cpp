@@ -47,11 +47,11 @@ std::int64_t threads_per_row(const ScheduleBuilder& builder, double rows, double
   return power_of_two_for(wanted, most);
 }
 
-RowLoops share_row(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis, Role role,
+RowLoops share_row(ScheduleBuilder& builder, const AccessAnalysis& analysis, Role role,
                    std::int64_t threads, std::int64_t lanes) {
-  auto [loop, vector] = flatten(builder, id, dimensions_of(analysis, role), lanes, "column");
-  const std::string thread = split_off(builder, id, loop, threads, "thread");
-  bind_loop(builder, id, thread, LoopKind::ThreadX);
+  auto [loop, vector] = flatten(builder, dimensions_of(analysis, role), lanes, "column");
+  const LoopId thread = split_off(builder, loop, threads, "thread");
+  builder.apply<bind_loop>(thread, LoopKind::ThreadX);
   const double length =
       analysis.points([&](std::size_t d) { return analysis.dimensions[d].role == role; });
   return {loop, joined({{thread}, vector}),
@@ -64,18 +64,17 @@ void finish_row(ScheduleBuilder& builder, NestId id, const Loops& outside, RowLo
   const std::int64_t unrolled = is_fixed && row.step_count <= 2 * unrolled_steps
                                     ? std::llround(row.step_count)
                                     : unrolled_steps;
-  Loops order = split_off_tile(builder, id, row.steps, unrolled, LoopKind::Unrolled);
+  Loops order = split_off_tile(builder, row.steps, unrolled, LoopKind::Unrolled);
   // The thread goes outside its steps, unless it must meet the others after each.
   const auto place = nest.keeps_order() ? order.end() : order.begin();
   order.insert(place, row.inside.front());
   order.insert(order.end(), row.inside.begin() + 1, row.inside.end());
 
   if (nest.reduces() && !outside.empty() && needs_rounds(nest, is_fixed, row.step_count)) {
-    const std::string steps =
-        split_off(builder, id, row.steps, steps_per_round / unrolled, "in_round");
-    builder.reorder(id, joined({{row.steps}, outside, {steps}, order}));
+    const LoopId steps = split_off(builder, row.steps, steps_per_round / unrolled, "in_round");
+    builder.reorder(joined({{row.steps}, outside, {steps}, order}));
   } else {
-    builder.reorder(id, joined({outside, {row.steps}, order}));
+    builder.reorder(joined({outside, {row.steps}, order}));
   }
 }
 

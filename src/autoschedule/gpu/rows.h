@@ -2,7 +2,7 @@
 
 // How neighbouring threads run along a row together, be it to reduce it or to write it.
 
-#include "autoschedule/gpu/spreading.h"
+#include "autoschedule/gpu/mapping.h"
 
 namespace texc::autoschedule {
 
@@ -16,13 +16,13 @@ std::int64_t threads_per_row(const ScheduleBuilder& builder, double rows, double
 
 /// The loops of one row, outermost first.
 struct RowLoops {
-  std::string steps;  ///< Serial, and yet to be split further.
-  Loops inside;       ///< The threads and their vectors.
+  LoopId steps;  ///< Serial, and yet to be split further.
+  Loops inside;  ///< The threads and their vectors.
   double step_count;
 };
 /// Gives the dimensions that have this role to `threads` threads along x, `lanes` at a time.
-RowLoops share_row(ScheduleBuilder& builder, schedule::NestId id, const AccessAnalysis& analysis,
-                   schedule::Role role, std::int64_t threads, std::int64_t lanes);
+RowLoops share_row(ScheduleBuilder& builder, const AccessAnalysis& analysis, schedule::Role role,
+                   std::int64_t threads, std::int64_t lanes);
 
 /// Unrolls a few of the steps, so that their loads overlap, and puts the loops in order: `outside`,
 /// then the row's. A long sum gets a loop of rounds before them all.

@@ -8,7 +8,7 @@
 namespace texc::autoschedule {
 
 /// Schedules every nest that inlining has left, readers first.
-void spread_stages(ScheduleBuilder& builder);
+void map_stages(ScheduleBuilder& builder);
 
 /// A product of operands that are each used many times: tiles in shared memory, and a tile of
 /// totals in each thread or on tensor cores. False if the nest is nothing of the kind.
@@ -19,16 +19,16 @@ bool tile_contraction(ScheduleBuilder& builder, schedule::NestId id);
 bool fuse_rows(ScheduleBuilder& builder, schedule::NestId id);
 
 /// Any other reduction: by a thread, a warp, a block or several blocks for each result.
-void spread_reduction(ScheduleBuilder& builder, schedule::NestId id);
+void map_reduction(ScheduleBuilder& builder, schedule::NestId id);
 
 /// A thread for each element or vector of a map, and for each line of a scan.
-void spread_map(ScheduleBuilder& builder, schedule::NestId id);
+void map_elements(ScheduleBuilder& builder, schedule::NestId id);
 
 /// Where thousands of atomic additions of floats would meet in each element, which is slow and
 /// makes the sum drift, gives parts of the updates copies of the result. It runs before the others.
 void give_crowded_sum_copies(ScheduleBuilder& builder, schedule::NestId id);
 /// A thread for each update, where atomics will do.
-void spread_scatter(ScheduleBuilder& builder, schedule::NestId id);
+void map_scatter(ScheduleBuilder& builder, schedule::NestId id);
 /// Whether the scatter's updates may land in any order on this target.
 bool suits_atomics(const ScheduleBuilder& builder, schedule::NestId id);
 

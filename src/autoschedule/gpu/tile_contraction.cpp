@@ -31,10 +31,10 @@ std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& 
   if (!contraction.analysis.is_fixed() || parts < least_parts) return std::nullopt;
 
   builder.explain("{} has few results, so {} blocks share each.", nest.name, parts);
-  std::string part = outermost.loops.front();
+  LoopId part = outermost.loops.front();
   const auto steps = static_cast<double>(ceil_div(outermost.extent, parts));
-  split_off(builder, contraction.id, part, power_of_two_for(steps, outermost.extent), "run");
-  return builder.add_stage(fmt::format("rfactor {}.{}", nest.name, part), nest.name + "_partial");
+  split_off(builder, part, power_of_two_for(steps, outermost.extent), "run");
+  return builder.rfactor(part, "_partial");
 }
 
 }  // namespace
@@ -48,11 +48,10 @@ bool tile_contraction(ScheduleBuilder& builder, NestId id) {
   if (!partial) return tile_in_registers(builder, *contraction);
 
   // The other rules expect loops in the order of the axes.
-  const Nest& parts = builder.plan()[*partial];
-  builder.reorder(*partial, joined({loops_of(parts.axes), loops_of(parts.reduce_axes)}));
+  builder.reorder(plain_loops(builder.plan(), *partial));
   const std::optional<Contraction> part = Contraction::of(builder, *partial);
-  if (!part || !tile_in_registers(builder, *part)) spread_reduction(builder, *partial);
-  spread_reduction(builder, id);
+  if (!part || !tile_in_registers(builder, *part)) map_reduction(builder, *partial);
+  map_reduction(builder, id);
   return true;
 }
 

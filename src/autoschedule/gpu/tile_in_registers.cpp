@@ -55,7 +55,7 @@ class Search {
         multiprocessors_(builder.target().gpu.value().multiprocessors),
         tile_(reduce_tile(analysis_, depth)),
         cuts_(tile_.size()) {
-    for (const Expr& total : builder.plan()[contraction.id].totals)
+    for (const Expr& total : builder.plan()[contraction.id].accumulators)
       total_bytes_ += std::max<std::int64_t>(static_cast<std::int64_t>(size_of(total.dtype())), 4);
     for (std::size_t d = 0; d < tile_.size(); ++d) {
       const auto ignores = [&](const auto& operand) { return !operand.access.moves(d); };
@@ -204,16 +204,16 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   Loops vector;
   std::int64_t thread_count = 1;
   for (std::size_t d = 0; d < cuts.size() && analysis.is_pure(d); ++d) {
-    std::string& loop = blocks.emplace_back(analysis.dimensions[d].loops.front());
+    LoopId& loop = blocks.emplace_back(analysis.dimensions[d].loops.front());
     const Cut& cut = cuts[d];
     thread_count *= cut.threads;
     if (tile[d] == 1) continue;
-    std::string within = split_off(builder, id, loop, tile[d], "group");
+    LoopId within = split_off(builder, loop, tile[d], "group");
     const bool is_vector = analysis.write.steps[d] == Step::Next && vector.empty();
-    const Loops lanes = split_off_tile(builder, id, within, cut.lanes,
+    const Loops lanes = split_off_tile(builder, within, cut.lanes,
                                        is_vector ? LoopKind::Vector : LoopKind::Unrolled);
-    if (cut.threads > 1) threads.push_back(split_off(builder, id, within, cut.threads, "thread"));
-    builder.add("unroll {}.{}", nest.name, within);
+    if (cut.threads > 1) threads.push_back(split_off(builder, within, cut.threads, "thread"));
+    builder.apply<unroll>(within);
     totals.push_back(within);
     Loops& kept = is_vector ? vector : totals;
     kept = joined({kept, lanes});
@@ -224,7 +224,7 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   steps /= thread_count;
   for (std::size_t i = 0; i < reduce.inner.size(); ++i) {
     if (steps <= most_steps && steps * analysis.operations <= most_unrolled) {
-      builder.add("unroll {}.{}", nest.name, reduce.inner[i]);
+      builder.apply<unroll>(reduce.inner[i]);
     } else {
       steps /= reduce.inner_steps[i];
     }
@@ -233,15 +233,14 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   if (!threads.empty() &&
       needs_rounds(nest, analysis.is_fixed(), builder.points(nest.reduce_axes))) {
     constexpr std::int64_t boxes_per_round = steps_per_round / 8;
-    std::string& outermost = reduce.outer.front();
-    const std::string inner = split_off(builder, id, outermost, boxes_per_round, "in_round");
+    LoopId& outermost = reduce.outer.front();
+    const LoopId inner = split_off(builder, outermost, boxes_per_round, "in_round");
     rounds = {std::exchange(outermost, inner)};
   }
-  builder.reorder(id,
-                  joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
-  bind_loop(builder, id, builder.fuse(id, blocks, "block"), LoopKind::BlockX);
+  builder.reorder(joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
+  builder.apply<bind_loop>(builder.fuse(blocks, "block"), LoopKind::BlockX);
   if (!threads.empty())
-    bind_loop(builder, id, builder.fuse(id, threads, "thread"), LoopKind::ThreadX);
+    builder.apply<bind_loop>(builder.fuse(threads, "thread"), LoopKind::ThreadX);
 
   std::vector<TileLayout> layouts;
   layouts.reserve(contraction.operands.size());

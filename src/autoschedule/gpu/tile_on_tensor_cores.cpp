@@ -161,39 +161,39 @@ bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contracti
   // The later axis gives the columns, along which the epilogue stores.
   for (const std::size_t i :
        {roles->own[0] < roles->own[1] ? 0 : 1, roles->own[0] < roles->own[1] ? 1 : 0}) {
-    std::string within = split_off(builder, id, blocks[roles->own[i]], tile[roles->own[i]], "warp");
-    elements.push_back(split_off(builder, id, within, side, "element"));
+    LoopId within = split_off(builder, blocks[roles->own[i]], tile[roles->own[i]], "warp");
+    elements.push_back(split_off(builder, within, side, "element"));
     fragments = joined(
-        {fragments, split_off_tile(builder, id, within, shape->fragments[i], LoopKind::Unrolled)});
+        {fragments, split_off_tile(builder, within, shape->fragments[i], LoopKind::Unrolled)});
     warps.push_back(within);
   }
   Loops outer;
   Loops inner;
-  std::string site;
+  LoopId level{};
   for (std::size_t d = nest.axes.size(); d < tile.size(); ++d) {
-    std::string loop = analysis.dimensions[d].loops.front();
+    LoopId loop = analysis.dimensions[d].loops.front();
     if (d != roles->depth) {
       (tile[d] > 1 ? inner : outer).push_back(loop);
       continue;
     }
-    inner.push_back(split_off(builder, id, loop, tile[d], "inner"));
-    elements.push_back(split_off(builder, id, inner.back(), side, "element"));
-    site = loop;
+    inner.push_back(split_off(builder, loop, tile[d], "inner"));
+    elements.push_back(split_off(builder, inner.back(), side, "element"));
+    level = loop;
   }
-  outer.push_back(site);
-  for (const std::string& loop : inner) builder.add("unroll {}.{}", nest.name, loop);
-  builder.reorder(id, joined({blocks, warps, outer, inner, fragments, elements}));
-  bind_loop(builder, id, builder.fuse(id, blocks, "block"), LoopKind::BlockX);
-  bind_loop(builder, id, builder.fuse(id, warps, "warp"), LoopKind::ThreadY);
-  builder.add("tensorize {}.{}", nest.name, elements.front());
+  outer.push_back(level);
+  for (const LoopId& loop : inner) builder.apply<unroll>(loop);
+  builder.reorder(joined({blocks, warps, outer, inner, fragments, elements}));
+  builder.apply<bind_loop>(builder.fuse(blocks, "block"), LoopKind::BlockX);
+  builder.apply<bind_loop>(builder.fuse(warps, "warp"), LoopKind::ThreadY);
+  builder.apply<tensorize>(elements.front());
 
-  const Team team{Gpu::warp, shape->warps[0] * shape->warps[1]};
+  const BlockShape block{Gpu::warp, shape->warps[0] * shape->warps[1]};
   const bool is_doubled =
-      contraction.shared_bytes(tile) <= most_bytes_in_flight * team.along_x * team.along_y;
+      contraction.shared_bytes(tile) <= most_bytes_in_flight * block.along_x * block.along_y;
   share_operands(
       builder, contraction, tile,
-      {layout_for(contraction, *roles, 0, tile), layout_for(contraction, *roles, 1, tile)}, site,
-      team, is_doubled);
+      {layout_for(contraction, *roles, 0, tile), layout_for(contraction, *roles, 1, tile)}, level,
+      block, is_doubled);
   return true;
 }
 

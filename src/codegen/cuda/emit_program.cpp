@@ -61,7 +61,7 @@ class HostEmitter {
       } else if (const auto* check = statement.as<Assert>()) {
         add(when, runtime::Signature::Condition{formulas_(check->condition), *check->message,
                                                 formulas(check->values)});
-      } else if (const auto& call = std::get<CallHost>(statement); lowering::layer_of(call)) {
+      } else if (const auto& call = std::get<CallFunction>(statement); lowering::layer_of(call)) {
         repeat(call, launches, when);
       } else {
         emit(call, when);
@@ -119,7 +119,7 @@ class HostEmitter {
     return step;
   }
 
-  void repeat(const CallHost& call, const Launches& earlier, const Expr& when) {
+  void repeat(const CallFunction& call, const Launches& earlier, const Expr& when) {
     const lowering::Original& original = originals_[lowering::layer_of(call).value()];
     const auto known = earlier.find(original.name);
     if (known == earlier.end()) return;  // It has been found to do nothing.
@@ -131,12 +131,13 @@ class HostEmitter {
     add(when, std::move(step));
   }
 
-  void emit(const CallHost& call, const Expr& when) {
-    if (call.function == CallHost::sort) return emit_sort(call.buffers, when);
+  void emit(const CallFunction& call, const Expr& when) {
+    if (call.calls<SortUpdates>()) return emit_sort(call.buffers, when);
     std::vector<Expr> extents;
     for (const BufferPtr& buffer : call.buffers)
       extents.insert(extents.end(), buffer->shape.begin(), buffer->shape.end());
-    add(when, host::CallHost{call.function, ids(call.buffers), formulas(extents)});
+    const auto function = static_cast<int>(std::get<HostFunctionId>(call.callee).number);
+    add(when, host::CallHost{function, ids(call.buffers), formulas(extents)});
   }
 
   void emit_sort(const std::vector<BufferPtr>& buffers, const Expr& when) {

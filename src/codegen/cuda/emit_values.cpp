@@ -184,7 +184,7 @@ Emitter::Code Emitter::index_operation(const Expr& e) {
       return wants_quotient ? infix(a, ">>", Binding::Bits, {std::to_string(bits)})
                             : infix(a, "&", Binding::Bits, value(make_index(second->value - 1)));
     }
-    if (e->value != natural) return helper(wants_quotient ? "floor_div" : "floor_mod");
+    if (e->value != Mark::Natural) return helper(wants_quotient ? "floor_div" : "floor_mod");
     if (!is_const(second) || second->value <= 0)
       return helper(wants_quotient ? "quotient" : "remainder");
     return infix(a, wants_quotient ? "/" : "%", Binding::Product, b);
@@ -216,7 +216,7 @@ Emitter::Code Emitter::integer_operation(const Expr& e) {
     // C makes an `int` of anything narrower.
     return size_of(dtype) >= 4 ? code : Code{fmt::format("{}({})", type_name(dtype), code.text)};
   };
-  const bool is_natural = e->value == natural || !is_signed_integer(dtype);
+  const bool is_natural = e->value == Mark::Natural || !is_signed_integer(dtype);
   switch (e->op) {
     case Op::Neg: return helper("wrapping_neg");
     case Op::Abs: return is_signed_integer(dtype) ? helper("wrapping_abs") : value(in[0]);
@@ -245,7 +245,7 @@ Emitter::Code Emitter::float_operation(const Expr& e) {
     const Code a = value(in[0]);
     return infix(a, sign, binding, value(in[1]));
   };
-  const bool passes_nan = e->value != second_on_nan;
+  const bool passes_nan = e->value != Mark::SecondOnNan;
   switch (e->op) {
     case Op::Neg: return {"-" + value(in[0]).within(Binding::Atom), Binding::Unary};
     case Op::Abs: return library("fabs");

@@ -10,7 +10,7 @@ namespace texc::codegen::cuda {
 /// The threads in a block of each of those functions, and the length of the first sorted runs.
 inline constexpr std::int32_t sort_block = 512;
 
-/// The device functions of a merge sort, which `CallHost::sort` stands for. A key is an update's
+/// The device functions of a merge sort, which `ir::SortUpdates` stands for. A key is an update's
 /// row times the number of updates, plus its own number, so no two are equal.
 ///
 ///     sort_runs(rows, keys, count)

@@ -275,7 +275,7 @@ void Emitter::call_layer(std::size_t layer, const std::vector<BufferPtr>& buffer
                                            {function_->getArg(0), list, function_->getArg(2)})));
 }
 
-void Emitter::emit(const CallHost& call) {
+void Emitter::emit(const CallFunction& call) {
   if (const auto layer = lowering::layer_of(call)) return call_layer(*layer, call.buffers);
   std::vector<Value*> buffers;
   std::vector<Value*> extents;
@@ -283,9 +283,9 @@ void Emitter::emit(const CallHost& call) {
     buffers.push_back(buffers_.at(buffer.get()));
     for (const Expr& extent : buffer->shape) extents.push_back(value(extent));
   }
-  fail_if(
-      b_.CreateIsNotNull(call_runtime(Service::CallHost, b_.getInt32Ty(),
-                                      {b_.getInt32(call.function), pack(buffers), pack(extents)})));
+  fail_if(b_.CreateIsNotNull(call_runtime(
+      Service::CallHost, b_.getInt32Ty(),
+      {b_.getInt32(std::get<HostFunctionId>(call.callee).number), pack(buffers), pack(extents)})));
 }
 
 llvm::BasicBlock* Emitter::new_block(const llvm::Twine& name) {

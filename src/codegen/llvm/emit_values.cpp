@@ -165,11 +165,11 @@ llvm::Value* Emitter::floor_division(const Expr& e, Value* a, Value* b) {
   }
 
   Value* by_zero = b_.CreateIsNull(b);
-  if (e->value == natural || !has_sign) {
+  if (e->value == Mark::Natural || !has_sign) {
     Value* safe = b_.CreateSelect(by_zero, number(1), b);
     if (!wants_quotient) return b_.CreateURem(a, safe);
     Value* quotient = b_.CreateUDiv(a, safe);
-    return e->value == natural ? quotient : b_.CreateSelect(by_zero, number(0), quotient);
+    return e->value == Mark::Natural ? quotient : b_.CreateSelect(by_zero, number(0), quotient);
   }
   // Dividing by 0 or -1 is multiplying by it, and leaves no remainder.
   Value* is_special = b_.CreateOr(by_zero, b_.CreateICmpEQ(b, number(-1)));
@@ -199,11 +199,11 @@ llvm::Value* Emitter::float_operation(const Expr& e, Value* a, Value* b) {
     case Op::Min:
     case Op::Max: {
       // This form is one instruction, and passes on a NaN in its second operand.
-      const bool swap = e->value != second_on_nan && is_number(e->operands[1]);
+      const bool swap = e->value != Mark::SecondOnNan && is_number(e->operands[1]);
       if (swap) std::swap(a, b);
       Value* result =
           b_.CreateSelect(e->op == Op::Min ? b_.CreateFCmpOLT(a, b) : b_.CreateFCmpOGT(a, b), a, b);
-      if (swap || e->value == second_on_nan || is_number(e->operands[0])) return result;
+      if (swap || e->value == Mark::SecondOnNan || is_number(e->operands[0])) return result;
       // All ones are a NaN too, and choosing them is an `or`, which is cheaper than a blend.
       return b_.CreateSelect(b_.CreateFCmpUNO(a, a), llvm::Constant::getAllOnesValue(a->getType()),
                              result);

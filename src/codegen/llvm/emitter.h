@@ -49,7 +49,7 @@ class Emitter {
   void emit(const ir::Free& free);
   void emit(const ir::Assert& check);
   void emit(const ir::Prefetch& prefetch);
-  void emit(const ir::CallHost& call);
+  void emit(const ir::CallFunction& call);
   template <typename OnGpu>
   void emit(const OnGpu& /*statement*/) {
     bug("a GPU's statement is in code for the CPU");

@@ -14,6 +14,7 @@ namespace {
 
 using namespace ir;
 using schedule::Directive;
+using schedule::Specialization;
 
 using Numbers = ExprMap<std::size_t>;
 
@@ -80,7 +81,7 @@ class Nodes {
     }
     const auto* unary = std::ranges::find(unary_words, e->op, &UnaryWord::op);
     if (unary != unary_words.end()) return out_.text(unary->word);
-    // That a division is `natural` is only a hint, which the simplifier finds again.
+    // That a division is `Mark::Natural` is only a hint, which the simplifier finds again.
     const bool is_division = e->op == Op::FloorDiv || e->op == Op::Mod;
     const auto* binary = std::ranges::find_if(binary_words, [&](const BinaryWord& word) {
       return word.op == e->op && (is_division || word.tie == tie_of(e));
@@ -144,9 +145,10 @@ std::vector<Expr> roots_of(const Requirement& requirement) {
 
 void add_conditions(const Schedule& schedule, std::vector<Expr>& roots) {
   for (const Directive& directive : schedule.directives()) {
-    if (directive.kind != Directive::Kind::Specialize) continue;
-    roots.push_back(directive.condition);
-    add_conditions(directive.alternative, roots);
+    const auto* fork = directive.as<Specialization>();
+    if (fork == nullptr) continue;
+    roots.push_back(fork->condition);
+    add_conditions(fork->alternative, roots);
   }
 }
 
@@ -251,11 +253,12 @@ class Encoder {
 
   void write_schedule(const Schedule& schedule) {
     for (const Directive& directive : schedule.directives()) {
-      if (directive.kind == Directive::Kind::Primitive) out_.text(spelling(directive));
-      if (directive.kind != Directive::Kind::Specialize) continue;
+      if (const auto* command = directive.as<schedule::Command>()) out_.text(spelling(*command));
+      const auto* fork = directive.as<Specialization>();
+      if (fork == nullptr) continue;
       out_.text("specialize");
-      Nodes(out_, names_, {directive.condition}).refer(directive.condition);
-      write_schedule(directive.alternative);
+      Nodes(out_, names_, {fork->condition}).refer(fork->condition);
+      write_schedule(fork->alternative);
     }
     out_.text("");
   }

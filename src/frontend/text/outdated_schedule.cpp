@@ -25,10 +25,10 @@ std::set<std::string_view> words_in_comments(std::string_view text) {
 
 bool applies(schedule::Plan plan, const Schedule& schedule) {
   for (const schedule::Directive& directive : schedule.directives()) {
-    using Kind = schedule::Directive::Kind;
-    if (directive.kind == Kind::Specialize && !applies(plan, directive.alternative)) return false;
+    const auto* fork = directive.as<schedule::Specialization>();
+    if (fork != nullptr && !applies(plan, fork->alternative)) return false;
     try {
-      if (directive.kind == Kind::Primitive) schedule::apply(directive, plan);
+      schedule::apply(directive, plan);
     } catch (const Error&) {
       return false;
     }

@@ -29,7 +29,7 @@ bool is_harmless(const Block& body, const Expr& lane) {
   });
   visit(expressions_in(body), [&](const Expr& e) {
     if ((e->op != Op::Load && e->op != Op::Bounded) || !uses(e, lane)) return;
-    harmless &= e->op == Op::Load && e->value != guarded &&
+    harmless &= e->op == Op::Load && e->value != Mark::Guarded &&
                 buffer_of(e)->kind != Buffer::Kind::Argument && is_contiguous(e->operands[0], lane);
   });
   return harmless;

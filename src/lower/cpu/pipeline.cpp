@@ -13,7 +13,7 @@ using namespace schedule;
 
 Version build_cpu_nests(Plan& plan, const Target& target) {
   separate_parallel_steps(plan, target);
-  settle_sites(plan);
+  settle_levels(plan);
   settle_threads(plan, target);
   std::vector<Alias> aliases = allow_aliases(plan, target);
   separate_borders(plan);

@@ -24,7 +24,7 @@ void separate_borders(Plan& plan) {
     }
     if (choices.empty()) continue;
     Rewriter choose([&](const Expr& e) { return choices.contains(e) ? choices.at(e) : e; });
-    for (Expr& value : nest.combiner ? nest.sources : nest.values) value = choose(value);
+    for (Expr& value : nest.combiner ? nest.operands : nest.values) value = choose(value);
     plan.redefined(id);
   }
 }

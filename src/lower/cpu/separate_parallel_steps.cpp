@@ -16,7 +16,7 @@ namespace {
 /// Each element still gets its updates in order, so the result is the same at any thread count.
 void give_rows_owners(Nest& nest, std::size_t position, int threads) {
   nest.loops[position].kind = LoopKind::Serial;
-  const std::vector<Expr>& index = nest.scatter_index.value();
+  const std::vector<Expr> index = nest.written_index();
   const std::vector<Expr> pure_axes = nest.axis_variables();
   const auto row =
       std::ranges::find_if(index, [&](const Expr& e) { return ir::position(pure_axes, e) < 0; });
@@ -40,7 +40,7 @@ void separate_parallel_steps(Plan& plan, const Target& target) {
   };
   separate_loops(plan, is_entangled, [&](NestId id, std::size_t position) {
     if (plan[id].loops[position].role == Role::Reduce)
-      return factor_reduction(plan, id, position, plan[id].name + "_partial");
+      return rfactor(plan, plan.loop_at(id, position), {});
     give_rows_owners(plan[id], position, target.threads);
     return id;
   });

@@ -23,8 +23,9 @@ using Part = StorageDimension::Part;
 
 /// The extents of a nest's storage, without padding. Empty unless all are constants.
 std::vector<std::int64_t> stored_extents(const Nest& nest, const Region& region) {
-  std::vector<StorageDimension> layout = nest.layout;
-  for (std::size_t d = 0; nest.layout.empty() && d < nest.axes.size(); ++d) layout.push_back({d});
+  std::vector<StorageDimension> layout = nest.storage.layout;
+  for (std::size_t d = 0; nest.storage.layout.empty() && d < nest.axes.size(); ++d)
+    layout.push_back({d});
   std::vector<std::int64_t> extents;
   for (const auto& [axis, part, block] : layout) {
     const Expr& capacity = region.capacity[axis];
@@ -48,8 +49,8 @@ double shared_bytes(const Plan& plan, const LoopNests& loops, const Launched& ne
       total += static_cast<double>(warps * Gpu::fragment_side * Gpu::fragment_side * sizeof(float));
     std::vector<std::int64_t> extents = stored_extents(nest, loops.at(id).region);
     if (!nest.is_shared() || extents.empty()) continue;
-    extents.back() += nest.row_padding;
-    double elements = nest.is_double_buffered ? 2 : 1;
+    extents.back() += nest.storage.row_padding;
+    double elements = nest.storage.is_double_buffered ? 2 : 1;
     for (const std::int64_t extent : extents) elements *= static_cast<double>(extent);
     for (const BufferPtr& result : nest.results)
       total += elements * static_cast<double>(size_of(result->dtype)) + shared_alignment;
@@ -67,15 +68,17 @@ void align_rows(Plan& plan, const LoopNests& loops, const Launched& nests, const
       continue;
     }
     const std::vector<std::int64_t> extents = stored_extents(nest, loops.at(id).region);
-    if (extents.empty() || (extents.back() + nest.row_padding) % fragment_alignment == 0) continue;
-    nest.row_padding =
-        round_up(extents.back() + nest.row_padding, fragment_alignment) - extents.back();
+    if (extents.empty() || (extents.back() + nest.storage.row_padding) % fragment_alignment == 0)
+      continue;
+    nest.storage.row_padding =
+        round_up(extents.back() + nest.storage.row_padding, fragment_alignment) - extents.back();
     widened.push_back(id);
   }
   // Padding only spreads the banks, so it gives way where the block would no longer fit.
   for (const NestId id : widened) {
     if (shared_bytes(plan, loops, nests) <= static_cast<double>(gpu.shared_bytes)) return;
-    if (plan[id].row_padding >= fragment_alignment) plan[id].row_padding -= fragment_alignment;
+    if (plan[id].storage.row_padding >= fragment_alignment)
+      plan[id].storage.row_padding -= fragment_alignment;
   }
 }
 
@@ -85,7 +88,7 @@ void align_fragment_rows(Plan& plan, const LoopNests& loops, const Gpu& gpu) {
   std::unordered_map<NestId, Launched> launches;
   for (const NestId id : std::views::reverse(plan.order())) {
     NestId root = id;
-    while (const std::optional<Site>& site = plan[root].site) root = site->nest;
+    while (const std::optional<LoopLevel>& level = plan[root].level) root = level->nest;
     launches[root].push_back(id);
   }
   for (const auto& [root, nests] : launches) align_rows(plan, loops, nests, gpu);

@@ -15,7 +15,7 @@ namespace {
 
 /// Whether the nest's sources can be evaluated at every step of its loops, guarded or not.
 bool reads_only_padded(const Plan& plan, const LoopNests& loops, NestId id) {
-  std::vector<Expr> body = plan[id].sources;
+  std::vector<Expr> body = plan[id].operands;
   body.push_back(plan[id].where);
   const auto is_padded = [&](const Expr& load) {
     const std::optional<NestId> producer = plan.producer(buffer_of(load));

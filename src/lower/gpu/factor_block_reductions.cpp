@@ -15,27 +15,22 @@ constexpr int threads_that_combine = 256;
 void give_each_element_a_thread(Plan& plan, NestId id) {
   const Nest& nest = plan[id];
   if (nest.axes.empty()) return;
-  Schedule steps;
-  const auto outermost = [&] { return loop_name(nest, 0); };
-  const auto apply_last = [&] { apply(steps.directives().back(), plan); };
-  for (std::size_t d = 1; d < nest.axes.size(); ++d) {
-    steps.fuse(outermost(), loop_name(nest, 1));
-    apply_last();
-  }
-  steps.split(outermost(), threads_that_combine);
-  apply_last();
-  plan[id].loops[0].kind = LoopKind::BlockX;
-  plan[id].loops[1].kind = LoopKind::ThreadX;
+  LoopId element = plan.loop_at(id, 0);
+  for (std::size_t d = 1; d < nest.axes.size(); ++d)
+    element = fuse(plan, element, plan.loop_at(id, 1), {});
+  const auto [block, thread] = split(plan, element, threads_that_combine, {}, {});
+  bind_loop(plan, block, LoopKind::BlockX);
+  bind_loop(plan, thread, LoopKind::ThreadX);
 }
 
 }  // namespace
 
 void factor_block_reductions(Plan& plan) {
   const auto is_entangled = [](const Nest& nest, const Loop& loop) {
-    return !nest.site && is_block(loop.kind) && loop.role == Role::Reduce;
+    return !nest.level && is_block(loop.kind) && loop.role == Role::Reduce;
   };
   separate_loops(plan, is_entangled, [&](NestId id, std::size_t position) {
-    const NestId parts = factor_reduction(plan, id, position, plan[id].name + "_partial");
+    const NestId parts = rfactor(plan, plan.loop_at(id, position), {});
     give_each_element_a_thread(plan, id);
     return parts;
   });

@@ -2,9 +2,9 @@
 
 // What lowering adds for a GPU, in the order in which it runs. Each has a file of the same name.
 //
-// A nest without a site becomes a launch, and all the nests inside it run in that launch. One kept
-// in registers is private to each thread, and covers what that thread reads. A shared one covers
-// what the whole block reads, and its own bound loops share that work out afresh.
+// A nest that is not attached becomes a launch, and all the nests inside it run in that launch. One
+// kept in registers is private to each thread, and covers what that thread reads. A shared one
+// covers what the whole block reads, and its own bound loops share that work out afresh.
 
 #include "ir/statement.h"
 #include "ir/target.h"

@@ -13,7 +13,7 @@ using namespace schedule;
 
 Version build_gpu_nests(Plan& plan, const Target& target) {
   factor_block_reductions(plan);
-  settle_sites(plan);
+  settle_levels(plan);
   settle_threads(plan, target);
   std::vector<Alias> aliases = allow_aliases(plan, target);
   LoopNests loops = infer_regions(plan);

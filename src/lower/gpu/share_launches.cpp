@@ -13,7 +13,7 @@ namespace {
 
 /// The versions of a schedule share nothing, as each is simplified under its own conditions.
 void share_within(Block& block, const Parameters& program, std::vector<Original>& originals) {
-  std::unordered_map<std::string, int> numbers;
+  std::unordered_map<std::string, std::size_t> numbers;
   for (Statement& statement : block) {
     if (auto* branch = statement.as<If>()) {
       share_within(branch->body, program, originals);
@@ -21,11 +21,11 @@ void share_within(Block& block, const Parameters& program, std::vector<Original>
     } else if (const auto* launch = statement.as<Launch>()) {
       const Fingerprint fingerprint(statement, program);
       std::vector<BufferPtr> buffers = fingerprint.parameters().buffers();
-      const auto [known, is_new] = numbers.try_emplace(fingerprint.text(), std::ssize(originals));
+      const auto [known, is_new] = numbers.try_emplace(fingerprint.text(), originals.size());
       if (is_new) {
         originals.push_back({launch->name, std::move(buffers)});
       } else {
-        statement = CallHost{first_layer + known->second, std::move(buffers)};
+        statement = CallFunction{FunctionId{known->second}, std::move(buffers)};
       }
     }
   }

@@ -18,7 +18,7 @@ constexpr std::size_t statements_per_bundle = 192;
 
 using BufferSet = std::unordered_set<const Buffer*>;
 /// The bundles so far, by their fingerprints. Those of a repetitive program are all alike.
-using Bundles = std::unordered_map<std::string, int>;
+using Bundles = std::unordered_map<std::string, std::size_t>;
 
 /// What stands in the entry for `run`. A buffer that outlives either end of it belongs to the
 /// entry.
@@ -43,7 +43,7 @@ Block bundle(Block run, Layers& program, Bundles& made) {
     home->push_back(std::move(statement));
   }
   for_each_statement(std::as_const(layer.body), [&](const Statement& statement) {
-    const auto* call = statement.as<CallHost>();
+    const auto* call = statement.as<CallFunction>();
     if (call == nullptr) return;
     for (const BufferPtr& buffer : call->buffers) {
       if (own.insert(buffer.get()).second) layer.parameters.outputs.push_back(buffer);
@@ -52,8 +52,8 @@ Block bundle(Block run, Layers& program, Bundles& made) {
 
   Statement whole = If{true, If::Kind::Plain, layer.body};
   const auto [known, is_new] =
-      made.try_emplace(Fingerprint(whole, layer.parameters).text(), std::ssize(program.functions));
-  before.emplace_back(CallHost{first_layer + known->second, layer.parameters.outputs});
+      made.try_emplace(Fingerprint(whole, layer.parameters).text(), program.functions.size());
+  before.emplace_back(CallFunction{FunctionId{known->second}, layer.parameters.outputs});
   if (is_new) program.functions.push_back(std::move(layer));
   append(before, std::move(after));
   return before;

@@ -7,7 +7,6 @@
 #include "lower/loops/passes.h"
 #include "maths/expand.h"
 #include "maths/exponential.h"
-#include "schedule/marks.h"
 #include "schedule/multiply_add.h"
 #include "texc/maths.h"
 
@@ -84,8 +83,8 @@ void expand_operations(Block& block, const Target& target) {
   transform_expressions(
       block, Rewriter([&](const Expr& e) {
         if (e->op == Op::Opaque)
-          return e->value == nonpositive || is_integer(e.dtype()) ? e : e->operands[0];
-        if (e->op == Op::Div && e->value == share_of_total && target.has_fma)
+          return e->value == Mark::Nonpositive || is_integer(e.dtype()) ? e : e->operands[0];
+        if (e->op == Op::Div && e->value == Mark::ShareOfTotal && target.has_fma)
           return divide_by_reciprocal(e->operands[0], e->operands[1]);
         if (is_signed_sum(e)) {
           return make(e->operands[0]->float_value() > 0 ? Op::Add : Op::Sub, e->type,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/match.h"
 #include "ir/walk.h"
 
 namespace texc::lowering {
@@ -145,8 +146,11 @@ void Fingerprint::add(Statement& statement) {
     add(allocate->buffer);
   } else if (const auto* free = statement.as<Free>()) {
     add(free->buffer);
-  } else if (const auto* call = statement.as<CallHost>()) {
-    note(call->function, call->buffers.size());
+  } else if (const auto* call = statement.as<CallFunction>()) {
+    const std::size_t number = match(
+        call->callee, [](const SortUpdates&) { return std::size_t{0}; },
+        [](const auto& function) { return function.number; });
+    note(call->callee.index(), number, call->buffers.size());
     for (const BufferPtr& buffer : call->buffers) add(buffer);
   } else if (const auto* launch = statement.as<Launch>()) {
     for (const Axis& thread : launch->threads) add({thread, thread.lo(), thread.hi()});

@@ -29,22 +29,22 @@ class Outliner {
       if (!branch->otherwise.empty()) {
         outline(branch->body);
         outline(branch->otherwise);
-      } else if (branch->body.empty() || branch->body.front().as<CallHost>() == nullptr) {
+      } else if (branch->body.empty() || branch->body.front().as<CallFunction>() == nullptr) {
         statement = call_for(std::move(statement));
       }
     }
   }
 
-  CallHost call_for(Statement nest) {
+  CallFunction call_for(Statement nest) {
     const Fingerprint fingerprint(nest, layers_.entry.parameters);
     const Parameters& parameters = fingerprint.parameters();
-    const auto [known, is_new] = numbers_.try_emplace(fingerprint.text(), std::ssize(numbers_));
+    const auto [known, is_new] = numbers_.try_emplace(fingerprint.text(), numbers_.size());
     if (is_new) layers_.functions.push_back({parameters, block_of(std::move(nest))});
-    return {first_layer + known->second, parameters.buffers()};
+    return {FunctionId{known->second}, parameters.buffers()};
   }
 
   Layers layers_;
-  std::unordered_map<std::string, int> numbers_;
+  std::unordered_map<std::string, std::size_t> numbers_;
 };
 
 }  // namespace

@@ -20,13 +20,10 @@ struct Layers {
   std::vector<ir::Function> functions;
 };
 
-/// The calls of layers are numbered from here, past those of extern stages.
-inline constexpr int first_layer = 1 << 30;
-
 /// The layer that `call` runs, unless it runs an extern stage.
-inline std::optional<std::size_t> layer_of(const ir::CallHost& call) {
-  if (call.function < first_layer) return std::nullopt;
-  return call.function - first_layer;
+inline std::optional<std::size_t> layer_of(const ir::CallFunction& call) {
+  const auto* function = std::get_if<ir::FunctionId>(&call.callee);
+  return function != nullptr ? std::optional(function->number) : std::nullopt;
 }
 
 /// `program` is as `build_loops` leaves it, with each nest still a single statement.

@@ -172,14 +172,14 @@ void share_layers(Layers& program, std::vector<Array>& constants) {
   }
 
   for_each_statement(program.entry.body, [&](Statement& statement) {
-    auto* call = statement.as<CallHost>();
+    auto* call = statement.as<CallFunction>();
     const std::optional<std::size_t> layer = call != nullptr ? layer_of(*call) : std::nullopt;
     if (!layer || !replacements.contains(*layer)) return;
     const auto& [shared, tables] = replacements.at(*layer);
     const auto outputs =
         call->buffers.end() - std::ssize(program.functions[shared].parameters.outputs);
     call->buffers.insert(outputs, tables.begin(), tables.end());
-    call->function = first_layer + static_cast<int>(shared);
+    call->callee = FunctionId{shared};
   });
 }
 

@@ -91,21 +91,21 @@ void number_steps(Accumulation& out, const Selection& selection, const Steps& st
   const Combiner& original = *out.of_steps;
   // As wide as the keys, the number is chosen by the same masks.
   bool is_narrow = steps.fit_in_int32();
-  for (std::size_t i = 0; i < out.sources.size(); ++i)
-    is_narrow &= !selection.is_key[i] || size_of(out.sources[i].dtype()) <= size_of(Int32);
+  for (std::size_t i = 0; i < out.operands.size(); ++i)
+    is_narrow &= !selection.is_key[i] || size_of(out.operands[i].dtype()) <= size_of(Int32);
   const DType type = is_narrow ? Int32 : Int64;
   const Expr a = make_variable("a_step", Variable::Kind::Value, type);
   const Expr b = make_variable("b_step", Variable::Kind::Value, type);
 
   Combiner numbered{original.name, ReducerKind::Custom, {a}, {b}, {}, {make_const(type, no_step)}};
   std::vector<Expr> sources{cast(steps.number(), type)};
-  for (std::size_t i = 0; i < out.sources.size(); ++i) {
-    const std::optional<Expr> recalled = steps.recall(out.sources[i], cast(a, Int64));
+  for (std::size_t i = 0; i < out.operands.size(); ++i) {
+    const std::optional<Expr> recalled = steps.recall(out.operands[i], cast(a, Int64));
     if (recalled && !selection.is_key[i]) {
-      out.totals[i] = select(a == no_step, original.identity[i], *recalled);
+      out.accumulators[i] = select(a == no_step, original.identity[i], *recalled);
       continue;
     }
-    sources.push_back(out.sources[i]);
+    sources.push_back(out.operands[i]);
     numbered.earlier.push_back(original.earlier[i]);
     numbered.later.push_back(original.later[i]);
     numbered.identity.push_back(original.identity[i]);
@@ -116,7 +116,7 @@ void number_steps(Accumulation& out, const Selection& selection, const Steps& st
   sorting.commutative = true;
   sorting.results = numbered(choose(a < b, numbered.earlier, numbered.later),
                              choose(a < b, numbered.later, numbered.earlier));
-  out.sources = std::move(sources);
+  out.operands = std::move(sources);
   out.of_steps = std::make_shared<const Combiner>(std::move(numbered));
   out.of_lanes = std::make_shared<const Combiner>(std::move(sorting));
 }
@@ -124,9 +124,9 @@ void number_steps(Accumulation& out, const Selection& selection, const Steps& st
 }  // namespace
 
 Accumulation::Accumulation(const LoopNest& loops, bool is_on_gpu)
-    : sources(loops.definition.sources),
+    : operands(loops.definition.operands),
       of_steps(loops.definition.combiner),
-      totals(of_steps->earlier) {
+      accumulators(of_steps->earlier) {
   const std::vector<Loop>& all = loops.definition.loops;
   if (all.empty() || all.back().kind != LoopKind::Vector) return;
   const bool reduces_lanes = all.back().role == Role::Reduce;
@@ -141,7 +141,7 @@ Accumulation::Accumulation(const LoopNest& loops, bool is_on_gpu)
   Accumulation numbered = *this;
   number_steps(numbered, *selection, steps);
   if (!reduces_lanes) numbered.of_lanes = nullptr;
-  if (reduces_lanes || bytes_of(numbered.sources) < bytes_of(sources)) *this = std::move(numbered);
+  if (reduces_lanes || bytes_of(numbered.operands) < bytes_of(operands)) *this = std::move(numbered);
 }
 
 }  // namespace texc::lowering

@@ -28,7 +28,8 @@ bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
   const auto is_in_step = [&](const Expr& load) {
     return buffer_of(load) != input || same(load->operands, nest.axis_variables());
   };
-  if (nest.host_call || nest.scatter_index || !std::ranges::all_of(plan.loads(writer), is_in_step))
+  if (nest.is<Extern>() || nest.is<Scatter>() ||
+      !std::ranges::all_of(plan.loads(writer), is_in_step))
     return false;
   // Rounds of a reduction keep their totals in the output.
   const auto outer_end = nest.loops.begin() + static_cast<std::ptrdiff_t>(nest.accumulator_level());
@@ -45,15 +46,15 @@ Nest index_check(Plan& plan, const Nest& scatter) {
                            scatter.reduce_axes.end());
   Expr checks = make_index(0);
   for (const Expr& e : collect(scatter.expressions(), Op::Bounded)) {
-    if (position(*scatter.scatter_index, e) >= 0) checks = checks | e;
+    if (position(scatter.written_index(), e) >= 0) checks = checks | e;
   }
   // A check within a value is reached by evaluating the value.
-  for (const Expr& source : scatter.sources) {
+  for (const Expr& source : scatter.operands) {
     if (source->needs_guard) checks = checks | cast(source < 1, Int64);
   }
   check.where = scatter.where;
   check.set_reduction(instantiate(sum.definition(), {Int64}), {checks});
-  check.values = check.totals;
+  check.values = check.accumulators;
   // An axis that no check uses need not be run through.
   const std::vector<Expr> used = check.expressions();
   for (Axis& axis : check.reduce_axes) {
@@ -69,11 +70,11 @@ Nest index_check(Plan& plan, const Nest& scatter) {
 bool update_in_place(Plan& plan, NestId id, const BufferPtr& output, const BufferPtr& input) {
   Nest check = index_check(plan, plan[id]);
   for (const Expr& load : collect(check.expressions(), Op::Load)) {
-    if (const auto producer = plan.producer(buffer_of(load)); producer && plan[*producer].site)
+    if (const auto producer = plan.producer(buffer_of(load)); producer && plan[*producer].level)
       return false;
   }
   check.condition = make(Op::SamePlace, Bool, {first_element(output), first_element(input)});
-  plan[plan[id].fill.value()].condition = !check.condition;
+  plan[plan[id].fill().value()].condition = !check.condition;
   plan.add(std::move(check), id);
   return true;
 }
@@ -84,7 +85,7 @@ std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
   std::unordered_map<NestId, std::size_t> rank;
   for (const NestId id : plan.order()) rank.emplace(id, rank.size());
   const auto ends_before = [&](NestId reader, NestId writer) {
-    while (plan[reader].site) reader = plan[reader].site->nest;
+    while (plan[reader].level) reader = plan[reader].level->nest;
     return rank.at(reader) < rank.at(writer);
   };
 
@@ -93,7 +94,7 @@ std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
   for (std::size_t out = 0; out < parameters.outputs.size(); ++out) {
     const BufferPtr& output = parameters.outputs[out];
     const NestId last = plan.producer(output).value();
-    const NestId first = plan[last].fill.value_or(last);
+    const NestId first = plan[last].fill().value_or(last);
     for (std::size_t in = 0; in < parameters.inputs.size(); ++in) {
       const BufferPtr& input = parameters.inputs[in];
       const auto is_safe = [&](NestId reader) {

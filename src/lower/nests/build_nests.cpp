@@ -21,8 +21,8 @@ class ProgramBuilder {
         may_fork_(target.threads > 1),
         is_for_gpu_(target.gpu.has_value()) {
     for (const NestId id : plan.order()) {
-      if (const std::optional<Site>& site = plan[id].site) {
-        guests_[{site->nest, plan[site->nest].loop_of(site->axis).value()}].push_back(id);
+      if (const std::optional<LoopLevel>& level = plan[id].level) {
+        attached_[{level->nest, plan[level->nest].loop_of(level->axis).value()}].push_back(id);
       } else {
         roots_.push_back(id);
       }
@@ -39,7 +39,7 @@ class ProgramBuilder {
         if (result->kind != Buffer::Kind::Scratch || plan_.producer(result) != id) continue;
         std::size_t last = turn.at(id);
         for (NestId reader : plan_.readers(result)) {
-          while (plan_[reader].site) reader = plan_[reader].site->nest;
+          while (plan_[reader].level) reader = plan_[reader].level->nest;
           last = std::max(last, turn.at(reader));
         }
         if (last + 1 < roots_.size()) frees[last].emplace_back(Free{storage_.buffer(result)});
@@ -48,7 +48,7 @@ class ProgramBuilder {
 
     Block block;
     for (std::size_t i = 0; i < roots_.size(); ++i) {
-      const bool is_launch = is_for_gpu_ && !plan_[roots_[i]].host_call;
+      const bool is_launch = is_for_gpu_ && !plan_[roots_[i]].is<Extern>();
       append(block, is_launch ? launch(roots_[i]) : produce(roots_[i], may_fork_, nullptr));
       append(block, std::move(frees[i]));
     }
@@ -57,16 +57,16 @@ class ProgramBuilder {
 
  private:
   /// The nest, and all those inside it.
-  void add_with_guests(NestId id, std::vector<NestId>& nests) {
+  void add_with_attached(NestId id, std::vector<NestId>& nests) {
     nests.push_back(id);
     for (std::size_t position = 0; position < plan_[id].loops.size(); ++position) {
-      for (const NestId guest : guests_[{id, position}]) add_with_guests(guest, nests);
+      for (const NestId producer : attached_[{id, position}]) add_with_attached(producer, nests);
     }
   }
 
   Block launch(NestId root) {
     std::vector<NestId> nests;
-    add_with_guests(root, nests);
+    add_with_attached(root, nests);
     const ThreadBlock threads(loops_, nests);
     Block block;
     Block body = produce(root, false, &threads, &block);
@@ -80,24 +80,25 @@ class ProgramBuilder {
     Block block;
     std::vector<BufferPtr> buffers;
     for (const BufferPtr& result : nest.results) {
-      if (result->kind == Buffer::Kind::Scratch && !nest.fill)
+      if (result->kind == Buffer::Kind::Scratch && !nest.fill())
         (on_host != nullptr ? *on_host : block)
             .emplace_back(Allocate{buffers.emplace_back(storage_.buffer(result))});
     }
-    const auto guests_at = [&](std::size_t position, bool guests_may_fork) {
-      Block guests;
-      for (const NestId guest : guests_[{id, position}])
-        append(guests, produce(guest, guests_may_fork, threads));
-      return guests;
+    const auto attached_at = [&](std::size_t position, bool attached_may_fork) {
+      Block attached;
+      for (const NestId producer : attached_[{id, position}])
+        append(attached, produce(producer, attached_may_fork, threads));
+      return attached;
     };
-    BuiltNest built = nest.host_call
-                          ? BuiltNest{.loops = block_of(*nest.host_call)}
-                          : build_nest(loops_.at(id), storage_, may_fork, threads, guests_at);
+    BuiltNest built = nest.is<Extern>()
+                          ? BuiltNest{.loops = block_of(std::get<Extern>(nest.kind).call)}
+                          : build_nest(loops_.at(id), storage_, may_fork, threads, attached_at);
     Block body;
     append(on_host != nullptr ? *on_host : body, std::move(built.allocations));
     append(body, std::move(built.loops));
     if (nest.is_shared()) {
-      const auto kind = nest.is_double_buffered ? Fill::Kind::DoubleBuffered : Fill::Kind::Plain;
+      const auto kind =
+          nest.storage.is_double_buffered ? Fill::Kind::DoubleBuffered : Fill::Kind::Plain;
       body = block_of(Fill{kind, std::move(buffers), std::move(body)});
     }
     block.emplace_back(If{nest.condition, If::Kind::Plain, std::move(body)});
@@ -110,7 +111,7 @@ class ProgramBuilder {
   bool may_fork_;
   bool is_for_gpu_;
   std::vector<NestId> roots_;
-  std::map<std::pair<NestId, std::size_t>, std::vector<NestId>> guests_;
+  std::map<std::pair<NestId, std::size_t>, std::vector<NestId>> attached_;
 };
 
 }  // namespace

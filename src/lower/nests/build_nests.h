@@ -6,7 +6,7 @@
 
 namespace texc::lowering {
 
-/// The statements of all nests, each at its site, with the buffers that they need.
+/// The statements of all nests, each at its level, with the buffers that they need.
 ir::Block build_nests(const schedule::Plan& plan, const LoopNests& loops, const ir::Target& target);
 
 }  // namespace texc::lowering

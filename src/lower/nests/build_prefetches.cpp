@@ -96,7 +96,7 @@ std::vector<Read> reads_of(const BufferPtr& buffer, const LoopNest& loops, std::
     }
   };
   add(loops, position + 1);
-  for (const LoopNest* guest : loops.levels[position].guests) add(*guest, 0);
+  for (const LoopNest* producer : loops.levels[position].attached) add(*producer, 0);
   return reads;
 }
 
@@ -164,8 +164,9 @@ std::optional<Block> spread_prefetch(const Read& read, const LoopNest& loops, st
     Expr along = progress * stride + offset;
     if (runs->count > 1) {
       const std::vector<Expr> operands{along, make_index(runs->length)};
-      place[runs->across] = place[runs->across] + make(Op::FloorDiv, Int64, operands, natural);
-      along = make(Op::Mod, Int64, operands, natural);
+      place[runs->across] =
+          place[runs->across] + make(Op::FloorDiv, Int64, operands, Mark::Natural);
+      along = make(Op::Mod, Int64, operands, Mark::Natural);
     }
     place.back() = place.back() + along;
     block.emplace_back(Prefetch{make_load(buffer_of(read.load), place)});

@@ -7,6 +7,7 @@
 #include "ir/interval.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -24,32 +25,32 @@ constexpr std::int64_t max_untrimmed_side = 4;
 /// A box that starts at most this far before its nest's shape has room for that halo.
 constexpr std::int64_t max_halo = 64;
 
-/// The variables that change between the site and a read by `reader`, outermost first.
-std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const Site& site,
+/// The variables that change between the level and a read by `reader`, outermost first.
+std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const LoopLevel& at,
                                   NestId reader) {
   std::vector<Axis> variables;
   std::size_t unused = 0;  // Those inside the place where the nest before is computed.
   for (NestId id = reader;;) {
-    const bool is_host = id == site.nest;
+    const bool is_host = id == at.nest;
     std::vector<Axis> own =
-        loops.at(id).variables_inside(is_host ? plan[id].loop_of(site.axis).value() + 1 : 0);
+        loops.at(id).variables_inside(is_host ? plan[id].loop_of(at.axis).value() + 1 : 0);
     variables.insert(variables.begin(), own.begin(),
                      own.end() - static_cast<std::ptrdiff_t>(unused));
     if (is_host) return variables;
-    const Site& next = plan[id].site.value();
+    const LoopLevel& next = plan[id].level.value();
     id = next.nest;
     unused = loops.at(id).variables_inside(plan[id].loop_of(next.axis).value() + 1).size();
   }
 }
 
-/// The variables around the site that tell a block's threads apart.
+/// The variables around the level that tell a block's threads apart.
 std::vector<Axis> thread_variables(const Plan& plan, const LoopNests& loops, const Nest& nest) {
   std::vector<Axis> variables;
-  for (const Nest* inner = &nest; inner->site; inner = &plan[inner->site->nest]) {
-    const Nest& host = plan[inner->site->nest];
-    for (std::size_t i = host.loop_of(inner->site->axis).value() + 1; i-- > 0;) {
+  for (const Nest* inner = &nest; inner->level; inner = &plan[inner->level->nest]) {
+    const Nest& host = plan[inner->level->nest];
+    for (std::size_t i = host.loop_of(inner->level->axis).value() + 1; i-- > 0;) {
       if (!is_thread(host.loops[i].kind)) continue;
-      const LoopNest::Level& level = loops.at(inner->site->nest).levels[i];
+      const LoopNest::Level& level = loops.at(inner->level->nest).levels[i];
       for (const Let& part : level.inside)
         variables.insert(variables.begin(), Axis(part.variable, make_index(0), part.extent));
       variables.insert(variables.begin(), level.range);
@@ -65,7 +66,7 @@ std::vector<Interval> intervals_read(const Plan& plan, const LoopNests& loops, N
   for (const NestId reader : plan.readers(id)) {
     std::vector<Axis> variables;
     if (nest.is_shared()) variables = thread_variables(plan, loops, nest);
-    std::ranges::move(variables_below(plan, loops, nest.site.value(), reader),
+    std::ranges::move(variables_below(plan, loops, nest.level.value(), reader),
                       std::back_inserter(variables));
     for (const Expr& load : collect(loops.at(reader).definition.expressions(), Op::Load)) {
       if (!nest.writes(buffer_of(load))) continue;
@@ -118,11 +119,11 @@ void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& 
   add(read.lowest, extent, extent);
 }
 
-/// The variables of all the nests around the site, outermost first.
+/// The variables of all the nests around the level, outermost first.
 std::vector<Axis> variables_around(const Plan& plan, const LoopNests& loops, const Nest& nest) {
   std::vector<Axis> variables;
-  for (const Nest* inner = &nest; inner->site; inner = &plan[inner->site->nest]) {
-    const std::vector<Axis> own = loops.at(inner->site->nest).variables_inside(0);
+  for (const Nest* inner = &nest; inner->level; inner = &plan[inner->level->nest]) {
+    const std::vector<Axis> own = loops.at(inner->level->nest).variables_inside(0);
     variables.insert(variables.begin(), own.begin(), own.end());
   }
   return variables;
@@ -158,7 +159,7 @@ void trim_to_shape(const Nest& nest, const std::vector<Axis>& around, Simplifier
       // It is read backwards, say. The box can start within the shape instead, unless it is stored
       // in blocks, which must line up with its readers' vectors.
       const auto is_block = [&](const StorageDimension& s) { return s.axis == d && s.block > 1; };
-      if (std::ranges::any_of(nest.layout, is_block)) continue;
+      if (std::ranges::any_of(nest.storage.layout, is_block)) continue;
       region.base[d] = simplifier(maximum(region.base[d], axis.lo()));
       halo = make_index(0);
     }
@@ -170,22 +171,22 @@ Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   const Nest& nest = plan[id];
   Simplifier simplifier;
   std::vector<Interval> read;
-  if (nest.site) read = intervals_read(plan, loops, id, simplifier);
+  if (nest.level) read = intervals_read(plan, loops, id, simplifier);
   read.resize(nest.axes.size());
-  if (nest.scan_axis) read[*nest.scan_axis].lowest = make_index(0);
+  if (nest.is<Scan>()) read[*nest.scan_axis()].lowest = make_index(0);
 
   Region region;
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
     cover(nest.axes[d], read[d], nest.pads_with_zeros(), simplifier, region);
-    // An axis whose bounds use an unbounded one has a like extent, such as half of it.
-    if (!nest.is_unbounded() || !simplifier.proves(region.capacity[d] > unbounded / 1024)) continue;
+    // An axis whose bounds use an open one has a like extent, such as half of it.
+    if (!nest.is_open() || !simplifier.proves(region.capacity[d] > open_bound / 1024)) continue;
     throw Error(
         fmt::format("{} must be computed inside the loop over {}, whose range comes from data",
                     nest.name, name_of(nest.axes[d])),
-        {}, nest.site ? nest.site->location : nest.location);
+        {}, nest.level ? nest.level->location : nest.location);
   }
   // A nest with a scope is in a GPU's registers or shared memory, whose size is fixed.
-  if (nest.site && !nest.scope && !is_small(nest, region))
+  if (nest.level && !nest.storage.scope && !is_small(nest, region))
     trim_to_shape(nest, variables_around(plan, loops, nest), simplifier, region);
   return region;
 }
@@ -197,9 +198,9 @@ LoopNests infer_regions(const Plan& plan) {
   for (const NestId id : std::views::reverse(plan.order())) {
     const LoopNest& nest =
         loops.try_emplace(id, plan[id], region_of(plan, loops, id)).first->second;
-    if (const std::optional<Site>& site = plan[id].site) {
-      const std::size_t position = plan[site->nest].loop_of(site->axis).value();
-      loops.at(site->nest).levels[position].guests.push_back(&nest);
+    if (const std::optional<LoopLevel>& at = plan[id].level) {
+      const std::size_t position = plan[at->nest].loop_of(at->axis).value();
+      loops.at(at->nest).levels[position].attached.push_back(&nest);
     }
   }
   return loops;

@@ -7,6 +7,7 @@
 #include "ir/linear.h"
 #include "ir/target.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/axis_values.h"
 #include "schedule/guarded.h"
 #include "schedule/primitives/primitives.h"
@@ -50,7 +51,7 @@ class Resolver {
     Substituter in_loops(values_);
     for (std::size_t i = 0; i < nest_.loops.size(); ++i) finish_level(i, in_loops);
     out_.definition.transform(std::ref(in_loops));
-    out_.element = in_loops(nest_.scatter_index.value_or(nest_.axis_variables()));
+    out_.element = in_loops(nest_.written_index());
     add_guards(tails, in_loops);
   }
 
@@ -93,7 +94,7 @@ class Resolver {
       all.insert(all.end(), nest_.reduce_axes.begin(), nest_.reduce_axes.end());
       Simplifier simplifier;
       const Interval range = interval_of(axis, all, simplifier);
-      if (!range.bounded() || nest_.is_unbounded() || reads_data(lo) || reads_data(hi)) {
+      if (!range.bounded() || nest_.is_open() || reads_data(lo) || reads_data(hi)) {
         throw Error(fmt::format("the range of {}.{} is not known where its loops start", nest_.name,
                                 name_of(axis)),
                     "keep its loops inside those of the axes that its bounds use, and do not "
@@ -119,7 +120,7 @@ class Resolver {
         const Expr variable = make_variable(name_of(part), Variable::Kind::Axis);
         offsets[part] = is_const(extents_.at(part), 1) ? make_index(0) : variable;
         out_.levels[level].inside.push_back(
-            {variable, make(op, Int64, operands, natural), extents_.at(part)});
+            {variable, make(op, Int64, operands, Mark::Natural), extents_.at(part)});
         name_fused_parts(level, part, offsets);
       }
     }
@@ -168,7 +169,7 @@ class Resolver {
     const bool is_fragment = loop.kind == LoopKind::Fragment;
     const auto refuse = [&](const std::string& reason) {
       const std::string_view verb = is_vector ? "vectorize" : is_fragment ? "tensorize" : "unroll";
-      throw Error(fmt::format("cannot {} {}: {}", verb, loop_name(nest_, i), reason),
+      throw Error(fmt::format("cannot {} {}: {}", verb, nest_.loop_name(i), reason),
                   fmt::format("split it, and {} the inner loop", verb), loop.location);
     };
     if (is_fragment) {
@@ -203,7 +204,7 @@ class Resolver {
     }
     std::vector<Expr> within_shape;
     for (const Axis& axis : nest_.axes) {
-      if (is_const(axis.hi(), unbounded) || !nest_.site) continue;
+      if (range_of(axis) == Range::Open || !nest_.level) continue;
       if (nest_.pads_with_zeros()) {
         within_shape.insert(within_shape.end(), {axis.lo() <= axis, axis < axis.hi()});
         continue;

@@ -7,8 +7,8 @@
 
 namespace texc::lowering {
 
-/// The box of a nest that one visit to its site computes. It may stick out of the nest's shape: the
-/// edge is a guard, kept apart so that extents stay constant.
+/// The box of a nest that one visit to its level computes. It may stick out of the nest's shape:
+/// the edge is a guard, kept apart so that extents stay constant.
 struct Region {
   std::vector<Expr> base;
   std::vector<Expr> extent;
@@ -22,9 +22,9 @@ struct Region {
 struct LoopNest {
   struct Level {
     Axis range{{}, {}, {}};
-    std::vector<ir::Let> before = {};          ///< Bounds that are read from memory.
-    std::vector<ir::Let> inside = {};          ///< The parts of a fused loop.
-    std::vector<const LoopNest*> guests = {};  ///< The nests whose site this is.
+    std::vector<ir::Let> before = {};            ///< Bounds that are read from memory.
+    std::vector<ir::Let> inside = {};            ///< The parts of a fused loop.
+    std::vector<const LoopNest*> attached = {};  ///< The nests that are attached here.
   };
 
   struct Guard {

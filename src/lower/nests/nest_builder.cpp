@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/match.h"
 #include "ir/walk.h"
 #include "lower/nests/accumulation.h"
 #include "lower/nests/build_prefetches.h"
@@ -24,12 +25,12 @@ constexpr std::int64_t max_unrolled_epilogue = 100;
 class NestBuilder {
  public:
   NestBuilder(const LoopNest& loops, const StorageMap& storage, bool may_fork,
-              const ThreadBlock* threads, const Guests& guests)
+              const ThreadBlock* threads, const AttachedNests& attached)
       : loops_(loops),
         nest_(loops.definition),
         storage_(storage),
         threads_(threads),
-        guests_(guests),
+        attached_(attached),
         level_(nest_.accumulator_level()),
         depth_(nest_.loops.size()),
         in_storage_([&](const Expr& e) { return e->op == Op::Load ? storage.place(e) : e; }),
@@ -43,21 +44,24 @@ class NestBuilder {
                .pure_guards = true,
                .other_guards = !nest_.reduces(),
                .may_overhang = storage_.has_room_for_overhang(nest_)};
-    Block body;
     std::size_t built = level_;  // The loops from here in are in `body`.
-    if (nest_.reduces()) {
-      body = reduction(allocations);
-    } else if (nest_.scatter_index) {
-      const bool may_collide = std::ranges::any_of(nest_.loops, [](const Loop& loop) {
-        return is_bound(loop.kind) && loop.role == Role::Ordered;
-      });
-      body = block_of(Store{results(), stored(nest_.sources), nest_.combiner, may_collide});
-    } else if (const std::optional<RunningSums> sums = running_sums_of(nest_)) {
-      built = std::ranges::find(nest_.loops, Role::Ordered, &Loop::role) - nest_.loops.begin();
-      body = scan(*sums, built, outer, allocations);
-    } else {
-      body = block_of(Store{results(), stored(nest_.values)});
-    }
+    const auto elementwise = [&] { return block_of(Store{results(), stored(nest_.values)}); };
+    Block body = match(
+        nest_.kind, [&](const Map&) { return elementwise(); },
+        [&](const Reduce&) { return reduction(allocations); },
+        [&](const Scan&) {
+          const std::optional<RunningSums> sums = running_sums_of(nest_);
+          if (!sums) return elementwise();
+          built = std::ranges::find(nest_.loops, Role::Ordered, &Loop::role) - nest_.loops.begin();
+          return scan(*sums, built, outer, allocations);
+        },
+        [&](const Scatter&) {
+          const bool may_collide = std::ranges::any_of(nest_.loops, [](const Loop& loop) {
+            return is_bound(loop.kind) && loop.role == Role::Ordered;
+          });
+          return block_of(Store{results(), stored(nest_.operands), nest_.combiner, may_collide});
+        },
+        [](const Extern& stage) { return block_of(stage.call); });
     body = guard(0, outer, wrap(0, built, outer, std::move(body)));
     return {std::move(allocations),
             only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body))};
@@ -66,7 +70,7 @@ class NestBuilder {
  private:
   /// Which parts of the nest a run of loops has. A tile of accumulators is walked several times.
   struct Walk {
-    bool own_work = false;  ///< The reduce loops, the guests and the prefetches.
+    bool own_work = false;  ///< The reduce loops, the attached nests and the prefetches.
     bool lanes = false;     ///< The vector loop, even if it is a reduce loop.
     bool pure_guards = false;
     bool other_guards = false;
@@ -120,7 +124,7 @@ class NestBuilder {
 
       Block inside;
       if (walk.own_work && !is_vector) {
-        inside = guests_(i, may_fork_ && i < fork_);
+        inside = attached_(i, may_fork_ && i < fork_);
         append(inside, build_prefetches(loops_, i, storage_));
       }
       append(inside, std::move(body));
@@ -186,7 +190,8 @@ class NestBuilder {
       offsets.push_back(loops_.element[d] - loops_.region.base[d]);
       shape.push_back(loops_.region.capacity[d]);
     }
-    return at(declare(suffix, values, shape, nest_.scope.value_or(Buffer::Kind::Scratch), outside),
+    return at(declare(suffix, values, shape, nest_.storage.scope.value_or(Buffer::Kind::Scratch),
+                      outside),
               offsets);
   }
 
@@ -200,12 +205,12 @@ class NestBuilder {
     Block block;
     const std::vector<Expr> totals =
         is_one_tile ? declare_tile(first, "total", sums.terms, block)
-                    : declare_region("total", sums.terms, outside, nest_.scan_axis);
+                    : declare_region("total", sums.terms, outside, nest_.scan_axis());
     Store step{results(), {}};
     std::vector<Expr> updated;
     for (std::size_t i = 0; i < totals.size(); ++i) {
-      const Expr earlier =
-          make_load(buffer_of(totals[i]), totals[i]->operands, is_one_tile ? 0 : guarded);
+      const Expr earlier = make_load(buffer_of(totals[i]), totals[i]->operands,
+                                     is_one_tile ? Mark::Unmarked : Mark::Guarded);
       updated.push_back(select(sums.has_earlier, earlier, sums.starts[i]) +
                         in_storage_(sums.terms[i]));
       step.values.push_back(cast(updated.back(), nest_.values[i].dtype()));
@@ -227,7 +232,7 @@ class NestBuilder {
     const bool is_restated = held.of_steps != nest_.combiner;
     const char* name = is_restated ? "winner" : "total";
     const std::vector<Expr> running =
-        declare_tile(per_lane ? "lanes" : name, held.sources, block, per_lane);
+        declare_tile(per_lane ? "lanes" : name, held.operands, block, per_lane);
     append(block, over_tile({.lanes = per_lane}, {running, held.of_steps->identity}));
 
     const Walk all{.own_work = true,
@@ -237,20 +242,20 @@ class NestBuilder {
     // Where order matters, threads must combine what they have before they go on.
     const std::size_t meeting = nest_.combiner->commutative ? level_ : first_shared_loop();
     Block steps = meeting == level_
-                      ? over_tile(all, {running, stored(held.sources), held.of_steps})
+                      ? over_tile(all, {running, stored(held.operands), held.of_steps})
                       : wrap(level_, meeting, all, step_of_all_threads(meeting, all, running));
     append(block, guard(level_, {.other_guards = true}, std::move(steps)));
 
     std::vector<Expr> totals = running;
     if (per_lane) {
-      totals = declare_tile(name, held.sources, block);
+      totals = declare_tile(name, held.operands, block);
       append(block, over_tile({}, {totals, held.of_lanes->identity}));
       append(block, over_tile({.lanes = true}, {totals, running, held.of_lanes}));
     }
     if (is_restated) {
       Substituter of_winner(ir::bind(held.of_steps->earlier, totals));
-      totals = declare_tile("total", nest_.totals, block);
-      append(block, over_tile({}, {totals, of_winner(stored(held.totals))}));
+      totals = declare_tile("total", nest_.accumulators, block);
+      append(block, over_tile({}, {totals, of_winner(stored(held.accumulators))}));
     }
     if (meeting == level_) append(block, combine_threads(level_, totals));
     return totals;
@@ -273,12 +278,12 @@ class NestBuilder {
   /// Adds to `running` the reduction over the loops from `from` on, the first of which is bound.
   Block step_of_all_threads(std::size_t from, const Walk& all, const std::vector<Expr>& running) {
     Block block;
-    const std::vector<Expr> step = declare_tile("step", nest_.totals, block);
+    const std::vector<Expr> step = declare_tile("step", nest_.accumulators, block);
     const auto add = [&](const Walk& walk, Store store) {
       append(block, wrap(from, depth_, walk, block_of(std::move(store))));
     };
     add({}, {step, nest_.combiner->identity});
-    add(all, {step, stored(nest_.sources), nest_.combiner});
+    add(all, {step, stored(nest_.operands), nest_.combiner});
     append(block, combine_threads(from, step));
     add({}, {running, step, nest_.combiner});
     return block;
@@ -304,14 +309,14 @@ class NestBuilder {
     const bool rolled =
         threads_ == nullptr && copies > 1 && instructions * copies > max_unrolled_epilogue;
     if (rolled) {
-      std::vector<Expr> copy = declare_tile("tile", nest_.totals, block);
+      std::vector<Expr> copy = declare_tile("tile", nest_.accumulators, block);
       append(block, over_tile({}, {copy, totals}));
       totals = std::move(copy);
     }
     const Walk walk{.pure_guards = true,
                     .may_overhang = storage_.has_room_for_overhang(nest_),
                     .rolled = rolled};
-    append(block, over_tile(walk, {results(), Substituter(ir::bind(nest_.totals, totals))(
+    append(block, over_tile(walk, {results(), Substituter(ir::bind(nest_.accumulators, totals))(
                                                   stored(nest_.values))}));
     return block;
   }
@@ -375,9 +380,9 @@ class NestBuilder {
     const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
     const bool stays_in_registers = nest_.is_shared() && has_one_tile_in_all_rounds();
     if (stays_in_registers) {
-      earlier = declare_tile("rounds", nest_.totals, outside);
+      earlier = declare_tile("rounds", nest_.accumulators, outside);
     } else if (!fits_results) {
-      earlier = declare_region("rounds", nest_.totals, outside);
+      earlier = declare_region("rounds", nest_.accumulators, outside);
     }
     block.emplace_back(If{!is_first, If::Kind::Plain,
                           over_tile({.pure_guards = true, .may_overhang = true},
@@ -395,7 +400,7 @@ class NestBuilder {
   const Nest& nest_;
   const StorageMap& storage_;
   const ThreadBlock* threads_;
-  const Guests& guests_;
+  const AttachedNests& attached_;
   std::size_t level_;
   std::size_t depth_;
   Rewriter in_storage_;
@@ -406,8 +411,8 @@ class NestBuilder {
 }  // namespace
 
 BuiltNest build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
-                     const ThreadBlock* threads, const Guests& guests) {
-  return NestBuilder(loops, storage, may_fork, threads, guests).build();
+                     const ThreadBlock* threads, const AttachedNests& attached) {
+  return NestBuilder(loops, storage, may_fork, threads, attached).build();
 }
 
 }  // namespace texc::lowering

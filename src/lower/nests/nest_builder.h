@@ -8,8 +8,8 @@
 
 namespace texc::lowering {
 
-/// The statements of the nests whose site is the loop at `position`.
-using Guests = std::function<ir::Block(std::size_t position, bool may_fork)>;
+/// The statements of the nests that are attached to the loop at `position`.
+using AttachedNests = std::function<ir::Block(std::size_t position, bool may_fork)>;
 
 struct BuiltNest {
   ir::Block allocations;  ///< Of what must outlast all its loops.
@@ -23,6 +23,6 @@ struct BuiltNest {
 /// their steps is a *round*: it is combined with what the rounds before it stored, and the last one
 /// runs the epilogue. Long sums are thereby summed in blocks.
 BuiltNest build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
-                     const ThreadBlock* threads, const Guests& guests);
+                     const ThreadBlock* threads, const AttachedNests& attached);
 
 }  // namespace texc::lowering

@@ -11,11 +11,11 @@
 
 namespace texc::lowering {
 
-/// Moves vector loops innermost, gives a site to each nest that cannot do without, and refuses a
-/// site that does not enclose all its nest's readers.
-void settle_sites(schedule::Plan& plan);
+/// Moves vector loops innermost, attaches each nest that cannot do without, and refuses a
+/// level that does not enclose all its nest's readers.
+void settle_levels(schedule::Plan& plan);
 
-/// Gives each nest with a site its scope, and refuses what would race or has no meaning on the
+/// Gives each attached nest its scope, and refuses what would race or has no meaning on the
 /// target, be it a CPU or a GPU.
 void settle_threads(schedule::Plan& plan, const ir::Target& target);
 

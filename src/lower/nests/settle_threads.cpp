@@ -15,7 +15,7 @@ namespace {
 [[noreturn]] void refuse(const Nest& nest, std::size_t position, const std::string& reason,
                          const std::string& note = {}) {
   const Loop& loop = nest.loops[position];
-  const std::string name = loop_name(nest, position);
+  const std::string name = nest.loop_name(position);
   std::string what = fmt::format("bind {} to {}", name, to_string(loop.kind));
   if (loop.kind == LoopKind::Fragment) what = "tensorize " + name;
   if (loop.kind == LoopKind::Parallel) what = fmt::format("run {} in parallel", name);
@@ -23,7 +23,7 @@ namespace {
 }
 
 [[noreturn]] void refuse(const Nest& nest, const std::string& what, const std::string& note = {}) {
-  throw Error(what, note, nest.site ? nest.site->location : nest.location);
+  throw Error(what, note, nest.level ? nest.level->location : nest.location);
 }
 
 void check_for_cpu(const Nest& nest) {
@@ -32,10 +32,11 @@ void check_for_cpu(const Nest& nest) {
     if (is_bound(nest.loops[i].kind) || nest.loops[i].kind == LoopKind::Fragment)
       refuse(nest, i, "the target is a CPU", note);
   }
-  if (nest.scope || nest.is_double_buffered)
+  if (nest.storage.scope || nest.storage.is_double_buffered)
     refuse(nest, fmt::format("cannot keep {} in a GPU's memory: the target is a CPU", nest.name),
            note);
-  if (nest.host_call && nest.host_call->function == CallHost::sort)
+  if (const auto* stage = std::get_if<Extern>(&nest.kind);
+      stage != nullptr && stage->call.calls<SortUpdates>())
     refuse(nest, "cannot sort a scatter: the target is a CPU, which needs no sort to keep order",
            note);
 }
@@ -49,8 +50,8 @@ class Settler {
     for (const NestId id : plan_.order()) {
       const Nest& nest = plan_[id];
       for (std::size_t i = 0; i < nest.loops.size(); ++i) check_loop(nest, i);
-      if (nest.scope == Buffer::Kind::Register) check_private(id);
-      if (nest.is_double_buffered) check_double_buffer(id);
+      if (nest.storage.scope == Buffer::Kind::Register) check_private(id);
+      if (nest.storage.is_double_buffered) check_double_buffer(id);
     }
   }
 
@@ -60,28 +61,29 @@ class Settler {
   }
 
   static void settle_scope(Nest& nest) {
-    if (!nest.site) {
-      if (!nest.scope && !nest.is_double_buffered) return;
+    if (!nest.level) {
+      if (!nest.storage.scope && !nest.storage.is_double_buffered) return;
       refuse(nest, fmt::format("cannot keep {} within a block: it is computed whole", nest.name),
              fmt::format("compute_at puts {} into a reader's loop", nest.name));
     }
     const bool is_common =
-        nest.is_double_buffered || std::ranges::any_of(nest.loops, needs_threads);
-    if (!nest.scope) nest.scope = is_common ? Buffer::Kind::Shared : Buffer::Kind::Register;
-    if (nest.is_shared() && nest.is_unbounded())
+        nest.storage.is_double_buffered || std::ranges::any_of(nest.loops, needs_threads);
+    if (!nest.storage.scope)
+      nest.storage.scope = is_common ? Buffer::Kind::Shared : Buffer::Kind::Register;
+    if (nest.is_shared() && nest.is_open())
       refuse(nest, fmt::format("cannot share {}: its range comes from data", nest.name));
   }
 
   void check_loop(const Nest& nest, std::size_t i) const {
     const Loop& loop = nest.loops[i];
     if (!loop.prefetches.empty())
-      refuse(nest, fmt::format("cannot prefetch in {}: the target is a GPU", loop_name(nest, i)),
+      refuse(nest, fmt::format("cannot prefetch in {}: the target is a GPU", nest.loop_name(i)),
              "double_buffer fetches ahead there");
     if (loop.kind == LoopKind::Parallel)
       refuse(nest, i, "the target is a GPU", "bind it instead, or choose the automatic schedule");
-    if (is_block(loop.kind) && nest.site)
+    if (is_block(loop.kind) && nest.level)
       refuse(nest, i, nest.name + " is computed within one block");
-    if (needs_threads(loop) && nest.scope == Buffer::Kind::Register)
+    if (needs_threads(loop) && nest.storage.scope == Buffer::Kind::Register)
       refuse(nest, i, fmt::format("each thread keeps its own {}", nest.name),
              fmt::format("scope {} shared lets threads read what others compute", nest.name));
     if (is_thread(loop.kind) && loop.role == Role::Reduce && i < nest.accumulator_level())
@@ -110,8 +112,7 @@ class Settler {
       if (loop.kind == LoopKind::ThreadX)
         refuse(nest, i, "tensor cores take the 32 threads along it", "bind warps to threadIdx.y");
       if (loop.role == Role::Reduce && (i < nest.accumulator_level() || is_thread(loop.kind)))
-        refuse(nest, first,
-               "one warp must run all the steps of " + loop_name(nest, i) + " in a row",
+        refuse(nest, first, "one warp must run all the steps of " + nest.loop_name(i) + " in a row",
                "reorder it inside the stage's output loops, and do not bind it");
     }
     const std::array<Expr, 2> factors = summed_factors(nest).value();
@@ -125,7 +126,7 @@ class Settler {
 
   /// The nest whose bound loops decide what each thread does in this one.
   NestId team_of(NestId id) const {
-    while (plan_[id].scope == Buffer::Kind::Register) id = plan_[id].site.value().nest;
+    while (plan_[id].storage.scope == Buffer::Kind::Register) id = plan_[id].level.value().nest;
     return id;
   }
 
@@ -144,18 +145,18 @@ class Settler {
 
   void check_double_buffer(NestId id) const {
     const Nest& nest = plan_[id];
-    const Nest& host = plan_[nest.site.value().nest];
+    const Nest& host = plan_[nest.level.value().nest];
     const auto is_local = [&](const Expr& load) {
       const std::optional<NestId> producer = plan_.producer(buffer_of(load));
-      return producer && plan_[*producer].site;
+      return producer && plan_[*producer].level;
     };
     const auto is_serial = [](const Loop& loop) { return loop.kind == LoopKind::Serial; };
     std::string reason;
     if (!nest.is_shared()) {
       reason = "it is not in shared memory";
-    } else if (nest.combiner || nest.scan_axis) {
+    } else if (nest.combiner || nest.is<Scan>()) {
       reason = "it is a reduction or a scan";
-    } else if (!is_serial(host.loops[host.loop_of(nest.site->axis).value()])) {
+    } else if (!is_serial(host.loops[host.loop_of(nest.level->axis).value()])) {
       reason = "it is not computed at a plain loop";
     } else if (std::ranges::any_of(plan_.loads(id), is_local)) {
       reason = "it reads a stage that is computed within the block";

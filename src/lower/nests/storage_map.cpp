@@ -64,12 +64,12 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& t
   for (const NestId id : plan.order()) {
     const Nest& nest = plan[id];
     const std::vector<NestId> readers = plan.readers(id);
-    const auto needs_it_plain = [&](NestId reader) { return plan[reader].host_call.has_value(); };
-    if (nest.pinned || std::ranges::any_of(readers, needs_it_plain)) continue;
+    const auto needs_it_plain = [&](NestId reader) { return plan[reader].is<Extern>(); };
+    if (nest.is_pinned || std::ranges::any_of(readers, needs_it_plain)) continue;
 
     const LoopNest& loop_nest = loops.at(id);
-    Storage storage{nullptr, loop_nest.region.base, nest.layout, false, !nest.site};
-    for (std::size_t d = 0; nest.layout.empty() && d < nest.axes.size(); ++d)
+    Storage storage{nullptr, loop_nest.region.base, nest.storage.layout, false, !nest.level};
+    for (std::size_t d = 0; nest.storage.layout.empty() && d < nest.axes.size(); ++d)
       storage.layout.push_back({d});
     std::vector<Expr> shape;
     for (const auto& [axis, part, block] : storage.layout) {
@@ -78,8 +78,8 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& t
                                               : simplify(floordiv(capacity + (block - 1), block)));
     }
 
-    if (nest.row_padding > 0) {
-      shape.back() = simplify(shape.back() + nest.row_padding);
+    if (nest.storage.row_padding > 0) {
+      shape.back() = simplify(shape.back() + nest.storage.row_padding);
     } else if (!target.gpu && !nest.is_output() && !nest.loops.empty() &&
                nest.loops.back().kind == LoopKind::Vector && !shape.empty()) {
       const std::int64_t lanes =
@@ -108,12 +108,12 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& t
       }
     }
 
-    if (!target.gpu && !nest.layout.empty()) stagger_planes(nest, storage.layout, shape);
+    if (!target.gpu && !nest.storage.layout.empty()) stagger_planes(nest, storage.layout, shape);
 
     for (const BufferPtr& result : nest.results) {
       if (result->kind != Buffer::Kind::Scratch) continue;
-      storage.buffer =
-          make_buffer(result->name, result->dtype, shape, nest.scope.value_or(result->kind));
+      storage.buffer = make_buffer(result->name, result->dtype, shape,
+                                   nest.storage.scope.value_or(result->kind));
       storage_.emplace(result.get(), storage);
     }
   }

@@ -25,7 +25,7 @@ Expr extent_of(const Axis& range) { return simplify(range.hi() - range.lo()); }
 [[noreturn]] void refuse(const Nest& nest, std::size_t position, const std::string& reason,
                          const std::string& note) {
   const Loop& loop = nest.loops[position];
-  throw Error(fmt::format("cannot bind {} to {}: {}", loop_name(nest, position),
+  throw Error(fmt::format("cannot bind {} to {}: {}", nest.loop_name(position),
                           to_string(loop.kind), reason),
               note, loop.location);
 }
@@ -94,7 +94,7 @@ Block ThreadBlock::spread(const Axis& range, LoopKind kind, Block body) const {
 }
 
 Expr ThreadBlock::is_needed(const Nest& nest) const {
-  if (nest.scope == Buffer::Kind::Register) return true;
+  if (nest.storage.scope == Buffer::Kind::Register) return true;
   std::array<bool, 3> is_used{nest.is_tensorized(), false, false};
   for (const Loop& loop : nest.loops) {
     if (is_thread(loop.kind)) is_used[dimension_of(loop.kind)] = true;

@@ -27,11 +27,12 @@ class Versions {
   Block lower(Plan plan, std::span<const Directive> directives) {
     for (; !directives.empty(); directives = directives.subspan(1)) {
       const Directive& directive = directives.front();
-      if (directive.kind == Directive::Kind::Primitive) apply(directive, plan);
-      if (directive.kind != Directive::Kind::Specialize) continue;
-      const Expr condition = in_sizes_of(plan, directive);
+      apply(directive, plan);
+      const auto* fork = directive.as<Specialization>();
+      if (fork == nullptr) continue;
+      const Expr condition = in_sizes_of(plan, fork->condition, directive.location);
       if (is_const(condition, 0)) continue;
-      Block special = lower(plan, directive.alternative.directives());
+      Block special = lower(plan, fork->alternative.directives());
       if (is_const(condition, 1)) return special;
       return block_of(If{condition, If::Kind::Plain, std::move(special),
                          lower(std::move(plan), directives.subspan(1))});
@@ -58,12 +59,12 @@ class Versions {
   }
 
   /// A schedule names sizes as it names stages, so it suits any program that uses those names.
-  static Expr in_sizes_of(const Plan& plan, const Directive& directive) {
-    return simplify(rewrite(directive.condition, [&](const Expr& e) {
+  static Expr in_sizes_of(const Plan& plan, const Expr& condition, const SourceLocation& location) {
+    return simplify(rewrite(condition, [&](const Expr& e) {
       if (e->op != Op::Var) return e;
       const auto found = plan.size_values.find(name_of(e));
       if (found != plan.size_values.end()) return found->second;
-      throw Error("the program has no size called " + name_of(e), {}, directive.location);
+      throw Error("the program has no size called " + name_of(e), {}, location);
     }));
   }
 

@@ -12,7 +12,7 @@ using namespace ir;
 using namespace schedule;
 
 std::optional<RunningSums> running_sums_of(const Nest& nest) {
-  if (!nest.scan_axis) return std::nullopt;
+  if (!nest.is<Scan>()) return std::nullopt;
   const auto is_own = [&](const Expr& e) { return e->op == Op::Load && nest.writes(buffer_of(e)); };
   RunningSums sums;
   for (std::size_t i = 0; i < nest.values.size(); ++i) {
@@ -36,8 +36,8 @@ bool needs_wide_rounds(const LoopNest& loops) {
   constexpr double most_narrow_rounds = 1024;
   constexpr double long_round = 256;
   const Nest& nest = loops.definition;
-  for (std::size_t i = 0; i < nest.totals.size(); ++i) {
-    if (!is_float_sum(*nest.combiner, i) || nest.totals[i].dtype() != Float32) return false;
+  for (std::size_t i = 0; i < nest.accumulators.size(); ++i) {
+    if (!is_float_sum(*nest.combiner, i) || nest.accumulators[i].dtype() != Float32) return false;
   }
   double rounds = 1;
   double steps = 1;
@@ -58,7 +58,7 @@ bool needs_wide_rounds(const LoopNest& loops) {
     }
     return false;
   };
-  return std::ranges::count_if(collect(nest.sources, Op::Load), is_reused) < 2;
+  return std::ranges::count_if(collect(nest.operands, Op::Load), is_reused) < 2;
 }
 
 }  // namespace texc::lowering

@@ -164,7 +164,7 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
     }
     safe.back() = make_bounded(index, extent, located(message), place);
   }
-  return make_load(buffer, std::move(safe), needs_guards ? guarded : 0);
+  return make_load(buffer, std::move(safe), needs_guards ? Mark::Guarded : Mark::Unmarked);
 }
 
 }  // namespace texc::schedule

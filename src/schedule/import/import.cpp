@@ -113,13 +113,13 @@ class Importer {
                                stage.kind == StageKind::Compute));
     }
     if (stage.kind == StageKind::Scan) {
-      nest.scan_axis = stage.along;
+      nest.kind = Scan{static_cast<std::size_t>(stage.along)};
       std::vector<Expr> before = nest.axis_variables();
       before[stage.along] = before[stage.along] - 1;
       std::vector<Expr> earlier = stage.combiner->identity;
       for (std::size_t i = 0; i < earlier.size(); ++i) {
-        earlier[i] = select(nest.axes[stage.along] > 0, make_load(nest.results[i], before, guarded),
-                            earlier[i]);
+        earlier[i] = select(nest.axes[stage.along] > 0,
+                            make_load(nest.results[i], before, Mark::Guarded), earlier[i]);
       }
       values = (*stage.combiner)(earlier, values);
     }
@@ -142,8 +142,8 @@ class Importer {
 
   /// A scatter is two nests that write the same buffers: one fills them, and one updates them.
   void define_scatter(const Stage& stage, Nest& nest) {
-    nest.pinned = true;
-    nest.scatter_index.emplace();
+    nest.is_pinned = true;
+
     Translator translator(plan_, buffers_, nest, nest.name);
     Substitution renamed;
     std::vector<Expr> domain;
@@ -159,29 +159,29 @@ class Importer {
       return list;
     };
     translator.set_where(rename(fix_sizes_(stage.where)));
-    nest.scatter_index = translator.checks()
-                             .access(nest.results[0], translate(stage.index), "writes", domain)
-                             ->operands;
+    std::vector<Expr> index = translator.checks()
+                                  .access(nest.results[0], translate(stage.index), "writes", domain)
+                                  ->operands;
     nest.combiner = stage.combiner;
-    nest.sources = translate(stage.values);
-    nest.reset_loops();
-    std::ranges::sort(nest.loops, {},
-                      [&](const Loop& loop) { return position(domain, loop.axis); });
+    nest.operands = translate(stage.values);
 
     std::vector<BufferPtr> initial;
     initial.reserve(stage.operands.size());
     for (const Tensor& operand : stage.operands) initial.push_back(buffer_for(operand));
     Nest fill = copy(plan_.claim_name(nest.name + "_fill"), initial, nest.results);
-    fill.pinned = true;
-    nest.fill = plan_.add(std::move(fill));
+    fill.is_pinned = true;
+    nest.kind = Scatter{std::move(index), plan_.add(std::move(fill))};
+    nest.reset_loops();
+    std::ranges::sort(nest.loops, {},
+                      [&](const Loop& loop) { return position(domain, loop.axis); });
   }
 
   void define_extern(const StagePtr& stage, Nest& nest) {
-    nest.pinned = true;
-    CallHost call{static_cast<int>(plan_.externs.size()), {}};
+    nest.is_pinned = true;
+    CallFunction call{HostFunctionId{plan_.externs.size()}, {}};
     for (const Tensor& operand : stage->operands) call.buffers.push_back(buffer_for(operand));
     call.buffers.insert(call.buffers.end(), nest.results.begin(), nest.results.end());
-    nest.host_call = std::move(call);
+    nest.kind = Extern{std::move(call)};
     plan_.externs.push_back(stage);
   }
 

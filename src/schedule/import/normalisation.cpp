@@ -7,7 +7,6 @@
 #include "ir/math_function.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
-#include "schedule/marks.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {
@@ -97,11 +96,11 @@ Expr mark_normalisation(const Expr& value, const std::vector<Axis>& axes) {
   const Expr shares = rewrite(value, [&](const Expr& e) {
     const bool suits = e->op == Op::Div && !axes.empty() && !uses(e->operands[1], axes.back()) &&
                        is_total_of(e->operands[1], definition_of(e->operands[0]));
-    return suits ? make(Op::Div, e->type, e->operands, share_of_total) : e;
+    return suits ? make(Op::Div, e->type, e->operands, Mark::ShareOfTotal) : e;
   });
   return rewrite(shares, [](const Expr& e) {
     if (!is_shifted_exp(e)) return e;
-    return with_operands(e, {make(Op::Opaque, e->type, e->operands, nonpositive)});
+    return with_operands(e, {make(Op::Opaque, e->type, e->operands, Mark::Nonpositive)});
   });
 }
 

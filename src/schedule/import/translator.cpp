@@ -67,15 +67,15 @@ std::vector<Expr> Translator::keep(const Reduction& reduction) {
   const Combiner& combiner = *reduction.combiner;
   if (!lacks_identity(combiner) || !combiner.is_associative()) {
     nest_.set_reduction(reduction.combiner, std::move(sources));
-    return nest_.totals;
+    return nest_.accumulators;
   }
   // The elements are combined among themselves, and the identity goes before them just once.
   sources.emplace_back(true);
   nest_.set_reduction(with_presence(combiner), std::move(sources));
   std::vector<Expr> results =
-      combiner(combiner.identity, {nest_.totals.begin(), nest_.totals.end() - 1});
+      combiner(combiner.identity, {nest_.accumulators.begin(), nest_.accumulators.end() - 1});
   for (std::size_t i = 0; i < results.size(); ++i)
-    results[i] = select(nest_.totals.back(), results[i], combiner.identity[i]);
+    results[i] = select(nest_.accumulators.back(), results[i], combiner.identity[i]);
   return results;
 }
 
@@ -205,9 +205,8 @@ std::vector<Expr> Translator::lift(Reduction reduction) {
     if (position(used, *context.axis) < 0) continue;
     Simplifier simplifier;
     const Interval range = interval_of(*context.axis, enclosing, simplifier);
-    inner.add_axis(range.bounded()
-                       ? Axis(*context.axis, range.lowest, range.highest + 1)
-                       : Axis(*context.axis, make_index(-unbounded), make_index(unbounded)),
+    inner.add_axis(range.bounded() ? Axis(*context.axis, range.lowest, range.highest + 1)
+                                   : with_open_range(*context.axis),
                    nest.axes, renamed);
     indices.push_back(*context.axis);
   }

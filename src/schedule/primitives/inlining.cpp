@@ -4,6 +4,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/guarded.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -71,10 +72,11 @@ void take_over_reduction(const Nest& producer, const std::vector<Expr>& indices,
     renamed[axis] = variable;
   }
   Substituter rename(renamed);
+  reader.kind = Reduce{};
   reader.combiner = producer.combiner;
-  reader.sources = rename(producer.sources);
+  reader.operands = rename(producer.operands);
   reader.where = rename(producer.where);
-  reader.totals = producer.totals;
+  reader.accumulators = producer.accumulators;
 }
 
 }  // namespace
@@ -82,17 +84,18 @@ void take_over_reduction(const Nest& producer, const std::vector<Expr>& indices,
 std::string obstacle_to_inlining(const Plan& plan, NestId id) {
   const Nest& nest = plan[id];
   if (nest.is_output()) return "it is an output";
-  if (nest.pinned) return "it is a scatter or an extern stage";
-  if (nest.scan_axis) return "it is a scan";
+  if (nest.is_pinned) return "it is a scatter or an extern stage";
+  if (nest.is<Scan>()) return "it is a scan";
   const std::vector<NestId> readers = plan.readers(id);
   for (const NestId reader : readers) {
-    if (plan[reader].host_call) return "the extern stage " + plan[reader].name + " needs it whole";
+    if (plan[reader].is<Extern>())
+      return "the extern stage " + plan[reader].name + " needs it whole";
   }
   if (!nest.reduces()) return "";
 
   if (readers.size() != 1) return "it is a reduction with several readers";
   const Nest& reader = plan[readers.front()];
-  if (reader.combiner || reader.scan_axis || reader.pinned) {
+  if (!reader.is<Map>() || reader.is_pinned) {
     return fmt::format("it is a reduction, and so is its reader {}", reader.name);
   }
   if (!reads_each_once(plan, nest, readers.front())) {
@@ -101,8 +104,7 @@ std::string obstacle_to_inlining(const Plan& plan, NestId id) {
   return "";
 }
 
-void compute_inline(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
+void compute_inline(Plan& plan, NestId id) {
   const Nest& nest = plan[id];
   if (const std::string obstacle = obstacle_to_inlining(plan, id); !obstacle.empty()) {
     throw Error(
@@ -118,8 +120,8 @@ void compute_inline(const Directive& directive, Plan& plan) {
   const Nest& first = plan[readers.front()];
   const bool is_just_summed = readers.size() == 1 &&
                               loads_of(plan, nest, readers.front()).size() == 1 &&
-                              first.sources.size() == 1 && first.sources[0]->op == Op::Load &&
-                              nest.writes(buffer_of(first.sources[0]));
+                              first.operands.size() == 1 && first.operands[0]->op == Op::Load &&
+                              nest.writes(buffer_of(first.operands[0]));
   for (Expr& value : values) {
     const bool may_fuse =
         is_float(value.dtype()) && (value->op == Op::Mul || value->op == Op::Cast);
@@ -146,5 +148,16 @@ void compute_inline(const Directive& directive, Plan& plan) {
   }
   plan.remove(id);
 }
+
+namespace {
+
+const Definition<compute_inline> compute_inline_directive({
+    .name = "compute_inline",
+    .parameters = {"stage"},
+    .example = "compute_inline P",
+    .summary = "Puts the stage's expression wherever it is read.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

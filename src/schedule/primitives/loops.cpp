@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/walk.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -15,37 +16,36 @@ namespace {
 /// Each adds a loop, or a level to the arithmetic of the indices.
 constexpr std::size_t max_relations = 256;
 
-Expr new_axis(const Nest& nest, const std::vector<std::string>& given, std::size_t which,
-              const std::string& usual) {
-  std::string name = nest.fresh_axis_name(given.empty() ? usual : given[which]);
-  if (!given.empty() && (name != given[which] || (which > 0 && name == given[0]))) {
-    fail("{} already has an axis called {}", nest.name, given[which]);
-  }
+Expr new_axis(const Nest& nest, const NewName& given, const std::string& fallback) {
+  std::string name = nest.fresh_axis_name(given.text.empty() ? fallback : given.text);
+  if (!given.text.empty() && name != given.text)
+    fail("{} already has an axis called {}", nest.name, given.text);
   return make_variable(std::move(name), Variable::Kind::Axis);
 }
 
-Split split_loop(Plan& plan, const std::string& name, const std::string& count, bool counts_parts,
-                 const std::vector<std::string>& new_names) {
-  const LoopRef at = find_loop(plan, name);
+SplitLoops split_loop(Plan& plan, const LoopId& at, std::int64_t count, bool counts_parts,
+                      const NewName& outer, const NewName& inner) {
   Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "split");
-  if (!loop.prefetches.empty()) fail("cannot split {}: it already has a prefetch", name);
+  if (!loop.prefetches.empty())
+    fail("cannot split {}: it already has a prefetch", plan.name_of(at));
   if (nest.relations.size() >= max_relations) {
-    fail("cannot split {}: a stage's loops may be split and fused {} times", name, max_relations);
+    fail("cannot split {}: a stage's loops may be split and fused {} times", plan.name_of(at),
+         max_relations);
   }
+  if (!inner.text.empty() && inner.text == outer.text)
+    fail("{} already has an axis called {}", nest.name, inner.text);
   // The outer part may take over the name of a loop that an earlier directive made.
-  const std::string& old_name = name_of(loop.axis);
-  const bool inherits =
-      !new_names.empty() && new_names[0] == old_name && !is_defining_axis(nest, old_name);
-  Split split{loop.axis,
-              inherits ? make_variable(old_name, Variable::Kind::Axis)
-                       : new_axis(nest, new_names, 0, old_name + "_outer"),
-              new_axis(nest, new_names, 1, old_name + "_inner"), std::stoll(count), counts_parts};
+  const bool inherits = outer.text == at.name() && !is_defining_axis(nest, at.axis);
+  const Split split{loop.axis,
+                    inherits ? make_variable(at.name(), Variable::Kind::Axis)
+                             : new_axis(nest, outer, at.name() + "_outer"),
+                    new_axis(nest, inner, at.name() + "_inner"), count, counts_parts};
+  const auto position = static_cast<std::ptrdiff_t>(plan.position_of(at));
   loop.axis = split.inner;
-  nest.loops.insert(nest.loops.begin() + static_cast<std::ptrdiff_t>(at.position),
-                    Loop{split.outer, loop.role});
+  nest.loops.insert(nest.loops.begin() + position, Loop{split.outer, loop.role});
   nest.relations.emplace_back(split);
-  return split;
+  return {{at.nest, split.outer}, {at.nest, split.inner}};
 }
 
 std::vector<Expr> ordered_axes(const std::vector<Loop>& loops) {
@@ -57,37 +57,21 @@ std::vector<Expr> ordered_axes(const std::vector<Loop>& loops) {
 }
 
 std::string why_order_matters(const Nest& nest) {
-  if (nest.scan_axis) return "each step of a scan needs the one before";
+  if (nest.is<Scan>()) return "each step of a scan needs the one before";
   return fmt::format("the reducer {} is not known to be commutative", nest.combiner->name);
 }
 
-/// Puts the loops at `positions` into the same places, in the order given.
-void permute(Nest& nest, const std::vector<std::size_t>& positions) {
-  std::vector<std::size_t> places = positions;
-  std::ranges::sort(places);
-  if (const auto twice = std::ranges::adjacent_find(places); twice != places.end()) {
-    fail("{} is named twice", loop_name(nest, *twice));
-  }
-  std::vector<Loop> loops = nest.loops;
-  for (std::size_t i = 0; i < places.size(); ++i) loops[places[i]] = nest.loops[positions[i]];
-  if (const std::vector<Expr> order = ordered_axes(nest.loops);
-      nest.keeps_order() && !same(order, ordered_axes(loops))) {
-    std::vector<std::string> names(order.size());
-    std::ranges::transform(order, names.begin(), name_of);
-    throw Error(fmt::format("cannot reorder {} so: {}", nest.name, why_order_matters(nest)),
-                fmt::format("keep {} in that order; the other loops may go anywhere",
-                            listed(names, "and")));
-  }
-  nest.loops = std::move(loops);
+void require_two_loops(std::string_view directive, const LoopId& first, const LoopId& second) {
+  if (first.nest != second.nest || first == second)
+    fail("{} needs two different loops of one stage", directive);
 }
 
-std::pair<LoopRef, LoopRef> two_loops(const Directive& directive, const Plan& plan) {
-  const LoopRef first = find_loop(plan, directive.arguments[0]);
-  const LoopRef second = find_loop(plan, directive.arguments[1]);
-  if (first.nest != second.nest || first.position == second.position) {
-    fail("{} needs two different loops of one stage", directive.name);
-  }
-  return {first, second};
+void tile(Plan& plan, const LoopId& first, const LoopId& second, std::int64_t first_factor,
+          std::int64_t second_factor) {
+  require_two_loops("tile", first, second);
+  const SplitLoops a = split(plan, first, first_factor, {}, {});
+  const SplitLoops b = split(plan, second, second_factor, {}, {});
+  reorder(plan, {a.outer, b.outer, a.inner, b.inner});
 }
 
 /// Only the outermost of the loops that must keep their order gives contiguous parts.
@@ -95,17 +79,17 @@ void check_parts_keep_order(const Nest& nest, std::size_t position) {
   const Expr outermost = ordered_axes(nest.loops).front();
   if (!nest.keeps_order() || outermost.same_as(nest.loops[position].axis)) return;
   throw Error(
-      fmt::format("cannot run {} in parallel: {}", loop_name(nest, position),
+      fmt::format("cannot run {} in parallel: {}", nest.loop_name(position),
                   why_order_matters(nest)),
       fmt::format("{}.{} can, as its parts are combined in order", nest.name, name_of(outermost)));
 }
 
 }  // namespace
 
-Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb) {
-  Loop& loop = plan[at.nest].loops[at.position];
+Loop& plain_loop(Plan& plan, const LoopId& at, std::string_view verb) {
+  Loop& loop = plan[at.nest].loops[plan.position_of(at)];
   if (loop.kind == LoopKind::Serial) return loop;
-  fail("cannot {} {}: that loop is already {}{}", verb, loop_name(plan[at.nest], at.position),
+  fail("cannot {} {}: that loop is already {}{}", verb, plan.name_of(at),
        is_bound(loop.kind) ? "bound to " : "", to_string(loop.kind));
 }
 
@@ -114,77 +98,81 @@ void set_kind(Loop& loop, LoopKind kind) {
   loop.location = SourceScope::current();
 }
 
-bool is_defining_axis(const Nest& nest, const std::string& name) {
-  const auto is_it = [&](const Axis& axis) { return name_of(axis) == name; };
+bool is_defining_axis(const Nest& nest, const Expr& axis) {
+  const auto is_it = [&](const Axis& own) { return name_of(own) == name_of(axis); };
   return std::ranges::any_of(nest.axes, is_it) || std::ranges::any_of(nest.reduce_axes, is_it);
 }
 
-void split(const Directive& directive, Plan& plan) {
-  split_loop(plan, directive.arguments[0], directive.arguments[1], false, directive.new_names);
+SplitLoops split(Plan& plan, const LoopId& loop, std::int64_t factor, const NewName& outer,
+                 const NewName& inner) {
+  return split_loop(plan, loop, factor, false, outer, inner);
 }
 
-void partition(const Directive& directive, Plan& plan) {
-  split_loop(plan, directive.arguments[0], directive.arguments[1], true, directive.new_names);
+SplitLoops partition(Plan& plan, const LoopId& loop, std::int64_t parts, const NewName& outer,
+                     const NewName& inner) {
+  return split_loop(plan, loop, parts, true, outer, inner);
 }
 
-void tile(const Directive& directive, Plan& plan) {
-  Nest& nest = plan[two_loops(directive, plan).first.nest];
-  const std::vector<std::string>& words = directive.arguments;
-  const Split first = split_loop(plan, words[0], words[2], false, {});
-  const Split second = split_loop(plan, words[1], words[3], false, {});
-  std::vector<std::size_t> positions;
-  for (const Expr& axis : {first.outer, second.outer, first.inner, second.inner}) {
-    positions.push_back(nest.loop_of(axis).value());
-  }
-  permute(nest, positions);
-}
-
-void fuse(const Directive& directive, Plan& plan) {
-  const auto [first, second] = two_loops(directive, plan);
-  Nest& nest = plan[first.nest];
-  Loop& outer = plain_loop(plan, first, "fuse");
-  const Loop& inner = plain_loop(plan, second, "fuse");
-  const std::string what = "cannot fuse " + listed(directive.arguments, "and");
-  if (second.position != first.position + 1) {
+LoopId fuse(Plan& plan, const LoopId& outer, const LoopId& inner, const NewName& fused) {
+  require_two_loops("fuse", outer, inner);
+  Nest& nest = plan[outer.nest];
+  Loop& first = plain_loop(plan, outer, "fuse");
+  const Loop& second = plain_loop(plan, inner, "fuse");
+  const std::string what =
+      fmt::format("cannot fuse {} and {}", plan.name_of(outer), plan.name_of(inner));
+  const std::size_t position = plan.position_of(inner);
+  if (position != plan.position_of(outer) + 1) {
     throw Error(what + ": the second is not directly inside the first", "reorder them first");
   }
-  if (outer.role != inner.role) fail("{}: only one of them combines its steps", what);
-  if (!outer.prefetches.empty() || !inner.prefetches.empty()) fail("{}: one has a prefetch", what);
+  if (first.role != second.role) fail("{}: only one of them combines its steps", what);
+  if (!first.prefetches.empty() || !second.prefetches.empty()) fail("{}: one has a prefetch", what);
 
-  const Expr fused =
-      new_axis(nest, directive.new_names, 0, name_of(outer.axis) + "_" + name_of(inner.axis));
-  nest.relations.emplace_back(Fuse{outer.axis, inner.axis, fused});
-  outer.axis = fused;
-  nest.loops.erase(nest.loops.begin() + static_cast<std::ptrdiff_t>(second.position));
+  const Expr axis = new_axis(nest, fused, outer.name() + "_" + inner.name());
+  nest.relations.emplace_back(Fuse{outer.axis, inner.axis, axis});
+  first.axis = axis;
+  nest.loops.erase(nest.loops.begin() + static_cast<std::ptrdiff_t>(position));
+  return {outer.nest, axis};
 }
 
-void reorder(const Directive& directive, Plan& plan) {
-  const std::string& stage = directive.arguments.front();
-  std::vector<std::size_t> positions;
-  for (std::size_t i = 1; i < directive.arguments.size(); ++i) {
-    positions.push_back(find_loop(plan, stage + "." + directive.arguments[i]).position);
+void reorder(Plan& plan, const Loops& loops) {
+  Nest& nest = plan[loops.front().nest];
+  std::vector<std::size_t> places;
+  for (const LoopId& loop : loops) places.push_back(plan.position_of(loop));
+  std::ranges::sort(places);
+  if (const auto twice = std::ranges::adjacent_find(places); twice != places.end()) {
+    fail("{} is named twice", nest.loop_name(*twice));
   }
-  permute(plan[plan.nest_named(stage)], positions);
+  std::vector<Loop> moved = nest.loops;
+  for (std::size_t i = 0; i < places.size(); ++i)
+    moved[places[i]] = nest.loops[plan.position_of(loops[i])];
+  if (const std::vector<Expr> order = ordered_axes(nest.loops);
+      nest.keeps_order() && !same(order, ordered_axes(moved))) {
+    std::vector<std::string> names(order.size());
+    std::ranges::transform(order, names.begin(), name_of);
+    throw Error(fmt::format("cannot reorder {} so: {}", nest.name, why_order_matters(nest)),
+                fmt::format("keep {} in that order; the other loops may go anywhere",
+                            listed(names, "and")));
+  }
+  nest.loops = std::move(moved);
 }
 
-void unroll(const Directive& directive, Plan& plan) {
-  set_kind(plain_loop(plan, find_loop(plan, directive.arguments[0]), "unroll"), LoopKind::Unrolled);
+void unroll(Plan& plan, const LoopId& loop) {
+  set_kind(plain_loop(plan, loop, "unroll"), LoopKind::Unrolled);
 }
 
-void vectorize(const Directive& directive, Plan& plan) {
-  const std::string& name = directive.arguments[0];
-  const LoopRef at = find_loop(plan, name);
+void vectorize(Plan& plan, const LoopId& at) {
+  const std::string name = plan.name_of(at);
   const Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "vectorize");
   for (std::size_t i = 0; i < nest.loops.size(); ++i) {
     if (nest.loops[i].kind != LoopKind::Vector) continue;
     throw Error(
-        fmt::format("cannot vectorize {}: {} is already vectorized", name, loop_name(nest, i)),
+        fmt::format("cannot vectorize {}: {} is already vectorized", name, nest.loop_name(i)),
         "fuse the two loops first, or unroll one");
   }
   if (loop.role == Role::Ordered) {
     fail("cannot vectorize {}: {}", name,
-         nest.scan_axis ? why_order_matters(nest) : "two of its steps may write one element");
+         nest.is<Scan>() ? why_order_matters(nest) : "two of its steps may write one element");
   }
   if (loop.role == Role::Reduce && nest.keeps_order()) {
     const Expr innermost = ordered_axes(nest.loops).back();
@@ -197,14 +185,13 @@ void vectorize(const Directive& directive, Plan& plan) {
   set_kind(loop, LoopKind::Vector);
 }
 
-void parallel(const Directive& directive, Plan& plan) {
-  const LoopRef at = find_loop(plan, directive.arguments[0]);
+void parallel(Plan& plan, const LoopId& at) {
   const Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "parallelize");
-  if (loop.role == Role::Ordered && nest.scan_axis) {
-    fail("cannot run {} in parallel: {}", directive.arguments[0], why_order_matters(nest));
+  if (loop.role == Role::Ordered && nest.is<Scan>()) {
+    fail("cannot run {} in parallel: {}", plan.name_of(at), why_order_matters(nest));
   }
-  if (loop.role == Role::Reduce) check_parts_keep_order(nest, at.position);
+  if (loop.role == Role::Reduce) check_parts_keep_order(nest, plan.position_of(at));
   set_kind(loop, LoopKind::Parallel);
 }
 
@@ -212,24 +199,82 @@ bool is_predictable(const Expr& load) {
   return std::ranges::none_of(load->operands, [](const Expr& e) { return e->reads_memory; });
 }
 
-void prefetch(const Directive& directive, Plan& plan) {
-  const BufferPtr buffer = plan.buffer_named(directive.arguments[0]);
-  const LoopRef at = find_loop(plan, directive.arguments[1]);
+void prefetch(Plan& plan, const BufferPtr& buffer, const LoopId& at, std::int64_t distance) {
   const auto is_fetched = [&](const Expr& load) {
     return buffer_of(load) == buffer && is_predictable(load);
   };
   const auto reads_in_loop = [&](NestId reader) {
-    const std::optional<Site>& site = plan[reader].site;
-    const bool is_guest =
-        site && site->nest == at.nest && site->axis.same_as(plan[at.nest].loops[at.position].axis);
-    return (reader == at.nest || is_guest) && std::ranges::any_of(plan.loads(reader), is_fetched);
+    return (reader == at.nest || plan[reader].level == at) &&
+           std::ranges::any_of(plan.loads(reader), is_fetched);
   };
   if (!reads_in_loop(at.nest) && std::ranges::none_of(plan.readers(buffer), reads_in_loop)) {
     fail("cannot prefetch {}: {} does not read it at indices that are known ahead", buffer->name,
          plan[at.nest].name);
   }
-  plan[at.nest].loops[at.position].prefetches.push_back(
-      {buffer, std::stoll(directive.arguments[2])});
+  plan[at.nest].loops[plan.position_of(at)].prefetches.push_back({buffer, distance});
 }
+
+namespace {
+
+const Definition<split> split_directive({
+    .name = "split",
+    .parameters = {"loop", "factor"},
+    .new_names = {"outer", "inner"},
+    .example = "split C.i 8 [as outer inner]",
+    .summary =
+        "Makes two loops of one, `axis_outer` and `axis_inner`; the inner has `factor` steps.",
+});
+const Definition<partition> partition_directive({
+    .name = "partition",
+    .parameters = {"loop", "parts"},
+    .new_names = {"outer", "inner"},
+    .example = "partition C.i 4 [as outer inner]",
+    .summary = "The same as split, but the outer loop has `parts` steps.",
+});
+const Definition<tile> tile_directive({
+    .name = "tile",
+    .parameters = {"first", "second", "first_factor", "second_factor"},
+    .example = "tile C.i C.j 4 16",
+    .summary = "Splits two loops of a stage, and puts both outer loops outside both inner ones.",
+});
+const Definition<fuse> fuse_directive({
+    .name = "fuse",
+    .parameters = {"outer", "inner"},
+    .new_names = {"fused"},
+    .example = "fuse C.i C.j [as ij]",
+    .summary = "Makes one loop of two adjacent ones. It is called `outer_inner` unless named.",
+});
+const Definition<reorder> reorder_directive({
+    .name = "reorder",
+    .parameters = {"stage", "axes"},
+    .example = "reorder C k i j",
+    .summary = "Puts these loops of `stage` in this order, outermost first.",
+});
+const Definition<unroll> unroll_directive({
+    .name = "unroll",
+    .parameters = {"loop"},
+    .example = "unroll C.i_inner",
+    .summary = "Writes out each step of a loop of constant extent.",
+});
+const Definition<vectorize> vectorize_directive({
+    .name = "vectorize",
+    .parameters = {"loop"},
+    .example = "vectorize C.j_inner",
+    .summary = "Runs a loop of constant extent as one vector.",
+});
+const Definition<parallel> parallel_directive({
+    .name = "parallel",
+    .parameters = {"loop"},
+    .example = "parallel C.i_outer",
+    .summary = "Shares a loop among threads.",
+});
+const Definition<prefetch> prefetch_directive({
+    .name = "prefetch",
+    .parameters = {"tensor", "loop", "distance"},
+    .example = "prefetch A C.k 8",
+    .summary = "Asks the cache for what the loop will read of `tensor`, `distance` steps from now.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

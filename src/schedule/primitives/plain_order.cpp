@@ -42,20 +42,21 @@ bool any_in_plain_order(const Plan& plan, Predicate holds) {
 }
 
 /// These two leave nests that are each in order, but combine parts of the elements apart.
-bool makes_parts(const Directive& directive, const Plan& plan) {
-  if (directive.name != "rfactor" && directive.name != "sort") return false;
-  const std::string& target = directive.arguments.front();
+bool makes_parts(const Command& command, const Plan& plan) {
+  const std::string& name = command.primitive->form.name;
+  if (name != "rfactor" && name != "sort") return false;
+  const std::string& target = command.arguments.front();
   return needs_plain_order(plan[plan.nest_named(target.substr(0, target.find('.')))]);
 }
 
 bool regroups(Plan plan, std::span<const Directive> directives) {
   try {
     for (const Directive& directive : directives) {
-      if (directive.kind == Directive::Kind::Specialize &&
-          regroups(plan, directive.alternative.directives()))
-        return true;
-      if (directive.kind != Directive::Kind::Primitive) continue;
-      if (makes_parts(directive, plan)) return true;
+      const auto* fork = directive.as<Specialization>();
+      if (fork != nullptr && regroups(plan, fork->alternative.directives())) return true;
+      const auto* command = directive.as<Command>();
+      if (command == nullptr) continue;
+      if (makes_parts(*command, plan)) return true;
       apply(directive, plan);
       if (any_in_plain_order(plan, std::not_fn(is_in_order))) return true;
     }

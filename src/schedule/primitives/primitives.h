@@ -1,93 +1,76 @@
 #pragma once
 
+// The primitives that the automatic schedule and lowering call, and what they ask beforehand. One
+// that cannot do as it is told throws an `Error` that says why, and what would do.
+
 #include <string>
 
-#include "schedule/directive.h"
-#include "schedule/plan.h"
+#include "schedule/primitives/arguments.h"
 
 namespace texc::schedule {
 
-/// Carries out a primitive, or throws an `Error` that says why it cannot and what would do.
-void apply(const Directive& directive, Plan& plan);
-
-/// `plan` after the directives of `schedule` that apply where no specialization does.
-Plan apply_schedule(Plan plan, const Schedule& schedule);
-
-// The primitives. `Schedule` has checked the form of their arguments.
-
 // loops.cpp
-void split(const Directive& directive, Plan& plan);
-void partition(const Directive& directive, Plan& plan);
-void tile(const Directive& directive, Plan& plan);
-void fuse(const Directive& directive, Plan& plan);
-void reorder(const Directive& directive, Plan& plan);
-void unroll(const Directive& directive, Plan& plan);
-void vectorize(const Directive& directive, Plan& plan);
-void parallel(const Directive& directive, Plan& plan);
-void prefetch(const Directive& directive, Plan& plan);
+struct SplitLoops {
+  LoopId outer;
+  LoopId inner;
+};
+SplitLoops split(Plan& plan, const LoopId& loop, std::int64_t factor, const NewName& outer,
+                 const NewName& inner);
+SplitLoops partition(Plan& plan, const LoopId& loop, std::int64_t parts, const NewName& outer,
+                     const NewName& inner);
+LoopId fuse(Plan& plan, const LoopId& outer, const LoopId& inner, const NewName& fused);
+void reorder(Plan& plan, const Loops& loops);
+void unroll(Plan& plan, const LoopId& loop);
+void vectorize(Plan& plan, const LoopId& at);
+void parallel(Plan& plan, const LoopId& at);
+void prefetch(Plan& plan, const ir::BufferPtr& buffer, const LoopId& at, std::int64_t distance);
 /// Whether a load's place is known ahead, as none of its indices comes from data.
 bool is_predictable(const Expr& load);
+/// A loop that `verb` may replace or change: nothing has been said about it yet.
+Loop& plain_loop(Plan& plan, const LoopId& at, std::string_view verb);
+/// Whether it is one of the nest's own axes, and not a split's or a fuse's.
+bool is_defining_axis(const Nest& nest, const Expr& axis);
+void set_kind(Loop& loop, ir::LoopKind kind);
 
 // threads.cpp
-void bind(const Directive& directive, Plan& plan);
-void scope(const Directive& directive, Plan& plan);
-void double_buffer(const Directive& directive, Plan& plan);
-void tensorize(const Directive& directive, Plan& plan);
+void bind_loop(Plan& plan, const LoopId& at, ir::LoopKind kind);
+void set_scope(Plan& plan, NestId id, ir::Buffer::Kind memory);
+void double_buffer(Plan& plan, NestId id);
+void tensorize(Plan& plan, const LoopId& loop);
 /// Why threads cannot update a scatter's results at once, or nothing if they can.
 std::string obstacle_to_atomics(const Nest& scatter);
 /// Whether the order of its operands cannot change a bit of the result.
 bool is_exact_in_any_order(const ir::Combiner& combiner);
 
 // sort.cpp
-void sort(const Directive& directive, Plan& plan);
+void sort_updates(Plan& plan, NestId id);
 /// Why the nest's updates cannot be sorted, or nothing if they can.
 std::string obstacle_to_sorting(const Nest& nest);
 
 // inlining.cpp
-void compute_inline(const Directive& directive, Plan& plan);
+void compute_inline(Plan& plan, NestId id);
 /// Why the nest cannot be inlined, or nothing if it can.
 std::string obstacle_to_inlining(const Plan& plan, NestId id);
 
 // storage.cpp
-void compute_at(const Directive& directive, Plan& plan);
-void cache_read(const Directive& directive, Plan& plan);
-void cache_write(const Directive& directive, Plan& plan);
-void layout(const Directive& directive, Plan& plan);
-void pad(const Directive& directive, Plan& plan);
+void compute_at(Plan& plan, NestId id, const LoopId& loop);
+NestId cache_read(Plan& plan, const ir::BufferPtr& source, const Reads& reads, const NewName& name);
+NestId cache_write(Plan& plan, NestId id, const NewName& name);
+void set_layout(Plan& plan, const Layout& layout);
+void pad_rows(Plan& plan, NestId id, std::int64_t elements);
 /// Refuses a nest whose whole result must exist in row-major order; the message starts with `what`.
 void require_private(const Plan& plan, NestId id, const std::string& what);
-
 /// The reader's axis that steps through dimension `d` of a load several elements at a time, if that
 /// is all that the index does.
 std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::size_t d);
+/// The name for a new stage: the one that is `given`, which must be free, or else `fallback`.
+std::string new_stage_name(const Plan& plan, const NewName& given, const std::string& fallback);
 
 // reductions.cpp
-void rfactor(const Directive& directive, Plan& plan);
-void merge(const Directive& directive, Plan& plan);
+/// Returns the nest of partial results, which has taken over the loops.
+NestId rfactor(Plan& plan, const LoopId& at, const NewName& name);
+void merge_reductions(Plan& plan, NestId first, NestId second);
 /// Why two nests cannot be merged, or nothing if they can.
 std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second);
-/// `rfactor` on the loop at `position`; returns the nest of partial results.
-NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::string& name);
-
-// winograd.cpp
-void winograd(const Directive& directive, Plan& plan);
-
-/// A loop that a directive names as "Stage.axis".
-struct LoopRef {
-  NestId nest;
-  std::size_t position;
-
-  bool operator==(const LoopRef&) const = default;
-};
-LoopRef find_loop(const Plan& plan, const std::string& name);
-std::string loop_name(const Nest& nest, std::size_t position);
-/// A loop that `verb` may replace or change: nothing has been said about it yet.
-Loop& plain_loop(Plan& plan, const LoopRef& at, std::string_view verb);
-/// Whether the name is that of one of the nest's own axes, and not of a split's or a fuse's loop.
-bool is_defining_axis(const Nest& nest, const std::string& name);
-void set_kind(Loop& loop, ir::LoopKind kind);
-
-/// The name for a stage that `directive` makes: the one after `as`, which must be free, or `usual`.
-std::string new_stage_name(const Directive& directive, const Plan& plan, const std::string& usual);
 
 }  // namespace texc::schedule

@@ -9,6 +9,7 @@
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/axis_values.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -53,14 +54,14 @@ void make_loops_the_reduce_axes(Nest& nest) {
 
 void check_factorable(const Nest& nest, std::size_t position) {
   const std::string what =
-      "cannot keep a partial result for each step of " + loop_name(nest, position);
+      "cannot keep a partial result for each step of " + nest.loop_name(position);
   if (!nest.combiner || nest.loops[position].role == Role::Pure) {
     fail("{}: it is not a reduce axis", what);
   }
   for (const Axis& axis : nest.reduce_axes) {
     if (!has_fixed_range(axis)) fail("{}: the range of {} varies", what, name_of(axis));
   }
-  if (nest.scatter_index && lacks_identity(*nest.combiner))
+  if (nest.is<Scatter>() && lacks_identity(*nest.combiner))
     fail("{}: the identity of {} is not known to be neutral", what, nest.combiner->name);
   const auto outermost =
       std::ranges::find_if(nest.loops, [](const Loop& l) { return l.role != Role::Pure; });
@@ -76,26 +77,27 @@ void check_factorable(const Nest& nest, std::size_t position) {
 /// becomes the reduction of those copies onto the initial values.
 void factor_scatter(Plan& plan, NestId id, Nest& partial, const Axis& part) {
   Nest& whole = plan[id];
-  const NestId fill_id = std::exchange(whole.fill, std::nullopt).value();
+  const NestId fill_id = whole.fill().value();
   const Nest fill = plan[fill_id];
   plan.remove(fill_id);
 
   Nest clear;
   clear.name = plan.claim_name(partial.name + "_fill");
   clear.location = whole.location;
-  clear.pinned = true;
+  clear.is_pinned = true;
   clear.results = partial.results;
   clear.axes = axes_of(partial.results.front()->shape);
   clear.values = whole.combiner->identity;
   clear.reset_loops();
-  partial.fill = plan.add(std::move(clear), id);
-  partial.scatter_index->insert(partial.scatter_index->begin(), part);
+  auto& scatter = std::get<Scatter>(partial.kind);
+  scatter.fill = plan.add(std::move(clear), id);
+  scatter.index.insert(scatter.index.begin(), part);
 
-  whole.pinned = false;
-  whole.scatter_index.reset();
+  whole.is_pinned = false;
+
   whole.axes = fill.axes;
-  whole.set_reduction(whole.combiner, whole.sources);
-  whole.values = (*whole.combiner)(fill.values, whole.totals);
+  whole.set_reduction(whole.combiner, whole.operands);
+  whole.values = (*whole.combiner)(fill.values, whole.accumulators);
 }
 
 bool depends_on(const Plan& plan, NestId reader, NestId producer) {
@@ -144,7 +146,10 @@ std::shared_ptr<const Combiner> side_by_side(const Combiner& a, const Combiner& 
 
 }  // namespace
 
-NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::string& name) {
+NestId rfactor(Plan& plan, const LoopId& at, const NewName& name) {
+  const NestId id = at.nest;
+  const std::size_t position = plan.position_of(at);
+  const std::string wanted = new_stage_name(plan, name, plan[id].name + "_partial");
   Nest& whole = plan[id];
   check_factorable(whole, position);
 
@@ -158,17 +163,17 @@ NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::
   const Axis part(*chosen, chosen->lo(), simplify(maximum(chosen->hi(), 0)));
   partial.reduce_axes.erase(chosen);
   partial.axes.insert(partial.axes.begin(), part);
-  partial.values = partial.totals;
-  partial.reset_storage();
+  partial.values = partial.accumulators;
+  partial.storage = {};
   partial.results.clear();
   std::vector<Axis> dimensions =
-      whole.scatter_index ? axes_of(whole.results[0]->shape) : whole.axes;
+      whole.is<Scatter>() ? axes_of(whole.results[0]->shape) : whole.axes;
   dimensions.insert(dimensions.begin(), part);
-  for (const Expr& source : partial.sources) {
-    partial.results.push_back(plan.add_scratch(name, source.dtype(), dimensions));
+  for (const Expr& source : partial.operands) {
+    partial.results.push_back(plan.add_scratch(wanted, source.dtype(), dimensions));
   }
   partial.name = partial.results.front()->name;
-  if (whole.scatter_index) factor_scatter(plan, id, partial, part);
+  if (whole.is<Scatter>()) factor_scatter(plan, id, partial, part);
 
   whole.reduce_axes.clear();
   whole.loops.clear();
@@ -177,8 +182,8 @@ NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::
       part.hi());
   std::vector<Expr> indices = whole.axis_variables();
   indices.insert(indices.begin(), whole.reduce_axes.front());
-  for (std::size_t i = 0; i < whole.sources.size(); ++i) {
-    whole.sources[i] = make_load(partial.results[i], indices);
+  for (std::size_t i = 0; i < whole.operands.size(); ++i) {
+    whole.operands[i] = make_load(partial.results[i], indices);
   }
   whole.where = true;
   whole.reset_loops();
@@ -186,20 +191,14 @@ NestId factor_reduction(Plan& plan, NestId id, std::size_t position, const std::
   const NestId partial_id = plan.add(std::move(partial), id);
   plan.redefined(id);
   for (const NestId other : plan.order()) {
-    std::optional<Site>& site = plan[other].site;
-    if (!site || site->nest != id) continue;
+    std::optional<LoopLevel>& level = plan[other].level;
+    if (!level || level->nest != id) continue;
     // What the epilogue reads is needed after all the parts, so it can no longer be inside them.
     const std::vector<NestId> readers = plan.readers(other);
-    site->nest = partial_id;
-    if (std::ranges::find(readers, id) != readers.end()) site = plan[id].site;
+    level->nest = partial_id;
+    if (std::ranges::find(readers, id) != readers.end()) level = plan[id].level;
   }
   return partial_id;
-}
-
-void rfactor(const Directive& directive, Plan& plan) {
-  const LoopRef at = find_loop(plan, directive.arguments[0]);
-  factor_reduction(plan, at.nest, at.position,
-                   new_stage_name(directive, plan, plan[at.nest].name + "_partial"));
 }
 
 std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
@@ -223,29 +222,47 @@ std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
   return "";
 }
 
-void merge(const Directive& directive, Plan& plan) {
-  const NestId first = plan.nest_named(directive.arguments[0]);
-  const NestId second = plan.nest_named(directive.arguments[1]);
+void merge_reductions(Plan& plan, NestId first, NestId second) {
   std::string obstacle = obstacle_to_merging(plan, first, second);
   for (const NestId id : {first, second}) {
-    if (!plan[id].relations.empty() || plan[id].site || !plan[id].layout.empty()) {
+    if (!plan[id].relations.empty() || plan[id].level || !plan[id].storage.layout.empty()) {
       obstacle = plan[id].name + " is already scheduled";
     }
   }
-  if (!obstacle.empty()) fail("cannot merge {}: {}", listed(directive.arguments, "and"), obstacle);
+  if (!obstacle.empty())
+    fail("cannot merge {} and {}: {}", plan[first].name, plan[second].name, obstacle);
 
   Nest& into = plan[first];
   const Nest other = plan[second];
   Substituter rename(matching_axes(into, other));
   into.combiner = side_by_side(*into.combiner, *other.combiner);
   extend(into.results, other.results);
-  extend(into.sources, rename(other.sources));
-  extend(into.totals, other.totals);
+  extend(into.operands, rename(other.operands));
+  extend(into.accumulators, other.accumulators);
   extend(into.values, rename(other.values));
   into.reset_loops();
   plan.remove(second);
   plan.redefined(first);
   plan.restore_order();
 }
+
+namespace {
+
+const Definition<rfactor> rfactor_directive({
+    .name = "rfactor",
+    .parameters = {"loop"},
+    .new_names = {"name"},
+    .example = "rfactor C.k_outer [as C_parts]",
+    .summary = "Moves a reduction to `stage_partial`, with a result for each step of `loop`.",
+});
+const Definition<merge_reductions> merge_directive({
+    .name = "merge",
+    .parameters = {"stage", "sibling"},
+    .example = "merge mean mean_square",
+    .summary =
+        "Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

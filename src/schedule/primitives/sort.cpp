@@ -11,6 +11,7 @@
 #include "schedule/axis_ranges.h"
 #include "schedule/guarded.h"
 #include "schedule/import/access_checks.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -26,7 +27,7 @@ constexpr std::int64_t max_packed_key = std::int64_t{1} << 55;
 /// Whether dimension `d` is indexed by an axis that runs through all of it, and has no say in where
 /// else an update goes. A *row* is all the other dimensions.
 bool is_column(const Nest& scatter, std::size_t d) {
-  const std::vector<Expr>& index = *scatter.scatter_index;
+  const std::vector<Expr> index = scatter.written_index();
   const int which = position(scatter.axis_variables(), index[d]);
   if (which < 0) return false;
   const Axis& axis = scatter.axes[which];
@@ -47,7 +48,7 @@ struct Keys {
     std::vector<Expr> column_axes;
     for (std::size_t d = 0; d < shape.size(); ++d) {
       columns.push_back(is_column(scatter, d));
-      if (columns.back()) column_axes.push_back((*scatter.scatter_index)[d]);
+      if (columns.back()) column_axes.push_back(scatter.written_index()[d]);
       rows = simplify(rows * (columns.back() ? make_index(1) : shape[d]));
     }
     std::vector<Axis> axes = scatter.axes;
@@ -75,8 +76,8 @@ class Sorter {
                     add_indices("_starts", simplify(keys_.rows + 1))};
     sort.name = sort.results.front()->name;
     sort.location = SourceScope::current();
-    sort.pinned = true;
-    sort.host_call = {CallHost::sort, {keys, sort.results[0], sort.results[1], sort.results[2]}};
+    sort.is_pinned = true;
+    sort.kind = Extern{{SortUpdates{}, {keys, sort.results[0], sort.results[1], sort.results[2]}}};
     gather(sort.results[0], sort.results[2]);
     plan_.add(std::move(sort), id_);
     plan_.redefined(id_);
@@ -110,7 +111,7 @@ class Sorter {
       if (keys_.columns[d]) counts.push_back(shape()[d] > 0);
     }
     counts.push_back(under_guard(scatter_.where));
-    const Expr row = under_guard(row_of(*scatter_.scatter_index));
+    const Expr row = under_guard(row_of(scatter_.written_index()));
     keys.values = {simplify(substitute(select(conjunction(counts), row, keys_.rows), shifted))};
     BufferPtr buffer = plan_.add_scratch(scatter_.name + "_rows", Int64, keys.axes);
     keys.results = {buffer};
@@ -122,8 +123,8 @@ class Sorter {
   }
 
   void gather(const BufferPtr& order, const BufferPtr& starts) {
-    const Nest fill = plan_[scatter_.fill.value()];
-    plan_.remove(scatter_.fill.value());
+    const Nest fill = plan_[scatter_.fill().value()];
+    plan_.remove(scatter_.fill().value());
     const Expr row = row_of(fill.axis_variables());
     const Axis update(make_variable("update", Variable::Kind::Axis), make_load(starts, {row}),
                       make_load(starts, {simplify(row + 1)}));
@@ -133,26 +134,25 @@ class Sorter {
     for (std::size_t i = keys_.domain.size(); i-- > 0;) {
       const std::vector<Expr> operands{rest, steps_of(keys_.domain[i])};
       values[keys_.domain[i]] =
-          keys_.domain[i].lo() + (i == 0 ? rest : make(Op::Mod, Int64, operands, natural));
-      rest = make(Op::FloorDiv, Int64, operands, natural);
+          keys_.domain[i].lo() + (i == 0 ? rest : make(Op::Mod, Int64, operands, Mark::Natural));
+      rest = make(Op::FloorDiv, Int64, operands, Mark::Natural);
     }
     for (std::size_t d = 0; d < shape().size(); ++d) {
-      if (keys_.columns[d]) values[(*scatter_.scatter_index)[d]] = fill.axes[d];
+      if (keys_.columns[d]) values[scatter_.written_index()[d]] = fill.axes[d];
     }
 
-    scatter_.pinned = false;
-    scatter_.fill.reset();
-    scatter_.scatter_index.reset();
+    scatter_.is_pinned = false;
+
     scatter_.axes = fill.axes;
     scatter_.reduce_axes = {update};
     scatter_.where = true;
     // A scatter never uses its reducer's identity, so nothing here may rely on that.
-    std::vector<Expr> sources = Substituter(values)(scatter_.sources);
+    std::vector<Expr> sources = Substituter(values)(scatter_.operands);
     std::vector<Expr> initial = fill.values;
     sources.emplace_back(true);
     initial.emplace_back(true);
     scatter_.set_reduction(with_presence(*scatter_.combiner), std::move(sources));
-    scatter_.values = (*scatter_.combiner)(initial, scatter_.totals);
+    scatter_.values = (*scatter_.combiner)(initial, scatter_.accumulators);
     scatter_.values.pop_back();
     scatter_.reset_loops();
   }
@@ -166,7 +166,7 @@ class Sorter {
 }  // namespace
 
 std::string obstacle_to_sorting(const Nest& nest) {
-  if (!nest.scatter_index) return "it is not a scatter";
+  if (!nest.is<Scatter>()) return "it is not a scatter";
   for (const Axis& axis : nest.reduce_axes) {
     if (!has_fixed_range(axis)) return fmt::format("the range of {} varies", name_of(axis));
   }
@@ -177,11 +177,21 @@ std::string obstacle_to_sorting(const Nest& nest) {
   return "";
 }
 
-void sort(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
+void sort_updates(Plan& plan, NestId id) {
   if (const std::string obstacle = obstacle_to_sorting(plan[id]); !obstacle.empty())
     fail("cannot sort {}: {}", plan[id].name, obstacle);
   Sorter(plan, id).run();
 }
+
+namespace {
+
+const Definition<sort_updates> sort_directive({
+    .name = "sort",
+    .parameters = {"scatter"},
+    .example = "sort S",
+    .summary = "On a GPU, sorts a scatter's updates by where they go, which makes it a reduction.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

@@ -1,12 +1,12 @@
 // The primitives that decide where a stage is computed and how it is stored.
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/diagnostics.h"
 #include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
@@ -22,40 +22,13 @@ std::vector<Axis> axes_for_copy(const Plan& plan, const Expr& load) {
   UniqueNames names;
   std::vector<Axis> axes = axes_of(buffer->shape);
   for (std::size_t d = 0; d < axes.size(); ++d) {
-    const Axis& range = producer && !plan[*producer].pinned ? plan[*producer].axes[d] : axes[d];
+    const Axis& range = producer && !plan[*producer].is_pinned ? plan[*producer].axes[d] : axes[d];
     const Expr& index = load->operands[d];
     const bool is_axis = index->op == Op::Var && index->variable().kind == Variable::Kind::Axis;
     const std::string name = names.claim(name_of(is_axis ? index : range));
     axes[d] = Axis(make_variable(name, Variable::Kind::Axis), range.lo(), range.hi());
   }
   return axes;
-}
-
-Expr axis_named(const Nest& nest, const std::vector<Axis>& axes, const std::string& name) {
-  std::vector<std::string> names;
-  for (const Axis& axis : axes) {
-    if (name_of(axis) == name) return axis;
-    names.push_back(name_of(axis));
-  }
-  throw Error(fmt::format("{} has no {}axis called {}", nest.name,
-                          axes.size() == nest.axes.size() ? "output " : "", name),
-              names.empty() ? "" : "its axes are " + listed(names, "and"));
-}
-
-StorageDimension parse_dimension(const Nest& nest, const std::string& word) {
-  const std::size_t sign = word.find_first_of("/%");
-  const Expr axis = axis_named(nest, nest.axes, word.substr(0, sign));
-  StorageDimension dimension{static_cast<std::size_t>(position(nest.axis_variables(), axis))};
-  if (sign == std::string::npos) return dimension;
-  dimension.part =
-      word[sign] == '/' ? StorageDimension::Part::Quotient : StorageDimension::Part::Remainder;
-  const char* end = word.data() + word.size();
-  int block = 0;
-  if (std::from_chars(word.data() + sign + 1, end, block).ptr != end || block <= 0) {
-    fail("{} needs a positive number after {}", word, word[sign]);
-  }
-  dimension.block = block;
-  return dimension;
 }
 
 Expr without_single_steps(const Nest& nest, const Expr& index) {
@@ -85,40 +58,40 @@ std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::siz
 
 void require_private(const Plan& plan, NestId id, const std::string& what) {
   const Nest& nest = plan[id];
-  if (nest.pinned) fail("{}: it is a scatter or an extern stage", what);
+  if (nest.is_pinned) fail("{}: it is a scatter or an extern stage", what);
   if (nest.is_output()) {
     throw Error(what + ": it is an output",
                 fmt::format("cache_write {} makes a stage that can be", nest.name));
   }
   for (const NestId reader : plan.readers(id)) {
-    if (plan[reader].host_call)
+    if (plan[reader].is<Extern>())
       fail("{}: the extern stage {} needs it whole", what, plan[reader].name);
   }
 }
 
-void compute_at(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
-  const LoopRef at = find_loop(plan, directive.arguments[1]);
-  require_private(plan, id,
-                  fmt::format("cannot compute {} at {}", plan[id].name, directive.arguments[1]));
-  // Whether the loop encloses all readers depends on later directives too, so lowering checks it.
-  plan[id].site = Site{at.nest, plan[at.nest].loops[at.position].axis, directive.location};
+std::string new_stage_name(const Plan& plan, const NewName& given, const std::string& fallback) {
+  if (given.text.empty()) return fallback;
+  if (plan.has_name(given.text))
+    fail("cannot call the new stage {}: that name is taken", given.text);
+  return given.text;
 }
 
-void cache_read(const Directive& directive, Plan& plan) {
-  const BufferPtr source = plan.buffer_named(directive.arguments[0]);
-  const std::string& who = directive.arguments[1];
-  const NestId reader = plan.nest_named(who.substr(0, who.find('.')));
-  std::vector<Axis> axes = plan[reader].axes;
-  axes.insert(axes.end(), plan[reader].reduce_axes.begin(), plan[reader].reduce_axes.end());
-  const Expr along = who.find('.') == std::string::npos
-                         ? Expr()
-                         : axis_named(plan[reader], axes, who.substr(who.find('.') + 1));
+void compute_at(Plan& plan, NestId id, const LoopId& loop) {
+  require_private(plan, id,
+                  fmt::format("cannot compute {} at {}", plan[id].name, plan.name_of(loop)));
+  // Whether the loop encloses all readers depends on later directives too, so lowering checks it.
+  plan[id].level = LoopLevel{loop, SourceScope::current()};
+}
+
+NestId cache_read(Plan& plan, const BufferPtr& source, const Reads& reads, const NewName& name) {
+  const NestId reader = reads.nest;
+  const Expr& along = reads.along;
   const auto reads_source = [&](const Expr& e) {
     return e->op == Op::Load && buffer_of(e) == source && (!along.defined() || uses(e, along));
   };
   const auto first = std::ranges::find_if(plan.loads(reader), reads_source);
   if (first == plan.loads(reader).end() || plan[reader].writes(source)) {
+    const std::string who = plan[reader].name + (along.defined() ? "." + name_of(along) : "");
     std::vector<std::string> names;
     for (const NestId id : plan.readers(source)) names.push_back(plan[id].name);
     throw Error(fmt::format("cannot cache {} for {}, which does not read it", source->name, who),
@@ -126,7 +99,7 @@ void cache_read(const Directive& directive, Plan& plan) {
   }
 
   Nest copy;
-  copy.location = directive.location;
+  copy.location = SourceScope::current();
   copy.axes = axes_for_copy(plan, *first);
   std::vector<Expr> from = copy.axis_variables();
   std::vector<Expr> only_indices = (*first)->operands;
@@ -139,13 +112,13 @@ void cache_read(const Directive& directive, Plan& plan) {
     from[d] = substitute(without_single_steps(plan[reader], only_indices[d]), {{*sampler, kept}});
     only_indices[d] = *sampler;
   }
-  const BufferPtr cache = plan.add_scratch(new_stage_name(directive, plan, source->name + "_cache"),
+  const BufferPtr cache = plan.add_scratch(new_stage_name(plan, name, source->name + "_cache"),
                                            source->dtype, copy.axes);
   copy.name = cache->name;
   copy.results = {cache};
   copy.values = {make_load(source, from)};
   copy.reset_loops();
-  plan.add(std::move(copy), reader);
+  const NestId id = plan.add(std::move(copy), reader);
 
   plan[reader].transform(Rewriter([&](const Expr& e) {
     return reads_source(e)
@@ -154,13 +127,14 @@ void cache_read(const Directive& directive, Plan& plan) {
                : e;
   }));
   plan.redefined(reader);
+  return id;
 }
 
-void cache_write(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
+NestId cache_write(Plan& plan, NestId id, const NewName& name) {
   Nest& nest = plan[id];
   const std::string what = "cannot cache the writes of " + nest.name;
-  if (nest.pinned || nest.scan_axis) fail("{}: it is a scatter, a scan or an extern stage", what);
+  if (nest.is_pinned || nest.is<Scan>())
+    fail("{}: it is a scatter, a scan or an extern stage", what);
   for (const Axis& axis : nest.reduce_axes) {
     const std::optional<std::size_t> position = nest.loop_of(axis);
     if (position && nest.loops[*position].kind == LoopKind::Serial) continue;
@@ -170,36 +144,33 @@ void cache_write(const Directive& directive, Plan& plan) {
 
   // The new stage takes the reduction, and leaves any epilogue here.
   Nest local = nest;
-  local.site.reset();
-  local.reset_storage();
+  local.level.reset();
+  local.storage = {};
   local.reset_loops();
-  if (nest.reduces()) local.values = nest.totals;
+  if (nest.reduces()) local.values = nest.accumulators;
   local.results.clear();
-  const std::string name = new_stage_name(directive, plan, nest.name + "_local");
+  const std::string wanted = new_stage_name(plan, name, nest.name + "_local");
   std::vector<Expr> loads;
   for (const Expr& value : local.values) {
-    local.results.push_back(plan.add_scratch(name, value.dtype(), nest.axes));
+    local.results.push_back(plan.add_scratch(wanted, value.dtype(), nest.axes));
     loads.push_back(make_load(local.results.back(), nest.axis_variables()));
   }
   local.name = local.results.front()->name;
 
-  nest.values = nest.reduces() ? Substituter(ir::bind(nest.totals, loads))(nest.values) : loads;
+  nest.values =
+      nest.reduces() ? Substituter(ir::bind(nest.accumulators, loads))(nest.values) : loads;
   nest.clear_reduction();
   std::erase_if(nest.loops, [](const Loop& loop) { return loop.role == Role::Reduce; });
-  plan.add(std::move(local), id);
+  const NestId made = plan.add(std::move(local), id);
   plan.redefined(id);
+  return made;
 }
 
-void layout(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
-  Nest& nest = plan[id];
-  require_private(plan, id, "cannot change the layout of " + nest.name);
-  std::vector<StorageDimension> dimensions;
-  for (std::size_t i = 1; i < directive.arguments.size(); ++i) {
-    dimensions.push_back(parse_dimension(nest, directive.arguments[i]));
-  }
+void set_layout(Plan& plan, const Layout& layout) {
+  Nest& nest = plan[layout.nest];
+  require_private(plan, layout.nest, "cannot change the layout of " + nest.name);
   for (std::size_t axis = 0; axis < nest.axes.size(); ++axis) {
-    std::vector<StorageDimension> parts = dimensions;
+    std::vector<StorageDimension> parts = layout.dimensions;
     std::erase_if(parts, [&](const StorageDimension& d) { return d.axis != axis; });
     const auto is_whole = [](const StorageDimension& d) {
       return d.part == StorageDimension::Part::Whole;
@@ -212,14 +183,50 @@ void layout(const Directive& directive, Plan& plan) {
     fail("the layout of {0} must name {1} once, or as {1}/n and {1}%n with the same n", nest.name,
          name_of(nest.axes[axis]));
   }
-  nest.layout = std::move(dimensions);
+  nest.storage.layout = layout.dimensions;
 }
 
-void pad(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
+void pad_rows(Plan& plan, NestId id, std::int64_t elements) {
   require_private(plan, id, "cannot pad " + plan[id].name);
   if (plan[id].axes.empty()) fail("cannot pad {}: it has no rows", plan[id].name);
-  plan[id].row_padding = std::stoll(directive.arguments[1]);
+  plan[id].storage.row_padding = elements;
 }
+
+namespace {
+
+const Definition<compute_at> compute_at_directive({
+    .name = "compute_at",
+    .parameters = {"stage", "loop"},
+    .example = "compute_at P C.i",
+    .summary = "Computes, in each step of `loop`, just the part of `stage` which that step reads.",
+});
+const Definition<cache_read> cache_read_directive({
+    .name = "cache_read",
+    .parameters = {"tensor", "reader"},
+    .new_names = {"name"},
+    .example = "cache_read B C [as B_packed]",
+    .summary = "Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache`.",
+});
+const Definition<cache_write> cache_write_directive({
+    .name = "cache_write",
+    .parameters = {"stage"},
+    .new_names = {"name"},
+    .example = "cache_write C [as C_tile]",
+    .summary = "Moves the stage's work to a new stage, `stage_local`, from which it then copies.",
+});
+const Definition<set_layout> layout_directive({
+    .name = "layout",
+    .parameters = {"stage", "dimensions"},
+    .example = "layout B_packed j/16 k j%16",
+    .summary = "Stores a stage with its dimensions in this order, such as j/16, k, j%16.",
+});
+const Definition<pad_rows> pad_directive({
+    .name = "pad",
+    .parameters = {"stage", "elements"},
+    .example = "pad A_tile 4",
+    .summary = "Leaves `elements` unused after each row of a stage.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

@@ -4,25 +4,12 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::schedule {
 
 using namespace ir;
-
-namespace {
-
-LoopKind gpu_axis_named(const std::string& name) {
-  using enum LoopKind;
-  std::vector<std::string> names;
-  for (const LoopKind kind : {BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ}) {
-    if (to_string(kind) == name) return kind;
-    names.emplace_back(to_string(kind));
-  }
-  throw Error("a GPU has no axis called " + name, "its axes are " + listed(names, "and"));
-}
-
-}  // namespace
 
 std::string obstacle_to_atomics(const Nest& scatter) {
   const Combiner& combiner = *scatter.combiner;
@@ -38,28 +25,25 @@ bool is_exact_in_any_order(const Combiner& combiner) {
          (combiner.kind != ReducerKind::Custom && !is_float(combiner.results.front().dtype()));
 }
 
-void bind(const Directive& directive, Plan& plan) {
-  const LoopRef at = find_loop(plan, directive.arguments[0]);
+void bind_loop(Plan& plan, const LoopId& at, LoopKind kind) {
   const Nest& nest = plan[at.nest];
-  const LoopKind kind = gpu_axis_named(directive.arguments[1]);
   Loop& loop = plain_loop(plan, at, "bind");
-  const std::string what =
-      fmt::format("cannot bind {} to {}", directive.arguments[0], to_string(kind));
+  const std::string what = fmt::format("cannot bind {} to {}", plan.name_of(at), to_string(kind));
 
   for (std::size_t i = 0; i < nest.loops.size(); ++i) {
     const Loop& other = nest.loops[i];
     if (other.kind == kind) {
-      throw Error(fmt::format("{}: {} is bound to that already", what, loop_name(nest, i)),
+      throw Error(fmt::format("{}: {} is bound to that already", what, nest.loop_name(i)),
                   "fuse the two loops first");
     }
     if (loop.role == Role::Reduce && other.role == Role::Reduce && is_thread(kind) &&
         is_thread(other.kind) && nest.keeps_order()) {
       fail("{}: the reducer {} is not known to be commutative, and threads share {} already", what,
-           nest.combiner->name, loop_name(nest, i));
+           nest.combiner->name, nest.loop_name(i));
     }
   }
   if (loop.role == Role::Ordered) {
-    if (nest.scan_axis) fail("{}: each step of a scan needs the one before", what);
+    if (nest.is<Scan>()) fail("{}: each step of a scan needs the one before", what);
     if (const std::string obstacle = obstacle_to_atomics(nest); !obstacle.empty()) {
       throw Error(fmt::format("{}: two of its steps may write one element, and {}", what, obstacle),
                   fmt::format("sort {} first", nest.name));
@@ -68,30 +52,54 @@ void bind(const Directive& directive, Plan& plan) {
   set_kind(loop, kind);
 }
 
-void scope(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
-  const std::string& memory = directive.arguments[1];
-  if (memory != "shared" && memory != "registers")
-    throw Error("there is no scope called " + memory, "the scopes are shared and registers");
+void set_scope(Plan& plan, NestId id, Buffer::Kind memory) {
   require_private(plan, id, "cannot change the scope of " + plan[id].name);
-  plan[id].scope = memory == "shared" ? Buffer::Kind::Shared : Buffer::Kind::Register;
+  plan[id].storage.scope = memory;
 }
 
-void double_buffer(const Directive& directive, Plan& plan) {
-  const NestId id = plan.nest_named(directive.arguments[0]);
+void double_buffer(Plan& plan, NestId id) {
   require_private(plan, id, "cannot keep two buffers for " + plan[id].name);
-  plan[id].is_double_buffered = true;
+  plan[id].storage.is_double_buffered = true;
 }
 
-void tensorize(const Directive& directive, Plan& plan) {
-  const LoopRef at = find_loop(plan, directive.arguments[0]);
-  if (plan[at.nest].loops.size() != at.position + 3) {
+void tensorize(Plan& plan, const LoopId& loop) {
+  const std::size_t first = plan.position_of(loop);
+  if (plan[loop.nest].loops.size() != first + 3) {
     throw Error(fmt::format("cannot tensorize {}: it must have just two loops inside it",
-                            directive.arguments[0]),
+                            plan.name_of(loop)),
                 "the innermost loops must be 16 rows, 16 columns and 16 steps of the sum");
   }
-  for (std::size_t i = at.position; i < at.position + 3; ++i)
-    set_kind(plain_loop(plan, {at.nest, i}, "tensorize"), LoopKind::Fragment);
+  for (std::size_t i = first; i < first + 3; ++i)
+    set_kind(plain_loop(plan, plan.loop_at(loop.nest, i), "tensorize"), LoopKind::Fragment);
 }
+
+namespace {
+
+const Definition<bind_loop> bind_directive({
+    .name = "bind",
+    .parameters = {"loop", "gpu_axis"},
+    .example = "bind C.j_inner threadIdx.x",
+    .summary = "On a GPU, maps a loop to blockIdx.x, threadIdx.y and so on.",
+});
+const Definition<set_scope> scope_directive({
+    .name = "scope",
+    .parameters = {"stage", "memory"},
+    .example = "scope A_tile shared",
+    .summary = "On a GPU, keeps a stage in `shared` memory or in `registers`.",
+});
+const Definition<double_buffer> double_buffer_directive({
+    .name = "double_buffer",
+    .parameters = {"stage"},
+    .example = "double_buffer A_tile",
+    .summary = "Fetches the next step's part of a shared stage while this step's is in use.",
+});
+const Definition<tensorize> tensorize_directive({
+    .name = "tensorize",
+    .parameters = {"loop"},
+    .example = "tensorize C.i_inner",
+    .summary = "Runs this loop and the two inside it, a 16 x 16 x 16 product, on tensor cores.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

@@ -23,6 +23,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -131,8 +132,8 @@ class Transform {
     const Expr plain = add_plain_form(is_safe);
     const Expr weights = add_weights();
     const Expr fast = results_from(add_products(add_data(), weights));
-    nest_.values = Substituter(Substitution{{nest_.totals.front(), select(is_safe, fast, plain)}})(
-        nest_.values);
+    nest_.values = Substituter(
+        Substitution{{nest_.accumulators.front(), select(is_safe, fast, plain)}})(nest_.values);
     nest_.clear_reduction();
     std::erase_if(nest_.loops, [](const Loop& loop) { return loop.role == Role::Reduce; });
     plan_.redefined(id_);
@@ -198,7 +199,7 @@ class Transform {
     nest.axes = std::move(axes);
     nest.reduce_axes = std::move(over);
     nest.set_reduction(nest_.combiner, {source});
-    nest.values = nest.totals;
+    nest.values = nest.accumulators;
     return nest;
   }
 
@@ -220,22 +221,22 @@ class Transform {
         reshaped(domain_of(of_.data), [](const Expr& extent) { return extent + (taps - 1); });
     const Expr data = add("_data_size", total({}, reach, abs(data_at({}))));
     // As it was written, the weight has its taps in their own order.
-    const std::vector<Expr>& factors = nest_.sources.front()->operands;
+    const std::vector<Expr>& factors = nest_.operands.front()->operands;
     const Expr& weight = factors[uses(factors[0], of_.windows.front().position) ? 1 : 0];
     const Expr weights =
         add("_weight_size", total({}, as_stored(domain_of(weight), weight), abs(weight)));
     Nest check = map({}, data < number(largest_safe_sum) && weights < number(largest_safe_sum));
-    check.pinned = true;
+    check.is_pinned = true;
     return add("_is_tame", std::move(check));
   }
 
   Expr add_plain_form(const Expr& is_safe) {
     Nest plain = total(axes_in(nest_, nest_.axes, {}), axes_in(nest_, nest_.reduce_axes, {}),
-                       nest_.sources.front());
+                       nest_.operands.front());
     plain.condition = !is_safe;
-    plain.pinned = true;
+    plain.is_pinned = true;
     const Expr load = add("_plain", std::move(plain));
-    return make_load(buffer_of(load), load->operands, guarded);
+    return make_load(buffer_of(load), load->operands, Mark::Guarded);
   }
 
   /// Applies a transform along each window in turn. `along` gets the window's number, and a
@@ -324,11 +325,11 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
     obstacle = reason;
     return std::nullopt;
   };
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.sources.size() != 1 ||
-      nest.sources.front()->op != Op::Mul || !is_float(nest.sources.front().dtype())) {
+  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.operands.size() != 1 ||
+      nest.operands.front()->op != Op::Mul || !is_float(nest.operands.front().dtype())) {
     return refuse("it is not a sum of products of floats");
   }
-  if (nest.pinned || nest.is_unbounded() || !is_const(nest.where, 1) ||
+  if (nest.is_pinned || nest.is_open() || !is_const(nest.where, 1) ||
       !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) {
     return refuse("it has a condition, or ranges that depend on more than sizes");
   }
@@ -338,7 +339,7 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
   if (!nest.relations.empty() || !std::ranges::all_of(nest.loops, is_serial))
     return refuse("its loops are already scheduled");
 
-  const std::vector<Expr>& factors = nest.sources.front()->operands;
+  const std::vector<Expr>& factors = nest.operands.front()->operands;
   const std::size_t slid = uses(factors[0], nest.axes[axis]) ? 0 : 1;
   Convolution found{{}, factors[slid], factors[1 - slid]};
   for (std::size_t d = axis; d < nest.axes.size() && found.windows.size() < max_windows; ++d) {
@@ -350,17 +351,23 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
   return found;
 }
 
-}  // namespace
-
-void winograd(const Directive& directive, Plan& plan) {
-  const LoopRef at = find_loop(plan, directive.arguments[0]);
+void winograd(Plan& plan, const LoopId& at) {
   const Nest& nest = plan[at.nest];
-  const int axis = position(nest.axis_variables(), nest.loops[at.position].axis);
+  const int axis = position(nest.axis_variables(), at.axis);
   std::string obstacle = "that loop is not one of its output axes";
   std::optional<Convolution> convolution;
   if (axis >= 0) convolution = convolution_along(nest, axis, obstacle);
-  if (!convolution) fail("cannot apply winograd to {}: {}", directive.arguments[0], obstacle);
+  if (!convolution) fail("cannot apply winograd to {}: {}", plan.name_of(at), obstacle);
   Transform(plan, at.nest, std::move(*convolution)).run();
 }
+
+const Definition<winograd> winograd_directive({
+    .name = "winograd",
+    .parameters = {"loop"},
+    .example = "winograd Y.y",
+    .summary = "Computes a window of three taps along this loop with fewer multiplications.",
+});
+
+}  // namespace
 
 }  // namespace texc::schedule

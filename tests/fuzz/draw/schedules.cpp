@@ -44,7 +44,7 @@ class Proposal {
       case 9:
       case 10: return reorder();
       case 11:
-        return is_private() && !nest_.scan_axis ? Words{"compute_inline " + nest_.name} : Words{};
+        return is_private() && !nest_.is<Scan>() ? Words{"compute_inline " + nest_.name} : Words{};
       case 12: return cache_read();
       case 13: return regroup();
       case 14: return rfactor();
@@ -65,10 +65,10 @@ class Proposal {
   Words on_gpu() {
     if (random_.one_in(2)) return on_any_device();
     const std::int64_t kind = random_.below(12);
-    if (kind < 2) return nest_.site ? Words{} : bind(false);
+    if (kind < 2) return nest_.level ? Words{} : bind(false);
     if (kind < 7) return bind(true);
     if (kind == 7)
-      return nest_.scatter_index && nest_.relations.empty() ? Words{"sort " + nest_.name} : Words{};
+      return nest_.is<Scatter>() && nest_.relations.empty() ? Words{"sort " + nest_.name} : Words{};
     Words words = compute_at();
     if (words.empty()) return cache_read();
     const bool is_doubled = !nest_.combiner && random_.one_in(3);
@@ -89,13 +89,13 @@ class Proposal {
   std::string factor() { return std::to_string(random_.pick({1, 2, 2, 3, 4, 4, 5, 8, 8, 16})); }
   std::string name(const Loop& loop) const { return nest_.name + "." + ir::name_of(loop.axis); }
   std::string some_input() { return ir::buffer_of(random_.pick(plan_.loads(id_)))->name; }
-  bool is_private() const { return !nest_.is_output() && !nest_.pinned; }
+  bool is_private() const { return !nest_.is_output() && !nest_.is_pinned; }
   bool has(LoopKind kind) const { return std::ranges::count(nest_.loops, kind, &Loop::kind) > 0; }
 
-  bool is_site(const Loop& loop) const {
+  bool is_level(const Loop& loop) const {
     return std::ranges::any_of(plan_.order(), [&](NestId id) {
-      return plan_[id].site && plan_[id].site->nest == id_ &&
-             plan_[id].site->axis.same_as(loop.axis);
+      return plan_[id].level && plan_[id].level->nest == id_ &&
+             plan_[id].level->axis.same_as(loop.axis);
     });
   }
 
@@ -104,7 +104,7 @@ class Proposal {
     std::vector<Loop> loops = nest_.loops;
     std::erase_if(loops, [&](const Loop& loop) {
       return loop.kind != LoopKind::Serial ||
-             (!stays && (!loop.prefetches.empty() || is_site(loop)));
+             (!stays && (!loop.prefetches.empty() || is_level(loop)));
     });
     return loops;
   }
@@ -151,7 +151,7 @@ class Proposal {
     const std::int64_t which = random_.pick({0, 0, 0, 1, 1, 2});
     const auto kind = static_cast<LoopKind>(
         static_cast<int>(is_thread ? LoopKind::ThreadX : LoopKind::BlockX) + which);
-    if (has(kind) || nest_.scope == ir::Buffer::Kind::Register) return {};
+    if (has(kind) || nest_.storage.scope == ir::Buffer::Kind::Register) return {};
     const std::string form = fmt::format("bind {{}} {}", to_string(kind));
     if (!is_thread) return on_loop(form, true);
     return on_part(plain_loops(),
@@ -188,7 +188,7 @@ class Proposal {
   }
 
   Words regroup() {
-    if (nest_.pinned || nest_.scan_axis) return {};
+    if (nest_.is_pinned || nest_.is<Scan>()) return {};
     for (const NestId other : plan_.order()) {
       const Nest& sibling = plan_[other];
       if (other != id_ && nest_.reduces() && sibling.reduces() && nest_.relations.empty() &&
@@ -208,7 +208,7 @@ class Proposal {
   Words winograd() {
     const auto has_three_taps = [](const Axis& axis) { return ir::is_const(axis.hi(), 3); };
     if (!nest_.reduces() || nest_.axes.empty() || !nest_.relations.empty() ||
-        !is_float(nest_.totals[0].dtype()) || nest_.sources[0]->op != ir::Op::Mul ||
+        !is_float(nest_.accumulators[0].dtype()) || nest_.operands[0]->op != ir::Op::Mul ||
         std::ranges::none_of(nest_.reduce_axes, has_three_taps))
       return {};
     return {"winograd " + nest_.name + "." + ir::name_of(random_.pick(nest_.axes))};
@@ -230,7 +230,7 @@ class Proposal {
     const std::vector<NestId> readers = plan_.readers(id_);
     if (!is_private() || readers.empty()) return {};
     const Nest* host = &plan_[readers.back()];
-    if (host->site && (readers.size() > 1 || random_.one_in(4))) host = &plan_[host->site->nest];
+    if (host->level && (readers.size() > 1 || random_.one_in(4))) host = &plan_[host->level->nest];
     std::vector<Loop> loops = host->loops;
     std::erase_if(loops, [](const Loop& loop) { return loop.kind == LoopKind::Vector; });
     if (loops.empty()) return {};

@@ -14,7 +14,8 @@ using schedule::Directive;
 /// The taps are the reduce axes that the directive takes away: its products, which come just before
 /// the stage, are summed over the others.
 void apply_winograd(const Directive& directive, schedule::Plan& plan, WinogradTaps& taps) {
-  const schedule::NestId id = find_loop(plan, directive.arguments[0]).nest;
+  schedule::Words words{directive.as<schedule::Command>()->arguments, {}};
+  const schedule::NestId id = schedule::Argument<schedule::LoopId>::read(words, plan).nest;
   const schedule::Nest sum = plan[id];
   apply(directive, plan);
   const schedule::Nest& products = plan[*(std::ranges::find(plan.order(), id) - 1)];
@@ -27,10 +28,12 @@ void apply_winograd(const Directive& directive, schedule::Plan& plan, WinogradTa
 
 void follow(schedule::Plan plan, const Schedule& schedule, WinogradTaps& taps) {
   for (const Directive& directive : schedule.directives()) {
-    if (directive.kind == Directive::Kind::Specialize) follow(plan, directive.alternative, taps);
-    if (directive.kind != Directive::Kind::Primitive) continue;
+    if (const auto* fork = directive.as<schedule::Specialization>())
+      follow(plan, fork->alternative, taps);
+    const auto* command = directive.as<schedule::Command>();
+    if (command == nullptr) continue;
     try {
-      if (directive.name == "winograd") {
+      if (command->primitive->form.name == "winograd") {
         apply_winograd(directive, plan, taps);
       } else {
         apply(directive, plan);

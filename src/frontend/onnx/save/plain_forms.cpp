@@ -37,7 +37,7 @@ Expr division(const Expr& e, const std::function<bool(const Expr&)>& proves) {
   const Expr& a = e->operands[0];
   const Expr& b = e->operands[1];
   const bool is_signed = is_signed_integer(e.dtype());
-  const bool positive = e->value == natural || proves(b > 0);
+  const bool positive = e->value == Mark::Natural || proves(b > 0);
   // These two divisors can trap.
   const Expr special = is_signed ? b == 0 || b == -1 : b == 0;
   const Expr divisor = positive ? b : select(special, 1, b);

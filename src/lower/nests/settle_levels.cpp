@@ -13,8 +13,8 @@ using namespace schedule;
 
 namespace {
 
-/// Statements nest as deep as sites do, and walks over them recurse.
-constexpr std::size_t max_nested_sites = 64;
+/// Statements nest as deep as levels do, and walks over them recurse.
+constexpr std::size_t max_nested_levels = 64;
 
 bool reads(const std::vector<Expr>& expressions, const Nest& producer) {
   return std::ranges::any_of(collect(expressions, Op::Load),
@@ -33,66 +33,66 @@ std::size_t loops_around_reads(const Nest& reader, const Nest& producer) {
 }
 
 /// The loops around all reads of `producer` by `reader`, outermost first.
-std::vector<LoopRef> loops_around(const Plan& plan, NestId reader, const Nest& producer) {
-  std::vector<LoopRef> loops;
+Loops loops_around(const Plan& plan, NestId reader, const Nest& producer) {
+  Loops loops;
   std::size_t count = loops_around_reads(plan[reader], producer);
   for (NestId id = reader;;) {
-    while (count > 0) loops.push_back({id, --count});
-    const std::optional<Site>& site = plan[id].site;
-    if (!site) break;
-    id = site->nest;
-    count = plan[id].loop_of(site->axis).value() + 1;
+    while (count > 0) loops.push_back(plan.loop_at(id, --count));
+    const std::optional<LoopLevel>& level = plan[id].level;
+    if (!level) break;
+    id = level->nest;
+    count = plan.position_of(*level) + 1;
   }
   std::ranges::reverse(loops);
   return loops;
 }
 
-std::vector<LoopRef> legal_sites(const Plan& plan, NestId id) {
-  std::optional<std::vector<LoopRef>> common;
+Loops legal_levels(const Plan& plan, NestId id) {
+  std::optional<Loops> common;
   for (const NestId reader : plan.readers(id)) {
-    const std::vector<LoopRef> loops = loops_around(plan, reader, plan[id]);
+    const Loops loops = loops_around(plan, reader, plan[id]);
     if (!common) common = loops;
     common->erase(std::ranges::mismatch(*common, loops).in1, common->end());
   }
-  std::vector<LoopRef> sites = std::move(common).value_or(std::vector<LoopRef>());
-  std::erase_if(sites, [&](const LoopRef& at) {
-    return plan[at.nest].loops[at.position].kind == LoopKind::Vector;
+  Loops levels = std::move(common).value_or(Loops());
+  std::erase_if(levels, [&](const LoopId& at) {
+    return plan[at.nest].loops[plan.position_of(at)].kind == LoopKind::Vector;
   });
-  return sites;
+  return levels;
 }
 
-void check_site(const Plan& plan, NestId id) {
+void check_level(const Plan& plan, NestId id) {
   const Nest& nest = plan[id];
-  const Site& site = nest.site.value();
-  const std::vector<LoopRef> legal = legal_sites(plan, id);
-  const Nest& host = plan[site.nest];
-  const std::optional<std::size_t> position = host.loop_of(site.axis);
+  const LoopLevel& level = nest.level.value();
+  const Loops legal = legal_levels(plan, id);
+  const Nest& host = plan[level.nest];
+  const std::optional<std::size_t> position = host.loop_of(level.axis);
 
   std::string reason = "a later directive has replaced that loop";
   if (position) {
     std::size_t depth = 0;
-    for (const Nest* outer = &nest; outer->site && depth <= max_nested_sites; ++depth) {
-      outer = &plan[outer->site->nest];
+    for (const Nest* outer = &nest; outer->level && depth <= max_nested_levels; ++depth) {
+      outer = &plan[outer->level->nest];
     }
-    if (std::ranges::count(legal, LoopRef{site.nest, *position}) == 0) {
+    if (std::ranges::count(legal, LoopId(level)) == 0) {
       reason = host.loops[*position].kind == LoopKind::Vector
                    ? "that loop is vectorized"
                    : fmt::format("not all reads of {} are inside that loop", nest.name);
-    } else if (depth > max_nested_sites) {
-      reason = fmt::format("stages may nest at most {} deep", max_nested_sites);
+    } else if (depth > max_nested_levels) {
+      reason = fmt::format("stages may nest at most {} deep", max_nested_levels);
     } else {
       return;
     }
   }
   std::vector<std::string> names;
   names.reserve(legal.size());
-  for (const LoopRef& at : legal) names.push_back(loop_name(plan[at.nest], at.position));
+  for (const LoopId& at : legal) names.push_back(plan.name_of(at));
   throw Error(fmt::format("cannot compute {} at {}{}: {}", nest.name,
-                          host.name.empty() ? "" : host.name + ".", name_of(site.axis), reason),
+                          host.name.empty() ? "" : host.name + ".", name_of(level.axis), reason),
               fmt::format("{} can be computed {}{}", nest.name,
                           names.empty() ? "only on its own" : "at " + listed(names, "or"),
                           obstacle_to_inlining(plan, id).empty() ? ", or inlined" : ""),
-              site.location);
+              level.location);
 }
 
 /// A reducer that ignores an operand, or the inlining of a tuple that is used in part, can leave a
@@ -101,13 +101,13 @@ void drop_unread_nests(Plan& plan) {
   const std::vector<NestId> order = plan.order();
   for (const NestId id : std::views::reverse(order)) {
     const Nest& nest = plan[id];
-    if (!nest.pinned && !nest.is_output() && plan.readers(id).empty()) plan.remove(id);
+    if (!nest.is_pinned && !nest.is_output() && plan.readers(id).empty()) plan.remove(id);
   }
 }
 
 }  // namespace
 
-void settle_sites(Plan& plan) {
+void settle_levels(Plan& plan) {
   drop_unread_nests(plan);
   for (const NestId id : plan.order()) {
     std::ranges::stable_partition(plan[id].loops,
@@ -116,12 +116,11 @@ void settle_sites(Plan& plan) {
   // Readers first, so that the loops around each are known.
   for (auto id = plan.order().rbegin(); id != plan.order().rend(); ++id) {
     Nest& nest = plan[*id];
-    if (nest.site) {
-      check_site(plan, *id);
-    } else if (nest.is_unbounded()) {
-      if (const std::vector<LoopRef> legal = legal_sites(plan, *id); !legal.empty()) {
-        const auto [host, position] = legal.back();
-        nest.site = Site{host, plan[host].loops[position].axis, nest.location};
+    if (nest.level) {
+      check_level(plan, *id);
+    } else if (nest.is_open()) {
+      if (const Loops legal = legal_levels(plan, *id); !legal.empty()) {
+        nest.level = LoopLevel{legal.back(), nest.location};
       }
     }
   }

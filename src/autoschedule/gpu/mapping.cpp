@@ -1,4 +1,4 @@
-#include "autoschedule/gpu/spreading.h"
+#include "autoschedule/gpu/mapping.h"
 
 #include <algorithm>
 #include <functional>
@@ -31,7 +31,7 @@ std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension,
   Substitution starts;
   for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
     for (const Axis& axis : *axes) {
-      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis)) > 0)
+      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis), &LoopId::name) > 0)
         starts[axis] = axis.lo();
     }
   }
@@ -73,30 +73,25 @@ Loops loops_of(const AccessAnalysis& analysis, Role role) {
   return loops;
 }
 
-std::string split_off(ScheduleBuilder& builder, NestId id, std::string& loop, std::int64_t steps,
-                      const std::string& inner_name) {
-  const Nest& nest = builder.plan()[id];
+LoopId split_off(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
+                 const std::string& inner_name) {
   // What is left of an earlier split keeps its name.
-  const bool is_part = !is_defining_axis(nest, loop) && loop.find('_') != std::string::npos;
-  const std::string stem = is_part ? loop.substr(0, loop.rfind('_')) : loop;
-  const std::string outer = is_part ? loop : nest.fresh_axis_name(stem + "_outer");
-  std::string inner = nest.fresh_axis_name(stem + "_" + inner_name);
-  builder.add("split {}.{} {} as {} {}", nest.name, loop, steps, outer, inner);
-  loop = outer;
-  return inner;
+  const std::string name = loop.name();
+  const bool is_part = !is_defining_axis(builder.plan()[loop.nest], loop.axis) &&
+                       name.find('_') != std::string::npos;
+  const std::string stem = is_part ? name.substr(0, name.rfind('_')) : name;
+  const SplitLoops parts =
+      builder.split(loop, steps, is_part ? name : stem + "_outer", stem + "_" + inner_name);
+  loop = parts.outer;
+  return parts.inner;
 }
 
-Loops split_off_tile(ScheduleBuilder& builder, NestId id, std::string& loop, std::int64_t steps,
-                     LoopKind kind) {
+Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps, LoopKind kind) {
   if (steps == 1) return {};
   const bool is_vector = kind == LoopKind::Vector;
-  const std::string inner = split_off(builder, id, loop, steps, is_vector ? "lane" : "step");
-  builder.add("{} {}.{}", is_vector ? "vectorize" : "unroll", builder.plan()[id].name, inner);
+  const LoopId inner = split_off(builder, loop, steps, is_vector ? "lane" : "step");
+  is_vector ? builder.apply<vectorize>(inner) : builder.apply<unroll>(inner);
   return {inner};
-}
-
-void bind_loop(ScheduleBuilder& builder, NestId id, const std::string& loop, LoopKind kind) {
-  builder.add("bind {}.{} {}", builder.plan()[id].name, loop, to_string(kind));
 }
 
 std::int64_t aligned_lanes(const ScheduleBuilder& builder, NestId id,
@@ -110,7 +105,7 @@ std::int64_t aligned_lanes(const ScheduleBuilder& builder, NestId id,
   for (const Access& access : moving) widest = std::max(widest, bytes_of(access));
   const std::int64_t lanes = Gpu::vector_bytes / widest;
   const auto suits = [&](const Access& access) {
-    return access.steps[d] == Step::Next && access.load->value != guarded &&
+    return access.steps[d] == Step::Next && access.load->value != Mark::Guarded &&
            starts_aligned(nest, dimension, access.load, lanes).value_or(false);
   };
   const bool is_possible = !moving.empty() && dimension.extent >= lanes &&
@@ -119,21 +114,20 @@ std::int64_t aligned_lanes(const ScheduleBuilder& builder, NestId id,
   return is_possible && std::ranges::all_of(moving, suits) ? lanes : 1;
 }
 
-Flat flatten(ScheduleBuilder& builder, NestId id, const std::vector<Dimension>& dimensions,
-             std::int64_t lanes, const std::string& name) {
+Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions, std::int64_t lanes,
+             const std::string& name) {
   Loops loops;
   for (const Dimension& dimension : dimensions)
-    loops.push_back(
-        builder.fuse(id, dimension.loops, dimensions.size() == 1 ? name : name + "_part"));
-  Loops vector = split_off_tile(builder, id, loops.back(), lanes, LoopKind::Vector);
-  return {builder.fuse(id, loops, name), std::move(vector)};
+    loops.push_back(builder.fuse(dimension.loops, dimensions.size() == 1 ? name : name + "_part"));
+  Loops vector = split_off_tile(builder, loops.back(), lanes, LoopKind::Vector);
+  return {builder.fuse(loops, name), std::move(vector)};
 }
 
 bool needs_rounds(const Nest& nest, bool is_fixed, double steps_per_thread) {
   const auto is_inexact = [](const Expr& total) { return is_float(total.dtype()); };
   const ReducerKind kind = nest.combiner->kind;
   return (kind == ReducerKind::Sum || kind == ReducerKind::Custom) &&
-         std::ranges::all_of(nest.totals, is_inexact) &&
+         std::ranges::all_of(nest.accumulators, is_inexact) &&
          std::ranges::all_of(nest.reduce_axes, has_fixed_range) &&
          (!is_fixed || steps_per_thread > 4 * steps_per_round);
 }
@@ -161,7 +155,7 @@ std::vector<std::int64_t> box_of(const Expr& load, const ExprMap<std::int64_t>& 
 }
 
 void copy_together(ScheduleBuilder& builder, NestId id, const std::vector<std::int64_t>& box,
-                   const std::vector<bool>& is_aligned, Team team) {
+                   const std::vector<bool>& is_aligned, BlockShape block) {
   const Nest& nest = builder.plan()[id];
   const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
   std::size_t last = box.size() - 1;
@@ -173,12 +167,12 @@ void copy_together(ScheduleBuilder& builder, NestId id, const std::vector<std::i
               order.begin() + static_cast<std::ptrdiff_t>(last) + 1, order.end());
   Loops loops;
   for (const Dimension& dimension : order) loops.push_back(dimension.loops.front());
-  builder.reorder(id, loops);
+  builder.reorder(loops);
 
   // Where sizes are symbolic, the kernel tests the alignment as it runs.
   const std::int64_t elements =
       std::reduce(box.begin(), box.end(), std::int64_t{1}, std::multiplies());
-  const std::int64_t threads = team.along_x * team.along_y;
+  const std::int64_t threads = block.along_x * block.along_y;
   std::int64_t lanes = is_aligned[last] ? Gpu::vector_bytes / bytes_of(analysis.write) : 1;
   while (lanes > 1 && (box[last] % lanes != 0 || elements < lanes * threads)) lanes /= 2;
   for (const Access& read : analysis.reads) {
@@ -188,11 +182,11 @@ void copy_together(ScheduleBuilder& builder, NestId id, const std::vector<std::i
       lanes = 1;
   }
 
-  std::string loop = flatten(builder, id, order, lanes, "element").loop;
-  bind_loop(builder, id, split_off(builder, id, loop, team.along_x, "thread"), LoopKind::ThreadX);
-  if (team.along_y > 1)
-    bind_loop(builder, id, split_off(builder, id, loop, team.along_y, "warp"), LoopKind::ThreadY);
-  builder.add("unroll {}.{}", nest.name, loop);
+  LoopId loop = flatten(builder, order, lanes, "element").loop;
+  builder.apply<bind_loop>(split_off(builder, loop, block.along_x, "thread"), LoopKind::ThreadX);
+  if (block.along_y > 1)
+    builder.apply<bind_loop>(split_off(builder, loop, block.along_y, "warp"), LoopKind::ThreadY);
+  builder.apply<unroll>(loop);
 }
 
 }  // namespace texc::autoschedule

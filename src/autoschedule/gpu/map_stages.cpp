@@ -8,7 +8,7 @@ namespace texc::autoschedule {
 
 using namespace schedule;
 
-void spread_stages(ScheduleBuilder& builder) {
+void map_stages(ScheduleBuilder& builder) {
   const Plan& plan = builder.plan();
   for (const NestId id : std::vector(plan.order())) {
     if (!obstacle_to_sorting(plan[id]).empty() || plan[id].reduce_axes.empty() ||
@@ -19,18 +19,18 @@ void spread_stages(ScheduleBuilder& builder) {
       continue;
     }
     builder.explain("{} must take its updates in order, so they are sorted by row.", plan[id].name);
-    builder.add("sort {}", std::string(plan[id].name));
+    builder.apply<sort_updates>(id);
   }
 
   const std::vector<NestId> order = plan.order();
   for (const NestId id : std::views::reverse(order)) {
     const Nest& nest = plan[id];
-    // A rule for its reader may have absorbed or placed the nest. Lowering places an unbounded one.
-    if (nest.results.empty() || nest.site || nest.host_call || nest.is_unbounded()) continue;
-    if (nest.scatter_index) {
-      spread_scatter(builder, id);
+    // A rule for its reader may have absorbed or placed the nest. Lowering places an open one.
+    if (nest.results.empty() || nest.level || nest.is<Extern>() || nest.is_open()) continue;
+    if (nest.is<Scatter>()) {
+      map_scatter(builder, id);
     } else if (!tile_contraction(builder, id) && !fuse_rows(builder, id)) {
-      (nest.reduces() ? spread_reduction : spread_map)(builder, id);
+      (nest.reduces() ? map_reduction : map_elements)(builder, id);
     }
   }
 }

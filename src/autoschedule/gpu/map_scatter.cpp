@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "autoschedule/gpu/mapping.h"
 #include "autoschedule/gpu/rules.h"
-#include "autoschedule/gpu/spreading.h"
 #include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/primitives.h"
@@ -38,17 +38,13 @@ void give_crowded_sum_copies(ScheduleBuilder& builder, NestId id) {
       builder.variants.push_back({is_crowded, {}, "Many updates meet in " + nest.name + "."});
     return;
   }
-  const std::string name = nest.name;
-  builder.explain("{} parts of the updates of {} fill copies of their own.", copies, name);
-  builder.reorder(id, joined({loops_of(nest.reduce_axes), loops_of(nest.axes)}));
-  const std::string all = builder.fuse(id, loops_of(nest.reduce_axes), "update");
-  const std::string part = nest.fresh_axis_name("part");
-  builder.add("partition {}.{} {} as {} {}", name, all, copies, part,
-              nest.fresh_axis_name("within"));
-  builder.add_stage(fmt::format("rfactor {}.{}", name, part), name + "_parts");
+  builder.explain("{} parts of the updates of {} fill copies of their own.", copies, nest.name);
+  builder.reorder(joined({loops_of(id, nest.reduce_axes), loops_of(id, nest.axes)}));
+  const LoopId all = builder.fuse(loops_of(id, nest.reduce_axes), "update");
+  builder.rfactor(builder.partition(all, copies, "part", "within").outer, "_parts");
 }
 
-void spread_scatter(ScheduleBuilder& builder, NestId id) {
+void map_scatter(ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
   // Loops of different roles cannot be fused, so each role gets its own threads.
   std::vector<Axis> inner = nest.axes;
@@ -58,7 +54,7 @@ void spread_scatter(ScheduleBuilder& builder, NestId id) {
     if (suits_atomics(builder, id) && has_fixed_range(axis)) {
       outer.push_back(axis);
     } else {
-      serial.push_back(name_of(axis));
+      serial.push_back({id, axis});
     }
   }
   if (!outer.empty()) builder.explain("{} takes its updates atomically, in any order.", nest.name);
@@ -66,7 +62,7 @@ void spread_scatter(ScheduleBuilder& builder, NestId id) {
     std::swap(inner, outer);
   if (inner.empty()) return;
 
-  builder.reorder(id, joined({loops_of(outer), loops_of(inner), serial}));
+  builder.reorder(joined({loops_of(id, outer), loops_of(id, inner), serial}));
   std::int64_t along_x = power_of_two_for(builder.points(inner), default_block_size);
   const Expr width = exact_points(inner);
   if (!is_const(width) && !outer.empty()) {
@@ -76,17 +72,16 @@ void spread_scatter(ScheduleBuilder& builder, NestId id) {
     for (const Expr& size : collect({width}, Op::Var)) ones[size] = make_index(1);
     builder.variants.push_back({width < narrow_row, ones, nest.name + " may have narrow rows."});
   }
-  const auto spread = [&](const std::vector<Axis>& axes, const std::string& name,
-                          std::int64_t threads, LoopKind thread, LoopKind block) {
-    std::string loop = builder.fuse(id, loops_of(axes), name);
-    if (threads > 1)
-      bind_loop(builder, id, split_off(builder, id, loop, threads, "thread"), thread);
-    bind_loop(builder, id, loop, block);
+  const auto map_to_threads = [&](const std::vector<Axis>& axes, const std::string& name,
+                                  std::int64_t threads, LoopKind thread, LoopKind block) {
+    LoopId loop = builder.fuse(loops_of(id, axes), name);
+    if (threads > 1) builder.apply<bind_loop>(split_off(builder, loop, threads, "thread"), thread);
+    builder.apply<bind_loop>(loop, block);
   };
-  spread(inner, "column", along_x, LoopKind::ThreadX,
-         outer.empty() ? LoopKind::BlockX : LoopKind::BlockY);
+  map_to_threads(inner, "column", along_x, LoopKind::ThreadX,
+                 outer.empty() ? LoopKind::BlockX : LoopKind::BlockY);
   if (!outer.empty())
-    spread(outer, "row", default_block_size / along_x, LoopKind::ThreadY, LoopKind::BlockX);
+    map_to_threads(outer, "row", default_block_size / along_x, LoopKind::ThreadY, LoopKind::BlockX);
 }
 
 }  // namespace texc::autoschedule

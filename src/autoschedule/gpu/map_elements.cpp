@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "autoschedule/gpu/mapping.h"
 #include "autoschedule/gpu/rules.h"
-#include "autoschedule/gpu/spreading.h"
 
 namespace texc::autoschedule {
 
@@ -63,70 +63,65 @@ void transpose_tiles(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
   builder.explain("{} transposes tiles in shared memory, so both reads and writes coalesce.",
                   nest.name);
   Loops blocks = loops_of(analysis, Role::Pure);
-  std::string rows = split_off(builder, id, blocks[found.read_along], tile_side, "tile");
-  const std::string columns =
-      split_off(builder, id, blocks[found.written_along], tile_side, "thread");
-  const Team team{Gpu::warp, default_block_size / Gpu::warp};
-  const std::string warps = split_off(builder, id, rows, team.along_y, "warp");
-  builder.reorder(id, joined({blocks, {warps, columns, rows}}));
-  const std::string block = builder.fuse(id, blocks, "block");
-  bind_loop(builder, id, block, LoopKind::BlockX);
-  bind_loop(builder, id, warps, LoopKind::ThreadY);
-  bind_loop(builder, id, columns, LoopKind::ThreadX);
-  builder.add("unroll {}.{}", nest.name, rows);
+  LoopId rows = split_off(builder, blocks[found.read_along], tile_side, "tile");
+  const LoopId columns = split_off(builder, blocks[found.written_along], tile_side, "thread");
+  const BlockShape shape{Gpu::warp, default_block_size / Gpu::warp};
+  const LoopId warps = split_off(builder, rows, shape.along_y, "warp");
+  builder.reorder(joined({blocks, {warps, columns, rows}}));
+  const LoopId block = builder.fuse(blocks, "block");
+  builder.apply<bind_loop>(block, LoopKind::BlockX);
+  builder.apply<bind_loop>(warps, LoopKind::ThreadY);
+  builder.apply<bind_loop>(columns, LoopKind::ThreadX);
+  builder.apply<unroll>(rows);
 
   const ExprMap<std::int64_t> tile{{analysis.dimensions[found.read_along].axis, tile_side},
                                    {analysis.dimensions[found.written_along].axis, tile_side}};
   for (const Expr& load : found.loads) {
-    const std::string& source = buffer_of(load)->name;
-    const NestId copy =
-        builder.add_stage(fmt::format("cache_read {} {}", source, nest.name), source + "_tile");
-    const std::string& name = builder.plan()[copy].name;
-    builder.add("compute_at {} {}.{}", name, nest.name, block);
+    const NestId copy = builder.cache_read(buffer_of(load), {id}, "_tile");
+    builder.apply<compute_at>(copy, block);
     // One bank further each row, so that a column is in all of them.
-    builder.add(
-        "pad {} {}", name,
+    builder.apply<pad_rows>(
+        copy,
         std::max<std::int64_t>(bank_bytes / static_cast<std::int64_t>(size_of(load.dtype())), 1));
     copy_together(builder, copy, box_of(load, tile), std::vector(load->operands.size(), false),
-                  team);
+                  shape);
   }
 }
 
 }  // namespace
 
-void spread_map(ScheduleBuilder& builder, NestId id) {
+void map_elements(ScheduleBuilder& builder, NestId id) {
   const Plan& plan = builder.plan();
   const Nest& nest = plan[id];
-  if (!nest.scan_axis) {
+  if (!nest.is<Scan>()) {
     const AccessAnalysis by_axis(builder, RemainingLoops::whole(plan, id), false);
     const Transposition found = find_transposition(plan, id, by_axis);
     if (!found.loads.empty()) return transpose_tiles(builder, id, by_axis, found);
   }
 
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(plan, id), !nest.scan_axis);
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(plan, id), !nest.is<Scan>());
   const std::vector<Dimension> pure = dimensions_of(analysis, Role::Pure);
   if (pure.empty()) return;
-  builder.reorder(id, joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Ordered)}));
+  builder.reorder(joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Ordered)}));
   const std::int64_t lanes =
-      nest.scan_axis ? 1 : aligned_lanes(builder, id, analysis, pure.size() - 1);
+      nest.is<Scan>() ? 1 : aligned_lanes(builder, id, analysis, pure.size() - 1);
   const double threads = analysis.points([&](std::size_t d) { return analysis.is_pure(d); }) /
                          static_cast<double>(lanes);
   builder.explain("Each thread computes {} of {}.",
-                  nest.scan_axis ? "one line"
-                  : lanes > 1    ? "16 bytes"
-                                 : "single elements",
+                  nest.is<Scan>() ? "one line"
+                  : lanes > 1     ? "16 bytes"
+                                  : "single elements",
                   nest.name);
 
-  std::string loop = flatten(builder, id, pure, lanes, "element").loop;
-  const std::string thread =
-      split_off(builder, id, loop, power_of_two_for(threads, default_block_size), "thread");
-  if (lanes == 1 && !nest.scan_axis && threads >= elements_per_thread * threads_to_fill(builder)) {
+  LoopId loop = flatten(builder, pure, lanes, "element").loop;
+  const LoopId thread =
+      split_off(builder, loop, power_of_two_for(threads, default_block_size), "thread");
+  if (lanes == 1 && !nest.is<Scan>() && threads >= elements_per_thread * threads_to_fill(builder)) {
     builder.reorder(
-        id, joined({{thread},
-                    split_off_tile(builder, id, loop, elements_per_thread, LoopKind::Unrolled)}));
+        joined({{thread}, split_off_tile(builder, loop, elements_per_thread, LoopKind::Unrolled)}));
   }
-  bind_loop(builder, id, loop, LoopKind::BlockX);
-  bind_loop(builder, id, thread, LoopKind::ThreadX);
+  builder.apply<bind_loop>(loop, LoopKind::BlockX);
+  builder.apply<bind_loop>(thread, LoopKind::ThreadX);
 }
 
 }  // namespace texc::autoschedule

@@ -32,7 +32,7 @@ std::vector<NestId> small_producers(ScheduleBuilder& builder, NestId id) {
   if (nest.loops.empty()) return {};
   std::vector<NestId> producers;
   const std::vector<Expr> elsewhere = collect(nest.values, Op::Load);
-  for (const Expr& load : collect(nest.sources, Op::Load)) {
+  for (const Expr& load : collect(nest.operands, Op::Load)) {
     const std::optional<NestId> found = plan.producer(buffer_of(load));
     if (!found || !has_linear_indices(load)) continue;
     const Nest& producer = plan[*found];
@@ -40,7 +40,7 @@ std::vector<NestId> small_producers(ScheduleBuilder& builder, NestId id) {
     const auto is_short = [&](const Axis& axis) {
       return is_const(axis.lo()) && is_const(axis.hi());
     };
-    if (!producer.reduces() || producer.site || producer.is_output() || producer.is_unbounded() ||
+    if (!producer.reduces() || producer.level || producer.is_output() || producer.is_open() ||
         plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
         std::ranges::any_of(elsewhere, reads_it) ||
         !std::ranges::all_of(producer.reduce_axes, is_short) ||
@@ -52,9 +52,9 @@ std::vector<NestId> small_producers(ScheduleBuilder& builder, NestId id) {
   return producers;
 }
 
-class Spreader {
+class ReductionMapper {
  public:
-  Spreader(ScheduleBuilder& builder, NestId id, bool combines_parts)
+  ReductionMapper(ScheduleBuilder& builder, NestId id, bool combines_parts)
       : builder_(builder),
         id_(id),
         analysis_(builder, RemainingLoops::whole(builder.plan(), id), true),
@@ -66,26 +66,26 @@ class Spreader {
 
   void run() {
     if (needs_plain_order(nest())) {
-      spread_results(power_of_two_for(results_, default_block_size), LoopKind::ThreadX, 1);
+      map_results(power_of_two_for(results_, default_block_size), LoopKind::ThreadX, 1);
       return;
     }
-    if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return spread_ragged();
+    if (!std::ranges::all_of(nest().reduce_axes, has_fixed_range)) return map_ragged();
     const NestId whole = id_;
     if (!combines_parts_) {
       propose_row_variants(builder_, nest());
       absorbed_ = small_producers(builder_, id_);
     }
     if (reduces_along_rows(analysis_)) {
-      spread_rows();
+      map_rows();
     } else {
-      spread_columns();
+      map_columns();
     }
     for (const NestId id : absorbed_) {
       const std::string& name = builder_.plan()[id].name;
       builder_.explain("{} is a short reduction, computed where it is read.", name);
-      builder_.add("compute_at {} {}.{}", name, nest().name, name_of(nest().loops.back().axis));
+      builder_.apply<compute_at>(id, LoopId{id_, nest().loops.back().axis});
     }
-    if (id_ != whole) Spreader(builder_, whole, true).run();
+    if (id_ != whole) ReductionMapper(builder_, whole, true).run();
   }
 
  private:
@@ -99,29 +99,28 @@ class Spreader {
 
   /// Binds the pure loops, `threads` results or vectors of them to a block. Returns the loops that
   /// belong outside the reduction, and any vector loop.
-  std::pair<Loops, Loops> spread_results(std::int64_t threads, LoopKind kind, std::int64_t lanes) {
+  std::pair<Loops, Loops> map_results(std::int64_t threads, LoopKind kind, std::int64_t lanes) {
     const std::vector<Dimension> pure = dimensions_of(analysis_, Role::Pure);
     if (pure.empty()) return {};
-    auto [loop, vector] = flatten(builder_, id_, pure, lanes, "result");
+    auto [loop, vector] = flatten(builder_, pure, lanes, "result");
     Loops inner;
-    if (threads > 1) inner.push_back(split_off(builder_, id_, loop, threads, "thread"));
-    bind_loop(builder_, id_, loop, LoopKind::BlockX);
-    if (threads > 1) bind_loop(builder_, id_, inner.front(), kind);
+    if (threads > 1) inner.push_back(split_off(builder_, loop, threads, "thread"));
+    builder_.apply<bind_loop>(loop, LoopKind::BlockX);
+    if (threads > 1) builder_.apply<bind_loop>(inner.front(), kind);
     return {joined({{loop}, inner}), vector};
   }
 
   /// Cuts `loop` into `parts` runs in a row; it goes on as the loop within one.
-  std::string partition(std::string& loop, std::int64_t parts, const std::string& name) {
-    const std::string part = nest().fresh_axis_name(name);
-    const std::string within = nest().fresh_axis_name(loop + "_run");
-    builder_.add("partition {}.{} {} as {} {}", nest().name, loop, parts, part, within);
-    loop = within;
-    return part;
+  LoopId partition(LoopId& loop, std::int64_t parts, const std::string& name) {
+    const SplitLoops runs = builder_.partition(loop, parts, name, loop.name() + "_run");
+    loop = runs.inner;
+    return runs.outer;
   }
 
   /// Shares `steps` among several blocks, if the results alone would leave the device idle. From
-  /// then on the nest of partial results is the one being scheduled.
-  void factor(std::string& steps, double& step_count, double busy_threads, Loops& outside) {
+  /// then on the nest of partial results is the one being scheduled, and has all these loops.
+  void factor(LoopId& steps, double& step_count, double busy_threads, Loops& outside,
+              std::initializer_list<Loops*> inside) {
     const std::int64_t parts = power_of_two_for(
         std::min(2 * threads_to_fill(builder_) / busy_threads, step_count / least_steps) / 2,
         most_parts);
@@ -129,33 +128,37 @@ class Spreader {
     builder_.explain(
         "{} has few results, so {} blocks share each, and a second launch combines them.",
         nest().name, parts);
-    const std::string part = partition(steps, parts, "part");
+    const LoopId part = partition(steps, parts, "part");
     step_count = std::ceil(step_count / static_cast<double>(parts));
     outside.insert(outside.begin(), part);
-    builder_.reorder(id_, joined({outside, {steps}}));
-    id_ = builder_.add_stage(fmt::format("rfactor {}.{}", nest().name, part),
-                             nest().name + "_partial");
-    bind_loop(builder_, id_, part, LoopKind::BlockY);
+    builder_.reorder(joined({outside, {steps}}));
+    steps.nest = id_ = builder_.rfactor(part, "_partial");
+    for (LoopId& loop : outside) loop.nest = id_;
+    for (Loops* loops : inside) {
+      for (LoopId& loop : *loops) loop.nest = id_;
+    }
+    builder_.apply<bind_loop>(outside.front(), LoopKind::BlockY);
   }
 
-  void spread_rows() {
+  void map_rows() {
     const std::int64_t lanes = lanes_along(analysis_.dimensions.size() - 1);
     std::int64_t threads =
         threads_per_row(builder_, results_, length_ / static_cast<double>(lanes));
     // Threads that keep order meet at each step, and only a warp does that without barriers.
     if (nest().keeps_order()) threads = std::min(threads, Gpu::warp);
     builder_.explain("{} threads share each row of {}.", threads, nest().name);
-    RowLoops row = share_row(builder_, id_, analysis_, Role::Reduce, threads, lanes);
-    Loops outside = spread_results(power_of_two_for(results_, default_block_size / threads),
-                                   LoopKind::ThreadY, 1)
-                        .first;
-    factor(row.steps, row.step_count, results_ * static_cast<double>(threads), outside);
+    RowLoops row = share_row(builder_, analysis_, Role::Reduce, threads, lanes);
+    Loops outside =
+        map_results(power_of_two_for(results_, default_block_size / threads), LoopKind::ThreadY, 1)
+            .first;
+    factor(row.steps, row.step_count, results_ * static_cast<double>(threads), outside,
+           {&row.inside});
     finish_row(builder_, id_, outside, row, has_fixed_length_);
   }
 
   /// Neighbouring threads have neighbouring results. Where those are few, each warp takes a run of
   /// the reduction.
-  void spread_columns() {
+  void map_columns() {
     const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
     const std::int64_t lanes = pure_count > 0 ? lanes_along(pure_count - 1) : 1;
     const double columns = results_ / static_cast<double>(lanes);
@@ -166,11 +169,11 @@ class Spreader {
     const std::int64_t along_y =
         is_shared ? power_of_two_for(length_ / least_steps, default_block_size / along_x) : 1;
     builder_.explain("Neighbouring threads compute neighbouring results of {}.", nest().name);
-    auto [outside, vector] = spread_results(along_x, LoopKind::ThreadX, lanes);
+    auto [outside, vector] = map_results(along_x, LoopKind::ThreadX, lanes);
     const Loops reduce = loops_of(analysis_, Role::Reduce);
-    builder_.reorder(id_, joined({outside, reduce, vector}));
+    builder_.reorder(joined({outside, reduce, vector}));
     if (is_window) {
-      for (const std::string& loop : reduce) builder_.add("unroll {}.{}", nest().name, loop);
+      for (const LoopId& loop : reduce) builder_.apply<unroll>(loop);
       return;
     }
 
@@ -184,30 +187,29 @@ class Spreader {
       inside = joined({shared.back().loops, inside});
       shared.pop_back();
     }
-    for (const std::string& loop : inside) builder_.add("unroll {}.{}", nest().name, loop);
-    std::string steps = flatten(builder_, id_, shared, 1, "row").loop;
+    for (const LoopId& loop : inside) builder_.apply<unroll>(loop);
+    LoopId steps = flatten(builder_, shared, 1, "row").loop;
     double step_count = length_ / window / static_cast<double>(along_y);
-    factor(steps, step_count, columns * static_cast<double>(along_y), outside);
+    factor(steps, step_count, columns * static_cast<double>(along_y), outside, {&inside, &vector});
 
     Loops order = outside;
     if (!outside.empty() && needs_rounds(nest(), has_fixed_length_, step_count)) {
-      const std::string inner =
-          split_off(builder_, id_, steps, steps_per_round * along_y, "in_round");
+      const LoopId inner = split_off(builder_, steps, steps_per_round * along_y, "in_round");
       order.insert(order.begin(), std::exchange(steps, inner));
     }
     if (along_y > 1) {
       order.push_back(partition(steps, along_y, "warp"));
-      bind_loop(builder_, id_, order.back(), LoopKind::ThreadY);
+      builder_.apply<bind_loop>(order.back(), LoopKind::ThreadY);
     }
     constexpr std::int64_t overlapped_loads = 4;
     if (inside.empty())
-      inside = split_off_tile(builder_, id_, steps, overlapped_loads, LoopKind::Unrolled);
+      inside = split_off_tile(builder_, steps, overlapped_loads, LoopKind::Unrolled);
     order.push_back(steps);
-    builder_.reorder(id_, joined({order, inside, vector}));
+    builder_.reorder(joined({order, inside, vector}));
   }
 
   /// Ranges that come from data or from other axes are only known inside the pure loops.
-  void spread_ragged() {
+  void map_ragged() {
     Loops reduce = loops_of(analysis_, Role::Reduce);
     const bool along_rows = reduces_along_rows(analysis_);
     const double spare = threads_to_fill(builder_) / results_;
@@ -221,13 +223,13 @@ class Spreader {
     builder_.explain("The ranges of {} vary; {} to each.", nest().name,
                      is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
     const bool shares_x = is_shared && along_rows;
-    spread_results(power_of_two_for(results_, default_block_size / sharing),
-                   shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, 1);
+    map_results(power_of_two_for(results_, default_block_size / sharing),
+                shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, 1);
     if (!is_shared) return;
-    const std::string thread = shares_x && !nest().keeps_order()
-                                   ? split_off(builder_, id_, reduce.front(), sharing, "thread")
-                                   : partition(reduce.front(), sharing, "thread");
-    bind_loop(builder_, id_, thread, shares_x ? LoopKind::ThreadX : LoopKind::ThreadY);
+    const LoopId thread = shares_x && !nest().keeps_order()
+                              ? split_off(builder_, reduce.front(), sharing, "thread")
+                              : partition(reduce.front(), sharing, "thread");
+    builder_.apply<bind_loop>(thread, shares_x ? LoopKind::ThreadX : LoopKind::ThreadY);
   }
 
   ScheduleBuilder& builder_;
@@ -242,6 +244,8 @@ class Spreader {
 
 }  // namespace
 
-void spread_reduction(ScheduleBuilder& builder, NestId id) { Spreader(builder, id, false).run(); }
+void map_reduction(ScheduleBuilder& builder, NestId id) {
+  ReductionMapper(builder, id, false).run();
+}
 
 }  // namespace texc::autoschedule

@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps that the rules for a GPU have in common. Loops are named without their stage.
+// The steps that the rules for a GPU have in common.
 
 #include <initializer_list>
 #include <string>
@@ -31,13 +31,10 @@ Expr exact_points(const std::vector<Axis>& axes);
 Loops loops_of(const AccessAnalysis& analysis, schedule::Role role);
 
 /// Splits `loop`, which goes on as the outer part, and returns the inner part.
-std::string split_off(ScheduleBuilder& builder, schedule::NestId id, std::string& loop,
-                      std::int64_t steps, const std::string& inner_name);
+LoopId split_off(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
+                 const std::string& inner_name);
 /// The same, and the inner part is unrolled or vectorized. It is left out if it has one step.
-Loops split_off_tile(ScheduleBuilder& builder, schedule::NestId id, std::string& loop,
-                     std::int64_t steps, ir::LoopKind kind);
-void bind_loop(ScheduleBuilder& builder, schedule::NestId id, const std::string& loop,
-               ir::LoopKind kind);
+Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps, ir::LoopKind kind);
 
 /// How many elements along dimension `d` make one vector, if that is aligned wherever an access
 /// runs along it, and no access is strided along it. Otherwise 1.
@@ -45,13 +42,13 @@ std::int64_t aligned_lanes(const ScheduleBuilder& builder, schedule::NestId id,
                            const AccessAnalysis& analysis, std::size_t d);
 
 struct Flat {
-  std::string loop;
+  LoopId loop;
   Loops vector;  ///< Empty for one lane.
 };
 
 /// Fuses the adjacent loops of `dimensions`, but for vectors of `lanes` along the last of them.
-Flat flatten(ScheduleBuilder& builder, schedule::NestId id,
-             const std::vector<Dimension>& dimensions, std::int64_t lanes, const std::string& name);
+Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions, std::int64_t lanes,
+             const std::string& name);
 std::vector<Dimension> dimensions_of(const AccessAnalysis& analysis, schedule::Role role);
 
 /// Whether a float sum could be so long that it must be added up in rounds.
@@ -63,7 +60,7 @@ std::vector<std::int64_t> box_of(const Expr& load, const ir::ExprMap<std::int64_
 bool has_linear_indices(const Expr& load);
 
 /// The block's threads, which copy a box together.
-struct Team {
+struct BlockShape {
   std::int64_t along_x;
   std::int64_t along_y = 1;
 };
@@ -71,6 +68,6 @@ struct Team {
 /// read neighbouring elements. They read vectors only along a dimension whose box `is_aligned`.
 void copy_together(ScheduleBuilder& builder, schedule::NestId id,
                    const std::vector<std::int64_t>& box, const std::vector<bool>& is_aligned,
-                   Team team);
+                   BlockShape block);
 
 }  // namespace texc::autoschedule
