@@ -41,11 +41,11 @@ Expr division(const Expr& e, const std::function<bool(const Expr&)>& proves) {
   // These two divisors can trap.
   const Expr special = is_signed ? b == 0 || b == -1 : b == 0;
   const Expr divisor = positive ? b : select(special, 1, b);
-  Expr remainder = make(Op::Mod, e->type, {a, divisor}, natural);
+  Expr remainder = make(Op::Mod, e->type, {a, divisor}, Mark::Natural);
   if (e->op == Op::Mod) return remainder;
 
   Expr quotient = make(Op::Div, e->type, {a, divisor});
-  if (is_signed && e->value != natural && !(positive && proves(a >= 0))) {
+  if (is_signed && e->value != Mark::Natural && !(positive && proves(a >= 0))) {
     const Expr signs_differ = positive ? a < 0 : (a < 0) != (divisor < 0);
     quotient = quotient - cast(signs_differ && remainder != 0, e.dtype());
   }
