@@ -68,10 +68,10 @@ file(WRITE ${OUTPUT} "TEXC_0 {
     *;
 };
 
-/* texc::bench, for the texc command alone. No header is installed for it, and it may change. */
+/* texc::measure, for the texc command alone. No header is installed for it, and it may change. */
 TEXC_PRIVATE {
   global:
-    _ZN4texc5bench*;
-    _ZNK4texc5bench*;
+    _ZN4texc7measure*;
+    _ZNK4texc7measure*;
 };
 ")

@@ -8,7 +8,7 @@ target_include_directories(texc_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(texc_test_support PUBLIC TEXC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests' own code would take longer than it saves.
 target_compile_options(texc_test_support PUBLIC -O0)
-target_link_libraries(texc_test_support PUBLIC texc_bench texc_components texc_settings GTest::gtest)
+target_link_libraries(texc_test_support PUBLIC texc_components texc_settings GTest::gtest)
 target_sources(texc_test_support INTERFACE support/no_cache.cpp)
 
 add_subdirectory(simulator)

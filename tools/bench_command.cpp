@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "bench/gpu.h"
-#include "bench/random_inputs.h"
-#include "bench/sizes.h"
 #include "bench_report.h"
 #include "commands.h"
+#include "measure/gpu.h"
+#include "measure/random_inputs.h"
+#include "measure/sizes.h"
 #include "setup.h"
 #include "texc/cuda.h"
 #include "texc/host.h"
@@ -28,13 +28,13 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
   Sizes sizes = request.sizes;
   if (!given.empty()) {
     Sizes relevant;
-    for (const std::string& name : bench::size_names(given, given)) {
+    for (const std::string& name : measure::size_names(given, given)) {
       if (sizes.contains(name)) relevant[name] = sizes[name];
     }
     sizes.merge(solve_sizes(given, given, arguments, relevant));
   }
 
-  std::vector<std::string> missing = bench::size_names(program.inputs, program.outputs);
+  std::vector<std::string> missing = measure::size_names(program.inputs, program.outputs);
   std::erase_if(missing, [&](const std::string& name) { return sizes.contains(name); });
   if (missing.empty()) return sizes;
   throw Error(fmt::format("no value is given for the {} {}", missing.size() == 1 ? "size" : "sizes",
@@ -43,7 +43,7 @@ Sizes all_sizes(const Request& request, const Program& program, const Loaded& lo
 }
 
 /// All but the machine's limits, which are measured once this has freed its memory.
-BenchReport measure(Request& request) {
+BenchReport run_kernel(Request& request) {
   BenchReport report;
   report.threads = request.threads > 0 ? request.threads : thread_count();
   // This starts the driver, which is no part of compiling.
@@ -51,21 +51,21 @@ BenchReport measure(Request& request) {
 
   read_arguments_of_model(request);
   const Sizes asked = request.sizes;
-  const bench::Stopwatch reading;
+  const measure::Stopwatch reading;
   Program program = load_checked(request);
   report.compile_ms = reading.milliseconds();
 
   const Loaded loaded = load_inputs(request, program);
   report.sizes = all_sizes(request, program, loaded);
 
-  const std::vector<Array> arrays = bench::random_inputs(program, report.sizes, 0, loaded);
+  const std::vector<Array> arrays = measure::random_inputs(program, report.sizes, 0, loaded);
   report.work =
-      bench::count_work(program, report.sizes, std::vector<View>(arrays.begin(), arrays.end()));
+      measure::count_work(program, report.sizes, std::vector<View>(arrays.begin(), arrays.end()));
   // A caller passes only the sizes that no shape gives, so the timed call does the same.
   const Sizes passed =
-      request.dynamic ? bench::sizes_beyond_shapes(program, report.sizes) : Sizes();
+      request.dynamic ? measure::sizes_beyond_shapes(program, report.sizes) : Sizes();
 
-  const bench::Stopwatch compiling;
+  const measure::Stopwatch compiling;
   const Kernel kernel = build_alone(request, std::move(program), report.sizes);
   report.compile_ms += compiling.milliseconds();
 
@@ -75,10 +75,15 @@ BenchReport measure(Request& request) {
   const std::vector<View> outputs(results.begin(), results.end());
   const auto call = [&] { kernel(inputs, outputs, passed); };
   if (request.target == Device::Cpu) {
-    report.timing = bench::time_calls(call, request.seconds);
+    report.timing = measure::time_calls(call, request.seconds);
   } else {
     cuda::synchronize();
-    if (!bench::gpu_is_simulated()) report.timing = bench::time_gpu_calls(call, request.seconds);
+    if (!measure::gpu_is_simulated())
+      report.timing = measure::time_gpu_calls(call, request.seconds);
+  }
+  if (request.stages || request.form == Form::Dot) {
+    const ProfileScope scope({.seconds = request.seconds, .limits = !request.no_limits});
+    report.profile = kernel.profile(inputs, request.dynamic ? report.sizes : Sizes());
   }
   report.sizes.insert(asked.begin(), asked.end());
   return report;
@@ -87,13 +92,16 @@ BenchReport measure(Request& request) {
 }  // namespace
 
 void bench_command(Request request) {
-  BenchReport report = measure(request);
+  BenchReport report = run_kernel(request);
+  if (report.profile && request.form == Form::Dot) return fmt::print("{}", to_dot(*report.profile));
   if (!request.no_limits && report.timing) {
     report.limits = request.target == Device::Cpu
-                        ? bench::measure_limits(report.work, report.threads)
-                        : bench::measure_gpu_limits(report.work);
+                        ? measure::measure_limits(report.work, report.threads)
+                        : measure::measure_gpu_limits(report.work);
   }
-  request.json ? print_as_json(report) : print_as_text(report);
+  if (request.json) return print_as_json(report);
+  print_as_text(report);
+  if (report.profile) fmt::print("\n{}", to_string(*report.profile));
 }
 
 }  // namespace texc::cli

@@ -24,17 +24,30 @@ struct Shares {
   double arithmetic;
   double memory;
 
-  Shares(const BenchReport& report, const bench::Limits& limits)
+  Shares(const BenchReport& report, const measure::Limits& limits)
       : arithmetic(limits.gflops ? gflops(report) / *limits.gflops : 0),
         memory(gbps(report) / limits.gbps) {}
   double greater() const { return std::max(arithmetic, memory); }
   std::string_view bound() const { return arithmetic > memory ? "arithmetic" : "memory"; }
 };
 
-std::string duration(double milliseconds) {
-  if (milliseconds < 1e-3) return fmt::format("{:.1f} ns", milliseconds * 1e6);
-  if (milliseconds < 1) return fmt::format("{:.2f} us", milliseconds * 1e3);
-  return fmt::format("{:.2f} ms", milliseconds);
+template <typename T>
+nlohmann::ordered_json or_null(const std::optional<T>& value) {
+  return value ? nlohmann::ordered_json(*value) : nlohmann::ordered_json();
+}
+
+nlohmann::ordered_json as_json(const Profile::Stage& stage, bool is_timed) {
+  return {{"name", stage.name},
+          {"ms", or_null(is_timed ? std::optional(stage.ms) : std::nullopt)},
+          {"producers", stage.producers},
+          {"flops", or_null(stage.flops)},
+          {"bytes", stage.bytes},
+          {"gflops", or_null(stage.gflops())},
+          {"gbps", or_null(stage.gbps())},
+          {"peak_gflops", or_null(stage.peak_gflops)},
+          {"peak_gbps", or_null(stage.peak_gbps)},
+          {"bound", or_null(stage.bound())},
+          {"fraction_of_limit", or_null(stage.fraction_of_limit())}};
 }
 
 }  // namespace
@@ -45,13 +58,15 @@ void print_as_text(const BenchReport& report) {
     sizes.push_back(fmt::format("{}={}", printable(name), value));
   if (!sizes.empty()) fmt::print("sizes       {}\n", join(sizes, " "));
   if (!report.gpu.empty()) fmt::print("device      {}\n", report.gpu);
-  fmt::print("compile     {}\n", duration(report.compile_ms));
+  fmt::print("compile     {}\n", measure::duration_text(report.compile_ms));
   if (!report.timing) {
     fmt::print("call        ran once on the simulator, whose speed says nothing of a GPU's\n");
     return;
   }
-  fmt::print("call        {} median, {} least, over {}{}\n", duration(report.timing->median_ms),
-             duration(report.timing->min_ms), counted(report.timing->calls, "call", "calls"),
+  fmt::print("call        {} median, {} least, over {}{}\n",
+             measure::duration_text(report.timing->median_ms),
+             measure::duration_text(report.timing->min_ms),
+             counted(report.timing->calls, "call", "calls"),
              report.gpu.empty() ? " on up to " + counted(report.threads, "thread", "threads") : "");
 
   std::string arithmetic = fmt::format("{:.1f} GFLOP/s", gflops(report));
@@ -98,7 +113,12 @@ void print_as_json(const BenchReport& report) {
     json["bound"] = shares.bound();
     json["fraction_of_limit"] = shares.greater();
   }
-  // The names of sizes may hold any bytes.
+  if (report.profile) {
+    auto& stages = json["stages"] = nlohmann::ordered_json::array();
+    for (const Profile::Stage& stage : report.profile->stages)
+      stages.push_back(as_json(stage, report.timing.has_value()));
+  }
+  // The names of sizes and of stages may hold any bytes.
   fmt::print("{}\n",
              json.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace));
 }

@@ -3,9 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "bench/limits.h"
-#include "bench/timing.h"
-#include "bench/work.h"
+#include "measure/limits.h"
+#include "measure/timing.h"
+#include "measure/work.h"
+#include "texc/profile.h"
 #include "texc/view.h"
 
 namespace texc::cli {
@@ -16,9 +17,10 @@ struct BenchReport {
   int threads = 1;
   std::string gpu;  ///< Its name; empty for the CPU.
   double compile_ms = 0;
-  std::optional<bench::Timing> timing;  ///< There is none on the simulator.
-  bench::Work work;
-  std::optional<bench::Limits> limits;
+  std::optional<measure::Timing> timing;  ///< There is none on the simulator.
+  measure::Work work;
+  std::optional<measure::Limits> limits;
+  std::optional<Profile> profile;
 };
 
 void print_as_text(const BenchReport& report);

@@ -188,6 +188,10 @@ void add_bench(CLI::App& app, Request& request) {
   bench.add_flag("--json", request.json, "Print the results as a JSON object");
   bench.add_flag("--no-limits", request.no_limits,
                  "Do not measure the machine's peak arithmetic and bandwidth");
+  bench.add_flag("--stages", request.stages, "Also time each fused group of stages");
+  add_choice(bench, "--emit", request.form, {{"dot", Form::Dot}},
+             "Print only those groups and their times, as a drawing for Graphviz");
+  bench.get_option("--emit")->excludes("--json");
   add_compiler_options(bench, request);
 }
 

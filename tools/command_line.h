@@ -46,6 +46,7 @@ struct Request {
   bool json = false;
   double seconds = 1;
   bool no_limits = false;
+  bool stages = false;
 };
 
 /// A command line that is wrong whatever the files hold.

@@ -18,7 +18,7 @@ class ProgressLine {
 
   void show(int done, int total) {
     if (done == total) return wipe();
-    width_ = std::fprintf(stderr, "\rCompiling layers: %d of %d", done, total);
+    width_ = std::fprintf(stderr, "\rCompiling functions: %d of %d", done, total);
   }
 
  private:

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "bench/sizes.h"
 #include "frontend/file_kinds.h"
 #include "frontend/known_names.h"
+#include "measure/sizes.h"
 #include "progress.h"
 #include "texc/cuda.h"
 #include "texc/npy.h"
@@ -67,7 +67,7 @@ Program load_checked(Request& request) {
   const SourceScope scope({request.file});
   const std::vector<std::string> inputs = names_of(program.inputs);
   const std::vector<std::string> outputs = names_of(program.outputs);
-  const std::vector<std::string> sizes = bench::size_names(program.inputs, program.outputs);
+  const std::vector<std::string> sizes = measure::size_names(program.inputs, program.outputs);
   for (const auto& [name, path] : request.inputs) expect_known(name, inputs, "input");
   for (const auto& [name, path] : request.outputs) expect_known(name, outputs, "output");
   for (const auto& [name, value] : request.sizes) expect_known(name, sizes, "size");

@@ -16,6 +16,7 @@ void bind_schedules(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_quick_call(nb::module_& module);
+void bind_profile(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_operators(nb::module_& module);
 

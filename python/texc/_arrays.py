@@ -4,6 +4,7 @@ import functools
 import sys
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,13 @@ class Library:
         else:
             package = sys.modules.get(type(like).__module__.partition(".")[0])
         return package.from_dlpack(result) if hasattr(package, "from_dlpack") else result
+
+    def is_profiling(self) -> bool:
+        """Whether its profiler is recording, so that a call should be in a `profiler_range`."""
+        return False
+
+    def profiler_range(self, name: str) -> AbstractContextManager[object]:
+        return nullcontext()
 
 
 class Framework(Library):

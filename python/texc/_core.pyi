@@ -448,6 +448,69 @@ def _interpret(
     inputs: _Tensors, outputs: _Tensors, arrays: _Borrowed, sizes: _Sizes
 ) -> list[Array]: ...
 
+# Profiles
+
+class StageProfile:
+    """The time and the work of one fused group of stages."""
+
+    @property
+    def name(self) -> str:
+        """The tensors that it computes, as in "H + Y"."""
+    @property
+    def producers(self) -> list[int]:
+        """The positions of the stages whose results it reads."""
+    @property
+    def ms(self) -> float:
+        """Its median time."""
+    @property
+    def flops(self) -> float | None:
+        """Its operations on floats, if they can be counted."""
+    @property
+    def bytes(self) -> float:
+        """The size of the tensors that it takes and gives."""
+    @property
+    def gflops(self) -> float | None:
+        """Billions of `flops` a second."""
+    @property
+    def gbps(self) -> float | None:
+        """Billions of `bytes` a second."""
+    @property
+    def peak_gflops(self) -> float | None:
+        """The machine's limit for `gflops`."""
+    @property
+    def peak_gbps(self) -> float | None:
+        """The machine's limit for `gbps`."""
+    @property
+    def fraction_of_limit(self) -> float | None:
+        """The greater of its two rates, as a share of that one's limit."""
+    @property
+    def bound(self) -> str | None:
+        """Which that is: "arithmetic" or "memory"."""
+
+class Profile:
+    """Where the time of a call goes. It prints as a table."""
+
+    @property
+    def stages(self) -> list[StageProfile]:
+        """The fused groups that ran, in order."""
+    @property
+    def ms(self) -> float:
+        """The median time of a whole call."""
+    @property
+    def calls(self) -> int:
+        """How many calls were timed."""
+    def to_dot(self) -> str:
+        """A Graphviz drawing of the stages and their times."""
+
+def _profile(
+    code: _Code,
+    inputs: _Borrowed,
+    sizes: _Sizes,
+    placement: _Placement,
+    seconds: float,
+    limits: bool,
+) -> Profile: ...
+
 # Files
 
 def _parse_program(text: str, filename: str, /) -> _Program: ...

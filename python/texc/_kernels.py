@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
 
 from . import _arrays, _core
-from ._core import Error, Schedule, Tensor
+from ._core import Error, Profile, Schedule, Tensor
 from ._lists import as_tensors
 from ._programs import Program, Sizes
 
@@ -100,15 +100,40 @@ class Kernel(_core._QuickCall):
         inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
         return f"<texc.Kernel ({inputs}) -> ({outputs})>"
 
+    def profile(
+        self, *inputs: Any, sizes: Sizes | None = None, seconds: float = 0.5, limits: bool = True
+    ) -> Profile:
+        """Times each fused group of stages, over calls on these inputs for about `seconds`.
+
+        `limits` says whether to measure the machine's peak arithmetic and bandwidth too.
+        """
+        call = _arrays.Call(inputs)
+        placement = call.placement
+        code = self._code if placement.gpu is None else self._code_for_gpu(placement)
+        read = _borrowed_inputs(inputs, self.inputs, placement)
+        return _core._profile(code, read, sizes, placement, seconds, limits)
+
     def _call(self, *inputs: Any, out: Any = None, sizes: Sizes | None = None) -> Any:
         """The base class's `__call__` comes here with what it cannot do quickly."""
-        outputs = _arrays.given_outputs(out)
-        call = _arrays.Call(inputs, outputs)
+        outputs = None if out is None else _arrays.given_outputs(out)
+        call = _arrays.Call(inputs, outputs or ())
+        if not call.library.is_profiling():
+            return self._run(call, inputs, outputs, sizes)
+        with call.library.profiler_range("texc: " + ", ".join(o.name for o in self.outputs)):
+            return self._run(call, inputs, outputs, sizes)
+
+    def _run(
+        self,
+        call: _arrays.Call,
+        inputs: Sequence[Any],
+        outputs: list[Any] | None,
+        sizes: Sizes | None,
+    ) -> Any:
         placement = call.placement
         code = self._code if placement.gpu is None else self._code_for_gpu(placement)
         read = _borrowed_inputs(inputs, self.inputs, placement)
 
-        if out is not None:
+        if outputs is not None:
             code.call(read, call.borrow_outputs(), sizes, placement)
             call.finish()
         elif isinstance(call.library, _arrays.Framework):

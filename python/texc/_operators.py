@@ -45,10 +45,23 @@ def _operands_and_rest(arguments: Sequence[Any]) -> tuple[list[Any], Sequence[An
 
 
 def _run(op: str, arrays: list[Any], attributes: list[tuple[str, Any]], out: Any) -> Any:
-    outputs = _arrays.given_outputs(out)
-    call = _arrays.Call(arrays, outputs)
+    outputs = None if out is None else _arrays.given_outputs(out)
+    call = _arrays.Call(arrays, outputs or ())
+    if not call.library.is_profiling():
+        return _run_in(call, op, arrays, attributes, outputs)
+    with call.library.profiler_range(f"texc: {op}"):
+        return _run_in(call, op, arrays, attributes, outputs)
+
+
+def _run_in(
+    call: _arrays.Call,
+    op: str,
+    arrays: list[Any],
+    attributes: list[tuple[str, Any]],
+    outputs: list[Any] | None,
+) -> Any:
     read = [_arrays.borrowed(array, False, call.placement) for array in arrays]
-    if out is None:
+    if outputs is None:
         results = _core._run_operator(op, read, attributes, call.placement)
         call.finish()
         return _arrays.one_or_tuple(call.adopt(results))

@@ -6,10 +6,11 @@ the commonest tensors by a quicker way, and leaves all others to this module.
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
+from torch.autograd import forward_ad, profiler
 
 from ._arrays import Framework
 from ._core import Array, Error, _Placement
@@ -48,8 +49,10 @@ def dispatches_itself(tensor: Any) -> bool:
 
 
 def threads_for_quick_call() -> int:
-    """How many threads a call has now, or 0 if it needs this module's checks."""
-    return 0 if is_watched() or in_forward_mode() else torch.get_num_threads()
+    """How many threads a call has now, or 0 if it needs this module."""
+    if is_watched() or in_forward_mode() or profiler._is_profiler_enabled:
+        return 0
+    return torch.get_num_threads()
 
 
 def _expect_unbatched(tensor: Any) -> None:
@@ -125,6 +128,14 @@ class PyTorch(Framework):
 
     def adopt(self, like: Any, result: Array) -> Any:
         return torch.from_dlpack(result.__dlpack__(stream=_DLPACK_SAME_STREAM))
+
+    def is_profiling(self) -> bool:
+        return bool(profiler._is_profiler_enabled)
+
+    def profiler_range(self, name: str) -> AbstractContextManager[object]:
+        # Unlike `record_function`, this runs no operator that a dispatch mode would see.
+        recorded: AbstractContextManager[object] = torch._C._profiler._RecordFunctionFast(name)
+        return recorded
 
     def empty(self, like: Any, shape: Sequence[int], dtype: str) -> tuple[Any, object]:
         tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)

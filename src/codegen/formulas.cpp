@@ -1,6 +1,9 @@
 #include "codegen/formulas.h"
 
+#include <algorithm>
+
 #include "base/diagnostics.h"
+#include "ir/walk.h"
 
 namespace texc::codegen {
 
@@ -10,6 +13,19 @@ using runtime::Term;
 
 Formulas::Formulas(const std::vector<Expr>& sizes, std::vector<Term>& terms) : terms_(terms) {
   for (const Expr& size : sizes) done_[size] = push({Term::Op::Size});
+}
+
+bool Formulas::accepts(const Expr& e) const {
+  using enum Op;
+  constexpr std::array known{Const, Neg, Abs,    Add, Sub,    Mul,    FloorDiv, Mod, Min,
+                             Max,   And, BitAnd, Or,  BitOr,  BitXor, Shl,      Shr, Eq,
+                             Ne,    Lt,  Le,     Not, Select, Opaque, Cast};
+  bool is_accepted = true;
+  ir::visit({e}, [&](const Expr& part) {
+    is_accepted &= (part.dtype() == Int64 || part.dtype() == Bool) &&
+                   (done_.contains(part) || std::ranges::count(known, part->op) > 0);
+  });
+  return is_accepted;
 }
 
 Formula Formulas::operator()(const Expr& e) {

@@ -12,6 +12,8 @@ class Formulas {
  public:
   Formulas(const std::vector<Expr>& sizes, std::vector<runtime::Term>& terms);
 
+  /// Whether `e` is arithmetic on the sizes that terms can express. Only that may be written.
+  bool accepts(const Expr& e) const;
   runtime::Formula operator()(const Expr& e);
 
  private:

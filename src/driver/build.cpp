@@ -54,8 +54,9 @@ runtime::Executable driver::build_for_cpu(ir::Graph graph, const BuildOptions& o
   machine.require_runnable();
   finished("set up LLVM");
   std::vector<Array> constants = constants_of(graph);
+  const std::string target = plain_bytes(machine.identity(), codegen::wants_perf_map());
   Compiled compiled =
-      store.obtain(machine.identity(), options, constants, [&, owned = std::move(graph)]() mutable {
+      store.obtain(target, options, constants, [&, owned = std::move(graph)]() mutable {
         return compile_unfolded(std::move(owned), options, machine);
       });
   constants.clear();  // Folding frees each one that nothing else holds.

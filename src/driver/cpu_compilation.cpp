@@ -1,49 +1,82 @@
 #include "driver/cpu_compilation.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/diagnostics.h"
 #include "base/environment.h"
 #include "codegen/llvm/jit.h"
-#include "driver/compile_layers.h"
+#include "driver/compile_module.h"
 #include "ir/print_function.h"
+#include "lower/loops/probes.h"
 #include "texc/host.h"
 
 namespace texc::driver {
 namespace {
 
-/// Up to this many nests compile as fast in one function, and are called a little faster.
-constexpr int max_nests_in_one_function = 8;
+/// Up to this many groups compile as fast in one function, and are called a little faster.
+constexpr std::size_t max_groups_in_one_function = 8;
 
 int thread_count(const BuildOptions& options) {
   if (options.threads < 0) fail("the number of threads cannot be {}", options.threads);
   return options.threads > 0 ? options.threads : texc::thread_count();
 }
 
-lowering::Layers shared_layers(const ir::Function& function, std::vector<Array>& constants) {
-  lowering::Layers layers = lowering::outline_layers(function);
-  lowering::share_layers(layers, constants);
-  return layers;
+/// A program that is compiled as a module.
+struct Outlined {
+  lowering::Module module;
+  Folding folding;
+  /// The function that each group calls, unless it is an extern stage.
+  std::vector<std::optional<std::size_t>> callees;
+};
+
+/// The module of `program`, or nothing if it is better compiled whole. Either gets its probes.
+std::optional<Outlined> outline(ScheduledProgram& program) {
+  std::vector<runtime::Group>& groups = program.linkage.groups.groups;
+  lowering::Module module = lowering::outline_functions(program.loops);
+  lowering::merge_similar_functions(module, program.linkage.constants);
+  Folding folding(module);
+  // `perf` can tell groups apart only by their functions.
+  const std::size_t most_groups = codegen::wants_perf_map() ? 1 : max_groups_in_one_function;
+  if (groups.size() <= most_groups && folding.functions().empty()) {
+    lowering::add_probes(program.loops.body);
+    return std::nullopt;
+  }
+
+  std::size_t position = 0;
+  for (runtime::Group& group : std::exchange(groups, {})) {
+    if (!folding.takes_group(position++)) groups.push_back(std::move(group));
+  }
+  std::vector<std::optional<std::size_t>> callees;
+  lowering::for_each_group(module.entry.body, [&](const ir::Statement& group) {
+    const auto* call = group.as<ir::CallFunction>();
+    callees.push_back(call != nullptr ? lowering::function_of(*call) : std::nullopt);
+  });
+  lowering::add_probes(module.entry.body);
+  lowering::bundle_calls(module);
+  return Outlined{std::move(module), std::move(folding), std::move(callees)};
 }
 
-struct Layered {
-  lowering::Layers program;
-  Folding folding;
-
-  Layered(const ir::Function& function, std::vector<Array>& constants)
-      : program(shared_layers(function, constants)), folding(program) {
-    lowering::bundle_calls(program);
+/// Each function is named after the first group that calls it.
+std::vector<codegen::Label> labels_of(const std::optional<Outlined>& outlined,
+                                      const std::vector<runtime::Group>& groups) {
+  const bool is_one_group = !outlined && !groups.empty();
+  std::vector<codegen::Label> labels{
+      {codegen::entry_symbol, is_one_group ? groups.front().name() : "between stages"}};
+  std::map<std::size_t, std::vector<std::string>> callers;
+  for (std::size_t i = 0; outlined && i < groups.size(); ++i) {
+    if (const std::optional<std::size_t> callee = outlined->callees[i])
+      callers[*callee].push_back(groups[i].name());
   }
-
-  bool is_needed() const {
-    int calls = 0;
-    ir::for_each_statement(program.entry.body, [&](const ir::Statement& statement) {
-      calls += statement.as<ir::CallFunction>() != nullptr ? 1 : 0;
-    });
-    return calls > max_nests_in_one_function || !folding.layers().empty();
+  for (auto& [function, names] : callers) {
+    std::string text = names.front();
+    std::erase(names, text);
+    if (!names.empty()) text += fmt::format(", and {} more", names.size());
+    labels.push_back({codegen::function_symbol(function), std::move(text)});
   }
-};
+  return labels;
+}
 
 std::string compile_whole(ir::Function function, const codegen::Machine& machine,
                           codegen::Machine::Output output, const PassObserver& finished) {
@@ -72,14 +105,16 @@ Compiled compile_unfolded(ir::Graph graph, const BuildOptions& options,
   const PassObserver finished = pass_timer(options);
   ScheduledProgram program(std::move(graph), options, machine.target(), finished);
   program.forget_plan();
+  const std::optional<Outlined> outlined = outline(program);
   Compiled result{.linkage = std::move(program.linkage), .threads = machine.target().threads};
-  if (const Layered layered(program.loops, result.linkage.constants); layered.is_needed()) {
+  if (codegen::wants_perf_map()) result.labels = labels_of(outlined, result.linkage.groups.groups);
+  if (outlined) {
     program.loops = {};
-    finished("find layers");
-    CompiledLayers layers = compile_layers(layered.program, layered.folding, machine, options);
-    result.objects = std::move(layers.objects);
-    result.folding = std::move(layers.folding);
-    finished("compile layers");
+    finished("outline functions");
+    CompiledModule module = compile_module(outlined->module, outlined->folding, machine, options);
+    result.objects = std::move(module.objects);
+    result.folding = std::move(module.folding);
+    finished("compile functions");
   } else {
     result.objects = {compile_whole(std::move(program.loops), machine,
                                     codegen::Machine::Output::Object, finished)};
@@ -116,16 +151,17 @@ std::string show_for_cpu(ir::Graph graph, const BuildOptions& options, Form form
   }
   const auto output =
       form == Form::Llvm ? codegen::Machine::Output::Llvm : codegen::Machine::Output::Assembly;
-  const Layered layered(program.loops, program.linkage.constants);
-  return layered.is_needed() ? show_layers(layered.program, machine, output)
-                             : compile_whole(std::move(program.loops), machine, output, finished);
+  const std::optional<Outlined> outlined = outline(program);
+  return outlined ? show_module(outlined->module, machine, output)
+                  : compile_whole(std::move(program.loops), machine, output, finished);
 }
 
 runtime::Code load(Compiled& compiled) {
   ensure(!compiled.folding, "code is loaded before its constants are folded");
-  runtime::Code code = codegen::load_object(compiled.objects);
+  runtime::Code code = codegen::load_object(compiled.objects, compiled.labels);
   code.constants = std::move(compiled.linkage.constants);
   code.host_calls = std::move(compiled.linkage.host_calls);
+  code.groups = std::move(compiled.linkage.groups);
   code.threads = compiled.threads;
   return code;
 }

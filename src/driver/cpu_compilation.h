@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codegen/llvm/machine.h"
+#include "codegen/llvm/perf_map.h"
 #include "driver/folding_plan.h"
 #include "driver/scheduled_program.h"
 
@@ -20,6 +21,8 @@ struct Compiled {
   int threads = 1;
   /// Until this has run, the linkage's constants are the program's, and not those of the code.
   std::optional<FoldingPlan> folding = std::nullopt;
+  /// Only if `perf` is to be told them.
+  std::vector<codegen::Label> labels = {};
 };
 
 /// The CPU, the system and the number of threads that the options ask for.

@@ -4,27 +4,32 @@
 #include <vector>
 
 #include "driver/folding_plan.h"
-#include "lower/loops/outline_layers.h"
+#include "lower/loops/module.h"
 
 namespace texc::driver {
 
 /// The part of a program that depends only on constants, and runs when the kernel is built.
 class Folding {
  public:
-  /// Takes those calls out of the program's entry. What the rest reads of their results joins its
-  /// constants, and the constants that only they read leave.
-  explicit Folding(lowering::Layers& program);
+  /// Takes those calls out of the module's entry. What the rest reads of their results joins its
+  /// constants, and the constants that only they read leave. A call that repeats another, as
+  /// when two versions pack the same weights, shares that one's results.
+  explicit Folding(lowering::Module& module);
 
-  /// The layers that those calls run, in rising order.
-  std::vector<std::size_t> layers() const;
+  /// Whether it has taken the group that had this position in the entry.
+  bool takes_group(std::size_t position) const { return is_taken_[position]; }
 
-  /// `objects` has each of `layers`, compiled as a kernel of its own.
+  /// The functions that those calls run, in rising order.
+  std::vector<std::size_t> functions() const;
+
+  /// `objects` has each of `functions`, compiled as a kernel of its own.
   FoldingPlan plan(std::vector<std::string> objects) const;
 
  private:
   std::vector<ir::BufferPtr> given_;
   std::vector<ir::BufferPtr> kept_;
   std::vector<ir::CallFunction> calls_;
+  std::vector<bool> is_taken_;
   std::size_t size_count_;
 };
 

@@ -6,6 +6,7 @@
 #include "driver/fold_graph.h"
 #include "driver/signature_of.h"
 #include "ir/print_function.h"
+#include "lower/loops/probes.h"
 #include "lower/lower.h"
 #include "runtime/cuda/module.h"
 
@@ -25,12 +26,12 @@ Generated generate_cuda(const ir::Graph& graph, const ir::Graph& folded,
   const PassObserver finished = pass_timer(options);
   const ir::Target target = target_for(gpu, options);
   ScheduledProgram program(signature_of(graph, options.sizes), folded, options, target, finished);
-  const std::vector<lowering::Original> originals = lowering::share_launches(program.loops);
-  finished("share launches");
-  lowering::synchronise_launches(program.loops, target, finished);
-  lowering::flatten_launches(program.loops, target, finished);
-  Generated result{std::move(program.linkage),
-                   codegen::cuda::emit_program(program.loops, originals)};
+  lowering::Module module = lowering::outline_functions(std::move(program.loops));
+  lowering::add_probes(module.entry.body);
+  finished("outline functions");
+  lowering::synchronise_launches(module.entry, target, finished);
+  lowering::flatten_launches(module.entry, target, finished);
+  Generated result{std::move(program.linkage), codegen::cuda::emit_program(module)};
   finished("write CUDA C");
   return result;
 }
@@ -56,6 +57,7 @@ runtime::Executable link_cuda(Generated code, runtime::cuda::Image image) {
   runtime::Executable executable{std::move(code.linkage.signature)};
   executable.code.constants = std::move(code.linkage.constants);
   executable.code.host_calls = std::move(code.linkage.host_calls);
+  executable.code.groups = std::move(code.linkage.groups);
   executable.cuda =
       std::make_shared<runtime::cuda::Module>(std::move(code.program), std::move(image));
   return executable;

@@ -1,9 +1,12 @@
 #include "driver/scheduled_program.h"
 
+#include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <utility>
 
 #include "autoschedule/auto_schedule.h"
+#include "driver/describe_groups.h"
 #include "driver/signature_of.h"
 #include "interpreter/associativity.h"
 #include "ir/expand_complex.h"
@@ -58,8 +61,9 @@ ScheduledProgram::ScheduledProgram(runtime::Signature signature, const ir::Graph
                                    const PassObserver& finished)
     : linkage{std::move(signature)} {
   linkage.signature.device = target.gpu ? Device::Cuda : Device::Cpu;
+  std::vector<schedule::Origin> origins;
   plan_ = schedule::import_graph(interpreter::mark_non_associative(ir::expand_complex(graph)),
-                                 options.sizes);
+                                 options.sizes, &origins);
   for (const ir::StagePtr& stage : std::exchange(plan_.constants, {}))
     linkage.constants.push_back(stage->data.value());
   for (const ir::StagePtr& stage : std::exchange(plan_.externs, {}))
@@ -69,7 +73,11 @@ ScheduledProgram::ScheduledProgram(runtime::Signature signature, const ir::Graph
   schedule_ = choose_schedule(plan_, options.schedule, target);
   finished("schedule");
 
-  loops = lowering::build_loops(plan_, schedule_, target, finished);
+  codegen::Formulas formulas(plan_.parameters.sizes, linkage.groups.terms);
+  loops = lowering::build_loops(plan_, schedule_, target, finished, [&](const auto& version) {
+    std::ranges::move(describe_groups(plan_, origins, version, formulas),
+                      std::back_inserter(linkage.groups.groups));
+  });
   for (const auto& [output, input] : loops.parameters.aliases)
     linkage.signature.in_place.emplace_back(output, input);
 }

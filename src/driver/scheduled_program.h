@@ -20,6 +20,7 @@ struct Linkage {
   /// Those that lie side by side are read faster if they stay so.
   std::vector<Array> constants;
   std::vector<runtime::HostCall> host_calls;
+  runtime::GroupTable groups;
 };
 
 /// Times the compiler's steps for `BuildOptions::on_pass`, starting now.

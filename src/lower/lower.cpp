@@ -5,9 +5,13 @@ namespace texc::lowering {
 using namespace schedule;
 
 ir::Function build_loops(const Plan& plan, const Schedule& schedule, const ir::Target& target,
-                         const PassObserver& finished) {
+                         const PassObserver& finished,
+                         const std::function<void(const Plan&)>& on_version) {
   ir::Function function = build_versions(plan, schedule, [&](Plan& scheduled) {
-    return target.gpu ? build_gpu_nests(scheduled, target) : build_cpu_nests(scheduled, target);
+    Version version =
+        target.gpu ? build_gpu_nests(scheduled, target) : build_cpu_nests(scheduled, target);
+    if (on_version) on_version(scheduled);
+    return version;
   });
   finished("build nests");
   return function;

@@ -9,8 +9,10 @@
 
 namespace texc::lowering {
 
-/// The loop nests of a plain plan under a schedule.
+/// The loop nests of a plain plan under a schedule. `on_version` sees the plan that each version of
+/// it is built from, in the order of the code.
 ir::Function build_loops(const schedule::Plan& plan, const Schedule& schedule,
-                         const ir::Target& target, const PassObserver& finished);
+                         const ir::Target& target, const PassObserver& finished,
+                         const std::function<void(const schedule::Plan&)>& on_version = {});
 
 }  // namespace texc::lowering

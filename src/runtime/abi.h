@@ -26,6 +26,9 @@ struct texc_runtime {
   /// Calls a host function. `extents` holds the shapes of all its buffers, one after another.
   std::int32_t (*call_host)(texc_runtime* runtime, std::int32_t function, void* const* buffers,
                             const std::int64_t* extents);
+  /// Null unless the call is being profiled. It hears that a fused group starts, and the `step`
+  /// from the number of the last one.
+  void (*probe)(texc_runtime* runtime, std::int64_t step);
 };
 
 /// A kernel. `buffers` are dense: the inputs, the outputs, then the constants.

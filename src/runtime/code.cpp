@@ -20,7 +20,8 @@ namespace {
 class Call : public texc_runtime {
  public:
   explicit Call(const Code& code)
-      : texc_runtime{fork, allocate_scratch, release_scratch, report, run_host_function},
+      : texc_runtime{fork,   allocate_scratch,  release_scratch,
+                     report, run_host_function, code.on_probe ? tell_profiler : nullptr},
         code_(code) {}
 
   /// Runs compiled code, and releases the scratch memory that it leaves if it fails. Each thread
@@ -109,6 +110,10 @@ class Call : public texc_runtime {
       }
       call.function(inputs, outputs);
     });
+  }
+
+  static void tell_profiler(texc_runtime* runtime, std::int64_t step) {
+    of(runtime).code_.on_probe(static_cast<std::size_t>(step));
   }
 
   const Code& code_;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "runtime/abi.h"
+#include "runtime/groups.h"
 #include "texc/tensor.h"
 #include "texc/view.h"
 
@@ -28,6 +30,9 @@ struct Code {
   std::vector<Array> constants;
   std::vector<HostCall> host_calls;
   int threads = 1;
+  GroupTable groups;
+  /// Set only in a profiler's own copy. It is `texc_runtime::probe`, so on a CPU it must not throw.
+  std::function<void(std::size_t step)> on_probe;
 
   /// Runs it on checked, dense buffers in the order of `texc_entry`; throws what it reports.
   void run(void* const* buffers, const std::int64_t* sizes) const;

@@ -88,11 +88,15 @@ bool run_on_host(const ParallelFor& parallel_for, std::int64_t tasks, std::int64
 
 }  // namespace
 
+int usable_threads(int threads) {
+  if (const int limit = thread_limit; limit > 0) threads = std::min(threads, limit);
+  return scoped_thread_limit > 0 ? std::min(threads, scoped_thread_limit) : threads;
+}
+
 bool share_loop(int threads, std::int64_t begin, std::int64_t end, RangeFunction function,
                 void* context) {
   if (end <= begin) return true;
-  if (const int limit = thread_limit; limit > 0) threads = std::min(threads, limit);
-  if (scoped_thread_limit > 0) threads = std::min(threads, scoped_thread_limit);
+  threads = usable_threads(threads);
   const std::int64_t tasks = std::min<std::int64_t>(threads, end - begin);
   if (tasks == 1 || is_in_task) return function(context, begin, end);
 

@@ -11,7 +11,7 @@
 #include <numeric>
 #include <thread>
 
-#include "bench/random_inputs.h"
+#include "measure/random_inputs.h"
 #include "support/errors.h"
 #include "support/programs.h"
 #include "texc/texc.h"
@@ -63,7 +63,7 @@ output padded, halved, turned, gram, least
   const Kernel dynamic = build(program.inputs, program.outputs);
   for (const Sizes& sizes :
        {Sizes{{"n", 1}, {"m", 1}}, Sizes{{"n", 16}, {"m", 31}}, Sizes{{"n", 37}, {"m", 67}}}) {
-    const std::vector<Array> inputs = bench::random_inputs(program, sizes, 1);
+    const std::vector<Array> inputs = measure::random_inputs(program, sizes, 1);
     const std::vector<Array> expected =
         interpret(program.inputs, program.outputs, {inputs[0], inputs[1]});
     for (const Kernel& kernel :
@@ -226,7 +226,7 @@ output S
 )");
   for (const std::int64_t segments : {7, 3000}) {
     const Sizes sizes{{"n", 4000}, {"d", 40}, {"segments", segments}};
-    const std::vector<Array> in = bench::random_inputs(program, sizes, 1);
+    const std::vector<Array> in = measure::random_inputs(program, sizes, 1);
     for (const Sizes& fixed : {sizes, Sizes()}) {
       const auto with = [&](int threads) {
         return build(program.inputs, program.outputs, {.sizes = fixed, .threads = threads})

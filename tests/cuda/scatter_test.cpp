@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "bench/random_inputs.h"
 #include "cuda/programs.h"
+#include "measure/random_inputs.h"
 #include "support/errors.h"
 #include "support/simulator.h"
 
@@ -112,7 +112,7 @@ using CudaRepeatable = SimulatorTest;
 TEST_F(CudaRepeatable, GivesTheSameBitsInAnyOrderOfBlocks) {
   const Program program = parse_program(workload("segment_sum"));
   const Sizes sizes{{"n", 1200}, {"d", 4}, {"segments", 5}};
-  const std::vector<Array> inputs = bench::random_inputs(program, sizes, 1);
+  const std::vector<Array> inputs = measure::random_inputs(program, sizes, 1);
   const auto agrees_both_ways = [&](const BuildOptions& options) {
     const Kernel kernel = build(program.inputs, program.outputs, options);
     const auto run = [&](const char* order) {

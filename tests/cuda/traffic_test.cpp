@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "bench/random_inputs.h"
 #include "cuda/programs.h"
+#include "measure/random_inputs.h"
 #include "support/simulator.h"
 #include "texc/cuda.h"
 
@@ -32,7 +32,7 @@ class CudaTraffic : public SimulatorTest {
         build(program.inputs, program.outputs,
               {.schedule = program.schedule, .sizes = sizes, .target = Device::Cuda});
     std::vector<Array> arrays;
-    for (const Array& input : bench::random_inputs(program, sizes, 1))
+    for (const Array& input : measure::random_inputs(program, sizes, 1))
       arrays.push_back(cuda::to_device(input));
     std::vector<Array> results;
     Run result{

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "bench/gpu.h"
 #include "cuda_runtime/handmade.h"
+#include "measure/gpu.h"
 #include "support/cuda.h"
 
 namespace texc::test {
@@ -19,7 +19,7 @@ TEST_F(CudaTiming, MakesTheCallsThatItCounts) {
     kernel({data}, {data});
     ++made;
   };
-  const bench::Timing timing = bench::time_gpu_calls(call, 0);
+  const measure::Timing timing = measure::time_gpu_calls(call, 0);
   EXPECT_EQ(on_host(data), Numbers{made});
   EXPECT_GE(timing.calls, 1);
   EXPECT_LT(timing.calls, made) << "the others warm up";
@@ -27,7 +27,8 @@ TEST_F(CudaTiming, MakesTheCallsThatItCounts) {
 }
 
 TEST_F(CudaTiming, MeasuresOnlyACopy) {
-  const bench::Limits limits = bench::measure_gpu_limits({.bytes_read = 1000, .bytes_written = 4});
+  const measure::Limits limits =
+      measure::measure_gpu_limits({.bytes_read = 1000, .bytes_written = 4});
   EXPECT_GT(limits.gbps, 0);
   EXPECT_FALSE(limits.gflops.has_value());
 }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "bench/random_inputs.h"
-#include "bench/sizes.h"
 #include "frontend/onnx/format/model.h"
+#include "measure/random_inputs.h"
+#include "measure/sizes.h"
 #include "texc/kernel.h"
 #include "texc/onnx.h"
 
@@ -60,14 +60,14 @@ AssertionResult attempt(std::string_view text, const std::function<void()>& acti
 }
 
 void demand_round_trip(const Program& program, const RoundTrip& trip) {
-  const Sizes sizes = among(bench::size_names(program.inputs, program.outputs), trip.sizes);
-  const Arrays inputs = bench::random_inputs(program, sizes, 1, trip.inputs);
+  const Sizes sizes = among(measure::size_names(program.inputs, program.outputs), trip.sizes);
+  const Arrays inputs = measure::random_inputs(program, sizes, 1, trip.inputs);
   const std::vector<View> arguments(inputs.begin(), inputs.end());
   const Arrays expected = interpret(program.inputs, program.outputs, arguments, sizes);
 
   Sizes beyond_inputs = sizes;
   for (const Tensor& input : program.inputs) {
-    for (const std::string& name : bench::size_names({input}, {input})) beyond_inputs.erase(name);
+    for (const std::string& name : measure::size_names({input}, {input})) beyond_inputs.erase(name);
   }
   for (const bool symbolic : {true, false}) {
     if (!symbolic && sizes.size() == beyond_inputs.size()) break;
@@ -102,8 +102,8 @@ AssertionResult loads_right(int opset, std::string_view graph, const RoundTrip& 
   return attempt(graph, [&] {
     const ModelFolder folder(opset, graph);
     const Program program = load_onnx(folder.model());
-    const Sizes sizes = among(bench::size_names(program.inputs, program.outputs), trip.sizes);
-    const Arrays inputs = bench::random_inputs(program, sizes, 1, trip.inputs);
+    const Sizes sizes = among(measure::size_names(program.inputs, program.outputs), trip.sizes);
+    const Arrays inputs = measure::random_inputs(program, sizes, 1, trip.inputs);
     const std::vector<View> arguments(inputs.begin(), inputs.end());
     demand_equal(build(program.inputs, program.outputs).run(arguments), folder.run(inputs), trip,
                  "texc");

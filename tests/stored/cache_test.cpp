@@ -8,9 +8,9 @@
 #include <csignal>
 #include <map>
 
-#include "bench/random_inputs.h"
 #include "driver/code_store.h"
 #include "driver/stored/build_id.h"
+#include "measure/random_inputs.h"
 #include "support/cuda.h"
 #include "support/errors.h"
 #include "support/expected.h"
@@ -145,7 +145,7 @@ TEST_F(Cache, HoldsNoWeightsWhetherPlainPackedFoldedOrComplex) {
   const Program program{{x},
                         {weights.dense(x, width), op("matmul", {x, folded}),
                          compute({8, width}, turned), compute({8, 32}, scaled)}};
-  const Array input = bench::random_inputs(program, {}, 1).at(0);
+  const Array input = measure::random_inputs(program, {}, 1).at(0);
   const std::vector<Array> expected = interpret(program.inputs, program.outputs, {input});
 
   for (const Device target : {Device::Cpu, Device::Cuda}) {

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "bench/random_inputs.h"
 #include "driver/build.h"
 #include "driver/stored/program_format.h"
+#include "measure/random_inputs.h"
 #include "stored/every_word.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -60,7 +60,7 @@ void expect_every_word(const Kernel& kernel) {
 /// A layer whose weights are packed when it is built.
 Program dense_layer() {
   const Program weights = parse_program("placeholder W: float32[96, 80]\noutput W");
-  const Tensor W = constant(bench::random_inputs(weights, {}, 1).at(0), "W");
+  const Tensor W = constant(measure::random_inputs(weights, {}, 1).at(0), "W");
   const Tensor bias = constant(make_array(Float32, {80}, "0.5"), "bias");
   const Tensor X = placeholder({40, 96}, Float32, "X");
   const Axis k = reduce_axis(0, 96);
@@ -105,7 +105,7 @@ TEST(Saved, Version1AlwaysOpens) { expect_every_word(load_kernel(version1)); }
 TEST(Saved, HoldsItsConstants) {
   const Program program = dense_layer();
   const std::string bytes = serialize(kernel_of(program));
-  const Array x = bench::random_inputs(program, {}, 2).at(0);
+  const Array x = measure::random_inputs(program, {}, 2).at(0);
   expect_computes(deserialize(bytes), program, {x});
   expect_computes(deserialize(with_foreign_code(bytes)), program, {x});
 }
@@ -114,7 +114,7 @@ TEST(Saved, RunsOnAGpu) {
   if (!cuda::available()) GTEST_SKIP() << "it needs a GPU or the simulator";
   const Program program = dense_layer();
   const std::string bytes = serialize(kernel_of(program, {.target = Device::Cuda}));
-  const Array x = bench::random_inputs(program, {}, 2).at(0);
+  const Array x = measure::random_inputs(program, {}, 2).at(0);
   for (const std::string& saved : {bytes, with_foreign_code(bytes)}) {
     EXPECT_TRUE(arrays_agree(cuda::to_host(deserialize(saved).run({cuda::to_device(x)}).at(0)),
                              interpret(program.inputs, program.outputs, {x}).at(0),
@@ -139,7 +139,7 @@ TEST(Saved, IsCompiledForThisCpuIfItsOwnIsUnknownHere) {
   const Record record = encoded(program, {.cpu = "a-cpu-of-the-future"});
   const Kernel kernel =
       deserialize(SavedKernel{record, record.digest(), stored::SealedCode::of({}, {})}.write());
-  expect_computes(kernel, program, {bench::random_inputs(program, {}, 2).at(0)});
+  expect_computes(kernel, program, {measure::random_inputs(program, {}, 2).at(0)});
 }
 
 TEST(Saved, GivesBackItsProgramAndSchedule) {
@@ -223,7 +223,7 @@ TEST(ProgramFormat, HoldsTheTupleScansOfGradients) {
   const Tensor running = scan({i}, x(i), i, prod);
   const Tensor seed = placeholder({5}, Float64, "seed");
   const Program program{{x, seed}, gradient({running}, {x}, {seed})};
-  const std::vector<Array> arrays = bench::random_inputs(program, {}, 1);
+  const std::vector<Array> arrays = measure::random_inputs(program, {}, 1);
   expect_computes(kernel_of(decoded(encoded(program))), program, {arrays[0], arrays[1]});
 }
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "bench/random_inputs.h"
-#include "bench/sizes.h"
 #include "driver/standalone/embedded.h"
+#include "measure/random_inputs.h"
+#include "measure/sizes.h"
 #include "stored/every_word.h"
 #include "support/arrays.h"
 #include "support/errors.h"
@@ -193,7 +193,7 @@ Program network() {
   const Tensor X = placeholder({var("n"), 48}, Float32, "X");
   Tensor last = X;
   for (int layer = 0; layer < 12; ++layer) {
-    const Tensor W = constant(bench::random_inputs(weights, {}, layer).at(0), "W");
+    const Tensor W = constant(measure::random_inputs(weights, {}, layer).at(0), "W");
     const Axis k = reduce_axis(0, 48);
     last = compute(X.shape(), [&](const Expr& i, const Expr& j) {
       const Expr product = sum(last(i, k) * W(j, k), k) / 4;
@@ -214,7 +214,7 @@ void expect_runs(const Program& program, const BuildOptions& options, List<View>
 void expect_whole_programs_run(const std::string& triple) {
   const Program layers = network();
   expect_runs(layers, {.triple = triple, .threads = 2},
-              {bench::random_inputs(layers, {{"n", 37}}, 1).at(0)});
+              {measure::random_inputs(layers, {{"n", 37}}, 1).at(0)});
   expect_runs(every_word(), {.triple = triple},
               {make_array(Float64, {4}, "0.7 0.25 0.9 0.5"), make_array(Int32, {4}, "3 0 2 1")});
 }
@@ -258,11 +258,11 @@ TEST_F(Standalone, RunsTheWorkloadsOnAArch64) {
   for (const std::string& name : programs_in("bench/workloads")) {
     SCOPED_TRACE(name);
     const Program program = load_program(source_path("bench/workloads/" + name));
-    const std::vector<std::string> names = bench::size_names(program.inputs, program.outputs);
+    const std::vector<std::string> names = measure::size_names(program.inputs, program.outputs);
     Sizes sizes;
     for (const std::string& size : names)
       sizes[size] = (names.size() > 3 ? 9 : 37) + 2 * sizes.size();
-    const std::vector<Array> arrays = bench::random_inputs(program, sizes, 1);
+    const std::vector<Array> arrays = measure::random_inputs(program, sizes, 1);
     const std::vector<View> inputs(arrays.begin(), arrays.end());
     const std::vector<Array> expected =
         build(program.inputs, program.outputs, {.schedule = Schedule()}).run(inputs, sizes);

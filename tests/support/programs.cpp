@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "bench/random_inputs.h"
+#include "measure/random_inputs.h"
 #include "support/cuda.h"
 
 namespace texc::test {
 
 ::testing::AssertionResult matches_interpreter(const Program& program, const Sizes& sizes,
                                                const Trial& trial) {
-  const std::vector<Array> arrays = bench::random_inputs(program, sizes, trial.seed);
+  const std::vector<Array> arrays = measure::random_inputs(program, sizes, trial.seed);
   const std::vector<View> inputs(arrays.begin(), arrays.end());
   const std::vector<Array> expected = interpret(program.inputs, program.outputs, inputs, sizes);
 

@@ -240,7 +240,7 @@ TEST_F(CommandLine, ProgressShowsOnlyOnATerminal) {
   const std::string line = "run chain.te --in S0=a.npy --schedule none";
   EXPECT_EQ(texc(line).errors, "");
   const Outcome on_terminal = texc(line + "\" /dev/null", "TEXC_CACHE=off script -qec \"");
-  EXPECT_TRUE(mentions(on_terminal.output, {"Compiling layers: ", " of 12", " \rS12: float32"}));
+  EXPECT_TRUE(mentions(on_terminal.output, {"Compiling functions: ", " of 12", " \rS12: float32"}));
 }
 
 TEST_F(CommandLine, BenchReportsJson) {

@@ -8,7 +8,7 @@
 #include "codegen/formulas.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
-#include "lower/loops/outline_layers.h"
+#include "lower/loops/probes.h"
 #include "texc/maths.h"
 
 namespace texc::codegen::cuda {
@@ -25,8 +25,8 @@ constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
 class HostEmitter {
  public:
-  HostEmitter(const Parameters& parameters, const std::vector<lowering::Original>& originals)
-      : originals_(originals), formulas_(parameters.sizes, program_.terms) {
+  HostEmitter(const Parameters& parameters, const std::vector<Function>& functions)
+      : functions_(functions), formulas_(parameters.sizes, program_.terms) {
     for (const BufferPtr& buffer : parameters.buffers()) ids_.emplace(buffer.get(), ids_.size());
     live_ = ids_;
   }
@@ -61,7 +61,8 @@ class HostEmitter {
       } else if (const auto* check = statement.as<Assert>()) {
         add(when, runtime::Signature::Condition{formulas_(check->condition), *check->message,
                                                 formulas(check->values)});
-      } else if (const auto& call = std::get<CallFunction>(statement); lowering::layer_of(call)) {
+      } else if (const auto& call = std::get<CallFunction>(statement);
+                 lowering::function_of(call)) {
         repeat(call, launches, when);
       } else {
         emit(call, when);
@@ -119,19 +120,22 @@ class HostEmitter {
     return step;
   }
 
+  /// Launches a function again, on other buffers.
   void repeat(const CallFunction& call, const Launches& earlier, const Expr& when) {
-    const lowering::Original& original = originals_[lowering::layer_of(call).value()];
-    const auto known = earlier.find(original.name);
+    const Function& function = functions_[lowering::function_of(call).value()];
+    const auto known = earlier.find(std::get<Launch>(function.body.front()).name);
     if (known == earlier.end()) return;  // It has been found to do nothing.
+    const std::vector<BufferPtr> parameters = function.parameters.buffers();
     std::unordered_map<host::BufferId, host::BufferId> replaced;
     for (std::size_t i = 0; i < call.buffers.size(); ++i)
-      replaced.emplace(ids_.at(original.buffers[i].get()), ids_.at(call.buffers[i].get()));
+      replaced.emplace(ids_.at(parameters[i].get()), ids_.at(call.buffers[i].get()));
     host::Launch step = known->second;
     for (host::BufferId& id : step.buffers) id = replaced.at(id);
     add(when, std::move(step));
   }
 
   void emit(const CallFunction& call, const Expr& when) {
+    if (const auto step = lowering::probe_step(call)) return add(when, host::Probe{*step});
     if (call.calls<SortUpdates>()) return emit_sort(call.buffers, when);
     std::vector<Expr> extents;
     for (const BufferPtr& buffer : call.buffers)
@@ -168,7 +172,7 @@ class HostEmitter {
            {count, starts->shape.front()});
   }
 
-  const std::vector<lowering::Original>& originals_;
+  const std::vector<Function>& functions_;
   host::Program program_;
   Formulas formulas_;
   Source source_;
@@ -181,9 +185,8 @@ class HostEmitter {
 
 }  // namespace
 
-host::Program emit_program(const Function& function,
-                           const std::vector<lowering::Original>& originals) {
-  return HostEmitter(function.parameters, originals).run(function.body);
+host::Program emit_program(const lowering::Module& module) {
+  return HostEmitter(module.entry.parameters, module.functions).run(module.entry.body);
 }
 
 }  // namespace texc::codegen::cuda

@@ -8,7 +8,8 @@
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/machine.h"
 #include "ir/walk.h"
-#include "lower/loops/outline_layers.h"
+#include "lower/loops/module.h"
+#include "lower/loops/probes.h"
 
 namespace texc::codegen {
 
@@ -33,8 +34,8 @@ llvm::Function* declare_entry(ModuleState& state, const llvm::Twine& name) {
   return declare(state, name, {pointer, pointer, pointer}, llvm::Function::ExternalLinkage);
 }
 
-llvm::Function* layer_function(ModuleState& state, std::size_t layer) {
-  const std::string name = "texc_layer_" + std::to_string(layer);
+llvm::Function* outlined_function(ModuleState& state, std::size_t number) {
+  const std::string name = function_symbol(number);
   if (llvm::Function* known = state.module.getFunction(name)) return known;
   llvm::Function* function = declare_entry(state, name);
   function->setVisibility(llvm::GlobalValue::HiddenVisibility);
@@ -59,9 +60,9 @@ void find_allocations(const Block& block, std::vector<BufferPtr>& found) {
 }  // namespace
 
 void emit_module(const Unit& unit, const Target& target, llvm::Module& module) {
-  for (const auto& [layer, function] : unit.layers) {
+  for (const auto& [number, function] : unit.functions) {
     ModuleState state{module, target, function->parameters};
-    Emitter(state, layer_function(state, layer)).emit_entry(function->body);
+    Emitter(state, outlined_function(state, number)).emit_entry(function->body);
   }
   if (unit.entry == nullptr) return;
   ModuleState state{module, target, unit.entry->parameters};
@@ -260,7 +261,7 @@ void Emitter::emit(const Prefetch& prefetch) {
                      {locate(prefetch.target), read, into_l1, data});
 }
 
-void Emitter::call_layer(std::size_t layer, const std::vector<BufferPtr>& buffers) {
+void Emitter::call_outlined(std::size_t number, const std::vector<BufferPtr>& buffers) {
   Value*& list = argument_lists_[buffers.size()];
   if (list == nullptr) list = stack_slot(b_.getPtrTy(), std::ssize(buffers));
   for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -271,12 +272,26 @@ void Emitter::call_layer(std::size_t layer, const std::vector<BufferPtr>& buffer
                        : unpack(function_->getArg(1), position->second, b_.getPtrTy()),
                    b_.CreateConstGEP1_64(b_.getPtrTy(), list, i));
   }
-  fail_if(b_.CreateIsNotNull(b_.CreateCall(layer_function(state_, layer),
+  fail_if(b_.CreateIsNotNull(b_.CreateCall(outlined_function(state_, number),
                                            {function_->getArg(0), list, function_->getArg(2)})));
 }
 
+void Emitter::emit_probe(std::size_t step) {
+  llvm::BasicBlock* profiled = new_block("profiled");
+  llvm::BasicBlock* group = new_block("group");
+  Value* probe =
+      unpack(function_->getArg(0), static_cast<std::size_t>(Service::Probe), b_.getPtrTy());
+  b_.CreateCondBr(b_.CreateIsNotNull(probe), profiled, group,
+                  llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
+  b_.SetInsertPoint(profiled);
+  call_runtime(Service::Probe, b_.getVoidTy(), {b_.getInt64(step)});
+  b_.CreateBr(group);
+  b_.SetInsertPoint(group);
+}
+
 void Emitter::emit(const CallFunction& call) {
-  if (const auto layer = lowering::layer_of(call)) return call_layer(*layer, call.buffers);
+  if (const auto number = lowering::function_of(call)) return call_outlined(*number, call.buffers);
+  if (const auto step = lowering::probe_step(call)) return emit_probe(*step);
   std::vector<Value*> buffers;
   std::vector<Value*> extents;
   for (const BufferPtr& buffer : call.buffers) {

@@ -16,7 +16,7 @@
 
 namespace texc::codegen {
 
-/// What an entry, or a layer, shares with its tasks.
+/// What an entry, or an outlined function, shares with its tasks.
 struct ModuleState {
   llvm::Module& module;
   const ir::Target& target;
@@ -26,8 +26,8 @@ struct ModuleState {
   std::unordered_map<const std::string*, llvm::Constant*> messages = {};
 };
 
-/// Emits one function: the entry, a layer or a task. All take the runtime first and return a
-/// status.
+/// Emits one function: the entry, an outlined function or a task. All take the runtime first and
+/// return a status.
 class Emitter {
  public:
   Emitter(ModuleState& state, llvm::Function* function);
@@ -37,7 +37,7 @@ class Emitter {
  private:
   using Value = llvm::Value;
   /// The fields of `texc_runtime`, in order.
-  enum class Service : std::uint8_t { ParallelFor, Allocate, Release, Fail, CallHost };
+  enum class Service : std::uint8_t { ParallelFor, Allocate, Release, Fail, CallHost, Probe };
 
   // Statements.
   void emit(const ir::Block& block);
@@ -56,7 +56,8 @@ class Emitter {
   }
   void emit_steps(const ir::For& loop, Value* begin, Value* end);
   void emit_parallel(const ir::For& loop);
-  void call_layer(std::size_t layer, const std::vector<ir::BufferPtr>& buffers);
+  void call_outlined(std::size_t number, const std::vector<ir::BufferPtr>& buffers);
+  void emit_probe(std::size_t step);
   void finish();
 
   // Control flow, and the runtime.
@@ -116,7 +117,7 @@ class Emitter {
 
   std::unordered_map<const ir::Buffer*, Value*> buffers_;
   std::unordered_map<const ir::Buffer*, std::size_t> argument_positions_;
-  /// For the buffers of a layer's call, by their number. All such calls share these.
+  /// For the buffers of an outlined function's call, by their number. All such calls share these.
   std::unordered_map<std::size_t, Value*> argument_lists_;
   std::vector<ir::BufferPtr> on_heap_;
   std::int64_t stack_bytes_ = 0;

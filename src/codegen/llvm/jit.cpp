@@ -41,14 +41,22 @@ class LoadedObject {
   LoadedObject(const LoadedObject&) = delete;
   LoadedObject& operator=(const LoadedObject&) = delete;
 
-  texc_entry link(const std::vector<std::string>& objects) {
+  texc_entry link(const std::vector<std::string>& objects, const std::vector<Label>& labels) {
     llvm::orc::JITDylib& library = session_.createBareJITDylib("kernel");
     // For the C library's maths functions and memset.
     library.addGenerator(
         checked(llvm::orc::EPCDynamicLibrarySearchGenerator::Load(session_, "libm.so.6")));
     for (const std::string& object : objects)
       check(linker_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    return checked(session_.lookup({&library}, entry_symbol)).getAddress().toPtr<texc_entry>();
+    const auto find = [&](const std::string& symbol) {
+      const auto even_if_hidden = llvm::orc::JITDylibLookupFlags::MatchAllSymbols;
+      return checked(session_.lookup({{&library, even_if_hidden}}, session_.intern(symbol)))
+          .getAddress();
+    };
+    const auto entry = find(entry_symbol).toPtr<texc_entry>();
+    if (!labels.empty())
+      add_to_perf_map(objects, labels, [&](const auto& symbol) { return find(symbol).getValue(); });
+    return entry;
   }
 
  private:
@@ -58,12 +66,13 @@ class LoadedObject {
 
 }  // namespace
 
-runtime::Code load_object(const std::vector<std::string>& objects) {
+runtime::Code load_object(const std::vector<std::string>& objects,
+                          const std::vector<Label>& labels) {
   enter_llvm();
   auto loaded = std::make_unique<LoadedObject>();
   runtime::Code code;
   try {
-    code.entry = loaded->link(objects);
+    code.entry = loaded->link(objects, labels);
   } catch (const std::bad_alloc&) {
     std::ignore = loaded.release();  // failures.h says why.
     throw;

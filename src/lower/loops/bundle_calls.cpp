@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "lower/loops/fingerprint.h"
-#include "lower/loops/outline_layers.h"
+#include "lower/loops/module.h"
 
 namespace texc::lowering {
 
@@ -22,7 +22,7 @@ using Bundles = std::unordered_map<std::string, std::size_t>;
 
 /// What stands in the entry for `run`. A buffer that outlives either end of it belongs to the
 /// entry.
-Block bundle(Block run, Layers& program, Bundles& made) {
+Block bundle(Block run, Module& module, Bundles& made) {
   BufferSet allocated;
   BufferSet own;
   for (const Statement& statement : run) {
@@ -31,42 +31,35 @@ Block bundle(Block run, Layers& program, Bundles& made) {
     if (free != nullptr && allocated.contains(free->buffer.get())) own.insert(free->buffer.get());
   }
 
-  Function layer{{.sizes = program.entry.parameters.sizes}, {}};
+  Function function{{.sizes = module.entry.parameters.sizes}, {}};
   Block before;
   Block after;
   for (Statement& statement : run) {
     const auto* allocate = statement.as<Allocate>();
     const auto* free = statement.as<Free>();
-    Block* home = &layer.body;
+    Block* home = &function.body;
     if (allocate != nullptr && !own.contains(allocate->buffer.get())) home = &before;
     if (free != nullptr && !own.contains(free->buffer.get())) home = &after;
     home->push_back(std::move(statement));
   }
-  for_each_statement(std::as_const(layer.body), [&](const Statement& statement) {
+  for_each_statement(std::as_const(function.body), [&](const Statement& statement) {
     const auto* call = statement.as<CallFunction>();
     if (call == nullptr) return;
     for (const BufferPtr& buffer : call->buffers) {
-      if (own.insert(buffer.get()).second) layer.parameters.outputs.push_back(buffer);
+      if (own.insert(buffer.get()).second) function.parameters.outputs.push_back(buffer);
     }
   });
 
-  Statement whole = If{true, If::Kind::Plain, layer.body};
+  Statement whole = If{true, If::Kind::Plain, function.body};
   const auto [known, is_new] =
-      made.try_emplace(Fingerprint(whole, layer.parameters).text(), program.functions.size());
-  before.emplace_back(CallFunction{FunctionId{known->second}, layer.parameters.outputs});
-  if (is_new) program.functions.push_back(std::move(layer));
+      made.try_emplace(Fingerprint(whole, function.parameters).text(), module.functions.size());
+  before.emplace_back(CallFunction{FunctionId{known->second}, function.parameters.outputs});
+  if (is_new) module.functions.push_back(std::move(function));
   append(before, std::move(after));
   return before;
 }
 
-void shorten(Block& block, Layers& program) {
-  // A schedule's versions are a block's last statement.
-  if (auto* versions = block.empty() ? nullptr : block.back().as<If>();
-      versions != nullptr && !versions->otherwise.empty()) {
-    shorten(versions->body, program);
-    shorten(versions->otherwise, program);
-    return;
-  }
+void shorten(Block& block, Module& module) {
   if (block.size() <= longest_block) return;
   Bundles made;
   Block bundles;
@@ -74,7 +67,7 @@ void shorten(Block& block, Layers& program) {
   for (Statement& statement : block) {
     (statement.as<Assert>() != nullptr ? bundles : run).push_back(std::move(statement));
     if (run.size() == statements_per_bundle)
-      append(bundles, bundle(std::exchange(run, {}), program, made));
+      append(bundles, bundle(std::exchange(run, {}), module, made));
   }
   append(bundles, std::move(run));
   block = std::move(bundles);
@@ -82,6 +75,8 @@ void shorten(Block& block, Layers& program) {
 
 }  // namespace
 
-void bundle_calls(Layers& program) { shorten(program.entry.body, program); }
+void bundle_calls(Module& module) {
+  for_each_version(module.entry.body, [&](Block& version) { shorten(version, module); });
+}
 
 }  // namespace texc::lowering

@@ -167,6 +167,10 @@ class Call {
 
   void perform(const Release& release) { buffers_[release.buffer] = {}; }
 
+  void perform(const Probe& probe) const {
+    if (code_.on_probe) code_.on_probe(probe.step);
+  }
+
   void perform(const CallHost& step) {
     const HostCall& call = code_.host_calls[step.function];
     auto buffer = step.buffers.begin();

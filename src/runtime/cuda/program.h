@@ -58,9 +58,14 @@ struct CallHost {
   std::vector<Formula> extents;
 };
 
+/// Tells a profiler that a fused group starts, as `texc_runtime::probe` does.
+struct Probe {
+  std::size_t step;
+};
+
 struct Step {
   Formula when;  ///< The step is skipped where this is 0.
-  std::variant<Launch, Allocate, Release, CallHost, Signature::Condition> action;
+  std::variant<Launch, Allocate, Release, CallHost, Signature::Condition, Probe> action;
 };
 
 struct Program {

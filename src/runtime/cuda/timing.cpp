@@ -1,41 +1,45 @@
 #include "runtime/cuda/timing.h"
 
-#include "runtime/cuda/queue.h"
+#include <utility>
 
 namespace texc::runtime::cuda {
-namespace {
 
-class Event {
- public:
-  explicit Event(const Queue& queue) : queue_(queue) { driver().create_event(&handle_, 0); }
-  ~Event() { driver().destroy_event.clean_up(handle_); }
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
+Timeline::~Timeline() {
+  for (EventHandle event : events_) driver().destroy_event.clean_up(event);
+}
 
-  void record() const { driver().record_event(handle_, queue_.stream()); }
+void Timeline::mark() {
+  reserve(marks_ + 1);
+  driver().record_event(events_[marks_++], queue_.stream());
+}
 
-  float milliseconds_since(const Event& start) const {
+std::vector<double> Timeline::take_intervals() {
+  std::vector<double> intervals;
+  for (std::size_t i = 1, marks = std::exchange(marks_, 0); i < marks; ++i) {
     float milliseconds = 0;
-    driver().wait_for_event(handle_);
-    driver().time_between(&milliseconds, start.handle_, handle_);
-    return milliseconds;
+    driver().wait_for_event(events_[i]);
+    driver().time_between(&milliseconds, events_[i - 1], events_[i]);
+    intervals.push_back(milliseconds);
   }
+  return intervals;
+}
 
- private:
-  const Queue& queue_;
-  EventHandle handle_ = nullptr;
-};
-
-}  // namespace
+void Timeline::reserve(std::size_t marks) {
+  while (events_.size() < marks) {
+    EventHandle event = nullptr;
+    driver().create_event(&event, 0);
+    events_.push_back(event);
+  }
+}
 
 double milliseconds_of(const std::function<void()>& work) {
   const Queue queue(default_ordinal());
-  const Event start(queue);
-  const Event stop(queue);
-  start.record();
+  Timeline timeline(queue);
+  timeline.reserve(2);
+  timeline.mark();
   work();
-  stop.record();
-  return stop.milliseconds_since(start);
+  timeline.mark();
+  return timeline.take_intervals().front();
 }
 
 }  // namespace texc::runtime::cuda

@@ -14,23 +14,39 @@ using namespace ir;
 
 namespace {
 
+Origin origin_of(const Stage& stage) {
+  Origin origin{stage.name(), false};
+  for (const OperatorCall* call = stage.call.get(); call != nullptr; call = call->outer.get()) {
+    if (!call->names.empty() && std::ranges::count(call->names, origin.tensor) == 0)
+      origin = {call->names.front(), true};
+  }
+  return origin;
+}
+
 class Importer {
  public:
   Importer(const Graph& graph, const Sizes& sizes) : graph_(graph), fix_sizes_(known(sizes)) {}
 
-  Plan run() {
+  Plan run(std::vector<Origin>& origins) {
     plan_.parameters.sizes = graph_.sizes;
     for (const Expr& size : graph_.sizes) plan_.size_values[name_of(size)] = fix_sizes_(size);
     declare_arguments();
     for (const StagePtr& stage : graph_.stages) {
       const SourceScope scope(stage->location);
       import_stage(stage);
+      if (plan_.order().size() == origins.size()) continue;
+      // The last of a stage's nests gives its result.
+      const Origin origin = origin_of(*stage);
+      origins.resize(plan_.order().size(), {origin.tensor, true});
+      origins.back() = origin;
     }
     for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
       // An input that is also an output, or an output that is listed twice.
       const BufferPtr& output = plan_.parameters.outputs[i];
       const BufferPtr& source = buffer_for(graph_.outputs[i]);
-      if (source != output) plan_.add(copy(output->name, {source}, {output}));
+      if (source == output) continue;
+      plan_.add(copy(output->name, {source}, {output}));
+      origins.push_back({graph_.outputs[i].name(), false});
     }
     return std::move(plan_);
   }
@@ -193,8 +209,9 @@ class Importer {
 
 }  // namespace
 
-Plan import_graph(const Graph& graph, const Sizes& sizes) {
-  return Importer(merge_kept_totals(graph), sizes).run();
+Plan import_graph(const Graph& graph, const Sizes& sizes, std::vector<Origin>* origins) {
+  std::vector<Origin> unwanted;
+  return Importer(merge_kept_totals(graph), sizes).run(origins != nullptr ? *origins : unwanted);
 }
 
 }  // namespace texc::schedule

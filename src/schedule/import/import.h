@@ -6,7 +6,15 @@
 
 namespace texc::schedule {
 
-/// The plain loop nests of a graph without complex types, with `sizes` compiled in.
-Plan import_graph(const ir::Graph& graph, const Sizes& sizes);
+/// What a nest is to the author of the program.
+struct Origin {
+  std::string tensor;  ///< The name as it was given. A nest's own is a unique identifier.
+  bool is_part;        ///< It is only a step towards that tensor, as are those inside an operator.
+};
+
+/// The plain loop nests of a graph without complex types, with `sizes` compiled in. If `origins` is
+/// given, it receives that of each nest, by `NestId`.
+Plan import_graph(const ir::Graph& graph, const Sizes& sizes,
+                  std::vector<Origin>* origins = nullptr);
 
 }  // namespace texc::schedule
