@@ -48,7 +48,7 @@ Program dense_layer(const std::string& schedule) {
     reduce_axis k: 0..8
     reduce_axis c: 0..4
     compute H[i: n, j: 4] = sum(X[i, k] * W[k, j], axis=k)
-    compute R[i: n, j: 4] = max(H[i, j], 0)
+    compute R[i: n, j: 4] = maximum(H[i, j], 0)
     compute Y[i: n] = sum(R[i, c], axis=c)
     output Y
   )" + schedule);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -5,6 +6,7 @@
 
 #include "lower/loops/fingerprint.h"
 #include "lower/loops/module.h"
+#include "lower/loops/probes.h"
 
 namespace texc::lowering {
 
@@ -13,8 +15,8 @@ using namespace ir;
 namespace {
 
 /// LLVM's time grows with the square of a function's length. Up to here that does not show.
-constexpr std::size_t longest_block = 1024;
-constexpr std::size_t statements_per_bundle = 192;
+constexpr std::ptrdiff_t longest_block = 1024;
+constexpr std::ptrdiff_t statements_per_bundle = 192;
 
 using BufferSet = std::unordered_set<const Buffer*>;
 /// The bundles so far, by their fingerprints. Those of a repetitive program are all alike.
@@ -59,14 +61,20 @@ Block bundle(Block run, Module& module, Bundles& made) {
   return before;
 }
 
+/// A probe goes with the call that follows it.
+bool adds_length(const Statement& statement) {
+  const auto* call = statement.as<CallFunction>();
+  return call == nullptr || !probe_step(*call);
+}
+
 void shorten(Block& block, Module& module) {
-  if (block.size() <= longest_block) return;
+  if (std::ranges::count_if(block, adds_length) <= longest_block) return;
   Bundles made;
   Block bundles;
   Block run;
   for (Statement& statement : block) {
     (statement.as<Assert>() != nullptr ? bundles : run).push_back(std::move(statement));
-    if (run.size() == statements_per_bundle)
+    if (std::ranges::count_if(run, adds_length) == statements_per_bundle)
       append(bundles, bundle(std::exchange(run, {}), module, made));
   }
   append(bundles, std::move(run));
