@@ -5,7 +5,7 @@
 file(GLOB standalone_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   base/*.cpp runtime/*.cpp standalone/*.cpp)
 # These are of no use to it.
-list(FILTER standalone_sources EXCLUDE REGEX "runtime/kernel|half|unique_names|dlpack|stack|entry_point")
+list(FILTER standalone_sources EXCLUDE REGEX "runtime/kernel|half|unique_names|quoting|dlpack|stack|entry_point")
 set(standalone_folder ${CMAKE_CURRENT_BINARY_DIR}/standalone)
 set(standalone_holder driver/standalone/embedded.cpp)
 

@@ -25,4 +25,5 @@ texc_component(measure USES texc_driver texc_runtime texc_ir texc_base Threads::
 # These loops measure the hardware, whatever the build type.
 set_source_files_properties(measure/limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 texc_component(ops USES texc_driver texc_runtime texc_ir texc_base)
-texc_component(frontend USES texc_ops texc_driver texc_schedule texc_ir texc_base texc_protozero)
+texc_component(frontend USES texc_ops texc_driver texc_schedule texc_interpreter texc_ir texc_base
+  texc_protozero)

@@ -219,11 +219,12 @@ void add_build(CLI::App& app, Request& request) {
 }
 
 void add_export(CLI::App& app, Request& request) {
-  CLI::App& save = add_command(app, request, Command::Export, "export", "Save a program as ONNX",
-                               "Sizes stay symbolic unless --size gives them; one that no input "
-                               "gives must be given.\n\nExample:\n"
-                               "  texc export matmul.te -o matmul.onnx --size l=512");
-  save.add_option("-o,--output", request.output, "The model to write")
+  CLI::App& save =
+      add_command(app, request, Command::Export, "export", "Save a program as ONNX or .te",
+                  "Sizes stay symbolic unless --size gives them; one that no input "
+                  "gives must be given.\n\nExample:\n"
+                  "  texc export matmul.te -o matmul.onnx --size l=512");
+  save.add_option("-o,--output", request.output, "The file to write: text if its name ends in .te")
       ->required()
       ->type_name("FILE");
   add_deciding_inputs(save, request);
@@ -330,7 +331,8 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   for (const auto& [name, path] : request.outputs)
     expect_no_other_format(path, {".npy"}, "--out writes NumPy's .npy format");
   if (request.command == Command::Export)
-    expect_no_other_format(request.output, {".onnx", ".pb"}, "export writes ONNX models");
+    expect_no_other_format(request.output, {".onnx", ".pb", ".te"},
+                           "export writes ONNX models and .te programs");
   settle_target(*app.get_subcommands().front(), request);
   return request;
 }

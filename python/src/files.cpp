@@ -12,6 +12,7 @@
 #include "texc/program.h"
 #include "texc/saved.h"
 #include "texc/standalone.h"
+#include "texc/text.h"
 
 namespace texc::python {
 namespace {
@@ -37,6 +38,13 @@ void bind_text(nb::module_& module) {
   module.def(
       "_load_program", [](const std::string& path) { return parts_of(load_program(path)); },
       Unlocked());
+  module.def(
+      "_print_program",
+      [](Tensors inputs, Tensors outputs, std::optional<Schedule> schedule) {
+        return to_string(Program{std::move(inputs), std::move(outputs), std::move(schedule)});
+      },
+      nb::arg("inputs"), nb::arg("outputs"), nb::arg("schedule").none(), Unlocked());
+  module.def("_parse_schedule", parse_schedule, Unlocked());
 }
 
 void bind_onnx(nb::module_& module) {

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from . import _arrays, _core
 from ._core import Error, Profile, Schedule, Tensor
 from ._lists import as_tensors
-from ._programs import Program, Sizes
+from ._programs import Program, Sizes, as_schedule
 
 __all__ = [
     "BuildOptions",
@@ -196,16 +196,18 @@ def kernel_from(code: _core._Code) -> Kernel:
 def build(
     inputs: Tensors,
     outputs: Tensors,
-    schedule: Schedule | None = None,
+    schedule: Schedule | str | None = None,
     *,
     target: Target | None = None,
     **options: Unpack[BuildOptions],
 ) -> Kernel:
     """Compiles the program that computes `outputs` from the placeholders `inputs`.
 
-    Without a `schedule`, texc writes its own. Without a `target`, the kernel runs wherever its
-    arguments are: it is compiled for the CPU now, and for CUDA when it first meets a GPU's arrays.
+    `schedule` may be the text of a `schedule { ... }` block; without one, texc writes its own.
+    Without a `target`, the kernel runs wherever its arguments are: it is compiled for the CPU now,
+    and for CUDA when it first meets a GPU's arrays.
     """
+    schedule = as_schedule(schedule)
     if "sizes" in options:
         options["sizes"] = {str(name): value for name, value in dict(options["sizes"]).items()}
     inputs, outputs, settings = _compiler_arguments(inputs, outputs, schedule, target, options)
@@ -217,7 +219,7 @@ def build(
 def build_standalone(
     inputs: Tensors,
     outputs: Tensors,
-    schedule: Schedule | None = None,
+    schedule: Schedule | str | None = None,
     *,
     path: str | os.PathLike[str],
     name: str,
@@ -231,19 +233,24 @@ def build_standalone(
 def lower(
     inputs: Tensors,
     outputs: Tensors,
-    schedule: Schedule | None = None,
+    schedule: Schedule | str | None = None,
     *,
-    emit: Literal["ir", "schedule", "dot", "llvm", "asm", "cuda", "ptx"] = "ir",
+    emit: Literal["ir", "schedule", "dot", "llvm", "asm", "cuda", "ptx", "te"] = "ir",
     target: Target | None = None,
     **options: Unpack[BuildOptions],
 ) -> str:
-    """What `build` makes of a program, as text: by default its loops."""
+    """What `build` makes of a program, as text: by default its loops.
+
+    With `emit="te"` it is the program itself as a `.te` file, which no target or option changes.
+    """
     forms = _core._Form.__members__
-    if emit not in forms:
-        raise Error(f"there is no form called {emit!r}; there are {', '.join(forms)}")
+    if emit not in (*forms, "te"):
+        raise Error(f"there is no form called {emit!r}; there are {', '.join(forms)}, te")
     target = target or ("cuda" if emit in ("cuda", "ptx") else "cpu")
-    arguments = _compiler_arguments(inputs, outputs, schedule, target, options)
-    return _core._lower(*arguments, forms[emit])
+    inputs, outputs, settings = _compiler_arguments(inputs, outputs, schedule, target, options)
+    if emit == "te":
+        return _core._print_program(inputs, outputs, as_schedule(schedule))
+    return _core._lower(inputs, outputs, settings, forms[emit])
 
 
 def interpret(
@@ -259,7 +266,7 @@ def interpret(
 def _compiler_arguments(
     inputs: Tensors,
     outputs: Tensors,
-    schedule: Schedule | None,
+    schedule: Schedule | str | None,
     target: Target | None,
     options: BuildOptions,
 ) -> tuple[list[Tensor], list[Tensor], _core._Options]:
@@ -268,7 +275,7 @@ def _compiler_arguments(
     known = BuildOptions.__annotations__
     for name in options.keys() - known:
         raise TypeError(f"there is no option called {name}; there are {', '.join(known)}")
-    settings = _core._Options(schedule, target == "cuda", **options)
+    settings = _core._Options(as_schedule(schedule), target == "cuda", **options)
     return as_tensors(inputs, "inputs"), as_tensors(outputs, "outputs"), settings
 
 

@@ -9,7 +9,15 @@ from . import _arrays, _core
 from ._core import Expr, Schedule, Tensor
 from ._lists import as_tensors
 
-__all__ = ["Program", "load_onnx", "load_program", "parse_program", "save_onnx", "serialize_onnx"]
+__all__ = [
+    "Program",
+    "load_onnx",
+    "load_program",
+    "parse_program",
+    "parse_schedule",
+    "save_onnx",
+    "serialize_onnx",
+]
 
 Sizes = Mapping[str, int] | Mapping[Expr, int]
 
@@ -33,6 +41,15 @@ class Program:
 def parse_program(text: str, filename: str = "<text>") -> Program:
     """The program that `text` defines in the `.te` language."""
     return Program(*_core._parse_program(text, filename))
+
+
+def parse_schedule(text: str, filename: str = "<schedule>") -> Schedule:
+    """The schedule in a `schedule { ... }` block, such as `texc tune` prints."""
+    return _core._parse_schedule(text, filename)
+
+
+def as_schedule(schedule: Schedule | str | None) -> Schedule | None:
+    return parse_schedule(schedule) if isinstance(schedule, str) else schedule
 
 
 def load_program(path: str | os.PathLike[str]) -> Program:

@@ -17,7 +17,7 @@ __all__ = ["Function", "function"]
 def function(
     inputs: _kernels.Tensors,
     outputs: _kernels.Tensors,
-    schedule: Schedule | None = None,
+    schedule: Schedule | str | None = None,
     *,
     target: _kernels.Target | None = None,
     **options: Unpack[_kernels.BuildOptions],

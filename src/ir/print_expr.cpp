@@ -20,6 +20,8 @@ namespace {
 /// Shared subexpressions print once per use, so an expression is cut short past this many nodes.
 constexpr int max_printed_nodes = 20000;
 
+}  // namespace
+
 std::optional<std::string_view> symbol_of(Op op) {
   switch (op) {
     case Op::Or: return "or";
@@ -66,6 +68,8 @@ std::string function_name(const Expr& e) {
     default: bug("this operation does not print as a call");
   }
 }
+
+namespace {
 
 std::string number(const Expr& e) {
   const DType dtype = e.dtype();

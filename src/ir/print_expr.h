@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/node.h"
@@ -29,5 +31,10 @@ class ExprPrinter {
 };
 
 std::string to_string(Type type);
+
+/// How an operation is written between its two operands, if it is.
+std::optional<std::string_view> symbol_of(Op op);
+/// The name of an operation that is written as a call.
+std::string function_name(const Expr& e);
 
 }  // namespace texc::ir

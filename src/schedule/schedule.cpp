@@ -6,7 +6,9 @@
 
 #include "base/diagnostics.h"
 #include "base/match.h"
+#include "base/quoting.h"
 #include "ir/limits.h"
+#include "ir/print_expr.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 #include "schedule/directive.h"
@@ -34,6 +36,14 @@ int nesting_of(const Schedule& schedule) {
   return deepest + 1;
 }
 
+std::string spelled(const Expr& condition) {
+  ir::ExprPrinter printer;
+  for (const Expr& size : ir::collect({condition}, ir::Op::Var)) {
+    printer.set_name(size, name_of_size(ir::name_of(size)));
+  }
+  return printer(condition);
+}
+
 void print(const Schedule& schedule, const std::string& indent, std::string& text) {
   for (const Directive& directive : schedule.directives()) {
     match(
@@ -41,7 +51,7 @@ void print(const Schedule& schedule, const std::string& indent, std::string& tex
         [&](const Comment& comment) { text += fmt::format("{}# {}\n", indent, comment.text); },
         [&](const Command& command) { text += fmt::format("{}{}\n", indent, spelling(command)); },
         [&](const Specialization& fork) {
-          text += fmt::format("{}specialize {} {{\n", indent, to_string(fork.condition));
+          text += fmt::format("{}specialize {} {{\n", indent, spelled(fork.condition));
           print(fork.alternative, indent + "  ", text);
           text += indent + "}\n";
         });

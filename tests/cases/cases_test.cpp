@@ -14,10 +14,12 @@
 #include "support/expected.h"
 #include "support/files.h"
 #include "support/from_c.h"
+#include "support/printed.h"
 #include "texc/kernel.h"
 #include "texc/onnx.h"
 #include "texc/program.h"
 #include "texc/saved.h"
+#include "texc/text.h"
 
 namespace texc::test {
 namespace {
@@ -119,6 +121,16 @@ TEST_P(Cases, FromItsStoredForm) {
   check([](const Program& original, List<View> inputs, const Sizes& sizes) {
     return compiled(false, std::nullopt)(program_of(build(original.inputs, original.outputs)),
                                          inputs, sizes);
+  });
+}
+
+TEST_P(Cases, PrintedAndParsed) {
+  check([](const Program& original, List<View> inputs, const Sizes& sizes) {
+    std::vector<Array> arrays;
+    for (const View& input : inputs) arrays.push_back(Array::copy_of(input));
+    EXPECT_TRUE(prints_faithfully(original, sizes, arrays));
+    const Program copy = parse_program(to_string(original));
+    return interpret(copy.inputs, copy.outputs, inputs, sizes);
   });
 }
 

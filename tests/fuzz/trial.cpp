@@ -25,7 +25,7 @@ Words words_after(std::string_view prefix, const std::string& text) {
   return words;
 }
 
-/// The language has no way to write a constant tensor.
+/// A constant's elements depend on the sizes and the seed, so the text cannot list them.
 void make_constant(const Words& names, Trial& trial) {
   Program& program = trial.program;
   ir::Rebuilder rebuilder;

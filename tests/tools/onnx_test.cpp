@@ -47,6 +47,19 @@ TEST_F(OnnxCommands, RunTakesAnyNameAndCompilesForTheShapeGiven) {
   EXPECT_TRUE(mentions(piped.output, {"/out 0", "-4"})) << piped.errors;
 }
 
+TEST_F(OnnxCommands, ExportWritesAModelAsText) {
+  ASSERT_EQ(texc({"export", "m.onnx", "-o", "m.te", "--in", "a/shape:0=s.npy"}).status, 0);
+  const std::string text = read_file(folder / "m.te");
+  EXPECT_TRUE(mentions(text, {R"(placeholder input_1: float32["batch size"])"}));
+  const Outcome outcome = texc({"run", "m.te", "--in", "input_1=x.npy", "--out", "_out_0=y.npy"});
+  ASSERT_EQ(outcome.status, 0) << outcome.errors;
+  EXPECT_TRUE(arrays_agree(load_npy(folder / "y.npy"), make_array(Float32, {2, 2}, "-1 -2 -3 -4")));
+
+  EXPECT_TRUE(mentions(texc({"export", "m.te", "-o", "./m.te"}).errors, {"the program itself"}));
+  EXPECT_TRUE(mentions(texc({"export", "m.te", "-o", "n.te", "--size", "batch size=4"}).errors,
+                       {"--size cannot"}));
+}
+
 TEST_F(OnnxCommands, NoControlCharacterOfANameIsPrinted) {
   const std::string odd = "é\x1b[31m\r\a\x7f\xc2\x9b\x9b\"\nforged";
   const std::string shown = R"(é\x1b[31m\x0d\x07\x7f\xc2\x9b\x9b"\x0aforged)";

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/quoting.h"
 #include "frontend/text/builtins.h"
+#include "ir/node.h"
 
 namespace texc::text {
 namespace {
@@ -46,30 +48,65 @@ std::vector<Expr> Evaluator::tuple(const Syntax& syntax) {
   const std::string_view text = syntax.text;
   switch (syntax.kind) {
     case Kind::Number: return {source_.blame(text, [&] { return parse_number(text); })};
-    case Kind::Name: return {named_value(text)};
+    case Kind::Name:
+      if (const std::vector<Expr>* local = find_local(text)) return *local;
+      return {named_value(text)};
     case Kind::Tuple: return values(syntax.children);
     case Kind::Unary: return {unary(syntax)};
     case Kind::Chain: return {chain(syntax)};
     case Kind::Read: return {read(syntax)};
-    case Kind::Pick: return {pick(syntax)};
+    case Kind::Pick: return {pick(tuple(syntax.children[0]), syntax.children[1])};
     case Kind::Call:
+      if (is_let(syntax)) return let(syntax);
       if (symbols_.find_reducer(text) != nullptr || is_arg_reducer(text)) return reduction(syntax);
       return {call(syntax)};
-    case Kind::String: source_.fail(text, "a string can only be an attribute of an operator");
+    case Kind::String: return {quoted_size(text)};
     case Kind::Axis: source_.fail(text, "an axis can only be declared in place after axis=");
     default: bug("this syntax is only part of an expression");
   }
 }
 
-const Expr* Evaluator::find_local(std::string_view name) const {
+const std::vector<Expr>* Evaluator::find_local(std::string_view name) const {
   for (std::size_t i = locals_.size(); i-- > 0;) {
-    if (locals_[i].first == name) return &locals_[i].second;
+    if (locals_[i].name == name) return &locals_[i].values;
   }
   return nullptr;
 }
 
+void Evaluator::bind_definitions(std::span<const Syntax> definitions) {
+  for (const Syntax& definition : definitions) {
+    if (definition.kind != Kind::Keyword) {
+      source_.fail(start_of(definition), "expected a definition, as in t = a + b");
+    }
+    std::vector<Expr> values = tuple(definition.children.front());
+    locals_.push_back({definition.text, std::move(values)});
+  }
+}
+
+void Evaluator::bind_let(const Arguments& arguments) {
+  if (const Syntax* list = arguments.find("let")) bind_definitions(list->children);
+}
+
+std::vector<Expr> Evaluator::let(const Syntax& call) {
+  const Syntax& last = call.children.back();
+  if (last.kind == Kind::Keyword) {
+    source_.fail(last.text, "let must end with its result", "write it as in let(t = a + b, t * t)");
+  }
+  const std::size_t outer_locals = locals_.size();
+  bind_definitions(std::span(call.children).first(call.children.size() - 1));
+  std::vector<Expr> result = tuple(last);
+  locals_.resize(outer_locals);
+  return result;
+}
+
+Expr Evaluator::quoted_size(std::string_view token) const {
+  const auto size = symbols_.sizes().find(without_quotes(token));
+  if (size != symbols_.sizes().end()) return size->second;
+  source_.fail(token, "a string can only be an attribute of an operator, or the name of a size",
+               fmt::format("for a size, write var {} above", token));
+}
+
 Expr Evaluator::named_value(std::string_view name) {
-  if (const Expr* local = find_local(name)) return *local;
   if (const auto* size = symbols_.find<Expr>(name)) return *size;
   if (const auto* axis = symbols_.find<Axis>(name)) return *axis;
   if (const auto* tensor = symbols_.find<Tensor>(name)) {
@@ -106,20 +143,26 @@ Expr Evaluator::value_beside(const Syntax& syntax, const Expr& other) {
 }
 
 Expr Evaluator::read(const Syntax& syntax) {
-  if (!symbols_.has(syntax.text) && find_local(syntax.text) != nullptr) {
-    source_.fail(syntax.text, fmt::format("{} is an axis, not a tensor", syntax.text));
+  const std::vector<Expr>* local = symbols_.has(syntax.text) ? nullptr : find_local(syntax.text);
+  if (local != nullptr && local->size() > 1) {
+    if (syntax.children.size() != 1) source_.fail(syntax.text, "a tuple takes one index");
+    return pick(*local, syntax.children.front());
+  }
+  if (local != nullptr) {
+    const bool is_axis = local->size() == 1 && local->front()->op == ir::Op::Var;
+    source_.fail(syntax.text, fmt::format("{} is {}, not a tensor", syntax.text,
+                                          is_axis ? "an axis" : "a value"));
   }
   const Tensor& tensor = symbols_.tensor(syntax.text);
   const std::vector<Expr> indices = values(syntax.children);
   return source_.blame(syntax.text, [&] { return tensor(indices); });
 }
 
-Expr Evaluator::pick(const Syntax& syntax) {
-  const std::vector<Expr> all = tuple(syntax.children[0]);
+Expr Evaluator::pick(const std::vector<Expr>& all, const Syntax& position) const {
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (syntax.children[1].text == std::to_string(i)) return all[i];
+    if (position.text == std::to_string(i)) return all[i];
   }
-  source_.fail(start_of(syntax.children[1]),
+  source_.fail(start_of(position),
                fmt::format("the index of this tuple must be a number below {}", all.size()));
 }
 
@@ -245,16 +288,21 @@ std::vector<Expr> Evaluator::reduction(const Syntax& call) {
   const std::string_view name = call.text;
   const Arguments arguments(call, source_);
   const bool mistakable = (name == "min" || name == "max") && arguments.keywords().empty();
-  arguments.expect(1, {"axis", "where"},
+  arguments.expect(1, {"axis", "where", "let"},
                    mistakable
                        ? fmt::format("{0} reduces over an axis; for two values, use {0}imum", name)
                        : fmt::format("write it as in {}(value, axis=k)", name));
 
   const std::size_t outer_locals = locals_.size();
   const Syntax& axis_argument = arguments.require("axis", "k");
-  const std::vector<Axis> axes = domain(axis_argument);
-  if (axes.empty()) source_.fail(axis_argument.text, fmt::format("{} needs an axis", name));
   const Reducer* reducer = symbols_.find_reducer(name);
+  const bool has_none = reducer != nullptr && axis_argument.kind == Kind::Name &&
+                        axis_argument.text == "none" && symbols_.find<Axis>("none") == nullptr;
+  const std::vector<Axis> axes = has_none ? std::vector<Axis>() : domain(axis_argument);
+  if (axes.empty() && !has_none) {
+    source_.fail(axis_argument.text, fmt::format("{} needs an axis", name));
+  }
+  bind_let(arguments);
   const Syntax& operand = *arguments.positional().front();
   const bool built_in = reducer == nullptr || reducer == find_builtin_reducer(name);
   const std::vector<Expr> sources = built_in ? std::vector<Expr>{value(operand)} : tuple(operand);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -18,7 +19,9 @@ class Evaluator {
   explicit Evaluator(const Symbols& symbols) : symbols_(symbols), source_(symbols.source()) {}
 
   /// Gives a name to an axis or a reducer's operand. It hides sizes and reduce axes, not tensors.
-  void bind(std::string_view name, Expr value) { locals_.emplace_back(name, std::move(value)); }
+  void bind(std::string_view name, Expr value) { locals_.push_back({name, {std::move(value)}}); }
+  /// Binds the names that a `let=` argument defines, if there is one.
+  void bind_let(const Arguments& arguments);
   /// Gives a type to each `min_value` and `max_value` that has no operand beside it.
   void set_extreme_type(DType dtype) { extreme_type_ = dtype; }
 
@@ -35,12 +38,21 @@ class Evaluator {
   Expr condition(const Arguments& arguments);
 
  private:
-  const Expr* find_local(std::string_view name) const;
+  /// An axis, a reducer's operand, or what `let` has named. Only the last can be a tuple.
+  struct Local {
+    std::string_view name;
+    std::vector<Expr> values;
+  };
+
+  const std::vector<Expr>* find_local(std::string_view name) const;
+  void bind_definitions(std::span<const Syntax> definitions);
+  std::vector<Expr> let(const Syntax& call);
+  Expr quoted_size(std::string_view token) const;
   bool is_bare_extreme(const Syntax& syntax) const;
   Expr value_beside(const Syntax& syntax, const Expr& other);
   Expr named_value(std::string_view name);
   Expr read(const Syntax& syntax);
-  Expr pick(const Syntax& syntax);
+  Expr pick(const std::vector<Expr>& all, const Syntax& position) const;
   Expr unary(const Syntax& syntax);
   Expr chain(const Syntax& syntax);
   Expr call(const Syntax& syntax);
@@ -50,7 +62,7 @@ class Evaluator {
 
   const Symbols& symbols_;
   const Source& source_;
-  std::vector<std::pair<std::string_view, Expr>> locals_;
+  std::vector<Local> locals_;
   std::optional<DType> extreme_type_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/quoting.h"
 #include "frontend/text/builtins.h"
 #include "ir/limits.h"
 
@@ -14,10 +15,6 @@ using enum Syntax::Kind;
 
 /// The parser and the evaluator recurse once for each level.
 constexpr int max_nesting = 256;
-
-bool is_operator_word(std::string_view word) {
-  return word == "and" || word == "or" || word == "not";
-}
 
 }  // namespace
 
@@ -47,6 +44,11 @@ void Parser::expect_end_of_line() {
 std::string_view Parser::name(std::string_view what) {
   if (peek().kind != Token::Kind::Name || is_operator_word(peek().text)) refuse(what);
   return take().text;
+}
+
+std::string_view Parser::string(std::string_view what) {
+  if (peek().kind != Token::Kind::String) refuse(what);
+  return without_quotes(take().text);
 }
 
 std::vector<std::string_view> Parser::names(std::string_view what) {
@@ -198,8 +200,13 @@ Syntax Parser::element() {
 
 Syntax Parser::argument() {
   Syntax value = expression();
-  if (value.kind == Name && accept("=")) return node(Keyword, value.text, element());
-  return value;
+  if (value.kind != Name || !accept("=")) return value;
+  if (value.text != "let") return node(Keyword, value.text, element());
+  const std::string_view opener = peek().text;
+  const Level level(*this);
+  std::vector<Syntax> definitions;
+  list("(", "and definitions, as in let=(t = a + b)", [&] { definitions.push_back(argument()); });
+  return node(Keyword, value.text, node(Tuple, opener, std::move(definitions)));
 }
 
 }  // namespace texc::text

@@ -31,6 +31,8 @@ class Parser : public Lexer {
   Syntax range(std::string_view name);
 
   std::string_view name(std::string_view what);
+  /// The text of a string, without its quotes.
+  std::string_view string(std::string_view what);
   /// `a` or `(a, b, ...)`.
   std::vector<std::string_view> names(std::string_view what);
   /// Calls `item` for each element of a list in brackets. `opener` is "(" or "[".

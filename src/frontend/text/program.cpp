@@ -9,6 +9,7 @@
 #include "frontend/text/evaluator.h"
 #include "frontend/text/outdated_schedule.h"
 #include "frontend/text/statements.h"
+#include "ir/operator_call.h"
 
 namespace texc {
 namespace text {
@@ -39,6 +40,10 @@ class ProgramReader {
   void read_statement(std::string_view keyword) {
     if (keyword == "placeholder") {
       program_.inputs.push_back(read_placeholder(parser_, symbols_));
+    } else if (keyword == "constant") {
+      read_constant(parser_, symbols_);
+    } else if (keyword == "require") {
+      read_requirement();
     } else if (keyword == "var") {
       read_sizes();
     } else if (keyword == "reduce_axis") {
@@ -60,9 +65,9 @@ class ProgramReader {
       program_.schedule = read_schedule_block(parser_, symbols_);
       schedule_text_ = {keyword.begin(), parser_.peek().text.begin()};
     } else {
-      const std::vector<std::string> keywords{"placeholder", "var",     "reduce_axis", "compute",
-                                              "scatter",     "scan",    "reducer",     "let",
-                                              "output",      "schedule"};
+      const std::vector<std::string> keywords{"placeholder", "var",      "reduce_axis", "compute",
+                                              "scatter",     "scan",     "reducer",     "let",
+                                              "output",      "schedule", "constant",    "require"};
       const std::string near = suggestion(keyword, keywords);
       throw Error(fmt::format("there is no statement called {}", keyword),
                   near.empty() ? "a statement starts with " + listed(keywords, "or") : near);
@@ -71,9 +76,27 @@ class ProgramReader {
 
   void read_sizes() {
     do {
-      const std::string_view name = parser_.name("the name of a size");
-      symbols_.define(name, var(std::string(name)));
+      const bool is_quoted = parser_.peek().kind == Token::Kind::String;
+      symbols_.define_size(is_quoted ? parser_.take().text : parser_.name("the name of a size"));
     } while (parser_.accept(","));
+  }
+
+  /// require condition [, "message" [, value]...]
+  void read_requirement() {
+    if (symbols_.names<Tensor>().size() > program_.inputs.size()) {
+      throw Error("require must stand above all tensors but placeholders");
+    }
+    Evaluator evaluator(symbols_);
+    const Expr condition = evaluator.value(parser_.expression());
+    std::string message = "the program requires " + to_string(condition);
+    if (parser_.accept(",")) message = parser_.string("a message in quotes");
+    std::vector<Expr> values;
+    while (parser_.accept(",")) values.push_back(evaluator.value(parser_.expression()));
+    if (!requirements_) {
+      requirements_.emplace(std::make_shared<const ir::OperatorCall>(
+          ir::OperatorCall{.outer = ir::OperatorScope::current()}));
+    }
+    ir::require(condition, message, values);
   }
 
   void read_reduce_axis() {
@@ -98,6 +121,8 @@ class ProgramReader {
   Program program_;
   std::string_view schedule_text_;
   std::set<std::string_view> output_names_;
+  /// Makes each further stage carry what the program requires.
+  std::optional<ir::OperatorScope> requirements_;
 };
 
 }  // namespace

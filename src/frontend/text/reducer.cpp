@@ -1,4 +1,4 @@
-// reducer name(a, b) = expression identity value [commutative]
+// reducer name(a, b) = expression identity value [commutative] [as "other name"]
 
 #include <algorithm>
 #include <memory>
@@ -51,6 +51,14 @@ struct Definition {
 
 /// Names are checked at once, so that a slip shows even in a reducer that nothing uses.
 void check_names(const Syntax& syntax, const Names& operands, const Symbols& symbols) {
+  if (is_let(syntax)) {
+    Names visible = operands;
+    for (const Syntax& child : syntax.children) {
+      check_names(child, visible, symbols);
+      if (child.kind == Kind::Keyword) visible.push_back(child.text);
+    }
+    return;
+  }
   const std::string_view name = syntax.text;
   if (syntax.kind == Kind::Name || syntax.kind == Kind::Call || syntax.kind == Kind::Read) {
     std::vector<std::string> known;
@@ -73,6 +81,7 @@ void check_names(const Syntax& syntax, const Names& operands, const Symbols& sym
 }
 
 void check_count(const Definition& reducer, const Syntax& syntax, std::string_view role) {
+  if (is_let(syntax)) return;  // Each use counts its values.
   const std::size_t count = elements_of(syntax).size();
   if (count == reducer.earlier.size()) return;
   reducer.source.fail(start_of(syntax),
@@ -118,6 +127,7 @@ void read_reducer(Parser& parser, Symbols& symbols) {
   const auto reducer = std::make_shared<const Definition>(Definition{
       parser.source(), name, sides[0], sides[1], std::move(result), parser.expression()});
   const bool commutative = parser.accept("commutative");
+  const std::string_view label = parser.accept("as") ? parser.string("a name in quotes") : name;
   parser.expect_end_of_line();
   check(*reducer, symbols);
 
@@ -126,7 +136,7 @@ void read_reducer(Parser& parser, Symbols& symbols) {
       name,
       comm_reducer([reducer](const Tuple& a, const Tuple& b) { return reducer->combine(a, b); },
                    [reducer](const std::vector<DType>& dtypes) { return reducer->start(dtypes); },
-                   {std::string(name), commutative}));
+                   {std::string(label), commutative}));
 }
 
 }  // namespace texc::text

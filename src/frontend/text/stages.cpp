@@ -12,15 +12,6 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-/// Makes a size of each name in an extent that has no meaning yet.
-void declare_new_sizes(const Syntax& extent, Symbols& symbols) {
-  const std::string_view name = extent.text;
-  if (extent.kind == Syntax::Kind::Name && !symbols.has(name) && !find_constant(name)) {
-    symbols.define(name, var(std::string(name)));
-  }
-  for (const Syntax& child : extent.children) declare_new_sizes(child, symbols);
-}
-
 /// `[i: n, j: m]`: the axes of a stage, with their names.
 struct Header {
   Names names;
@@ -83,7 +74,7 @@ Tensor read_placeholder(Parser& parser, Symbols& symbols) {
   parser.expect(":", "and a type, as in A: float32[n]");
   const DType dtype = dtype_named(parser.name("a type, such as float32"), parser.source());
   const std::vector<Syntax> extents = parser.indices("and a shape, which is [] for a scalar");
-  for (const Syntax& extent : extents) declare_new_sizes(extent, symbols);
+  for (const Syntax& extent : extents) symbols.define_new_sizes(extent);
   Tensor input = placeholder(Evaluator(symbols).values(extents), dtype, std::string(name));
   symbols.define(name, input);
   return input;
@@ -103,7 +94,7 @@ void read_scatter(Parser& parser, Symbols& symbols) {
   const Syntax call = read_definition(parser);
   const Reducer& reducer = called_reducer(call, symbols, "scatter");
   const Arguments arguments(call, parser.source());
-  arguments.expect(1, {"axis", "initial", "where"});
+  arguments.expect(1, {"axis", "initial", "where", "let"});
 
   const Syntax& starts = arguments.require("initial", "T");
   std::vector<Tensor> initial;
@@ -123,6 +114,7 @@ void read_scatter(Parser& parser, Symbols& symbols) {
 
   Evaluator body(symbols);
   const std::vector<Axis> domain = body.domain(arguments.require("axis", "k"));
+  body.bind_let(arguments);
   const std::vector<Expr> place = body.values(index);
   const Syntax& operand = *arguments.positional().front();
   const std::vector<Expr> values = &reducer == find_builtin_reducer(call.text)

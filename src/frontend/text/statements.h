@@ -15,6 +15,9 @@ void read_compute(Parser& parser, Symbols& symbols);
 void read_scatter(Parser& parser, Symbols& symbols);
 void read_scan(Parser& parser, Symbols& symbols);
 
+/// In constant.cpp.
+void read_constant(Parser& parser, Symbols& symbols);
+
 /// In reducer.cpp.
 void read_reducer(Parser& parser, Symbols& symbols);
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/diagnostics.h"
+#include "base/quoting.h"
 #include "frontend/text/builtins.h"
 
 namespace texc::text {
@@ -13,6 +14,22 @@ void Symbols::define(std::string_view name, Meaning meaning) {
   source_.fail(
       name, fmt::format("{} is already defined", name),
       fmt::format("it is {}, from line {}", kind_of(name), source_.line_of(earlier->first)));
+}
+
+void Symbols::define_size(std::string_view token) {
+  const std::string_view name = without_quotes(token);
+  const Expr& size = sizes_.try_emplace(name, var(std::string(name))).first->second;
+  if (name == token) define(name, size);
+}
+
+void Symbols::define_new_sizes(const Syntax& syntax) {
+  using enum Syntax::Kind;
+  const std::string_view text = syntax.text;
+  if (syntax.kind == String || (syntax.kind == Name && !has(text) && !find_constant(text))) {
+    define_size(text);
+  }
+  if (is_let(syntax)) return;  // It has names of its own.
+  for (const Syntax& child : syntax.children) define_new_sizes(child);
 }
 
 void Symbols::define_reducer(std::string_view name, Reducer reducer) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/text/source.h"
+#include "frontend/text/syntax.h"
 #include "texc/tensor.h"
 
 namespace texc::text {
@@ -22,6 +23,10 @@ class Symbols {
 
   /// A second definition of a name is an error.
   void define(std::string_view name, Meaning meaning);
+  /// `token` is a name, or any text in quotes. Only a name joins the set of names.
+  void define_size(std::string_view token);
+  /// Makes a size of each name in `syntax` that has no meaning yet.
+  void define_new_sizes(const Syntax& syntax);
   /// Reducers are only ever called, so their names clash with no others. They hide built-in ones.
   void define_reducer(std::string_view name, Reducer reducer);
 
@@ -32,6 +37,8 @@ class Symbols {
     const auto found = meanings_.find(name);
     return found != meanings_.end() ? std::get_if<T>(&found->second) : nullptr;
   }
+  /// All sizes, by their names without any quotes.
+  const std::map<std::string_view, Expr>& sizes() const { return sizes_; }
   const Reducer* find_reducer(std::string_view name) const;
   /// An error unless `name` is a tensor.
   const Tensor& tensor(std::string_view name) const;
@@ -53,6 +60,7 @@ class Symbols {
  private:
   const Source& source_;
   std::map<std::string_view, Meaning> meanings_;
+  std::map<std::string_view, Expr> sizes_;
   std::map<std::string_view, Reducer> reducers_;
 };
 

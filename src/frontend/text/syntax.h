@@ -30,6 +30,12 @@ struct Syntax {
   int depth = 1;  ///< Of the operations that it stands for.
 };
 
+/// Whether it is `let(name = value, ..., result)`.
+inline bool is_let(const Syntax& syntax) {
+  return syntax.kind == Syntax::Kind::Call && syntax.text == "let" && !syntax.children.empty() &&
+         syntax.children.front().kind == Syntax::Kind::Keyword;
+}
+
 /// The first token of `syntax`, brackets apart.
 inline std::string_view start_of(const Syntax& syntax) {
   const bool leads = syntax.kind != Syntax::Kind::Chain && syntax.kind != Syntax::Kind::Pick;

@@ -1,0 +1,185 @@
+// A tensor graph as a `.te` file, a statement for each stage.
+
+#include <algorithm>
+
+#include "base/diagnostics.h"
+#include "base/entry_point.h"
+#include "base/printable.h"
+#include "base/quoting.h"
+#include "frontend/output_files.h"
+#include "frontend/text/printer/expression_printer.h"
+#include "frontend/text/printer/numbers.h"
+#include "ir/gradient/kept_totals.h"
+#include "ir/typing.h"
+#include "texc/text.h"
+
+namespace texc {
+namespace text {
+namespace {
+
+using namespace ir;
+
+/// Tables of indices and small filters fit. Weights would bury the program.
+constexpr std::int64_t max_listed_elements = 256;
+constexpr std::size_t numbers_in_a_line = 8;
+
+bool is_listed(const Array& data) {
+  return data.size() <= max_listed_elements && data.device() == Device::Cpu;
+}
+
+class ProgramPrinter {
+ public:
+  explicit ProgramPrinter(const Graph& graph) : graph_(graph), names_(graph), reducers_(names_) {}
+
+  std::string print() && {
+    print_sizes();
+    for (const Tensor& input : graph_.inputs) text_ += "placeholder " + declaration(input) + "\n";
+    print_large_constants();
+    for (const StagePtr& stage : graph_.stages) print_stage(stage);
+    print_outputs();
+    return std::move(text_);
+  }
+
+ private:
+  /// An expression that stands outside any axis.
+  std::string alone(const Expr& e) { return ExpressionPrinter(names_, reducers_, {e}).whole({e}); }
+
+  std::string names_of(const std::vector<Tensor>& tensors) const {
+    std::vector<std::string> list;
+    list.reserve(tensors.size());
+    for (const Tensor& tensor : tensors) list.push_back(names_.of(tensor));
+    return as_tuple(list);
+  }
+
+  std::string declaration(const Tensor& tensor) {
+    std::vector<std::string> extents;
+    for (const Expr& extent : tensor.shape()) extents.push_back(alone(extent));
+    return fmt::format("{}: {}[{}]", names_.of(tensor), to_string(tensor.dtype()),
+                       join(extents, ", "));
+  }
+
+  /// In the order in which they were made, since that orders the terms of every index.
+  void print_sizes() {
+    std::vector<Expr> sizes = graph_.sizes;
+    std::ranges::sort(sizes, {}, [](const Expr& size) { return size->rank; });
+    std::vector<std::string> list;
+    list.reserve(sizes.size());
+    for (const Expr& size : sizes) list.push_back(names_.of_size(size));
+    if (!list.empty()) text_ += "var " + join(list, ", ") + "\n";
+
+    for (const Requirement& requirement : requirements_of(graph_.stages)) {
+      text_ += fmt::format("require {}, {}", alone(requirement.condition),
+                           in_quotes(requirement.message));
+      for (const Expr& value : requirement.values) text_ += ", " + alone(settled(value));
+      text_ += "\n";
+    }
+  }
+
+  void print_large_constants() {
+    std::string lines;
+    for (const StagePtr& stage : graph_.stages) {
+      if (stage->data && !is_listed(*stage->data))
+        lines += "placeholder " + declaration({stage, 0}) + "\n";
+    }
+    if (lines.empty()) return;
+    text_ +=
+        "# These are constants of the original program. They are too large to list, so here they "
+        "are inputs.\n" +
+        lines;
+  }
+
+  void print_constant(const Tensor& tensor, const Array& data) {
+    const std::vector<std::string> numbers = numbers_in(data, names_);
+    text_ += "constant " + declaration(tensor) + " = [";
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const bool starts_line = numbers.size() > numbers_in_a_line && i % numbers_in_a_line == 0;
+      if (i > 0) text_ += starts_line ? "," : ", ";
+      text_ += (starts_line ? "\n  " : "") + numbers[i];
+    }
+    text_ += "]\n";
+  }
+
+  void print_stage(const StagePtr& stage) {
+    std::vector<Tensor> results;
+    results.reserve(stage->outputs.size());
+    for (int i = 0; i < std::ssize(stage->outputs); ++i) results.emplace_back(stage, i);
+    switch (stage->kind) {
+      case StageKind::Placeholder: return;
+      case StageKind::Constant:
+        if (stage->data && is_listed(*stage->data)) print_constant(results.front(), *stage->data);
+        return;
+      case StageKind::Compute:
+      case StageKind::Scan: return print_over_axes(*stage, names_of(results));
+      case StageKind::Scatter: {
+        ExpressionPrinter printer(names_, reducers_, stage->expressions());
+        return add("scatter " + names_of(results) +
+                   printer.scatter(*stage, names_of(stage->operands)));
+      }
+      case StageKind::Extern:
+        throw Error(
+            fmt::format("the extern stage {} cannot be written in the .te language", stage->name()),
+            "it calls a function of this process; print the parts before and after it",
+            stage->location);
+    }
+  }
+
+  void print_over_axes(const Stage& stage, const std::string& name) {
+    std::vector<Expr> variables(stage.axes.begin(), stage.axes.end());
+    std::vector<Expr> roots = variables;
+    roots.insert(roots.end(), stage.values.begin(), stage.values.end());
+    ExpressionPrinter printer(names_, reducers_, roots);
+    const std::vector<std::string> axes = printer.declare(variables);
+    std::vector<std::string> header;
+    header.reserve(axes.size());
+    for (std::size_t d = 0; d < axes.size(); ++d)
+      header.push_back(axes[d] + ": " + alone(stage.shape[d]));
+    const std::string value = printer.whole(stage.values);
+    if (stage.kind == StageKind::Compute) {
+      return add(fmt::format("compute {}[{}] = {}", name, join(header, ", "), value));
+    }
+    add(fmt::format("scan {}[{}] = {}({}, axis={})", name, join(header, ", "),
+                    reducers_.name_of(*stage.combiner), value, axes[stage.along]));
+  }
+
+  /// An output that a schedule knows as a copy becomes one, as a name can be an output only once.
+  void print_outputs() {
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+      const Tensor& output = graph_.outputs[i];
+      const std::string& name = names_.outputs()[i];
+      if (name == names_.of(output)) continue;
+      const Tensor copy =
+          compute(output.shape(), [&](const std::vector<Expr>& at) { return output(at); });
+      print_over_axes(*copy.stage(), name);
+    }
+    text_ += "output " + join(names_.outputs(), ", ") + "\n";
+  }
+
+  void add(const std::string& statement) {
+    text_ += reducers_.take_statements() + statement + "\n";
+  }
+
+  const Graph& graph_;
+  Names names_;
+  Reducers reducers_;
+  std::string text_;
+};
+
+}  // namespace
+}  // namespace text
+
+std::string to_string(const Program& program) {
+  return entry_point([&] {
+    // Two stages that share one reduction are scheduled as one, and a text can only say that so.
+    const ir::Graph graph = ir::merge_kept_totals(ir::Graph(program.inputs, program.outputs));
+    const std::string statements = text::ProgramPrinter(graph).print();
+    if (!program.schedule) return statements;
+    return statements + "\n" + printable(to_string(*program.schedule), "\n");
+  });
+}
+
+void save_program(const std::string& path, const Program& program) {
+  const std::string text = to_string(program);
+  write_all_or_none({{path, {text}}});
+}
+
+}  // namespace texc
