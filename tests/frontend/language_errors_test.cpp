@@ -149,7 +149,7 @@ TEST(LanguageErrors, Calls) {
       {"@sum(data[inner], inner)", "sum takes 1 operand", "sum(value, axis=k)"},
       {"@sum(data[inner])", "sum needs axis="},
       {"sum(1, @axes=inner)", "sum has no argument called axes", "did you mean axis?"},
-      {"sum(1, @dim=inner)", "sum has no argument called dim", "it takes axis and where"},
+      {"sum(1, @dim=inner)", "sum has no argument called dim", "it takes axis, where and let"},
       {"sum(1, axis=inner, @axis=inner)", "sum is given axis= twice"},
       {"sum(1, axis=inner, @inner)", "an argument without a name cannot follow", "axis=(a, b)"},
       {"sum(1, axis=@0)", "expected the name of an axis"},

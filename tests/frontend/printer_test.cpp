@@ -47,11 +47,11 @@ TEST(Printer, WritesEachKindOfStatement) {
 require 2 <= m, "m is {}", m
 placeholder X: float16[n, m]
 placeholder ids: int32[n]
-constant table: float64[3] = [0.1, -inf, 2.0]
 reducer last(a, b) = b identity 0.0
 scan S[i: n, j: m] = last(float32(X[i, j]), axis=j)
 compute Z[j: m] = 0.0
 scatter T[int64(ids[e]) % m] = max(S[e, 0], axis=e: 0..n, initial=Z, where=0 <= ids[e])
+constant table: float64[3] = [0.1, -inf, 2.0]
 compute (P, Q)[j: m] = (argmax(S[k, j], axis=k: 1..n), float64(T[j]) * table[j % 3])
 output P, Q
 

@@ -99,13 +99,14 @@ std::string ExpressionPrinter::name_of(const Expr& variable) const {
   return names_.of_size(variable);
 }
 
-std::string ExpressionPrinter::define(const Expr& part, const std::string& text) {
+std::string ExpressionPrinter::define(const Expr& part, const Text& text) {
   std::string name;
   do {
     name = fmt::format("v{}", ++parts_);
   } while (names_.taken(name) || variable_names_.contains(name));
   Scope& home = home_of(part);
-  home.definitions.push_back(fmt::format("{} = {}", name, text));
+  home.definitions.push_back(fmt::format("{} = {}", name, text.text));
+  home.nesting = std::max(home.nesting, text.nesting);
   return home.parts[part] = name;
 }
 
@@ -158,8 +159,7 @@ ExpressionPrinter::Text ExpressionPrinter::print(const Expr& e, Place place) {
   // Each call of a reducer in the text is a reduction of its own, so none may be repeated.
   const bool is_shared =
       uses_[part] > 1 && (e->reduces || result.text.size() > max_repeated_length);
-  if (is_new && (is_shared || result.nesting > max_nesting))
-    result = {define(part, result.text), atom};
+  if (is_new && (is_shared || result.nesting > max_nesting)) result = {define(part, result), atom};
   if (e->op == Op::Reduce && e->payload_as<Combiner>().results.size() > 1) {
     result.text += fmt::format("[{}]", e->value);
   }
@@ -233,6 +233,7 @@ ExpressionPrinter::Text ExpressionPrinter::print_reduction(const Expr& e,
   const std::string operand =
       as_tuple(print_each(reduction.sources, Place::SettlesLiteral, nesting));
   const std::string rest = last_arguments(reduction.where, nesting);
+  nesting = std::max(nesting, scopes_.back().nesting + 1);
   scopes_.pop_back();
   return {fmt::format("{}({}, axis={}{})", callee, operand, domain, rest), atom, nesting + 2};
 }
@@ -267,7 +268,6 @@ std::string ExpressionPrinter::last_arguments(const Expr& where, int& nesting) {
   std::string text;
   if (where.defined()) text = ", where=" + print_each({where}, Place::GivesType, nesting).front();
   if (scopes_.back().definitions.empty()) return text;
-  nesting = max_nesting;  // That of the definitions is at most a little more.
   return fmt::format("{}, let=({})", text, take_definitions());
 }
 

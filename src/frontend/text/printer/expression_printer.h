@@ -47,6 +47,7 @@ class ExpressionPrinter {
     UniqueNames claimed;
     ir::ExprMap<std::string> parts;
     std::vector<std::string> definitions;  ///< Of `parts`, in order.
+    int nesting = 0;                       ///< Of the deepest definition.
   };
 
   /// Whether a constant can be a bare literal, because its place gives it the right type.
@@ -56,7 +57,7 @@ class ExpressionPrinter {
   Scope& home_of(const Expr& e);
   std::string declare(const Expr& variable);
   std::string name_of(const Expr& variable) const;
-  std::string define(const Expr& part, const std::string& text);
+  std::string define(const Expr& part, const Text& text);
   std::string take_definitions();
   std::string with_definitions(const std::string& text);
 

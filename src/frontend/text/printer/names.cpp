@@ -1,6 +1,7 @@
 #include "frontend/text/printer/names.h"
 
 #include "base/quoting.h"
+#include "frontend/text/printer/numbers.h"
 
 namespace texc::text {
 
@@ -11,14 +12,17 @@ Names::Names(const ir::Graph& graph) {
   }
   for (const Tensor& output : graph.outputs) {
     outputs_.push_back(claimed_.claim(output.name()));
-    if (output.stage()->kind != ir::StageKind::Constant) {
-      tensors_.try_emplace(ir::key_of(output), outputs_.back());
-    }
+    const std::optional<Array>& data = output.stage()->data;
+    if (!data || is_listed(*data)) tensors_.try_emplace(ir::key_of(output), outputs_.back());
   }
   for (const ir::StagePtr& stage : graph.stages) {
     for (int i = 0; i < std::ssize(stage->outputs); ++i) {
       std::string& name = tensors_[{stage.get(), i}];
-      if (name.empty()) name = claimed_.claim(stage->outputs[i].name);
+      if (name.empty()) {
+        name = claimed_.claim(stage->outputs[i].name);
+      } else if (stage->data) {
+        claimed_.claim(stage->name());  // A constant that is an output is copied from this name.
+      }
     }
   }
   for (const Expr& size : graph.sizes) sizes_.claim(ir::name_of(size));

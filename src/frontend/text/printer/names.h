@@ -19,8 +19,8 @@ class Names {
   const std::string& of(const Tensor& tensor) const { return tensors_.at(ir::key_of(tensor)); }
   /// It is in quotes if a tensor has the name too, or if it is no identifier.
   std::string of_size(const Expr& size) const;
-  /// One for each output. It differs from its tensor's name where a schedule sees a copy: of an
-  /// input, of a constant, or of an earlier output.
+  /// One for each output. It differs from its tensor's name where that is an input of the text,
+  /// or an earlier output.
   const std::vector<std::string>& outputs() const { return outputs_; }
 
   /// Whether a tensor or a size has this name.

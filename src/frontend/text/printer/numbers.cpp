@@ -33,6 +33,12 @@ std::string literal_for(const Expr& e, const Names& names) {
   return e.dtype() == Bool && names.taken(word) ? fmt::format("({} == 1)", e->value) : word;
 }
 
+bool is_listed(const Array& array) {
+  // Tables of indices and small filters fit. Weights would bury the program.
+  constexpr std::int64_t max_listed_elements = 256;
+  return array.size() <= max_listed_elements && array.device() == Device::Cpu;
+}
+
 std::vector<std::string> numbers_in(const Array& array, const Names& names) {
   const DType part = ir::part_type(array.dtype());
   std::vector<std::string> numbers;

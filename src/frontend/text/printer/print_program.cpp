@@ -1,6 +1,7 @@
 // A tensor graph as a `.te` file, a statement for each stage.
 
 #include <algorithm>
+#include <set>
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
@@ -19,13 +20,7 @@ namespace {
 
 using namespace ir;
 
-/// Tables of indices and small filters fit. Weights would bury the program.
-constexpr std::int64_t max_listed_elements = 256;
 constexpr std::size_t numbers_in_a_line = 8;
-
-bool is_listed(const Array& data) {
-  return data.size() <= max_listed_elements && data.device() == Device::Cpu;
-}
 
 class ProgramPrinter {
  public:
@@ -141,17 +136,22 @@ class ProgramPrinter {
                     reducers_.name_of(*stage.combiner), value, axes[stage.along]));
   }
 
-  /// An output that a schedule knows as a copy becomes one, as a name can be an output only once.
+  /// A schedule knows some outputs as copies. Where the text would not give one the same name, or
+  /// would list a tensor twice, it becomes a stage.
   void print_outputs() {
-    for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+    std::vector<std::string> list = names_.outputs();
+    std::set<TensorKey> listed;
+    for (std::size_t i = 0; i < list.size(); ++i) {
       const Tensor& output = graph_.outputs[i];
-      const std::string& name = names_.outputs()[i];
-      if (name == names_.of(output)) continue;
-      const Tensor copy =
-          compute(output.shape(), [&](const std::vector<Expr>& at) { return output(at); });
-      print_over_axes(*copy.stage(), name);
+      const std::string& own = names_.of(output);
+      if (listed.insert(key_of(output)).second && (own == list[i] || own == output.name())) {
+        list[i] = own;
+        continue;
+      }
+      const auto element = [&](const std::vector<Expr>& at) { return output(at); };
+      print_over_axes(*compute(output.shape(), element).stage(), list[i]);
     }
-    text_ += "output " + join(names_.outputs(), ", ") + "\n";
+    text_ += "output " + join(list, ", ") + "\n";
   }
 
   void add(const std::string& statement) {
@@ -169,7 +169,8 @@ class ProgramPrinter {
 
 std::string to_string(const Program& program) {
   return entry_point([&] {
-    // Two stages that share one reduction are scheduled as one, and a text can only say that so.
+    // Two stages that share one reduction are scheduled as one, and a text can share it only
+    // within one.
     const ir::Graph graph = ir::merge_kept_totals(ir::Graph(program.inputs, program.outputs));
     const std::string statements = text::ProgramPrinter(graph).print();
     if (!program.schedule) return statements;
