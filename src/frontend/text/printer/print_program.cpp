@@ -172,7 +172,7 @@ std::string to_string(const Program& program) {
     // Two stages that share one reduction are scheduled as one, and a text can share it only
     // within one.
     const ir::Graph graph = ir::merge_kept_totals(ir::Graph(program.inputs, program.outputs));
-    const std::string statements = text::ProgramPrinter(graph).print();
+    std::string statements = text::ProgramPrinter(graph).print();
     if (!program.schedule) return statements;
     return statements + "\n" + printable(to_string(*program.schedule), "\n");
   });
