@@ -21,7 +21,7 @@ texc_component(codegen USES texc_runtime texc_lower texc_ir texc_base texc_llvm)
 texc_component(driver USES texc_codegen texc_runtime texc_lower texc_autoschedule texc_schedule
   texc_interpreter texc_ir texc_base texc_llvm)
 include(${PROJECT_SOURCE_DIR}/cmake/StandaloneRuntime.cmake)
-texc_component(measure USES texc_driver texc_runtime texc_ir texc_base Threads::Threads)
+texc_component(measure USES texc_driver texc_autoschedule texc_runtime texc_ir texc_base Threads::Threads)
 # These loops measure the hardware, whatever the build type.
 set_source_files_properties(measure/limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 texc_component(ops USES texc_driver texc_runtime texc_ir texc_base)

@@ -11,4 +11,4 @@ target_include_directories(texc_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(texc_cli PRIVATE
   texc texc_base texc_settings CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Optimising these headers takes most of a minute, and their code runs once.
-set_source_files_properties(command_line.cpp bench_report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command_line.cpp bench_report.cpp tune_command.cpp PROPERTIES COMPILE_OPTIONS -O0)

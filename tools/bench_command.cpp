@@ -1,6 +1,7 @@
-#include <algorithm>
 
-#include "base/diagnostics.h"
+
+#include <fmt/core.h>
+
 #include "bench_report.h"
 #include "commands.h"
 #include "measure/gpu.h"
@@ -12,35 +13,6 @@
 
 namespace texc::cli {
 namespace {
-
-using Loaded = std::vector<std::optional<Array>>;
-
-/// The sizes on the command line, and those that the shapes of the given files decide.
-Sizes all_sizes(const Request& request, const Program& program, const Loaded& loaded) {
-  std::vector<Tensor> given;
-  std::vector<View> arguments;
-  for (std::size_t i = 0; i < loaded.size(); ++i) {
-    if (const std::optional<Array>& array = loaded[i]) {
-      given.push_back(program.inputs[i]);
-      arguments.push_back(*array);
-    }
-  }
-  Sizes sizes = request.sizes;
-  if (!given.empty()) {
-    Sizes relevant;
-    for (const std::string& name : measure::size_names(given, given)) {
-      if (sizes.contains(name)) relevant[name] = sizes[name];
-    }
-    sizes.merge(solve_sizes(given, given, arguments, relevant));
-  }
-
-  std::vector<std::string> missing = measure::size_names(program.inputs, program.outputs);
-  std::erase_if(missing, [&](const std::string& name) { return sizes.contains(name); });
-  if (missing.empty()) return sizes;
-  throw Error(fmt::format("no value is given for the {} {}", missing.size() == 1 ? "size" : "sizes",
-                          listed(missing, "and")),
-              fmt::format("add --size {}=N", join(missing, "=N ")), {request.file});
-}
 
 /// All but the machine's limits, which are measured once this has freed its memory.
 BenchReport run_kernel(Request& request) {
@@ -55,7 +27,7 @@ BenchReport run_kernel(Request& request) {
   Program program = load_checked(request);
   report.compile_ms = reading.milliseconds();
 
-  const Loaded loaded = load_inputs(request, program);
+  const std::vector<std::optional<Array>> loaded = load_inputs(request, program);
   report.sizes = all_sizes(request, program, loaded);
 
   const std::vector<Array> arrays = measure::random_inputs(program, report.sizes, 0, loaded);
@@ -82,8 +54,8 @@ BenchReport run_kernel(Request& request) {
       report.timing = measure::time_gpu_calls(call, request.seconds);
   }
   if (request.stages || request.form == Form::Dot) {
-    const ProfileScope scope({.seconds = request.seconds, .limits = !request.no_limits});
-    report.profile = kernel.profile(inputs, request.dynamic ? report.sizes : Sizes());
+    report.profile = kernel.profile(inputs, request.dynamic ? report.sizes : Sizes(),
+                                    {.seconds = request.seconds, .limits = !request.no_limits});
   }
   report.sizes.insert(asked.begin(), asked.end());
   return report;

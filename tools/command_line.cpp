@@ -10,6 +10,7 @@
 #include "base/diagnostics.h"
 #include "base/unique_names.h"
 #include "frontend/file_kinds.h"
+#include "texc/tune.h"
 
 namespace texc::cli {
 namespace {
@@ -19,6 +20,7 @@ using Words = std::vector<std::string>;
 
 constexpr int max_threads = 1024;
 constexpr double max_seconds = 3600;
+constexpr int max_candidates = 100'000;
 
 template <typename T>
 std::optional<T> number_in(const std::string& text) {
@@ -172,20 +174,24 @@ void add_run(CLI::App& app, Request& request) {
   add_compiler_options(run, request);
 }
 
+void add_timing(CLI::App& app, Request& request, const std::string& help) {
+  add_files(app, "--in", request.inputs,
+            "The .npy file for an input; the others get seeded random data");
+  add_value(app, "--seconds", "S", help, fmt::format("a number from 0 to {}", max_seconds),
+            [&request](const std::string& text) {
+              request.seconds = number_in<double>(text).value_or(-1);
+              return request.seconds >= 0 && request.seconds <= max_seconds;
+            });
+  app.add_flag("--json", request.json, "Print the results as a JSON object");
+}
+
 void add_bench(CLI::App& app, Request& request) {
   CLI::App& bench =
       add_command(app, request, Command::Bench, "bench",
                   "Time a program, and compare it with this machine's limits",
                   "Each size needs a value, from --size or from an input's file.\n\nExample:\n"
                   "  texc bench matmul.te --size n=1024 l=1024 m=1024");
-  add_files(bench, "--in", request.inputs,
-            "The .npy file for an input; the others get seeded random data");
-  add_value(bench, "--seconds", "S", "How long to time it for (default: 1)",
-            fmt::format("a number from 0 to {}", max_seconds), [&request](const std::string& text) {
-              request.seconds = number_in<double>(text).value_or(-1);
-              return request.seconds >= 0 && request.seconds <= max_seconds;
-            });
-  bench.add_flag("--json", request.json, "Print the results as a JSON object");
+  add_timing(bench, request, "How long to time it for (default: 1)");
   bench.add_flag("--no-limits", request.no_limits,
                  "Do not measure the machine's peak arithmetic and bandwidth");
   bench.add_flag("--stages", request.stages, "Also time each fused group of stages");
@@ -193,6 +199,24 @@ void add_bench(CLI::App& app, Request& request) {
              "Print only those groups and their times, as a drawing for Graphviz");
   bench.get_option("--emit")->excludes("--json");
   add_compiler_options(bench, request);
+}
+
+void add_tune(CLI::App& app, Request& request) {
+  CLI::App& tune = add_command(
+      app, request, Command::Tune, "tune", "Time other schedules, and print the fastest",
+      "Each size needs a value, from --size or from an input's file.\n\nExample:\n"
+      "  texc tune matmul.te --size n=100 l=1024 m=1024 --seconds 5 > fastest.txt");
+  tune.preparse_callback([&request](std::size_t) { request.seconds = TuneOptions().seconds; });
+  add_timing(tune, request,
+             fmt::format("How long to search for (default: {})", TuneOptions().seconds));
+  add_value(tune, "--candidates", "N", "Time at least so many schedules, however long that takes",
+            fmt::format("a number from 0 to {}", max_candidates),
+            [&request](const std::string& text) {
+              request.candidates = number_in<int>(text).value_or(-1);
+              return request.candidates >= 0 && request.candidates <= max_candidates;
+            });
+  add_compiler_options(tune, request);
+  tune.remove_option(tune.get_option("--schedule"));
 }
 
 void add_build(CLI::App& app, Request& request) {
@@ -306,6 +330,7 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
   add_lower(app, request);
   add_run(app, request);
   add_bench(app, request);
+  add_tune(app, request);
   add_build(app, request);
   add_export(app, request);
   add_command(app, request, Command::Ops, "ops", "List the operators that let can call", "");
@@ -323,8 +348,9 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("a command is needed: lower, run, bench, build, export or ops");
-  const bool runs = request.command == Command::Run || request.command == Command::Bench;
+    throw UsageError("a command is needed: lower, run, bench, tune, build, export or ops");
+  const bool runs = request.command == Command::Run || request.command == Command::Bench ||
+                    request.command == Command::Tune;
   if (!runs && !request.inputs.empty() && !is_onnx_file(request.file)) {
     throw UsageError("this command takes --in only for an ONNX model");
   }

@@ -15,7 +15,7 @@ using Files = std::map<std::string, std::string>;
 
 /// What the command line asks for.
 struct Request {
-  enum class Command : std::uint8_t { Lower, Run, Bench, Build, Export, Ops };
+  enum class Command : std::uint8_t { Lower, Run, Bench, Tune, Build, Export, Ops };
   enum class Scheduling : std::uint8_t { FromFile, Auto, None };
 
   Command command = Command::Ops;
@@ -45,6 +45,7 @@ struct Request {
 
   bool json = false;
   double seconds = 1;
+  int candidates = 0;
   bool no_limits = false;
   bool stages = false;
 };

@@ -20,6 +20,7 @@ void execute(const Request& request) {
     case Request::Command::Lower: lower_command(request); break;
     case Request::Command::Run: run_command(request); break;
     case Request::Command::Bench: bench_command(request); break;
+    case Request::Command::Tune: tune_command(request); break;
     case Request::Command::Build: build_command(request); break;
     case Request::Command::Export: export_command(request); break;
     case Request::Command::Ops: ops_command(); break;

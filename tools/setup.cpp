@@ -87,6 +87,33 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
   return arrays;
 }
 
+Sizes all_sizes(const Request& request, const Program& program,
+                const std::vector<std::optional<Array>>& loaded) {
+  std::vector<Tensor> given;
+  std::vector<View> arguments;
+  for (std::size_t i = 0; i < loaded.size(); ++i) {
+    if (const std::optional<Array>& array = loaded[i]) {
+      given.push_back(program.inputs[i]);
+      arguments.push_back(*array);
+    }
+  }
+  Sizes sizes = request.sizes;
+  if (!given.empty()) {
+    Sizes relevant;
+    for (const std::string& name : measure::size_names(given, given)) {
+      if (sizes.contains(name)) relevant[name] = sizes[name];
+    }
+    sizes.merge(solve_sizes(given, given, arguments, relevant));
+  }
+
+  std::vector<std::string> missing = measure::size_names(program.inputs, program.outputs);
+  std::erase_if(missing, [&](const std::string& name) { return sizes.contains(name); });
+  if (missing.empty()) return sizes;
+  throw Error(fmt::format("no value is given for the {} {}", missing.size() == 1 ? "size" : "sizes",
+                          listed(missing, "and")),
+              fmt::format("add --size {}=N", join(missing, "=N ")), {request.file});
+}
+
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes) {
   BuildOptions options{.target = request.target,
                        .cpu = request.cpu,

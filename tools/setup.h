@@ -23,6 +23,10 @@ void read_arguments_of_model(Request& request);
 /// The array for each of the program's inputs that has a file, checked for type and rank.
 std::vector<std::optional<Array>> load_inputs(const Request& request, const Program& program);
 
+/// The sizes on the command line, and those that the shapes of the given files decide.
+Sizes all_sizes(const Request& request, const Program& program,
+                const std::vector<std::optional<Array>>& loaded);
+
 /// `sizes` are compiled in unless the request is for dynamic code.
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes);
 

@@ -23,6 +23,14 @@ namespace stored {
 struct Origin;
 }
 
+/// The settings of `Kernel::profile`.
+struct ProfileOptions {
+  /// For how long to call the kernel. It is timed at least once, after warming up.
+  double seconds = 0.5;
+  /// Whether to measure the machine's peaks too. That starts as many threads as a call may use.
+  bool limits = true;
+};
+
 /// Compiled code. Copies share it, and the last one frees it. Any number of threads may call it at
 /// once.
 class Kernel {
@@ -41,7 +49,8 @@ class Kernel {
   std::vector<Array> run(List<View> inputs, const Sizes& sizes = {}) const;
 
   /// Times each fused group over several calls with these arguments (profile.h).
-  Profile profile(List<View> inputs, const Sizes& sizes = {}) const;
+  Profile profile(List<View> inputs, const Sizes& sizes = {},
+                  const ProfileOptions& options = {}) const;
 
   /// What it takes and gives, in the order of a call.
   std::vector<Parameter> inputs() const;

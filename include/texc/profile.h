@@ -52,24 +52,4 @@ std::string to_string(const Profile& profile);
 /// A Graphviz drawing of the stages, in which the slower are the redder.
 std::string to_dot(const Profile& profile);
 
-/// The settings of `Kernel::profile`.
-struct ProfileOptions {
-  /// For how long to call the kernel. It is timed at least once, after warming up.
-  double seconds = 0.5;
-  /// Whether to measure the machine's peaks too. That starts as many threads as a call may use.
-  bool limits = true;
-};
-
-/// While one lives, this thread's profiles have these options. Scopes nest.
-class ProfileScope {
- public:
-  explicit ProfileScope(const ProfileOptions& options);
-  ~ProfileScope();
-  ProfileScope(const ProfileScope&) = delete;
-  ProfileScope& operator=(const ProfileScope&) = delete;
-
- private:
-  ProfileOptions outer_;
-};
-
 }  // namespace texc

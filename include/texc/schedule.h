@@ -50,6 +50,9 @@ class Schedule {
   Schedule& vectorize(std::string_view loop);
   /// Shares a loop among threads; a reduce axis keeps a partial result per step.
   Schedule& parallel(std::string_view loop);
+  /// The same, but only in calls where the stage and those inside it compute more than `points`
+  /// elements or steps of a reduction.
+  Schedule& parallel_above(std::string_view loop, std::int64_t points);
   /// Asks the cache for what the loop will read of `tensor`, `distance` steps from now.
   Schedule& prefetch(std::string_view tensor, std::string_view loop, std::int64_t distance);
 

@@ -60,9 +60,9 @@ void bind_profile(nb::module_& module) {
          double seconds, bool limits) {
         const std::vector<View> views = views_of(inputs);
         const Sizes given = to_sizes(sizes);
-        const ProfileScope options({.seconds = seconds, .limits = limits});
+
         const Placed placed(placement);
-        return kernel.profile(views, given);
+        return kernel.profile(views, given, {.seconds = seconds, .limits = limits});
       },
       "code"_a, "inputs"_a, "sizes"_a.none(), "placement"_a, "seconds"_a, "limits"_a);
 }

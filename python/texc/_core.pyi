@@ -333,6 +333,8 @@ class Schedule:
         """Runs a loop of constant extent as one vector."""
     def parallel(self, loop: str) -> Self:
         """Shares a loop among threads."""
+    def parallel_above(self, loop: str, points: int) -> Self:
+        """Shares a loop among threads in calls where its stages have more than `points` steps."""
     def prefetch(self, tensor: str, loop: str, distance: int) -> Self:
         """Asks the cache for what the loop will read of `tensor`, `distance` steps from now."""
     def compute_inline(self, stage: str) -> Self:

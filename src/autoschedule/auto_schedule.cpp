@@ -4,6 +4,7 @@
 #include "autoschedule/gpu/rules.h"
 #include "autoschedule/inline_stages.h"
 #include "autoschedule/merge_siblings.h"
+#include "base/match.h"
 #include "schedule/directive.h"
 
 namespace texc::autoschedule {
@@ -16,8 +17,9 @@ namespace {
 constexpr std::size_t max_nests_with_variants = 4;
 constexpr std::size_t max_variants = 2;
 
-ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Variant& variant) {
-  ScheduleBuilder builder(plan, target, variant);
+ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Variant& variant,
+                            Choices& choices) {
+  ScheduleBuilder builder(plan, target, variant, choices);
   inline_stages(builder);
   merge_siblings(builder);
   if (target.gpu) {
@@ -28,32 +30,30 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
   for (const RemainingLoops& remaining : group_stages(builder)) {
     const Nest& nest = builder.plan()[remaining.nest];
     // A rule for its reader may have absorbed the nest.
-    if (nest.results.empty() || nest.is<Extern>()) continue;
-    if (nest.is<Scatter>()) {
-      tile_scatter(builder, remaining);
-    } else if (nest.reduces()) {
-      tile_reduction(builder, remaining);
-    } else {
-      tile_map(builder, remaining);
-    }
+    if (nest.results.empty()) continue;
+    const auto tile = [&] { tile_nest(builder, remaining); };
+    match(
+        NestKind(nest.kind), [&](const Map&) { tile(); }, [&](const Reduce&) { tile(); },
+        [&](const Scan&) { tile(); },
+        [&](const Scatter&) { tile_scatter(builder, remaining.nest); }, [](const Extern&) {});
   }
   return builder;
 }
 
 }  // namespace
 
-Schedule auto_schedule(const Plan& plan, const ir::Target& target) {
-  const ScheduleBuilder usual = builder_for(plan, target, {});
-  if (usual.variants.empty() || usual.plan().order().size() > max_nests_with_variants)
-    return usual.schedule();
+Schedule auto_schedule(const Plan& plan, const ir::Target& target, Choices& choices) {
+  const ScheduleBuilder general = builder_for(plan, target, {}, choices);
+  if (general.variants.empty() || general.plan().order().size() > max_nests_with_variants)
+    return general.schedule();
 
   Schedule schedule;
-  for (std::size_t i = 0; i < std::min(usual.variants.size(), max_variants); ++i) {
-    const Variant& variant = usual.variants[i];
+  for (std::size_t i = 0; i < std::min(general.variants.size(), max_variants); ++i) {
+    const Variant& variant = general.variants[i];
     schedule.comment(variant.reason);
-    schedule.specialize(variant.condition, builder_for(plan, target, variant).schedule());
+    schedule.specialize(variant.condition, builder_for(plan, target, variant, choices).schedule());
   }
-  for (const Directive& directive : usual.schedule().directives()) schedule.append(directive);
+  for (const Directive& directive : general.schedule().directives()) schedule.append(directive);
   return schedule;
 }
 

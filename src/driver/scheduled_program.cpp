@@ -10,7 +10,6 @@
 #include "driver/signature_of.h"
 #include "interpreter/associativity.h"
 #include "ir/expand_complex.h"
-#include "schedule/import/import.h"
 #include "schedule/primitives/plain_order.h"
 #include "schedule/primitives/primitives.h"
 #include "schedule/print_dot.h"
@@ -33,7 +32,8 @@ runtime::HostCall host_call_of(const ir::Stage& stage) {
 Schedule choose_schedule(const schedule::Plan& plan, const std::optional<Schedule>& given,
                          const ir::Target& target) {
   const bool is_usable = given && !schedule::breaks_plain_order(plan, *given);
-  Schedule chosen = is_usable ? *given : autoschedule::auto_schedule(plan, target);
+  autoschedule::Choices choices;
+  Schedule chosen = is_usable ? *given : autoschedule::auto_schedule(plan, target, choices);
   schedule::explain_plain_order(plan, chosen);
   if (given && !is_usable)
     chosen.comment("The program's own schedule would regroup it, so this is the automatic one.");
@@ -41,6 +41,12 @@ Schedule choose_schedule(const schedule::Plan& plan, const std::optional<Schedul
 }
 
 }  // namespace
+
+schedule::Plan plain_plan(const ir::Graph& graph, const Sizes& sizes,
+                          std::vector<schedule::Origin>* origins) {
+  return schedule::import_graph(interpreter::mark_non_associative(ir::expand_complex(graph)), sizes,
+                                origins);
+}
 
 PassObserver pass_timer(const BuildOptions& options) {
   using Clock = std::chrono::steady_clock;
@@ -62,8 +68,7 @@ ScheduledProgram::ScheduledProgram(runtime::Signature signature, const ir::Graph
     : linkage{std::move(signature)} {
   linkage.signature.device = target.gpu ? Device::Cuda : Device::Cpu;
   std::vector<schedule::Origin> origins;
-  plan_ = schedule::import_graph(interpreter::mark_non_associative(ir::expand_complex(graph)),
-                                 options.sizes, &origins);
+  plan_ = plain_plan(graph, options.sizes, &origins);
   for (const ir::StagePtr& stage : std::exchange(plan_.constants, {}))
     linkage.constants.push_back(stage->data.value());
   for (const ir::StagePtr& stage : std::exchange(plan_.externs, {}))

@@ -10,6 +10,7 @@
 #include "lower/lower.h"
 #include "runtime/code.h"
 #include "runtime/signature.h"
+#include "schedule/import/import.h"
 #include "texc/kernel.h"
 
 namespace texc::driver {
@@ -25,6 +26,10 @@ struct Linkage {
 
 /// Times the compiler's steps for `BuildOptions::on_pass`, starting now.
 PassObserver pass_timer(const BuildOptions& options);
+
+/// The plan that a schedule applies to: the program with its accesses checked, in plain loops.
+schedule::Plan plain_plan(const ir::Graph& graph, const Sizes& sizes,
+                          std::vector<schedule::Origin>* origins = nullptr);
 
 /// A program that is checked, scheduled and made into loops. It keeps nothing of the graph but the
 /// constants' values.

@@ -33,6 +33,7 @@ void for_each_expression(Statement& statement, const std::function<void(Expr&)>&
   if (auto* loop = statement.as<For>()) {
     f(loop->begin);
     f(loop->end);
+    if (loop->kind == LoopKind::Parallel) f(loop->is_worth_forking);
   } else if (auto* branch = statement.as<If>()) {
     f(branch->condition);
   } else if (auto* store = statement.as<Store>()) {

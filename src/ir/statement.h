@@ -57,6 +57,8 @@ struct For {
   Expr end;
   LoopKind kind;
   Block body;
+  /// Of a parallel loop: in a call where this does not hold, the calling thread runs all the steps.
+  Expr is_worth_forking = true;
 };
 
 struct If {
@@ -123,8 +125,13 @@ struct FunctionId {
   std::size_t number;
 };
 
+/// Tells a profiler that the fused group so many further on starts.
+struct Probe {
+  std::size_t number;
+};
+
 struct CallFunction {
-  std::variant<HostFunctionId, SortUpdates, FunctionId> callee;
+  std::variant<HostFunctionId, SortUpdates, FunctionId, Probe> callee;
   std::vector<BufferPtr> buffers;
 
   template <typename Callee>

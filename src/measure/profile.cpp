@@ -28,8 +28,6 @@ using runtime::Group;
 constexpr std::int64_t max_calls = 10000;
 constexpr double max_seconds = 3600;
 
-thread_local ProfileOptions options_of_this_thread;
-
 /// The host's clock, with the interface of a device's `Timeline`.
 class HostTimeline {
  public:
@@ -215,9 +213,11 @@ Profile profile_on_gpu(const Executable& executable, const Arguments& arguments,
 
 }  // namespace
 
-Profile Kernel::profile(List<View> inputs, const Sizes& sizes) const {
+Profile Kernel::profile(List<View> inputs, const Sizes& sizes,
+                        const ProfileOptions& options) const {
+  if (std::isnan(options.seconds) || options.seconds < 0 || options.seconds > max_seconds)
+    fail("a profile takes from 0 to {} seconds, not {}", max_seconds, options.seconds);
   return reporting_memory([&] {
-    const ProfileOptions options = options_of_this_thread;
     const std::vector<Array> results = run(inputs, sizes);
     const std::vector<View> outputs(results.begin(), results.end());
     const Arguments arguments{inputs, outputs, sizes};
@@ -227,13 +227,5 @@ Profile Kernel::profile(List<View> inputs, const Sizes& sizes) const {
     return profile_of(*executable_, arguments, times, options.limits);
   });
 }
-
-ProfileScope::ProfileScope(const ProfileOptions& options) : outer_(options_of_this_thread) {
-  if (std::isnan(options.seconds) || options.seconds < 0 || options.seconds > max_seconds)
-    fail("a profile takes from 0 to {} seconds, not {}", max_seconds, options.seconds);
-  options_of_this_thread = options;
-}
-
-ProfileScope::~ProfileScope() { options_of_this_thread = outer_; }
 
 }  // namespace texc

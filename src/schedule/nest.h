@@ -51,6 +51,8 @@ struct Loop {
   ir::LoopKind kind = ir::LoopKind::Serial;
   SourceLocation location = {};  ///< Of the directive that set `kind`.
   std::vector<PrefetchRequest> prefetches = {};
+  /// A parallel loop forks only in calls where its group has more points than this.
+  std::int64_t least_points = 0;
 };
 
 /// One loop of a plan. It stays valid while other loops are split, fused and moved.

@@ -127,6 +127,10 @@ Schedule& Schedule::parallel(std::string_view loop) {
   return add(fmt::format("parallel {}", loop));
 }
 
+Schedule& Schedule::parallel_above(std::string_view loop, std::int64_t points) {
+  return add(fmt::format("parallel_above {} {}", loop, points));
+}
+
 Schedule& Schedule::prefetch(std::string_view tensor, std::string_view loop,
                              std::int64_t distance) {
   return add(fmt::format("prefetch {} {} {}", tensor, loop, distance));

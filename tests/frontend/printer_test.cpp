@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "bench/sizes.h"
 #include "ir/stage.h"
+#include "measure/sizes.h"
 #include "support/errors.h"
 #include "support/expected.h"
 #include "support/files.h"
@@ -19,7 +19,7 @@ using Tuple = std::vector<Expr>;
 
 Sizes small_sizes(const Program& program) {
   Sizes sizes;
-  for (const std::string& name : bench::size_names(program.inputs, program.outputs))
+  for (const std::string& name : measure::size_names(program.inputs, program.outputs))
     sizes[name] = 4;
   return sizes;
 }

@@ -25,8 +25,9 @@ Profile profiled(const Kernel& kernel, const Program& program, const Sizes& size
   for (Array& array : arrays) {
     if (kernel.device() == Device::Cuda) array = cuda::to_device(array);
   }
-  const ProfileScope briefly({.seconds = 0, .limits = false});
-  return kernel.profile(std::vector<View>(arrays.begin(), arrays.end()));
+
+  return kernel.profile(std::vector<View>(arrays.begin(), arrays.end()), {},
+                        {.seconds = 0, .limits = false});
 }
 
 Profile profiled(const Program& program, const Sizes& sizes = {}, BuildOptions options = {}) {
@@ -158,7 +159,8 @@ TEST(Profile, RefusesWhatACallWould) {
   const Kernel kernel = build(program.inputs, program.outputs, {.schedule = Schedule()});
   const Array wrong(Float32, {3, 3});
   EXPECT_TRUE(refuses([&] { kernel.profile({wrong, wrong}); }, {"X", "3"}));
-  EXPECT_TRUE(refuses([] { const ProfileScope scope({.seconds = -1}); }, {"seconds", "-1"}));
+  EXPECT_TRUE(
+      refuses([&] { kernel.profile({wrong, wrong}, {}, {.seconds = -1}); }, {"seconds", "-1"}));
 }
 
 TEST(Profile, PrintsItsRatesAndKeepsNamesAsText) {

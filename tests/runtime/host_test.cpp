@@ -68,6 +68,18 @@ TEST_F(Host, RunsLoopsOnItsOwnThreads) {
   EXPECT_EQ(counts, std::vector<std::int64_t>{4});
 }
 
+TEST_F(Host, IsNotAskedForThreadsBelowTheSizeThatTheScheduleNames) {
+  set_parallel_for(recording());
+  for (const std::int64_t least : {rows, rows - 1}) {
+    const Kernel sparing =
+        build(program.inputs, program.outputs,
+              {.schedule = Schedule().parallel_above("B.i", least), .threads = 4});
+    const Array result = sparing.run({view(table.data(), {3}), view(ids.data(), {rows})})[0];
+    EXPECT_EQ(std::ranges::count(result.values<float>(), 14.0F), rows);
+    EXPECT_EQ(counts.size(), least < rows ? 1 : 0);
+  }
+}
+
 TEST_F(Host, LimitsTheThreadsOfKernelsAlreadyBuilt) {
   set_parallel_for(recording());
   for (const int threads : {1, 3, 9, 0}) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <stdexcept>
 
-#include "bench/random_inputs.h"
 #include "ir/graph.h"
+#include "measure/random_inputs.h"
 #include "support/expected.h"
 #include "texc/text.h"
 
@@ -76,7 +76,7 @@ void demand_same_schedule(const Program& program, const Program& copy, const Siz
 }
 
 ::testing::AssertionResult prints_faithfully(const Program& program, const Sizes& sizes) {
-  return prints_faithfully(program, sizes, bench::random_inputs(program, sizes, 1));
+  return prints_faithfully(program, sizes, measure::random_inputs(program, sizes, 1));
 }
 
 }  // namespace texc::test

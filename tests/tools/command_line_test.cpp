@@ -54,6 +54,21 @@ class CommandLine : public ::testing::Test {
   const Array product = make_array(Float32, {2, 2}, "7 -1 16 -1");
 };
 
+TEST_F(CommandLine, TunePrintsAScheduleToPasteIntoTheFile) {
+  const std::string tune = "tune matmul.te --size n=9 l=20 m=33 --seconds 0 --candidates 4";
+  const std::string printed = output_of(tune);
+  EXPECT_TRUE(mentions(printed, {"# Of 4 schedules", "schedule {"}));
+  write_file(folder / "tuned.te", std::string(matmul) + printed);
+  EXPECT_EQ(output_of("run tuned.te --in A=a.npy --in B=b.npy"), printed_product);
+
+  const auto figures = nlohmann::json::parse(output_of(tune + " --json"));
+  EXPECT_EQ(figures["candidates"], 4);
+  EXPECT_LE(figures["median_ms"], figures["automatic_ms"]);
+  expect_failure("tune matmul.te --size n=4", 1, {"sizes l and m"});
+  expect_failure(tune + " --target cuda", 1, {"only kernels for the CPU"});
+  expect_failure("tune matmul.te --candidates many", 2, {"--candidates takes"});
+}
+
 TEST_F(CommandLine, HelpListsCommandsAndFlags) {
   EXPECT_TRUE(mentions(output_of("--help"), {"lower", "run", "bench", "ops", "Exit status"}));
   EXPECT_TRUE(

@@ -88,6 +88,7 @@ std::vector<Dimension> dimensions_of(ScheduleBuilder& builder, const RemainingLo
                           role,
                           extent,
                           builder.estimate(widest.defined() ? widest : extent),
+                          builder.estimate(widest.defined() ? widest : extent, Guess::Modest),
                           block == 1 || range_of(axis) == Range::Constant,
                           block == 0,
                           std::ranges::any_of(nest.reduce_axes, is_set_by_it)});
@@ -157,6 +158,8 @@ void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
     merged.is_fixed &= outer.is_fixed;
     // Guesses at several sizes must not multiply without end.
     merged.extent = std::min(merged.extent, open_bound / outer.extent) * outer.extent;
+    merged.modest_extent =
+        std::min(merged.modest_extent, open_bound / outer.modest_extent) * outer.modest_extent;
     dimensions.erase(dimensions.begin() + static_cast<std::ptrdiff_t>(d) - 1);
   }
 }
@@ -216,11 +219,12 @@ Access describe(ScheduleBuilder& builder, NestId id, const Expr& load, const Exp
         analysis.is_trivial(d) ? Linear() : stride_within_period(offset, analysis.dimensions[d]);
     if (!stride && !builder.plan()[id].writes(buffer_of(load)) && !builder.target().gpu)
       stride = typical_stride(builder.plan(), id, load, analysis.dimensions[d]);
-    if (position(analysis.dimensions[d].broken_offsets, offset) >= 0) stride.reset();
+
     Step step = stride ? Step::Far : Step::Irregular;
     if (stride && stride->is_constant() && std::abs(stride->constant) <= max_near_stride) {
       step = stride->constant == 0 ? Step::Same : stride->constant == 1 ? Step::Next : Step::Near;
     }
+    if (position(analysis.dimensions[d].broken_offsets, offset) >= 0) step = Step::Irregular;
     std::int64_t elements = cache_line;
     if (stride)
       elements =
@@ -290,6 +294,12 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
   for (Dimension& dimension : dimensions) {
     if (!nest.is<Scatter>() && dimension.role == Role::Pure)
       dimension.period = period_of(dimension, all);
+    const auto slides = [&](const Expr& index) {
+      return dimension.role == Role::Pure && uses(index, dimension.axis) &&
+             uses_any(index, {nest.reduce_axes.begin(), nest.reduce_axes.end()});
+    };
+    for (const Expr& load : loads)
+      dimension.has_window |= std::ranges::any_of(load->operands, slides);
   }
   for (const Expr& load : loads)
     reads.push_back(describe(builder, remaining.nest, load, offsets.at(load), *this));
@@ -310,6 +320,7 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
   if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.operands);
   operations =
       std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);
+  if (nest.reduces()) epilogue = instruction_count(nest.values);
   if (nest.combiner) shared_work = shared_work_in(body, nest, *this);
 }
 

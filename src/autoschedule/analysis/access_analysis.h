@@ -19,12 +19,22 @@ struct RemainingLoops {
   };
   schedule::NestId nest;
   std::vector<Part> axes;
-  bool may_fork = true;
 
-  // In a group:
-  std::optional<LoopId> block_loop = {};  ///< Where the members are computed.
-  Expr block_axis = {};  ///< The nest's axis that changes from one block to the next.
-  std::optional<LoopId> batch_loop = {};  ///< The loop outside those changes, if there is one.
+  /// Where a group's blocks are computed, and what they leave in the cache.
+  struct Group {
+    LoopId level;
+    std::optional<LoopId> batch_loop;  ///< The loop outside the changes of `block_axis`, if any.
+    Expr block_axis;                   ///< The nest's axis that changes from block to block.
+    double blocks;
+    ByGuess blocks_in_batch;
+    ByGuess block_bytes;              ///< What all members touch in a block.
+    std::vector<ir::BufferPtr> warm;  ///< What they make, and what an earlier one has read.
+  };
+  std::optional<Group> group = {};
+  /// Whether a long reduction may become partial results and their total.
+  bool may_factor = true;
+
+  bool may_fork() const { return !group; }
 
   /// All of a nest that has its plain loops.
   static RemainingLoops whole(const schedule::Plan& plan, schedule::NestId id);
@@ -36,10 +46,12 @@ struct Dimension {
   Expr axis;  ///< The innermost.
   schedule::Role role;
   Expr exact_extent;
-  std::int64_t extent;  ///< An estimate, unless `is_fixed`.
+  std::int64_t extent;  ///< Under the large guess, unless `is_fixed`.
+  std::int64_t modest_extent;
   bool is_fixed;
   bool is_whole;              ///< It is not a block of its axis.
   bool sets_a_range = false;  ///< The range of a reduce axis depends on it.
+  bool has_window = false;    ///< Some index adds a reduce axis to it.
   /// If not 0, accesses move as described only within runs of this many steps, as in the groups of
   /// a grouped convolution. A tile must then divide it.
   std::int64_t period = 0;
@@ -76,6 +88,7 @@ struct AccessAnalysis {
   Access write;
   int lanes;                            ///< Elements in a hardware vector.
   int operations;                       ///< Vector instructions in each step, loads aside.
+  int epilogue = 0;                     ///< Those of a reduction's epilogue, with its loads.
   std::vector<SharedWork> shared_work;  ///< The part of those that a tile's steps may share.
 
   /// With `merge`, adjacent loops become one dimension wherever they can.

@@ -1,11 +1,8 @@
 #include "autoschedule/analysis/schedule_builder.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/diagnostics.h"
-#include "ir/simplify.h"
-#include "schedule/axis_ranges.h"
 #include "schedule/folding_limit.h"
 #include "schedule/primitives/primitives.h"
 
@@ -16,42 +13,23 @@ using namespace schedule;
 
 namespace {
 
-/// Where speed matters, tensors are large: a size is guessed so that none has more elements than
-/// this.
-constexpr double assumed_elements = 1 << 22;
-/// Ranges that depend on data or on other axes, such as the rows of a sparse matrix.
-constexpr std::int64_t assumed_varying_extent = 32;
 /// A directive's numbers are below 10^9. A rule that wants larger pieces gets more of this size.
 constexpr std::int64_t largest_factor = 1 << 29;
 
-Substitution with_assumed_sizes(Substitution guesses, const Plan& plan) {
-  ExprMap<double> usual;
-  for (const Expr& size : plan.parameters.sizes) usual[size] = assumed_elements;
-  for (const BufferPtr& argument : plan.parameters.buffers()) {
-    double room = assumed_elements;
-    double unknown = 0;
-    for (const Expr& extent : argument->shape) {
-      if (is_const(extent)) room /= std::max(static_cast<double>(extent->value), 1.0);
-      unknown += is_const(extent) ? 0 : 1;
-    }
-    for (const Expr& size : collect(argument->shape, Op::Var))
-      usual[size] = std::min(usual[size], std::pow(room, 1 / unknown));
-  }
-  constexpr double least_guess = 32;
-  for (const auto& [size, value] : usual)
-    guesses.try_emplace(size, make_index(std::llround(std::max(value, least_guess))));
-  return guesses;
-}
-
 }  // namespace
 
-ScheduleBuilder::ScheduleBuilder(Plan plain, const Target& target, const Variant& variant)
+ScheduleBuilder::ScheduleBuilder(Plan plain, const Target& target, const Variant& variant,
+                                 Choices& choices)
     : plan_(std::move(plain)),
       target_(target),
       assumed_(variant.condition),
-      guess_(with_assumed_sizes(variant.guesses, plan_)),
+      guesses_(plan_, variant.guesses),
+      choices_(&choices),
       constants_(plan_.parameters.constants.begin(), plan_.parameters.constants.end()) {
   for (const NestId id : plan_.order()) note_if_constant(id);
+  for (const BufferPtr& buffer : plan_.parameters.buffers())
+    program_bytes_ =
+        program_bytes_ + ByGuess{bytes(*buffer, Guess::Large), bytes(*buffer, Guess::Modest)};
 }
 
 NestId ScheduleBuilder::note_if_constant(NestId id) {
@@ -78,19 +56,33 @@ NestId ScheduleBuilder::note_if_constant(NestId id) {
   return id;
 }
 
-std::int64_t ScheduleBuilder::estimate(const Expr& extent) {
-  const Expr value = is_const(extent) ? extent : simplify(guess_(extent));
-  return is_const(value) && value->value < open_bound ? std::max<std::int64_t>(value->value, 1)
-                                                      : assumed_varying_extent;
-}
-
-double ScheduleBuilder::points(const std::vector<Axis>& axes) {
+double ScheduleBuilder::points(const std::vector<Axis>& axes, Guess guess) {
   double count = 1;
   for (const Axis& axis : axes) {
-    count *=
-        static_cast<double>(estimate(is_const(axis.lo(), 0) ? axis.hi() : axis.hi() - axis.lo()));
+    count *= static_cast<double>(
+        estimate(is_const(axis.lo(), 0) ? axis.hi() : axis.hi() - axis.lo(), guess));
   }
   return count;
+}
+
+double ScheduleBuilder::bytes(const Buffer& buffer, Guess guess) {
+  auto count = static_cast<double>(size_of(buffer.dtype));
+  for (const Expr& extent : buffer.shape) count *= static_cast<double>(estimate(extent, guess));
+  return count;
+}
+
+std::size_t ScheduleBuilder::choose(NestId id, std::string_view what,
+                                    std::span<const double> prices) {
+  if (choices_ == nullptr) return Choices::cheapest(prices);
+  const std::string version = is_variant() ? " where " + to_string(assumed_) : "";
+  return choices_->commit(plan_[id].name, fmt::format("{} of {}{}", what, plan_[id].name, version),
+                          prices);
+}
+
+ScheduleBuilder ScheduleBuilder::trial() const {
+  ScheduleBuilder copy = *this;
+  copy.choices_ = nullptr;
+  return copy;
 }
 
 void ScheduleBuilder::report(const Error& refusal) const {

@@ -6,6 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "autoschedule/analysis/choices.h"
+#include "autoschedule/analysis/size_guesses.h"
 #include "ir/target.h"
 #include "ir/walk.h"
 #include "schedule/primitives/define.h"
@@ -29,7 +31,8 @@ struct Variant {
 /// effect.
 class ScheduleBuilder {
  public:
-  ScheduleBuilder(schedule::Plan plain, const ir::Target& target, const Variant& variant);
+  ScheduleBuilder(schedule::Plan plain, const ir::Target& target, const Variant& variant,
+                  Choices& choices);
 
   const schedule::Plan& plan() const { return plan_; }
   const ir::Target& target() const { return target_; }
@@ -41,10 +44,21 @@ class ScheduleBuilder {
   }
 
   /// The value of an extent, with a guess for each symbolic size.
-  std::int64_t estimate(const Expr& extent);
+  std::int64_t estimate(const Expr& extent, Guess guess = Guess::Large) {
+    return guesses_.estimate(extent, guess);
+  }
   /// The estimated number of points in the ranges of `axes`.
-  double points(const std::vector<Axis>& axes);
+  double points(const std::vector<Axis>& axes, Guess guess = Guess::Large);
   double points(const schedule::Nest& nest) { return points(nest.axes) * points(nest.reduce_axes); }
+
+  double bytes(const ir::Buffer& buffer, Guess guess);
+  /// What a call reads and writes of its arguments and constants.
+  const ByGuess& program_bytes() const { return program_bytes_; }
+
+  /// Commits to one of the candidates for `what` about a nest, and returns its position.
+  std::size_t choose(NestId id, std::string_view what, std::span<const double> prices);
+  /// A copy on which to try something. It always takes the cheapest candidate.
+  ScheduleBuilder trial() const;
 
   /// Whether the contents are known when the kernel is built: they are a constant, or come from a
   /// nest that is folded, so long as it is computed whole.
@@ -93,7 +107,9 @@ class ScheduleBuilder {
   schedule::Plan plan_;
   const ir::Target& target_;
   Expr assumed_;
-  ir::Substituter guess_;
+  SizeGuesses guesses_;
+  Choices* choices_;
+  ByGuess program_bytes_;
   Schedule schedule_;
   std::unordered_set<ir::BufferPtr> constants_;
 };

@@ -4,10 +4,10 @@
 // follow keep it there.
 
 #include <algorithm>
+#include <array>
 
 #include "autoschedule/cpu/packing.h"
 #include "autoschedule/cpu/rules.h"
-#include "base/diagnostics.h"
 #include "ir/linear.h"
 #include "schedule/axis_ranges.h"
 
@@ -42,10 +42,12 @@ class LayoutChooser {
       const Nest& nest = plan_[id];
       if (nest.is_pinned || nest.is_open() || nest.is<Scan>()) continue;
       if (const std::optional<std::size_t> d = weights_axis(id)) {
-        if (is_last(nest, *d) || is_lone_and_shallow(id)) continue;
-        builder_.explain("{} is stored with {} last, along which its weights are packed.",
-                         nest.name, name_of(nest.axes[*d]));
-        suit_operands(store_last(id, *d), *d);
+        const auto turn = [&](LayoutChooser& on) { on.suit_weights(id, *d); };
+        const auto is_moved = [&](const Expr& load) { return moved_dimension(load).has_value(); };
+        // Within a chain, the stages on either side gain too. A lone nest must repay two
+        // transpositions.
+        const bool is_lone = !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved);
+        if (!is_last(nest, *d)) is_lone ? change_if_cheaper(id, "the layout", turn) : turn(*this);
       } else if (const std::optional<std::size_t> followed = followed_axis(id)) {
         if (is_last(nest, *followed) || (!nest.reduces() && !is_private(id))) continue;
         builder_.explain("{} keeps {} last, as what it reads does.", nest.name,
@@ -55,9 +57,40 @@ class LayoutChooser {
         restore_operands(id);
       }
     }
+    for (const NestId id : std::vector(plan_.order())) {
+      if (plan_[id].reduces()) gather_samples(id);
+    }
   }
 
  private:
+  /// Tries a change of one nest on a copy of the plan, and prices the nests that it adds and
+  /// removes.
+  void change_if_cheaper(NestId id, const std::string& what,
+                         const std::function<void(LayoutChooser&)>& change) {
+    ScheduleBuilder trial = builder_.trial();
+    LayoutChooser on_trial(trial);
+    change(on_trial);
+    const auto price = [&](ScheduleBuilder& builder, const Plan& other) {
+      ByGuess sum;
+      for (const NestId each : builder.plan().order()) {
+        if (each == id || std::ranges::count(other.order(), each) == 0)
+          sum =
+              sum +
+              search(builder, RemainingLoops::whole(builder.plan(), each), Purpose::Estimate).price;
+      }
+      return sum.mean();
+    };
+    if (builder_.choose(id, what, std::array{price(builder_, trial.plan()), price(trial, plan_)}) ==
+        1)
+      change(*this);
+  }
+
+  void suit_weights(NestId id, std::size_t d) {
+    builder_.explain("{} is stored with {} last, along which its weights are packed.",
+                     plan_[id].name, name_of(plan_[id].axes[d]));
+    suit_operands(store_last(id, d), d);
+  }
+
   std::int64_t lanes(const Nest& nest) const {
     return builder_.target().vector_bytes /
            static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
@@ -116,15 +149,6 @@ class LayoutChooser {
       }
     }
     return std::nullopt;
-  }
-
-  /// Whether the nest would transpose both its operand and its result, with too little between them
-  /// to repay that.
-  bool is_lone_and_shallow(NestId id) {
-    constexpr double least_depth = 288;
-    const auto is_moved = [&](const Expr& load) { return moved_dimension(load).has_value(); };
-    return !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved) &&
-           builder_.points(plan_[id].reduce_axes) < least_depth;
   }
 
   /// The axis that steps through the moved dimension of an operand, an element at a time.
@@ -200,9 +224,8 @@ class LayoutChooser {
     store_last(own_copy(id, data), d);
   }
 
-  /// A reduction that makes no use of a moved dimension gets what it reuses in row-major order.
+  /// A reduction that makes no use of a moved dimension may get its operand in row-major order.
   void restore_operands(NestId id) {
-    constexpr double least_reuse = 4;
     const Nest& nest = plan_[id];
     for (const Expr& load : collect(nest.operands, Op::Load)) {
       const std::optional<std::size_t> moved = moved_dimension(load);
@@ -210,12 +233,31 @@ class LayoutChooser {
         return load->operands[*moved].same_as(axis);
       };
       if (!moved || position(plan_.loads(id), load) < 0 ||
-          std::ranges::any_of(nest.reduce_axes, is_along_it) ||
-          builder_.points(nest) < least_reuse * builder_.points(axes_of(buffer_of(load)->shape))) {
+          std::ranges::any_of(nest.reduce_axes, is_along_it)) {
         continue;
       }
-      builder_.explain("{} needs {} in its usual order.", nest.name, buffer_of(load)->name);
-      own_copy(id, load);
+      change_if_cheaper(id, "the order of " + buffer_of(load)->name, [&](LayoutChooser& on) {
+        on.builder_.explain("{} needs {} in row-major order.", nest.name, buffer_of(load)->name);
+        on.own_copy(id, load);
+      });
+    }
+  }
+
+  /// A reduction gets a dense copy of what it reads at intervals, as a strided 1x1 convolution
+  /// does. Its rows then follow each other, and can share vectors.
+  void gather_samples(NestId id) {
+    const std::vector<Expr> loads = plan_.loads(id);
+    for (const Expr& load : loads) {
+      const BufferPtr source = buffer_of(load);
+      // With another dimension last, whole rows are skipped, which costs nothing.
+      if (load->operands.empty() || !sampling_axis(plan_[id], load, load->operands.size() - 1) ||
+          std::ranges::count(loads, source, buffer_of) > 1 || moved_dimension(load))
+        continue;
+      change_if_cheaper(id, "the samples of " + source->name, [&](LayoutChooser& on) {
+        on.builder_.explain("The elements of {} that {} skips are left out of a copy.",
+                            source->name, plan_[id].name);
+        on.builder_.cache_read(source, {id}, "_samples");
+      });
     }
   }
 

@@ -1,19 +1,18 @@
-// A group is a root nest and the producers that are computed, a block at a time, inside its outer
-// loops. The blocks run along the root's *shared* axes: those that every member follows, so that
-// no block repeats another's work, but for a stencil's halo.
+// Each nest that is left becomes the root of a group (group.h), which grows by one producer at a
+// time. Each size that it reaches is a candidate, at the price of its blocks and of the rest alone.
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 #include <ranges>
+#include <set>
+#include <unordered_set>
 
-#include "autoschedule/cpu/register_tile.h"
+#include "autoschedule/cpu/group.h"
 #include "autoschedule/cpu/rules.h"
-#include "autoschedule/cpu/weights.h"
+#include "autoschedule/cpu/search.h"
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
-#include "ir/linear.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
 
 namespace texc::autoschedule {
@@ -23,399 +22,308 @@ using namespace schedule;
 
 namespace {
 
-/// A block is this many times as long as its halo, so that little is computed twice.
-constexpr std::int64_t block_per_halo = 16;
-constexpr std::int64_t max_halo = 16;
-/// A contraction's block has this many rows, to reuse each panel that it fetches. Tiles of 2, 3, 4,
-/// 6, 8 and 12 rows all divide it.
-constexpr std::int64_t contraction_rows = 48;
-/// A block along the contiguous axis is this many bytes wide.
-constexpr std::int64_t column_block_bytes = 256;
-/// A reduction that does this many operations per element stored hardly notices its traffic.
-constexpr double compute_bound_reuse = 32;
-/// An intermediate of up to this many L2 caches stays in the shared cache.
-constexpr double shared_cache_share = 8;
 /// A group is one function, and the time to compile that grows faster than its size.
-constexpr std::size_t max_members = 24;
 constexpr int max_instructions = 800;
+constexpr std::size_t max_members = 24;
+/// A producer that makes the group dearer by less than this joins, as its own producers may repay
+/// it.
+constexpr double tolerated_loss = 1.1;
 
-/// A member's axis moves `scale` steps for each of the root's, and reaches `halo` further.
-struct Follow {
-  std::size_t axis;
-  std::int64_t scale = 1;
-  std::int64_t halo = 0;
-};
-/// By the root's axis.
-using Follows = std::map<std::size_t, Follow>;
-
-struct Group {
-  std::vector<NestId> members;  ///< The root first.
-  std::vector<std::size_t> shared;
-  int instructions = 0;
-};
-
-std::size_t contiguous_axis(const Nest& nest) {
-  return nest.storage.layout.empty() ? nest.axes.size() - 1 : nest.storage.layout.back().axis;
+/// Whether no argument has all of its symbolic sizes, as many times.
+bool outgrows_arguments(const Plan& plan, const Buffer& buffer) {
+  const auto sizes_of = [](const Buffer& of) {
+    std::multiset<std::uint64_t> sizes;
+    for (const Expr& extent : of.shape) {
+      for (const Expr& size : collect({extent}, Op::Var)) sizes.insert(size->rank);
+    }
+    return sizes;
+  };
+  const std::multiset<std::uint64_t> own = sizes_of(buffer);
+  return !own.empty() &&
+         std::ranges::none_of(plan.parameters.buffers(), [&](const BufferPtr& argument) {
+           return std::ranges::includes(sizes_of(*argument), own);
+         });
 }
+
+struct PricedGroup {
+  Group group;
+  ByGuess price;
+};
 
 class Grouper {
  public:
-  explicit Grouper(ScheduleBuilder& builder) : builder_(builder), plan_(builder.plan()) {}
+  explicit Grouper(ScheduleBuilder& builder) : builder_(builder), plan_(builder.plan()) {
+    for (const NestId id : plan_.order()) positions_.emplace(id, positions_.size());
+  }
 
   std::vector<RemainingLoops> run() {
-    for (const NestId id : plan_.order()) {
-      double& work = upstream_work_[id] = builder_.points(plan_[id]);
-      for (const Expr& load : plan_.loads(id)) {
-        if (const auto producer = plan_.producer(buffer_of(load)))
-          work = std::max(work, upstream_work_[*producer]);
-      }
-    }
+    std::vector<Group> groups;
+    std::unordered_set<NestId> taken;
     for (const NestId id : std::views::reverse(plan_.order())) {
-      if (!join_readers(id)) start_group(id);
+      if (taken.contains(id)) continue;
+      for (const Group::Member& member : groups.emplace_back(choose_members(id)).members)
+        taken.insert(member.nest);
     }
     std::vector<RemainingLoops> unscheduled;
-    for (const Group& group : groups_) {
-      if (group.members.size() == 1) {
-        unscheduled.push_back(RemainingLoops::whole(plan_, group.members.front()));
-      } else {
-        write(group, unscheduled);
-      }
-    }
+    for (const Group& group : groups)
+      std::ranges::move(write(group), std::back_inserter(unscheduled));
     return unscheduled;
   }
 
  private:
-  std::int64_t extent(const Axis& axis) const { return builder_.estimate(axis.hi() - axis.lo()); }
-  static bool is_fixed(const Axis& axis) { return is_const(axis.lo()) && is_const(axis.hi()); }
-
-  double bytes(const Nest& nest) const {
-    double each = 0;
-    for (const BufferPtr& result : nest.results)
-      each += static_cast<double>(size_of(result->dtype));
-    return each * builder_.points(nest.axes);
-  }
-
-  void start_group(NestId id) {
-    const Nest& nest = plan_[id];
-    Group group{{id}, {}, instruction_count(nest.expressions())};
-    for (std::size_t d = 0; d < nest.axes.size() && !nest.is_pinned && !nest.is_open(); ++d) {
-      if (nest.scan_axis() == d || is_const(nest.axes[d].hi(), 1)) continue;
-      group.shared.push_back(d);
-      follows_[id][d] = {d};
-    }
-    std::ranges::stable_sort(group.shared, {},
-                             [&](std::size_t d) { return nest.loop_of(nest.axes[d]); });
-    group_of_[id] = groups_.size();
-    groups_.push_back(std::move(group));
-  }
-
-  /// How far `index` reaches either side of `leader` times a constant; nothing if it is not so.
-  struct Reach {
-    std::int64_t scale;
-    std::int64_t lowest;
-    std::int64_t highest;
-  };
-  static std::optional<Reach> reach_of(const Expr& index, const Nest& reader, const Expr& leader) {
-    const Linear sum = Linear::of(index);
-    Reach reach{sum.coefficient_of(leader), sum.constant, sum.constant};
-    for (const auto& [atom, coefficient] : sum.terms) {
-      if (atom.same_as(leader)) continue;
-      const auto window = std::ranges::find_if(
-          reader.reduce_axes, [&, &a = atom](const Axis& axis) { return axis.same_as(a); });
-      if (window == reader.reduce_axes.end() || !is_fixed(*window)) return std::nullopt;
-      const std::int64_t first = coefficient * window->lo()->value;
-      const std::int64_t last = coefficient * (window->hi()->value - 1);
-      reach.lowest += std::min(first, last);
-      reach.highest += std::max(first, last);
-    }
-    return reach.scale > 0 ? std::optional(reach) : std::nullopt;
-  }
-
-  std::optional<Follow> follow_of(NestId id, std::size_t root_axis, std::size_t d) {
-    std::optional<Reach> all;
-    for (const NestId reader : plan_.readers(id)) {
-      const Follow& leader = follows_[reader].at(root_axis);
-      for (const Expr& load : plan_.loads(reader)) {
-        if (!plan_[id].writes(buffer_of(load))) continue;
-        std::optional<Reach> reach =
-            reach_of(load->operands[d], plan_[reader], plan_[reader].axes[leader.axis]);
-        if (!reach) return std::nullopt;
-        reach->highest += reach->scale * leader.halo;
-        reach->scale *= leader.scale;
-        if (all && all->scale != reach->scale) return std::nullopt;
-        all = !all ? *reach
-                   : Reach{all->scale, std::min(all->lowest, reach->lowest),
-                           std::max(all->highest, reach->highest)};
+  Group choose_members(NestId root) {
+    std::vector<PricedGroup> sizes{{Group(plan_, root), {}}};
+    std::set<std::size_t> waiting;  // By position, so that a nest's readers come before it.
+    const auto add_producers = [&](NestId id) {
+      for (const Expr& load : plan_.loads(id)) {
+        if (const auto producer = plan_.producer(buffer_of(load)); producer && *producer != id)
+          waiting.insert(positions_.at(*producer));
       }
-    }
-    if (!all || all->highest - all->lowest > max_halo || plan_[id].scan_axis() == d)
-      return std::nullopt;
-    return Follow{d, all->scale, all->highest - all->lowest};
-  }
-
-  bool is_worth_fusing(const Group& group, NestId id, const std::vector<std::size_t>& shared) {
-    const Nest& root = plan_[group.members.front()];
-    const Nest& nest = plan_[id];
-    const Target& target = builder_.target();
-    // Something small, such as a scale per channel, must not decide how the root is cut.
-    if (shared.size() < group.shared.size() && 16 * upstream_work_[id] < builder_.points(root.axes))
-      return false;
-    // A contraction cuts itself better than a group would, unless that leaves much in memory.
-    for (const Nest* heavy : {&root, &nest}) {
-      const bool is_compute_bound =
-          builder_.points(*heavy) >
-          compute_bound_reuse * std::max(builder_.points(nest.axes), builder_.points(root.axes));
-      const bool is_small = std::max(bytes(nest), upstream_bytes(id)) <
-                            shared_cache_share * static_cast<double>(target.l2_bytes);
-      // Padding is not worth the risk that unknown sizes leave too few blocks.
-      const bool is_risky =
-          !nest.reduces() && !std::ranges::all_of(root.axes, is_fixed) && upstream_bytes(id) == 0;
-      if (is_compute_bound && (is_small || is_risky) && group.members.size() == 1) return false;
-    }
-    // An unknown batch may be of one, and a contraction must not be left to a single thread.
-    const auto contracts = [&](NestId member) {
-      return plan_[member].reduces() && !tile_of(member).packed.empty();
     };
-    if (shared == std::vector<std::size_t>{0} && root.axes.size() > 2 && !is_fixed(root.axes[0]) &&
-        (contracts(id) || std::ranges::any_of(group.members, contracts))) {
-      return false;
+    for (add_producers(root); !waiting.empty();) {
+      const NestId id = plan_.order()[waiting.extract(std::prev(waiting.end())).value()];
+      std::optional<Group> grown = with_member(sizes.back().group, id);
+      if (!grown) continue;
+      if (sizes.size() == 1) sizes.front().price = price_alone(root);
+      const bool is_like_before = sizes.size() > 1 &&
+                                  grown->shared.size() == sizes.back().group.shared.size() &&
+                                  !plan_[id].reduces();
+      const PricedGroup joined = is_like_before
+                                     ? PricedGroup{*grown, price_of(*grown)}
+                                     : std::ranges::min(propose_blocks(*grown), {}, mean_price);
+      if (joined.price.mean() > tolerated_loss * (sizes.back().price + price_alone(id)).mean())
+        continue;
+      sizes.push_back(joined);
+      add_producers(id);
     }
-    double blocks = 1;
-    double whole_blocks = 1;  // Counting a short last block as the part that it is.
-    for (const std::size_t d : shared) {
-      const double count = std::max(static_cast<double>(extent(root.axes[d])) /
-                                        static_cast<double>(least_block(group, d, &id)),
-                                    1.0);
-      blocks *= std::ceil(count);
-      whole_blocks *= count;
+    if (sizes.size() == 1) return sizes.front().group;
+
+    ByGuess left_out;
+    for (std::size_t i = sizes.size(); i-- > 1;) {
+      left_out = left_out + price_alone(sizes[i].group.members.back().nest);
+      sizes[i - 1].price = sizes[i - 1].price + left_out;
     }
-    const double threads = target.threads;
-    return blocks >= 4 * threads ||
-           (blocks > 1 && std::ceil(blocks / threads) * threads <= 1.15 * whole_blocks);
+    const Group& chosen = choose(root, "the group", sizes);
+    return chosen.members.size() == 1 ? chosen
+                                      : choose(root, "the group's blocks", propose_blocks(chosen));
   }
 
-  double upstream_bytes(NestId id) const {
-    double most = 0;
-    for (const Expr& load : plan_.loads(id)) {
-      if (const auto producer = plan_.producer(buffer_of(load)))
-        most = std::max(most, bytes(plan_[*producer]));
-    }
-    return most;
+  static double mean_price(const PricedGroup& candidate) { return candidate.price.mean(); }
+
+  const Group& choose(NestId root, std::string_view what,
+                      const std::vector<PricedGroup>& candidates) {
+    std::vector<double> prices(candidates.size());
+    std::ranges::transform(candidates, prices.begin(), mean_price);
+    return candidates[builder_.choose(root, what, prices)].group;
   }
 
-  bool join_readers(NestId id) {
+  std::optional<Group> with_member(Group group, NestId id) {
     const Nest& nest = plan_[id];
-    const std::vector<NestId> readers = plan_.readers(id);
-    if (nest.is_output() || nest.is_pinned || nest.is_open() || readers.empty()) return false;
-    if (builder_.is_constant(id) != builder_.is_constant(readers.front())) return false;
-    const std::size_t which = group_of_.at(readers.front());
-    Group& group = groups_[which];
-    const auto is_inside = [&](NestId reader) { return group_of_.at(reader) == which; };
-    const int instructions = group.instructions + instruction_count(nest.expressions());
-    if (!std::ranges::all_of(readers, is_inside) || group.members.size() >= max_members ||
-        instructions > max_instructions) {
-      return false;
-    }
-    if (stands_alone(id) || stands_alone(group.members.front())) return false;
-
-    std::vector<std::size_t> shared;
-    for (const std::size_t root_axis : group.shared) {
-      for (std::size_t d = 0; d < nest.axes.size(); ++d) {
-        const std::optional<Follow> follow = follow_of(id, root_axis, d);
-        if (follow && !is_packed_along(id, d) &&
-            !is_packed_along(group.members.front(), root_axis) &&
-            follows_[id].emplace(root_axis, *follow).second)
-          shared.push_back(root_axis);
-      }
-    }
-    if (shared.empty() || !is_worth_fusing(group, id, shared)) {
-      follows_[id].clear();
-      return false;
-    }
-    group.shared = std::move(shared);
-    group.members.push_back(id);
-    group.instructions = instructions;
-    group_of_[id] = which;
-    return true;
-  }
-
-  const RegisterTile& tile_of(NestId id) {
-    if (!tiles_.contains(id))
-      tiles_.emplace(id, choose_register_tile(builder_, RemainingLoops::whole(plan_, id)));
-    return tiles_.at(id);
+    int instructions = instruction_count(nest.expressions());
+    for (const Group::Member& member : group.members)
+      instructions += instruction_count(plan_[member.nest].expressions());
+    const auto is_member = [&](NestId reader) { return group.contains(reader); };
+    if (group.shared.empty() || nest.is_output() || nest.is_pinned || nest.is_open() ||
+        !std::ranges::all_of(plan_.readers(id), is_member) ||
+        builder_.is_constant(id) != builder_.is_constant(group.root()) ||
+        group.members.size() >= max_members || instructions > max_instructions ||
+        stands_alone(id) || stands_alone(group.root()))
+      return std::nullopt;
+    const auto may_cut = [&, root = group.root()](std::size_t d, std::size_t root_axis) {
+      return !is_packed_along(id, d) && !is_packed_along(root, root_axis);
+    };
+    return group.add(plan_, id, may_cut) ? std::optional(std::move(group)) : std::nullopt;
   }
 
   /// A contraction with packed weights runs at full speed on its own. Blocks would give it edges,
   /// and each would fetch all the weights again.
   bool stands_alone(NestId id) {
-    if (!plan_[id].reduces() || !has_weights(builder_, id)) return false;
-    const RegisterTile& tile = tile_of(id);
-    const auto is_shared = [&](const Access& read) { return !read.moves(*tile.tiling.vector); };
-    return packs_weights(builder_, tile) && std::ranges::any_of(tile.analysis.reads, is_shared);
+    const auto is_constant = [&](const Expr& load) {
+      return builder_.is_constant(buffer_of(load));
+    };
+    if (!plan_[id].reduces() || std::ranges::none_of(plan_.loads(id), is_constant)) return false;
+    const Candidate& best = alone(id);
+    const auto is_shared = [&](const Access& read) { return !read.moves(*best.tiling.vector); };
+    return packs_constant(builder_, best) && std::ranges::any_of(best.analysis->reads, is_shared);
   }
 
   /// Blocks along such an axis would each pack their operand again.
   bool is_packed_along(NestId id, std::size_t d) {
     if (!plan_[id].reduces()) return false;
-    const RegisterTile& tile = tile_of(id);
-    return !tile.packed.empty() &&
-           tile.analysis.dimensions[tile.tiling.vector.value()].axis.same_as(plan_[id].axes[d]);
+    const Candidate& best = alone(id);
+    return !best.tiling.packed.empty() &&
+           best.analysis->dimensions[best.tiling.vector.value()].axis.same_as(plan_[id].axes[d]);
   }
 
-  /// The block that a member needs along one of its axes to run at full speed.
-  std::int64_t block_needed(const Group& group, NestId id, const Follow& follow) {
-    const Nest& nest = plan_[id];
-    const std::int64_t columns =
-        column_block_bytes / static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
-    const std::int64_t for_halo =
-        std::max<std::int64_t>(block_per_halo * follow.halo / follow.scale, 1);
-    if (!nest.reduces()) {
-      // A value per row is cheap even without vectors.
-      const bool is_row_value =
-          builder_.points(nest.axes) * 16 < builder_.points(plan_[group.members.front()].axes);
-      return follow.axis == contiguous_axis(nest) && !is_row_value ? std::max(columns, for_halo)
-                                                                   : for_halo;
+  /// The best way to run a nest whole. The axes in `apart` are not merged with their neighbours.
+  const Candidate& alone(NestId id, const std::vector<std::size_t>& apart = {}) {
+    if (!alone_.contains({id, apart})) {
+      RemainingLoops whole = RemainingLoops::whole(plan_, id);
+      for (const std::size_t d : apart)
+        whole.axes[d].extent = std::llround(builder_.points({plan_[id].axes[d]}));
+      alone_.emplace(std::pair(id, apart), search(builder_, whole, Purpose::Estimate));
     }
-    const RegisterTile& tile = tile_of(id);
-    for (std::size_t d = 0; d < tile.analysis.dimensions.size(); ++d) {
-      if (!tile.analysis.dimensions[d].axis.same_as(nest.axes[follow.axis])) continue;
-      const std::int64_t width = tile.tiling.cuts[d].tile;
-      if (d == tile.tiling.vector) return round_up(std::max(columns, for_halo), width);
-      if (tile.is_row(d) && tile.analysis.is_pure(*tile.tiling.vector) && !tile.packed.empty()) {
-        const double inner_rows = tile.analysis.points(
-            [&](std::size_t other) { return other > d && tile.is_row(other); });
-        if (inner_rows == 1) return contraction_rows;
-        return round_up(
-            std::max(for_halo, static_cast<std::int64_t>(std::ceil(contraction_rows / inner_rows))),
-            width);
+    return alone_.at({id, apart});
+  }
+
+  /// An intermediate that outgrows the private caches also takes memory that must be cleared first.
+  ByGuess price_alone(NestId id) {
+    const Target& target = builder_.target();
+    const Buffer& result = *plan_[id].results.front();
+    const auto holding = [&](Guess guess) {
+      const double bytes = plan_[id].is_output()
+                               ? 0
+                               : builder_.bytes(result, guess) *
+                                     (outgrows_arguments(plan_, result) ? unknown_growth : 1);
+      return std::max(bytes / target.threads - static_cast<double>(target.l2_bytes), 0.0) /
+             machine_of(target).memory.bytes_per_cycle;
+    };
+    return alone(id).price + ByGuess{holding(Guess::Large), holding(Guess::Modest)};
+  }
+
+  /// On one thread, each member with the tile that it would have alone.
+  ByGuess serial_price(const Group& group) {
+    ByGuess block;
+    for (const RemainingLoops& part : group.parts(builder_)) {
+      std::vector<std::size_t> apart;
+      for (const Dimension& dimension : alone(part.nest).analysis->dimensions) {
+        for (const LoopId& loop : dimension.loops | std::views::drop(1)) {
+          const int d = position(plan_[part.nest].axis_variables(), loop.axis);
+          if (d >= 0 && part.axes[d].extent > 0) apart.push_back(d);
+        }
       }
-      return round_up(for_halo, width);
+      const Candidate& best = alone(part.nest, apart);
+      Tiling tiling = best.tiling;
+      tiling.is_parallel = tiling.prefetches = false;
+      tiling.part = 0;
+      block = block + CostModel(builder_, part, *best.analysis).price(tiling);
     }
-    return for_halo;
+    return {block.large * group.blocks(builder_, Guess::Large),
+            block.modest * group.blocks(builder_, Guess::Modest)};
   }
 
-  std::int64_t least_block(const Group& group, std::size_t root_axis,
-                           const NestId* newcomer = nullptr) {
-    std::vector<NestId> members = group.members;
-    if (newcomer != nullptr) members.push_back(*newcomer);
+  ByGuess in_parallel(const Group& group, const ByGuess& serial) {
+    const auto time = [&](Guess guess) {
+      return parallel_time(builder_.target(), serial[guess], group.blocks(builder_, guess));
+    };
+    return {time(Guess::Large), time(Guess::Modest)};
+  }
+
+  ByGuess price_of(const Group& group) {
+    const ByGuess serial = serial_price(group);
+    return std::min(serial, in_parallel(group, serial),
+                    [](const ByGuess& a, const ByGuess& b) { return a.mean() < b.mean(); });
+  }
+
+  /// The least block along a shared axis that holds a tile of each member.
+  std::int64_t least_block(const Group& group, std::size_t root_axis) {
     std::int64_t block = 1;
-    for (const NestId id : members)
-      block = std::max(block, block_needed(group, id, follows_[id].at(root_axis)));
+    for (const auto& [id, follows] : group.members) {
+      const Candidate& best = alone(id);
+      const Group::Follow& follow = follows.at(root_axis);
+      for (std::size_t d = 0; d < best.analysis->dimensions.size(); ++d) {
+        if (best.analysis->dimensions[d].axis.same_as(plan_[id].axes[follow.axis])) {
+          // Along a row, a block is several cache lines wide, so that few of its vectors meet a
+          // border.
+          const bool is_row = d == best.tiling.vector &&
+                              best.analysis->write.steps[d] == Step::Next &&
+                              plan_[id].axes.size() > 1;
+          const std::int64_t lines =
+              is_row ? 4 * cache_line /
+                           static_cast<std::int64_t>(size_of(plan_[id].results.front()->dtype))
+                     : 1;
+          block =
+              std::max(block, ceil_div(round_up(lines, best.tiling.cuts[d].tile), follow.scale));
+        }
+      }
+    }
     return block;
   }
 
-  /// The least blocks that the members need, grown from the innermost axis outwards while all that
-  /// a block touches stays in the L1 cache. A contiguous axis grows further, for long runs in
-  /// memory.
-  std::vector<std::int64_t> choose_blocks(const Group& group) {
-    const Nest& root = plan_[group.members.front()];
-    double footprint = 0;
-    for (const NestId id : group.members) footprint += bytes(plan_[id]);
-    footprint *= 2;  // The inputs are about as much again.
-    std::vector<std::int64_t> blocks;
-    double count = 1;
-    for (const std::size_t d : group.shared) {
-      const Axis& axis = root.axes[d];
-      blocks.push_back(is_fixed(axis) ? std::min(least_block(group, d), extent(axis))
-                                      : least_block(group, d));
-      footprint *= static_cast<double>(blocks.back()) / static_cast<double>(extent(axis));
-      count *= static_cast<double>(ceil_div(extent(axis), blocks.back()));
-    }
-    const Target& target = builder_.target();
-    for (std::size_t i = blocks.size(); i-- > 0;) {
-      const Axis& axis = root.axes[group.shared[i]];
-      const bool is_contiguous =
-          group.shared[i] == contiguous_axis(root) && blocks[i] > contraction_rows;
-      const auto room = static_cast<double>(is_contiguous ? target.l2_bytes : target.l1_bytes) / 2;
-      while (blocks[i] < extent(axis) && 2 * footprint <= room && count >= 8.0 * target.threads) {
-        blocks[i] *= 2;
-        count /= 2;
-        footprint *= 2;
+  /// From the least blocks, doubles that of one axis at a time, the innermost first.
+  std::vector<PricedGroup> propose_blocks(Group group) {
+    const auto blocks_for = [&](std::size_t root_axis) {
+      const Axis& axis = plan_[group.root()].axes[root_axis];
+      const auto extent = std::llround(builder_.points({axis}));
+      std::vector<std::int64_t> blocks;
+      const bool is_known = range_of(axis) == Range::Constant;
+      std::int64_t block = least_block(group, root_axis);
+      for (; block < extent; block *= 2) blocks.push_back(block);
+      blocks.push_back(is_known ? 0 : block);
+      return blocks;
+    };
+    for (Group::SharedAxis& each : group.shared) each.block = blocks_for(each.axis).front();
+    std::vector<PricedGroup> candidates{{group, price_of(group)}};
+    for (std::size_t i = group.shared.size(); i-- > 0;) {
+      Group varied = std::ranges::min(candidates, {}, mean_price).group;
+      for (const std::int64_t block : blocks_for(group.shared[i].axis)) {
+        if (block == group.shared[i].block) continue;
+        varied.shared[i].block = block;
+        candidates.push_back({varied, price_of(varied)});
       }
-      // Two blocks are better as one, which has fewer tails and halos.
-      const auto pieces = static_cast<double>(ceil_div(extent(axis), blocks[i]));
-      if (is_fixed(axis) && pieces <= 2 && count >= 4.0 * target.threads * pieces)
-        blocks[i] = extent(axis);
-      if (blocks[i] < extent(axis)) break;
     }
-    return blocks;
+    return candidates;
   }
 
-  void write(const Group& group, std::vector<RemainingLoops>& unscheduled) {
-    const NestId root_id = group.members.front();
-    const Nest& root = plan_[root_id];
-    const std::vector<std::int64_t> blocks = choose_blocks(group);
+  std::vector<RemainingLoops> write(const Group& group) {
+    std::vector<RemainingLoops> parts = group.parts(builder_);
+    if (!parts.front().group) return parts;
+    const ByGuess serial = serial_price(group);
+    const Nest& root = plan_[group.root()];
     std::vector<std::string> names;
-    double work = 0;
-    for (const NestId id : group.members) {
-      if (id != root_id) names.insert(names.begin(), plan_[id].name);
-      work += builder_.points(plan_[id]);
-    }
+    for (const RemainingLoops& part : parts | std::views::drop(1) | std::views::reverse)
+      names.push_back(plan_[part.nest].name);
     builder_.explain("{} {} computed a block of {} at a time, and read while still in the cache.",
                      listed(names, "and"), names.size() == 1 ? "is" : "are", root.name);
 
-    const std::size_t first = unscheduled.size();
-    for (const NestId id : group.members) unscheduled.push_back(RemainingLoops::whole(plan_, id));
-    Loops outer;
-    double batches = 1;  // The blocks of all but the last axis that is cut.
-    double last_count = 1;
-    for (std::size_t i = 0; i < blocks.size(); ++i) {
-      const std::size_t d = group.shared[i];
-      const Axis& axis = root.axes[d];
-      if (is_fixed(axis) && blocks[i] >= extent(axis)) continue;
-      const std::string stem = name_of(axis);
-      outer.push_back({root_id, axis});
-      unscheduled[first].axes[d].loop.reset();
-      if (blocks[i] > 1) {
-        const SplitLoops loops =
-            builder_.split(outer.back(), blocks[i], stem + "_group", stem + "_local");
-        outer.back() = loops.outer;
-        unscheduled[first].axes[d].loop = loops.inner;
-      }
-      batches *= std::exchange(
-          last_count, is_fixed(axis) ? static_cast<double>(ceil_div(extent(axis), blocks[i])) : 0);
-      for (std::size_t m = 0; m < group.members.size(); ++m) {
-        const Follow& follow = follows_[group.members[m]].at(d);
-        unscheduled[first + m].axes[follow.axis].extent =
-            (blocks[i] - 1) * follow.scale + follow.halo + 1;
-        unscheduled[first + m].block_axis = plan_[group.members[m]].axes[follow.axis];
-      }
-    }
-    if (outer.empty()) return;
+    // Where whole batches share out evenly, a thread packs its batch's operands for itself.
+    const auto packs = [&](const RemainingLoops& part) {
+      return !alone(part.nest).tiling.packed.empty();
+    };
+    const double batches =
+        group.blocks(builder_, Guess::Large) / parts.front().group->blocks_in_batch.large;
+    const ByGuess shared = in_parallel(group, serial);
+    const bool by_batch = batches > 1 &&
+                          batches == group.blocks(builder_, Guess::Modest) /
+                                         parts.front().group->blocks_in_batch.modest &&
+                          std::ranges::any_of(parts, packs) &&
+                          parallel_time(builder_.target(), serial.large, batches) <
+                              std::sqrt(tolerated_loss) * shared.large;
 
+    Loops outer;
+    for (const auto& [d, block] : group.shared) {
+      if (block == 0) continue;
+      std::optional<LoopId>& inner = parts.front().axes[d].loop;
+      outer.push_back(std::exchange(inner, std::nullopt).value());
+      if (block == 1) continue;
+      const std::string stem = outer.back().name();
+      const SplitLoops loops =
+          builder_.split(outer.back(), block, stem + "_group", stem + "_local");
+      outer.back() = loops.outer;
+      inner = loops.inner;
+    }
     Loops order = outer;
     for (const Loop& loop : root.loops) {
-      if (std::ranges::count(outer, LoopId{root_id, loop.axis}) == 0)
-        order.push_back({root_id, loop.axis});
+      if (std::ranges::count(outer, LoopId{group.root(), loop.axis}) == 0)
+        order.push_back({group.root(), loop.axis});
     }
     builder_.reorder(order);
-    // Where whole batches share out evenly, a thread packs its batch's operands for itself.
-    const double threads = builder_.target().threads;
-    const auto packs = [&](NestId id) {
-      return tiles_.contains(id) && !tiles_.at(id).packed.empty();
-    };
-    const bool by_batch = outer.size() > 1 && batches >= 2 * threads &&
-                          std::ceil(batches / threads) * threads <= 1.05 * batches &&
-                          std::ranges::any_of(group.members, packs);
     const LoopId task = builder_.fuse({outer.begin(), outer.end() - (by_batch ? 1 : 0)}, "task");
-    const LoopId site = by_batch ? outer.back() : task;
-    if (work > 4 * least_parallel_cycles) builder_.apply<parallel>(task);
-    for (std::size_t m = 0; m < group.members.size(); ++m) {
-      if (m > 0) builder_.apply<compute_at>(group.members[m], site);
-      RemainingLoops& remaining = unscheduled[first + m];
-      remaining.may_fork = false;
-      remaining.block_loop = site;
-      if (by_batch) remaining.batch_loop = task;
+    double points = 0;
+    for (const Group::Member& member : group.members) points += builder_.points(plan_[member.nest]);
+    if (shared.mean() < serial.mean()) share_among_threads(builder_, task, serial.large / points);
+    for (RemainingLoops& part : parts) {
+      part.group->level = by_batch ? outer.back() : task;
+      if (by_batch) part.group->batch_loop = task;
+      if (part.nest != group.root()) builder_.apply<compute_at>(part.nest, part.group->level);
     }
+    return parts;
   }
 
   ScheduleBuilder& builder_;
   const Plan& plan_;
-  std::vector<Group> groups_;
-  std::unordered_map<NestId, std::size_t> group_of_;
-  std::unordered_map<NestId, Follows> follows_;
-  std::unordered_map<NestId, double> upstream_work_;
-  std::unordered_map<NestId, RegisterTile> tiles_;
+  std::unordered_map<NestId, std::size_t> positions_;
+  std::map<std::pair<NestId, std::vector<std::size_t>>, Candidate> alone_;
 };
 
 }  // namespace

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "autoschedule/cpu/rules.h"
-#include "autoschedule/cpu/tiling.h"
-#include "base/diagnostics.h"
 #include "ir/linear.h"
 #include "ir/vectors.h"
-#include "schedule/primitives/primitives.h"
+#include "schedule/axis_ranges.h"
 
 namespace texc::autoschedule {
 
@@ -15,6 +12,21 @@ using namespace ir;
 using namespace schedule;
 
 namespace {
+
+struct Packing {
+  Expr load;
+  Expr axis;
+  std::int64_t width;
+  /// The loop to make it at; without one, it is made once, outside all loops.
+  std::optional<LoopId> level;
+};
+
+/// The constant by which the load's last index multiplies `axis`, as in a strided convolution, or
+/// 0.
+std::int64_t spacing_of(const Expr& load, const Expr& axis) {
+  const std::optional<Linear> stride = stride_of(load->operands.back(), axis);
+  return stride && stride->is_constant() ? stride->constant : 0;
+}
 
 /// Batch axes go outside the panels, and reduce axes inside them in the order of their loops.
 std::vector<StorageDimension> panel_layout(const Nest& reader, const Nest& copy,
@@ -84,14 +96,11 @@ void tile_copy(ScheduleBuilder& builder, NestId id, const Expr& column_axis, std
     tiling.cuts[depth].tile = std::min<std::int64_t>(8, analysis.dimensions[depth].extent);
   }
 
-  const double vectors = analysis.points() / analysis.lanes;
-  tiling.is_parallel = may_fork && 4 * vectors > least_parallel_cycles;
-  if (tiling.is_parallel) {
-    // Threads that take turns along a panel would share its cache lines, so a task has many rows.
-    constexpr double tiles_per_task = 1024;
-    tiling.choose_blocks(analysis, tiling.order, tiles_per_task);
-  }
-  write_tiling(builder, analysis, tiling);
+  // Threads that take turns along a panel would share its cache lines, so a task has many rows.
+  const double fork = machine_of(builder.target()).fork;
+  tiling.is_parallel = may_fork && analysis.points() / analysis.lanes > fork;
+  if (tiling.is_parallel) tiling.choose_blocks(analysis, tiling.order, fork / 4);
+  write_loops(builder, analysis, tiling, 2.0 / analysis.lanes);
 }
 
 /// Stores the copy's last axis by phase, and fills one phase after the other.
@@ -115,57 +124,9 @@ void separate_phases(ScheduleBuilder& builder, NestId id, std::int64_t spacing, 
   builder.reorder({tile, phase, lane});
   builder.apply<unroll>(phase);
   builder.apply<vectorize>(lane);
-  if (may_fork && !outer.empty() && builder.points(copy) > least_parallel_cycles) {
+  if (may_fork && !outer.empty() && builder.points(copy) > 4 * machine_of(builder.target()).fork) {
     builder.apply<parallel>(builder.fuse(outer, "task"));
   }
-}
-
-}  // namespace
-
-std::int64_t spacing_of(const Expr& load, const Expr& axis) {
-  const std::optional<Linear> stride = stride_of(load->operands.back(), axis);
-  return stride && stride->is_constant() ? stride->constant : 0;
-}
-
-void gather_samples(ScheduleBuilder& builder, const RemainingLoops& remaining) {
-  constexpr double least_reuse = 16;
-  const Nest& nest = builder.plan()[remaining.nest];
-  const std::vector<Expr> loads = builder.plan().loads(remaining.nest);
-  for (const Expr& load : loads) {
-    const auto is_rival = [&](const Expr& other) { return buffer_of(other) == buffer_of(load); };
-    std::vector<Axis> ignored = nest.axes;
-    std::erase_if(ignored, [&](const Axis& axis) { return uses(load, axis); });
-    if (load->operands.empty() || !sampling_axis(nest, load, load->operands.size() - 1) ||
-        builder.points(ignored) < least_reuse || std::ranges::count_if(loads, is_rival) > 1) {
-      continue;
-    }
-    // With another dimension last, whole rows are skipped, which costs nothing.
-    const std::optional<NestId> producer = builder.plan().producer(buffer_of(load));
-    if (producer && !builder.plan()[*producer].storage.layout.empty()) continue;
-    const std::string& name = buffer_of(load)->name;
-    builder.explain("The elements of {} that {} skips are left out of a copy.", name, nest.name);
-    const NestId copy = builder.cache_read(buffer_of(load), {remaining.nest}, "_samples");
-    RemainingLoops whole = RemainingLoops::whole(builder.plan(), copy);
-    whole.may_fork = remaining.may_fork;
-    if (remaining.block_loop) builder.apply<compute_at>(copy, *remaining.block_loop);
-    tile_map(builder, whole);
-  }
-}
-
-void absorb_producer(ScheduleBuilder& builder, const BufferPtr& source) {
-  const Plan& plan = builder.plan();
-  const std::optional<NestId> producer = plan.producer(source);
-  if (!producer || plan[*producer].reduces() || plan.readers(*producer).size() != 1 ||
-      !obstacle_to_inlining(plan, *producer).empty()) {
-    return;
-  }
-  // The root of a group keeps its loops, as its members are computed in them.
-  const auto is_member = [&](NestId id) {
-    return plan[id].level && plan[id].level->nest == *producer;
-  };
-  if (std::ranges::any_of(plan.order(), is_member)) return;
-  builder.explain("{} is computed as it is copied.", source->name);
-  builder.apply<compute_inline>(*producer);
 }
 
 NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining, const Packing& packing) {
@@ -183,6 +144,160 @@ NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining, const Pac
   tile_copy(builder, copy, plan[copy].axes[position(packing.load->operands, packing.axis)],
             packing.width, !packing.level);
   return copy;
+}
+
+/// The last loop outside the accumulators whose steps take `load` to another panel.
+std::optional<std::size_t> loop_over_panels(const Nest& nest, const Expr& load) {
+  std::optional<std::size_t> last;
+  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
+    for (const Axis& axis : *axes) {
+      for (const std::size_t loop : nest.loops_from(axis)) {
+        if (uses(load, axis) && loop < nest.accumulator_level())
+          last = std::max(last.value_or(0), loop);
+      }
+    }
+  }
+  return last;
+}
+
+/// Where a copy is made. A task of dot products is too short to repay one of its own. In a group,
+/// an operand that all blocks read whole is packed outside them.
+std::optional<LoopId> level_of_copy(const ScheduleBuilder& builder, const RemainingLoops& remaining,
+                                    const Candidate& candidate, const Access& read,
+                                    const std::optional<LoopId>& block) {
+  const std::optional<NestId> producer = builder.plan().producer(buffer_of(read.load));
+  const bool is_made_in_group = producer && builder.plan()[*producer].level;
+  if (builder.is_constant(buffer_of(read.load)) && !is_made_in_group) return std::nullopt;
+  const std::optional<RemainingLoops::Group>& group = remaining.group;
+  if (group && !uses(read.load, group->block_axis) && !is_made_in_group) return group->batch_loop;
+  const std::size_t v = candidate.tiling.vector.value();
+  if (block && candidate.analysis->is_pure(v) && read.moves(v)) return block;
+  return group ? std::optional(group->level) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::size_t> packing_dimension(const ScheduleBuilder& builder, const Nest& nest,
+                                             const Candidate& tile, std::size_t read) {
+  const AccessAnalysis& analysis = *tile.analysis;
+  const Access& access = analysis.reads[read];
+  const Expr& load = access.load;
+  const std::optional<NestId> producer = builder.plan().producer(buffer_of(load));
+  if (load->needs_guard || (producer && builder.plan()[*producer].is_open())) return std::nullopt;
+  bool is_reused = false;
+  std::size_t across = tile.tiling.vector.value();
+  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
+    const Dimension& dimension = analysis.dimensions[d];
+    const bool is_plain = access.steps[d] != Step::Irregular && dimension.loops.size() == 1;
+    if (dimension.sets_a_range || (access.moves(d) && !is_plain)) return std::nullopt;
+    is_reused |= !access.moves(d) && !analysis.is_trivial(d);
+    // An operand that is the same in all lanes is packed by the rows of a tile.
+    if (!access.moves(across) && access.steps[d] == Step::Next && tile.is_row(d) &&
+        tile.tiling.cuts[d].tile > 1)
+      across = d;
+  }
+  const auto moves = [&](std::size_t d) { return access.moves(d); };
+  if (!is_reused || !moves(across) || std::ranges::none_of(tile.reduce_dimensions(), moves))
+    return std::nullopt;
+  if (across != tile.tiling.vector && (builder.is_constant(buffer_of(load)) ||
+                                       !std::ranges::all_of(nest.reduce_axes, has_fixed_range)))
+    return std::nullopt;
+  // Dot products gain only from a transposition.
+  if (tile.tiling.reduces_lanes(analysis) &&
+      (across != tile.tiling.vector || access.steps[across] != Step::Far || nest.keeps_order() ||
+       tile.reduce_dimensions().size() > 1 || builder.is_constant(buffer_of(load))))
+    return std::nullopt;
+
+  // The copy must serve this read alone, and the axis must be in just one of its indices.
+  const Expr& axis = analysis.dimensions[across].axis;
+  const auto varies = [&](const Expr& e) { return uses(e, axis); };
+  const auto is_served = [&](const Expr& other) {
+    return buffer_of(other) == buffer_of(load) && varies(other);
+  };
+  if (std::ranges::count_if(collect(nest.expressions(), Op::Load), is_served) > 1 ||
+      std::ranges::count_if(load->operands, varies) > 1)
+    return std::nullopt;
+  const bool has_phases = access.steps[across] == Step::Near && spacing_of(load, axis) > 1 &&
+                          !sampling_axis(nest, load, load->operands.size() - 1);
+  return has_phases || position(load->operands, axis) >= 0 ? std::optional(across) : std::nullopt;
+}
+
+bool can_prefetch(const ScheduleBuilder& builder, const Candidate& candidate) {
+  const AccessAnalysis& analysis = *candidate.analysis;
+  const auto is_column = [&](const Access& read) { return read.moves(*candidate.tiling.vector); };
+  if (std::ranges::count_if(analysis.reads, is_column) != 1) return false;
+  const Access& column = *std::ranges::find_if(analysis.reads, is_column);
+  if (packs_constant(builder, candidate)) return candidate.tiling.vector_leads;
+  // In place, it only helps where the hardware just loses track of the rows.
+  const auto is_cut = [&](std::size_t d) {
+    const auto block = static_cast<double>(candidate.tiling.cuts[d].block);
+    const bool is_packed = candidate.tiling.packs(&column - analysis.reads.data());
+    return column.moves(d) && block > 0 &&
+           (is_packed ||
+            (!analysis.is_pure(d) && block <= 2 * machine_of(builder.target()).streams));
+  };
+  return analysis.is_fixed() && is_predictable(column.load) && !column.load->needs_guard &&
+         candidate.reduce_dimensions().size() == 1 &&
+         std::ranges::any_of(candidate.tiling.order, is_cut);
+}
+
+void feed_operands(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                   const Candidate& candidate, const std::optional<LoopId>& block) {
+  const Plan& plan = builder.plan();
+  const Nest& nest = plan[remaining.nest];
+  const AccessAnalysis& analysis = *candidate.analysis;
+  const Tiling& tiling = candidate.tiling;
+  std::vector<std::optional<std::size_t>> across(analysis.reads.size());
+  for (const std::size_t i : tiling.packed)
+    across[i] = packing_dimension(builder, nest, candidate, i);
+
+  for (std::size_t i = 0; i < analysis.reads.size(); ++i) {
+    const Access& read = analysis.reads[i];
+    const std::string& name = buffer_of(read.load)->name;
+    Expr fetched = read.load;
+    std::optional<LoopId> loop = block;
+    if (const std::optional<std::size_t>& d = across[i]) {
+      const std::optional<LoopId> level = level_of_copy(builder, remaining, candidate, read, block);
+      const bool is_folded = !level && builder.is_constant(buffer_of(read.load));
+      builder.explain(
+          "{} is packed into panels {}.", name,
+          is_folded ? "once, when the kernel is built" : "that the tile reads straight through");
+      const NestId copy =
+          pack(builder, remaining,
+               {read.load, analysis.dimensions[*d].axis, tiling.cuts[*d].tile, level});
+      if (is_folded) {
+        // With a single tile of rows, there is no other work to hide the wait behind.
+        const std::optional<std::size_t> position = loop_over_panels(nest, read.load);
+        if (!position || *position + 1 == nest.accumulator_level()) continue;
+        loop = plan.loop_at(remaining.nest, *position);
+        fetched = make_load(plan[copy].results.front(), plan[copy].axis_variables());
+      } else {
+        if (level != block || plan.loads(copy).size() != 1) continue;
+        fetched = plan.loads(copy).front();
+      }
+    }
+    if (!tiling.prefetches || !read.moves(*tiling.vector) || !loop || fetched->needs_guard ||
+        !is_predictable(fetched))
+      continue;
+    builder.explain("The next block of {} is fetched while this one is in use.", name);
+    builder.apply<prefetch>(buffer_of(fetched), *loop, 1);
+  }
+}
+
+void absorb_producer(ScheduleBuilder& builder, const BufferPtr& source) {
+  const Plan& plan = builder.plan();
+  const std::optional<NestId> producer = plan.producer(source);
+  if (!producer || plan[*producer].reduces() || plan.readers(*producer).size() != 1 ||
+      !obstacle_to_inlining(plan, *producer).empty()) {
+    return;
+  }
+  // The root of a group keeps its loops, as its members are computed in them.
+  const auto is_member = [&](NestId id) {
+    return plan[id].level && plan[id].level->nest == *producer;
+  };
+  if (std::ranges::any_of(plan.order(), is_member)) return;
+  builder.explain("{} is computed as it is copied.", source->name);
+  builder.apply<compute_inline>(*producer);
 }
 
 }  // namespace texc::autoschedule

@@ -1,36 +1,29 @@
 #pragma once
 
-#include <string>
+// Packing gives a reduction a copy of an operand in which the elements that a tile reads in one
+// step lie side by side, followed by those of its next step. Those are the copy's *panels*. An
+// operand that is read at every second element, say, is instead stored with its even and odd
+// elements apart.
 
-#include "autoschedule/analysis/access_analysis.h"
+#include "autoschedule/cpu/search.h"
 
 namespace texc::autoschedule {
 
-/// A copy of an operand in which the `width` elements that a tile reads along one axis lie side by
-/// side, followed by those of its next step. An operand that is read at every second element, say,
-/// is instead stored with its even and odd elements apart.
-struct Packing {
-  Expr load;
-  Expr axis;
-  std::int64_t width;
-  /// The loop to make it at; without one, it is made once, outside all loops.
-  std::optional<LoopId> level;
-};
+/// The dimension across a panel of this read, if it can be packed and is read more than once.
+std::optional<std::size_t> packing_dimension(const ScheduleBuilder& builder,
+                                             const schedule::Nest& nest, const Candidate& tile,
+                                             std::size_t read);
 
-/// The constant by which the load's last index multiplies `axis`, as in a strided convolution, or
-/// 0.
-std::int64_t spacing_of(const Expr& load, const Expr& axis);
+/// Whether the candidate has blocks of one column operand, whose places are known ahead.
+bool can_prefetch(const ScheduleBuilder& builder, const Candidate& candidate);
 
-/// Gives a reduction dense copies of what it reads at intervals and reuses, as a strided 1x1
-/// convolution does. Its rows then follow each other, and can share vectors.
-void gather_samples(ScheduleBuilder& builder, const RemainingLoops& remaining);
+/// Adds the copies and the prefetches of a candidate whose loops are written. `block` is the
+/// innermost loop outside its tiles.
+void feed_operands(ScheduleBuilder& builder, const RemainingLoops& remaining,
+                   const Candidate& candidate, const std::optional<LoopId>& block);
 
 /// After a `cache_read` of `source`: inlines its producer, if that is a map which only the copy
 /// reads.
 void absorb_producer(ScheduleBuilder& builder, const ir::BufferPtr& source);
-
-/// Adds the copy for the nest of `remaining`, schedules it, and returns it.
-schedule::NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining,
-                      const Packing& packing);
 
 }  // namespace texc::autoschedule

@@ -1,7 +1,8 @@
 #pragma once
 
-// The rules for a CPU, in the order in which they run. Each has a file of the same
-// name. They read structure alone: which axes each access depends on, and with what stride.
+// The rules for a CPU, in the order in which they run. Each has a file of the same name. A rule
+// only proposes candidates: the cost model (cost/cost_model.h) prices them, and
+// `ScheduleBuilder::choose` commits to one.
 
 #include <vector>
 
@@ -17,9 +18,8 @@ void choose_layouts(ScheduleBuilder& builder);
 /// cache. Returns what is left to schedule of every nest, readers first.
 std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder);
 
-/// Each of these finishes one nest.
-void tile_reduction(ScheduleBuilder& builder, const RemainingLoops& remaining);
-void tile_map(ScheduleBuilder& builder, const RemainingLoops& remaining);
-void tile_scatter(ScheduleBuilder& builder, const RemainingLoops& remaining);
+/// Each of these finishes one nest: a map, a reduction or a scan; or a scatter.
+void tile_nest(ScheduleBuilder& builder, const RemainingLoops& remaining);
+void tile_scatter(ScheduleBuilder& builder, NestId id);
 
 }  // namespace texc::autoschedule

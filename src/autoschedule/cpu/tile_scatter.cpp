@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "autoschedule/cpu/cost/cost_model.h"
 #include "autoschedule/cpu/rules.h"
-#include "autoschedule/cpu/tiling.h"
-#include "base/diagnostics.h"
 #include "ir/integer_ops.h"
 #include "ir/presence.h"
 #include "ir/simplify.h"
@@ -18,17 +17,12 @@ using namespace schedule;
 namespace {
 
 /// A private copy of the result has to be cleared and merged, so each needs this many updates per
-/// element. Their number never depends on the threads, so neither do the result's bits.
+/// element. Their number never depends on the machine or the threads, so neither do the result's
+/// bits. With symbolic sizes there are as many copies.
 constexpr std::int64_t updates_per_copied_element = 4;
 constexpr std::int64_t max_copies = 16;
-constexpr std::int64_t default_copies = 4;
-/// This many parts that no update leaves keep the threads busy without any copies.
-constexpr std::int64_t enough_parts = 32;
-/// Each step of fused loops starts with a division, which this many updates hide.
-constexpr double least_fused_updates = 256;
-/// Threads that share out columns each take at least this many bytes of a row: CPUs fetch cache
-/// lines in pairs.
-constexpr std::int64_t least_column_bytes = 2 * cache_line;
+/// Fewer updates than this never get copies.
+constexpr double least_copied_updates = 24'000;
 
 Expr count_of(const std::vector<Expr>& extents) {
   Expr product = make_index(1);
@@ -49,61 +43,48 @@ struct OwnParts {
       count = simplify(count * (nest.axes[d].hi() - nest.axes[d].lo()));
     }
   }
-  bool are_enough() const { return is_const(count) && count->value >= enough_parts; }
+  bool are_enough() const { return is_const(count) && count->value > max_copies; }
 };
 
-/// Vectorises the innermost loop if its steps update neighbouring elements.
-void vectorize_rows(ScheduleBuilder& builder, const LoopId& loop) {
-  const NestId id = loop.nest;
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
-  const Nest& nest = builder.plan()[id];
-  for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
-    const Dimension& row = analysis.dimensions[d];
-    if (!analysis.is_pure(d) || analysis.write.steps[d] != Step::Next ||
-        nest.loops_from(row.axis).back() + 1 != nest.loops.size())
-      continue;
-    if (row.extent == 1) return;
-    std::int64_t width = analysis.lanes;
-    while (row.is_fixed && width < 4 * std::int64_t{analysis.lanes} &&
-           row.extent % (2 * width) == 0)
-      width *= 2;
-    if (row.is_fixed) width = std::min(width, row.extent);
-    const std::string stem = name_of(row.axis);
-    builder.apply<vectorize>(builder.split(loop, width, stem + "_tile", stem + "_lane").inner);
-    return;
-  }
-}
-
-/// A thread that owns rows looks at every index, so each must stand for many updates.
-double updates_per_index(ScheduleBuilder& builder, const Nest& nest) {
-  std::vector<Axis> axes = nest.axes;
-  std::erase_if(axes, [&](const Axis& axis) {
-    return std::ranges::any_of(nest.written_index(), [&](const Expr& index) {
-      return index->reads_memory && uses(index, axis);
-    });
+/// The plain loops, with vectors along the innermost if its steps update neighbouring elements.
+Tiling vector_rows(const Nest& nest, const AccessAnalysis& analysis) {
+  Tiling tiling(analysis);
+  std::ranges::stable_sort(tiling.order, {}, [&](std::size_t d) {
+    return nest.loops_from(analysis.dimensions[d].axis).back();
   });
-  return builder.points(axes);
+  const std::size_t d = tiling.order.back();
+  const Dimension& row = analysis.dimensions[d];
+  if (!analysis.is_pure(d) || analysis.write.steps[d] != Step::Next || row.extent == 1)
+    return tiling;
+  std::int64_t width = analysis.lanes;
+  while (row.is_fixed && width < 4 * std::int64_t{analysis.lanes} && row.extent % (2 * width) == 0)
+    width *= 2;
+  tiling.vector = d;
+  tiling.cuts[d].tile = row.is_fixed ? std::min(width, row.extent) : width;
+  return tiling;
 }
 
 std::int64_t copies_for(ScheduleBuilder& builder, const Nest& nest, const OwnParts& parts,
                         double updates) {
   if (nest.reduce_axes.empty() || !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
-      parts.are_enough() || lacks_identity(*nest.combiner) || needs_plain_order(nest))
+      updates < least_copied_updates || parts.are_enough() || lacks_identity(*nest.combiner) ||
+      needs_plain_order(nest))
     return 1;
   std::vector<Expr> extents;
   for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
     for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());
   }
   const Expr elements = count_of(nest.results.front()->shape);
-  const Expr is_dense =
-      simplify(elements * (2 * default_copies) <= count_of(extents) && parts.count < enough_parts);
+  const Expr is_dense = simplify(elements * (2 * updates_per_copied_element) <= count_of(extents) &&
+                                 parts.count <= max_copies);
   const double ratio =
       updates / static_cast<double>(builder.estimate(elements)) / updates_per_copied_element;
   if (is_const(is_dense)) {
     return static_cast<std::int64_t>(
         std::bit_floor(static_cast<unsigned>(std::clamp<double>(ratio, 1, max_copies))));
   }
-  if (ratio >= default_copies && builder.is_variant()) return default_copies;
+  if (ratio >= updates_per_copied_element && builder.is_variant())
+    return updates_per_copied_element;
 
   Variant dense{is_dense, {}, fmt::format("Many updates meet in each element of {}.", nest.name)};
   for (const Expr& size : collect({nest.reduce_axes.front().hi()}, Op::Var))
@@ -120,72 +101,134 @@ std::int64_t copies_for(ScheduleBuilder& builder, const Nest& nest, const OwnPar
   return 1;
 }
 
+/// Each part of the updates fills a copy of its own, and a reduction then combines those.
+NestId fill_copies(ScheduleBuilder& builder, NestId id, std::int64_t copies) {
+  const Plan& plan = builder.plan();
+  builder.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
+                  plan[id].name, copies);
+  const LoopId updates{id, plan[id].reduce_axes.front()};
+  LoopId part =
+      builder.partition(updates, copies, updates.name() + "_part", updates.name() + "_within")
+          .outer;
+  part.nest = builder.rfactor(part, "_parts");
+  Loops order{part};
+  for (const Loop& loop : plan[part.nest].loops) {
+    if (!loop.axis.same_as(part.axis)) order.push_back({part.nest, loop.axis});
+  }
+  builder.reorder(order);
+  builder.apply<parallel>(part);
+  tile_nest(builder, RemainingLoops::whole(plan, plan[part.nest].fill().value()));
+  tile_nest(builder, RemainingLoops::whole(plan, id));
+  return part.nest;
+}
+
+/// The ways for threads to share a scatter, none of which changes the order of an element's
+/// updates.
+class Sharing {
+ public:
+  Sharing(ScheduleBuilder& builder, NestId id, double cycles)
+      : builder_(builder), id_(id), nest_(builder.plan()[id]), cycles_(cycles) {
+    propose(cycles, [] {});
+    by_own_parts();
+    by_columns();
+    by_rows();
+  }
+
+  void commit() { ways_[builder_.choose(id_, "the threads", prices_)](); }
+
+ private:
+  void propose(double price, std::function<void()> write) {
+    prices_.push_back(price);
+    ways_.push_back(std::move(write));
+  }
+
+  /// A thread that owns columns or rows still looks at every index, at this price for each.
+  double with_all_indices(double each) const {
+    std::vector<Axis> axes = nest_.reduce_axes;
+    for (const Axis& axis : nest_.axes) {
+      const auto is_read_at = [&](const Expr& index) {
+        return index->reads_memory && uses(index, axis);
+      };
+      if (std::ranges::any_of(nest_.written_index(), is_read_at)) axes.push_back(axis);
+    }
+    return parallel_time(builder_.target(), cycles_, builder_.target().threads) +
+           builder_.points(axes) * each;
+  }
+
+  void by_own_parts() {
+    const OwnParts parts(id_, nest_);
+    if (parts.loops.empty()) return;
+    const auto count = static_cast<double>(builder_.estimate(parts.count));
+    propose(parallel_time(builder_.target(), cycles_, count), [this, count,
+                                                               loops = parts.loops]() mutable {
+      builder_.explain("Each step of {}.{} writes its own part.", nest_.name, stem_of(loops));
+      // Each step of fused loops starts with a division, which a short task would notice.
+      const auto steps = std::llround(machine_.fork / 4 * count / cycles_);
+      if (LoopId& last = loops.back(); loops.size() > 1 && steps > 1)
+        last = builder_.split(last, steps, last.name() + "_block", last.name() + "_in").outer;
+      builder_.apply<parallel>(builder_.fuse(loops, "part"));
+    });
+  }
+
+  void by_columns() {
+    const LoopId last{id_, nest_.loops.back().axis};
+    const int d = position(nest_.axis_variables(), last.axis);
+    // CPUs fetch cache lines in pairs, which two threads must not share.
+    const std::int64_t unit =
+        2 * cache_line / static_cast<std::int64_t>(size_of(nest_.results.front()->dtype));
+    const int threads = builder_.target().threads;
+    if (d < 0 || !is_const(nest_.axes[d].hi()) || nest_.axes[d].hi()->value < threads * unit)
+      return;
+    propose(with_all_indices(machine_.latency),
+            [this, last, width = round_up(ceil_div(nest_.axes[d].hi()->value, threads), unit)] {
+              builder_.explain("Each thread owns some columns of {}.", nest_.name);
+              Loops order{
+                  builder_.split(last, width, last.name() + "_block", last.name() + "_in").outer};
+              for (std::size_t i = 0; i + 2 < nest_.loops.size(); ++i)
+                order.push_back(builder_.plan().loop_at(id_, i));
+              builder_.reorder(order);
+              builder_.apply<parallel>(order.front());
+            });
+  }
+
+  void by_rows() {
+    if (nest_.reduce_axes.empty()) return;
+    // Whether a row is its own is a branch that it cannot predict.
+    propose(with_all_indices(2 * machine_.latency), [this] {
+      builder_.explain("Each thread owns some rows of {}.", nest_.name);
+      builder_.apply<parallel>(LoopId{id_, nest_.reduce_axes.front()});
+    });
+  }
+
+  ScheduleBuilder& builder_;
+  const Machine& machine_ = machine_of(builder_.target());
+  NestId id_;
+  const Nest& nest_;
+  double cycles_;
+  std::vector<double> prices_;
+  std::vector<std::function<void()>> ways_;
+};
+
 }  // namespace
 
-void tile_scatter(ScheduleBuilder& builder, const RemainingLoops& remaining) {
+void tile_scatter(ScheduleBuilder& builder, NestId id) {
   const Plan& plan = builder.plan();
-  NestId id = remaining.nest;
   if (plan[id].loops.empty()) return;
-  const std::string name = plan[id].name;
-  const double updates = builder.points(plan[id]);
-  const auto loop_at = [&](std::size_t position) { return plan.loop_at(id, position); };
-  const auto innermost = [&] { return loop_at(plan[id].loops.size() - 1); };
-  if (updates < 2 * least_parallel_cycles) return vectorize_rows(builder, innermost());
-
-  const Nest& nest = plan[id];
-  const OwnParts parts(id, nest);
-  if (const std::int64_t copies = copies_for(builder, nest, parts, updates); copies > 1) {
-    builder.explain("{} is small beside its updates, so {} parts of them fill copies of their own.",
-                    name, copies);
-    const std::string stem = name_of(nest.reduce_axes.front());
-    LoopId part =
-        builder.partition({id, nest.reduce_axes.front()}, copies, stem + "_part", stem + "_within")
-            .outer;
-    part.nest = id = builder.rfactor(part, "_parts");
-    Loops order{part};
-    for (std::size_t i = 0; i < plan[id].loops.size(); ++i) {
-      if (loop_at(i) != part) order.push_back(loop_at(i));
-    }
-    builder.reorder(order);
-    builder.apply<parallel>(part);
-    vectorize_rows(builder, innermost());
-    tile_map(builder, RemainingLoops::whole(plan, plan[id].fill().value()));
-    return tile_reduction(builder, RemainingLoops::whole(plan, remaining.nest));
+  const RemainingLoops whole = RemainingLoops::whole(plan, id);
+  const AccessAnalysis analysis(builder, whole, false);
+  const Tiling tiling = vector_rows(plan[id], analysis);
+  if (const std::int64_t copies =
+          copies_for(builder, plan[id], OwnParts(id, plan[id]), builder.points(plan[id]));
+      copies > 1) {
+    id = fill_copies(builder, id, copies);
+  } else {
+    Sharing(builder, id, CostModel(builder, whole, analysis).price(tiling).large).commit();
   }
-
-  const int threads = builder.target().threads;
-  const auto extent_at = [&](std::size_t position) {
-    const auto is_it = [&](const Axis& axis) { return axis.same_as(nest.loops[position].axis); };
-    const auto axis = std::ranges::find_if(nest.axes, is_it);
-    return axis != nest.axes.end() && is_const(axis->hi()) ? axis->hi()->value : 0;
-  };
-  const std::int64_t columns =
-      least_column_bytes / static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
-  if (!parts.loops.empty() &&
-      (nest.reduce_axes.empty() || !is_const(parts.count) || parts.count->value >= threads)) {
-    builder.explain("Each step of {}.{} writes its own part.", name, stem_of(parts.loops));
-    Loops loops = parts.loops;
-    const auto steps = static_cast<std::int64_t>(
-        least_fused_updates * static_cast<double>(builder.estimate(parts.count)) / updates);
-    if (LoopId& last = loops.back(); loops.size() > 1 && steps > 1)
-      last = builder.split(last, steps, last.name() + "_block", last.name() + "_in").outer;
-    builder.apply<parallel>(builder.fuse(loops, "part"));
-  } else if (const std::int64_t row = extent_at(nest.loops.size() - 1); row >= threads * columns) {
-    builder.explain("Each thread owns some columns of {}.", name);
-    const std::string stem = innermost().name();
-    Loops order{builder
-                    .split(innermost(), round_up(ceil_div(row, threads), columns), stem + "_block",
-                           stem + "_in")
-                    .outer};
-    for (std::size_t i = 0; i + 2 < nest.loops.size(); ++i) order.push_back(loop_at(i));
-    builder.reorder(order);
-    builder.apply<parallel>(order.front());
-  } else if (!nest.reduce_axes.empty() &&
-             updates_per_index(builder, nest) >= static_cast<double>(columns)) {
-    builder.explain("Each thread owns some rows of {}.", name);
-    builder.apply<parallel>(LoopId{id, nest.reduce_axes.front()});
-  }
-  vectorize_rows(builder, innermost());
+  if (!tiling.vector) return;
+  const std::string stem = name_of(analysis.dimensions[*tiling.vector].axis);
+  const LoopId row{id, plan[id].loops.back().axis};
+  builder.apply<vectorize>(
+      builder.split(row, tiling.cuts[*tiling.vector].tile, stem + "_tile", stem + "_lane").inner);
 }
 
 }  // namespace texc::autoschedule

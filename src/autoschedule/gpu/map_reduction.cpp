@@ -193,8 +193,8 @@ class ReductionMapper {
     factor(steps, step_count, columns * static_cast<double>(along_y), outside, {&inside, &vector});
 
     Loops order = outside;
-    if (!outside.empty() && needs_rounds(nest(), has_fixed_length_, step_count)) {
-      const LoopId inner = split_off(builder_, steps, steps_per_round * along_y, "in_round");
+    if (!outside.empty() && needs_reduction_blocks(nest(), has_fixed_length_, step_count)) {
+      const LoopId inner = split_off(builder_, steps, steps_per_block * along_y, "in_round");
       order.insert(order.begin(), std::exchange(steps, inner));
     }
     if (along_y > 1) {

@@ -123,13 +123,13 @@ Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions,
   return {builder.fuse(loops, name), std::move(vector)};
 }
 
-bool needs_rounds(const Nest& nest, bool is_fixed, double steps_per_thread) {
+bool needs_reduction_blocks(const Nest& nest, bool is_fixed, double steps_per_thread) {
   const auto is_inexact = [](const Expr& total) { return is_float(total.dtype()); };
   const ReducerKind kind = nest.combiner->kind;
   return (kind == ReducerKind::Sum || kind == ReducerKind::Custom) &&
          std::ranges::all_of(nest.accumulators, is_inexact) &&
          std::ranges::all_of(nest.reduce_axes, has_fixed_range) &&
-         (!is_fixed || steps_per_thread > 4 * steps_per_round);
+         (!is_fixed || steps_per_thread > 4 * steps_per_block);
 }
 
 bool has_linear_indices(const Expr& load) {

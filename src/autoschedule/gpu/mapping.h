@@ -14,7 +14,7 @@ namespace texc::autoschedule {
 /// Eight warps: enough to hide latency in a few blocks, and few enough to balance the load.
 inline constexpr std::int64_t default_block_size = 256;
 /// A thread sums about this many floats in a row before the total joins the earlier ones.
-inline constexpr std::int64_t steps_per_round = 4096;
+inline constexpr std::int64_t steps_per_block = 4096;
 
 /// How many threads keep all of the device busy.
 double threads_to_fill(const ScheduleBuilder& builder);
@@ -52,7 +52,7 @@ Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions,
 std::vector<Dimension> dimensions_of(const AccessAnalysis& analysis, schedule::Role role);
 
 /// Whether a float sum could be so long that it must be added up in rounds.
-bool needs_rounds(const schedule::Nest& nest, bool is_fixed, double steps_per_thread);
+bool needs_reduction_blocks(const schedule::Nest& nest, bool is_fixed, double steps_per_thread);
 
 /// How far a load reaches along each of its dimensions, while each axis in `tile` runs that many
 /// steps. Its indices must be linear.

@@ -70,8 +70,9 @@ void finish_row(ScheduleBuilder& builder, NestId id, const Loops& outside, RowLo
   order.insert(place, row.inside.front());
   order.insert(order.end(), row.inside.begin() + 1, row.inside.end());
 
-  if (nest.reduces() && !outside.empty() && needs_rounds(nest, is_fixed, row.step_count)) {
-    const LoopId steps = split_off(builder, row.steps, steps_per_round / unrolled, "in_round");
+  if (nest.reduces() && !outside.empty() &&
+      needs_reduction_blocks(nest, is_fixed, row.step_count)) {
+    const LoopId steps = split_off(builder, row.steps, steps_per_block / unrolled, "in_round");
     builder.reorder(joined({{row.steps}, outside, {steps}, order}));
   } else {
     builder.reorder(joined({outside, {row.steps}, order}));

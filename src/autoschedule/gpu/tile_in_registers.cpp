@@ -231,10 +231,10 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   }
   Loops rounds;
   if (!threads.empty() &&
-      needs_rounds(nest, analysis.is_fixed(), builder.points(nest.reduce_axes))) {
-    constexpr std::int64_t boxes_per_round = steps_per_round / 8;
+      needs_reduction_blocks(nest, analysis.is_fixed(), builder.points(nest.reduce_axes))) {
+    constexpr std::int64_t boxes_per_block = steps_per_block / 8;
     LoopId& outermost = reduce.outer.front();
-    const LoopId inner = split_off(builder, outermost, boxes_per_round, "in_round");
+    const LoopId inner = split_off(builder, outermost, boxes_per_block, "in_round");
     rounds = {std::exchange(outermost, inner)};
   }
   builder.reorder(joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));

@@ -172,6 +172,7 @@ void Emitter::emit_parallel(const For& loop) {
   llvm::Function* task = declare(state_, name_of(loop.variable) + ".task",
                                  {b_.getPtrTy(), b_.getPtrTy(), b_.getInt64Ty(), b_.getInt64Ty()},
                                  llvm::Function::InternalLinkage);
+  task->addFnAttr(llvm::Attribute::NoInline);
   Emitter inner(state_, task);
   std::vector<Value*> closure;
   const auto capture = [&](Value* outer) {
@@ -191,9 +192,25 @@ void Emitter::emit_parallel(const For& loop) {
   inner.emit_steps(loop, task->getArg(2), task->getArg(3));
   inner.finish();
 
-  fail_if(
-      b_.CreateIsNotNull(call_runtime(Service::ParallelFor, b_.getInt32Ty(),
-                                      {task, pack(closure), value(loop.begin), value(loop.end)})));
+  const std::vector<Value*> steps{pack(closure), value(loop.begin), value(loop.end)};
+  const auto fork = [&] {
+    fail_if(b_.CreateIsNotNull(
+        call_runtime(Service::ParallelFor, b_.getInt32Ty(), {task, steps[0], steps[1], steps[2]})));
+  };
+  if (is_const(loop.is_worth_forking, 1)) return fork();
+
+  llvm::BasicBlock* shared = new_block("fork");
+  llvm::BasicBlock* alone = new_block("alone");
+  llvm::BasicBlock* after = new_block("joined");
+  b_.CreateCondBr(value(loop.is_worth_forking), shared, alone);
+  b_.SetInsertPoint(shared);
+  fork();
+  b_.CreateBr(after);
+  b_.SetInsertPoint(alone);
+  fail_if(b_.CreateIsNotNull(
+      b_.CreateCall(task, {function_->getArg(0), steps[0], steps[1], steps[2]})));
+  b_.CreateBr(after);
+  b_.SetInsertPoint(after);
 }
 
 void Emitter::emit(const If& branch) {

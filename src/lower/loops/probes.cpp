@@ -19,7 +19,7 @@ void add_probes(Block& body) {
     for (Statement& statement : std::exchange(version, {})) {
       if (is_group(statement)) {
         ++number;
-        version.emplace_back(CallFunction{HostFunctionId{number - last}, {}});
+        version.emplace_back(CallFunction{Probe{number - last}, {}});
         last = number;
       }
       version.push_back(std::move(statement));

@@ -17,10 +17,10 @@ namespace texc::lowering {
 /// and `bundle_calls` still finds equal runs.
 void add_probes(ir::Block& body);
 
-/// The step of `call`, if it is a probe: a call of the host with no buffers.
+/// The step of `call`, if it is a probe.
 inline std::optional<std::size_t> probe_step(const ir::CallFunction& call) {
-  const auto* host = std::get_if<ir::HostFunctionId>(&call.callee);
-  return host != nullptr && call.buffers.empty() ? std::optional(host->number) : std::nullopt;
+  const auto* probe = std::get_if<ir::Probe>(&call.callee);
+  return probe != nullptr ? std::optional(probe->number) : std::nullopt;
 }
 
 }  // namespace texc::lowering

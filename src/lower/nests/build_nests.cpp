@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "lower/nests/fork_condition.h"
 #include "lower/nests/nest_builder.h"
 
 namespace texc::lowering {
@@ -49,7 +50,7 @@ class ProgramBuilder {
     Block block;
     for (std::size_t i = 0; i < roots_.size(); ++i) {
       const bool is_launch = is_for_gpu_ && !plan_[roots_[i]].is<Extern>();
-      append(block, is_launch ? launch(roots_[i]) : produce(roots_[i], may_fork_, nullptr));
+      append(block, is_launch ? launch(roots_[i]) : on_cpu(roots_[i]));
       append(block, std::move(frees[i]));
     }
     return block;
@@ -62,6 +63,17 @@ class ProgramBuilder {
     for (std::size_t position = 0; position < plan_[id].loops.size(); ++position) {
       for (const NestId producer : attached_[{id, position}]) add_with_attached(producer, nests);
     }
+  }
+
+  Block on_cpu(NestId root) {
+    Block block = produce(root, may_fork_, nullptr);
+    std::vector<NestId> nests;
+    add_with_attached(root, nests);
+    for_each_statement(block, [&](Statement& statement) {
+      if (auto* loop = statement.as<For>(); loop != nullptr && loop->kind == LoopKind::Parallel)
+        loop->is_worth_forking = is_worth_forking(plan_, nests);
+    });
+    return block;
   }
 
   Block launch(NestId root) {

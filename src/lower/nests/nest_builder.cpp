@@ -134,7 +134,7 @@ class NestBuilder {
       LoopKind kind = loop.kind;
       if (kind == LoopKind::Parallel && !(may_fork_ && i == fork_)) kind = LoopKind::Serial;
       if (kind == LoopKind::Unrolled && walk.rolled) kind = LoopKind::Serial;
-      Block steps = is_thread(kind) ? threads_->spread(level.range, kind, std::move(body))
+      Block steps = is_thread(kind) ? threads_->map_to_threads(level.range, kind, std::move(body))
                                     : block_of(For{level.range, level.range.lo(), level.range.hi(),
                                                    kind, std::move(body)});
       body = {};
@@ -372,7 +372,7 @@ class NestBuilder {
       is_last = conjunction({is_last, round == round.hi() - 1});
     }
     if (is_const(is_first)) return epilogue(totals);
-    if (threads_ == nullptr && needs_wide_rounds(loops_))
+    if (threads_ == nullptr && needs_wide_blocks(loops_))
       return end_wide_round(totals, is_first, is_last, outside);
 
     Block block;

@@ -85,7 +85,7 @@ ThreadBlock::ThreadBlock(const LoopNests& loops, const std::vector<NestId>& nest
 
 Launch ThreadBlock::launch(Block body) const { return {name_, blocks_, threads_, std::move(body)}; }
 
-Block ThreadBlock::spread(const Axis& range, LoopKind kind, Block body) const {
+Block ThreadBlock::map_to_threads(const Axis& range, LoopKind kind, Block body) const {
   const Axis& thread = threads_[dimension_of(kind)];
   transform_expressions(body, Substituter(Substitution{{range, range.lo() + thread}}));
   const Expr extent = extent_of(range);

@@ -20,7 +20,7 @@ class ThreadBlock {
   ir::Launch launch(ir::Block body) const;
 
   /// `body`, run by the thread for each step of a bound loop.
-  ir::Block spread(const Axis& range, ir::LoopKind kind, ir::Block body) const;
+  ir::Block map_to_threads(const Axis& range, ir::LoopKind kind, ir::Block body) const;
 
   /// Holds in one of each set of threads that do the same work in `nest`, as it binds no loop to
   /// the dimensions in which they differ.

@@ -32,9 +32,9 @@ std::optional<RunningSums> running_sums_of(const Nest& nest) {
   return sums;
 }
 
-bool needs_wide_rounds(const LoopNest& loops) {
-  constexpr double most_narrow_rounds = 1024;
-  constexpr double long_round = 256;
+bool needs_wide_blocks(const LoopNest& loops) {
+  constexpr double most_narrow_blocks = 1024;
+  constexpr double long_block = 256;
   const Nest& nest = loops.definition;
   for (std::size_t i = 0; i < nest.accumulators.size(); ++i) {
     if (!is_float_sum(*nest.combiner, i) || nest.accumulators[i].dtype() != Float32) return false;
@@ -46,10 +46,10 @@ bool needs_wide_rounds(const LoopNest& loops) {
     const Axis& range = loops.levels[i].range;
     const Expr count = simplify(range.hi() - range.lo());
     (i < nest.accumulator_level() ? rounds : steps) *=
-        is_const(count) ? static_cast<double>(count->value) : most_narrow_rounds + 1;
+        is_const(count) ? static_cast<double>(count->value) : most_narrow_blocks + 1;
   }
   // With several axes, a round may be as short as a row of the last one turns out to be.
-  if (rounds <= most_narrow_rounds || (steps >= long_round && nest.reduce_axes.size() == 1))
+  if (rounds <= most_narrow_blocks || (steps >= long_block && nest.reduce_axes.size() == 1))
     return false;
 
   const auto is_reused = [&](const Expr& load) {

@@ -22,6 +22,6 @@ std::optional<RunningSums> running_sums_of(const schedule::Nest& nest);
 
 /// Whether a sum of `float32` may have so many short rounds that adding those up would drift. A
 /// contraction does not count: its rounds are long, and its totals are much of its traffic.
-bool needs_wide_rounds(const LoopNest& loops);
+bool needs_wide_blocks(const LoopNest& loops);
 
 }  // namespace texc::lowering

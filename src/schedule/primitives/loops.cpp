@@ -195,6 +195,16 @@ void parallel(Plan& plan, const LoopId& at) {
   set_kind(loop, LoopKind::Parallel);
 }
 
+void parallel_above(Plan& plan, const LoopId& at, std::int64_t points) {
+  Loop& loop = plan[at.nest].loops[plan.position_of(at)];
+  if (loop.role != Role::Pure)
+    throw Error(fmt::format("cannot run {} in parallel above a size: it combines its steps",
+                            plan.name_of(at)),
+                "parallel can");
+  parallel(plan, at);
+  loop.least_points = points;
+}
+
 bool is_predictable(const Expr& load) {
   return std::ranges::none_of(load->operands, [](const Expr& e) { return e->reads_memory; });
 }
@@ -267,6 +277,13 @@ const Definition<parallel> parallel_directive({
     .parameters = {"loop"},
     .example = "parallel C.i_outer",
     .summary = "Shares a loop among threads.",
+});
+const Definition<parallel_above> parallel_above_directive({
+    .name = "parallel_above",
+    .parameters = {"loop", "points"},
+    .example = "parallel_above C.i_outer 50000",
+    .summary =
+        "Shares a loop among threads in calls where its stages have more than `points` steps.",
 });
 const Definition<prefetch> prefetch_directive({
     .name = "prefetch",

@@ -23,6 +23,7 @@ void reorder(Plan& plan, const Loops& loops);
 void unroll(Plan& plan, const LoopId& loop);
 void vectorize(Plan& plan, const LoopId& at);
 void parallel(Plan& plan, const LoopId& at);
+void parallel_above(Plan& plan, const LoopId& at, std::int64_t points);
 void prefetch(Plan& plan, const ir::BufferPtr& buffer, const LoopId& at, std::int64_t distance);
 /// Whether a load's place is known ahead, as none of its indices comes from data.
 bool is_predictable(const Expr& load);

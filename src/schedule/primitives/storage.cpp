@@ -218,7 +218,8 @@ const Definition<set_layout> layout_directive({
     .name = "layout",
     .parameters = {"stage", "dimensions"},
     .example = "layout B_packed j/16 k j%16",
-    .summary = "Stores a stage with its dimensions in this order, such as j/16, k, j%16.",
+    .summary =
+        "Stores a stage with its dimensions in this order, such as [\"j/16\", \"k\", \"j%16\"].",
 });
 const Definition<pad_rows> pad_directive({
     .name = "pad",

@@ -44,7 +44,8 @@ class Proposal {
       case 9:
       case 10: return reorder();
       case 11:
-        return is_private() && !nest_.is<Scan>() ? Words{"compute_inline " + nest_.name} : Words{};
+        return is_private() && !nest_.is<schedule::Scan>() ? Words{"compute_inline " + nest_.name}
+                                                           : Words{};
       case 12: return cache_read();
       case 13: return regroup();
       case 14: return rfactor();
@@ -68,7 +69,8 @@ class Proposal {
     if (kind < 2) return nest_.level ? Words{} : bind(false);
     if (kind < 7) return bind(true);
     if (kind == 7)
-      return nest_.is<Scatter>() && nest_.relations.empty() ? Words{"sort " + nest_.name} : Words{};
+      return nest_.is<schedule::Scatter>() && nest_.relations.empty() ? Words{"sort " + nest_.name}
+                                                                      : Words{};
     Words words = compute_at();
     if (words.empty()) return cache_read();
     const bool is_doubled = !nest_.combiner && random_.one_in(3);
@@ -188,7 +190,7 @@ class Proposal {
   }
 
   Words regroup() {
-    if (nest_.is_pinned || nest_.is<Scan>()) return {};
+    if (nest_.is_pinned || nest_.is<schedule::Scan>()) return {};
     for (const NestId other : plan_.order()) {
       const Nest& sibling = plan_[other];
       if (other != id_ && nest_.reduces() && sibling.reduces() && nest_.relations.empty() &&

@@ -1,0 +1,73 @@
+#include "autoschedule/analysis/size_guesses.h"
+
+#include <algorithm>
+
+#include "ir/simplify.h"
+#include "schedule/axis_ranges.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Under the large guess, no argument has more elements than this.
+constexpr double large_elements = 1 << 22;
+/// The modest guess at a size is this power of the large one.
+constexpr double modest_exponent = 0.62;
+/// The guess at a range that depends on data or on other axes, such as a row of a sparse matrix. No
+/// large guess is less.
+constexpr std::int64_t short_extent = 32;
+
+/// The size that all results of three or more dimensions have first, if there is one.
+Expr batch_size(const Plan& plan) {
+  Expr batch;
+  for (const BufferPtr& output : plan.parameters.outputs) {
+    if (output->shape.size() < 3) continue;
+    if (batch.defined() && !batch.same_as(output->shape.front())) return {};
+    batch = output->shape.front();
+  }
+  return batch;
+}
+
+}  // namespace
+
+SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given) : sizes_{given, given} {
+  ExprMap<double> largest;
+  for (const Expr& size : plan.parameters.sizes) largest[size] = large_elements;
+  for (const BufferPtr& argument : plan.parameters.buffers()) {
+    double room = large_elements;
+    double unknown = 0;
+    for (const Expr& extent : argument->shape) {
+      if (is_const(extent)) room /= std::max(static_cast<double>(extent->value), 1.0);
+      unknown += is_const(extent) ? 0 : 1;
+    }
+    for (const Expr& size : collect(argument->shape, Op::Var))
+      largest[size] = std::min(largest[size], std::pow(room, 1 / unknown));
+  }
+  const Expr batch = batch_size(plan);
+  for (const auto& [size, most] : largest) {
+    const double large = std::max<double>(most, short_extent);
+    const bool is_batch = batch.defined() && size.same_as(batch);
+    sizes_[0].try_emplace(size, make_index(std::llround(large)));
+    sizes_[1].try_emplace(
+        size, make_index(is_batch ? 1
+                                  : std::llround(std::max(std::pow(large, modest_exponent),
+                                                          0.75 * short_extent))));
+  }
+}
+
+std::int64_t SizeGuesses::estimate(const Expr& extent, Guess guess) {
+  const auto number = [](const Expr& value) {
+    return is_const(value) && value->value < open_bound ? std::max<std::int64_t>(value->value, 1)
+                                                        : short_extent;
+  };
+  if (is_const(extent)) return number(extent);
+  const auto which = static_cast<std::size_t>(guess);
+  const auto [known, is_new] = estimates_[which].try_emplace(extent);
+  if (is_new) known->second = number(simplify(substitute(extent, sizes_[which])));
+  return known->second;
+}
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,267 @@
+// The traffic into each cache follows from footprints, loop by loop from the inside out. If all
+// that one step of a loop touches fits in the cache, what the next step shares with it is not
+// fetched again. If not, each step fetches as much as the first.
+
+#include "autoschedule/cpu/cost/memory_time.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// A cache keeps all of a footprint that fills it to the first share, and none at the second.
+constexpr double share_all_kept = 0.55;
+constexpr double share_none_kept = 1.2;
+/// A line that no prefetcher foresees takes longer than a streamed one. The core awaits several at
+/// once, but fewer if many instructions lie between them: each so many add the streamed time again.
+constexpr double instructions_per_wait = 12;
+/// Stores are awaited this much less well than the quickest loads.
+constexpr double store_waits = 3;
+/// To copy a vector.
+constexpr double copy_cycles = 3;
+
+constexpr auto line = static_cast<double>(cache_line);
+
+struct Footprint {
+  double bytes = 0;
+  double runs = 0;  ///< Of neighbouring lines.
+  /// What it takes of a cache. Runs that are a power of two apart share few sets, so they take up
+  /// the room between them.
+  double room = 0;
+  /// How many of the prefetcher's streams it takes. Runs that share a set evict what is fetched for
+  /// each other, so they count more.
+  double streams = 1;
+};
+
+/// What an operand touches while each dimension runs through its span.
+Footprint footprint_of(const CostModel::Facts& facts, const CostModel::Operand& operand,
+                       const std::vector<double>& spans, Guess guess, bool is_dense) {
+  const auto way_bytes = static_cast<std::int64_t>(facts.machine.l1_way_bytes);
+  double run = operand.element_bytes;
+  double runs = 1;
+  double rows = 1;  // Runs that are `row_stride` apart. A window's steps overlap with them.
+  double row_stride = 0;
+  std::int64_t period = way_bytes;
+  bool is_gathered = false;
+  for (std::size_t i = 0; i < operand.moving.size(); ++i) {
+    const std::size_t d = operand.moving[i];
+    const auto stride = static_cast<double>(operand.access->strides[d]);
+    if (spans[d] <= 1) continue;
+    if (i >= operand.regular) {
+      runs *= spans[d];
+      period = cache_line;
+      is_gathered = true;
+    } else if (row_stride == 0 && stride <= (is_dense ? run : std::max(run, line))) {
+      run += stride * (spans[d] - 1);
+    } else if (stride < row_stride * rows) {
+      rows += stride / row_stride * (spans[d] - 1);
+    } else {
+      runs *= std::exchange(rows, spans[d]);
+      row_stride = stride;
+      period = std::gcd(period, operand.access->strides[d]);
+    }
+  }
+  runs *= rows;
+  const double most = std::max(operand.buffer_bytes[guess], line);
+  if (is_dense) return {run * runs, 1, run * runs};
+  // A run that starts within a line reaches further into the last.
+  const double lines =
+      operand.straddles_lines ? run + line - operand.element_bytes : std::max(run, line);
+  const double bytes = std::min(lines * runs, most);
+  return {bytes, bytes / lines,
+          runs > 1
+              ? std::min(std::max(lines, share_all_kept * static_cast<double>(period)) * runs, most)
+              : bytes,
+          is_gathered ? INFINITY : bytes / lines * (period == way_bytes ? 3 : 1)};
+}
+
+double kept_share(double footprint, double capacity) {
+  return std::clamp((share_none_kept - footprint / capacity) / (share_none_kept - share_all_kept),
+                    0.0, 1.0);
+}
+
+/// An operand's way through the caches, or that of its packed copy.
+struct Stream {
+  enum class Kind : std::uint8_t { InPlace, Copy, SourceOfCopy };
+  const CostModel::Operand* operand;
+  Kind kind;
+  bool is_prefetched;
+  std::size_t first_level;  ///< It is touched only outside the loops before this one.
+  std::size_t last_level;   ///< The loops from here on touch the same memory again.
+  Footprint footprint = {};
+  double followed = 1;                ///< The share of its runs that the prefetcher keeps track of.
+  double run_bytes = 0;               ///< As the prefetcher sees them.
+  std::array<double, 3> misses = {};  ///< In bytes, for each cache.
+  double tile_bytes = 0;
+  double copied_bytes = 0;
+};
+
+std::vector<Stream> streams_of(const CostModel::Facts& facts, const Tiling& tiling,
+                               const LoopLevels& loops) {
+  using enum Stream::Kind;
+  const std::size_t all = loops.levels.size();
+  std::vector<Stream> streams;
+  streams.reserve(facts.operands.size() + tiling.packed.size());
+  for (std::size_t i = 0; i < facts.operands.size(); ++i) {
+    const CostModel::Operand& operand = facts.operands[i];
+    const bool is_write = i + 1 == facts.operands.size();
+    const bool is_column = !is_write && tiling.vector && operand.access->moves(*tiling.vector);
+    const bool is_prefetched = tiling.prefetches && is_column;
+    if (!tiling.packs(i)) {
+      if (!operand.is_duplicate)
+        streams.push_back(
+            {&operand, InPlace, is_prefetched, is_write ? loops.first_tile_level : 0, all});
+      continue;
+    }
+    const bool is_per_block =
+        is_column && !tiling.reduces_lanes(facts.analysis) && operand.runs_per_copy.large == 1;
+    const std::size_t level = is_per_block ? loops.first_block_level : all;
+    streams.push_back({&operand, Copy, is_prefetched && !is_per_block, 0, level});
+    streams.push_back({&operand, SourceOfCopy, is_prefetched, level, all});
+  }
+  return streams;
+}
+
+}  // namespace
+
+double bytes_touched(const CostModel::Facts& facts, const CostModel::Operand& operand,
+                     Guess guess) {
+  std::vector<double> spans;
+  for (const ByGuess& extent : facts.extents) spans.push_back(extent[guess]);
+  return footprint_of(facts, operand, spans, guess, false).bytes;
+}
+
+MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, const LoopLevels& loops,
+                       Guess guess, double step_instructions) {
+  const Machine& machine = facts.machine;
+  const double threads =
+      tiling.is_parallel ? std::min<double>(facts.target.threads, loops.tasks) : 1;
+  const std::array capacities{static_cast<double>(facts.target.l1_bytes),
+                              static_cast<double>(facts.target.l2_bytes),
+                              machine.l3_bytes / threads};
+
+  // One thread has its share of the outermost loops.
+  std::vector<LoopLevels::Level> levels = loops.levels;
+  double sharers = threads;
+  for (std::size_t i = levels.size(); i-- > 0 && sharers > 1;) {
+    const double taken = std::min(sharers, levels[i].steps);
+    levels[i].steps /= taken;
+    sharers /= taken;
+  }
+
+  std::vector<double> spans(facts.extents.size());
+  for (std::size_t d = 0; d < spans.size(); ++d)
+    spans[d] = std::min(static_cast<double>(tiling.cuts[d].tile), facts.extents[d][guess]);
+  std::vector<Stream> streams = streams_of(facts, tiling, loops);
+  double room = 0;
+  for (std::size_t level = 0; level <= levels.size(); ++level) {
+    // The footprints are now those of one step of this level; the tile comes before the first.
+    const double steps = level == 0 ? 1 : levels[level - 1].steps;
+    if (level > 0) spans[levels[level - 1].dimension] *= steps;
+    const double inner_room = std::exchange(room, 0);
+    for (Stream& stream : streams) {
+      if (level < stream.first_level) continue;
+      const Footprint inner = stream.footprint;
+      if (level == stream.first_level ||
+          (level <= stream.last_level &&
+           stream.operand->access->moves(levels[level - 1].dimension)))
+        stream.footprint =
+            footprint_of(facts, *stream.operand, spans, guess, stream.kind == Stream::Kind::Copy);
+      const Footprint& now = stream.footprint;
+      // What is copied passes through, but what is fetched ahead has to stay.
+      if (stream.kind != Stream::Kind::SourceOfCopy || stream.is_prefetched ||
+          level > stream.first_level)
+        room += now.room;
+      // The prefetcher follows a run across this loop, unless it has lost track among too many.
+      const double run = now.bytes / now.runs;
+      stream.run_bytes =
+          level == stream.first_level
+              ? run
+              : stream.run_bytes *
+                    std::pow(std::min(run * inner.runs / inner.bytes, steps), stream.followed);
+      if (now.runs < inner.runs && stream.followed < 1) stream.followed = 0;
+      stream.followed = std::min(
+          stream.followed, std::clamp(1 - std::log2(now.streams / machine.streams) / 3, 0.0, 1.0));
+      if (level == stream.first_level) {
+        stream.misses.fill(now.bytes);
+        stream.tile_bytes = now.bytes;
+        if (stream.kind == Stream::Kind::SourceOfCopy)
+          stream.copied_bytes = footprint_of(facts, *stream.operand, spans, guess, true).bytes;
+        continue;
+      }
+      stream.copied_bytes *= steps;
+      for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
+        const double shared = std::max(steps * inner.bytes - now.bytes, 0.0);
+        stream.misses[cache] = std::max(
+            steps * stream.misses[cache] - kept_share(inner_room, capacities[cache]) * shared,
+            now.bytes);
+      }
+    }
+  }
+
+  MemoryTime time;
+  for (Stream& stream : streams) {
+    const CostModel::Operand& operand = *stream.operand;
+    // Some of it is still in the caches when the nest starts.
+    double distance = std::max(operand.reuse_distance[guess] / threads, room);
+    if (stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1)
+      distance = std::min(room, 2 * stream.footprint.room);
+    for (std::size_t cache = 0; cache < capacities.size(); ++cache)
+      stream.misses[cache] =
+          threads *
+          (stream.misses[cache] - kept_share(distance, capacities[cache]) * stream.footprint.bytes);
+    // The next block of a group goes on where this one ends.
+    const bool goes_on = stream.is_prefetched || (facts.is_in_group && stream.followed == 1);
+    const bool is_source = stream.kind == Stream::Kind::SourceOfCopy;
+    const bool is_write = &operand == &facts.operands.back();
+    const double waits =
+        is_write ? store_waits / 2
+        : is_source
+            ? 0.5
+            : std::max(step_instructions / instructions_per_wait * line / stream.tile_bytes, 0.5);
+    const auto starts = [&](const Bandwidth& level, double bytes, double run) {
+      return bytes * std::min(level.run_cycles / run, waits / level.bytes_per_cycle);
+    };
+    const double from_l3 = stream.misses[1] - stream.misses[2];
+    const double near = stream.misses[0] / machine.l2.bytes_per_cycle;
+    const double far =
+        from_l3 / machine.l3.bytes_per_cycle + stream.misses[2] / machine.memory.bytes_per_cycle;
+    double exposed = starts(machine.l2, stream.misses[0], stream.run_bytes);
+    if (!goes_on)
+      exposed += starts(machine.l3, from_l3, stream.run_bytes) +
+                 starts(machine.memory, stream.misses[2], stream.run_bytes);
+    // What is fetched a block ahead leaves the L1 cache again before its turn.
+    if (stream.is_prefetched) time.from_l2 += stream.misses[1] / machine.l2.bytes_per_cycle;
+    if (!is_source) {
+      time.from_l2 += near;
+      time.exposed += exposed;
+      (stream.is_prefetched ? time.prefetched : time.awaited) += far;
+      continue;
+    }
+    const double vectors =
+        threads * stream.copied_bytes / operand.element_bytes / facts.analysis.lanes;
+    const bool is_contiguous = operand.access->steps[tiling.vector.value()] <= Step::Next;
+    const double rearranging = is_contiguous                          ? 0
+                               : tiling.reduces_lanes(facts.analysis) ? facts.analysis.lanes
+                                                                      : machine.shuffle;
+    const double copying = std::max(vectors * (copy_cycles + rearranging), near);
+    time.exposed +=
+        (copying + exposed + (stream.is_prefetched ? 0 : far)) / operand.runs_per_copy[guess];
+    if (stream.is_prefetched) time.prefetched += far / operand.runs_per_copy[guess];
+  }
+  if (loops.parts > 1) {
+    const double results = bytes_touched(facts, facts.operands.back(), guess);
+    time.combining_parts =
+        machine.l3.run_cycles + loops.parts * results / machine.memory.bytes_per_cycle;
+  }
+  return time;
+}
+
+}  // namespace texc::autoschedule

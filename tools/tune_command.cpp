@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/diagnostics.h"
+#include "base/printable.h"
+#include "commands.h"
+#include "measure/random_inputs.h"
+#include "measure/sizes.h"
+#include "measure/timing.h"
+#include "progress.h"
+#include "setup.h"
+#include "texc/tune.h"
+
+namespace texc::cli {
+namespace {
+
+std::string verdict(const Tuning& tuning) {
+  const std::string timed = counted(tuning.candidates, "schedule", "schedules");
+  if (tuning.changes.empty())
+    return fmt::format("Of {}, the automatic one is the fastest, at {}.", timed,
+                       measure::duration_text(tuning.ms));
+  return fmt::format("Of {}, the fastest takes {}, and the automatic one {}.", timed,
+                     measure::duration_text(tuning.ms),
+                     measure::duration_text(tuning.automatic_ms));
+}
+
+}  // namespace
+
+void tune_command(Request request) {
+  const Program program = load_checked(request);
+  const std::vector<std::optional<Array>> loaded = load_inputs(request, program);
+  const Sizes sizes = all_sizes(request, program, loaded);
+  const std::vector<Array> arrays = measure::random_inputs(program, sizes, 0, loaded);
+  BuildOptions options = build_options(request, program, sizes);
+  options.on_progress = {};
+
+  ProgressLine line;
+  const Tuning tuning = tune(
+      program.inputs, program.outputs, std::vector<View>(arrays.begin(), arrays.end()), options,
+      {.seconds = request.seconds,
+       .candidates = request.candidates,
+       .on_progress = [&](const Tuning& so_far) { line.show(verdict(so_far)); }},
+      request.dynamic ? measure::sizes_beyond_shapes(program, sizes) : Sizes());
+  line.wipe();
+
+  if (request.json) {
+    const nlohmann::ordered_json json{
+        {"median_ms", tuning.ms},          {"automatic_ms", tuning.automatic_ms},
+        {"candidates", tuning.candidates}, {"drawn", tuning.drawn},
+        {"changes", tuning.changes},       {"schedule", to_string(tuning.schedule)}};
+    return fmt::print("{}\n", json.dump(-1, ' ', /*ensure_ascii=*/true,
+                                        nlohmann::json::error_handler_t::replace));
+  }
+  fmt::print("# {}\n", verdict(tuning));
+  for (const std::string& change : tuning.changes)
+    fmt::print("# It changes {}.\n", printable(change));
+  fmt::print("{}", printable(to_string(tuning.schedule), "\n"));
+}
+
+}  // namespace texc::cli
