@@ -15,6 +15,10 @@ struct Gpu {
   static constexpr std::int64_t max_threads_along_z = 64;
   /// The widest load or store.
   static constexpr std::int64_t vector_bytes = 16;
+  /// The device's memory is read so many bytes at a time.
+  static constexpr std::int64_t sector_bytes = 32;
+  /// The width of a bank of shared memory.
+  static constexpr std::int64_t bank_bytes = 4;
   /// Tensor cores multiply squares of this side.
   static constexpr std::int64_t fragment_side = 16;
   /// What a block may have on every device, without asking for it.

@@ -56,7 +56,7 @@ void share_among_threads(ScheduleBuilder& builder, const LoopId& loop, double cy
   if (std::ranges::all_of(builder.plan().size_values, is_known))
     return builder.apply<parallel>(loop);
   const double points = 2 * machine_of(builder.target()).fork / cycles_per_point;
-  builder.apply<parallel_above>(loop, std::llround(std::clamp(points, 1.0, 1e8)));
+  builder.apply<parallel_above>(loop, std::int64_t{1} << std::ilogb(std::clamp(points, 1.0, 1e8)));
 }
 
 std::optional<LoopId> write_loops(ScheduleBuilder& builder, const AccessAnalysis& analysis,

@@ -102,8 +102,8 @@ std::optional<Contraction> Contraction::of(ScheduleBuilder& builder, NestId id) 
     if (reuse < least_reuse || !marker) return std::nullopt;
     found.operands.push_back({read, *marker});
   }
-  constexpr std::size_t most_operands = 4;
-  if (found.operands.size() < 2 || found.operands.size() > most_operands) return std::nullopt;
+
+  if (found.operands.size() < 2 || found.operands.size() > most_shared_copies) return std::nullopt;
   return found;
 }
 

@@ -96,7 +96,8 @@ class RowGroup {
       if (nest.reduces()) outside = joined({outside, loops_of(analysis, Role::Pure)});
       const std::vector<Dimension> along = dimensions_of(analysis, role);
       if (along.empty()) continue;
-      // Rounds go outside these loops, and would repeat the other members if the block were one.
+      // A long sum's blocks go outside these loops, and would repeat the other members if the block
+      // were one.
       if (id == root_ && nest.reduces()) outside.erase(outside.begin());
       const std::size_t last = (nest.reduces() ? analysis.dimensions.size() : along.size()) - 1;
       const std::int64_t lanes = aligned_lanes(builder_, id, analysis, last);

@@ -10,13 +10,8 @@ using namespace schedule;
 
 namespace {
 
-/// Without vectors, a thread takes this many elements, to have as many loads in flight.
-constexpr std::int64_t elements_per_thread = 4;
-/// A transposed tile is a warp wide both ways.
-constexpr std::int64_t tile_side = Gpu::warp;
-/// A shorter side reads whole sectors well enough without a tile.
-constexpr std::int64_t least_side = 8;
-constexpr std::int64_t bank_bytes = 4;
+/// A side of a transposed tile must be a sector of floats long: a shorter one is read well without.
+constexpr std::int64_t least_side = Gpu::sector_bytes / 4;
 
 /// A read that is contiguous along another dimension than the result is.
 struct Transposition {
@@ -46,9 +41,9 @@ Transposition find_transposition(const Plan& plan, NestId id, const AccessAnalys
     const std::vector<std::int64_t> box =
         box_of(read.load,
                {{analysis.dimensions[*along].axis, 2}, {analysis.dimensions[*written].axis, 2}});
-    constexpr std::size_t most_tiles = 4;
+
     if (std::ranges::count(box, 2) != 2 || std::ranges::max(box) > 2 ||
-        found.loads.size() == most_tiles)
+        found.loads.size() == most_shared_copies)
       continue;
     found.loads.push_back(read.load);
     found.read_along = *along;
@@ -63,8 +58,8 @@ void transpose_tiles(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
   builder.explain("{} transposes tiles in shared memory, so both reads and writes coalesce.",
                   nest.name);
   Loops blocks = loops_of(analysis, Role::Pure);
-  LoopId rows = split_off(builder, blocks[found.read_along], tile_side, "tile");
-  const LoopId columns = split_off(builder, blocks[found.written_along], tile_side, "thread");
+  LoopId rows = split_off(builder, blocks[found.read_along], Gpu::warp, "tile");
+  const LoopId columns = split_off(builder, blocks[found.written_along], Gpu::warp, "thread");
   const BlockShape shape{Gpu::warp, default_block_size / Gpu::warp};
   const LoopId warps = split_off(builder, rows, shape.along_y, "warp");
   builder.reorder(joined({blocks, {warps, columns, rows}}));
@@ -74,15 +69,15 @@ void transpose_tiles(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
   builder.apply<bind_loop>(columns, LoopKind::ThreadX);
   builder.apply<unroll>(rows);
 
-  const ExprMap<std::int64_t> tile{{analysis.dimensions[found.read_along].axis, tile_side},
-                                   {analysis.dimensions[found.written_along].axis, tile_side}};
+  const ExprMap<std::int64_t> tile{{analysis.dimensions[found.read_along].axis, Gpu::warp},
+                                   {analysis.dimensions[found.written_along].axis, Gpu::warp}};
   for (const Expr& load : found.loads) {
     const NestId copy = builder.cache_read(buffer_of(load), {id}, "_tile");
     builder.apply<compute_at>(copy, block);
     // One bank further each row, so that a column is in all of them.
     builder.apply<pad_rows>(
-        copy,
-        std::max<std::int64_t>(bank_bytes / static_cast<std::int64_t>(size_of(load.dtype())), 1));
+        copy, std::max<std::int64_t>(
+                  Gpu::bank_bytes / static_cast<std::int64_t>(size_of(load.dtype())), 1));
     copy_together(builder, copy, box_of(load, tile), std::vector(load->operands.size(), false),
                   shape);
   }
@@ -116,9 +111,9 @@ void map_elements(ScheduleBuilder& builder, NestId id) {
   LoopId loop = flatten(builder, pure, lanes, "element").loop;
   const LoopId thread =
       split_off(builder, loop, power_of_two_for(threads, default_block_size), "thread");
-  if (lanes == 1 && !nest.is<Scan>() && threads >= elements_per_thread * threads_to_fill(builder)) {
+  if (lanes == 1 && !nest.is<Scan>() && threads >= loads_in_flight * threads_to_fill(builder)) {
     builder.reorder(
-        joined({{thread}, split_off_tile(builder, loop, elements_per_thread, LoopKind::Unrolled)}));
+        joined({{thread}, split_off_tile(builder, loop, loads_in_flight, LoopKind::Unrolled)}));
   }
   builder.apply<bind_loop>(loop, LoopKind::BlockX);
   builder.apply<bind_loop>(thread, LoopKind::ThreadX);

@@ -17,8 +17,6 @@ namespace {
 constexpr double longest_unrolled = 32;
 /// A thread that shares a reduction gets at least this many steps, to pay for the exchange.
 constexpr double least_steps = 8;
-/// Fewer parts would not pay for the second launch.
-constexpr std::int64_t least_parts = 4;
 constexpr std::int64_t most_parts = 1024;
 /// A range that varies is taken to be short, and gets this many threads unless results are few.
 constexpr std::int64_t threads_per_range = 8;
@@ -124,7 +122,7 @@ class ReductionMapper {
     const std::int64_t parts = power_of_two_for(
         std::min(2 * threads_to_fill(builder_) / busy_threads, step_count / least_steps) / 2,
         most_parts);
-    if (combines_parts_ || parts < least_parts) return;
+    if (combines_parts_ || parts < parts_worth_a_launch) return;
     builder_.explain(
         "{} has few results, so {} blocks share each, and a second launch combines them.",
         nest().name, parts);
@@ -194,16 +192,16 @@ class ReductionMapper {
 
     Loops order = outside;
     if (!outside.empty() && needs_reduction_blocks(nest(), has_fixed_length_, step_count)) {
-      const LoopId inner = split_off(builder_, steps, steps_per_block * along_y, "in_round");
+      const LoopId inner = split_off(builder_, steps, steps_per_block * along_y, "in_block");
       order.insert(order.begin(), std::exchange(steps, inner));
     }
     if (along_y > 1) {
       order.push_back(partition(steps, along_y, "warp"));
       builder_.apply<bind_loop>(order.back(), LoopKind::ThreadY);
     }
-    constexpr std::int64_t overlapped_loads = 4;
+
     if (inside.empty())
-      inside = split_off_tile(builder_, steps, overlapped_loads, LoopKind::Unrolled);
+      inside = split_off_tile(builder_, steps, loads_in_flight, LoopKind::Unrolled);
     order.push_back(steps);
     builder_.reorder(joined({order, inside, vector}));
   }

@@ -13,6 +13,12 @@ namespace texc::autoschedule {
 
 /// Eight warps: enough to hide latency in a few blocks, and few enough to balance the load.
 inline constexpr std::int64_t default_block_size = 256;
+/// A thread needs so many loads in flight to keep the memory busy.
+inline constexpr std::int64_t loads_in_flight = 4;
+/// A reduction in fewer parts would not pay for the launch that combines them.
+inline constexpr std::int64_t parts_worth_a_launch = 4;
+/// A launch copies at most so many operands to shared memory.
+inline constexpr std::size_t most_shared_copies = 4;
 /// A thread sums about this many floats in a row before the total joins the earlier ones.
 inline constexpr std::int64_t steps_per_block = 4096;
 
@@ -51,7 +57,7 @@ Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions,
              const std::string& name);
 std::vector<Dimension> dimensions_of(const AccessAnalysis& analysis, schedule::Role role);
 
-/// Whether a float sum could be so long that it must be added up in rounds.
+/// Whether a float sum could be so long that it must be added up in blocks.
 bool needs_reduction_blocks(const schedule::Nest& nest, bool is_fixed, double steps_per_thread);
 
 /// How far a load reaches along each of its dimensions, while each axis in `tile` runs that many

@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t shortest_shared_row = 12;
 /// A warp takes a row of up to this many vectors a thread.
 constexpr double vectors_per_thread = 8;
-constexpr std::int64_t unrolled_steps = 4;
+
 /// With symbolic sizes, fewer rows than this get a version of their own, as do shorter ones.
 constexpr std::int64_t few = 64;
 constexpr std::int64_t many = 1 << 22;
@@ -61,9 +61,9 @@ RowLoops share_row(ScheduleBuilder& builder, const AccessAnalysis& analysis, Rol
 void finish_row(ScheduleBuilder& builder, NestId id, const Loops& outside, RowLoops row,
                 bool is_fixed) {
   const Nest& nest = builder.plan()[id];
-  const std::int64_t unrolled = is_fixed && row.step_count <= 2 * unrolled_steps
+  const std::int64_t unrolled = is_fixed && row.step_count <= 2 * loads_in_flight
                                     ? std::llround(row.step_count)
-                                    : unrolled_steps;
+                                    : loads_in_flight;
   Loops order = split_off_tile(builder, row.steps, unrolled, LoopKind::Unrolled);
   // The thread goes outside its steps, unless it must meet the others after each.
   const auto place = nest.keeps_order() ? order.end() : order.begin();
@@ -72,7 +72,7 @@ void finish_row(ScheduleBuilder& builder, NestId id, const Loops& outside, RowLo
 
   if (nest.reduces() && !outside.empty() &&
       needs_reduction_blocks(nest, is_fixed, row.step_count)) {
-    const LoopId steps = split_off(builder, row.steps, steps_per_block / unrolled, "in_round");
+    const LoopId steps = split_off(builder, row.steps, steps_per_block / unrolled, "in_block");
     builder.reorder(joined({{row.steps}, outside, {steps}, order}));
   } else {
     builder.reorder(joined({outside, {row.steps}, order}));

@@ -25,7 +25,7 @@ RowLoops share_row(ScheduleBuilder& builder, const AccessAnalysis& analysis, sch
                    std::int64_t threads, std::int64_t lanes);
 
 /// Unrolls a few of the steps, so that their loads overlap, and puts the loops in order: `outside`,
-/// then the row's. A long sum gets a loop of rounds before them all.
+/// then the row's. A long sum gets a loop over its blocks before them all.
 void finish_row(ScheduleBuilder& builder, schedule::NestId id, const Loops& outside, RowLoops row,
                 bool is_fixed);
 

@@ -13,7 +13,7 @@ namespace {
 constexpr double results_per_block = 64 * 64;
 /// A part of the reduction has at least this many steps, to pay for storing its results.
 constexpr std::int64_t least_part = 512;
-constexpr std::int64_t parts_worth_a_launch = 4;
+
 /// Parts cannot run on tensor cores, but this many of them are faster all the same.
 constexpr std::int64_t parts_worth_tensor_cores = 32;
 

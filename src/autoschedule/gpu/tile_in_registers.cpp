@@ -9,6 +9,7 @@
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
 #include "ir/linear.h"
+#include "schedule/tile_limits.h"
 
 namespace texc::autoschedule {
 
@@ -27,17 +28,13 @@ constexpr std::int64_t most_bytes_held = 288;
 constexpr std::int64_t most_box_bytes = 16 << 10;
 /// The inner loops are written out up to this many instructions.
 constexpr std::int64_t most_unrolled = 2400;
-/// What any stage may unroll.
-constexpr std::int64_t most_steps = 1024;
+
 constexpr std::size_t most_tiled_dimensions = 4;
 
 // In the time of one thread's multiply-add.
 constexpr double cost_of_shared_load = 3;
 constexpr double cost_of_shared_vector = 6;
 constexpr double cost_of_global_byte = 3;
-/// With fewer threads, a multiprocessor waits for its own pipelines.
-constexpr double threads_to_hide_latency = 256;
-constexpr double sector_bytes = 32;
 
 struct Cut {
   std::int64_t threads = 1;
@@ -133,26 +130,27 @@ class Search {
     if (box_bytes > static_cast<double>(std::min(most_box_bytes, room * threads))) return;
 
     double depth = 1;
-    double rounds = 1;
-    double written_in_a_row = sector_bytes;
+    double boxes = 1;
+    double written_in_a_row = Gpu::sector_bytes;
     for (std::size_t d = 0; d < tile_.size(); ++d) {
       const auto steps = static_cast<double>(tile_[d]);
       if (is_written_along(d))
         written_in_a_row = static_cast<double>(cuts_[d].threads * cuts_[d].lanes * total_bytes_);
       if (analysis_.is_pure(d)) continue;
       depth *= steps;
-      rounds *= std::ceil(static_cast<double>(analysis_.dimensions[d].extent) / steps);
+      boxes *= std::ceil(static_cast<double>(analysis_.dimensions[d].extent) / steps);
     }
     const auto lanes = static_cast<double>(round_up(threads, Gpu::warp));
     const double work =
         lanes * depth * (static_cast<double>(totals * analysis_.operations) + loads);
     const double stored = static_cast<double>(threads * totals * total_bytes_) *
-                          std::max(sector_bytes / written_in_a_row, 1.0);
+                          std::max(Gpu::sector_bytes / written_in_a_row, 1.0);
     const double waves = std::ceil(contraction_.blocks(tile_) / multiprocessors_);
-    const double waiting = std::sqrt(std::max(threads_to_hide_latency / (waves * lanes), 1.0));
+    // With less than one full block, a multiprocessor waits for its own pipelines.
+    const double waiting = std::sqrt(std::max(default_block_size / (waves * lanes), 1.0));
     const double time =
         waves * waiting *
-        (rounds * (work + box_bytes * cost_of_global_byte) + stored * cost_of_global_byte);
+        (boxes * (work + box_bytes * cost_of_global_byte) + stored * cost_of_global_byte);
     if (time >= best_time) return;
     best_time = time;
     best = cuts_;
@@ -223,21 +221,22 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   std::int64_t steps = std::reduce(tile.begin(), tile.end(), std::int64_t{1}, std::multiplies());
   steps /= thread_count;
   for (std::size_t i = 0; i < reduce.inner.size(); ++i) {
-    if (steps <= most_steps && steps * analysis.operations <= most_unrolled) {
+    if (steps <= max_unrolled_steps && steps * analysis.operations <= most_unrolled) {
       builder.apply<unroll>(reduce.inner[i]);
     } else {
       steps /= reduce.inner_steps[i];
     }
   }
-  Loops rounds;
+  Loops sum_blocks;
   if (!threads.empty() &&
       needs_reduction_blocks(nest, analysis.is_fixed(), builder.points(nest.reduce_axes))) {
     constexpr std::int64_t boxes_per_block = steps_per_block / 8;
     LoopId& outermost = reduce.outer.front();
-    const LoopId inner = split_off(builder, outermost, boxes_per_block, "in_round");
-    rounds = {std::exchange(outermost, inner)};
+    const LoopId inner = split_off(builder, outermost, boxes_per_block, "in_block");
+    sum_blocks = {std::exchange(outermost, inner)};
   }
-  builder.reorder(joined({blocks, rounds, threads, reduce.outer, reduce.inner, totals, vector}));
+  builder.reorder(
+      joined({blocks, sum_blocks, threads, reduce.outer, reduce.inner, totals, vector}));
   builder.apply<bind_loop>(builder.fuse(blocks, "block"), LoopKind::BlockX);
   if (!threads.empty())
     builder.apply<bind_loop>(builder.fuse(threads, "thread"), LoopKind::ThreadX);

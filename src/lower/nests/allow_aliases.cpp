@@ -31,7 +31,7 @@ bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
   if (nest.is<Extern>() || nest.is<Scatter>() ||
       !std::ranges::all_of(plan.loads(writer), is_in_step))
     return false;
-  // Rounds of a reduction keep their totals in the output.
+  // The blocks of a reduction keep their totals in the output.
   const auto outer_end = nest.loops.begin() + static_cast<std::ptrdiff_t>(nest.accumulator_level());
   return std::ranges::count(nest.loops.begin(), outer_end, Role::Reduce, &Loop::role) == 0;
 }

@@ -326,63 +326,63 @@ class NestBuilder {
     Block block;
     const std::vector<Expr> totals = accumulate(block);
     append(block, only_if(threads_ != nullptr ? threads_->is_first(nest_) : true,
-                          end_round(totals, outside)));
+                          end_block(totals, outside)));
     return block;
   }
 
-  /// Whether a thread meets no other tile between one round and the next.
-  bool has_one_tile_in_all_rounds() const {
-    bool in_rounds = false;
+  /// Whether a thread meets no other tile between one reduction block and the next.
+  bool has_one_tile_in_all_blocks() const {
+    bool in_blocks = false;
     for (std::size_t i = 0; i < level_; ++i) {
       const Loop& loop = nest_.loops[i];
-      in_rounds |= loop.role == Role::Reduce;
-      if (in_rounds && loop.role == Role::Pure && !is_thread(loop.kind) &&
+      in_blocks |= loop.role == Role::Reduce;
+      if (in_blocks && loop.role == Role::Pure && !is_thread(loop.kind) &&
           !is_const(loops_.levels[i].range.hi(), 1))
         return false;
     }
     return true;
   }
 
-  /// The totals of the rounds so far are kept in `float64`.
-  Block end_wide_round(const std::vector<Expr>& totals, const Expr& is_first, const Expr& is_last,
+  /// The totals of the reduction blocks so far are kept in `float64`.
+  Block end_wide_block(const std::vector<Expr>& totals, const Expr& is_first, const Expr& is_last,
                        Block& outside) {
     const auto as = [](DType dtype, std::vector<Expr> values) {
       for (Expr& value : values) value = cast(value, dtype);
       return values;
     };
-    const std::vector<Expr> round = as(Float64, totals);
-    const std::vector<Expr> so_far = declare_region("rounds", round, outside);
-    std::vector<Expr> sums = round;
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = so_far[i] + round[i];
+    const std::vector<Expr> latest = as(Float64, totals);
+    const std::vector<Expr> so_far = declare_region("so_far", latest, outside);
+    std::vector<Expr> sums = latest;
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = so_far[i] + latest[i];
     const Walk walk{.pure_guards = true};
     Block finish = only_if(!is_first, over_tile(walk, {totals, as(Float32, sums)}));
     append(finish, epilogue(totals));
-    const If keep{is_first, If::Kind::Plain, over_tile(walk, {so_far, round}),
+    const If keep{is_first, If::Kind::Plain, over_tile(walk, {so_far, latest}),
                   over_tile(walk, {so_far, sums})};
     return block_of(If{is_last, If::Kind::Plain, std::move(finish), block_of(keep)});
   }
 
-  Block end_round(const std::vector<Expr>& totals, Block& outside) {
+  Block end_block(const std::vector<Expr>& totals, Block& outside) {
     Expr is_first = true;
     Expr is_last = true;
     for (std::size_t i = 0; i < level_; ++i) {
       if (nest_.loops[i].role != Role::Reduce) continue;
-      const Axis& round = loops_.levels[i].range;
-      is_first = conjunction({is_first, round == round.lo()});
-      is_last = conjunction({is_last, round == round.hi() - 1});
+      const Axis& block = loops_.levels[i].range;
+      is_first = conjunction({is_first, block == block.lo()});
+      is_last = conjunction({is_last, block == block.hi() - 1});
     }
     if (is_const(is_first)) return epilogue(totals);
     if (threads_ == nullptr && needs_wide_blocks(loops_))
-      return end_wide_round(totals, is_first, is_last, outside);
+      return end_wide_block(totals, is_first, is_last, outside);
 
     Block block;
     std::vector<Expr> earlier = results();
     const bool fits_results = std::ranges::equal(earlier, totals, {}, &Expr::dtype, &Expr::dtype);
-    const bool stays_in_registers = nest_.is_shared() && has_one_tile_in_all_rounds();
+    const bool stays_in_registers = nest_.is_shared() && has_one_tile_in_all_blocks();
     if (stays_in_registers) {
-      earlier = declare_tile("rounds", nest_.accumulators, outside);
+      earlier = declare_tile("so_far", nest_.accumulators, outside);
     } else if (!fits_results) {
-      earlier = declare_region("rounds", nest_.accumulators, outside);
+      earlier = declare_region("so_far", nest_.accumulators, outside);
     }
     block.emplace_back(If{!is_first, If::Kind::Plain,
                           over_tile({.pure_guards = true, .may_overhang = true},

@@ -20,8 +20,8 @@ struct BuiltNest {
 /// On a GPU, `threads` are those of its launch.
 ///
 /// A reduction accumulates a tile in registers. If reduce loops remain outside that tile, each of
-/// their steps is a *round*: it is combined with what the rounds before it stored, and the last one
-/// runs the epilogue. Long sums are thereby summed in blocks.
+/// their steps is a *reduction block*: it is combined with what the blocks before it stored, and
+/// the last one runs the epilogue. Long sums are thereby summed in blocks.
 BuiltNest build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
                      const ThreadBlock* threads, const AttachedNests& attached);
 

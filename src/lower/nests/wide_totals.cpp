@@ -39,17 +39,17 @@ bool needs_wide_blocks(const LoopNest& loops) {
   for (std::size_t i = 0; i < nest.accumulators.size(); ++i) {
     if (!is_float_sum(*nest.combiner, i) || nest.accumulators[i].dtype() != Float32) return false;
   }
-  double rounds = 1;
+  double blocks = 1;
   double steps = 1;
   for (std::size_t i = 0; i < nest.loops.size(); ++i) {
     if (nest.loops[i].role != Role::Reduce) continue;
     const Axis& range = loops.levels[i].range;
     const Expr count = simplify(range.hi() - range.lo());
-    (i < nest.accumulator_level() ? rounds : steps) *=
+    (i < nest.accumulator_level() ? blocks : steps) *=
         is_const(count) ? static_cast<double>(count->value) : most_narrow_blocks + 1;
   }
-  // With several axes, a round may be as short as a row of the last one turns out to be.
-  if (rounds <= most_narrow_blocks || (steps >= long_block && nest.reduce_axes.size() == 1))
+  // With several axes, a block may be as short as a row of the last one turns out to be.
+  if (blocks <= most_narrow_blocks || (steps >= long_block && nest.reduce_axes.size() == 1))
     return false;
 
   const auto is_reused = [&](const Expr& load) {

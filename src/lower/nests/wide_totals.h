@@ -20,8 +20,8 @@ struct RunningSums {
 
 std::optional<RunningSums> running_sums_of(const schedule::Nest& nest);
 
-/// Whether a sum of `float32` may have so many short rounds that adding those up would drift. A
-/// contraction does not count: its rounds are long, and its totals are much of its traffic.
+/// Whether a sum of `float32` may have so many short blocks that adding those up would drift. A
+/// contraction does not count: its blocks are long, and its totals are much of its traffic.
 bool needs_wide_blocks(const LoopNest& loops);
 
 }  // namespace texc::lowering
