@@ -18,11 +18,14 @@ using std::numbers::ln2;
 using std::numbers::log2e;
 
 /// Beyond these powers of two, a result is zero or infinite.
-int least_exponent(const Expr& x) { return -(Format(x).bias + Format(x).fraction_bits + 8); }
+int least_exponent(const Expr& x) { return -(Format(x).bias + Format(x).fraction_bits + 1); }
 int greatest_exponent(const Expr& x) { return Format(x).bias + 3; }
 
+/// An `x` whose result is zero goes down to where both factors of `scale` are zero. A product that
+/// had to underflow would take some CPUs ten times as long.
 Expr clamp_exponent(const Expr& x, double unit) {
-  return at_most(at_least(x, least_exponent(x) * unit), greatest_exponent(x) * unit);
+  return select(x < least_exponent(x) * unit, -2 * Format(x).bias * unit,
+                at_most(x, greatest_exponent(x) * unit));
 }
 
 struct Reduced {
@@ -95,10 +98,10 @@ Expr expand_exp(const Expr& x) {
 
 Expr exp_of_nonpositive(const Expr& x) {
   // With no need for large results, one factor is enough: it is kept normal by an offset that the
-  // coefficients take back.
-  constexpr int offset = 64;
+  // coefficients take back. At the least exponent that factor is zero, so nothing has to underflow.
+  const int offset = -least_exponent(x) - Format(x).bias + 1;
   const auto [exponent, rest] =
-      reduce(at_least(x, least_exponent(x) * ln2), Format(x).bias + offset);
+      reduce(at_least(x, (least_exponent(x) - 1) * ln2), Format(x).bias + offset);
   return small_exp(rest, std::ldexp(1.0, -offset)) * power_of_two(x, exponent);
 }
 
