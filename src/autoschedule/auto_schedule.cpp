@@ -6,6 +6,7 @@
 #include "autoschedule/merge_siblings.h"
 #include "base/match.h"
 #include "schedule/directive.h"
+#include "schedule/primitives/primitives.h"
 
 namespace texc::autoschedule {
 
@@ -20,13 +21,21 @@ constexpr std::size_t max_variants = 2;
 ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Variant& variant,
                             Choices& choices) {
   ScheduleBuilder builder(plan, target, variant, choices);
+  for (const NestId id : plan.order()) {
+    if (!obstacle_to_polyphase(plan[id]).empty()) continue;
+    builder.explain("Each element of {} meets only some of the taps.", plan[id].name);
+    builder.apply<polyphase>(id, NewName{});
+  }
+  if (!target.gpu) stack_products(builder);
   inline_stages(builder);
   merge_siblings(builder);
   if (target.gpu) {
     map_stages(builder);
     return builder;
   }
+  rewrite_stages(builder);
   choose_layouts(builder);
+  builder.note_masks();
   for (const RemainingLoops& remaining : group_stages(builder)) {
     const Nest& nest = builder.plan()[remaining.nest];
     // A rule for its reader may have absorbed the nest.

@@ -4,6 +4,8 @@
 
 #include "base/diagnostics.h"
 #include "interpreter/evaluator.h"
+#include "ir/masks.h"
+#include "ir/rebuild.h"
 
 namespace texc::interpreter {
 namespace {
@@ -169,10 +171,12 @@ std::vector<Array> evaluate(const ir::Graph& graph, List<View> arguments,
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
     environment.stages[graph.inputs[i].stage().get()] = contents_of(Array::copy_of(arguments[i]));
   }
+  ir::Masks masks(graph);
   for (const ir::StagePtr& stage : graph.stages) {
     if (stage->kind == StageKind::Placeholder) continue;
     environment.stages[stage.get()] =
-        stage->data ? contents_of(*stage->data) : StageRunner(*stage, environment).run();
+        stage->data ? contents_of(*stage->data)
+                    : StageRunner(ir::map_expressions(*stage, std::ref(masks)), environment).run();
   }
 
   std::vector<Array> results;

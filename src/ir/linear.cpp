@@ -253,4 +253,17 @@ Expr as_comparison(const Linear& slack) {
               {low.expr(), (slack + low + (strict ? 1 : 0)).expr()});
 }
 
+Expr without_quotient(const Expr& condition) {
+  constexpr std::int64_t max_divisor = 1 << 16;  // So that no product overflows.
+  const std::optional<Linear> slack = slack_of(condition);
+  if (!slack || slack->terms.empty()) return condition;
+  const auto& [quotient, sign] = slack->terms.back();
+  if (quotient->op != Op::FloorDiv || !quotient->is_index || std::abs(sign) != 1) return condition;
+  const Expr& divisor = quotient->operands[1];
+  if (!is_const(divisor) || divisor->value < 1 || divisor->value > max_divisor) return condition;
+  const Linear rest = *slack - Linear::atom(quotient, sign);
+  return as_comparison(rest * divisor->value + Linear::of(quotient->operands[0]) * sign +
+                       (sign < 0 ? divisor->value - 1 : 0));
+}
+
 }  // namespace texc::ir

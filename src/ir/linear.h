@@ -67,4 +67,8 @@ std::optional<Boundary> boundary_of(const Expr& comparison, const Expr& variable
 /// `slack >= 0`, with no negative term on either side.
 Expr as_comparison(const Linear& slack);
 
+/// A comparison whose innermost term is a quotient, as one of the dividend: `x // 4 < n` is
+/// `x < n * 4`. Any other condition stays as it is.
+Expr without_quotient(const Expr& condition);
+
 }  // namespace texc::ir

@@ -32,6 +32,8 @@ std::optional<NestId> Nest::fill() const {
 }
 
 std::vector<Expr> Nest::written_index() const {
+  if (const auto* scan = std::get_if<Scan>(&kind); scan != nullptr && !scan->index.empty())
+    return scan->index;
   return is<Scatter>() ? std::get<Scatter>(kind).index : axis_variables();
 }
 
@@ -125,6 +127,8 @@ void Nest::transform(const std::function<Expr(const Expr&)>& f) {
   where = f(where);
   if (auto* scatter = std::get_if<Scatter>(&kind))
     std::ranges::transform(scatter->index, scatter->index.begin(), f);
+  if (auto* scan = std::get_if<Scan>(&kind))
+    std::ranges::transform(scan->index, scan->index.begin(), f);
   std::ranges::transform(operands, operands.begin(), f);
   std::ranges::transform(values, values.begin(), f);
 }

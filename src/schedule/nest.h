@@ -98,6 +98,9 @@ struct Reduce {};
 /// A map whose `values` read the nest's own results one step back along `axis`.
 struct Scan {
   std::size_t axis;
+  std::shared_ptr<const ir::Combiner> combiner;  ///< Its `values` apply this already.
+  /// Where it has been cut into parts, the element that a step writes. It is then pinned.
+  std::vector<Expr> index = {};
 };
 /// results[index] = combiner(results[index], operands) for axes and reduce_axes if where
 struct Scatter {
@@ -137,6 +140,8 @@ struct Nest {
   std::vector<Loop> loops;  ///< Outermost first.
   std::optional<LoopLevel> level;
   Storage storage;
+  /// Masks outside which no reader needs its results (demand.h). Lowering finds them.
+  std::vector<Expr> demand;
   /// No directive may move it or change its storage: it is computed whole, in row-major order.
   bool is_pinned = false;
 

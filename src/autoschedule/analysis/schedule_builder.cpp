@@ -1,9 +1,14 @@
 #include "autoschedule/analysis/schedule_builder.h"
 
 #include <algorithm>
+#include <random>
 
 #include "base/diagnostics.h"
+#include "ir/mask_conditions.h"
+#include "ir/simplify.h"
+#include "schedule/demand.h"
 #include "schedule/folding_limit.h"
+#include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
 
 namespace texc::autoschedule {
@@ -69,6 +74,27 @@ double ScheduleBuilder::bytes(const Buffer& buffer, Guess guess) {
   auto count = static_cast<double>(size_of(buffer.dtype));
   for (const Expr& extent : buffer.shape) count *= static_cast<double>(estimate(extent, guess));
   return count;
+}
+
+void ScheduleBuilder::note_masks() {
+  constexpr int samples = 48;
+  Demands demands = demands_of(plan_);
+  for (const NestId id : plan_.order()) {
+    std::vector<Expr> masks = std::move(demands[id]);
+    std::ranges::copy_if(conjuncts(plan_[id].where), std::back_inserter(masks), is_mask);
+    if (masks.empty()) continue;
+    std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): schedules are repeatable.
+    int held = 1;
+    for (int i = 0; i < samples; ++i) {
+      Substitution point;
+      for (const Axis& axis : axes_used(plan_[id], masks))
+        point[axis] =
+            make_index(static_cast<std::int64_t>(random()) % std::llround(points({axis})));
+      held +=
+          estimate(select(substitute(conjunction(masks), point), make_index(2), 1)) == 2 ? 1 : 0;
+    }
+    shares_[id] = held / (samples + 1.0);
+  }
 }
 
 std::size_t ScheduleBuilder::choose(NestId id, std::string_view what,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -54,6 +55,10 @@ class ScheduleBuilder {
   double bytes(const ir::Buffer& buffer, Guess guess);
   /// What a call reads and writes of its arguments and constants.
   const ByGuess& program_bytes() const { return program_bytes_; }
+
+  /// The share of a nest's points that its masks leave, as of the last `note_masks`.
+  double share_computed(NestId id) const { return shares_.contains(id) ? shares_.at(id) : 1; }
+  void note_masks();
 
   /// Commits to one of the candidates for `what` about a nest, and returns its position.
   std::size_t choose(NestId id, std::string_view what, std::span<const double> prices);
@@ -111,6 +116,7 @@ class ScheduleBuilder {
   Choices* choices_;
   ByGuess program_bytes_;
   Schedule schedule_;
+  std::unordered_map<NestId, double> shares_;
   std::unordered_set<ir::BufferPtr> constants_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "autoschedule/cpu/packing.h"
 #include "autoschedule/cpu/rules.h"
+#include "autoschedule/cpu/trial.h"
 #include "ir/linear.h"
 #include "schedule/axis_ranges.h"
 
@@ -63,26 +64,12 @@ class LayoutChooser {
   }
 
  private:
-  /// Tries a change of one nest on a copy of the plan, and prices the nests that it adds and
-  /// removes.
   void change_if_cheaper(NestId id, const std::string& what,
                          const std::function<void(LayoutChooser&)>& change) {
-    ScheduleBuilder trial = builder_.trial();
-    LayoutChooser on_trial(trial);
-    change(on_trial);
-    const auto price = [&](ScheduleBuilder& builder, const Plan& other) {
-      ByGuess sum;
-      for (const NestId each : builder.plan().order()) {
-        if (each == id || std::ranges::count(other.order(), each) == 0)
-          sum =
-              sum +
-              search(builder, RemainingLoops::whole(builder.plan(), each), Purpose::Estimate).price;
-      }
-      return sum.mean();
-    };
-    if (builder_.choose(id, what, std::array{price(builder_, trial.plan()), price(trial, plan_)}) ==
-        1)
-      change(*this);
+    autoschedule::change_if_cheaper(builder_, {id}, what, [&](ScheduleBuilder& builder) {
+      LayoutChooser chooser(builder);
+      change(chooser);
+    });
   }
 
   void suit_weights(NestId id, std::size_t d) {

@@ -204,7 +204,8 @@ class Grouper {
 
   ByGuess in_parallel(const Group& group, const ByGuess& serial) {
     const auto time = [&](Guess guess) {
-      return parallel_time(builder_.target(), serial[guess], group.blocks(builder_, guess));
+      return parallel_time(builder_.target(), serial[guess], group.blocks(builder_, guess),
+                           builder_.share_computed(group.root()));
     };
     return {time(Guess::Large), time(Guess::Modest)};
   }

@@ -10,6 +10,13 @@
 
 namespace texc::autoschedule {
 
+/// Makes one real product of the two parts of a complex one (rewrite_stages.cpp). It runs before
+/// inlining, while their factors are still plain reads.
+void stack_products(ScheduleBuilder& builder);
+
+/// Takes repeated work out of reductions, halves symmetric ones, and cuts long scans into parts.
+void rewrite_stages(ScheduleBuilder& builder);
+
 /// Stores last the axis along which a contraction's weights are packed ahead, such as the channels
 /// of a convolution, and keeps it there through the stages that follow.
 void choose_layouts(ScheduleBuilder& builder);

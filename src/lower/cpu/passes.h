@@ -14,6 +14,9 @@ namespace texc::lowering {
 /// reduction gets partial results, and a scatter gives each thread its own rows.
 void separate_parallel_steps(schedule::Plan& plan, const ir::Target& target);
 
+/// Tells each nest that is needed only under a mask so, and takes that mask out of its definition.
+void narrow_to_demand(schedule::Plan& plan);
+
 /// Where a vector loop clamps or wraps an index, states the load as a choice between a contiguous
 /// one and the original. Like padding, that is then settled for whole tiles.
 void separate_borders(schedule::Plan& plan);

@@ -16,6 +16,7 @@ Version build_cpu_nests(Plan& plan, const Target& target) {
   settle_levels(plan);
   settle_threads(plan, target);
   std::vector<Alias> aliases = allow_aliases(plan, target);
+  narrow_to_demand(plan);
   separate_borders(plan);
   return {build_nests(plan, infer_regions(plan), target), std::move(aliases)};
 }

@@ -150,21 +150,6 @@ void unswitch(Statement& statement) {
   statement = std::move(branch);
 }
 
-/// A bound on the outer part of a fused loop as a bound on the loop itself, which is linear in a
-/// tile's steps: `x // 4 < n` is `x < n * 4`.
-Expr without_quotient(const Expr& condition) {
-  constexpr std::int64_t max_divisor = 1 << 16;  // So that no product overflows.
-  const std::optional<Linear> slack = slack_of(condition);
-  if (!slack || slack->terms.empty()) return condition;
-  const auto& [quotient, sign] = slack->terms.back();
-  if (quotient->op != Op::FloorDiv || !quotient->is_index || std::abs(sign) != 1) return condition;
-  const Expr& divisor = quotient->operands[1];
-  if (!is_const(divisor) || divisor->value < 1 || divisor->value > max_divisor) return condition;
-  const Linear rest = *slack - Linear::atom(quotient, sign);
-  return as_comparison(rest * divisor->value + Linear::of(quotient->operands[0]) * sign +
-                       (sign < 0 ? divisor->value - 1 : 0));
-}
-
 void split_tiles(Block& block) {
   for (Statement& statement : block) {
     if (Tile tile; statement.as<For>() != nullptr && tile.read(statement)) {
@@ -181,6 +166,7 @@ void split_tiles(Block& block) {
 }  // namespace
 
 void split_edges(Block& block) {
+  // A bound on the outer part of a fused loop must be linear in a tile's steps.
   for_each_statement(block, [](Statement& statement) {
     if (auto* guard = statement.as<If>(); guard != nullptr && guard->kind == If::Kind::Edge)
       guard->condition = without_quotient(guard->condition);

@@ -26,7 +26,7 @@ Expr first_element(const BufferPtr& buffer) {
 bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
   const Nest& nest = plan[writer];
   const auto is_in_step = [&](const Expr& load) {
-    return buffer_of(load) != input || same(load->operands, nest.axis_variables());
+    return buffer_of(load) != input || same(load->operands, nest.written_index());
   };
   if (nest.is<Extern>() || nest.is<Scatter>() ||
       !std::ranges::all_of(plan.loads(writer), is_in_step))

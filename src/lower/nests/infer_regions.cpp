@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/interval.h"
+#include "ir/linear.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
@@ -59,23 +60,62 @@ std::vector<Axis> thread_variables(const Plan& plan, const LoopNests& loops, con
   return variables;
 }
 
-std::vector<Interval> intervals_read(const Plan& plan, const LoopNests& loops, NestId id,
-                                     Simplifier& simplifier) {
+/// What is read of one axis.
+struct Read : Interval {
+  bool is_masked = false;
+};
+
+/// Narrows what an operand's index reads of a whole axis, by the masks that skip tiles of the
+/// reader. Under `j <= i`, the slack `i - j` is not negative, so `j` is at most `j + (i - j)`.
+Read within_masks(Read read, const Expr& index, const LoopNest& reader,
+                  const std::vector<Axis>& variables, Simplifier& simplifier) {
+  if (!read.bounded() || !is_size_formula(read.lowest) || !is_size_formula(read.highest))
+    return read;
+  const Interval whole = read;
+  // Each mask has its guards from the innermost loop outwards, and the first is the tightest.
+  for (const LoopNest::Guard& guard : reader.guards) {
+    if (!guard.is_mask || guard.depth == 0 ||
+        is_tile(reader.definition.loops[guard.depth - 1].kind))
+      continue;
+    const std::optional<Linear> slack = slack_of(guard.condition);
+    for (const int sign : {1, -1}) {
+      const Axis& loop = reader.levels[guard.depth - 1].range;
+      const Expr bound = slack ? simplifier(index + slack->expr() * sign) : index;
+      if (!uses(index, loop) || uses(bound, loop)) continue;
+      const Interval range = interval_of(bound, variables, simplifier);
+      const auto end = sign > 0 ? &Interval::highest : &Interval::lowest;
+      if (range.bounded() && !is_size_formula(range.*end) && (read.*end).same_as(whole.*end)) {
+        read.*end = range.*end;
+        read.is_masked = true;
+      }
+    }
+  }
+  return read;
+}
+
+std::vector<Read> intervals_read(const Plan& plan, const LoopNests& loops, NestId id,
+                                 Simplifier& simplifier) {
   const Nest& nest = plan[id];
-  std::vector<Interval> box;
+  std::vector<Read> box;
   for (const NestId reader : plan.readers(id)) {
     std::vector<Axis> variables;
     if (nest.is_shared()) variables = thread_variables(plan, loops, nest);
     std::ranges::move(variables_below(plan, loops, nest.level.value(), reader),
                       std::back_inserter(variables));
+    Nest outside_masks = loops.at(reader).definition;
+    outside_masks.operands.clear();
+    const std::vector<Expr> unmasked = collect(outside_masks.expressions(), Op::Load);
     for (const Expr& load : collect(loops.at(reader).definition.expressions(), Op::Load)) {
       if (!nest.writes(buffer_of(load))) continue;
       for (std::size_t d = 0; d < load->operands.size(); ++d) {
-        const Interval read = interval_of(load->operands[d], variables, simplifier);
+        Read read{interval_of(load->operands[d], variables, simplifier)};
+        // What has a scope is in a GPU's registers or shared memory, and keeps a constant size.
+        if (!nest.storage.scope && position(unmasked, load) < 0)
+          read = within_masks(read, load->operands[d], loops.at(reader), variables, simplifier);
         if (d == box.size()) {
           box.push_back(read);
         } else {
-          box[d] = hull(box[d], read, simplifier);
+          box[d] = {hull(box[d], read, simplifier), box[d].is_masked && read.is_masked};
         }
       }
     }
@@ -93,9 +133,22 @@ Expr constant_bound(const Expr& e, Simplifier& simplifier) {
   return make_index(proved);
 }
 
-/// Extends `region` by a dimension that covers the part of `axis` within `read`. With
-/// `keeps_tile`, it covers all of a `read` of constant length, even if the axis is shorter.
-void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& simplifier,
+/// How many steps of `axis` a tile of the nest has.
+std::int64_t tile_along(const Nest& nest, const Expr& axis) {
+  const auto is_in_tile = [&](std::size_t loop) { return is_tile(nest.loops[loop].kind); };
+  for (const Relation& relation : nest.relations) {
+    const auto* split = std::get_if<Split>(&relation);
+    if (split == nullptr || !split->parent.same_as(axis)) continue;
+    const bool makes_tile =
+        !split->counts_parts && std::ranges::all_of(nest.loops_from(split->inner), is_in_tile);
+    return makes_tile ? split->count : tile_along(nest, split->inner);
+  }
+  return 1;
+}
+
+/// Extends `region` by a dimension that covers the part of `axis` within `read`. A nest that
+/// pads with zeros covers all of a `read` of constant length, even if the axis is shorter.
+void cover(const Nest& nest, const Axis& axis, const Read& read, Simplifier& simplifier,
            Region& region) {
   const Expr whole = simplifier(axis.hi() - axis.lo());
   const auto add = [&](const Expr& base, const Expr& extent, const Expr& capacity) {
@@ -107,13 +160,20 @@ void cover(const Axis& axis, const Interval& read, bool keeps_tile, Simplifier& 
   if (!read.bounded()) return add(axis.lo(), whole, whole);
 
   const Expr span = simplifier(read.highest - read.lowest + 1);
+  const bool is_masked = read.is_masked || (!nest.demand.empty() && !free_variables(span).empty());
+  if (is_masked && is_const(axis.lo(), 0)) {
+    // Tiles start where they would in the whole nest, and so line up with packed operands.
+    const std::int64_t tile = tile_along(nest, axis);
+    const Expr base = maximum(floordiv(read.lowest, tile), 0) * tile;
+    return add(base, minimum(floordiv(read.highest + tile, tile) * tile, axis.hi()) - base, whole);
+  }
   const Expr extent = free_variables(span).empty() ? span : constant_bound(span, simplifier);
   if (!extent.defined()) {
     const Expr base = maximum(read.lowest, axis.lo());
     return add(base, minimum(read.highest + 1, axis.hi()) - base, whole);
   }
   // Registers and the stack need a constant capacity.
-  if (!(keeps_tile && is_const(extent)) && simplifier.proves(whole <= extent))
+  if (!(nest.pads_with_zeros() && is_const(extent)) && simplifier.proves(whole <= extent))
     return add(axis.lo(), whole, is_const(extent) && !is_const(whole) ? extent : whole);
   region.covers_idle_steps = covered;
   add(read.lowest, extent, extent);
@@ -170,14 +230,14 @@ void trim_to_shape(const Nest& nest, const std::vector<Axis>& around, Simplifier
 Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   const Nest& nest = plan[id];
   Simplifier simplifier;
-  std::vector<Interval> read;
+  std::vector<Read> read;
   if (nest.level) read = intervals_read(plan, loops, id, simplifier);
   read.resize(nest.axes.size());
   if (nest.is<Scan>()) read[*nest.scan_axis()].lowest = make_index(0);
 
   Region region;
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {
-    cover(nest.axes[d], read[d], nest.pads_with_zeros(), simplifier, region);
+    cover(nest, nest.axes[d], read[d], simplifier, region);
     // An axis whose bounds use an open one has a like extent, such as half of it.
     if (!nest.is_open() || !simplifier.proves(region.capacity[d] > open_bound / 1024)) continue;
     throw Error(

@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "ir/interval.h"
 #include "ir/linear.h"
+#include "ir/mask_conditions.h"
 #include "ir/target.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
@@ -52,6 +53,7 @@ class Resolver {
     for (std::size_t i = 0; i < nest_.loops.size(); ++i) finish_level(i, in_loops);
     out_.definition.transform(std::ref(in_loops));
     out_.element = in_loops(nest_.written_index());
+    out_.point = in_loops(nest_.axis_variables());
     add_guards(tails, in_loops);
   }
 
@@ -217,11 +219,15 @@ class Resolver {
         value = zero_unless(in_loops(conjunction(within_shape)), value);
     }
     for (const Expr& condition : within_range_) wanted.push_back({condition, false});
-    for (const Expr& condition : conjuncts(nest_.where)) wanted.push_back({condition, false});
+    for (const Expr& condition : conjuncts(nest_.where))
+      wanted.push_back({.condition = condition, .is_pure = false, .is_mask = is_mask(condition)});
+    for (const Expr& condition : nest_.demand)
+      wanted.push_back({.condition = condition, .is_pure = true, .is_mask = true});
 
     out_.guards.clear();
     for (LoopNest::Guard& guard : wanted) {
       guard.condition = simplify(in_loops(guard.condition));
+      if (guard.is_mask) guard.condition = without_quotient(guard.condition);
       if (!is_const(guard.condition, 1)) place(guard);
     }
   }
@@ -251,7 +257,9 @@ class Resolver {
     std::optional<Linear> slack = slack_of(guard.condition);
     for (;;) {
       guard.depth = std::max(depth_of(guard.condition), least);
-      out_.guards.push_back(guard);
+      // A tile that is partly in demand is computed whole.
+      const bool is_in_tile = guard.depth > 0 && is_tile(nest_.loops[guard.depth - 1].kind);
+      if (!guard.is_pure || !guard.is_mask || !is_in_tile) out_.guards.push_back(guard);
       if (!slack || guard.depth == least) return;
       const Expr most =
           interval_of(slack->expr(), out_.variables_inside(guard.depth - 1), simplifier).highest;

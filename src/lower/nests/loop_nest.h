@@ -37,6 +37,8 @@ struct LoopNest {
     std::size_t depth = 0;
     /// The axis whose split it ends, if it does.
     Expr tail_of = {};
+    /// It compares several of the nest's axes, and may leave out much of its work.
+    bool is_mask = false;
   };
 
   Region region;
@@ -45,6 +47,8 @@ struct LoopNest {
   /// The definition and the element being computed, in terms of the loops' variables.
   schedule::Nest definition;
   std::vector<Expr> element;
+  /// The values of its axes, which differ from the element only in a scan in parts or a scatter.
+  std::vector<Expr> point;
   /// A tile's totals need no pure guards until they are stored.
   bool may_accumulate_past_edges = false;
 

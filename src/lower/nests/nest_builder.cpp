@@ -185,9 +185,9 @@ class NestBuilder {
                                    std::optional<std::size_t> without = std::nullopt) const {
     std::vector<Expr> offsets;
     std::vector<Expr> shape;
-    for (std::size_t d = 0; d < loops_.element.size(); ++d) {
+    for (std::size_t d = 0; d < loops_.point.size(); ++d) {
       if (d == without) continue;
-      offsets.push_back(loops_.element[d] - loops_.region.base[d]);
+      offsets.push_back(loops_.point[d] - loops_.region.base[d]);
       shape.push_back(loops_.region.capacity[d]);
     }
     return at(declare(suffix, values, shape, nest_.storage.scope.value_or(Buffer::Kind::Scratch),
@@ -211,7 +211,7 @@ class NestBuilder {
     for (std::size_t i = 0; i < totals.size(); ++i) {
       const Expr earlier = make_load(buffer_of(totals[i]), totals[i]->operands,
                                      is_one_tile ? Mark::Unmarked : Mark::Guarded);
-      updated.push_back(select(sums.has_earlier, earlier, sums.starts[i]) +
+      updated.push_back(select(sums.has_earlier, earlier, in_storage_(sums.starts[i])) +
                         in_storage_(sums.terms[i]));
       step.values.push_back(cast(updated.back(), nest_.values[i].dtype()));
     }

@@ -22,11 +22,15 @@ std::optional<RunningSums> running_sums_of(const Nest& nest) {
     const Expr& earlier = value->operands[0];
     const Expr& term = value->operands[1];
     if (earlier->op != Op::Select || !is_own(earlier->operands[1]) ||
-        buffer_of(earlier->operands[1]) != nest.results[i] || !is_const(earlier->operands[2]) ||
+        buffer_of(earlier->operands[1]) != nest.results[i] ||
         std::ranges::any_of(collect({term}, Op::Load), is_own))
       return std::nullopt;
     sums.has_earlier = earlier->operands[0];
-    sums.starts.push_back(make_float(Float64, earlier->operands[2]->float_value()));
+    // A part of a scan starts from a total that is wide already.
+    const Expr& start = earlier->operands[2];
+    sums.starts.push_back(is_const(start)
+                              ? make_float(Float64, start->float_value())
+                              : cast(start->op == Op::Cast ? start->operands[0] : start, Float64));
     sums.terms.push_back(cast(term, Float64));
   }
   return sums;

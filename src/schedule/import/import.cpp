@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/gradient/kept_totals.h"
+#include "ir/masks.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/import/normalisation.h"
 #include "schedule/import/translator.h"
@@ -125,11 +126,11 @@ class Importer {
     Substituter rename(renamed);
     for (const Expr& value : stage.values) {
       values.push_back(
-          translator.translate(rename(fix_sizes_(mark_normalisation(value, stage.axes))),
+          translator.translate(rename(fix_sizes_(masks_(mark_normalisation(value, stage.axes)))),
                                stage.kind == StageKind::Compute));
     }
     if (stage.kind == StageKind::Scan) {
-      nest.kind = Scan{static_cast<std::size_t>(stage.along)};
+      nest.kind = Scan{static_cast<std::size_t>(stage.along), stage.combiner};
       std::vector<Expr> before = nest.axis_variables();
       before[stage.along] = before[stage.along] - 1;
       std::vector<Expr> earlier = stage.combiner->identity;
@@ -171,10 +172,10 @@ class Importer {
     }
     Substituter rename(renamed);
     const auto translate = [&](std::vector<Expr> list) {
-      for (Expr& e : list) e = translator.translate(rename(fix_sizes_(e)));
+      for (Expr& e : list) e = translator.translate(rename(fix_sizes_(masks_(e))));
       return list;
     };
-    translator.set_where(rename(fix_sizes_(stage.where)));
+    translator.set_where(rename(fix_sizes_(masks_(stage.where))));
     std::vector<Expr> index = translator.checks()
                                   .access(nest.results[0], translate(stage.index), "writes", domain)
                                   ->operands;
@@ -203,6 +204,7 @@ class Importer {
 
   const Graph& graph_;
   Substituter fix_sizes_;
+  Masks masks_{graph_};
   Plan plan_;
   BufferTable buffers_;
 };

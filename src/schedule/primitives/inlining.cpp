@@ -84,8 +84,8 @@ void take_over_reduction(const Nest& producer, const std::vector<Expr>& indices,
 std::string obstacle_to_inlining(const Plan& plan, NestId id) {
   const Nest& nest = plan[id];
   if (nest.is_output()) return "it is an output";
-  if (nest.is_pinned) return "it is a scatter or an extern stage";
   if (nest.is<Scan>()) return "it is a scan";
+  if (nest.is_pinned) return "it is a scatter or an extern stage";
   const std::vector<NestId> readers = plan.readers(id);
   for (const NestId reader : readers) {
     if (plan[reader].is<Extern>())

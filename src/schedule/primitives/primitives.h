@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "ir/walk.h"
 #include "schedule/primitives/arguments.h"
 
 namespace texc::schedule {
@@ -73,5 +74,27 @@ NestId rfactor(Plan& plan, const LoopId& at, const NewName& name);
 void merge_reductions(Plan& plan, NestId first, NestId second);
 /// Why two nests cannot be merged, or nothing if they can.
 std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second);
+/// Whether two reductions have the same ranges and conditions.
+bool have_same_loops(const Nest& first, const Nest& second);
+/// The axes of the second of two such nests, in terms of the first's.
+ir::Substitution matching_axes(const Nest& first, const Nest& second);
+
+// These have a file each. An obstacle says why the primitive does not apply, or is empty.
+
+NestId polyphase(Plan& plan, NestId id, const NewName& name);
+std::string obstacle_to_polyphase(const Nest& nest);
+
+NestId mirror(Plan& plan, const LoopId& row, const LoopId& column, const NewName& name);
+std::string obstacle_to_mirroring(const Nest& nest, const Expr& row, const Expr& column);
+
+NestId stack(Plan& plan, NestId id, NestId sibling, const NewName& name);
+std::string obstacle_to_stacking(const Plan& plan, NestId id, NestId sibling);
+
+void split_scan(Plan& plan, NestId id, std::int64_t steps);
+std::string obstacle_to_splitting_scan(const Nest& nest);
+
+void hoist(Plan& plan, const LoopId& loop);
+/// The largest parts of the nest's operands that do some arithmetic, and do not depend on `axis`.
+std::vector<Expr> hoistable_parts(const Nest& nest, const Expr& axis);
 
 }  // namespace texc::schedule

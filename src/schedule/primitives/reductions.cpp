@@ -118,15 +118,6 @@ bool depends_on(const Plan& plan, NestId reader, NestId producer) {
   return false;
 }
 
-/// The second nest's axes in terms of the first's.
-Substitution matching_axes(const Nest& first, const Nest& second) {
-  Substitution renamed = ir::bind(second.axis_variables(), first.axis_variables());
-  for (std::size_t i = 0; i < first.reduce_axes.size(); ++i) {
-    renamed[second.reduce_axes[i]] = first.reduce_axes[i];
-  }
-  return renamed;
-}
-
 std::shared_ptr<const Combiner> side_by_side(const Combiner& a, const Combiner& b) {
   Combiner both = a;
   both.name = a.name + "_" + b.name;
@@ -201,22 +192,30 @@ NestId rfactor(Plan& plan, const LoopId& at, const NewName& name) {
   return partial_id;
 }
 
-std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
-  const Nest& a = plan[first];
-  const Nest& b = plan[second];
-  if (first == second || !a.reduces() || !b.reduces()) return "they must be two reductions";
-  if (a.axes.size() != b.axes.size() || a.reduce_axes.size() != b.reduce_axes.size()) {
-    return "their axes differ";
-  }
-  Substituter rename(matching_axes(a, b));
+Substitution matching_axes(const Nest& first, const Nest& second) {
+  Substitution renamed = ir::bind(second.axis_variables(), first.axis_variables());
+  for (std::size_t i = 0; i < first.reduce_axes.size(); ++i)
+    renamed[second.reduce_axes[i]] = first.reduce_axes[i];
+  return renamed;
+}
+
+bool have_same_loops(const Nest& first, const Nest& second) {
+  if (first.axes.size() != second.axes.size() ||
+      first.reduce_axes.size() != second.reduce_axes.size())
+    return false;
+  Substituter rename(matching_axes(first, second));
   const auto same_range = [&](const Axis& x, const Axis& y) {
     return x.lo().same_as(rename(y.lo())) && x.hi().same_as(rename(y.hi()));
   };
-  if (!std::ranges::equal(a.axes, b.axes, same_range) ||
-      !std::ranges::equal(a.reduce_axes, b.reduce_axes, same_range) ||
-      !a.where.same_as(rename(b.where)) || !a.condition.same_as(b.condition)) {
-    return "their axes or conditions differ";
-  }
+  return std::ranges::equal(first.axes, second.axes, same_range) &&
+         std::ranges::equal(first.reduce_axes, second.reduce_axes, same_range) &&
+         first.where.same_as(rename(second.where)) && first.condition.same_as(second.condition);
+}
+
+std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
+  if (first == second || !plan[first].reduces() || !plan[second].reduces())
+    return "they must be two reductions";
+  if (!have_same_loops(plan[first], plan[second])) return "their axes or conditions differ";
   if (depends_on(plan, second, first) || depends_on(plan, first, second))
     return "one needs the other";
   return "";

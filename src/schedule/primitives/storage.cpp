@@ -58,7 +58,9 @@ std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::siz
 
 void require_private(const Plan& plan, NestId id, const std::string& what) {
   const Nest& nest = plan[id];
-  if (nest.is_pinned) fail("{}: it is a scatter or an extern stage", what);
+  if (nest.is_pinned)
+    fail("{}: it is {}", what,
+         nest.is<Scan>() ? "a scan in parts" : "a scatter or an extern stage");
   if (nest.is_output()) {
     throw Error(what + ": it is an output",
                 fmt::format("cache_write {} makes a stage that can be", nest.name));

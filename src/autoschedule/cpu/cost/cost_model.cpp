@@ -109,8 +109,9 @@ CostModel::Operand describe(ScheduleBuilder& builder, const RemainingLoops& rema
 
 CostModel::CostModel(ScheduleBuilder& builder, const RemainingLoops& remaining,
                      const AccessAnalysis& analysis)
-    : facts_{machine_of(builder.target()), builder.target(), builder.plan()[remaining.nest],
-             analysis, remaining.group.has_value()} {
+    : facts_{machine_of(builder.target()),   builder.target(),
+             builder.plan()[remaining.nest], analysis,
+             remaining.group.has_value(),    builder.share_computed(remaining.nest)} {
   for (const Dimension& dimension : analysis.dimensions)
     facts_.extents.push_back(extent_in(builder, remaining, dimension));
   for (const Access& read : analysis.reads)
@@ -150,11 +151,11 @@ double CostModel::price(const Tiling& tiling, Guess guess) const {
   const double overlapped =
       std::max(near, memory.awaited + memory.prefetched) +
       unhidden_share * std::min(near, memory.awaited + unhidden_share * memory.prefetched);
-  double cycles = overlapped + memory.exposed +
+  double cycles = facts_.share * (overlapped + memory.exposed) +
                   block_cycles * (loops.tasks * loops.reduction_blocks / loops.parts - 1);
   if (tiling.is_parallel) {
     const double task = cycles / loops.tasks;
-    cycles = parallel_time(facts_.target, cycles, loops.tasks);
+    cycles = parallel_time(facts_.target, cycles, loops.tasks, facts_.share);
     if (!facts_.analysis.is_fixed())
       cycles *= 1 + large_task_price * std::log2(std::max(task / facts_.machine.fork, 1.0));
   }
@@ -164,11 +165,11 @@ double CostModel::price(const Tiling& tiling, Guess guess) const {
 ByGuess CostModel::least_price(const Tiling& tiling) const {
   const auto under = [&](Guess guess) {
     const CoreTime core = core_time(facts_, tiling, LoopLevels(facts_, tiling, guess), guess);
-    return with_code(
-        facts_.is_in_group
-            ? core.cycles
-            : std::min(core.cycles, parallel_time(facts_.target, core.cycles, core.cycles)),
-        core.code_instructions);
+    const double cycles = facts_.share * core.cycles;
+    return with_code(facts_.is_in_group
+                         ? cycles
+                         : std::min(cycles, parallel_time(facts_.target, cycles, cycles)),
+                     core.code_instructions);
   };
   const double large = under(Guess::Large);
   return {large, facts_.analysis.is_fixed() ? large : under(Guess::Modest)};
@@ -181,14 +182,14 @@ double CostModel::with_code(double cycles, double instructions) const {
   return std::fmin(price, std::numeric_limits<float>::max());
 }
 
-double parallel_time(const Target& target, double cycles, double tasks) {
+double parallel_time(const Target& target, double cycles, double tasks, double share) {
   if (tasks <= 1 || target.threads == 1) return cycles;
   // A last task that is short counts as the part that it is.
   const double whole = std::floor(tasks);
   const double threads = target.threads;
   const double longest =
       std::max(std::ceil(whole / threads), std::floor(whole / threads) + tasks - whole);
-  return machine_of(target).fork + (longest + straggling) * cycles / tasks;
+  return machine_of(target).fork + (longest + straggling + 1 - share) * cycles / tasks;
 }
 
 LoopLevels::LoopLevels(const CostModel::Facts& facts, const Tiling& tiling, Guess guess) {

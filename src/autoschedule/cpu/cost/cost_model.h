@@ -48,6 +48,7 @@ class CostModel {
     const schedule::Nest& nest;
     const AccessAnalysis& analysis;
     bool is_in_group;
+    double share;  ///< Of its points, that masks leave.
     std::vector<ByGuess> extents = {};
     std::vector<Operand> operands = {};  ///< The reads, and then the write.
     double accumulator_registers = 0;    ///< For each vector of a tile.
@@ -68,8 +69,9 @@ inline double soft_max(double a, double b) {
   return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
 }
 
-/// The time of `tasks` that together take `cycles`, on the target's threads.
-double parallel_time(const ir::Target& target, double cycles, double tasks);
+/// The time of `tasks` that together take `cycles`, on the target's threads. Where masks leave just
+/// a `share` of the work, tasks differ in length.
+double parallel_time(const ir::Target& target, double cycles, double tasks, double share = 1);
 
 /// The loops around a tile, innermost first, under one guess at the sizes.
 struct LoopLevels {

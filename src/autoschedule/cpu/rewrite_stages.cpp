@@ -1,0 +1,92 @@
+// The rules that change what a nest computes, and not just the order of its loops.
+
+#include <algorithm>
+
+#include "autoschedule/cpu/rules.h"
+#include "autoschedule/cpu/trial.h"
+#include "ir/walk.h"
+#include "schedule/cost.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+namespace {
+
+/// Less work than this is not worth the time of a trial: a tile shares it well enough.
+constexpr int least_hoisted_instructions = 6;
+/// A part of a scan stays in the L1 cache. Its length is no power of two, so that parts which run
+/// side by side do not compete for a few of its sets.
+constexpr std::int64_t scan_part = 2048 + 32;
+
+void consider_hoisting(ScheduleBuilder& builder, NestId id) {
+  const Nest& nest = builder.plan()[id];
+  for (const Axis& axis : nest.axes) {
+    const std::vector<Expr> parts = hoistable_parts(nest, axis);
+    if (is_const(axis.hi(), 1) || instruction_count(parts) - std::ssize(collect(parts, Op::Load)) <
+                                      least_hoisted_instructions)
+      continue;
+    change_if_cheaper(builder, {id}, "the work along " + name_of(axis), [&](ScheduleBuilder& on) {
+      on.explain("Part of {} is the same for each {}, so it is computed once.", nest.name,
+                 name_of(axis));
+      on.apply<hoist>(LoopId{id, axis});
+    });
+  }
+}
+
+void consider_mirroring(ScheduleBuilder& builder, NestId id) {
+  const Nest& nest = builder.plan()[id];
+  for (std::size_t column = 1; column < nest.axes.size(); ++column) {
+    for (std::size_t row = 0; row < column; ++row) {
+      if (is_const(nest.axes[row].hi(), 1) ||
+          !obstacle_to_mirroring(nest, nest.axes[row], nest.axes[column]).empty())
+        continue;
+      change_if_cheaper(builder, {id}, "the symmetry", [&](ScheduleBuilder& on) {
+        on.explain("{} is symmetric, so half of it is computed.", nest.name);
+        on.apply<mirror>(LoopId{id, nest.axes[row]}, LoopId{id, nest.axes[column]}, NewName{});
+        on.note_masks();
+      });
+    }
+  }
+}
+
+void consider_parts(ScheduleBuilder& builder, NestId id) {
+  const Nest& nest = builder.plan()[id];
+  if (builder.points({nest.axes[nest.scan_axis().value()]}) < 4 * scan_part) return;
+  change_if_cheaper(builder, {id}, "the parts", [&](ScheduleBuilder& on) {
+    on.explain("{} is a long scan, so parts of it run side by side.", nest.name);
+    on.apply<split_scan>(id, scan_part);
+  });
+}
+
+}  // namespace
+
+void stack_products(ScheduleBuilder& builder) {
+  const Plan& plan = builder.plan();
+  const std::vector<NestId> order = plan.order();
+  // Import puts the two parts of a complex sum side by side.
+  for (std::size_t i = 1; i < order.size(); ++i) {
+    const NestId id = order[i];
+    const NestId sibling = order[i - 1];
+    if (!obstacle_to_stacking(plan, id, sibling).empty()) continue;
+    change_if_cheaper(builder, {id, sibling}, "the stacking", [&](ScheduleBuilder& on) {
+      on.explain("{} and {} are one real product.", plan[id].name, plan[sibling].name);
+      on.apply<stack>(id, sibling, NewName{});
+      if (obstacle_to_inlining(on.plan(), sibling).empty()) on.apply<compute_inline>(sibling);
+    });
+  }
+}
+
+void rewrite_stages(ScheduleBuilder& builder) {
+  const Plan& plan = builder.plan();
+  for (const NestId id : std::vector(plan.order())) {
+    if (builder.is_constant(id)) continue;
+    if (plan[id].reduces()) consider_hoisting(builder, id);
+    if (plan[id].reduces()) consider_mirroring(builder, id);
+    if (obstacle_to_splitting_scan(plan[id]).empty()) consider_parts(builder, id);
+  }
+}
+
+}  // namespace texc::autoschedule

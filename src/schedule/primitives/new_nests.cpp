@@ -1,0 +1,73 @@
+#include "schedule/primitives/new_nests.h"
+
+#include <algorithm>
+
+#include "base/unique_names.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+std::string obstacle_to_rewriting(const Nest& nest) {
+  const auto is_marked = [](const Loop& loop) { return loop.kind != LoopKind::Serial; };
+  if (!nest.relations.empty() || nest.level || std::ranges::any_of(nest.loops, is_marked))
+    return "it is already scheduled";
+  return nest.is_open() ? "it is computed at indices from data" : "";
+}
+
+std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions) {
+  std::vector<Axis> axes = nest.axes;
+  axes.insert(axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  std::erase_if(axes, [&](const Axis& axis) {
+    return std::ranges::none_of(expressions, [&](const Expr& e) { return uses(e, axis); });
+  });
+  return axes;
+}
+
+Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vector<Axis>& axes,
+              const Expr& value) {
+  Nest nest;
+  nest.axes = axes;
+  nest.values = {value};
+  const NestId id = add_producer(plan, reader, name, std::move(nest));
+  return make_load(plan[id].results.front(), {axes.begin(), axes.end()});
+}
+
+NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nest) {
+  // No two nests share an axis.
+  Substitution renamed;
+  UniqueNames names;
+  for (std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
+    for (Axis& axis : *axes) {
+      const Expr variable = make_variable(names.claim(name_of(axis)), Variable::Kind::Axis);
+      renamed[axis] = variable;
+      axis = Axis(variable, axis.lo(), axis.hi());
+    }
+  }
+  nest.transform(Substituter(renamed));
+  nest.location = plan[reader].location;
+  nest.results.clear();
+  for (const Expr& value : nest.values)
+    nest.results.push_back(plan.add_scratch(name, value.dtype(), nest.axes));
+  nest.name = nest.results.front()->name;
+  nest.storage = {};
+  nest.reset_loops();
+  return plan.add(std::move(nest), reader);
+}
+
+void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals) {
+  Nest& nest = plan[id];
+  nest.values = Substituter(ir::bind(nest.accumulators, totals))(nest.values);
+  nest.clear_reduction();
+  nest.reset_loops();
+  plan.redefined(id);
+}
+
+Axis new_axis(const Nest& nest, const std::string& wanted, const Expr& extent) {
+  return {make_variable(nest.fresh_axis_name(wanted), Variable::Kind::Axis), make_index(0),
+          simplify(extent)};
+}
+
+}  // namespace texc::schedule

@@ -1,0 +1,32 @@
+#pragma once
+
+// For primitives that move part of a nest's work to a nest of its own.
+
+#include <string>
+#include <vector>
+
+#include "schedule/primitives/arguments.h"
+
+namespace texc::schedule {
+
+/// Why the nest's definition can no longer be rewritten, or nothing if it can.
+std::string obstacle_to_rewriting(const Nest& nest);
+
+/// The nest's axes, and then its reduce axes, that any of `expressions` uses.
+std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions);
+
+/// Adds a map that holds `value` at each point of `axes`, for `reader`. Returns its element at
+/// those axes.
+Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vector<Axis>& axes,
+              const Expr& value);
+
+/// Gives `nest` scratch results for its values and plain loops, and adds it for `reader`.
+NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nest);
+
+/// Makes a reduction the map that applies its epilogue to `totals`.
+void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals);
+
+/// A variable that has the name of `wanted`, made unique within `nest`, and runs to `extent`.
+Axis new_axis(const Nest& nest, const std::string& wanted, const Expr& extent);
+
+}  // namespace texc::schedule
