@@ -7,6 +7,7 @@
 #include "base/printable.h"
 #include "codegen/cuda/find_gpu.h"
 #include "codegen/cuda/nvrtc.h"
+#include "driver/call_versions.h"
 #include "driver/cpu_compilation.h"
 #include "driver/fold_graph.h"
 #include "driver/gpu_compilation.h"
@@ -68,10 +69,13 @@ runtime::Executable driver::build_for_cpu(ir::Graph graph, const BuildOptions& o
 }
 
 Kernel driver::build_kernel(ir::Graph graph, const BuildOptions& options, stored::CodeStore store) {
-  const auto executable = std::make_shared<const runtime::Executable>(
-      options.target == Device::Cuda ? build_for_gpu(graph, options, store)
-                                     : build_for_cpu(std::move(graph), options, store));
-  return Kernel(executable, std::move(store).origin());
+  auto versions = CallVersions::of(graph, options);
+  runtime::Executable executable = options.target == Device::Cuda
+                                       ? build_for_gpu(graph, options, store)
+                                       : build_for_cpu(std::move(graph), options, store);
+  executable.versions = std::move(versions);
+  return Kernel(std::make_shared<const runtime::Executable>(std::move(executable)),
+                std::move(store).origin());
 }
 
 Kernel build(std::vector<Tensor> inputs, std::vector<Tensor> outputs, const BuildOptions& options) {

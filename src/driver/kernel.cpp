@@ -1,6 +1,7 @@
 #include "texc/kernel.h"
 
 #include "base/entry_point.h"
+#include "driver/call_versions.h"
 #include "runtime/binding.h"
 #include "runtime/cuda/call.h"
 #include "runtime/executable.h"
@@ -19,14 +20,27 @@ auto as_call(F f) {
   });
 }
 
+void launch(const runtime::Executable& general, const runtime::Binding& binding, List<View> inputs,
+            List<View> outputs) {
+  if (general.versions) {
+    if (const auto call = general.versions->choose(general, binding, inputs, outputs)) {
+      const runtime::Binding own(call->version->signature, call->inputs, outputs, call->sizes);
+      return runtime::launch(call->version->code, call->inputs, outputs, own.sizes());
+    }
+  }
+  runtime::launch(general.code, inputs, outputs, binding.sizes());
+}
+
 }  // namespace
 
 void Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& sizes) const {
   as_call([&] {
-    if (sizes.empty() && executable_->fast_call.run(executable_->code, inputs, outputs)) return;
+    const std::size_t limit = executable_->versions ? driver::CallVersions::least_bytes : SIZE_MAX;
+    if (sizes.empty() && executable_->fast_call.run(executable_->code, inputs, outputs, limit))
+      return;
     const runtime::Binding binding(executable_->signature, inputs, outputs, sizes);
     if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs, outputs);
-    runtime::launch(executable_->code, inputs, outputs, binding.sizes());
+    launch(*executable_, binding, inputs, outputs);
   });
 }
 
@@ -35,8 +49,7 @@ std::vector<Array> Kernel::run(List<View> inputs, const Sizes& sizes) const {
     const runtime::Binding binding(executable_->signature, inputs, sizes);
     if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs);
     std::vector<Array> results = binding.new_outputs();
-    runtime::launch(executable_->code, inputs, std::vector<View>(results.begin(), results.end()),
-                    binding.sizes());
+    launch(*executable_, binding, inputs, std::vector<View>(results.begin(), results.end()));
     return results;
   });
 }

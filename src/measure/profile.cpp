@@ -9,6 +9,7 @@
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
+#include "driver/call_versions.h"
 #include "measure/gpu.h"
 #include "runtime/binding.h"
 #include "runtime/cuda/faults.h"
@@ -222,9 +223,14 @@ Profile Kernel::profile(List<View> inputs, const Sizes& sizes,
     const std::vector<View> outputs(results.begin(), results.end());
     const Arguments arguments{inputs, outputs, sizes};
     if (executable_->cuda) return profile_on_gpu(*executable_, arguments, options);
+    const runtime::Binding binding(executable_->signature, inputs, outputs, sizes);
+    const auto call = executable_->versions
+                          ? executable_->versions->choose(*executable_, binding, inputs, outputs)
+                          : std::nullopt;
+    const Executable& code = call ? *call->version : *executable_;
+    const Arguments own = call ? Arguments{call->inputs, outputs, call->sizes} : arguments;
     HostTimeline timeline;
-    const Times times = time_groups(*executable_, arguments, options.seconds, timeline);
-    return profile_of(*executable_, arguments, times, options.limits);
+    return profile_of(code, own, time_groups(code, own, options.seconds, timeline), options.limits);
   });
 }
 

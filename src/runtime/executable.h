@@ -6,6 +6,10 @@
 #include "runtime/fast_call.h"
 #include "runtime/signature.h"
 
+namespace texc::driver {
+class CallVersions;
+}
+
 namespace texc::runtime {
 
 namespace cuda {
@@ -18,6 +22,7 @@ struct Executable {
   /// A CUDA kernel has only constants and host calls here.
   Code code;
   std::shared_ptr<const cuda::Module> cuda = nullptr;
+  std::shared_ptr<const driver::CallVersions> versions = nullptr;
   FastCall fast_call{signature};
 };
 

@@ -50,8 +50,8 @@ bool FastCall::derive(std::int64_t* values) const {
   return std::ranges::none_of(conditions_, [&](Formula holds) { return values[holds] == 0; });
 }
 
-bool FastCall::run(const Code& code, std::span<const View> inputs,
-                   std::span<const View> outputs) const {
+bool FastCall::run(const Code& code, std::span<const View> inputs, std::span<const View> outputs,
+                   std::size_t limit) const {
   const std::size_t count = inputs.size() + outputs.size();
   if (!is_possible_ || inputs.size() != inputs_ || count != arguments_.size() ||
       count + code.constants.size() > capacity) {
@@ -79,6 +79,7 @@ bool FastCall::run(const Code& code, std::span<const View> inputs,
       values[formula] = extent;
     }
     ends[i] = begin + view.size() * wanted.element_bytes;
+    if (__builtin_sub_overflow(limit, ends[i] - begin, &limit) || limit == 0) return false;
     if (!is_output) continue;
     if (view.read_only()) return false;
     for (std::size_t other = 0; other < i; ++other) {

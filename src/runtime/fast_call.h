@@ -16,8 +16,11 @@ class FastCall {
  public:
   explicit FastCall(const Signature& signature);
 
-  /// Runs `code` if this is such a call and passes every check; tells whether it did.
-  bool run(const Code& code, std::span<const View> inputs, std::span<const View> outputs) const;
+  /// Runs `code` if this is such a call, passes every check, and has fewer bytes in its arguments
+  /// than
+  /// `limit`; tells whether it did.
+  bool run(const Code& code, std::span<const View> inputs, std::span<const View> outputs,
+           std::size_t limit = SIZE_MAX) const;
 
  private:
   /// Of buffers and of terms. A larger kernel does not notice the longer way.
