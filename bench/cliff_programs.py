@@ -84,7 +84,10 @@ output Y
 
 def window(r: Random) -> Program:
     kind = r.choice(["convolution", "convolution", "depthwise", "pool"])
-    taps, stride = r.choice([1, 3, 3, 5] if kind == "convolution" else [2, 3, 5]), r.choice([1, 1, 2])
+    taps, stride = (
+        r.choice([1, 3, 3, 5] if kind == "convolution" else [2, 3, 5]),
+        r.choice([1, 1, 2]),
+    )
     channels_last = r.random() < 0.4
     limits = {"B": (1, 4), "C": (1, 128), "H": (4, 128)}
     limits |= {"O": (2, 128)} if kind == "convolution" else {}
@@ -128,7 +131,9 @@ compute R[y: H, x: W] = {" + ".join(f"X[y, clamp(x + {t - reach}, 0, W - 1)]" fo
 compute Y[y: H - {2 * reach}, x: W] = {" + ".join(f"R[y + {t}, x] * {t + 2}" for t in taps)}
 output Y
 """
-    return Program(f"stencil {len(taps)} {dtype}", text, extents(r, ["H W"], H=(8, 2048), W=(8, 2048)))
+    return Program(
+        f"stencil {len(taps)} {dtype}", text, extents(r, ["H W"], H=(8, 2048), W=(8, 2048))
+    )
 
 
 def rows(r: Random) -> Program:
@@ -152,7 +157,9 @@ def rows(r: Random) -> Program:
         "scan": f"scan Y{all_} = sum({x}, axis=k)",
     }.get(kind, f"compute Y{each} = {kind}({x}, {over})")
     text = f"placeholder X: {dtype}[{shape(axes)}]\n{body}\noutput Y\n"
-    return Program(f"{kind} {''.join(axes)} {dtype}", text, extents(r, [" ".join(limits)], **limits))
+    return Program(
+        f"{kind} {''.join(axes)} {dtype}", text, extents(r, [" ".join(limits)], **limits)
+    )
 
 
 def elementwise(r: Random) -> Program:
@@ -195,7 +202,9 @@ def gather(r: Random) -> Program:
             ),
         ]
     )
-    sizes = extents(r, ["N D"], N=(16, 65536), D=(1, 512), **({"K": (2, 32)} if bag in body else {}))
+    sizes = extents(
+        r, ["N D"], N=(16, 65536), D=(1, 512), **({"K": (2, 32)} if bag in body else {})
+    )
     sizes["R"] = extent(r, 16, int(MOST_ELEMENTS / 4) // sizes["D"])
     return Program(f"{kind} {dtype}", f"{table}{body}\noutput Y\n", sizes)
 

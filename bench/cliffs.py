@@ -60,7 +60,9 @@ def measure(number: int, program: Program, options: argparse.Namespace) -> Resul
         runs = [texc("bench", seconds)]
         plain = texc("bench", seconds, "--no-limits", "--schedule=none")
         runs += [texc("bench", seconds, "--no-limits") for _ in range(ROUNDS - 1)]
-        tuning = texc("tune", "--seconds=0", f"--candidates={options.tune}") if options.tune else None
+        tuning = (
+            texc("tune", "--seconds=0", f"--candidates={options.tune}") if options.tune else None
+        )
     ms = min(run["median_ms"] for run in runs)
     compile_ms = statistics.median(run["compile_ms"] for run in runs)
     fraction = runs[0]["fraction_of_limit"] * runs[0]["median_ms"] / ms
@@ -83,7 +85,9 @@ def summarise(results: list[Result]) -> None:
         list_worst("Furthest from the tuned schedule", results, lambda r: r.gain_from_tuning)
     ahead = statistics.geometric_mean(result.plain_ms / result.ms for result in results)
     compile_ms = statistics.median(result.compile_ms for result in results)
-    print(f"\n{len(results)} programs run {ahead:.1f}x as fast as the plain loops (geometric mean).")
+    print(
+        f"\n{len(results)} programs run {ahead:.1f}x as fast as the plain loops (geometric mean)."
+    )
     print(f"The median compile takes {compile_ms:.1f} ms.")
     if tunings:
         gain = statistics.geometric_mean(result.gain_from_tuning for result in results)
@@ -110,7 +114,9 @@ def main() -> None:
     chosen = [each for each in programs if re.search(options.only, each[1].name)]
     if not chosen:
         sys.exit(f"no program's name matches {options.only}")
-    print(f"{'':4} {'ms':>9} {'compile':>7} {'plain':>8} {'limit':>5} {' tuned' if options.tune else ''}")
+    print(
+        f"{'':4} {'ms':>9} {'compile':>7} {'plain':>8} {'limit':>5} {' tuned' if options.tune else ''}"
+    )
     results = []
     for number, program in chosen:
         results.append(measure(number, program, options))

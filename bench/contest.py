@@ -28,6 +28,7 @@ class Rules:
 def fingerprint(program: TexcProgram) -> list[float]:
     """The outputs' length and a few random projections: a wrong element moves them."""
     values = np.concatenate([np.load(path).ravel() for path in program.outputs.values()])
+    values = values.view(values.real.dtype)
     random = np.random.default_rng(0)
     projections = [(values * random.uniform(-1, 1, len(values))).sum() for _ in range(3)]
     return [float(x) for x in (np.sqrt(np.square(values, dtype=float).sum()), *projections)]

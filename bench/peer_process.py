@@ -17,6 +17,7 @@ LIBRARIES = {
     "PyTorch": "pytorch",
     "ONNX Runtime": "onnx_runtime",
     "XLA": "xla",
+    "OpenCV": "opencv",
 }
 RIVALS = {"torch.compile": "torch_compile", "Halide": "halide_adams", "TVM": "tvm_untuned"}
 TUNED = {"TVM tuned": "tvm_tuned"}

@@ -48,12 +48,27 @@ class Row:
     def inputs(self) -> dict[str, Array]:
         """The same random arrays on every run."""
         random = np.random.default_rng(0)
+        dtypes = dict(re.findall(r"^placeholder (\w+): (\w+)", self.program, re.MULTILINE))
         return {
-            name: self._indices(random, shape, self.sizes[self.index_limits[name]])
-            if name in self.index_limits
-            else self._floats(random, shape, name)
+            name: self._values(random, shape, name, np.dtype(dtypes[name]))
             for name, shape in self.input_shapes().items()
         }
+
+    def _values(
+        self, random: np.random.Generator, shape: tuple[int, ...], name: str, dtype: np.dtype[Any]
+    ) -> Array:
+        if name in self.index_limits:
+            limit = self.sizes[self.index_limits[name]]
+            indices = self._indices(random, shape, limit).astype(dtype)
+            if name == "start":  # Where each row of a sparse matrix starts, and the last one ends.
+                indices.sort()
+                indices[[0, -1]] = 0, limit
+            return indices
+        if dtype.kind == "u":
+            return random.integers(np.iinfo(dtype).max, size=shape, dtype=dtype, endpoint=True)
+        if dtype.kind == "c":
+            return self._floats(random, (*shape, 2), name).view(dtype)[..., 0]
+        return self._floats(random, shape, name)
 
     def _floats(self, random: np.random.Generator, shape: tuple[int, ...], name: str) -> Array:
         values = random.standard_normal(shape, dtype=np.float32)

@@ -6,7 +6,8 @@ from row import Row
 from shapes import random_shapes
 
 MAIN_GROUPS = ("contraction", "fused", "memory")
-GROUPS = (*MAIN_GROUPS, "scatter", "gradient", "general", "shapes")
+USERS_GROUPS = ("masked", "small", "irregular", "dense")
+GROUPS = (*MAIN_GROUPS, "scatter", "gradient", "general", *USERS_GROUPS, "shapes")
 
 
 def row(group: str, workload: str, **sizes: int) -> Row:
@@ -74,5 +75,28 @@ FIXED_ROWS = [
 ]
 
 
+# Kernels as users write them, which need more than tiles to be fast.
+USERS_ROWS = [
+    row("masked", "causal_attention", heads=12, n=1024, d=64),
+    row("masked", "window_attention", heads=8, n=2048, d=64),
+    row("masked", "upsampling_conv", batch=1, cin=128, cout=64, h=32, w=32),
+    row("masked", "gram", n=1024, l=1024),
+    row("small", "blur_bytes", h=1080, w=1920),
+    replace(row("small", "small_matmuls", batch=50_000, n=4, l=4, m=4), dynamic=True),
+    replace(row("small", "short_rows", n=500_000, m=3), dynamic=True),
+    replace(
+        row("irregular", "csr_matvec", rows=200_000, columns=200_000, entries=2_000_000),
+        index_limits={"start": "entries", "column": "columns"},
+    ),
+    row("irregular", "long_cumsum", n=1 << 22),
+    row("dense", "complex_matmul", n=512, l=512, m=512),
+    replace(
+        row("dense", "linear_cross_entropy", n=256, d=256, words=32_000),
+        index_limits={"label": "words"},
+    ),
+    row("dense", "decode_attention", groups=8, n=2048, d=64),
+]
+
+
 def all_rows(seed: int) -> list[Row]:
-    return FIXED_ROWS + random_shapes(seed)
+    return FIXED_ROWS + USERS_ROWS + random_shapes(seed)

@@ -1,9 +1,10 @@
-"""NumPy on OpenBLAS. Each spelling takes the output first. NumPy has no convolution."""
+"""NumPy on OpenBLAS, and SciPy. Each spelling takes the output first. NumPy has no convolution."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 import threadpoolctl
 from row import Array
 
@@ -104,6 +105,13 @@ SPELLINGS: Spellings = {
     "rms_norm": [rms_norm],
     "log_sum_exp": [log_sum_exp],
     "embedding_bag": [lambda out, table, ids: table.take(ids, 0).sum(1, out=out)],
+    "gram": [lambda out, x: np.dot(x, x.T, out)],
+    "small_matmuls": [lambda out, a, b: np.matmul(a, b, out)],
+    "short_rows": [lambda out, x: np.divide(x, np.sqrt(np.vecdot(x, x))[:, None], out)],
+    "complex_matmul": [lambda out, a, b: np.dot(a, b, out)],
+    "decode_attention": [
+        lambda out, q, k, v: attention(out.reshape(len(k), 4, -1), q.reshape(len(k), 4, -1), k, v)
+    ],
 }
 
 
@@ -123,5 +131,8 @@ def candidates(task: Task) -> list[Call]:
         a = a.T if "transpose_a" in attributes else a
         b = b.T if "transpose_b" in attributes else b
         return [partial(np.dot, a, b, out), partial(np.matmul, a, b, out)]
+    if task.row.workload == "csr_matvec":
+        start, column, value, x = task.inputs.values()
+        return [partial(scipy.sparse.csr_array((value, column, start), (len(out), len(x))).dot, x)]
     spellings = SPELLINGS.get(task.row.workload, [])
     return [partial(spelling, out, *task.inputs.values(), **attributes) for spelling in spellings]

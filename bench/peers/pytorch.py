@@ -1,7 +1,7 @@
 """Eager PyTorch."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -18,6 +18,20 @@ def matmul(a: Tensor, b: Tensor, transpose_a: int = 0, transpose_b: int = 0) -> 
 def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     # The fused kernel wants four dimensions.
     return nn.scaled_dot_product_attention(q[None], k[None], v[None])
+
+
+@cache
+def window_mask(n: int) -> Tensor:
+    ones = torch.ones(n, n, dtype=torch.bool)
+    return ones.tril() & ones.triu(-127)
+
+
+def decode_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    return nn.scaled_dot_product_attention(q.view(1, len(k), 4, -1), k[None], v[None])
+
+
+def csr_matvec(start: Tensor, column: Tensor, value: Tensor, x: Tensor) -> Tensor:
+    return torch.sparse_csr_tensor(start, column, value, (len(start) - 1, len(x))) @ x
 
 
 def first_max(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -98,6 +112,28 @@ SPELLINGS: Spellings = {
     "max_pool": [lambda x: nn.max_pool2d(x, 3, 2), max_pool_by_slices],
     "grouped_conv1d": [lambda x, w: nn.conv1d(x, w, dilation=3, groups=len(w) // w.shape[1])],
     "embedding_bag": [lambda table, ids: nn.embedding_bag(ids, table, mode="sum")],
+    "causal_attention": [
+        lambda q, k, v: nn.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=True)
+    ],
+    "window_attention": [
+        lambda q, k, v: nn.scaled_dot_product_attention(
+            q[None], k[None], v[None], window_mask(q.shape[1])
+        )
+    ],
+    "upsampling_conv": [lambda x, w: nn.conv_transpose2d(x, w, stride=2, padding=1)],
+    "gram": [lambda x: x @ x.T],
+    "small_matmuls": [torch.bmm],
+    "short_rows": [lambda x: nn.normalize(x, eps=0)],
+    "csr_matvec": [csr_matvec],
+    "long_cumsum": [lambda x: x.cumsum(0)],
+    "complex_matmul": [torch.mm],
+    "linear_cross_entropy": [
+        lambda x, w, label: nn.cross_entropy(x @ w.T, label, reduction="none")
+    ],
+    "decode_attention": [
+        decode_attention,
+        lambda q, k, v: (q.view(len(k), 4, -1) @ k.mT).mul_(0.125).softmax(-1) @ v,
+    ],
 }
 SPELLINGS |= {f"{name}_gradient": [gradient_of(ways[0])] for name, ways in SPELLINGS.items()}
 

@@ -63,6 +63,11 @@ def grouped_conv1d(x: Array, w: Array) -> Array:
     return lax.conv_general_dilated(x, w, [1], "VALID", None, [3], feature_group_count=groups)
 
 
+def linear_cross_entropy(x: Array, w: Array, label: Array) -> Array:
+    logits = x @ w.T
+    return jax.nn.logsumexp(logits, 1) - logits[jnp.arange(len(x)), label]
+
+
 def gradient_of(forward: Callable[..., Array]) -> Callable[..., Any]:
     """Takes the arguments of `forward`, then the gradient of its result."""
     return lambda *arguments: jax.vjp(forward, *arguments[:-1])[1](arguments[-1])
@@ -106,6 +111,17 @@ SPELLINGS: Spellings = {
     ],
     "grouped_conv1d": [grouped_conv1d],
     "embedding_bag": [lambda table, ids: table[ids].sum(1)],
+    "upsampling_conv": [
+        lambda x, w: lax.conv_transpose(
+            x, w, (2, 2), "SAME", None, ("NCHW", "OIHW", "NCHW"), transpose_kernel=True
+        )
+    ],
+    "gram": [lambda x: x @ x.T],
+    "small_matmuls": [jnp.matmul, lambda a, b: (a[..., None] * b[:, None]).sum(2)],
+    "short_rows": [lambda x: x * lax.rsqrt((x * x).sum(1, keepdims=True))],
+    "long_cumsum": [jnp.cumsum],
+    "complex_matmul": [jnp.matmul],
+    "linear_cross_entropy": [linear_cross_entropy],
 }
 SPELLINGS |= {f"{name}_gradient": [gradient_of(ways[0])] for name, ways in SPELLINGS.items()}
 
