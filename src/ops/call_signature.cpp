@@ -78,7 +78,10 @@ CallSignature::CallSignature(const Operator& op, std::span<const View> inputs,
 
 void CallSignature::add(std::int64_t value, bool is_part) {
   const bool is_small = value >= -max_fixed_size && value <= max_fixed_size;
-  if ((is_small && !(is_part && has_few_rows_)) || value > max_size || value < -max_size) {
+  // The extents decide in which order three or more operands are multiplied.
+  const bool decides_order = op_.name == "einsum" && inputs_.size() > 2;
+  if ((is_small && !(is_part && has_few_rows_)) || decides_order || value > max_size ||
+      value < -max_size) {
     sizes_.push_back({value, std::nullopt});
     key_ += std::to_string(value) + ',';
     return;

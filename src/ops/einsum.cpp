@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/contraction_order.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
 
 namespace texc::ops {
 namespace {
-
-/// A label for each dimension: a letter, or -1, -2 and so on for those of `...`, from its end.
-using Labels = std::vector<int>;
 
 struct Operand {
   Tensor tensor;
@@ -19,7 +17,8 @@ struct Operand {
 
 constexpr std::string_view ellipsis = "...";
 
-bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
+/// What a symbolic extent counts as, in choosing the order of the products.
+constexpr std::int64_t unknown_extent = 256;
 
 std::string name_of(int label) {
   return label < 0 ? fmt::format("batch{}", -label) : std::string(1, static_cast<char>(label));
@@ -150,22 +149,21 @@ Tensors einsum(const Call& call) {
   const std::map<int, Expr> extents = extents_of(call, operands);
   const DType dtype = common_type(call.inputs());
 
+  std::map<int, double> guesses;
+  for (const auto& [label, extent] : extents)
+    guesses[label] = static_cast<double>(to_integer(extent).value_or(unknown_extent));
+
   // In pairs, a chain of matrix products takes cubic time; all at once it would take more.
   for (int step = 1; operands.size() > 2; ++step) {
-    const std::vector<Operand> pair(operands.begin(), operands.begin() + 2);
-    operands.erase(operands.begin(), operands.begin() + 2);
-    Labels needed;
-    for (const Operand& operand : pair) {
-      for (const int label : operand.labels) {
-        const auto uses = [&](const Operand& later) { return has(later.labels, label); };
-        if (!has(needed, label) && (has(result, label) || std::ranges::any_of(operands, uses))) {
-          needed.push_back(label);
-        }
-      }
-    }
-    operands.insert(operands.begin(), {contract(pair, needed, extents, ir::accumulator_type(dtype),
-                                                call.name(fmt::format("step{}", step))),
-                                       needed});
+    std::vector<Labels> labels(operands.size());
+    std::ranges::transform(operands, labels.begin(), &Operand::labels);
+    const auto [first, second] = next_pair(labels, result, guesses);
+    const Labels needed = labels_of_product(labels, first, second, result);
+    operands[first] = {
+        contract({operands[first], operands[second]}, needed, extents, ir::accumulator_type(dtype),
+                 call.name(fmt::format("step{}", step))),
+        needed};
+    operands.erase(operands.begin() + static_cast<std::ptrdiff_t>(second));
   }
   return {contract(operands, result, extents, dtype, call.name())};
 }
