@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/count_operations.h"
+#include "ir/mask_conditions.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 
@@ -136,7 +137,10 @@ class GroupDescriber {
       if (nest.combiner) per_step += operations_of(nest.combiner->results);
       std::vector<Axis> all_axes = nest.axes;
       all_axes.insert(all_axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
-      if (nest.is<Extern>() || !add_steps(total, operations_of(nest.values), nest, nest.axes) ||
+      const bool is_masked =
+          !nest.demand.empty() || std::ranges::any_of(conjuncts(nest.where), is_mask);
+      if (nest.is<Extern>() || is_masked ||
+          !add_steps(total, operations_of(nest.values), nest, nest.axes) ||
           !add_steps(total, per_step, nest, all_axes)) {
         return std::nullopt;
       }

@@ -26,7 +26,7 @@ struct Group {
   std::vector<std::string> tensors;    ///< The user's names for what it computes.
   /// The compiler's name for its result, if that is only a step towards the last of `tensors`.
   std::string part;
-  /// Unknown for an extern stage, and where a loop's length varies within a call.
+  /// Unknown for an extern stage, under a mask, and where a loop's length varies within a call.
   std::optional<Amount> operations;
   bool is_float64 = false;
   Amount bytes_read;

@@ -6,6 +6,7 @@
 
 #include "ir/interval.h"
 #include "ir/linear.h"
+#include "ir/mask_conditions.h"
 #include "ir/simplify.h"
 #include "ir/stage.h"
 #include "schedule/axis_ranges.h"
@@ -109,20 +110,35 @@ std::vector<Dimension> dimensions_of(ScheduleBuilder& builder, const RemainingLo
   return dimensions;
 }
 
-/// Whether `e` uses `axis` other than to index a load.
-bool uses_as_value(const Expr& e, const Expr& axis) {
-  return uses(
-      rewrite(e, [](const Expr& x) { return x->op == Op::Load ? make_const(x->type, 0) : x; }),
-      axis);
+/// Whether `e` uses `axis` other than to index a load; or, with `may_compare`, to test an index.
+bool uses_as_value(const Expr& e, const Expr& axis, bool may_compare) {
+  const auto without_indices = [&](const Expr& x) {
+    const bool compares = (x->op == Op::Lt || x->op == Op::Le) && x->operands[0]->is_index &&
+                          free_variables(x).size() == 1;
+    return x->op == Op::Load || (may_compare && compares) ? make_const(x->type, 0) : x;
+  };
+  return uses(rewrite(e, without_indices), axis);
+}
+
+/// An offset away from the borders at which `axis` is clamped.
+Expr without_clamps(const Expr& offset, const Expr& axis) {
+  return rewrite(offset, [&](const Expr& e) {
+    if ((e->op != Op::Min && e->op != Op::Max) ||
+        uses(e->operands[0], axis) == uses(e->operands[1], axis))
+      return e;
+    return e->operands[uses(e->operands[0], axis) ? 0 : 1];
+  });
 }
 
 /// With `weights`, just the pure dimensions that none of those offsets uses are merged, and only
 /// the first of `offsets` must stay linear.
 void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
-                      const std::optional<std::vector<Expr>>& weights,
+                      const std::optional<std::vector<Expr>>& weights, bool is_for_gpu,
                       std::vector<Dimension>& dimensions) {
-  const auto is_plain = [&](const Dimension& dimension) {
-    const auto in_value = [&](const Expr& e) { return uses_as_value(e, dimension.axis); };
+  const auto is_plain = [&](const Dimension& dimension, bool may_have_borders) {
+    const auto in_value = [&](const Expr& e) {
+      return uses_as_value(e, dimension.axis, may_have_borders);
+    };
     return dimension.is_whole && !dimension.sets_a_range && dimension.role != Role::Ordered &&
            !dimension.exact_extent->reads_memory &&
            free_variables(dimension.exact_extent).empty() &&
@@ -132,14 +148,19 @@ void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
   for (std::size_t d = original.size(); d-- > 1;) {
     const Dimension& outer = original[d - 1];
     const Dimension& inner = original[d];
+    // The channels of a pixel cannot fill a vector, so they run on into the next pixel, even if
+    // that is padded or clamped. Tiles at the borders then go lane by lane.
+    const bool are_channels = !is_for_gpu && inner.role == Role::Pure && inner.is_fixed &&
+                              inner.extent <= max_near_stride;
     const auto is_linear = [&](const Expr& offset) {
-      return runs_as_one(offset, outer.axis, inner);
+      return runs_as_one(are_channels ? without_clamps(offset, outer.axis) : offset, outer.axis,
+                         inner);
     };
     const auto is_single = [](const Dimension& dimension) {
       return is_const(dimension.exact_extent, 1);
     };
-    if (outer.role != inner.role || is_single(outer) || is_single(inner) || !is_plain(outer) ||
-        !is_plain(inner)) {
+    if (outer.role != inner.role || is_single(outer) || is_single(inner) ||
+        !is_plain(outer, are_channels) || !is_plain(inner, false)) {
       continue;
     }
     const auto moves = [&](const Expr& offset) {
@@ -290,10 +311,13 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
   for (const Expr& load : loads) {
     if (weights && builder.is_constant(buffer_of(load))) weights->push_back(offsets.at(load));
   }
-  if (merging != Merging::None) merge_dimensions(nest, all, weights, dimensions);
+  if (merging != Merging::None)
+    merge_dimensions(nest, all, weights, builder.target().gpu.has_value(), dimensions);
   for (Dimension& dimension : dimensions) {
     if (!nest.is<Scatter>() && dimension.role == Role::Pure)
       dimension.period = period_of(dimension, all);
+    for (const Expr& condition : conjuncts(nest.where))
+      dimension.is_masked |= is_mask(condition) && uses(condition, dimension.axis);
     const auto slides = [&](const Expr& index) {
       return dimension.role == Role::Pure && uses(index, dimension.axis) &&
              uses_any(index, {nest.reduce_axes.begin(), nest.reduce_axes.end()});

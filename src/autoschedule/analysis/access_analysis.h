@@ -51,6 +51,7 @@ struct Dimension {
   bool is_fixed;
   bool is_whole;              ///< It is not a block of its axis.
   bool sets_a_range = false;  ///< The range of a reduce axis depends on it.
+  bool is_masked = false;     ///< A mask compares it with another axis.
   bool has_window = false;    ///< Some index adds a reduce axis to it.
   /// If not 0, accesses move as described only within runs of this many steps, as in the groups of
   /// a grouped convolution. A tile must then divide it.

@@ -59,7 +59,9 @@ class LayoutChooser {
       }
     }
     for (const NestId id : std::vector(plan_.order())) {
-      if (plan_[id].reduces()) gather_samples(id);
+      if (!plan_[id].reduces()) continue;
+      gather_samples(id);
+      turn_gathered(id);
     }
   }
 
@@ -244,6 +246,37 @@ class LayoutChooser {
         on.builder_.explain("The elements of {} that {} skips are left out of a copy.",
                             source->name, plan_[id].name);
         on.builder_.cache_read(source, {id}, "_samples");
+      });
+    }
+  }
+
+  /// A reduction that gathers from each of many planes at the same places, as the channels of an
+  /// image are sampled, may get a copy in which those planes' elements lie side by side.
+  void turn_gathered(NestId id) {
+    const Nest& nest = plan_[id];
+    const std::vector<Expr> loads = collect(nest.operands, Op::Load);
+    const auto is_from_data = [](const Expr& index) { return index->reads_memory; };
+    const auto gather = std::ranges::find_if(loads, [&](const Expr& load) {
+      return !load->operands.empty() && is_from_data(load->operands.back()) &&
+             !moved_dimension(load);
+    });
+    if (gather == loads.end() || nest.is_open()) return;
+    const BufferPtr source = buffer_of(*gather);
+    if (const auto producer = plan_.producer(source); producer && plan_[*producer].is_open())
+      return;
+    for (std::size_t d = (*gather)->operands.size(); d-- > 0;) {
+      const Expr& index = (*gather)->operands[d];
+      const auto steers = [&](const Expr& other) {
+        return is_from_data(other) && uses(other, index);
+      };
+      if (position(nest.axis_variables(), index) < 0 ||
+          std::ranges::any_of((*gather)->operands, steers))
+        continue;
+      return change_if_cheaper(id, "the order of " + source->name, [&](LayoutChooser& on) {
+        on.builder_.explain(
+            "{} gathers at the same places for each {}, so that goes last in a copy.", nest.name,
+            name_of(index));
+        on.store_last(on.builder_.cache_read(source, {id}, "_turned"), d);
       });
     }
   }

@@ -1,6 +1,7 @@
 // The rules that change what a nest computes, and not just the order of its loops.
 
 #include <algorithm>
+#include <ranges>
 
 #include "autoschedule/cpu/rules.h"
 #include "autoschedule/cpu/trial.h"
@@ -81,8 +82,13 @@ void stack_products(ScheduleBuilder& builder) {
 
 void rewrite_stages(ScheduleBuilder& builder) {
   const Plan& plan = builder.plan();
-  for (const NestId id : std::vector(plan.order())) {
-    if (builder.is_constant(id)) continue;
+  const std::vector<NestId> order = plan.order();
+  for (const NestId id : std::views::reverse(order)) {
+    if (plan[id].results.empty() || builder.is_constant(id)) continue;
+    if (!scatters_before(plan, id).empty()) {
+      builder.explain("{} takes the updates of the scatters that it starts from.", plan[id].name);
+      builder.apply<merge_scatters>(id);
+    }
     if (plan[id].reduces()) consider_hoisting(builder, id);
     if (plan[id].reduces()) consider_mirroring(builder, id);
     if (obstacle_to_splitting_scan(plan[id]).empty()) consider_parts(builder, id);

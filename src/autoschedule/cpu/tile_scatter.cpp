@@ -46,22 +46,52 @@ struct OwnParts {
   bool are_enough() const { return is_const(count) && count->value > max_copies; }
 };
 
-/// The plain loops, with vectors along the innermost if its steps update neighbouring elements.
-Tiling vector_rows(const Nest& nest, const AccessAnalysis& analysis) {
-  Tiling tiling(analysis);
-  std::ranges::stable_sort(tiling.order, {}, [&](std::size_t d) {
-    return nest.loops_from(analysis.dimensions[d].axis).back();
-  });
-  const std::size_t d = tiling.order.back();
+/// The plain loops, but with vectors along dimension `d`, which goes innermost.
+Tiling with_vector(Tiling tiling, const AccessAnalysis& analysis, std::size_t d) {
   const Dimension& row = analysis.dimensions[d];
-  if (!analysis.is_pure(d) || analysis.write.steps[d] != Step::Next || row.extent == 1)
-    return tiling;
   std::int64_t width = analysis.lanes;
-  while (row.is_fixed && width < 4 * std::int64_t{analysis.lanes} && row.extent % (2 * width) == 0)
+  while (row.is_fixed && analysis.write.steps[d] == Step::Next &&
+         width < 4 * std::int64_t{analysis.lanes} && row.extent % (2 * width) == 0)
     width *= 2;
+  std::ranges::stable_partition(tiling.order, [&](std::size_t other) { return other != d; });
   tiling.vector = d;
   tiling.cuts[d].tile = row.is_fixed ? std::min(width, row.extent) : width;
   return tiling;
+}
+
+/// An innermost loop that updates neighbouring elements is the vector. Otherwise any pure axis may
+/// be: its lanes share the work on the other indices, and never meet in one element.
+Tiling choose_vector(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis,
+                     const CostModel& model) {
+  Tiling plain(analysis);
+  std::ranges::stable_sort(plain.order, {}, [&](std::size_t d) {
+    return builder.plan()[id].loops_from(analysis.dimensions[d].axis).back();
+  });
+  std::vector<Tiling> tilings{plain};
+  for (const std::size_t d : plain.order) {
+    if (!analysis.is_pure(d) || analysis.is_trivial(d) || analysis.dimensions[d].sets_a_range ||
+        analysis.write.steps[d] == Step::Irregular)
+      continue;
+    tilings.push_back(with_vector(plain, analysis, d));
+    if (d == plain.order.back() && analysis.write.steps[d] == Step::Next) return tilings.back();
+  }
+  std::vector<double> prices;
+  prices.reserve(tilings.size());
+  for (const Tiling& tiling : tilings) prices.push_back(model.price(tiling).mean());
+  return tilings[builder.choose(id, "the vector", prices)];
+}
+
+/// The vector's loop goes innermost, and the other pure loops outermost, where threads can share
+/// them.
+void arrange_loops(ScheduleBuilder& builder, const AccessAnalysis& analysis, const Tiling& tiling) {
+  const auto place = [&](std::size_t d) {
+    return d == tiling.vector ? 2 : analysis.is_pure(d) ? 0 : 1;
+  };
+  std::vector<std::size_t> order = tiling.order;
+  std::ranges::stable_sort(order, {}, place);
+  Loops loops;
+  for (const std::size_t d : order) loops.push_back(analysis.dimensions[d].loops.front());
+  builder.reorder(loops);
 }
 
 std::int64_t copies_for(ScheduleBuilder& builder, const Nest& nest, const OwnParts& parts,
@@ -177,18 +207,21 @@ class Sharing {
     const std::int64_t unit =
         2 * cache_line / static_cast<std::int64_t>(size_of(nest_.results.front()->dtype));
     const int threads = builder_.target().threads;
-    if (d < 0 || !is_const(nest_.axes[d].hi()) || nest_.axes[d].hi()->value < threads * unit)
-      return;
-    propose(with_all_indices(machine_.latency),
-            [this, last, width = round_up(ceil_div(nest_.axes[d].hi()->value, threads), unit)] {
-              builder_.explain("Each thread owns some columns of {}.", nest_.name);
-              Loops order{
-                  builder_.split(last, width, last.name() + "_block", last.name() + "_in").outer};
-              for (std::size_t i = 0; i + 2 < nest_.loops.size(); ++i)
-                order.push_back(builder_.plan().loop_at(id_, i));
-              builder_.reorder(order);
-              builder_.apply<parallel>(order.front());
-            });
+    if (d < 0) return;
+    // Steps of any other axis write planes of their own, of which a few stay in the cache.
+    const bool are_planes = !nest_.written_index().back().same_as(last.axis);
+    const Expr& extent = nest_.axes[d].hi();
+    if (!are_planes && (!is_const(extent) || extent->value < threads * unit)) return;
+    const std::int64_t width =
+        are_planes ? unit / 2 : round_up(ceil_div(extent->value, threads), unit);
+    propose(with_all_indices(are_planes ? 0 : machine_.latency), [this, last, width] {
+      builder_.explain("Each thread owns some columns of {}.", nest_.name);
+      Loops order{builder_.split(last, width, last.name() + "_block", last.name() + "_in").outer};
+      for (std::size_t i = 0; i + 2 < nest_.loops.size(); ++i)
+        order.push_back(builder_.plan().loop_at(id_, i));
+      builder_.reorder(order);
+      builder_.apply<parallel>(order.front());
+    });
   }
 
   void by_rows() {
@@ -216,19 +249,34 @@ void tile_scatter(ScheduleBuilder& builder, NestId id) {
   if (plan[id].loops.empty()) return;
   const RemainingLoops whole = RemainingLoops::whole(plan, id);
   const AccessAnalysis analysis(builder, whole, false);
-  const Tiling tiling = vector_rows(plan[id], analysis);
+  const CostModel model(builder, whole, analysis);
+  const Tiling tiling = choose_vector(builder, id, analysis, model);
+  if (tiling.vector) arrange_loops(builder, analysis, tiling);
   if (const std::int64_t copies =
           copies_for(builder, plan[id], OwnParts(id, plan[id]), builder.points(plan[id]));
       copies > 1) {
     id = fill_copies(builder, id, copies);
   } else {
-    Sharing(builder, id, CostModel(builder, whole, analysis).price(tiling).large).commit();
+    Sharing(builder, id, model.price(tiling).large).commit();
   }
-  if (!tiling.vector) return;
-  const std::string stem = name_of(analysis.dimensions[*tiling.vector].axis);
-  const LoopId row{id, plan[id].loops.back().axis};
-  builder.apply<vectorize>(
-      builder.split(row, tiling.cuts[*tiling.vector].tile, stem + "_tile", stem + "_lane").inner);
+  if (tiling.vector) {
+    const std::string stem = name_of(analysis.dimensions[*tiling.vector].axis);
+    const LoopId row{id, plan[id].loops.back().axis};
+    builder.apply<vectorize>(
+        builder.split(row, tiling.cuts[*tiling.vector].tile, stem + "_tile", stem + "_lane").inner);
+  }
+
+  // A short loop that selects among its updates is written out, which settles those selects.
+  if (plan[id].reduce_axes.empty()) return;
+  const Axis& last = plan[id].reduce_axes.back();
+  const auto depends_on_step = [&](const Expr& choice) {
+    return !choice->operands[0]->reads_memory && uses(choice->operands[0], last);
+  };
+  if (range_of(last) != Range::Constant || last.hi()->value - last.lo()->value > max_copies ||
+      !plan[id].loop_of(last) || plan[id].loops[*plan[id].loop_of(last)].kind != LoopKind::Serial ||
+      std::ranges::none_of(collect(plan[id].expressions(), Op::Select), depends_on_step))
+    return;
+  builder.apply<unroll>(LoopId{id, last});
 }
 
 }  // namespace texc::autoschedule

@@ -108,12 +108,14 @@ class Tiles {
     rows = 1;
   }
 
-  /// Rows that share no vector only hide latency, which a few do.
+  /// Rows that share no vector only hide latency, which a few of the innermost do.
   std::int64_t most_rows(std::size_t d) const {
     std::int64_t room = few_rows;
     for (const std::size_t other : pure_) {
       if (other != d && other != tiling_.vector && !tile_.is_row(other))
         room /= tiling_.cuts[other].tile;
+      if (other > d && other != tiling_.vector && analysis_.dimensions[other].extent > many_rows)
+        room = 1;
     }
     return tile_.is_row(d) ? many_rows : room;
   }

@@ -79,7 +79,7 @@ void unroll_reduction(Candidate& tile) {
   }
 
   const Dimension& last = analysis.dimensions[reduced.back()];
-  if (last.sets_a_range) return;
+  if (last.sets_a_range || last.is_masked) return;
   std::int64_t room = max_tile_elements;
   for (const auto& cut : tiling.cuts) room /= cut.tile;
   const std::int64_t steps = last.extent < 2 * default_steps ? last.extent : default_steps;

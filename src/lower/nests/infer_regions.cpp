@@ -165,7 +165,11 @@ void cover(const Nest& nest, const Axis& axis, const Read& read, Simplifier& sim
     // Tiles start where they would in the whole nest, and so line up with packed operands.
     const std::int64_t tile = tile_along(nest, axis);
     const Expr base = maximum(floordiv(read.lowest, tile), 0) * tile;
-    return add(base, minimum(floordiv(read.highest + tile, tile) * tile, axis.hi()) - base, whole);
+    const Expr tiles = floordiv(read.highest + tile, tile);
+    const Expr end = simplifier.proves(whole % tile == 0)
+                         ? minimum(tiles, floordiv(whole, tile)) * tile
+                         : minimum(tiles * tile, whole);
+    return add(base, end - base, whole);
   }
   const Expr extent = free_variables(span).empty() ? span : constant_bound(span, simplifier);
   if (!extent.defined()) {

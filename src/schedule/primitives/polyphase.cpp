@@ -157,6 +157,15 @@ class Phases {
     std::vector<Expr> totals;
     for (const BufferPtr& result : plan[made].results) totals.push_back(make_load(result, place));
     take_totals_from(plan, id, totals);
+    // A stage that spreads the elements out is not worth storing for the few that are there.
+    for (const Expr& load : inner_loads()) {
+      const std::optional<NestId> source = plan.producer(buffer_of(load));
+      if (source && copies.contains(load) && plan[*source].is<Map>() &&
+          plan.readers(*source).size() == 1 && !collect(plan[*source].values, Op::Mod).empty() &&
+          obstacle_to_rewriting(plan[*source]).empty() &&
+          obstacle_to_inlining(plan, *source).empty())
+        compute_inline(plan, *source);
+    }
     return made;
   }
 

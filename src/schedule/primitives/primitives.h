@@ -93,6 +93,10 @@ std::string obstacle_to_stacking(const Plan& plan, NestId id, NestId sibling);
 void split_scan(Plan& plan, NestId id, std::int64_t steps);
 std::string obstacle_to_splitting_scan(const Nest& nest);
 
+void merge_scatters(Plan& plan, NestId id);
+/// The scatters that would merge into this one, the latest first.
+std::vector<NestId> scatters_before(const Plan& plan, NestId id);
+
 void hoist(Plan& plan, const LoopId& loop);
 /// The largest parts of the nest's operands that do some arithmetic, and do not depend on `axis`.
 std::vector<Expr> hoistable_parts(const Nest& nest, const Expr& axis);
