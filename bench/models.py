@@ -1,4 +1,4 @@
-"""Times whole models beside ONNX Runtime. docs/models.md gives the method."""
+"""Times whole models beside ONNX Runtime and OpenVINO. docs/models.md gives the method."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "examples" / "model
 import pretrained
 import texc_command
 
-TOLERANCE = 1e-4  # Of the largest expected magnitude.
+
 Figures = dict[str, float]
 Inputs = dict[str, NDArray[Any]]
 
@@ -33,9 +34,20 @@ def resnet() -> Path:
         return pool.submit(pretrained.export_resnet, texc_command.BUILD / "models").result()
 
 
+def exported(name: str) -> Path:
+    path = texc_command.BUILD / "models" / f"{name}.onnx"
+    if not path.exists():
+        script = Path(__file__).with_name("architectures.py")
+        subprocess.run([sys.executable, script, name, path], check=True)
+    return path
+
+
+def normal(*shape: int) -> NDArray[Any]:
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
 def images(batch: int) -> Inputs:
-    random = np.random.default_rng(0)
-    return {"pixel_values": random.standard_normal((batch, 3, 224, 224), np.float32)}
+    return {"pixel_values": normal(batch, 3, 224, 224)}
 
 
 def tokens(batch: int, length: int) -> Inputs:
@@ -54,6 +66,13 @@ class Case:
     inputs: Inputs
     output: str
     dynamic: bool = False
+    tolerance: float = 1e-4  # Of the largest expected magnitude.
+
+
+def architecture(title: str, name: str, x: NDArray[Any], more: Inputs | None = None) -> Case:
+    tolerance = 1e-2 if name.endswith("float16") else 1e-4
+    inputs = {"x": x} | (more or {})
+    return Case(f"{title}, dynamic", partial(exported, name), inputs, "y", True, tolerance)
 
 
 def minilm(batch: int, length: int, dynamic: bool) -> Case:
@@ -69,6 +88,18 @@ CASES = [
     minilm(8, 45, dynamic=True),
     minilm(1, 512, dynamic=True),
     Case("ResNet-50, batch 4, dynamic", resnet, images(4), "logits", dynamic=True),
+    architecture("MobileNetV2", "mobilenet_v2", normal(1, 3, 224, 224)),
+    architecture("Swin-T", "swin_t", normal(1, 3, 224, 224)),
+    architecture("U-Net, 128 x 128", "unet", normal(1, 3, 128, 128)),
+    architecture("wav2vec2, 4 layers, 3 s", "wav2vec2", normal(1, 48000)),
+    architecture("Whisper-tiny's encoder", "whisper_encoder", normal(1, 80, 3000)),
+    architecture("MiniLM in float16, 128 tokens", "minilm_float16", tokens(1, 128)["input_ids"]),
+    architecture(
+        "DistilGPT2, 1 token after 128",
+        "distilgpt2",
+        tokens(1, 1)["input_ids"],
+        {f"past{i}": normal(1, 12, 128, 64) for i in range(12)},
+    ),
 ]
 
 
@@ -93,15 +124,17 @@ def measure(case: Case, options: argparse.Namespace, folder: Path) -> tuple[list
     ours += [f"--seconds={options.seconds}", *texc_command.input_flags(case.inputs, folder)]
     peer = [sys.executable, str(Path(__file__).with_name("model_peer.py")), str(model), str(folder)]
     peer += [str(options.threads), str(options.seconds)]
-    texc, ort = zip(*((turn(ours), turn(peer)) for _ in range(options.rounds)), strict=True)
+    commands = (ours, [*peer, "openvino"], [*peer, "onnxruntime"])
+    rounds = [[turn(command) for command in commands] for _ in range(options.rounds)]
+    texc, vino, ort = zip(*rounds, strict=True)
 
-    expected = np.load(folder / "expected.npy")
+    expected = np.load(folder / "expected.npy").astype(np.float32)
     actual = texc_command.run(model, case.inputs, case.output, *flags)
     error = float(np.abs(actual - expected).max() / np.abs(expected).max())
-    times = [min(each["median_ms"] for each in turns) for turns in (texc, ort)]
+    times = [min(each["median_ms"] for each in turns) for turns in (texc, ort, vino)]
     peaks = [max(each["megabytes"] for each in turns) for turns in (texc, ort)]
     compile_seconds = statistics.median(each["compile_ms"] for each in texc) / 1e3
-    cells = [case.name, f"{times[1] / times[0]:.2f}x", *(f"{ms:.1f}" for ms in times)]
+    cells = [case.name, f"{min(times[1:]) / times[0]:.2f}x", *(f"{ms:.1f}" for ms in times)]
     cells += [f"{error:.0e}", f"{compile_seconds:.2f}", f"{peaks[0]:.0f}"]
     return [*cells, f"{peaks[1]:.0f} ({peaks[1] - ort[0]['idle_megabytes']:.0f})"], error
 
@@ -113,7 +146,7 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each (%(default)s)")
     parser.add_argument("--seconds", type=float, default=1, help="a turn's length (%(default)s)")
-    parser.add_argument("--threads", type=int, default=2, help="for both (%(default)s)")
+    parser.add_argument("--threads", type=int, default=2, help="for all (%(default)s)")
     options = parser.parse_args()
     cases = [case for case in CASES if options.only.lower() in case.name.lower()]
     if not cases:
@@ -121,15 +154,18 @@ def main() -> None:
     if min(options.rounds, options.seconds, options.threads) <= 0:
         parser.error("rounds, seconds and threads must be positive")
 
-    print(f"ONNX Runtime (ORT) {version('onnxruntime')}, {options.threads} threads.\n")
-    print("| Model | Ratio | texc, ms | ORT, ms | Error | Compile, s | texc, MB | ORT, MB |")
-    print("|---" + "|--:" * 7 + "|")
+    peers = f"ONNX Runtime (ORT) {version('onnxruntime')}, OpenVINO (OV) {version('openvino')}"
+    print(f"{peers}, {options.threads} threads.\n")
+    print(
+        "| Model | Ratio | texc, ms | ORT, ms | OV, ms | Error | Compile, s | texc, MB | ORT, MB |"
+    )
+    print("|---" + "|--:" * 8 + "|")
     wrong = []
     for case in cases:
         with tempfile.TemporaryDirectory() as folder:
             cells, error = measure(case, options, Path(folder))
         print("| " + " | ".join(cells) + " |", flush=True)
-        if not error <= TOLERANCE:
+        if not error <= case.tolerance:
             wrong.append(case.name)
     if wrong:
         sys.exit("the results differ from ONNX Runtime's on: " + "; ".join(wrong))

@@ -73,6 +73,20 @@ class Schedule {
   Schedule& rfactor(std::string_view loop, std::string_view name = {});
   /// Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass.
   Schedule& merge(std::string_view stage, std::string_view sibling);
+  /// Moves what a reduction would repeat in each step of `loop` to a new stage, `stage_hoisted`.
+  Schedule& hoist(std::string_view loop);
+  /// Computes one triangle of a symmetric reduction, in a new stage `stage_half` unless named.
+  Schedule& mirror(std::string_view row, std::string_view column, std::string_view name = {});
+  /// Makes a strided transposed window a plain one for each phase, in `stage_phases` unless named.
+  Schedule& polyphase(std::string_view stage, std::string_view name = {});
+  /// Computes both parts of a complex product as one real one, `stage_stacked` unless named.
+  Schedule& stack(std::string_view stage, std::string_view sibling, std::string_view name = {});
+  /// Finds a sum of exponentials together with their maximum, `steps` at a time.
+  Schedule& one_pass(std::string_view stage, std::int64_t steps);
+  /// Cuts a scan into parts of `steps`, which can run side by side.
+  Schedule& split_scan(std::string_view scan, std::int64_t steps);
+  /// Makes one scatter of a chain of sums, with a loop `update` over their updates.
+  Schedule& merge_scatters(std::string_view scatter);
   /// Computes a window of three taps along this loop in fewer multiplications, less accurately.
   Schedule& winograd(std::string_view loop);
 

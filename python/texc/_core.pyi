@@ -351,6 +351,20 @@ class Schedule:
         """Moves a reduction to `stage_partial`, with a result for each step of `loop`."""
     def merge(self, stage: str, sibling: str) -> Self:
         """Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass."""
+    def hoist(self, loop: str) -> Self:
+        """Moves what a reduction would repeat in each step of `loop` to `stage_hoisted`."""
+    def mirror(self, row: str, column: str, name: str = "") -> Self:
+        """Computes one triangle of a symmetric reduction, in `stage_half`, for both."""
+    def polyphase(self, stage: str, name: str = "") -> Self:
+        """Makes a strided transposed window a plain one for each phase, in `stage_phases`."""
+    def stack(self, stage: str, sibling: str, name: str = "") -> Self:
+        """Computes both parts of a complex product as one real one, `stage_stacked`."""
+    def one_pass(self, stage: str, steps: int) -> Self:
+        """Finds a sum of exponentials together with their maximum, `steps` at a time."""
+    def split_scan(self, scan: str, steps: int) -> Self:
+        """Cuts a scan into parts of `steps`, which can run side by side."""
+    def merge_scatters(self, scatter: str) -> Self:
+        """Makes one scatter of a chain of sums, with a loop `update` over their updates."""
     def winograd(self, loop: str) -> Self:
         """Computes a window of three taps along this loop with fewer multiplications."""
     def bind(self, loop: str, gpu_axis: str) -> Self:

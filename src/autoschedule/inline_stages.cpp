@@ -1,6 +1,7 @@
 #include "autoschedule/inline_stages.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "autoschedule/merge_siblings.h"
 #include "ir/linear.h"
@@ -20,6 +21,8 @@ constexpr double cost_of_storing = 4;
 constexpr double cost_of_storing_on_gpu = 96;
 /// A loop body larger than this gains nothing by growing, and compiles slowly.
 constexpr int max_body_instructions = 400;
+/// Each buffer takes a register throughout, and assigning those takes quadratic time.
+constexpr std::size_t max_body_buffers = 48;
 /// Each stage that joins a chain is inlined with all before it, so the time is the square of this.
 constexpr int max_body_depth = 128;
 
@@ -56,6 +59,11 @@ Demand demand_for(ScheduleBuilder& builder, NestId id, int cost) {
           position(in_epilogue, load) >= 0 && std::ranges::none_of(nest.reduce_axes, is_used);
       demand.evaluations += is_outer ? builder.points(nest.axes) : builder.points(nest);
     }
+    std::unordered_set<BufferPtr> buffers;
+    for (const NestId each : {id, reader}) {
+      for (const Expr& load : plan.loads(each)) buffers.insert(buffer_of(load));
+    }
+    demand.fits &= buffers.size() <= max_body_buffers || plan.loads(id).size() <= 1;
     demand.fits &=
         instruction_count(nest.expressions()) + copies * (cost - 1) <= max_body_instructions;
   }

@@ -133,7 +133,9 @@ void Simplifier::Scope::assume_range(const Expr& variable, const Expr& lo, const
 Linear Simplifier::linear(const Expr& e) {
   const auto operand = [&](std::size_t i) {
     const Expr& x = e->operands[i];
-    return is_sum(x) && x->depth <= shallow ? linear(x) : Linear::of((*this)(x));
+    // A chain that adds one variable at a time has nothing to share.
+    const bool is_chain = i == 0 && e->op != Op::Mul && e->operands.back()->op == Op::Var;
+    return is_sum(x) && (x->depth <= shallow || is_chain) ? linear(x) : Linear::of((*this)(x));
   };
   switch (e->op) {
     case Op::Neg: return Linear() - operand(0);

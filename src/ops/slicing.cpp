@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "ir/simplify.h"
 #include "ir/walk.h"
@@ -84,52 +85,47 @@ Tensors split(const Call& call) {
   return parts;
 }
 
-/// One of the values `lo..hi`, found by halving: `is_before(i)` tells whether it is before number
-/// `i`.
-Expr by_halves(std::size_t lo, std::size_t hi, const auto& is_before, const auto& value) {
-  const std::size_t middle = (lo + hi) / 2;
-  if (middle == lo) return value(lo);
-  return select(is_before(middle), by_halves(lo, middle, is_before, value),
-                by_halves(middle, hi, is_before, value));
-}
-
-/// Where each part of a concatenation begins. As formulas, the sums of many symbolic extents would
-/// take cubic time to compile, so those are worked out into a table as the kernel runs.
-Indices starts_of_parts(const Call& call, const Shape& extents) {
-  constexpr std::ptrdiff_t most_formulas = 32;
-  const auto is_symbolic = [](const Expr& extent) { return !to_integer(extent); };
-  if (std::ranges::count_if(extents, is_symbolic) <= most_formulas) return offsets_of(extents);
-  const Axis part = axis(std::ssize(extents), "part");
-  const Expr extent = by_halves(
-      0, extents.size(), [&](std::size_t i) { return part < static_cast<std::int64_t>(i); },
-      [&](std::size_t i) { return extents[i]; });
-  const Tensor ends = scan({part}, extent, part, sum, call.name("ends"));
-  Indices starts{0};
-  for (std::int64_t i = 0; i < std::ssize(extents); ++i) starts.push_back(ends(i));
-  return starts;
+/// `parts` end to end along dimension `d`.
+Tensor joined_parts(std::span<const Tensor> parts, int d, DType dtype, const std::string& name) {
+  Shape extents;
+  for (const Tensor& part : parts) extents.push_back(part.shape()[d]);
+  const Indices offsets = offsets_of(extents);
+  return tabulate(with(parts[0].shape(), d, offsets.back()), name, [&](const Indices& at) {
+    const std::function<Expr(std::size_t, std::size_t)> among = [&](std::size_t lo,
+                                                                    std::size_t hi) {
+      const std::size_t middle = (lo + hi) / 2;
+      if (middle > lo) return select(at[d] < offsets[middle], among(lo, middle), among(middle, hi));
+      return cast(parts[lo](with(at, d, ir::simplify(at[d] - offsets[lo]))), dtype);
+    };
+    return among(0, parts.size());
+  });
 }
 
 Tensors concat(const Call& call) {
-  const Tensors& parts = call.inputs();
+  Tensors parts = call.inputs();
   const int d = dimension(call.integer("axis"), parts[0].rank());
-  Shape extents;
   for (const Tensor& part : parts) {
     expect_rank(part, parts[0].rank());
     for (int other = 0; other < part.rank(); ++other) {
       if (other != d) require_same_extent(call, parts[0], other, part, other);
     }
-    extents.push_back(part.shape()[d]);
   }
-  const Indices starts = starts_of_parts(call, extents);
   const DType dtype = common_type(parts);
-  const Shape shape = with(parts[0].shape(), d, offsets_of(extents).back());
-  return {tabulate(shape, call.name(), [&](const Indices& at) {
-    return by_halves(
-        0, parts.size(), [&](std::size_t i) { return at[d] < starts[i]; },
-        [&](std::size_t i) {
-          return cast(parts[i](with(at, d, ir::simplify(at[d] - starts[i]))), dtype);
-        });
-  })};
+
+  // The offsets of many symbolic extents are long sums, and one stage with all of those would take
+  // cubic time to compile. So they are joined a few at a time, at the price of a second copy.
+  constexpr std::ptrdiff_t most_symbolic = 32;
+  const auto is_symbolic = [&](const Tensor& part) { return !to_integer(part.shape()[d]); };
+  while (std::ranges::count_if(parts, is_symbolic) > most_symbolic) {
+    Tensors runs;
+    for (std::span<const Tensor> rest = parts; !rest.empty();) {
+      const std::size_t count = std::min<std::size_t>(rest.size(), most_symbolic);
+      runs.push_back(joined_parts(rest.first(count), d, dtype, call.name("run")));
+      rest = rest.subspan(count);
+    }
+    parts = std::move(runs);
+  }
+  return {joined_parts(parts, d, dtype, call.name())};
 }
 
 Expr only_element(const Tensor& x) {

@@ -165,6 +165,32 @@ Schedule& Schedule::merge(std::string_view stage, std::string_view sibling) {
   return add(fmt::format("merge {} {}", stage, sibling));
 }
 
+Schedule& Schedule::hoist(std::string_view loop) { return add(fmt::format("hoist {}", loop)); }
+
+Schedule& Schedule::mirror(std::string_view row, std::string_view column, std::string_view name) {
+  return add(fmt::format("mirror {} {}{}", row, column, named(name)));
+}
+
+Schedule& Schedule::polyphase(std::string_view stage, std::string_view name) {
+  return add(fmt::format("polyphase {}{}", stage, named(name)));
+}
+
+Schedule& Schedule::stack(std::string_view stage, std::string_view sibling, std::string_view name) {
+  return add(fmt::format("stack {} {}{}", stage, sibling, named(name)));
+}
+
+Schedule& Schedule::one_pass(std::string_view stage, std::int64_t steps) {
+  return add(fmt::format("one_pass {} {}", stage, steps));
+}
+
+Schedule& Schedule::split_scan(std::string_view scan, std::int64_t steps) {
+  return add(fmt::format("split_scan {} {}", scan, steps));
+}
+
+Schedule& Schedule::merge_scatters(std::string_view scatter) {
+  return add(fmt::format("merge_scatters {}", scatter));
+}
+
 Schedule& Schedule::winograd(std::string_view loop) {
   return add(fmt::format("winograd {}", loop));
 }

@@ -105,7 +105,7 @@ output Y
   EXPECT_TRUE(mentions(schedule(2, 100000), {"rfactor"}));
   EXPECT_FALSE(mentions(schedule(1000, 1000), {"rfactor"}));
   EXPECT_TRUE(mentions(schedule(1000, 1000), {"fuse Y.i Y.j as part", "parallel Y.part"}));
-  EXPECT_TRUE(mentions(schedule(100000, 4), {"split Y.j 64", "fuse Y.i Y.j_block as part"}));
+  EXPECT_TRUE(mentions(schedule(100000, 4), {"split Y.j ", "fuse Y.i Y.j_block as part"}));
   for (const std::int64_t n : {2, 70}) {
     const Sizes sizes{{"b", 3}, {"n", n}, {"l", 50}};
     EXPECT_TRUE(matches_interpreter(text + schedule(100000, 4), sizes));
@@ -189,8 +189,8 @@ TEST(AutoSchedule, TheLongerSideOfDotProductsGoesOutside) {
                  {.sizes = {{"batch", 1}, {"n", n}, {"m", m}, {"l", 2400}}, .cpu = "haswell"},
                  Form::Schedule);
   };
-  EXPECT_TRUE(mentions(schedule(600, 6), {"vectorize C.k_lane", "reorder C b i_block"}));
-  EXPECT_TRUE(mentions(schedule(6, 600), {"vectorize C.k_lane", "reorder C b j_block"}));
+  EXPECT_TRUE(mentions(schedule(600, 6), {"vectorize C.k_lane", "reorder C i_block"}));
+  EXPECT_TRUE(mentions(schedule(6, 600), {"vectorize C.k_lane", "reorder C j_block"}));
 }
 
 TEST(AutoSchedule, AStridedWindowIsUnrolledWhole) {

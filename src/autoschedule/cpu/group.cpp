@@ -26,6 +26,10 @@ std::optional<Reach> reach_of(const Expr& index, const Nest& reader, const Expr&
   Reach reach{sum.coefficient_of(leader), sum.constant, sum.constant};
   for (const auto& [atom, coefficient] : sum.terms) {
     if (atom.same_as(leader)) continue;
+    if (atom->op == Op::Bounded && is_const(atom->operands[1]) && coefficient == 1) {
+      reach.highest += atom->operands[1]->value - 1;
+      continue;
+    }
     const auto window = std::ranges::find_if(
         reader.reduce_axes, [&, &a = atom](const Axis& axis) { return axis.same_as(a); });
     if (window == reader.reduce_axes.end() || range_of(*window) != Range::Constant)

@@ -12,6 +12,7 @@
 #include "autoschedule/cpu/search.h"
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
+#include "ir/linear.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
 
@@ -43,6 +44,24 @@ bool outgrows_arguments(const Plan& plan, const Buffer& buffer) {
          std::ranges::none_of(plan.parameters.buffers(), [&](const BufferPtr& argument) {
            return std::ranges::includes(sizes_of(*argument), own);
          });
+}
+
+/// Whether its last axis counts long parts of a computed row. Those are meant to be made one at a
+/// time, so the nest is a root, and not within a block of whole rows.
+bool reduces_parts(const Plan& plan, const Nest& nest) {
+  constexpr std::int64_t least_part = 128;
+  if (!nest.reduces() || nest.axes.empty()) return false;
+  const auto jumps = [&](const Expr& index) {
+    return Linear::of(index).coefficient_of(nest.axes.back()) >= least_part;
+  };
+  const auto reads_parts = [&](const Expr& load) {
+    return std::ranges::any_of(load->operands, jumps);
+  };
+  const auto is_computed = [&](const Expr& load) {
+    return plan.producer(buffer_of(load)).has_value();
+  };
+  const std::vector<Expr> loads = collect(nest.operands, Op::Load);
+  return std::ranges::any_of(loads, reads_parts) && std::ranges::any_of(loads, is_computed);
 }
 
 struct PricedGroup {
@@ -126,9 +145,16 @@ class Grouper {
     if (group.shared.empty() || nest.is_output() || nest.is_pinned || nest.is_open() ||
         !std::ranges::all_of(plan_.readers(id), is_member) ||
         builder_.is_constant(id) != builder_.is_constant(group.root()) ||
-        group.members.size() >= max_members || instructions > max_instructions ||
-        stands_alone(id) || stands_alone(group.root()))
+        group.members.size() >= max_members || instructions > max_instructions)
       return std::nullopt;
+
+    if (reduces_parts(plan_, nest) && !reduces_parts(plan_, plan_[group.root()]))
+      return std::nullopt;
+    // Each part has its own packed operands.
+    if (reduces_parts(plan_, plan_[group.root()]))
+      return group.add(plan_, id, [](auto...) { return true; }) ? std::optional(std::move(group))
+                                                                : std::nullopt;
+    if (stands_alone(id) || stands_alone(group.root())) return std::nullopt;
     const auto may_cut = [&, root = group.root()](std::size_t d, std::size_t root_axis) {
       return !is_packed_along(id, d) && !is_packed_along(root, root_axis);
     };
@@ -255,14 +281,19 @@ class Grouper {
     };
     for (Group::SharedAxis& each : group.shared) each.block = blocks_for(each.axis).front();
     std::vector<PricedGroup> candidates{{group, price_of(group)}};
-    for (std::size_t i = group.shared.size(); i-- > 0;) {
+    const auto vary = [&](std::size_t i) {
       Group varied = std::ranges::min(candidates, {}, mean_price).group;
+      const std::int64_t tried = varied.shared[i].block;
       for (const std::int64_t block : blocks_for(group.shared[i].axis)) {
-        if (block == group.shared[i].block) continue;
+        if (block == tried) continue;
         varied.shared[i].block = block;
         candidates.push_back({varied, price_of(varied)});
       }
-    }
+    };
+    // Parts are long already, so the rows that share their operands grow first.
+    const std::size_t count = group.shared.size();
+    const bool has_parts = reduces_parts(plan_, plan_[group.root()]);
+    for (std::size_t i = 0; i < count; ++i) vary(has_parts ? i : count - 1 - i);
     return candidates;
   }
 

@@ -53,6 +53,25 @@ void consider_mirroring(ScheduleBuilder& builder, NestId id) {
   }
 }
 
+/// Two passes cost little while a block of rows stays in the cache between them. For a product that
+/// makes those rows, a block must have several tiles of them.
+void consider_one_pass(ScheduleBuilder& builder, NestId id) {
+  constexpr double rows_of_product = 24;
+  constexpr std::int64_t part = 256;
+  const Plan& plan = builder.plan();
+  const auto is_product = [&](const Expr& load) {
+    const std::optional<NestId> producer = plan.producer(buffer_of(load));
+    return producer && plan[*producer].reduces() && uses(load, plan[id].reduce_axes.front());
+  };
+  const double rows = std::ranges::any_of(plan.loads(id), is_product) ? rows_of_product : 1;
+  const double bytes = builder.points(plan[id].reduce_axes) *
+                       static_cast<double>(size_of(plan[id].operands.front().dtype()));
+  if (2 * rows * bytes <= static_cast<double>(builder.target().l2_bytes)) return;
+  builder.explain("The rows of {} are too long for the cache, so each part finds its own peak.",
+                  plan[id].name);
+  builder.apply<one_pass>(id, rows > 1 ? part : 16 * part);
+}
+
 void consider_parts(ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
   if (builder.points({nest.axes[nest.scan_axis().value()]}) < 4 * scan_part) return;
@@ -89,6 +108,7 @@ void rewrite_stages(ScheduleBuilder& builder) {
       builder.explain("{} takes the updates of the scatters that it starts from.", plan[id].name);
       builder.apply<merge_scatters>(id);
     }
+    if (peak_of(plan, id)) consider_one_pass(builder, id);
     if (plan[id].reduces()) consider_hoisting(builder, id);
     if (plan[id].reduces()) consider_mirroring(builder, id);
     if (obstacle_to_splitting_scan(plan[id]).empty()) consider_parts(builder, id);

@@ -14,7 +14,8 @@ namespace texc::autoschedule {
 /// inlining, while their factors are still plain reads.
 void stack_products(ScheduleBuilder& builder);
 
-/// Takes repeated work out of reductions, halves symmetric ones, cuts long scans into parts, and
+/// Takes repeated work out of reductions, halves symmetric ones, cuts long scans and
+/// log-sum-exps into parts, and
 /// merges chains of scatters.
 void rewrite_stages(ScheduleBuilder& builder);
 

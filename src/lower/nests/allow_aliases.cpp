@@ -14,7 +14,10 @@ using namespace schedule;
 namespace {
 
 bool have_same_form(const Buffer& a, const Buffer& b) {
-  return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, provably_equal);
+  const auto are_equal = [](const Expr& x, const Expr& y) {
+    return x->variable_bits == y->variable_bits && provably_equal(x, y);
+  };
+  return a.dtype == b.dtype && std::ranges::equal(a.shape, b.shape, are_equal);
 }
 
 Expr first_element(const BufferPtr& buffer) {

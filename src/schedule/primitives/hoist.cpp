@@ -7,11 +7,9 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
-#include "schedule/guarded.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
@@ -19,32 +17,6 @@
 namespace texc::schedule {
 
 using namespace ir;
-
-namespace {
-
-/// `value` for all points of its own axes. That its reads are in range may rest on the nest's
-/// other axes having a step.
-Expr without_other_axes(const Nest& nest, const Expr& value) {
-  Simplifier simplifier;
-  Simplifier::Scope scope(simplifier);
-  for (const Axis& axis : axes_used(nest, {value})) scope.assume_range(axis, axis.lo(), axis.hi());
-  std::vector<Expr> in_range;
-  for (const Expr& load : collect({value}, Op::Load)) {
-    for (std::size_t d = 0; d < load->operands.size(); ++d) {
-      const Expr& index = load->operands[d];
-      in_range.insert(in_range.end(), {0 <= index, index < buffer_of(load)->shape[d]});
-    }
-  }
-  if (simplifier.proves(conjunction(in_range))) return value;
-  std::vector<Expr> has_steps;
-  for (const Axis& axis : axes_used(nest, nest.operands))
-    has_steps.push_back(axis.lo() < axis.hi());
-  for (const Axis& axis : nest.axes) has_steps.push_back(axis.lo() < axis.hi());
-  const Expr runs = simplifier(conjunction(has_steps));
-  return is_const(runs, 1) ? value : zero_unless(runs, value);
-}
-
-}  // namespace
 
 std::vector<Expr> hoistable_parts(const Nest& nest, const Expr& axis) {
   if (!nest.combiner || !obstacle_to_rewriting(nest).empty() ||
@@ -78,8 +50,8 @@ void hoist(Plan& plan, const LoopId& loop) {
   }
   Substitution stored;
   for (const Expr& part : parts) {
-    stored[part] = tabulate(plan, id, plan[id].name + "_hoisted", axes_used(plan[id], {part}),
-                            without_other_axes(plan[id], part));
+    stored[part] =
+        tabulate(plan, id, plan[id].name + "_hoisted", axes_used(plan[id], {part}), part);
   }
   const std::function<Expr(const Expr&)> replaced = [&](const Expr& e) {
     if (const auto known = stored.find(e); known != stored.end()) return known->second;

@@ -5,10 +5,37 @@
 #include "base/unique_names.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/guarded.h"
 
 namespace texc::schedule {
 
 using namespace ir;
+
+namespace {
+
+/// That a read is in range may have rested on its nest's `where`, or on another axis having a step.
+Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value) {
+  Simplifier simplifier;
+  Simplifier::Scope scope(simplifier);
+  for (const Axis& axis : axes) scope.assume_range(axis, axis.lo(), axis.hi());
+  return rewrite(value, [&](const Expr& e) {
+    if (e->op != Op::Load || e->needs_guard) return e;
+    const std::vector<Axis> whole = ranges_of(plan, buffer_of(e));
+    std::vector<Expr> in_range;
+    for (std::size_t d = 0; d < whole.size(); ++d)
+      in_range.insert(in_range.end(),
+                      {whole[d].lo() <= e->operands[d], e->operands[d] < whole[d].hi()});
+    const Expr is_inside = simplifier(conjunction(in_range));
+    return is_const(is_inside, 1) ? e : zero_unless(is_inside, e);
+  });
+}
+
+}  // namespace
+
+std::vector<Axis> ranges_of(const Plan& plan, const BufferPtr& buffer) {
+  const std::optional<NestId> producer = plan.producer(buffer);
+  return producer && !plan[*producer].is_pinned ? plan[*producer].axes : axes_of(buffer->shape);
+}
 
 std::string obstacle_to_rewriting(const Nest& nest) {
   const auto is_marked = [](const Loop& loop) { return loop.kind != LoopKind::Serial; };
@@ -30,7 +57,7 @@ Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vec
               const Expr& value) {
   Nest nest;
   nest.axes = axes;
-  nest.values = {value};
+  nest.values = {with_safe_reads(plan, axes, value)};
   const NestId id = add_producer(plan, reader, name, std::move(nest));
   return make_load(plan[id].results.front(), {axes.begin(), axes.end()});
 }

@@ -12,11 +12,14 @@ namespace texc::schedule {
 /// Why the nest's definition can no longer be rewritten, or nothing if it can.
 std::string obstacle_to_rewriting(const Nest& nest);
 
+/// The indices that a buffer has along each dimension.
+std::vector<Axis> ranges_of(const Plan& plan, const ir::BufferPtr& buffer);
+
 /// The nest's axes, and then its reduce axes, that any of `expressions` uses.
 std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions);
 
 /// Adds a map that holds `value` at each point of `axes`, for `reader`. Returns its element at
-/// those axes.
+/// those axes. A read that is out of range gives zero.
 Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vector<Axis>& axes,
               const Expr& value);
 

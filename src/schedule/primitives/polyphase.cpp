@@ -20,7 +20,6 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
-#include "schedule/guarded.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
@@ -204,13 +203,11 @@ class Phases {
   /// gets a copy with zeros there.
   Expr copy_for(Plan& plan, NestId id, const Expr& load) const {
     const BufferPtr source = buffer_of(load);
-    const std::optional<NestId> producer = plan.producer(source);
-    const std::vector<Axis> whole =
-        producer && !plan[*producer].is_pinned ? plan[*producer].axes : axes_of(source->shape);
+    const std::vector<Axis> whole = ranges_of(plan, source);
     std::vector<Axis> axes;
     std::vector<Expr> from;  // In the source, by `axes`.
     std::vector<Expr> at;    // In the copy, by the reader's axes.
-    std::vector<Expr> in_range;
+
     bool slides = false;
     Simplifier simplifier;
     for (std::size_t d = 0; d < whole.size(); ++d) {
@@ -237,14 +234,9 @@ class Phases {
         from.push_back(substitute(
             solved(index), ir::bind({at.end() - 2, at.end()}, {axes.end() - 2, axes.end()})));
       }
-      in_range.insert(in_range.end(), {whole[d].lo() <= from.back(), from.back() < whole[d].hi()});
     }
-    Simplifier::Scope scope(simplifier);
-    for (const Axis& axis : axes) scope.assume_range(axis, axis.lo(), axis.hi());
-    const Expr is_inside = simplifier(conjunction(in_range));
-    const Expr element = make_load(source, from);
     const Expr copy = tabulate(plan, id, source->name + (slides ? "_samples" : "_taps"), axes,
-                               is_const(is_inside, 1) ? element : zero_unless(is_inside, element));
+                               make_load(source, from));
     return make_load(buffer_of(copy), at, load->value);
   }
 

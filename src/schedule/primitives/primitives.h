@@ -97,6 +97,11 @@ void merge_scatters(Plan& plan, NestId id);
 /// The scatters that would merge into this one, the latest first.
 std::vector<NestId> scatters_before(const Plan& plan, NestId id);
 
+/// Returns the nest of the parts.
+NestId one_pass(Plan& plan, NestId id, std::int64_t steps);
+/// If the nest sums exponentials that are shifted by their maximum, the nest that finds that.
+std::optional<NestId> peak_of(const Plan& plan, NestId id);
+
 void hoist(Plan& plan, const LoopId& loop);
 /// The largest parts of the nest's operands that do some arithmetic, and do not depend on `axis`.
 std::vector<Expr> hoistable_parts(const Nest& nest, const Expr& axis);

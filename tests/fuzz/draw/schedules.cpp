@@ -31,6 +31,7 @@ class Proposal {
   Words on_any_device() {
     // It must come before the loops are scheduled, so it gets an early turn.
     if (Words words = winograd(); !words.empty() && random_.one_in(2)) return words;
+    if (Words words = rewrite(); !words.empty() && random_.one_in(2)) return words;
     switch (random_.below(20)) {
       case 0: return on_loop("split {} " + factor());
       case 1: return on_loop("partition {} " + factor());
@@ -214,6 +215,30 @@ class Proposal {
         std::ranges::none_of(nest_.reduce_axes, has_three_taps))
       return {};
     return {"winograd " + nest_.name + "." + ir::name_of(random_.pick(nest_.axes))};
+  }
+
+  /// One of the directives that change a stage's definition, if it applies.
+  Words rewrite() {
+    Words all;
+    if (schedule::obstacle_to_polyphase(nest_).empty()) all.push_back("polyphase " + nest_.name);
+    if (schedule::obstacle_to_splitting_scan(nest_).empty())
+      all.push_back("split_scan " + nest_.name + " " + factor());
+    if (!schedule::scatters_before(plan_, id_).empty())
+      all.push_back("merge_scatters " + nest_.name);
+    for (const NestId other : plan_.order()) {
+      if (schedule::obstacle_to_stacking(plan_, id_, other).empty())
+        all.push_back("stack " + nest_.name + " " + plan_[other].name);
+    }
+    for (const Axis& row : nest_.axes) {
+      const std::string loop = nest_.name + "." + ir::name_of(row);
+      if (!schedule::hoistable_parts(nest_, row).empty() && random_.one_in(3))
+        all.push_back("hoist " + loop);
+      for (const Axis& column : nest_.axes) {
+        if (schedule::obstacle_to_mirroring(nest_, row, column).empty())
+          all.push_back(fmt::format("mirror {} {}.{}", loop, nest_.name, ir::name_of(column)));
+      }
+    }
+    return all.empty() ? Words{} : Words{random_.pick(all)};
   }
 
   Words layout() {

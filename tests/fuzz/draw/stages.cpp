@@ -276,6 +276,43 @@ bool add_scatter(Draft& draft) {
       names);
 }
 
+/// A matrix of scores, perhaps symmetric; that under a mask; and a reduction of its rows or
+/// columns.
+bool add_masked(Draft& draft) {
+  Random& random = draft.random;
+  const Expr side = draft.draw_extent({});
+  const Expr depth = draft.draw_extent({side, side});
+  const DType dtype = random.pick({Float32, Float32, Float64});
+  const std::string left = draft.add_input(dtype, {side, depth}).name;
+  const std::string right = random.one_in(3) ? left : draft.add_input(dtype, {side, depth}).name;
+  const std::string mask = fmt::format(
+      fmt::runtime(random.pick({"(j <= (i + {0}))", "(i < (j + {0}))", "(abs((i - j)) < {0})",
+                                "((i // {0}) == (j // {0}))", "((j <= i) and ((i - {0}) < j))"})),
+      random.pick({1, 2, 5, 8, 16}));
+  const std::string scores = draft.new_name("T");
+  const std::string masked = draft.new_name("T");
+  const std::string result = draft.new_name("T");
+  const bool is_additive = random.one_in(2);
+  const std::string element = masked + (random.one_in(3) ? "[k, i]" : "[i, k]");
+  const std::string n = to_string(side);
+  const std::string d = to_string(depth);
+  return draft.add_stage(
+             fmt::format(
+                 "compute {0}[i: {1}, j: {1}] = sum(({3}[i, k] * {4}[j, k]), axis=(k: 0..{2}))",
+                 scores, n, d, left, right),
+             {scores}) &&
+         draft.add_stage(fmt::format("compute {0}[i: {1}, j: {1}] = select({2}, {3}[i, j], {4})",
+                                     masked, n, mask, scores, is_additive ? "(-inf)" : "0"),
+                         {masked}) &&
+         draft.add_stage(random.one_in(4)
+                             ? fmt::format("compute {0}[i: {1}] = max({2}, axis=(k: 0..{1}))",
+                                           result, n, element)
+                             : fmt::format("compute {0}[i: {1}, j: {2}] = sum(({3}({4}) * {5}[k, "
+                                           "j]), axis=(k: 0..{1}))",
+                                           result, n, d, is_additive ? "exp" : "", element, right),
+                         {result});
+}
+
 bool add_scan(Draft& draft) {
   Expressions write(draft);
   const std::string header = open_axes(write, related_shape(draft));
@@ -292,7 +329,8 @@ bool add_scan(Draft& draft) {
 }  // namespace
 
 bool add_stage(Draft& draft) {
-  const std::int64_t kind = draft.random.below(48);
+  const std::int64_t kind = draft.random.below(51);
+  if (kind >= 48) return add_masked(draft);
   if (kind >= 47) return add_shares(draft);
   if (kind >= 43) return add_cancellation(draft);
   if (kind >= 40) return Contraction(draft, /*is_filter=*/true).add();

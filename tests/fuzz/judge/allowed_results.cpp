@@ -5,7 +5,9 @@
 #include <unordered_map>
 
 #include "fuzz/judge/allowed_total.h"
+#include "fuzz/judge/fault.h"
 #include "ir/graph.h"
+#include "ir/masks.h"
 #include "ir/walk.h"
 
 namespace texc::fuzz {
@@ -23,6 +25,7 @@ class Evaluation {
   explicit Evaluation(Leeway leeway) : leeway_(std::move(leeway)) {}
 
   AllowedResults run(const ir::Graph& graph, List<View> inputs, const Sizes& sizes) {
+    masks_.emplace(graph);
     for (const Expr& size : graph.sizes) set(size, {sizes.at(ir::name_of(size))});
     for (std::size_t i = 0; i < inputs.size(); ++i) load(*graph.inputs[i].stage(), inputs[i]);
     for (const ir::StagePtr& stage : graph.stages) {
@@ -162,6 +165,19 @@ class Evaluation {
     sum.note_in_window(term, static_cast<int>(taps.size()), channel);
   }
 
+  /// The compiler says which terms a mask hides, but each must then be the identity, or NaN.
+  void require_neutral(const Allowed& term, const ir::Combiner& combiner) {
+    const DType dtype = combiner.identity[0].dtype();
+    const auto holds = [&](double x) {
+      return term.holds(dtype, interpreter::convert(Float64, dtype, interpreter::Scalar::of(x)));
+    };
+    const double identity = combiner.kind == ir::ReducerKind::Sum   ? 0
+                            : combiner.kind == ir::ReducerKind::Min ? INFINITY
+                                                                    : -INFINITY;
+    if (!holds(identity) && (identity != 0 || !holds(-0.0)) && !holds(NAN) && !is_complex(dtype))
+      throw Fault("wrong answer: a mask hides a term of " + stage_->name() + " that counts");
+  }
+
   Allowed reduce(const Expr& e) {
     const ir::Reduction reduction = ir::Reduction::of(e);
     Known& known = reductions_[reduction.result(0)];
@@ -170,8 +186,10 @@ class Evaluation {
     const ir::Combiner& combiner = *reduction.combiner;
     const auto taps = leeway_.winograd.find(&combiner);
     AllowedTotal total = start(combiner, values(combiner.identity));
+    const Expr is_visible = ir::conjunction(masks_.value().masks_of(reduction));
     const bool is_decided = for_each(reduction.axes, reduction.where, [&] {
       Tuple operands = values(reduction.sources);
+      if (value(is_visible).bits == 0) return require_neutral(operands[0], combiner);
       if (const std::optional<Product>& term = operands[0].product;
           term && taps != leeway_.winograd.end())
         note_in_window(reduction, taps->second, *term, total.sum());
@@ -231,6 +249,7 @@ class Evaluation {
   }
 
   Leeway leeway_;
+  std::optional<ir::Masks> masks_;
   AllowedResults results_;
   const ir::Stage* stage_ = nullptr;  ///< The one being evaluated.
   std::unordered_map<const ir::Stage*, Contents> stages_;
