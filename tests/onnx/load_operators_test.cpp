@@ -232,6 +232,20 @@ TEST_F(LoadOperators, ShapesFoldOverSymbolicSizes) {
   EXPECT_EQ(ir::stages_behind(program.outputs).size(), 2);
 }
 
+TEST_F(LoadOperators, AnExtentThatIsSpelledAnotherWayIsRecognised) {
+  const Program program = load_onnx(
+      ModelFolder(
+          18,
+          "(float[n, 8] x) => (y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, "
+          "int64[1] three = {3}, int64[1] end = {9223372036854775807}, int64[2] rest = {-1, 4}> {"
+          " h = Slice(x, two, end, zero, two) s = Shape<end = 1>(x) a = Sub(s, three) b = Div(a, "
+          "two) c = Add(b, one) t = Concat<axis = 0>(c, rest) y = Reshape(h, t) }")
+          .model());
+  EXPECT_EQ(to_integer(program.outputs[0].shape()[1]), 2);
+  const Array y = build(program.inputs, program.outputs).run({make_array(Float32, {9, 8}, "1")})[0];
+  EXPECT_TRUE(arrays_agree(y, make_array(Float32, {4, 2, 4}, "1")));
+}
+
 TEST_F(LoadOperators, WhatSymbolicSizesLeaveOpenIsCheckedAtEachCall) {
   const auto call = [](const char* graph, const Array& x) {
     const Program program = load_onnx(ModelFolder(18, graph).model());

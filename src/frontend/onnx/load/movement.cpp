@@ -4,9 +4,11 @@
 
 #include "base/size_limits.h"
 #include "frontend/onnx/load/loaders.h"
+#include "frontend/onnx/load/size_formulas.h"
 #include "ir/node.h"
 #include "ir/operator_call.h"
 #include "ir/simplify.h"
+#include "ir/walk.h"
 
 namespace texc::onnx_io {
 namespace {
@@ -14,6 +16,22 @@ namespace {
 Tensors load_reshape(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   Shape shape = size_list(node, 1);
+  // Spelled as the input spells it, an extent costs no divisions. Each call checks that it is
+  // equal.
+  for (Expr& formula : shape) {
+    const auto is_meant = [&](const Expr& extent) {
+      return !ir::is_const(extent) && seems_equal(formula, extent);
+    };
+    if (ir::collect({formula}, ir::Op::FloorDiv).empty() || ir::position(x.shape(), formula) >= 0)
+      continue;
+    if (const auto extent = std::ranges::find_if(x.shape(), is_meant); extent != x.shape().end()) {
+      ir::require(
+          formula == *extent,
+          fmt::format("\"{}\" has an extent of {{}}, where its input has {{}}", node.name()),
+          {formula, *extent});
+      formula = *extent;
+    }
+  }
   // Unless it is allowed, a 0 stands for the input's extent.
   const bool copies = integer_since(node, "allowzero", 14) == 0;
   for (std::size_t d = 0; copies && d < std::min(shape.size(), x.shape().size()); ++d) {

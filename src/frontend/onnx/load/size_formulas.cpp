@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "base/diagnostics.h"
 #include "ir/math_function.h"
 #include "ir/operator_call.h"
 #include "ir/simplify.h"
 #include "ir/typing.h"
+#include "ir/walk.h"
 #include "texc/maths.h"
 
 namespace texc::onnx_io {
@@ -90,6 +92,26 @@ Expr as_size(const Expr& element) {
   const double number = number_in(element);
   if (number != std::trunc(number) || std::abs(number) >= 0x1p63) fail_not_whole(element);
   return constant(element, Int64);
+}
+
+bool seems_equal(const Expr& formula, const Expr& extent) {
+  constexpr int trials = 160;
+  constexpr int most_digits = 20;
+  const std::vector<Expr> sizes = collect({formula, extent}, Op::Var);
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a model always loads alike.
+  int agreed = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    Substitution values;
+    for (const Expr& size : sizes)
+      values[size] =
+          make_index(1 + static_cast<std::int64_t>(random() % (2U << (trial % most_digits))));
+    Substituter at_trial(std::move(values));
+    const Expr expected = simplify(at_trial(extent));
+    if (!is_const(expected) || expected->value <= 0) continue;
+    if (!simplify(at_trial(formula)).same_as(expected)) return false;
+    ++agreed;
+  }
+  return agreed > trials / 4;
 }
 
 void expect_short(const Expr& e) {

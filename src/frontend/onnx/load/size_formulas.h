@@ -12,6 +12,10 @@ inline constexpr const char* fix_the_sizes =
 /// type would wrap or round becomes a requirement on the sizes.
 Expr as_size(const Expr& element);
 
+/// Whether a formula equals an extent at each of many trial sizes where that extent is positive.
+/// Exporters spell such formulas in ways that no algebra here undoes.
+bool seems_equal(const Expr& formula, const Expr& extent);
+
 /// Throws if `e`, written out, is so long that algebra on it could take very long.
 void expect_short(const Expr& e);
 
