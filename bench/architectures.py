@@ -6,6 +6,7 @@ Run as a program, it exports one: architectures.py NAME FILE.
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def minilm_float16() -> Architecture:
 class UNet(nn.Module):
     def __init__(self, widths: tuple[int, ...] = (32, 64, 128, 256)) -> None:
         super().__init__()
-        pairs = list(zip(widths, widths[1:], strict=False))
+        pairs = list(pairwise(widths))
         self.first = self.block(3, widths[0])
         self.down = nn.ModuleList(self.block(narrow, wide) for narrow, wide in pairs)
         self.up = nn.ModuleList(nn.ConvTranspose2d(wide, narrow, 2, 2) for narrow, wide in pairs)

@@ -114,9 +114,8 @@ def main() -> None:
     chosen = [each for each in programs if re.search(options.only, each[1].name)]
     if not chosen:
         sys.exit(f"no program's name matches {options.only}")
-    print(
-        f"{'':4} {'ms':>9} {'compile':>7} {'plain':>8} {'limit':>5} {' tuned' if options.tune else ''}"
-    )
+    tuned = " tuned" if options.tune else ""
+    print(f"{'':4} {'ms':>9} {'compile':>7} {'plain':>8} {'limit':>5} {tuned}")
     results = []
     for number, program in chosen:
         results.append(measure(number, program, options))

@@ -31,7 +31,8 @@ def run(model: Path, inputs: Mapping[str, NDArray[Any]], output: str, *flags: st
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         command = [texc_program(), "run", str(model), *input_flags(inputs, folder), *flags]
-        status = subprocess.run([*command, f"--out={output}={folder}/out.npy"]).returncode
+        command.append(f"--out={output}={folder}/out.npy")
+        status = subprocess.run(command, stdout=subprocess.DEVNULL).returncode  # Other outputs.
         if status != 0:
             sys.exit(status)  # It has said why.
         result: NDArray[Any] = np.load(folder / "out.npy")
