@@ -48,7 +48,9 @@ std::shared_ptr<const CallVersions> CallVersions::of(const ir::Graph& graph,
   std::size_t constant_bytes = 0;
   for (const ir::StagePtr& stage : graph.stages)
     constant_bytes += stage->data ? bytes_in(*stage->data) : 0;
-  if (options.target != Device::Cpu || options.schedule || constant_bytes > most_constant_bytes ||
+  // A kernel that is not savable lets go of its constants.
+  if (options.target != Device::Cpu || options.schedule ||
+      constant_bytes > (options.savable ? most_constant_bytes : 0) ||
       std::ssize(graph.stages) > most_stages || !stored::obstacle_to_storing(graph).empty())
     return nullptr;
   return std::make_shared<const CallVersions>(graph, options);

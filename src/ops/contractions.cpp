@@ -79,7 +79,7 @@ std::vector<Operator> contraction_operators() {
         {"transpose_b", Kind::Flag, false}},
        gemm},
       {"einsum",
-       R"(A sum of products, as NumPy, such as "ij,jk->ik"; contracted in pairs from the left.)",
+       R"(A sum of products, as NumPy, such as "ij,jk->ik"; contracted in the cheapest order.)",
        {"operands..."},
        {{"equation", Kind::Text}},
        einsum},

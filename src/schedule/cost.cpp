@@ -21,6 +21,11 @@ int own_instructions(const Expr& e) {
   if (e->op == Op::Div && e->value == Mark::ShareOfTotal) return 3;
   if (e->op == Op::Div || e->op == Op::FloorDiv || e->op == Op::Mod) return division_cost;
   if (e->op != Op::Math || is_rounding(math_function(e))) return 1;
+  // A small whole power is a few products.
+  if (math_function(e) == MathFunction::Pow && is_const(e->operands[1])) {
+    const double exponent = e->operands[1]->float_value();
+    if (exponent == 2 || exponent == 3 || exponent == 4) return exponent == 2 ? 1 : 2;
+  }
   return math_function(e) <= MathFunction::Rsqrt ? 2 * division_cost : polynomial_cost;
 }
 

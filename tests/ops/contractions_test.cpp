@@ -1,4 +1,6 @@
 #include "ops/reference.h"
+#include "support/errors.h"
+#include "support/programs.h"
 
 namespace texc::test {
 namespace {
@@ -81,6 +83,22 @@ TEST(Einsum, RefusesBadEquations) {
   EXPECT_EQ(error("ij->k"), "einsum: the result has the label k, but no operand");
   EXPECT_EQ(error("ij->ii"), "einsum: the result has i twice");
   EXPECT_EQ(error("ii"), "einsum: A has the extent 2 in dimension 0, but A has 3 in dimension 1");
+}
+
+TEST(Einsum, MultipliesInTheCheapestOrder) {
+  const auto first_step = [](const std::string& shapes) {
+    const std::string text =
+        shapes + "let Z = einsum(A, B, C, equation=\"ij,jk,kl->il\")\noutput Z\n";
+    EXPECT_TRUE(matches_interpreter(text, {}));
+    const Program program = parse_program(text);
+    return lower(program.inputs, program.outputs, {.schedule = Schedule()});
+  };
+  EXPECT_TRUE(mentions(first_step("placeholder A: float32[30, 40]\nplaceholder B: float32[40, "
+                                  "50]\nplaceholder C: float32[50, 2]\n"),
+                       {"Z_step1: float32[40, 2]"}));
+  EXPECT_TRUE(mentions(first_step("placeholder A: float32[2, 40]\nplaceholder B: float32[40, "
+                                  "50]\nplaceholder C: float32[50, 30]\n"),
+                       {"Z_step1: float32[2, 50]"}));
 }
 
 }  // namespace

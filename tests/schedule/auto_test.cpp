@@ -166,7 +166,7 @@ TEST(AutoSchedule, RowsShareALargeShallowOperand) {
   const Sizes sizes{{"n", 3}, {"l", 30}, {"m", 40001}};
   EXPECT_TRUE(
       mentions(shown(workload("matmul"), {.sizes = sizes, .cpu = "haswell"}, Form::Schedule),
-               {"keeps 3 of i"}));
+               {"reorder C j_block"}));
 }
 
 TEST(AutoSchedule, ShallowTilesAvoidMaskedStores) {

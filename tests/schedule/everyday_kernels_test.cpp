@@ -71,5 +71,20 @@ TEST(EverydayKernels, AScanDownColumnsTakesLongRunsOrWholeShortRows) {
     EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 37}, {"m", 6}}));
 }
 
+TEST(EverydayKernels, ManyPartsOfSymbolicLengthAreJoinedInRuns) {
+  std::string text;
+  std::string parts;
+  Sizes sizes;
+  for (int i = 0; i < 70; ++i) {
+    const std::string number = std::to_string(i);
+    text.append("placeholder A").append(number).append(": int32[n").append(number).append(", 2]\n");
+    parts += "A" + number + ", ";
+    sizes["n" + number] = i % 4;
+  }
+  text += "let Y = concat(" + parts + "axis=0)\noutput Y\n";
+  EXPECT_TRUE(mentions(shown(text, {}), {"Y_run"}));
+  EXPECT_TRUE(matches_interpreter(text, sizes, {.dynamic = true}));
+}
+
 }  // namespace
 }  // namespace texc::test

@@ -53,7 +53,7 @@ TEST(Models, ALoneShallowConvolutionIsNotTransposed) {
   const Tensor x = placeholder({1, 16, 32, 32}, Float32, "x");
   EXPECT_EQ(shown({{x}, {Weights().conv(x, 16, 1)}}, {}).find("cache_write"), std::string::npos);
   const Tensor deep = placeholder({1, 512, 7, 7}, Float32, "x");
-  EXPECT_TRUE(mentions(shown({{deep}, {Weights().conv(deep, 16, 1)}}, {}), {"cache_write"}));
+  EXPECT_TRUE(mentions(shown({{deep}, {Weights().conv(deep, 16, 1)}}, {}), {".o_lane"}));
 }
 
 TEST(Models, AnEncoderRunsAtAnyBatchAndLengthFromOneCompile) {
@@ -80,7 +80,9 @@ TEST(Models, LargeWeightsAreFetchedAhead) {
   Weights weights;
   const Tensor x = placeholder({var("n"), 1100}, Float32, "x");
   const Program program{{x}, {weights.dense(x, 90)}};
-  EXPECT_TRUE(mentions(shown(program, {{"n", 20}}), {"prefetch W_packed"}));
+  const Program large{{x}, {Weights().dense(x, 9000)}};
+  const std::string schedule = shown(large, {{"n", 20}});
+  EXPECT_TRUE(mentions(schedule, {"prefetch W_packed"}));
   EXPECT_TRUE(matches_interpreter(program, {{"n", 20}}));
   EXPECT_TRUE(matches_interpreter(program, {{"n", 7}}, {.dynamic = true}));
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/math_function.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/define.h"
@@ -32,7 +33,9 @@ int likeness(const Expr& a, const Expr& b) {
   const auto operands = [&](std::size_t i, std::size_t j) {
     return likeness(a->operands[i], b->operands[j]);
   };
-  if (a->op == Op::Abs && is_float(a.dtype())) return std::abs(operands(0, 0));
+  const bool is_square = a->op == Op::Math && math_function(a) == MathFunction::Pow &&
+                         a->operands[1].same_as(make_float(a->type, 2)) && operands(1, 1) == 1;
+  if (is_square || (a->op == Op::Abs && is_float(a.dtype()))) return std::abs(operands(0, 0));
   if (a->op == Op::Mul) {
     const int straight = operands(0, 0) * operands(1, 1);
     return straight != 0 ? straight : operands(0, 1) * operands(1, 0);

@@ -28,9 +28,13 @@ void AllowedSum::add(Bounds term) {
   }
   low_ += term.low;
   high_ += term.high;
+  note_part(term);
+}
+
+void AllowedSum::note_part(Bounds part) {
   ++count_;
-  partial_sums_ = {partial_sums_.size + term.magnitude(),
-                   std::min(partial_sums_.grain, grain_of(term))};
+  partial_sums_ = {partial_sums_.size + part.magnitude(),
+                   std::min(partial_sums_.grain, grain_of(part))};
 }
 
 void AllowedSum::note_in_window(const Product& term, int windows,

@@ -13,6 +13,8 @@ namespace texc::fuzz {
 class AllowedSum {
  public:
   void add(Bounds term);
+  /// Notes a part of a term that may be added on its own, as are those of a complex product.
+  void note_part(Bounds part);
   /// Notes the factors of a term of a sum in Winograd's form along `windows` axes. Terms of one
   /// `channel` differ only in their taps, and each of their data may meet each of their weights.
   void note_in_window(const Product& term, int windows, const std::vector<std::int64_t>& channel);

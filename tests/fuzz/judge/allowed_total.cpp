@@ -83,6 +83,10 @@ void AllowedTotal::add(Tuple operands) {
   if (form_->kind == Kind::Sum) {
     real_sum_.add(operands[0].real);
     imag_sum_.add(operands[0].imag);
+    if (const auto& products = operands[0].real_products) {
+      for (std::size_t i = 0; i < products->size(); ++i)
+        (i < 2 ? real_sum_ : imag_sum_).note_part((*products)[i]);
+    }
     return;
   }
   note(operands);

@@ -91,9 +91,12 @@ Allowed on_complex(Op op, DType dtype, const Allowed& a, const Allowed& b) {
     case Op::Real: return {0, a.real};
     case Op::Imag: return {0, a.imag};
     case Op::Div: return complex_quotient(dtype, a, b);
-    case Op::Mul:
-      return {0, rounded(Op::Sub, part, times(a.real, b.real), times(a.imag, b.imag)),
-              rounded(Op::Add, part, times(a.real, b.imag), times(a.imag, b.real))};
+    case Op::Mul: {
+      const std::array products{times(a.real, b.real), times(a.imag, b.imag), times(a.real, b.imag),
+                                times(a.imag, b.real)};
+      return {0, rounded(Op::Sub, part, products[0], products[1]),
+              rounded(Op::Add, part, products[2], products[3]), std::nullopt, products};
+    }
     default: return {0, rounded(op, part, a.real, b.real), rounded(op, part, a.imag, b.imag)};
   }
 }

@@ -4,6 +4,7 @@
 // little: a maths function may be a few units off in the last place, and so may a product or a
 // quotient of complex numbers. All else on single values gives a single value.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -28,6 +29,8 @@ struct Allowed {
   Bounds real = {};
   Bounds imag = {};
   std::optional<Product> product = std::nullopt;  ///< If that is what it is.
+  /// Of a complex product, the two real products in its real part, and the two in its imaginary.
+  std::optional<std::array<Bounds, 4>> real_products = {};
 
   static Allowed just(DType dtype, interpreter::Scalar value);
   static Allowed anything() { return {0, Bounds::anything(), Bounds::anything()}; }
