@@ -95,7 +95,9 @@ class Tuner {
   }
 
   void compile(Trial& trial) {
-    options_.schedule = trial.schedule;
+    // The default is timed as users get it, with the versions that a written schedule lacks.
+    options_.schedule = trial.ranks.empty() ? std::nullopt : std::optional(trial.schedule);
+
     trial.kernel = build(graph_.inputs, graph_.outputs, options_);
   }
 

@@ -54,6 +54,14 @@ TEST(Tune, EndsWhenTheCandidatesRunOut) {
   }
 }
 
+TEST(Tune, StopsFactoringAReductionThatGetsNoShorter) {
+  const std::string text =
+      "placeholder X: float32[n, m]\ncompute Y[i: n] = argmax(X[i, k], axis=k: 0..m)\noutput Y\n";
+  const Sizes long_rows{{"n", 599}, {"m", 3358}};
+  EXPECT_EQ(tuned(text, long_rows, {.seconds = 0, .candidates = 40}, {.threads = 2}).candidates,
+            40);
+}
+
 TEST(Tune, RefusesWhatItCannotTime) {
   EXPECT_TRUE(refuses([] { tuned(product, sizes, {}, {.target = Device::Cuda}); }, {"CPU"}));
   EXPECT_TRUE(refuses([] { tuned(product, sizes, {.seconds = -1}); }, {"-1 seconds"}));

@@ -20,13 +20,16 @@ constexpr double modest_exponent = 0.62;
 /// large guess is less.
 constexpr std::int64_t short_extent = 32;
 
-/// The size that all results of three or more dimensions have first, if there is one.
+/// The size that all results of three or more dimensions have first, if no input has it later.
 Expr batch_size(const Plan& plan) {
   Expr batch;
   for (const BufferPtr& output : plan.parameters.outputs) {
     if (output->shape.size() < 3) continue;
     if (batch.defined() && !batch.same_as(output->shape.front())) return {};
     batch = output->shape.front();
+  }
+  for (const BufferPtr& input : plan.parameters.inputs) {
+    if (batch.defined() && position(input->shape, batch) > 0) return {};
   }
   return batch;
 }

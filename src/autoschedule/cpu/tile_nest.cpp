@@ -53,7 +53,8 @@ void factor(ScheduleBuilder& builder, RemainingLoops remaining, const Candidate&
   builder.reorder(plain_loops(builder.plan(), parts.nest));
   parts.may_factor = false;
   tile_nest(builder, parts);
-  remaining.may_factor = outermost.is_fixed;
+  // The total may be factored again, as long as that makes it shorter.
+  remaining.may_factor = outermost.is_fixed && chosen.tiling.part > 1;
   tile_nest(builder, remaining);
 }
 

@@ -20,8 +20,9 @@ namespace {
 constexpr double loop_cycles = 12;
 /// A prefetch and its address.
 constexpr double prefetch_instructions = 7;
-/// A symbolic reduction may be this short, however long it is guessed to be.
-constexpr double short_reduction = 64;
+/// However long a symbolic reduction is guessed to be, it may have this many runs of this many
+/// steps along each of its axes.
+constexpr double short_extent = 8;
 /// A larger tile takes too long to compile.
 constexpr double max_tile_instructions = 160;
 
@@ -130,12 +131,14 @@ class Core {
   /// Each block of a reduction ends by storing its results, and all but the first load them too.
   double store_cycles(double masked) const {
     // Scattered stores must be worth their while even if a symbolic reduction turns out short.
-    double unknown_steps = 1;
+    double excess = 1 / short_extent;
+
     for (std::size_t d = 0; d < analysis_.dimensions.size(); ++d) {
-      if (analysis_.dimensions[d].role == Role::Reduce && !analysis_.dimensions[d].is_fixed)
-        unknown_steps *= facts_.extents[d][guess_];
+      const Dimension& dimension = analysis_.dimensions[d];
+      if (dimension.role == Role::Reduce && !dimension.is_fixed)
+        excess *= facts_.extents[d][guess_] / std::pow(short_extent, dimension.loops.size());
     }
-    const double weight = std::max(unknown_steps / short_reduction / loops_.reduction_blocks, 1.0);
+    const double weight = std::max(excess / loops_.reduction_blocks, 1.0);
     const bool combines_lanes = tiling_.reduces_lanes(analysis_) && facts_.combines_lanes_once;
     const double once = weight * tile_.storing.rearranging + masked * tile_.storing.masking +
                         (combines_lanes ? combining_cycles() : 0);
