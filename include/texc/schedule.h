@@ -75,6 +75,12 @@ class Schedule {
   Schedule& merge(std::string_view stage, std::string_view sibling);
   /// Moves what a reduction would repeat in each step of `loop` to a new stage, `stage_hoisted`.
   Schedule& hoist(std::string_view loop);
+  /// Reduces each row of a sliding window once, in a new stage `stage_rows` unless named.
+  Schedule& separate(std::string_view loop, std::string_view name = {});
+  /// Writes out a reduction of a few steps as plain arithmetic, which can be inlined.
+  Schedule& expand(std::string_view stage);
+  /// Moves a scatter's arithmetic that depends on `loop` alone to `stage_updates`, unless named.
+  Schedule& precompute(std::string_view loop, std::string_view name = {});
   /// Computes one triangle of a symmetric reduction, in a new stage `stage_half` unless named.
   Schedule& mirror(std::string_view row, std::string_view column, std::string_view name = {});
   /// Makes a strided transposed window a plain one for each phase, in `stage_phases` unless named.

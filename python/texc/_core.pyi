@@ -353,6 +353,12 @@ class Schedule:
         """Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass."""
     def hoist(self, loop: str) -> Self:
         """Moves what a reduction would repeat in each step of `loop` to `stage_hoisted`."""
+    def separate(self, loop: str, name: str = "") -> Self:
+        """Reduces each row of a sliding window once, in `stage_rows`; `loop` counts the rows."""
+    def expand(self, stage: str) -> Self:
+        """Writes out a reduction of a few steps as plain arithmetic, which can be inlined."""
+    def precompute(self, loop: str, name: str = "") -> Self:
+        """Moves a scatter's arithmetic that depends on `loop` alone to `stage_updates`."""
     def mirror(self, row: str, column: str, name: str = "") -> Self:
         """Computes one triangle of a symmetric reduction, in `stage_half`, for both."""
     def polyphase(self, stage: str, name: str = "") -> Self:

@@ -28,7 +28,9 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
   }
   if (!target.gpu) stack_products(builder);
   inline_stages(builder);
-  merge_siblings(builder);
+  // What two reductions read is now read once.
+  if (merge_siblings(builder)) inline_stages(builder);
+
   if (target.gpu) {
     map_stages(builder);
     return builder;

@@ -37,7 +37,8 @@ bool suits(const Plan& plan, NestId first, NestId second, const Expr& load) {
   const Nest& b = plan[second];
   if (!b.reduces() || a.accumulators.size() + b.accumulators.size() > max_totals || a.is_open() ||
       a.keeps_order() != b.keeps_order() || needs_plain_order(a) != needs_plain_order(b) ||
-      a.is_output() != b.is_output() || !obstacle_to_merging(plan, first, second).empty()) {
+      (a.is_output() != b.is_output() && !is_only_in_epilogue(plan, first, second)) ||
+      !obstacle_to_merging(plan, first, second).empty()) {
     return false;
   }
   Substitution renamed = ir::bind(a.axis_variables(), b.axis_variables());
@@ -53,7 +54,9 @@ bool stream_together(const Plan& plan, NestId first, NestId second) {
                              [&](const Expr& load) { return suits(plan, first, second, load); });
 }
 
-void merge_siblings(ScheduleBuilder& builder) {
+bool merge_siblings(ScheduleBuilder& builder) {
+  const std::size_t nests = builder.plan().order().size();
+
   const Plan& plan = builder.plan();
   for (const NestId id : std::vector(plan.order())) {
     if (!plan[id].reduces()) continue;
@@ -71,6 +74,7 @@ void merge_siblings(ScheduleBuilder& builder) {
       }
     }
   }
+  return plan.order().size() < nests;
 }
 
 }  // namespace texc::autoschedule

@@ -13,6 +13,9 @@ namespace {
 
 /// A size up to this leaves the vectors and the tiles of general code mostly empty.
 constexpr std::int64_t largest_small_size = 16;
+/// A row up to this long is still only a few vectors. It costs less, so the call must be larger.
+constexpr std::int64_t longest_short_row = 64;
+constexpr std::size_t least_bytes_for_rows = 1 << 20;
 /// A smaller view is copied in a few microseconds.
 constexpr std::size_t least_strided_bytes = 1 << 20;
 /// With more stages, a first call would stall for longer than some tenths of a second.
@@ -61,12 +64,18 @@ CallVersions::CallVersions(const ir::Graph& graph, const BuildOptions& options)
       uses_cache_(options.cache),
       is_reused_(reused_inputs(graph)) {
   std::vector<Expr> extents;
+  std::vector<Expr> rows;
   for (const std::vector<Tensor>* arguments : {&graph.inputs, &graph.outputs}) {
-    for (const Tensor& argument : *arguments)
+    for (const Tensor& argument : *arguments) {
       extents.insert(extents.end(), argument.shape().begin(), argument.shape().end());
+      if (!argument.shape().empty()) rows.push_back(argument.shape().back());
+    }
   }
   const std::vector<Expr> used = ir::collect(extents, ir::Op::Var);
-  for (const Expr& size : graph.sizes) is_extent_.push_back(ir::position(used, size) >= 0);
+  for (const Expr& size : graph.sizes) {
+    is_extent_.push_back(ir::position(used, size) >= 0);
+    is_row_.push_back(ir::position(rows, size) >= 0);
+  }
 }
 
 std::optional<CallVersions::Call> CallVersions::choose(const runtime::Executable& general,
@@ -83,7 +92,9 @@ std::optional<CallVersions::Call> CallVersions::choose(const runtime::Executable
   for (std::size_t s = 0; s < is_extent_.size(); ++s) {
     const auto& [name, compiled_in] = general.signature.sizes[s];
     const std::int64_t value = binding.sizes()[s];
-    if (is_extent_[s] && !compiled_in && value > 0 && value <= largest_small_size)
+    const std::int64_t largest =
+        is_row_[s] && bytes >= least_bytes_for_rows ? longest_short_row : largest_small_size;
+    if (is_extent_[s] && !compiled_in && value > 0 && value <= largest)
       key.small_sizes[name] = value;
   }
   bool is_general = key.small_sizes.empty();

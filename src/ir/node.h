@@ -106,6 +106,8 @@ enum Mark : std::uint8_t {
   Nonpositive,
   /// An `Op::Div` divides a number from 0 to 1 by a number from 1 to 2^58, unless either is NaN.
   ShareOfTotal,
+  /// An `Op::Cast` converts a float that its integer type can hold.
+  InRange,
 };
 
 struct Variable {

@@ -13,4 +13,10 @@ Expr offset_of(const Expr& load) {
   return offset;
 }
 
+Expr elements_in(const Buffer& buffer) {
+  Expr count = make_index(1);
+  for (const Expr& extent : buffer.shape) count = count * extent;
+  return count;
+}
+
 }  // namespace texc::ir

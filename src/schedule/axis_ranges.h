@@ -36,6 +36,11 @@ inline Range range_of(const Axis& axis) {
   return is_size_formula(axis.lo()) && is_size_formula(axis.hi()) ? Range::Sizes : Range::Varying;
 }
 
+inline bool is_from_data(const Axis& axis) {
+  const auto reads = [](const Expr& bound) { return bound->reads_memory || bound->needs_guard; };
+  return reads(axis.lo()) || reads(axis.hi());
+}
+
 /// Whether an axis's bounds are the same throughout a call.
 inline bool has_fixed_range(const Axis& axis) { return range_of(axis) != Range::Varying; }
 

@@ -6,6 +6,9 @@
 
 namespace texc::schedule {
 
+/// Whether `e` is `axis` plus what is the same in each of its steps, be that data.
+bool counts_steps(const Expr& e, const Expr& axis);
+
 /// What a load that clamps or wraps an index does away from the borders.
 struct Interior {
   Expr load;       ///< It is in range only where it is the same as the original.

@@ -167,6 +167,16 @@ Schedule& Schedule::merge(std::string_view stage, std::string_view sibling) {
 
 Schedule& Schedule::hoist(std::string_view loop) { return add(fmt::format("hoist {}", loop)); }
 
+Schedule& Schedule::separate(std::string_view loop, std::string_view name) {
+  return add(fmt::format("separate {}{}", loop, named(name)));
+}
+
+Schedule& Schedule::expand(std::string_view stage) { return add(fmt::format("expand {}", stage)); }
+
+Schedule& Schedule::precompute(std::string_view loop, std::string_view name) {
+  return add(fmt::format("precompute {}{}", loop, named(name)));
+}
+
 Schedule& Schedule::mirror(std::string_view row, std::string_view column, std::string_view name) {
   return add(fmt::format("mirror {} {}{}", row, column, named(name)));
 }

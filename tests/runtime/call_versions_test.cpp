@@ -49,7 +49,10 @@ TEST(CallVersions, AreChosenByShapesAlone) {
     return call ? call->version : nullptr;
   };
   EXPECT_EQ(version_for(100, 3), nullptr);
-  EXPECT_EQ(version_for(100000, 17), nullptr);
+  EXPECT_EQ(version_for(5000, 17), nullptr);
+  EXPECT_EQ(version_for(17, 100000), nullptr);
+  EXPECT_EQ(version_for(100000, 65), nullptr);
+  EXPECT_NE(version_for(100000, 64), nullptr);
   const auto three = version_for(100000, 3);
   ASSERT_NE(three, nullptr);
   EXPECT_EQ(three->signature.sizes[1].compiled_in, 3);

@@ -65,7 +65,7 @@ TEST(EverydayKernels, AScanDownColumnsTakesLongRunsOrWholeShortRows) {
   const std::string text = "placeholder X: float32[n, m]\nlet Y = cumsum(X, axis=0)\noutput Y\n";
   const std::string narrow = shown(text, {{"n", 100000}, {"m", 6}});
   const std::string wide = shown(text, {{"n", 1024}, {"m", 1024}});
-  EXPECT_TRUE(mentions(narrow, {"split_scan Y", "split Y.j 6"}));
+  EXPECT_TRUE(mentions(narrow, {"split_scan Y", "vectorize Y.j_lane"}));
   EXPECT_TRUE(mentions(wide, {"split Y.j 512"}));
   for (const std::string& schedule : {narrow, wide})
     EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 37}, {"m", 6}}));

@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <numeric>
+
+#include "support/arrays.h"
 #include "support/errors.h"
+#include "support/expected.h"
 #include "support/programs.h"
 
 namespace texc::test {
@@ -42,6 +46,97 @@ INSTANTIATE_TEST_SUITE_P(
                       "A[(i + 1) % 3, (j + 1) % n] + 2 * A[i, (j + n - 1) % n]",
                       "A[i, j // 2] - A[i, (j + 1) // 2]", "A[j % 2, j // 2]",
                       "select(j % 2 == 0, -A[i, j + 1], A[i, j - 1]) * A[0, j // 2]"));
+
+Program sampling(const std::string& index) {
+  return parse_program(fmt::format(R"(placeholder A: int32[n]
+placeholder at: float32[q]
+compute Y[j: q] = A[{}]
+output Y
+schedule {{
+  split Y.j 4
+  vectorize Y.j_inner
+}}
+)",
+                                   index));
+}
+
+Numbers sampled(const std::string& index, const std::string& places) {
+  const Program p = sampling(index);
+  const Kernel kernel = build(p.inputs, p.outputs, {.schedule = p.schedule});
+  return numbers_in(
+      kernel.run({make_array(Int32, {3}, "10 11 12"), make_array(Float32, {8}, places)})[0]);
+}
+
+TEST(IrregularIndices, ThoseFromFloatsAreNarrowOnlyWhereTheyFit) {
+  const Program p = sampling("int64(at[j])");
+  EXPECT_TRUE(
+      mentions(lower(p.inputs, p.outputs, {.schedule = p.schedule}, Form::Llvm), {"to <4 x i32>"}));
+  const std::string places = "-1.5 0.5 1.5 7  4294967296 -4294967296 nan 1e30";
+  EXPECT_EQ(sampled("clamp(int64(at[j]), 0, n - 1)", places),
+            (Numbers{10, 10, 11, 12, 12, 10, 10, 12}));
+  EXPECT_EQ(sampled("int64(at[j]) % n", places), (Numbers{12, 10, 11, 11, 11, 12, 10, 11}));
+  EXPECT_TRUE(refuses([] { sampled("int64(at[j])", "0 0 -7 0  0 0 0 0"); }, {"-7", "[2]"}));
+  EXPECT_TRUE(
+      refuses([] { sampled("int64(at[j])", "0 0 0 0  0 4294967296 0 0"); }, {"4294967296", "[5]"}));
+}
+
+TEST(IrregularIndices, AShiftByDataIsContiguousAndChecked) {
+  const Program p = parse_program(R"(placeholder A: int32[m]
+placeholder delay: int64[]
+compute Y[j: m - 2] = A[j + delay[]]
+output Y
+)");
+  EXPECT_TRUE(mentions(lower(p.inputs, p.outputs, {}, Form::Schedule), {"vectorize Y.j"}));
+  const Kernel kernel = build(p.inputs, p.outputs);
+  Numbers counting(45);
+  std::iota(counting.begin(), counting.end(), 0);
+  const auto delayed = [&](const std::string& delay) {
+    return numbers_in(
+        kernel.run({array_of(Int32, {45}, counting), make_array(Int64, {}, delay)})[0]);
+  };
+  EXPECT_EQ(delayed("2"), Numbers(counting.begin() + 2, counting.end()));
+  EXPECT_TRUE(refuses([&] { delayed("3"); }, {"45", "[42]"}));
+  EXPECT_TRUE(refuses([&] { delayed("-1"); }, {"-1", "[0]"}));
+  EXPECT_TRUE(refuses([&] { delayed("9223372036854775807"); }, {"out of range"}));
+}
+
+TEST(IrregularIndices, BytesWrapAtAnyWidth) {
+  const std::string text = R"(placeholder X: uint8[3, w]
+compute Y[y: 3, x: w] = sum(X[y, (x + c) % w], axis=c: -2..3)
+output Y
+schedule {
+  split Y.x 32
+  reorder Y y x_outer c x_inner
+  vectorize Y.x_inner
+}
+)";
+  for (const std::int64_t w : {1, 3, 31, 32, 75})
+    EXPECT_TRUE(matches_interpreter(text, {{"w", w}}, {.dynamic = true}));
+}
+
+TEST(IrregularIndices, ChannelsShareOneLoad) {
+  const std::string text = R"(placeholder X: int8[n, 3]
+compute Y[j: n] = (int32(X[j, 0]) * X[j, 1] - X[j, 2]) // 7
+output Y
+schedule {
+  split Y.j 16
+  vectorize Y.j_inner
+}
+)";
+  EXPECT_TRUE(matches_interpreter(text, {{"n", 37}}, {.dynamic = true}));
+  const Program p = parse_program(text);
+  EXPECT_TRUE(mentions(lower(p.inputs, p.outputs, {.schedule = p.schedule}, Form::Llvm),
+                       {"load <48 x i8>"}));
+}
+
+TEST(IrregularIndices, AClampIntoNothingIsAnError) {
+  const Program p = sampling("clamp(j, 0, n - 1)");
+  const Kernel kernel = build(p.inputs, p.outputs);
+  const Array nothing = make_array(Int32, {0}, "");
+  EXPECT_TRUE(
+      refuses([&] { kernel.run({nothing, make_array(Float32, {2}, "0")}); }, {"out of range"}));
+  EXPECT_TRUE(numbers_in(kernel.run({nothing, make_array(Float32, {0}, "")})[0]).empty());
+}
 
 TEST(IrregularIndices, InterleavedStoresLandInTheirPlaces) {
   for (const int channels : {2, 3, 4}) {

@@ -97,6 +97,105 @@ TEST(Mirror, HalvesASymmetricReduction) {
   EXPECT_TRUE(is_refused(pairs("X[i, k] - X[j, k]"), "mirror Z.i Z.j", {"not the same"}));
 }
 
+std::string window_of(const std::string& reduction) {
+  return "placeholder X: float32[h, w]\ncompute Z[y: h, x: w] = " + reduction +
+         ", axis=(r: 0..7, s: 0..7))\noutput Z\n";
+}
+
+TEST(Separate, ReducesEachRowOfAWindowOnce) {
+  for (const std::string reduction :
+       {"max(X[clamp(y + r - 3, 0, h - 1), clamp(x + s - 3, 0, w - 1)]",
+        "sum(select(y + r < h and x + s < w, X[y + r, x + s] ** 2, 0)"}) {
+    const std::string text = window_of(reduction);
+    const std::string schedule = automatic(text, {{"h", 600}, {"w", 600}});
+    EXPECT_TRUE(mentions(schedule, {"separate Z.r"}));
+    for (const auto [h, w] : {std::array{0, 3}, {1, 1}, {13, 37}})
+      EXPECT_TRUE(matches_interpreter(text + schedule, {{"h", h}, {"w", w}}, {.dynamic = true}));
+  }
+  EXPECT_TRUE(is_refused(window_of("sum(X[(y + r) % h, (x + s) % w] * float32(r)"), "separate Z.r",
+                         {"cannot separate Z.r", "only in its sum"}));
+}
+
+TEST(Merge, TakesTheSumOfWeightsIntoAWeightedSum) {
+  const std::string text = R"(placeholder X: float32[n]
+compute W[i: n, k: 9] = exp(-((X[minimum(i + k, n - 1)] - X[i]) ** 2))
+compute total[i: n] = sum(W[i, k], axis=k: 0..9)
+compute Z[i: n] = sum(W[i, k] * X[minimum(i + k, n - 1)], axis=k: 0..9) / total[i]
+output Z
+)";
+  EXPECT_TRUE(mentions(automatic(text, {{"n", 100000}}), {"merge Z total", "compute_inline W"}));
+  EXPECT_TRUE(matches_interpreter(text, {{"n", 45}}, {.dynamic = true}));
+}
+
+TEST(Expand, LetsAShortReductionMoveIntoAnother) {
+  const std::string text = R"(placeholder V: float32[n, 3]
+placeholder J: int32[n, 4]
+placeholder M: float32[7, 3, 3]
+compute R[i: n, k: 4, r: 3] = sum(M[J[i, k] % 7, r, c] * V[i, c], axis=c: 0..3)
+compute Y[i: n, r: 3] = sum(R[i, k, r], axis=k: 0..4)
+output Y
+)";
+  const std::string schedule = automatic(text, {{"n", 200000}});
+  EXPECT_TRUE(mentions(schedule, {"expand R", "compute_inline R"}));
+  EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 21}}));
+  EXPECT_TRUE(is_refused(pairs("X[i, k]"), "expand Z", {"cannot expand Z", "constant"}));
+}
+
+TEST(Expand, KeepsTheOrderAndTheCondition) {
+  const std::string text = R"(reducer horner(a, b) = a * 3 + b identity 1
+placeholder X: int32[n]
+compute Z[i: n] = horner(X[i + k], axis=k: -2..3, where=0 <= i + k < n)
+output Z
+)";
+  EXPECT_TRUE(matches_interpreter(under(text, "expand Z"), {{"n", 9}}, {.dynamic = true}));
+}
+
+constexpr const char* weighted_histogram = R"(placeholder X: float32[n]
+compute zeros[b: 16] = 0.0
+scatter H[clamp(int64(X[e] * 4 + 8), 0, 15)] = sum(abs(X[e]), axis=e: 0..n, initial=zeros)
+output H
+)";
+
+TEST(Precompute, GivesVectorsToAHistogramsArithmetic) {
+  const std::string schedule = automatic(weighted_histogram, {{"n", 1000000}});
+  EXPECT_TRUE(
+      mentions(schedule, {"precompute H.e", "compute_at H_updates", "vectorize H_updates"}));
+  for (const std::int64_t n : {0, 5, 1500})
+    EXPECT_TRUE(matches_interpreter(weighted_histogram + schedule, {{"n", n}}, {.dynamic = true}));
+  EXPECT_TRUE(is_refused(pairs("X[i, k]"), "precompute Z.k", {"along Z.k", "no scatter"}));
+}
+
+TEST(Precompute, KeepsAFullBinFromDrifting) {
+  constexpr std::int64_t n = 4'000'000;
+  const Program p = parse_program(weighted_histogram);
+  const Array sums = build(p.inputs, p.outputs).run({make_array(Float32, {n}, "0.1")})[0];
+  EXPECT_NEAR(sums.values<float>()[8], 0.1 * n, 1e-4 * 0.1 * n);
+}
+
+TEST(Rfactor, SharesATriangleAmongThreads) {
+  for (const std::string range : {"0..i", "i + 1..n"}) {
+    const std::string text =
+        "placeholder X: int32[n]\ncompute T[] = sum(X[i] * X[j], axis=(i: 0..n, j: " + range +
+        "))\noutput T\n";
+    const std::string schedule = automatic(text, {{"n", 4000}});
+    EXPECT_TRUE(mentions(schedule, {"rfactor T.i_part", "parallel"}));
+    for (const std::int64_t n : {0, 1, 601})
+      EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", n}}, {.dynamic = true}));
+    EXPECT_TRUE(is_refused(text, "rfactor T.j", {"range of j varies"}));
+  }
+}
+
+TEST(OverlappingWindows, AreScatteredAVectorAtATime) {
+  const std::string text = R"(placeholder X: int32[f, 20]
+compute zeros[t: 3 * f + 17] = int32(0)
+scatter Y[3 * i + j] = sum(X[i, j], axis=(i: 0..f, j: 0..20), initial=zeros)
+output Y
+)";
+  EXPECT_TRUE(mentions(automatic(text, {}), {"vectorize Y.j_lane"}));
+  EXPECT_TRUE(matches_interpreter(text, {{"f", 11}}, {.dynamic = true}));
+  EXPECT_TRUE(is_refused(text, "split Y.i 4\nvectorize Y.i_inner", {"may write one element"}));
+}
+
 TEST(Hoist, ComputesACostlyFactorOnce) {
   const std::string text = R"(placeholder A: float32[n, l]
 placeholder B: float32[l, m]

@@ -51,11 +51,6 @@ bool runs_as_one(const Expr& offset, const Expr& outer, const Dimension& inner) 
   return stride_of(simplify(joined), fused).has_value();
 }
 
-bool is_from_data(const Axis& axis) {
-  const auto reads = [](const Expr& bound) { return bound->reads_memory || bound->needs_guard; };
-  return reads(axis.lo()) || reads(axis.hi());
-}
-
 bool comes_before(const Axis& first, const Axis& second, const std::vector<Axis>& axes) {
   const std::vector<Expr> all(axes.begin(), axes.end());
   return position(all, first) >= 0 && position(all, first) < position(all, second);
@@ -210,17 +205,32 @@ std::optional<Linear> stride_within_period(const Expr& offset, const Dimension& 
       step);
 }
 
+/// `e` with `axis` in place of each index that data shifts along it, and perhaps wraps.
+Expr without_shifts(const Expr& e, const Expr& axis) {
+  return rewrite(e, [&](const Expr& x) {
+    if (x->op != Op::Bounded) return x;
+    const Expr& index = x->operands[0];
+    const bool wraps = index->op == Op::Mod && index->operands[1].same_as(x->operands[1]);
+    return counts_steps(wraps ? index->operands[0] : index, axis) ? axis : x;
+  });
+}
+
 /// The stride that a long vector loop sees in an access that is not quite linear: away from the
 /// borders, or on average over a short pattern such as that of `x // 2`, which counts as 2.
 std::optional<Linear> typical_stride(const Plan& plan, NestId id, const Expr& load,
                                      const Dimension& dimension) {
   constexpr std::int64_t least_extent = 32;
   constexpr std::int64_t longest_pattern = 4;
-  if (dimension.loops.size() > 1 || dimension.period != 0 || load->needs_guard) return std::nullopt;
+  if (dimension.loops.size() > 1 || dimension.period != 0) return std::nullopt;
+  Simplifier simplifier;
+  if (load->needs_guard) {
+    const Expr offset = without_shifts(offset_of(plan, load, simplifier), dimension.axis);
+    const std::optional<Linear> stride = stride_of(offset, dimension.axis);
+    return stride && stride->is_constant() ? stride : std::nullopt;
+  }
   // Beside indices that must be checked in each lane, vectors would gain nothing.
   const auto moves = [&](const Expr& checked) { return uses(checked, dimension.axis); };
   if (std::ranges::any_of(collect(plan.loads(id), Op::Bounded), moves)) return std::nullopt;
-  Simplifier simplifier;
   if (const std::optional<Interior> interior = interior_of(load, plan[id], dimension.axis)) {
     if (dimension.extent < least_extent) return std::nullopt;
     return stride_of(offset_of(plan, interior->load, simplifier), dimension.axis);

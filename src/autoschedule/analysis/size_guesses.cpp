@@ -14,6 +14,9 @@ namespace {
 
 /// Under the large guess, no argument has more elements than this.
 constexpr double large_elements = 1 << 22;
+/// Nor does a nest that pairs each of some things with each, as bodies that attract, have more
+/// pairs.
+constexpr double large_pairs = 1 << 26;
 /// The modest guess at a size is this power of the large one.
 constexpr double modest_exponent = 0.62;
 /// The guess at a range that depends on data or on other axes, such as a row of a sparse matrix. No
@@ -34,6 +37,21 @@ Expr batch_size(const Plan& plan) {
   return batch;
 }
 
+/// The sizes that bound two or more axes of a nest.
+std::vector<Expr> paired_sizes(const Nest& nest) {
+  Substitution ends;
+  std::vector<Expr> seen;
+  std::vector<Expr> paired;
+  for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
+    for (const Axis& axis : *axes) {
+      const Expr end = substitute(axis.hi(), ends);
+      ends[axis] = end;
+      if (end->op == Op::Var) (position(seen, end) < 0 ? seen : paired).push_back(end);
+    }
+  }
+  return paired;
+}
+
 }  // namespace
 
 SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given) : sizes_{given, given} {
@@ -48,6 +66,10 @@ SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given) : sizes_{g
     }
     for (const Expr& size : collect(argument->shape, Op::Var))
       largest[size] = std::min(largest[size], std::pow(room, 1 / unknown));
+  }
+  for (const NestId id : plan.order()) {
+    for (const Expr& size : paired_sizes(plan[id]))
+      if (largest.contains(size)) largest[size] = std::min(largest[size], std::sqrt(large_pairs));
   }
   const Expr batch = batch_size(plan);
   for (const auto& [size, most] : largest) {

@@ -35,8 +35,13 @@ BlockSpace::BlockSpace(const ScheduleBuilder& builder, const RemainingLoops& rem
                  (!nest_.keeps_order() || nest_.reduce_axes.size() == 1);
   // Each part has all the results, which may be vast where several of their extents are unknown.
   const auto is_unknown = [](const Dimension& d) { return d.role == Role::Pure && !d.is_fixed; };
-  may_factor_ = may_regroup_ && remaining.may_factor && threads_ > 1 && is_known(Rows) &&
-                std::ranges::count_if(analysis_.dimensions, is_unknown) < 2;
+  const bool is_triangle = !lists_[Steps].empty() && !needs_plain_order(nest_) &&
+                           !nest_.keeps_order() &&
+                           analysis_.dimensions[lists_[Steps].front()].sets_a_range &&
+                           has_fixed_range(nest_.reduce_axes.front()) &&
+                           nest_.reduce_axes.size() == 2 && !is_from_data(nest_.reduce_axes.back());
+  may_factor_ = (may_regroup_ || is_triangle) && remaining.may_factor && threads_ > 1 &&
+                is_known(Rows) && std::ranges::count_if(analysis_.dimensions, is_unknown) < 2;
 }
 
 BlockSpace::List BlockSpace::list_of(std::size_t d) const {

@@ -17,7 +17,7 @@ using namespace schedule;
 namespace {
 
 /// Less work than this is not worth the time of a trial: a tile shares it well enough.
-constexpr int least_hoisted_instructions = 6;
+constexpr int least_hoisted_instructions = 3;
 /// A part of a scan stays in the L1 cache. Its length is no power of two, so that parts which run
 /// side by side do not compete for a few of its sets.
 constexpr std::int64_t scan_part = 2048 + 32;
@@ -35,6 +35,49 @@ void consider_hoisting(ScheduleBuilder& builder, NestId id) {
       on.apply<hoist>(LoopId{id, axis});
     });
   }
+}
+
+/// A reduction over a point's few coordinates, say, keeps its reader from having all of a step's
+/// work in registers.
+void consider_expanding(ScheduleBuilder& builder, NestId id) {
+  constexpr double most_steps = 4;
+  const Plan& plan = builder.plan();
+  const std::vector<NestId> readers = plan.readers(id);
+  if (!obstacle_to_expanding(plan[id]).empty() ||
+      builder.points(plan[id].reduce_axes) > most_steps || plan[id].is_output() ||
+      plan[id].is_pinned || builder.is_constant(id) || readers.size() != 1 ||
+      !plan[readers.front()].reduces())
+    return;
+  std::vector<NestId> producers;
+  for (const Expr& load : plan.loads(id)) {
+    const std::optional<NestId> producer = plan.producer(buffer_of(load));
+    if (producer && plan[*producer].is<Map>() && std::ranges::count(producers, *producer) == 0)
+      producers.push_back(*producer);
+  }
+  change_if_cheaper(
+      builder, {readers.front(), id}, "the steps of " + plan[id].name, [&](ScheduleBuilder& on) {
+        on.explain("{} has few steps, so it is written out where it is read.", plan[id].name);
+        on.apply<expand>(id);
+        on.apply<compute_inline>(id);
+        for (const NestId producer : producers) {
+          if (on.plan().readers(producer) == readers &&
+              obstacle_to_inlining(on.plan(), producer).empty())
+            on.apply<compute_inline>(producer);
+        }
+      });
+}
+
+void consider_separating(ScheduleBuilder& builder, NestId id) {
+  const Plan& plan = builder.plan();
+  if (plan[id].reduce_axes.size() < 2) return;
+  const LoopId window{id, plan[id].reduce_axes.front()};
+  if (!obstacle_to_separating(plan[id], window.axis).empty()) return;
+  NestId rows = id;
+  change_if_cheaper(builder, {id}, "the window", [&](ScheduleBuilder& on) {
+    on.explain("Windows of {} that overlap share what their rows reduce to.", plan[id].name);
+    rows = on.apply<separate>(window, NewName{});
+  });
+  if (plan[id].reduce_axes.size() == 1) consider_separating(builder, rows);
 }
 
 void consider_mirroring(ScheduleBuilder& builder, NestId id) {
@@ -102,6 +145,9 @@ void stack_products(ScheduleBuilder& builder) {
 void rewrite_stages(ScheduleBuilder& builder) {
   const Plan& plan = builder.plan();
   const std::vector<NestId> order = plan.order();
+  for (const NestId id : order) {
+    if (!plan[id].results.empty()) consider_expanding(builder, id);
+  }
   for (const NestId id : std::views::reverse(order)) {
     if (plan[id].results.empty() || builder.is_constant(id)) continue;
     if (!scatters_before(plan, id).empty()) {
@@ -109,6 +155,7 @@ void rewrite_stages(ScheduleBuilder& builder) {
       builder.apply<merge_scatters>(id);
     }
     if (peak_of(plan, id)) consider_one_pass(builder, id);
+    if (plan[id].reduces()) consider_separating(builder, id);
     if (plan[id].reduces()) consider_hoisting(builder, id);
     if (plan[id].reduces()) consider_mirroring(builder, id);
     if (obstacle_to_splitting_scan(plan[id]).empty()) consider_parts(builder, id);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "autoschedule/cpu/cost/cost_model.h"
 #include "autoschedule/cpu/rules.h"
@@ -7,6 +8,8 @@
 #include "ir/presence.h"
 #include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/borders.h"
+#include "schedule/cost.h"
 #include "schedule/primitives/plain_order.h"
 
 namespace texc::autoschedule {
@@ -23,6 +26,8 @@ constexpr std::int64_t updates_per_copied_element = 4;
 constexpr std::int64_t max_copies = 16;
 /// Fewer updates than this never get copies.
 constexpr double least_copied_updates = 24'000;
+/// What is precomputed for this many updates stays in the L1 cache.
+constexpr std::int64_t precomputed_steps = 256;
 
 Expr count_of(const std::vector<Expr>& extents) {
   Expr product = make_index(1);
@@ -67,6 +72,16 @@ Tiling choose_vector(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
   std::ranges::stable_sort(plain.order, {}, [&](std::size_t d) {
     return builder.plan()[id].loops_from(analysis.dimensions[d].axis).back();
   });
+  // Windows that overlap, as in `Y[128 * i + j]`, collide only with each other.
+  const std::size_t last = plain.order.back();
+  const Dimension& window = analysis.dimensions[last];
+  const auto runs_along = [&](const Expr& index) {
+    return !index->reads_memory && counts_steps(index, window.axis);
+  };
+  if (!analysis.is_pure(last) && analysis.write.steps[last] == Step::Next &&
+      is_size_formula(window.exact_extent) && window.extent >= analysis.lanes &&
+      std::ranges::any_of(builder.plan()[id].written_index(), runs_along))
+    return with_vector(plain, analysis, last);
   std::vector<Tiling> tilings{plain};
   for (const std::size_t d : plain.order) {
     if (!analysis.is_pure(d) || analysis.is_trivial(d) || analysis.dimensions[d].sets_a_range ||
@@ -242,19 +257,70 @@ class Sharing {
   std::vector<std::function<void()>> ways_;
 };
 
+/// Where the updates go one at a time, their arithmetic moves to a nest that can have vectors.
+std::optional<NestId> precompute_updates(ScheduleBuilder& builder, NestId id) {
+  const Nest& nest = builder.plan()[id];
+  if (nest.reduce_axes.empty() || !nest.axes.empty()) return std::nullopt;
+  const Axis& axis = nest.reduce_axes.front();
+  const std::vector<Expr> parts = precomputable_parts(nest, axis);
+  // Each part is also stored, and loaded again.
+  if (instruction_count(parts) <= 3 * std::ssize(parts) ||
+      builder.points({axis}) < precomputed_steps)
+    return std::nullopt;
+  builder.explain("The updates of {} go one at a time, but their arithmetic can have vectors.",
+                  nest.name);
+  return builder.apply<precompute>(LoopId{id, axis}, NewName{});
+}
+
+/// Computes `updates` a block at a time, unless threads share the loop and would each do all of it.
+void place_updates(ScheduleBuilder& builder, NestId updates, const LoopId& loop) {
+  const Plan& plan = builder.plan();
+  if (plan[loop.nest].loops[plan.position_of(loop)].kind != LoopKind::Serial)
+    return tile_nest(builder, RemainingLoops::whole(plan, updates));
+  builder.apply<compute_at>(
+      updates,
+      builder.split(loop, precomputed_steps, loop.name() + "_block", loop.name() + "_in").outer);
+  const int lanes = builder.target().vector_bytes / static_cast<int>(size_of(Float32));
+  const LoopId own = plan.loop_at(updates, 0);
+  builder.apply<vectorize>(
+      builder.split(own, lanes, own.name() + "_tile", own.name() + "_lane").inner);
+}
+
+/// The innermost loops are written out if they have few steps, as the corners of a cell do.
+void unroll_short_loops(ScheduleBuilder& builder, NestId id) {
+  const Nest& nest = builder.plan()[id];
+  const auto selects_by = [&](const Axis& axis) {
+    return std::ranges::any_of(collect(nest.expressions(), Op::Select), [&](const Expr& choice) {
+      return !choice->operands[0]->reads_memory && uses(choice->operands[0], axis);
+    });
+  };
+  const bool has_vector = nest.loops.back().kind == LoopKind::Vector;
+  std::int64_t room = max_copies;
+  for (const Axis& axis : std::views::reverse(nest.reduce_axes)) {
+    const std::optional<std::size_t> place = nest.loop_of(axis);
+    if (range_of(axis) != Range::Constant || !place || nest.loops[*place].kind != LoopKind::Serial)
+      return;
+    room /= std::max<std::int64_t>(axis.hi()->value - axis.lo()->value, 1);
+    // Beside vectors, a loop costs little. It is written out only to settle selects among updates.
+    if (room == 0 || (has_vector && !selects_by(axis))) return;
+    builder.apply<unroll>(LoopId{id, axis});
+  }
+}
+
 }  // namespace
 
 void tile_scatter(ScheduleBuilder& builder, NestId id) {
   const Plan& plan = builder.plan();
   if (plan[id].loops.empty()) return;
+  const std::optional<NestId> updates = precompute_updates(builder, id);
   const RemainingLoops whole = RemainingLoops::whole(plan, id);
   const AccessAnalysis analysis(builder, whole, false);
   const CostModel model(builder, whole, analysis);
   const Tiling tiling = choose_vector(builder, id, analysis, model);
   if (tiling.vector) arrange_loops(builder, analysis, tiling);
-  if (const std::int64_t copies =
-          copies_for(builder, plan[id], OwnParts(id, plan[id]), builder.points(plan[id]));
-      copies > 1) {
+  const std::int64_t copies =
+      copies_for(builder, plan[id], OwnParts(id, plan[id]), builder.points(plan[id]));
+  if (copies > 1) {
     id = fill_copies(builder, id, copies);
   } else {
     Sharing(builder, id, model.price(tiling).large).commit();
@@ -265,18 +331,8 @@ void tile_scatter(ScheduleBuilder& builder, NestId id) {
     builder.apply<vectorize>(
         builder.split(row, tiling.cuts[*tiling.vector].tile, stem + "_tile", stem + "_lane").inner);
   }
-
-  // A short loop that selects among its updates is written out, which settles those selects.
-  if (plan[id].reduce_axes.empty()) return;
-  const Axis& last = plan[id].reduce_axes.back();
-  const auto depends_on_step = [&](const Expr& choice) {
-    return !choice->operands[0]->reads_memory && uses(choice->operands[0], last);
-  };
-  if (range_of(last) != Range::Constant || last.hi()->value - last.lo()->value > max_copies ||
-      !plan[id].loop_of(last) || plan[id].loops[*plan[id].loop_of(last)].kind != LoopKind::Serial ||
-      std::ranges::none_of(collect(plan[id].expressions(), Op::Select), depends_on_step))
-    return;
-  builder.apply<unroll>(LoopId{id, last});
+  if (updates) place_updates(builder, *updates, plan.loop_at(id, copies > 1 ? 1 : 0));
+  unroll_short_loops(builder, id);
 }
 
 }  // namespace texc::autoschedule

@@ -40,7 +40,7 @@ class Tiles {
   }
 
   std::vector<Candidate> all() && {
-    nest_.is<Scan>() ? unroll_scan() : static_cast<void>(offer());
+    nest_.is<Scan>() ? unroll_scan() : unroll_scalars();
     for (const std::size_t v : vector_dimensions()) {
       tiling_.vector = v;
       for (const std::int64_t width : widths(v)) {
@@ -153,7 +153,10 @@ class Tiles {
     const std::size_t v = *tiling_.vector;
     const bool interleaves = analysis_.write.steps[v] != Step::Next;
     if (!interleaves) offer();
-    if (tiling_.cuts[v].tile > analysis_.lanes || nest_.is<Scan>()) return;
+    const auto bytes = static_cast<std::int64_t>(size_of(nest_.results.front()->dtype));
+    const std::int64_t widest =
+        std::max<std::int64_t>(analysis_.lanes, interleaves ? shuffled_bytes / bytes : 0);
+    if (tiling_.cuts[v].tile > widest || nest_.is<Scan>()) return;
     for (const std::size_t d : pure_) {
       const auto crosses = [&](const Access& access) {
         return access.steps[v] == Step::Far && access.steps[d] == Step::Next;
@@ -171,6 +174,24 @@ class Tiles {
       if (rows > 1) offer();
       rows = 1;
     }
+  }
+
+  /// Where gathers leave vectors little to gain, a few steps of scalar code share their indices and
+  /// their loop.
+  void unroll_scalars() {
+    offer();
+    if (pure_.empty()) return;
+    const std::size_t d = pure_.back();
+    const auto gathers = [](const Access& read) {
+      return std::ranges::count(read.steps, Step::Irregular) > 0;
+    };
+    const Dimension& last = analysis_.dimensions[d];
+    if (std::ranges::none_of(analysis_.reads, gathers) ||
+        (nest_.reduces() && last.extent > few_rows))
+      return;
+    tiling_.cuts[d].tile = std::min(last.extent, few_rows);
+    offer();
+    tiling_.cuts[d].tile = 1;
   }
 
   /// Each step of a scan waits for the one before, and longer if that went through memory. So runs

@@ -73,7 +73,7 @@ void unroll_reduction(Candidate& tile) {
   };
   const double points = analysis.points([&](std::size_t d) { return !analysis.is_pure(d); });
   if (std::ranges::none_of(analysis.dimensions, is_open) &&
-      points <= std::min<double>(max_stencil, 1.5 * most_steps)) {
+      points <= std::clamp<double>(1.5 * most_steps, default_steps, max_stencil)) {
     for (const std::size_t d : reduced) tiling.cuts[d].tile = analysis.dimensions[d].extent;
     return;
   }

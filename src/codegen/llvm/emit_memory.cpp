@@ -104,10 +104,12 @@ llvm::Value* Emitter::address(const BufferPtr& buffer, const Expr& offset) {
   return place;
 }
 
-/// The address of a contiguous access, or the offsets of any other.
+/// The address of a contiguous access, or the offsets of any other, which may be of 32 bits.
 llvm::Value* Emitter::locate(const Expr& access) {
   const Expr& offset = access->operands[0];
-  if (!is_contiguous(access)) return value(offset);
+  const bool is_narrow = offset->op == Op::Cast && offset->operands[0].dtype() == Int32;
+  if (!is_contiguous(access)) return value(is_narrow ? offset->operands[0] : offset);
+
   return address(buffer_of(access), offset->op == Op::Ramp ? offset->operands[0] : offset);
 }
 
@@ -127,10 +129,11 @@ void Emitter::for_each_running_lane(const Expr& access, Value* place, Value* mas
   Value* offsets = is_contiguous(access) ? nullptr : spill(place);
   repeat(b_.getInt64(0), b_.getInt64(access->type.lanes), "lane", [&](Value* lane) {
     Value* own = b_.CreateGEP(element, lanes, lane);
-    Value* in_memory = offsets == nullptr
-                           ? b_.CreateGEP(element, place, lane)
-                           : b_.CreateGEP(element, buffers_.at(buffer_of(access).get()),
-                                          element_of(offsets, b_.getInt64Ty(), lane));
+    Value* in_memory =
+        offsets == nullptr
+            ? b_.CreateGEP(element, place, lane)
+            : b_.CreateGEP(element, buffers_.at(buffer_of(access).get()),
+                           element_of(offsets, place->getType()->getScalarType(), lane));
     // An idle lane copies onto itself.
     f(b_.CreateSelect(b_.CreateIsNotNull(element_of(running, b_.getInt8Ty(), lane)), in_memory,
                       own),

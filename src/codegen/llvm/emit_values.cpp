@@ -99,7 +99,9 @@ llvm::Value* Emitter::compute(const Expr& e) {
   Value* b = in.size() > 1 ? value(in[1]) : nullptr;
   switch (e->op) {
     case Op::Opaque: return a;
-    case Op::Cast: return conversion(a, in[0].dtype(), e->type);
+    case Op::Cast:
+      return e->value == Mark::InRange ? b_.CreateFPToSI(a, type_of(e->type))
+                                       : conversion(a, in[0].dtype(), e->type);
     case Op::Bitcast: return b_.CreateBitCast(a, type_of(e->type));
     case Op::Broadcast: return b_.CreateVectorSplat(lanes, a);
     case Op::AnyLane: return any_lane(a);
@@ -162,6 +164,13 @@ llvm::Value* Emitter::floor_division(const Expr& e, Value* a, Value* b) {
     Value* bits = number(std::countr_zero(static_cast<std::uint64_t>(divisor->value)));
     if (!wants_quotient) return b_.CreateAnd(a, number(divisor->value - 1));
     return has_sign ? b_.CreateAShr(a, bits) : b_.CreateLShr(a, bits);
+  }
+
+  if (has_sign && e->value != Mark::Natural && is_const(divisor) && divisor->value > 0) {
+    // For a negative `a`, it is ~(~a / b). LLVM drops the inversions where it knows the sign.
+    Value* sign = b_.CreateAShr(a, number(8 * static_cast<int>(size_of(e.dtype())) - 1));
+    Value* quotient = b_.CreateXor(b_.CreateUDiv(b_.CreateXor(a, sign), b), sign);
+    return wants_quotient ? quotient : b_.CreateSub(a, b_.CreateMul(quotient, b));
   }
 
   Value* by_zero = b_.CreateIsNull(b);
@@ -237,6 +246,13 @@ llvm::Value* Emitter::conversion(Value* x, DType from, Type to) {
   const double limit =
       std::ldexp(1.0, static_cast<int>(8 * size_of(to.dtype)) - (to_signed ? 1 : 0));
   Value* lowest = number(to_signed ? -limit : 0);
+  if (size_of(to.dtype) <= 2) {
+    // A float holds both ends exactly. Each of these selects is one instruction.
+    if (to_signed) x = b_.CreateSelect(b_.CreateFCmpORD(x, x), x, number(0));
+    x = b_.CreateSelect(b_.CreateFCmpOGT(x, lowest), x, lowest);
+    x = b_.CreateSelect(b_.CreateFCmpOLT(x, number(limit - 1)), x, number(limit - 1));
+    return to_signed ? b_.CreateFPToSI(x, type) : b_.CreateFPToUI(x, type);
+  }
   Value* too_high = b_.CreateFCmpOGE(x, number(limit));
   Value* in_range = b_.CreateSelect(b_.CreateFCmpOGT(lowest, x), lowest, x);
   in_range = b_.CreateSelect(b_.CreateFCmpOLT(x, number(limit)), in_range, number(0));
@@ -325,8 +341,9 @@ llvm::Value* Emitter::checked_index(const Expr& e) {
   const int lanes = e->type.lanes;
   Value* index = value(in[0]);
   Value* extent = value(in[1]);
+  Value* limit = b_.CreateTrunc(extent, index->getType()->getScalarType());
   Value* is_outside =
-      b_.CreateICmpUGE(index, lanes > 1 ? b_.CreateVectorSplat(lanes, extent) : extent);
+      b_.CreateICmpUGE(index, lanes > 1 ? b_.CreateVectorSplat(lanes, limit) : limit);
   if (!is_const(in[2], 1)) is_outside = b_.CreateAnd(is_outside, value(in[2]));
   fail_if(any_lane(is_outside), [&] {
     const bool has_message = e->payload != nullptr;  // Or else see `with_message_in`.
@@ -338,6 +355,7 @@ llvm::Value* Emitter::checked_index(const Expr& e) {
       for (Value*& shown : values) {
         if (shown->getType()->isVectorTy())
           shown = b_.CreateExtractElement(shown, b_.CreateZExtOrTrunc(first, b_.getInt32Ty()));
+        shown = b_.CreateSExt(shown, b_.getInt64Ty());
       }
     }
     report(has_message ? text_of(std::static_pointer_cast<const std::string>(e->payload))

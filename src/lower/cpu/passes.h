@@ -45,10 +45,16 @@ void peel_edges(ir::Block& block);
 /// so that all index arithmetic is simplified while it is still scalar.
 void vectorize_loops(ir::Block& block);
 
+/// Gives stores that compute with vectors of indices a version in 32 bits, for small numbers.
+void narrow_indices(ir::Block& block);
+
 /// Replaces neighbouring strided loads with contiguous ones and a transposition in registers.
 void transpose_loads(ir::Block& block);
 
 /// Joins neighbouring strided stores that fill each other's gaps into one contiguous store.
 void interleave_stores(ir::Block& block);
+
+/// Reads whole vectors of elements that the CPU cannot mask, where that stays within their buffer.
+void unmask_loads(ir::Block& block, const ir::Target& target);
 
 }  // namespace texc::lowering

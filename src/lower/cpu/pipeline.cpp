@@ -39,9 +39,11 @@ void lower_to_vectors(Function& function, const Target& target, const PassObserv
   finished("unroll and peel");
 
   vectorize_loops(body);
+  narrow_indices(body);
   simplify_statements(body);
   transpose_loads(body);
   interleave_stores(body);
+  unmask_loads(body, target);
   finished("vectorize");
 
   expand_operations(body, target);

@@ -93,6 +93,27 @@ Expr picked(const Expr& load) {
   return make_shuffle({concatenate(std::move(parts))}, std::move(picks));
 }
 
+/// A load with a small constant stride, from one load that also serves those of `others` that fill
+/// its gaps, as a pixel's channels do. Undefined unless they fill the first and the last.
+Expr deinterleaved(const Expr& load, const ExprSet& others) {
+  const Expr& ramp = load->operands[0];
+  const Expr& stride = ramp->operands[1];
+  if (load->operands.size() > 1 || !is_const(stride) || stride->value < 2 ||
+      stride->value > max_dense_stride)
+    return {};
+  const int step = static_cast<int>(stride->value);
+  const auto is_loaded = [&](const Linear& base) {
+    return others.contains(with_operands(load, {with_operands(ramp, {base.expr(), stride})}));
+  };
+  for (int place = 0; place < step; ++place) {
+    const Linear first = Linear::of(ramp->operands[0]) - place;
+    if (is_loaded(first) && is_loaded(first + (step - 1)))
+      return make_shuffle({contiguous(load, first, step * load->type.lanes)},
+                          lane_range(place, load->type.lanes, step));
+  }
+  return {};
+}
+
 /// Appends a run of stores to `out`. Each transposition comes just before the first store that
 /// needs it, so that few vectors are live at once.
 void transpose_run(Block run, Block& out) {
@@ -124,7 +145,10 @@ void transpose_run(Block run, Block& out) {
       const Expr column = with_operands(e, std::move(operands));
       if (candidates.contains(column)) columns.push_back(column);
     }
-    if (std::ssize(columns) < side) return picked(e);
+    if (std::ssize(columns) < side) {
+      const Expr shared = deinterleaved(e, candidates);
+      return shared.defined() ? shared : picked(e);
+    }
     const std::vector<Expr> vectors = transposed(e, side);
     for (int i = 0; i < side; ++i) {
       candidates.erase(columns[i]);

@@ -8,7 +8,9 @@
 #include "ir/vectors.h"
 #include "ir/walk.h"
 #include "lower/cpu/lane_patterns.h"
+#include "lower/cpu/lane_runs.h"
 #include "lower/cpu/passes.h"
+#include "schedule/borders.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -80,6 +82,9 @@ class Widener {
     }
 
     if (Expr known = by_pattern(e, choice); known.defined()) return known;
+    if (const Expr runs = e->op == Op::Load ? load_by_runs(e, lane_, lanes_) : Expr();
+        runs.defined())
+      return widen(runs, choice);
 
     const std::vector<Expr>& in = e->operands;
     std::vector<Expr> operands;
@@ -88,7 +93,7 @@ class Widener {
       case Op::Or:
       case Op::Select: return widen_choice(e, choice);
       case Op::Load:
-        operands = {wide(in[0])};
+        operands = {widen_offset(in[0], choice)};
         if (const Expr mask = both(mask_, choice.mask); mask.defined()) {
           operands.push_back(mask);
         }
@@ -107,6 +112,22 @@ class Widener {
                        cast(operands[0]->operands[1], e.dtype()), lanes_);
     }
     return make(e->op, type, std::move(operands), e->value, e->payload);
+  }
+
+  /// An index that data shifts, as in `X[lane + delay[k]]`, is still a ramp. Its lanes are checked
+  /// one by one only if they are not all in range.
+  Expr widen_offset(const Expr& offset, Choice& choice) {
+    std::vector<Term> terms = Linear::of(offset).terms;
+    std::erase_if(terms, [&](const Term& term) { return !uses(term.atom, lane_); });
+    if (terms.size() != 1 || terms[0].atom->op != Op::Bounded ||
+        !counts_steps(terms[0].atom->operands[0], lane_))
+      return make_broadcast(widen(offset, choice), lanes_);
+    const auto& [checked, stride] = terms[0];
+    const Expr first = widen(substitute(checked->operands[0], {{lane_, make_index(0)}}), choice);
+    const Expr start = select(0 <= first && first <= checked->operands[1] - lanes_, first,
+                              make_shuffle({widen(checked, choice)}, {0}));
+    const Expr rest = widen((Linear::of(offset) - Linear::atom(checked, stride)).expr(), choice);
+    return make_ramp(rest + start * stride, make_index(stride), lanes_);
   }
 
   Expr widen_choice(const Expr& e, Choice& choice) {

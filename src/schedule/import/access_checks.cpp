@@ -96,12 +96,14 @@ bool AccessChecks::holds_in_each_phase(const Expr& condition) const {
   return std::ranges::any_of(collect(facts, Op::Mod), holds_by);
 }
 
-/// Possible where the index certainly reaches its least and greatest value: it is linear in axes
-/// whose ranges depend on sizes alone, and no guard skips just some.
+/// Possible where the ranges of the axes depend on sizes alone, and no guard skips just some steps.
+/// The index must also certainly reach its least and greatest value, as a linear one does; or else
+/// be in range whenever any index is, as a clamped one is.
 bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
                                     const std::string& message) {
   std::vector<Axis> axes;
   Expr is_empty = false;
+
   for (const Frame& frame : frames_) {
     if (!frame.axis && is_size_formula(frame.guard)) {
       is_empty = is_empty || !frame.guard;
@@ -111,6 +113,11 @@ bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
       return false;
     axes.push_back(*frame.axis);
     is_empty = is_empty || frame.axis->hi() <= frame.axis->lo();
+  }
+  if (const Simplifier::Scope nonempty(from_axes_, extent > 0);
+      !is_const(extent) && from_axes_.proves(index >= 0 && index < extent)) {
+    require(is_empty || extent > 0, message, {make_index(0), extent}, preconditions_);
+    return true;
   }
   for (const Term& term : Linear::of(index).terms) {
     const auto varying = std::ranges::count_if(
@@ -130,6 +137,17 @@ bool AccessChecks::require_of_sizes(const Expr& index, const Expr& extent,
   require(is_empty || range.lowest >= 0, message, {range.lowest, extent}, preconditions_);
   require(is_empty || range.highest < extent, message, {range.highest, extent}, preconditions_);
   return true;
+}
+
+/// Where tensors of one extent are read at one index, as the values and the columns of a sparse
+/// matrix are, the first check serves them all.
+Expr AccessChecks::earlier_check(const Expr& index, const Expr& extent) const {
+  for (const Frame& frame : frames_) {
+    for (const Expr& check : frame.checks) {
+      if (check->operands[0].same_as(index) && check->operands[1].same_as(extent)) return check;
+    }
+  }
+  return {};
 }
 
 Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indices,
@@ -156,6 +174,10 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
       needs_guards |= std::ranges::any_of(frames_, [](const Frame& frame) { return !frame.axis; });
       continue;
     }
+    if (const Expr known = earlier_check(index, extent); known.defined()) {
+      safe.back() = known;
+      continue;
+    }
     // Only the axes that the index uses, so that the check is the same along the others.
     std::vector<Expr> place = position;
     std::erase_if(place, [&](const Expr& axis) { return !uses(indices[d], axis); });
@@ -163,6 +185,7 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
       message += ", at position [" + join(std::vector<std::string>(place.size(), "{}"), ", ") + "]";
     }
     safe.back() = make_bounded(index, extent, located(message), place);
+    if (!frames_.empty()) frames_.back().checks.push_back(safe.back());
   }
   return make_load(buffer, std::move(safe), needs_guards ? Mark::Guarded : Mark::Unmarked);
 }

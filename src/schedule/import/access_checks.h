@@ -35,11 +35,13 @@ class AccessChecks {
     Frame(ir::Simplifier& plain, ir::Simplifier& guarded) : of_axes(plain), of_guards(guarded) {}
     std::optional<Axis> axis;
     Expr guard;
+    std::vector<Expr> checks;  ///< Those made while it is the innermost.
     ir::Simplifier::Scope of_axes;
     ir::Simplifier::Scope of_guards;
   };
 
   bool holds_in_each_phase(const Expr& condition) const;
+  Expr earlier_check(const Expr& index, const Expr& extent) const;
   bool require_of_sizes(const Expr& index, const Expr& extent, const std::string& message);
 
   std::string stage_;

@@ -40,11 +40,14 @@ bool reads_each_once(const Plan& plan, const Nest& producer, NestId id) {
 
 /// Whether evaluating `value` is sure to load at exactly `axis`.
 bool always_loads_at(const Expr& value, const Expr& axis) {
-  if (value->op == Op::Load) return position(value->operands, axis) >= 0;
-  constexpr int deepest_search = 8;
-  return !is_choice(value) && value->depth <= deepest_search &&
-         std::ranges::any_of(value->operands,
-                             [&](const Expr& e) { return always_loads_at(e, axis); });
+  ExprSet sure;
+  visit({value}, [&](const Expr& e) {
+    const auto is_sure = [&](const Expr& operand) { return sure.contains(operand); };
+    if (e->op == Op::Load ? position(e->operands, axis) >= 0
+                          : !is_choice(e) && std::ranges::any_of(e->operands, is_sure))
+      sure.insert(e);
+  });
+  return sure.contains(value);
 }
 
 Expr value_at(const Nest& producer, const Expr& value, const Expr& load) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/linear.h"
 #include "ir/walk.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
@@ -82,6 +83,19 @@ void check_parts_keep_order(const Nest& nest, std::size_t position) {
       fmt::format("cannot run {} in parallel: {}", nest.loop_name(position),
                   why_order_matters(nest)),
       fmt::format("{}.{} can, as its parts are combined in order", nest.name, name_of(outermost)));
+}
+
+/// Whether the steps of a scatter's innermost loop cannot collide with each other, as those of `j`
+/// in `Y[128 * i + j]` cannot.
+bool writes_apart(const Nest& nest, std::size_t position) {
+  if (!nest.is<Scatter>() || position + 1 != nest.loops.size()) return false;
+  std::vector<Axis> sources = nest.reduce_axes;
+  std::erase_if(sources,
+                [&](const Axis& axis) { return nest.loops_from(axis).back() != position; });
+  return sources.size() == 1 && std::ranges::any_of(nest.written_index(), [&](const Expr& index) {
+           const std::optional<Linear> stride = stride_of(index, sources.front());
+           return stride && stride->is_constant() && stride->constant != 0;
+         });
 }
 
 }  // namespace
@@ -170,7 +184,7 @@ void vectorize(Plan& plan, const LoopId& at) {
         fmt::format("cannot vectorize {}: {} is already vectorized", name, nest.loop_name(i)),
         "fuse the two loops first, or unroll one");
   }
-  if (loop.role == Role::Ordered) {
+  if (loop.role == Role::Ordered && !writes_apart(nest, plan.position_of(at))) {
     fail("cannot vectorize {}: {}", name,
          nest.is<Scan>() ? why_order_matters(nest) : "two of its steps may write one element");
   }

@@ -5,6 +5,7 @@
 #include "base/unique_names.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/cost.h"
 #include "schedule/guarded.h"
 
 namespace texc::schedule {
@@ -55,11 +56,47 @@ std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressio
 
 Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vector<Axis>& axes,
               const Expr& value) {
+  return tabulate(plan, reader, name, axes, std::vector{value}).front();
+}
+
+std::vector<Expr> tabulate(Plan& plan, NestId reader, const std::string& name,
+                           const std::vector<Axis>& axes, const std::vector<Expr>& values) {
   Nest nest;
   nest.axes = axes;
-  nest.values = {with_safe_reads(plan, axes, value)};
+  for (const Expr& value : values) nest.values.push_back(with_safe_reads(plan, axes, value));
   const NestId id = add_producer(plan, reader, name, std::move(nest));
-  return make_load(plan[id].results.front(), {axes.begin(), axes.end()});
+  std::vector<Expr> loads;
+  for (const BufferPtr& result : plan[id].results)
+    loads.push_back(make_load(result, {axes.begin(), axes.end()}));
+  return loads;
+}
+
+std::vector<Expr> largest_parts(const std::vector<Expr>& expressions,
+                                const std::function<bool(const Expr&)>& suits) {
+  std::vector<Expr> parts;
+  ExprSet seen;
+  const std::function<void(const Expr&, bool)> search = [&](const Expr& e, bool is_term) {
+    if (e->op == Op::Load || (e->is_index && !e->reads_memory) || !seen.insert(e).second) return;
+    // A product stays beside the other terms of its sum, so that equal ones still cancel.
+    const bool may_move = !e->is_index && !e->needs_guard && e.dtype() != Bool &&
+                          !(is_term && e->op == Op::Mul) && suits(e);
+    if (!may_move) {
+      for (const Expr& operand : e->operands) search(operand, e->op == Op::Add || e->op == Op::Sub);
+    } else if (instruction_count({e}) > std::ssize(collect({e}, Op::Load))) {
+      parts.push_back(e);
+    }
+  };
+  for (const Expr& e : expressions) search(e, false);
+  return parts;
+}
+
+PartReplacer::PartReplacer(const std::vector<Expr>& parts, const std::vector<Expr>& loads)
+    : done_(ir::bind(parts, loads)) {}
+
+Expr PartReplacer::operator()(const Expr& e) {
+  if (const auto known = done_.find(e); known != done_.end()) return known->second;
+  Expr result = map_operands(e, *this);
+  return done_[e] = std::move(result);
 }
 
 NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nest) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/walk.h"
 #include "schedule/primitives/arguments.h"
 
 namespace texc::schedule {
@@ -22,6 +23,24 @@ std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressio
 /// those axes. A read that is out of range gives zero.
 Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vector<Axis>& axes,
               const Expr& value);
+/// The same for several values, in one nest.
+std::vector<Expr> tabulate(Plan& plan, NestId reader, const std::string& name,
+                           const std::vector<Axis>& axes, const std::vector<Expr>& values);
+
+/// The largest parts of `expressions` that do some arithmetic, could be computed elsewhere, and
+/// suit.
+std::vector<Expr> largest_parts(const std::vector<Expr>& expressions,
+                                const std::function<bool(const Expr&)>& suits);
+
+/// Puts each of `loads` in place of its part, the outermost first.
+class PartReplacer {
+ public:
+  PartReplacer(const std::vector<Expr>& parts, const std::vector<Expr>& loads);
+  Expr operator()(const Expr& e);
+
+ private:
+  ir::Substitution done_;
+};
 
 /// Gives `nest` scratch results for its values and plain loops, and adds it for `reader`.
 NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nest);

@@ -74,6 +74,9 @@ NestId rfactor(Plan& plan, const LoopId& at, const NewName& name);
 void merge_reductions(Plan& plan, NestId first, NestId second);
 /// Why two nests cannot be merged, or nothing if they can.
 std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second);
+/// Whether just the epilogue of `first` reads `second`, and at its own place, as where a weighted
+/// sum is divided by the sum of its weights.
+bool is_only_in_epilogue(const Plan& plan, NestId first, NestId second);
 /// Whether two reductions have the same ranges and conditions.
 bool have_same_loops(const Nest& first, const Nest& second);
 /// The axes of the second of two such nests, in terms of the first's.
@@ -101,6 +104,18 @@ std::vector<NestId> scatters_before(const Plan& plan, NestId id);
 NestId one_pass(Plan& plan, NestId id, std::int64_t steps);
 /// If the nest sums exponentials that are shifted by their maximum, the nest that finds that.
 std::optional<NestId> peak_of(const Plan& plan, NestId id);
+
+/// Returns the nest of the rows.
+NestId separate(Plan& plan, const LoopId& loop, const NewName& name);
+std::string obstacle_to_separating(const Nest& nest, const Expr& axis);
+
+void expand(Plan& plan, NestId id);
+std::string obstacle_to_expanding(const Nest& nest);
+
+/// Returns the nest that holds the parts.
+NestId precompute(Plan& plan, const LoopId& loop, const NewName& name);
+/// The largest parts of a scatter's places and values that do arithmetic, and use no axis but this.
+std::vector<Expr> precomputable_parts(const Nest& nest, const Expr& axis);
 
 void hoist(Plan& plan, const LoopId& loop);
 /// The largest parts of the nest's operands that do some arithmetic, and do not depend on `axis`.

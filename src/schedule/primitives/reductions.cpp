@@ -42,14 +42,26 @@ void make_loops_the_reduce_axes(Nest& nest) {
     conditions.push_back(tail.condition);
   }
   Substitution values;
-  for (const Axis& axis : nest.reduce_axes) values[axis] = simplify(axis.lo() + offsets.at(axis));
+  for (const Axis& axis : nest.reduce_axes)
+    values.emplace(axis, simplify(substitute(axis.lo(), values) + offsets.at(axis)));
+  nest.reduce_axes = std::move(axes);
   nest.transform(Substituter(values));
   conditions.push_back(nest.where);
   nest.where = conjunction(conditions);
-  nest.reduce_axes = std::move(axes);
   std::erase_if(nest.relations, [&](const Relation& relation) {
     return extents.contains(std::visit([](const auto& r) { return r.outer; }, relation));
   });
+}
+
+/// Whether a reduce axis whose range varies can stay as it is within the parts, as the inner axis
+/// of a triangle can.
+bool stays_within_parts(const Nest& nest, const Axis& axis, std::size_t position) {
+  const std::optional<std::size_t> own = nest.loop_of(axis);
+  const auto is_outside = [&](const Axis& other) {
+    return !uses(axis.hi() - axis.lo(), other) || nest.loops_from(other).back() < own;
+  };
+  return nest.reduces() && own > position && !is_from_data(axis) &&
+         std::ranges::all_of(nest.reduce_axes, is_outside);
 }
 
 void check_factorable(const Nest& nest, std::size_t position) {
@@ -59,7 +71,8 @@ void check_factorable(const Nest& nest, std::size_t position) {
     fail("{}: it is not a reduce axis", what);
   }
   for (const Axis& axis : nest.reduce_axes) {
-    if (!has_fixed_range(axis)) fail("{}: the range of {} varies", what, name_of(axis));
+    if (!has_fixed_range(axis) && !stays_within_parts(nest, axis, position))
+      fail("{}: the range of {} varies", what, name_of(axis));
   }
   if (nest.is<Scatter>() && lacks_identity(*nest.combiner))
     fail("{}: the identity of {} is not known to be neutral", what, nest.combiner->name);
@@ -212,10 +225,24 @@ bool have_same_loops(const Nest& first, const Nest& second) {
          first.where.same_as(rename(second.where)) && first.condition.same_as(second.condition);
 }
 
+bool is_only_in_epilogue(const Plan& plan, NestId first, NestId second) {
+  const Nest& nest = plan[first];
+  const std::vector<Expr> in_loop = collect({nest.where}, Op::Load);
+  const auto suits = [&](const Expr& load) {
+    return !plan[second].writes(buffer_of(load)) ||
+           (same(load->operands, nest.axis_variables()) && position(in_loop, load) < 0 &&
+            position(collect(nest.operands, Op::Load), load) < 0);
+  };
+  return plan.readers(second) == std::vector{first} && !plan[second].is_output() &&
+         std::ranges::all_of(nest.reduce_axes, has_fixed_range) &&
+         std::ranges::all_of(plan.loads(first), suits);
+}
+
 std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
   if (first == second || !plan[first].reduces() || !plan[second].reduces())
     return "they must be two reductions";
   if (!have_same_loops(plan[first], plan[second])) return "their axes or conditions differ";
+  if (is_only_in_epilogue(plan, first, second)) return "";
   if (depends_on(plan, second, first) || depends_on(plan, first, second))
     return "one needs the other";
   return "";
@@ -235,10 +262,20 @@ void merge_reductions(Plan& plan, NestId first, NestId second) {
   const Nest other = plan[second];
   Substituter rename(matching_axes(into, other));
   into.combiner = side_by_side(*into.combiner, *other.combiner);
-  extend(into.results, other.results);
+  if (is_only_in_epilogue(plan, first, second)) {
+    Rewriter replace([&](const Expr& e) {
+      if (e->op != Op::Load || !other.writes(buffer_of(e))) return e;
+      const auto which = std::ranges::find(other.results, buffer_of(e)) - other.results.begin();
+      return make(Op::Opaque, e->type, {rename(other.values[which])});
+    });
+    for (Expr& value : into.values) value = replace(value);
+  } else {
+    extend(into.results, other.results);
+    extend(into.values, rename(other.values));
+  }
   extend(into.operands, rename(other.operands));
   extend(into.accumulators, other.accumulators);
-  extend(into.values, rename(other.values));
+
   into.reset_loops();
   plan.remove(second);
   plan.redefined(first);

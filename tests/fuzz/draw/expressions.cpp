@@ -109,7 +109,13 @@ std::string Expressions::index(const Named& tensor, std::size_t dimension, Words
   }
   std::string e = random_.one_in(4) ? "int64(" + gathered(tensor.name, dimension) + ")"
                                     : index_arithmetic(random_.pick({0, 1, 1, 2, 3}));
+  if (e.starts_with("int64(") && !loops.empty() && random_.one_in(4))
+    e = fill_in("({} + {})", {random_.pick(loops).name, e});
   if (random_.one_in(e.starts_with("int64(") ? 2 : 60)) return e;
+  // A coordinate that is a float, as in resampling.
+  if (random_.one_in(5))
+    e = fill_in("int64(floor(((float32({}) * {}) - 1.25)))",
+                {e, random_.pick({"0.5", "0.75", "2", "1073741824"})});
   if (random_.one_in(3)) {
     guards.push_back("(" + extent + " > 0)");
     return fill_in(random_.one_in(2) ? "({} % {})" : "clamp({}, 0, {} - 1)", {e, extent});

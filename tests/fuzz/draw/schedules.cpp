@@ -229,6 +229,12 @@ class Proposal {
       if (schedule::obstacle_to_stacking(plan_, id_, other).empty())
         all.push_back("stack " + nest_.name + " " + plan_[other].name);
     }
+    if (schedule::obstacle_to_expanding(nest_).empty()) all.push_back("expand " + nest_.name);
+    for (const Axis& axis : nest_.reduce_axes) {
+      const std::string loop = nest_.name + "." + ir::name_of(axis);
+      if (schedule::obstacle_to_separating(nest_, axis).empty()) all.push_back("separate " + loop);
+      if (!schedule::precomputable_parts(nest_, axis).empty()) all.push_back("precompute " + loop);
+    }
     for (const Axis& row : nest_.axes) {
       const std::string loop = nest_.name + "." + ir::name_of(row);
       if (!schedule::hoistable_parts(nest_, row).empty() && random_.one_in(3))

@@ -313,6 +313,30 @@ bool add_masked(Draft& draft) {
                          {result});
 }
 
+/// A tensor's window sums or extremes, with its borders clamped or wrapped.
+bool add_box_filter(Draft& draft) {
+  Random& random = draft.random;
+  const Named image = draft.draw_tensor();
+  if (image.shape.empty()) return false;
+  Expressions write(draft);
+  const std::string header = open_axes(write, image.shape);
+  Words indices;
+  Words ranges;
+  for (std::size_t d = 0; d < image.shape.size(); ++d) {
+    indices.push_back(write.loops[d].name);
+    if (d + 1 < image.shape.size() && random.one_in(3)) continue;
+    ranges.push_back(write.open_range(ir::make_index(random.between(2, 5))));
+    indices.back() = fmt::format(
+        fmt::runtime(random.pick({"clamp(({} + {} - {}), 0, {} - 1)", "(({} + {} - {}) % ({}))"})),
+        indices.back(), write.loops.back().name, random.below(4), to_string(image.shape[d]));
+  }
+  const std::string name = draft.new_name("T");
+  return draft.add_stage(
+      fmt::format("compute {}[{}] = {}({}[{}], axis=({}))", name, header,
+                  write.reducer(image.dtype), image.name, join(indices, ", "), join(ranges, ", ")),
+      {name});
+}
+
 bool add_scan(Draft& draft) {
   Expressions write(draft);
   const std::string header = open_axes(write, related_shape(draft));
@@ -329,7 +353,8 @@ bool add_scan(Draft& draft) {
 }  // namespace
 
 bool add_stage(Draft& draft) {
-  const std::int64_t kind = draft.random.below(51);
+  const std::int64_t kind = draft.random.below(53);
+  if (kind >= 51) return add_box_filter(draft);
   if (kind >= 48) return add_masked(draft);
   if (kind >= 47) return add_shares(draft);
   if (kind >= 43) return add_cancellation(draft);

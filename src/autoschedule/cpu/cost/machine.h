@@ -6,6 +6,9 @@
 
 namespace texc::autoschedule {
 
+/// A shuffle of fewer bytes than this costs as much.
+inline constexpr int shuffled_bytes = 16;
+
 /// How fast one core gets data from a level of memory.
 struct Bandwidth {
   double bytes_per_cycle;

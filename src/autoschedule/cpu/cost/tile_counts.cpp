@@ -33,18 +33,20 @@ double rearranging_cycles(const CostModel::Facts& facts, const Tiling& tiling,
   }
 
   const double shuffle = facts.machine.shuffle;
+  const double waste =
+      std::max(shuffled_bytes / (bytes * static_cast<double>(tiling.cuts[v].tile)), 1.0);
   const Step step = access.steps[v];
   if (step == Step::Same) return 0;
   // Masks that are known only as the kernel runs are slow to combine across several registers.
-  if (step == Step::Next && access.load->needs_guard && !column.is_fixed)
+  if (step == Step::Next && access.load->value == Mark::Guarded && !column.is_fixed)
     return shuffle * tiling.repeats(analysis, v);
   if (step == Step::Next) return is_aligned ? 0 : 2 * load_cycles;
   if (&access == &analysis.write) {
     const bool interleaves = step == Step::Near && fills_gaps && !tiling.has_tail(analysis, v);
-    return interleaves ? shuffle * static_cast<double>(access.strides[v]) / bytes
+    return interleaves ? shuffle * static_cast<double>(access.strides[v]) / bytes * waste
                        : 1.5 * lanes * lane_cycles;
   }
-  if (step == Step::Near) return shuffle;
+  if (step == Step::Near && !is_masked) return shuffle * waste;
   if (step == Step::Irregular || is_masked) return lanes * lane_cycles;
   return fills_gaps ? shuffle * std::max(bytes / 4, 1.0) : lanes;
 }
@@ -68,7 +70,9 @@ double masking_cycles(const CostModel::Facts& facts, const Tiling& tiling, const
 double unshared_loads(const AccessAnalysis& analysis, const Tiling& tiling, const Access& read) {
   for (std::size_t window = 0; window < analysis.dimensions.size(); ++window) {
     const auto taps = static_cast<double>(tiling.cuts[window].tile);
-    if (taps == 1 || !tiling.steps_along(analysis, window) || !read.moves(window)) continue;
+    if (taps == 1 || !tiling.steps_along(analysis, window) || !read.moves(window) ||
+        read.steps[window] == Step::Irregular)
+      continue;
     for (std::size_t d = 0; d < window; ++d) {
       const auto rows = static_cast<double>(tiling.cuts[d].tile);
       if (d != tiling.vector && analysis.is_pure(d) && read.strides[d] == read.strides[window])

@@ -1,0 +1,84 @@
+// A reduction of a few steps becomes plain arithmetic, which can then be inlined anywhere:
+//
+//     R[i] = sum(D[i, c] ** 2, axis=c: 0..3)
+//
+// becomes `R[i] = D[i, 0] ** 2 + D[i, 1] ** 2 + D[i, 2] ** 2`.
+
+#include "base/diagnostics.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "schedule/axis_ranges.h"
+#include "schedule/guarded.h"
+#include "schedule/multiply_add.h"
+#include "schedule/primitives/define.h"
+#include "schedule/primitives/new_nests.h"
+#include "schedule/primitives/primitives.h"
+
+namespace texc::schedule {
+
+using namespace ir;
+
+namespace {
+
+constexpr int most_steps = 64;
+
+/// Combines into `totals` each step of the reduce axes from number `level` on.
+void add_steps(const Nest& nest, std::size_t level, Substitution& step, std::vector<Expr>& totals) {
+  if (level < nest.reduce_axes.size()) {
+    const Axis& axis = nest.reduce_axes[level];
+    for (std::int64_t value = axis.lo()->value; value < axis.hi()->value; ++value) {
+      step[axis] = make_index(value);
+      add_steps(nest, level + 1, step, totals);
+    }
+    return;
+  }
+  Substituter at_step(step);
+  const Expr counts = simplify(at_step(nest.where));
+  std::vector<Expr> operands;
+  for (const Expr& operand : at_step(nest.operands)) {
+    const Expr value = simplify(is_const(counts, 1) ? operand : under_guard(operand));
+    // An index that is combined becomes data, which may wrap.
+    operands.push_back(value->is_index ? make(Op::Opaque, Int64, {value}) : value);
+  }
+  const std::vector<Expr> next = accumulate(*nest.combiner, totals, operands);
+  for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = select(counts, next[i], totals[i]);
+}
+
+}  // namespace
+
+std::string obstacle_to_expanding(const Nest& nest) {
+  if (!nest.reduces()) return "it is no reduction";
+  double steps = 1;
+  for (const Axis& axis : nest.reduce_axes) {
+    const double extent =
+        range_of(axis) == Range::Constant
+            ? static_cast<double>(axis.hi()->value) - static_cast<double>(axis.lo()->value)
+            : 0;
+    if (extent < 1) return "its ranges must be constant, and not empty";
+    steps *= extent;
+  }
+  if (steps > most_steps) return fmt::format("it has more than {} steps", most_steps);
+  return obstacle_to_rewriting(nest);
+}
+
+void expand(Plan& plan, NestId id) {
+  if (const std::string obstacle = obstacle_to_expanding(plan[id]); !obstacle.empty())
+    fail("cannot expand {}: {}", plan[id].name, obstacle);
+  std::vector<Expr> totals = plan[id].combiner->identity;
+  Substitution step;
+  add_steps(plan[id], 0, step, totals);
+  for (Expr& total : totals) total = make(Op::Opaque, total->type, {total});
+  take_totals_from(plan, id, totals);
+}
+
+namespace {
+
+const Definition<expand> expand_directive({
+    .name = "expand",
+    .parameters = {"stage"},
+    .example = "expand R",
+    .summary = "Writes out a reduction of a few steps as plain arithmetic, which can be inlined.",
+});
+
+}  // namespace
+}  // namespace texc::schedule
