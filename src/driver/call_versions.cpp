@@ -68,7 +68,9 @@ CallVersions::CallVersions(const ir::Graph& graph, const BuildOptions& options)
   for (const std::vector<Tensor>* arguments : {&graph.inputs, &graph.outputs}) {
     for (const Tensor& argument : *arguments) {
       extents.insert(extents.end(), argument.shape().begin(), argument.shape().end());
-      if (!argument.shape().empty()) rows.push_back(argument.shape().back());
+      // An output with one axis mostly has a result for each of a batch.
+      if (argument.shape().size() > (arguments == &graph.outputs ? 1 : 0))
+        rows.push_back(argument.shape().back());
     }
   }
   const std::vector<Expr> used = ir::collect(extents, ir::Op::Var);

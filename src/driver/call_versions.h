@@ -57,7 +57,7 @@ class CallVersions {
   stored::Record program_;
   bool uses_cache_;
   std::vector<bool> is_extent_;  ///< For each size, whether the shape of an argument has it.
-  std::vector<bool> is_row_;     ///< And whether it is an argument's last extent.
+  std::vector<bool> is_row_;     ///< And whether it is the length of its rows.
   std::vector<bool> is_reused_;  ///< For each input.
   mutable std::mutex mutex_;
   mutable std::list<Entry> versions_;  ///< The one that was last used comes first.

@@ -75,9 +75,9 @@ TEST(IrregularIndices, ThoseFromFloatsAreNarrowOnlyWhereTheyFit) {
   EXPECT_EQ(sampled("clamp(int64(at[j]), 0, n - 1)", places),
             (Numbers{10, 10, 11, 12, 12, 10, 10, 12}));
   EXPECT_EQ(sampled("int64(at[j]) % n", places), (Numbers{12, 10, 11, 11, 11, 12, 10, 11}));
-  EXPECT_TRUE(refuses([] { sampled("int64(at[j])", "0 0 -7 0  0 0 0 0"); }, {"-7", "[2]"}));
+  EXPECT_TRUE(refuses([] { sampled("int64(at[j])", "0 0 -7 0  0 0 0 0"); }, {"index -7 "}));
   EXPECT_TRUE(
-      refuses([] { sampled("int64(at[j])", "0 0 0 0  0 4294967296 0 0"); }, {"4294967296", "[5]"}));
+      refuses([] { sampled("int64(at[j])", "0 0 0 0  0 4294967296 0 0"); }, {"index 4294967296 "}));
 }
 
 TEST(IrregularIndices, AShiftByDataIsContiguousAndChecked) {
@@ -95,8 +95,8 @@ output Y
         kernel.run({array_of(Int32, {45}, counting), make_array(Int64, {}, delay)})[0]);
   };
   EXPECT_EQ(delayed("2"), Numbers(counting.begin() + 2, counting.end()));
-  EXPECT_TRUE(refuses([&] { delayed("3"); }, {"45", "[42]"}));
-  EXPECT_TRUE(refuses([&] { delayed("-1"); }, {"-1", "[0]"}));
+  EXPECT_TRUE(refuses([&] { delayed("3"); }, {"index 45 "}));
+  EXPECT_TRUE(refuses([&] { delayed("-1"); }, {"index -1 "}));
   EXPECT_TRUE(refuses([&] { delayed("9223372036854775807"); }, {"out of range"}));
 }
 

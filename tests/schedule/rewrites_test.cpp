@@ -138,7 +138,8 @@ output Y
   const std::string schedule = automatic(text, {{"n", 200000}});
   EXPECT_TRUE(mentions(schedule, {"expand R", "compute_inline R"}));
   EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 21}}));
-  EXPECT_TRUE(is_refused(pairs("X[i, k]"), "expand Z", {"cannot expand Z", "constant"}));
+  EXPECT_TRUE(is_refused(window_of("sum(X[(y + r) % h, (x + s) % w]"), "expand Z",
+                         {"cannot expand Z", "16 steps"}));
 }
 
 TEST(Expand, KeepsTheOrderAndTheCondition) {
@@ -162,7 +163,8 @@ TEST(Precompute, GivesVectorsToAHistogramsArithmetic) {
       mentions(schedule, {"precompute H.e", "compute_at H_updates", "vectorize H_updates"}));
   for (const std::int64_t n : {0, 5, 1500})
     EXPECT_TRUE(matches_interpreter(weighted_histogram + schedule, {{"n", n}}, {.dynamic = true}));
-  EXPECT_TRUE(is_refused(pairs("X[i, k]"), "precompute Z.k", {"along Z.k", "no scatter"}));
+  EXPECT_TRUE(is_refused(window_of("sum(X[(y + r) % h, (x + s) % w]"), "precompute Z.r",
+                         {"along Z.r", "no scatter"}));
 }
 
 TEST(Precompute, KeepsAFullBinFromDrifting) {

@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "codegen/cuda/emitter.h"
 #include "ir/integer_ops.h"
+#include "ir/linear.h"
 #include "ir/target.h"
 #include "ir/walk.h"
 #include "lower/gpu/memory_use.h"
@@ -165,10 +166,17 @@ void Emitter::emit(const Block& block) {
 }
 
 void Emitter::emit(const For& loop) {
-  prepare({loop.begin, loop.end});
+  // Blocks of a range from data are counted against that range, which saves two registers.
+  const bool counts_blocks = loop.end->op == Op::FloorDiv && is_const(loop.end->operands[1]) &&
+                             loop.end->operands[1]->value > 0 && loop.end->is_index &&
+                             is_from_data(loop.end);
+  const std::int64_t scale = counts_blocks ? loop.end->operands[1]->value : 1;
+  const Expr limit =
+      counts_blocks ? (Linear::of(loop.end->operands[0]) - (scale - 1)).expr() : loop.end;
+  prepare({loop.begin, limit});
   std::string begin = value(loop.begin).within(Binding::Sum);
-  Code end = value(loop.end);
-  if (loop.end->depth > 1) end = name(loop.end, end, name_of(loop.variable) + "_end");
+  Code end = value(limit);
+  if (limit->depth > 1) end = name(limit, end, name_of(loop.variable) + "_end");
 
   const std::size_t before = identifiers_.count();
   ranges_.add_loop(loop.variable, loop.begin, loop.end);
@@ -191,8 +199,9 @@ void Emitter::emit(const For& loop) {
   const bool stops_at_fault = (is_from_data(loop.begin) || is_from_data(loop.end)) &&
                               std::ranges::any_of(expressions_in(loop.body), holds_check) &&
                               is_independent(loop.body);
-  line("for ({0} {1} = {2}; {1} < {3}{4}; {5}) {{", is_narrow ? "int" : "int64", counter, begin,
-       end.text, stops_at_fault ? " && in_range" : "", step);
+  line("for ({0} {1} = {2}; {1}{3} < {4}{5}; {6}) {{", is_narrow ? "int" : "int64", counter, begin,
+       counts_blocks ? fmt::format(" * {}LL", scale) : "", end.text,
+       stops_at_fault ? " && in_range" : "", step);
   in_scope([&] { emit(loop.body); });
   line("}}");
   identifiers_.release(before);

@@ -8,6 +8,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/cost.h"
 #include "schedule/guarded.h"
 #include "schedule/multiply_add.h"
 #include "schedule/primitives/define.h"
@@ -20,7 +21,9 @@ using namespace ir;
 
 namespace {
 
-constexpr int most_steps = 64;
+/// More would gain nothing over a loop, and would be slow to compile.
+constexpr int most_steps = 16;
+constexpr int most_instructions = 512;
 
 /// Combines into `totals` each step of the reduce axes from number `level` on.
 void add_steps(const Nest& nest, std::size_t level, Substitution& step, std::vector<Expr>& totals) {
@@ -58,6 +61,8 @@ std::string obstacle_to_expanding(const Nest& nest) {
     steps *= extent;
   }
   if (steps > most_steps) return fmt::format("it has more than {} steps", most_steps);
+  if (steps * instruction_count(nest.expressions()) > most_instructions)
+    return fmt::format("it would take more than {} instructions", most_instructions);
   return obstacle_to_rewriting(nest);
 }
 

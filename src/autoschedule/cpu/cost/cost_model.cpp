@@ -90,9 +90,14 @@ CostModel::Operand describe(ScheduleBuilder& builder, const RemainingLoops& rema
     return access.strides[d] > cache_line && access.strides[d] % cache_line != 0;
   };
   const bool straddles_lines = std::ranges::any_of(moving, straddles);
+  // Reads of one gathered row, such as a point's coordinates, share its lines.
+  const auto is_same_row = [](const Expr& a, const Expr& b) {
+    return a.same_as(b) || (is_const(a) && is_const(b));
+  };
   const auto twin = std::ranges::find_if(analysis.reads, [&](const Access& read) {
     return buffer_of(read.load) == buffer && read.strides == access.strides &&
-           regular == moving.size();
+           (regular == moving.size() ||
+            std::ranges::equal(read.load->operands, access.load->operands, is_same_row));
   });
   return {&access,
           static_cast<double>(size_of(access.load.dtype())),
