@@ -62,15 +62,31 @@ std::optional<double> result_with(const Expr& e, std::size_t i, double x) {
 
 /// Whether `condition` only keeps a window within the tensor that `chosen` reads.
 bool is_padding(const Expr& condition, const Expr& chosen) {
-  if (chosen->op == Op::Mul || chosen->op == Op::Cast) {
-    return chosen->depth <= deepest_formula &&
-           std::ranges::any_of(chosen->operands,
-                               [&](const Expr& factor) { return is_padding(condition, factor); });
-  }
+  if (chosen->depth > deepest_formula && chosen->op != Op::Read) return false;
   const auto slides = [axes = free_variables(condition)](const Expr& index) {
     return std::ranges::all_of(axes, [&](const Expr& axis) { return uses(index, axis); });
   };
-  return chosen->op == Op::Read && std::ranges::any_of(chosen->operands, slides);
+  ExprSet padded;
+  const auto is_padded = [&](const Expr& e) { return padded.contains(e); };
+  // The answer must be the same for complex arithmetic as for the real arithmetic that it becomes.
+  const auto follows = [&](const Expr& e) {
+    switch (e->op) {
+      case Op::Read: return std::ranges::any_of(e->operands, slides);
+      case Op::Add:
+      case Op::Sub: return std::ranges::all_of(e->operands, is_padded);
+      case Op::Mul:
+      case Op::Neg:
+      case Op::Cast:
+      case Op::Complex:
+      case Op::Real:
+      case Op::Imag: return std::ranges::any_of(e->operands, is_padded);
+      default: return false;
+    }
+  };
+  visit({chosen}, [&](const Expr& e) {
+    if (follows(e)) padded.insert(e);
+  });
+  return is_padded(chosen);
 }
 
 Substitution indices_by_axis(const Expr& read) {

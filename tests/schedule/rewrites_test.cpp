@@ -145,10 +145,12 @@ output Y
 TEST(Expand, KeepsTheOrderAndTheCondition) {
   const std::string text = R"(reducer horner(a, b) = a * 3 + b identity 1
 placeholder X: int32[n]
-compute Z[i: n] = horner(X[i + k], axis=k: -2..3, where=0 <= i + k < n)
+compute Y[i: n] = horner(X[(i + k) % n], axis=k: -2..3)
+compute Z[i: n] = max(Y[i + k], axis=k: -8..8, where=0 <= i + k < n)
 output Z
 )";
-  EXPECT_TRUE(matches_interpreter(under(text, "expand Z"), {{"n", 9}}, {.dynamic = true}));
+  EXPECT_TRUE(
+      matches_interpreter(under(text, "expand Y\nexpand Z"), {{"n", 9}}, {.dynamic = true}));
 }
 
 constexpr const char* weighted_histogram = R"(placeholder X: float32[n]

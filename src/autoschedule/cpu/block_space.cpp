@@ -116,6 +116,8 @@ double BlockSpace::least_parts(const Point& point) const {
 Tiling BlockSpace::tiling_at(const Point& point) const {
   Tiling tiling = point.tiling;
   for (const List list : {Batch, Rows, Columns, Steps}) {
+    // An open nest is computed at a few points, however long its axes are taken to be.
+    if (list != Steps && nest_.is_open()) continue;
     double tiles = point.tiles[list];
     // A symbolic extent may be longer than its guess, so it is cut even at that.
     const bool may_be_longer =

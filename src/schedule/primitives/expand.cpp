@@ -5,6 +5,7 @@
 // becomes `R[i] = D[i, 0] ** 2 + D[i, 1] ** 2 + D[i, 2] ** 2`.
 
 #include "base/diagnostics.h"
+#include "ir/presence.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
@@ -37,20 +38,25 @@ void add_steps(const Nest& nest, std::size_t level, Substitution& step, std::vec
   }
   Substituter at_step(step);
   const Expr counts = simplify(at_step(nest.where));
-  std::vector<Expr> operands;
-  for (const Expr& operand : at_step(nest.operands)) {
-    const Expr value = simplify(is_const(counts, 1) ? operand : under_guard(operand));
+  std::vector<Expr> operands = at_step(nest.operands);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Expr& value = operands[i];
+    if (!is_const(counts, 1))
+      value = select(counts, under_guard(value), nest.combiner->identity[i]);
+    value = simplify(value);
     // An index that is combined becomes data, which may wrap.
-    operands.push_back(value->is_index ? make(Op::Opaque, Int64, {value}) : value);
+    if (value->is_index) value = make(Op::Opaque, Int64, {value});
   }
-  const std::vector<Expr> next = accumulate(*nest.combiner, totals, operands);
-  for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = select(counts, next[i], totals[i]);
+  totals = accumulate(*nest.combiner, totals, operands);
 }
 
 }  // namespace
 
 std::string obstacle_to_expanding(const Nest& nest) {
   if (!nest.reduces()) return "it is no reduction";
+  if (!is_const(nest.where, 1) &&
+      (lacks_identity(*nest.combiner) || !nest.combiner->is_associative()))
+    return "it has a condition, and its reducer has no neutral identity";
   double steps = 1;
   for (const Axis& axis : nest.reduce_axes) {
     const double extent =
