@@ -280,6 +280,17 @@ TEST(OnePass, StoresNoLogits) {
                                     {{"n", 7}, {"d", 5}, {"words", words}}, {.dynamic = true}));
 }
 
+TEST(OnePass, LeavesAttentionItsBlocks) {
+  const std::string text = R"(placeholder Q: float32[n, 64]
+compute S[i: n, j: n] = sum(Q[i, c] * Q[j, c], axis=c: 0..64)
+compute M[i: n] = max(S[i, j], axis=j: 0..n)
+compute T[i: n] = sum(exp(S[i, j] - M[i]), axis=j: 0..n)
+compute Z[i: n, c: 64] = sum(exp(S[i, j] - M[i]) * Q[j, c], axis=j: 0..n) / T[i]
+output Z
+)";
+  EXPECT_TRUE(mentions(automatic(text, {{"n", 8192}}), {"compute_at S Z."}));
+}
+
 TEST(OnePass, TreatsInfinitiesAsThePlainSumDoes) {
   const Program p = parse_program(R"(placeholder X: float32[5, 4]
 let T = reduce_logsumexp(X, axis=1)

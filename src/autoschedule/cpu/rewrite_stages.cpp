@@ -37,8 +37,8 @@ void consider_hoisting(ScheduleBuilder& builder, NestId id) {
   }
 }
 
-/// A reduction over a point's few coordinates, say, keeps its reader from having all of a step's
-/// work in registers.
+/// A short reduction of gathered elements, such as a neighbour's coordinates, gains nothing from a
+/// tile of its own, and keeps its reader from having a step's work in registers.
 void consider_expanding(ScheduleBuilder& builder, NestId id) {
   constexpr double most_steps = 4;
   const Plan& plan = builder.plan();
@@ -48,22 +48,16 @@ void consider_expanding(ScheduleBuilder& builder, NestId id) {
       plan[id].is_pinned || builder.is_constant(id) || readers.size() != 1 ||
       !plan[readers.front()].reduces())
     return;
-  std::vector<NestId> producers;
-  for (const Expr& load : plan.loads(id)) {
-    const std::optional<NestId> producer = plan.producer(buffer_of(load));
-    if (producer && plan[*producer].is<Map>() && std::ranges::count(producers, *producer) == 0)
-      producers.push_back(*producer);
-  }
+  const auto gathers = [](const Expr& load) {
+    return std::ranges::any_of(load->operands,
+                               [](const Expr& index) { return index->reads_memory; });
+  };
+  if (std::ranges::none_of(plan.loads(id), gathers)) return;
   change_if_cheaper(
       builder, {readers.front(), id}, "the steps of " + plan[id].name, [&](ScheduleBuilder& on) {
         on.explain("{} has few steps, so it is written out where it is read.", plan[id].name);
         on.apply<expand>(id);
         on.apply<compute_inline>(id);
-        for (const NestId producer : producers) {
-          if (on.plan().readers(producer) == readers &&
-              obstacle_to_inlining(on.plan(), producer).empty())
-            on.apply<compute_inline>(producer);
-        }
       });
 }
 
@@ -106,6 +100,14 @@ void consider_one_pass(ScheduleBuilder& builder, NestId id) {
     const std::optional<NestId> producer = plan.producer(buffer_of(load));
     return producer && plan[*producer].reduces() && uses(load, plan[id].reduce_axes.front());
   };
+  // Rows that another nest needs too, as attention's scores are, must be kept whole anyway.
+  const auto is_another = [&, peak = peak_of(plan, id)](NestId reader) {
+    return reader != id && reader != peak &&
+           builder.points(plan[reader]) > builder.points(plan[id].axes);
+  };
+  for (const Expr& load : plan.loads(id)) {
+    if (is_product(load) && std::ranges::any_of(plan.readers(buffer_of(load)), is_another)) return;
+  }
   const double rows = std::ranges::any_of(plan.loads(id), is_product) ? rows_of_product : 1;
   const double bytes = builder.points(plan[id].reduce_axes) *
                        static_cast<double>(size_of(plan[id].operands.front().dtype()));
