@@ -46,6 +46,8 @@ bool is_safe_in_place(const Trial& trial, const Tensor& output, const Tensor& in
   if (writer.kind == StageKind::Scatter) return is_input(writer.operands[0]) && reads.empty();
   const std::vector<Expr> element(writer.axes.begin(), writer.axes.end());
   const auto is_in_step = [&](const Expr& read) { return ir::same(read->operands, element); };
+  // The parts of a complex result are written one after the other, and each needs both.
+  if (is_complex(output.dtype())) return false;
   // A reduction may keep its running totals in the output, and an elementwise stage may absorb one.
   return writer.kind == StageKind::Compute && std::ranges::all_of(reads, is_in_step) &&
          std::ranges::none_of(ir::stages_behind({output}), reduces);
