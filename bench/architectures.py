@@ -120,7 +120,7 @@ def distilgpt2() -> Architecture:
     past = {f"past{i}": (torch.zeros(1, 12, 5, 64), (2,)) for i in range(12)}
     ids = torch.zeros(1, 3, dtype=torch.int64)
     return Architecture(
-        OneStep(hf.GPT2LMHeadModel(hf.GPT2Config(n_layer=6))), {"x": (ids, (1,))} | past
+        OneStep(hf.GPT2LMHeadModel(hf.GPT2Config(n_layer=6))), {"x": (ids, (1,)), **past}
     )
 
 

@@ -23,7 +23,6 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "examples" / "model
 import pretrained
 import texc_command
 
-
 Figures = dict[str, float]
 Inputs = dict[str, NDArray[Any]]
 

@@ -55,7 +55,7 @@ ExprMap<Conditions> masks_around(const Nest& nest, const Conditions& demand) {
   std::vector<Expr> parts;
   visit(nest.expressions(), [&](const Expr& e) { parts.push_back(e); });
   for (const Expr& e : std::views::reverse(parts)) {
-    const Conditions own = around.at(e);
+    const Conditions& own = around.at(e);
     const std::vector<Expr>& in = e->operands;
     for (std::size_t i = 0; i < in.size(); ++i) {
       const bool is_chosen = e->op == Op::Select && i > 0;

@@ -141,7 +141,8 @@ Accumulation::Accumulation(const LoopNest& loops, bool is_on_gpu)
   Accumulation numbered = *this;
   number_steps(numbered, *selection, steps);
   if (!reduces_lanes) numbered.of_lanes = nullptr;
-  if (reduces_lanes || bytes_of(numbered.operands) < bytes_of(operands)) *this = std::move(numbered);
+  if (reduces_lanes || bytes_of(numbered.operands) < bytes_of(operands))
+    *this = std::move(numbered);
 }
 
 }  // namespace texc::lowering

@@ -56,7 +56,7 @@ struct Argument;
 // NOLINTEND(bugprone-macro-parentheses)
 
 TEXC_ARGUMENT(std::int64_t, "p");
-TEXC_ARGUMENT(NewName, "");
+TEXC_ARGUMENT(NewName, {});
 TEXC_ARGUMENT(NestId, "n");
 TEXC_ARGUMENT(ir::BufferPtr, "n");
 TEXC_ARGUMENT(LoopId, "l");

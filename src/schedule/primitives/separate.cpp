@@ -83,7 +83,7 @@ NestId separate(Plan& plan, const LoopId& loop, const NewName& name) {
   Nest rows = plan[id];
   const auto place = rows.reduce_axes.begin() +
                      position({rows.reduce_axes.begin(), rows.reduce_axes.end()}, loop.axis);
-  const Axis window = *place;
+  const Axis window = std::move(*place);
   const auto [d, stride] = slide_of(rows, window).value();
   const Axis pure = rows.axes[d];
 
