@@ -117,8 +117,8 @@ const Definition<separate> separate_directive({
     .parameters = {"loop"},
     .new_names = {"name"},
     .example = "separate Y.r [as Y_rows]",
-    .summary = "Reduces each row of a window once, in `stage_rows`, for all the windows that have "
-               "it. `loop` counts those rows.",
+    .summary =
+        "Reduces each row of a sliding window once, in `stage_rows`; `loop` counts the rows.",
 });
 
 }  // namespace
