@@ -374,9 +374,9 @@ class Schedule:
     def winograd(self, loop: str) -> Self:
         """Computes a window of three taps along this loop with fewer multiplications."""
     def bind(self, loop: str, gpu_axis: str) -> Self:
-        """On a GPU, spreads a loop over "blockIdx.x", "threadIdx.y" and so on."""
+        """On a GPU, maps a loop to blockIdx.x, threadIdx.y and so on."""
     def scope(self, stage: str, memory: str) -> Self:
-        """On a GPU, keeps a stage in "shared" memory or in "registers"."""
+        """On a GPU, keeps a stage in `shared` memory or in `registers`."""
     def pad(self, stage: str, elements: int) -> Self:
         """Leaves `elements` unused after each row of a stage."""
     def double_buffer(self, stage: str) -> Self:
