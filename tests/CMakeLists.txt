@@ -45,6 +45,7 @@ endfunction()
 test_on_gpu(Cases cases_tests *.Plain*:*.Automatic*)
 test_on_gpu(Operators ops_tests *)
 test_on_gpu(Gradients gradient_tests *)
+test_on_gpu(Recurrences steps_tests *Recurrences.*Interpreter*:*Recurrences.*Large*)
 test_on_gpu(Numerics numerics_tests *)
 test_on_gpu(GridsPastTheLimit cuda_tests *.GridsOfManyBlocks TEXC_SIM_MAX_GRID=2)
 

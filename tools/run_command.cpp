@@ -40,8 +40,10 @@ std::vector<Array> results_of(const Request& request, Program program) {
   const std::vector<Array> placed = on_device_of(kernel, given);
   std::vector<Array> results = kernel.run(std::vector<View>(placed.begin(), placed.end()),
                                           request.dynamic ? request.sizes : Sizes());
-  if (kernel.device() == Device::Cuda) {
-    for (Array& result : results) result = cuda::to_host(result);
+  const std::vector<Kernel::Parameter> outputs = kernel.outputs();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const std::optional<std::size_t> input = outputs[i].updates) results[i] = placed[*input];
+    if (kernel.device() == Device::Cuda) results[i] = cuda::to_host(results[i]);
   }
   return results;
 }

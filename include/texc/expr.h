@@ -75,6 +75,10 @@ Expr max_value(DType dtype);
 
 /// Integers wrap; a float truncates and saturates to an integer, and NaN gives 0.
 Expr cast(const Expr& x, DType dtype);
+/// The same bits as a real type of the same width.
+Expr bitcast(const Expr& x, DType dtype);
+/// `x`, which gradients take for a constant.
+Expr stop_gradient(const Expr& x);
 /// Only the chosen side is evaluated: the other may read out of range.
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 
@@ -109,5 +113,7 @@ Expr operator|(const Expr& a, const Expr& b);
 Expr operator^(const Expr& a, const Expr& b);
 Expr operator<<(const Expr& a, const Expr& b);
 Expr operator>>(const Expr& a, const Expr& b);
+/// How many bits of an integer are set, in its own type.
+Expr popcount(const Expr& x);
 
 }  // namespace texc

@@ -40,12 +40,18 @@ class Kernel {
     std::string name;                ///< That of its tensor.
     DType dtype;                     ///< The type that the argument must have.
     std::vector<std::string> shape;  ///< Each extent as the program spells it, such as "2 * n".
+    /// Of an output that is declared `in_place`, the position of its input.
+    std::optional<std::size_t> updates = std::nullopt;
   };
 
   /// Computes `outputs` from `inputs`, after checking both. `sizes` is for symbolic sizes that no
   /// argument's shape gives.
-  void operator()(List<View> inputs, List<View> outputs, const Sizes& sizes = {}) const;
-  /// The same, into new arrays.
+  ///
+  /// Returns the sizes that the program computes, if it has any. An extent that depends on those is
+  /// a capacity: the result fills the start of it, and one that does not fit is an error.
+  Sizes operator()(List<View> inputs, List<View> outputs, const Sizes& sizes = {}) const;
+  /// The same, into new arrays of the true shapes. An output that is declared `in_place` is written
+  /// into its input, and its array is that memory.
   std::vector<Array> run(List<View> inputs, const Sizes& sizes = {}) const;
 
   /// Times each fused group over several calls with these arguments (profile.h).
@@ -57,9 +63,12 @@ class Kernel {
   std::vector<Parameter> outputs() const;
   /// The names of its symbolic sizes, those that are compiled in too.
   std::vector<std::string> size_names() const;
+  /// Those of them that the program computes.
+  std::vector<std::string> computed_size_names() const;
   /// Where its arguments must be.
   Device device() const;
-  /// The shape that each output must have in a call with these arguments, after checking them.
+  /// The shape that each output must have in a call with these arguments, after checking them. If
+  /// one depends on a computed size, `sizes` must have that.
   std::vector<std::vector<std::int64_t>> output_shapes(List<View> inputs,
                                                        const Sizes& sizes = {}) const;
 

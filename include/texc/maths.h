@@ -51,6 +51,13 @@ Expr sigmoid(const Expr& x);
 /// An integer may only be raised to a constant that is not negative; it wraps.
 Expr pow(const Expr& base, const Expr& exponent);
 
+/// Random numbers, as pure functions of two integers. They have the same bits on every target.
+/// `random_bits` is a `uint64`: the first two words of Philox4x32-10, with `seed` as its key and
+/// `index` as its counter. The others are `float32`: uniform on [0, 1), and standard normal.
+Expr random_bits(const Expr& seed, const Expr& index);
+Expr random_uniform(const Expr& seed, const Expr& index);
+Expr random_normal(const Expr& seed, const Expr& index);
+
 /// A complex number from its parts, and back. A real number is its own real part and conjugate.
 Expr complex(const Expr& re, const Expr& im);
 Expr real(const Expr& z);

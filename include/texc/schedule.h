@@ -60,6 +60,8 @@ class Schedule {
   Schedule& compute_inline(std::string_view stage);
   /// Computes, in each step of `loop`, just the part of `stage` which that step reads.
   Schedule& compute_at(std::string_view stage, std::string_view loop);
+  /// Computes a reader of a recurrence within its loop, as soon as what it reads is there.
+  Schedule& compute_with(std::string_view stage, std::string_view loop);
   /// Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache` unless named.
   /// With "Stage.axis" for `reader`, only the reads that vary along that axis change.
   Schedule& cache_read(std::string_view tensor, std::string_view reader,
@@ -89,6 +91,8 @@ class Schedule {
   Schedule& stack(std::string_view stage, std::string_view sibling, std::string_view name = {});
   /// Finds a sum of exponentials together with their maximum, `steps` at a time.
   Schedule& one_pass(std::string_view stage, std::int64_t steps);
+  /// Makes attention a recurrence over `steps` keys at a time, given its maximum.
+  Schedule& online_softmax(std::string_view stage, std::int64_t steps);
   /// Cuts a scan into parts of `steps`, which can run side by side.
   Schedule& split_scan(std::string_view scan, std::int64_t steps);
   /// Makes one scatter of a chain of sums, with a loop `update` over their updates.

@@ -127,6 +127,17 @@ std::vector<Tensor> scatter(const std::vector<Tensor>& initial, const std::vecto
 /// all earlier points of `along`, which is one of `axes`.
 Tensor scan(const std::vector<Axis>& axes, const Expr& value, const Axis& along,
             const Reducer& reducer = sum, std::string name = "scan");
+/// The same for a reducer of tuples.
+std::vector<Tensor> scan(const std::vector<Axis>& axes, const std::vector<Expr>& values,
+                         const Axis& along, const Reducer& reducer, std::vector<std::string> names);
+
+/// A size that the program computes, for the shapes of later stages. `value` is an integer that
+/// uses no axis, such as a count. A call in which it is negative, or above 2^40, is an error.
+Expr size_from(const Expr& value, std::string name);
+
+/// `value`, as an output that takes the place of the placeholder `input`. A call that makes its own
+/// outputs writes this one into that input's memory.
+Tensor in_place(const Tensor& value, const Tensor& input);
 
 /// What an extern stage calls, with dense buffers. It may throw `Error`.
 using HostFunction = std::function<void(List<View> inputs, List<View> outputs)>;

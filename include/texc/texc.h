@@ -20,6 +20,7 @@
 #include "texc/ops.h"
 #include "texc/profile.h"
 #include "texc/program.h"
+#include "texc/recurrence.h"
 #include "texc/reduce.h"
 #include "texc/saved.h"
 #include "texc/schedule.h"

@@ -5,6 +5,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "conversions.h"
 #include "dlpack_structures.h"
@@ -83,6 +84,14 @@ nb::tuple shape_of(const Array& array) {
   return nb::tuple(extents);
 }
 
+/// The first rows, which keep the whole array alive.
+Array start_of(const Array& array, const std::vector<std::int64_t>& shape) {
+  const View start(array.data(), array.dtype(), shape, array.strides(), array.device());
+  if (!start.dense())
+    throw Error("a texc.Array can have spare room only along its first dimension");
+  return {start, std::make_shared<const Array>(array)};
+}
+
 }  // namespace
 
 View view_of(nb::handle array) {
@@ -109,6 +118,7 @@ void bind_arrays(nb::module_& module) {
           "dtype", [](const Array& array) { return to_string(array.dtype()); },
           "The name of its elements' type.")
       .def("numpy", as_numpy, "The same memory on the CPU, and a copy from a GPU.")
+      .def("_start", start_of)
       .def("__dlpack_device__", dlpack_device_of)
       .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none());

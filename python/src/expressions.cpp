@@ -54,6 +54,8 @@ constexpr auto unary_functions = std::to_array<Unary>({
     {"real", real, "The real part; a real number is its own."},
     {"imag", imag, "The imaginary part."},
     {"conj", conj, "The complex conjugate."},
+    {"popcount", popcount, "The number of bits that are set in an integer."},
+    {"stop_gradient", stop_gradient, "x itself, but no gradient flows through it."},
 });
 
 constexpr auto binary_functions = std::to_array<Binary>({
@@ -64,6 +66,10 @@ constexpr auto binary_functions = std::to_array<Binary>({
     {"pow", pow, "a ** b. For an integer a, b must be a constant that is not negative."},
     {"power", pow, "TVM's name for pow."},
     {"complex", complex, "The complex number a + bj."},
+    {"random_bits", random_bits, "64 random bits, for the seed a and the index b."},
+    {"random_uniform", random_uniform,
+     "A random float32 in [0, 1), for the seed a and the index b."},
+    {"random_normal", random_normal, "A standard normal float32, for the seed a and the index b."},
     {"floordiv", floordiv, "a // b: it rounds down, and an integer by zero gives 0."},
     {"floormod", &texc::operator%, "a % b: it has the sign of b, and an integer by zero gives 0."},
     {"indexdiv", floordiv, "TVM's name for floordiv."},
@@ -197,6 +203,10 @@ void bind_expressions(nb::module_& module) {
       "cast", [](nb::handle x, nb::handle dtype) { return cast(to_expr(x), to_dtype(dtype)); },
       "x"_a, "dtype"_a,
       "x in another type. Integers wrap; a float truncates and saturates to one.");
+  module.def(
+      "bitcast",
+      [](nb::handle x, nb::handle dtype) { return bitcast(to_expr(x), to_dtype(dtype)); }, "x"_a,
+      "dtype"_a, "The bits of x, as another type of the same size.");
   module.def(
       "min_value", [](nb::handle dtype) { return min_value(to_dtype(dtype)); }, "dtype"_a,
       "The least value of a type; minus infinity for floats.");

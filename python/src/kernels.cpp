@@ -1,5 +1,6 @@
 // Compiling programs, and calling the result.
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -19,11 +20,11 @@ using namespace nb::literals;
 using Tensors = std::vector<Tensor>;
 using Extents = std::vector<std::int64_t>;
 
-/// Each one's name, type and extents.
+/// Each one's name, type and extents, and the input that it updates.
 nb::list described(const std::vector<Kernel::Parameter>& parameters) {
   nb::list list;
-  for (const auto& [name, dtype, shape] : parameters) {
-    list.append(nb::make_tuple(name, to_string(dtype), nb::tuple(nb::cast(shape))));
+  for (const auto& [name, dtype, shape, updates] : parameters) {
+    list.append(nb::make_tuple(name, to_string(dtype), nb::tuple(nb::cast(shape)), updates));
   }
   return list;
 }
@@ -46,6 +47,7 @@ void bind_kernel_class(nb::module_& module) {
       .def_prop_ro("inputs", [](const Kernel& kernel) { return described(kernel.inputs()); })
       .def_prop_ro("outputs", [](const Kernel& kernel) { return described(kernel.outputs()); })
       .def_prop_ro("size_names", &Kernel::size_names)
+      .def_prop_ro("computed_size_names", &Kernel::computed_size_names)
       .def_prop_ro("on_gpu", [](const Kernel& kernel) { return kernel.device() == Device::Cuda; })
       .def("output_shapes_for", output_shapes_for, "shapes"_a, "sizes"_a.none())
       .def(
@@ -60,7 +62,7 @@ void bind_kernel_class(nb::module_& module) {
              const Placement& placement) {
             const auto arguments = std::tuple(views_of(inputs), views_of(outputs), to_sizes(sizes));
             const Placed placed(placement);
-            std::apply(kernel, arguments);
+            return std::apply(kernel, arguments);
           },
           "inputs"_a, "outputs"_a, "sizes"_a.none(), "placement"_a)
       .def(

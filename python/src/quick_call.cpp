@@ -1,6 +1,7 @@
 // The base class of `texc.Kernel`. It makes a whole call on NumPy's arrays, or on PyTorch's on the
 // CPU. It passes any other on to the subclass's `_call`.
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <memory_resource>
@@ -15,6 +16,11 @@ namespace {
 
 struct QuickCall {
   Kernel kernel;
+  /// It neither updates an input nor computes a size.
+  bool is_plain = kernel.computed_size_names().empty() &&
+                  std::ranges::none_of(kernel.outputs(), [](const Kernel::Parameter& output) {
+                    return output.updates.has_value();
+                  });
 };
 
 const QuickArrays* library_of(nb::handle array) {
@@ -41,8 +47,9 @@ nb::object into_new_arrays(const QuickArrays& library, const Placement& placemen
 }
 
 /// Null if the call is not of the quick kind.
-nb::object try_call(const Kernel& kernel, const nb::tuple& inputs, PyObject* keywords) {
-  const QuickArrays* library = inputs.empty() ? nullptr : library_of(inputs[0]);
+nb::object try_call(const QuickCall& self, const nb::tuple& inputs, PyObject* keywords) {
+  const Kernel& kernel = self.kernel;
+  const QuickArrays* library = inputs.empty() || !self.is_plain ? nullptr : library_of(inputs[0]);
   if (library == nullptr) return {};
   const std::optional<Placement> placement = library->placement();
   if (!placement) return {};
@@ -93,8 +100,7 @@ PyObject* call(PyObject* self, PyObject* inputs, PyObject* keywords) {
   try {
     nb::object result;
     if (nb::inst_ready(self)) {
-      result =
-          try_call(nb::inst_ptr<QuickCall>(self)->kernel, nb::borrow<nb::tuple>(inputs), keywords);
+      result = try_call(*nb::inst_ptr<QuickCall>(self), nb::borrow<nb::tuple>(inputs), keywords);
     }
     if (result.is_valid()) return result.release().ptr();
     return PyObject_Call(nb::getattr(self, "_call").ptr(), inputs, keywords);
@@ -111,7 +117,7 @@ void bind_quick_call(nb::module_& module) {
   nb::class_<QuickCall>(module, "_QuickCall", nb::type_slots(slots.data()))
       .def(nb::init<Kernel>())
       .def("_try_quickly", [](const QuickCall& self, const nb::tuple& inputs) {
-        const nb::object result = try_call(self.kernel, inputs, nullptr);
+        const nb::object result = try_call(self, inputs, nullptr);
         return result.is_valid() ? result : nb::none();
       });
 }

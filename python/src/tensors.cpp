@@ -9,6 +9,7 @@
 #include "conversions.h"
 #include "numpy_arrays.h"
 #include "texc/gradient.h"
+#include "texc/recurrence.h"
 #include "texc/tensor.h"
 
 namespace texc::python {
@@ -153,9 +154,35 @@ void bind_stages(nb::module_& module) {
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), located);
   module.def(
       "_scan",
-      [](const std::vector<Axis>& axes, const Axis& along, nb::handle value, const Reducer& reducer,
-         std::string name) { return scan(axes, to_expr(value), along, reducer, std::move(name)); },
+      [](const std::vector<Axis>& axes, const Axis& along, nb::handle values,
+         const Reducer& reducer,
+         Names names) { return scan(axes, to_exprs(values), along, reducer, std::move(names)); },
       located);
+  module.def(
+      "_scan_steps",
+      [](const Tensors& initial, const Tensors& updates, const Tensors& states, Names names) {
+        return scan(initial, updates, states, std::move(names));
+      },
+      located);
+  module.def(
+      "_state",
+      [](nb::handle shape, nb::handle dtype, std::string name) {
+        return state(to_exprs(shape), to_dtype(dtype), std::move(name));
+      },
+      located);
+  module.def(
+      "_recurrence",
+      [](const Tensors& states, const Tensors& definitions) {
+        return recurrence(states, definitions);
+      },
+      located);
+  module.def(
+      "size_from",
+      [](nb::handle value, std::string name) { return size_from(to_expr(value), std::move(name)); },
+      "value"_a, "name"_a = "count", located,
+      "A size that the program computes, such as a count, for the shapes of later stages.");
+  module.def("in_place", in_place, "value"_a, "input"_a, located,
+             "`value`, as an output that a call writes into the array of the placeholder `input`.");
   module.def(
       "_extern",
       [](const Tensors& inputs, const Tensors& outputs,

@@ -25,6 +25,7 @@ from ._core import *
 from ._definitions import *
 from ._kernels import *
 from ._programs import *
+from ._recurrences import *
 from ._reducers import *
 
 __version__ = _core.__version__

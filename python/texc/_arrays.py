@@ -129,7 +129,7 @@ class Call:
     """The libraries that meet in one call. NumPy's arrays mix with any other's."""
 
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any] = ()) -> None:
-        self._outputs = outputs
+        self._outputs = list(outputs)
         self._first_arrays: dict[Library, Any] = {}
         for value in (*inputs, *outputs):
             library = _library_of(type(value))
@@ -143,6 +143,11 @@ class Call:
 
     def borrow_outputs(self) -> list[object]:
         return [borrowed(output, True, self.placement) for output in self._outputs]
+
+    def borrow_to_update(self, array: Any) -> object:
+        """For an input that the call writes to."""
+        self._outputs.append(array)
+        return borrowed(array, True, self.placement)
 
     def finish(self) -> None:
         for library in self._first_arrays:
@@ -171,6 +176,13 @@ def scalar(value: Any, name: str, dtype: str, placement: _Placement) -> object:
 
 def given_outputs(out: Any) -> list[Any]:
     return [] if out is None else listed(out)
+
+
+def start_of(array: Any, shape: Sequence[int]) -> Any:
+    """The part of an output that a result of this shape fills."""
+    if tuple(array.shape) == tuple(shape):
+        return array
+    return array._start(shape) if isinstance(array, Array) else array[tuple(map(slice, shape))]
 
 
 def one_or_tuple(results: Sequence[Any]) -> Any:

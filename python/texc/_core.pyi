@@ -187,6 +187,12 @@ def imag(x: _Value, /) -> Expr:
 def conj(x: _Value, /) -> Expr:
     """The complex conjugate."""
 
+def popcount(x: _Value, /) -> Expr:
+    """The number of bits that are set in an integer."""
+
+def stop_gradient(x: _Value, /) -> Expr:
+    """x itself, but no gradient flows through it."""
+
 def minimum(a: _Value, b: _Value, /) -> Expr:
     """The lesser of two values; NaN if either is."""
 
@@ -195,6 +201,15 @@ def maximum(a: _Value, b: _Value, /) -> Expr:
 
 def atan2(a: _Value, b: _Value, /) -> Expr:
     """The angle of the point (b, a), in radians."""
+
+def random_bits(a: _Value, b: _Value, /) -> Expr:
+    """64 random bits, for the seed a and the index b."""
+
+def random_uniform(a: _Value, b: _Value, /) -> Expr:
+    """A random float32 in [0, 1), for the seed a and the index b."""
+
+def random_normal(a: _Value, b: _Value, /) -> Expr:
+    """A standard normal float32, for the seed a and the index b."""
 
 def fmod(a: _Value, b: _Value, /) -> Expr:
     """The remainder of a / b, with the sign of a."""
@@ -234,6 +249,9 @@ def clamp(x: _Value, low: _Value, high: _Value) -> Expr:
 
 def cast(x: _Value, dtype: _DType) -> Expr:
     """x in another type. Integers wrap; a float truncates and saturates to one."""
+
+def bitcast(x: _Value, dtype: _DType) -> Expr:
+    """The bits of x, as another type of the same size."""
 
 def min_value(dtype: _DType) -> Expr:
     """The least value of a type; minus infinity for floats."""
@@ -306,8 +324,19 @@ def _scatter(
     /,
 ) -> list[Tensor]: ...
 def _scan(
-    axes: list[Axis], along: Axis, value: _Value, reducer: _Reducer, name: str, /
-) -> Tensor: ...
+    axes: list[Axis], along: Axis, values: Sequence[_Value], reducer: _Reducer, names: list[str], /
+) -> list[Tensor]: ...
+def _scan_steps(
+    initial: _Tensors, updates: _Tensors, states: _Tensors, names: list[str], /
+) -> list[Tensor]: ...
+def _state(shape: _Shape, dtype: _DType, name: str, /) -> Tensor: ...
+def _recurrence(states: _Tensors, definitions: _Tensors, /) -> list[Tensor]: ...
+def size_from(value: _Value, name: str = "count") -> Expr:
+    """A size that the program computes, such as a count, for the shapes of later stages."""
+
+def in_place(value: Tensor, input: Tensor) -> Tensor:
+    """`value`, as an output that a call writes into the array of the placeholder `input`."""
+
 def _extern(inputs: _Tensors, outputs: _Tensors, call: Callable[..., None], /) -> list[Tensor]: ...
 def _gradient(of: _Tensors, by: _Tensors, seeds: _Tensors, names: list[str], /) -> list[Tensor]: ...
 
@@ -341,6 +370,8 @@ class Schedule:
         """Puts the stage's expression wherever it is read."""
     def compute_at(self, stage: str, loop: str) -> Self:
         """Computes, in each step of `loop`, just the part of `stage` which that step reads."""
+    def compute_with(self, stage: str, loop: str) -> Self:
+        """Computes a reader of a recurrence within its loop, as soon as what it reads is there."""
     def cache_read(self, tensor: str, reader: str, name: str = "") -> Self:
         """Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache`."""
     def cache_write(self, stage: str, name: str = "") -> Self:
@@ -365,6 +396,8 @@ class Schedule:
         """Makes a strided transposed window a plain one for each phase, in `stage_phases`."""
     def stack(self, stage: str, sibling: str, name: str = "") -> Self:
         """Computes both parts of a complex product as one real one, `stage_stacked`."""
+    def online_softmax(self, stage: str, steps: int) -> Self:
+        """Makes attention a recurrence over `steps` keys at a time, given its maximum."""
     def one_pass(self, stage: str, steps: int) -> Self:
         """Finds a sum of exponentials together with their maximum, `steps` at a time."""
     def split_scan(self, scan: str, steps: int) -> Self:
@@ -406,6 +439,7 @@ class Array:
         """The name of its elements' type."""
     def numpy(self) -> np.ndarray:
         """The same memory on the CPU, and a copy from a GPU."""
+    def _start(self, shape: Sequence[int], /) -> Array: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
     def __dlpack__(
         self,
@@ -433,18 +467,20 @@ def _cuda_copy_of(array: object, placement: _Placement, /) -> Array: ...
 
 class _Code:
     @property
-    def inputs(self) -> list[tuple[str, str, tuple[str, ...]]]: ...
+    def inputs(self) -> list[tuple[str, str, tuple[str, ...], int | None]]: ...
     @property
-    def outputs(self) -> list[tuple[str, str, tuple[str, ...]]]: ...
+    def outputs(self) -> list[tuple[str, str, tuple[str, ...], int | None]]: ...
     @property
     def size_names(self) -> list[str]: ...
+    @property
+    def computed_size_names(self) -> list[str]: ...
     @property
     def on_gpu(self) -> bool: ...
     def output_shapes(self, inputs: _Borrowed, sizes: _Sizes) -> list[list[int]]: ...
     def output_shapes_for(self, shapes: list[list[int]], sizes: _Sizes) -> list[list[int]]: ...
     def call(
         self, inputs: _Borrowed, outputs: _Borrowed, sizes: _Sizes, placement: _Placement
-    ) -> None: ...
+    ) -> dict[str, int]: ...
     def run(self, inputs: _Borrowed, sizes: _Sizes, placement: _Placement) -> list[Array]: ...
 
 class _QuickCall:

@@ -24,7 +24,6 @@ __all__ = [
     "gradient",
     "placeholder",
     "reduce_axis",
-    "scan",
     "scatter",
     "size_var",
     "var",
@@ -102,29 +101,12 @@ def compute(
     Where `fcompute` gives a tuple, so does this, and `name` may be one for each. `tag` and `attrs`
     have no effect.
     """
-    axes = _axes_for(shape, fcompute, name, varargs_names or ())
+    axes = axes_for(shape, fcompute, name, varargs_names or ())
     values = fcompute(*(axis.var for axis in axes))
     if not isinstance(values, tuple | list):
-        return _core._compute(axes, [_core._expr(values)], _names(name, 1))[0]
-    results = _core._compute(axes, values, _names(name, len(values)))
+        return _core._compute(axes, [_core._expr(values)], names_for(name, 1))[0]
+    results = _core._compute(axes, values, names_for(name, len(values)))
     return results[0] if len(results) == 1 else tuple(results)
-
-
-def scan(
-    shape: "_Shape",
-    fcompute: "Callable[..., _Value]",
-    axis: int = -1,
-    reducer: _reducers.Reducer = _reducers.sum,
-    name: str = "scan",
-) -> Tensor:
-    """Each element combines `fcompute` at its index with all before it along dimension `axis`."""
-    if not callable(fcompute):
-        raise Error("scan takes a shape and a function, as compute does, and not a recurrence")
-    axes = _axes_for(shape, fcompute, name)
-    if not -len(axes) <= axis < len(axes):
-        raise Error(f"{name} has {len(axes)} dimensions, so it cannot run along axis {axis}")
-    value = fcompute(*(each.var for each in axes))
-    return _core._scan(axes, axes[axis], value, reducer._for(tuples=False), name)
 
 
 @overload
@@ -164,7 +146,7 @@ def scatter(
     starts = as_tensors(initial, "initial")
     tuples = not isinstance(initial, Tensor)
     axes = as_axes(axis, "scatter")
-    names = _names(name, len(starts))
+    names = names_for(name, len(starts))
     results = _core._scatter(starts, axes, index, value, reducer._for(tuples), names, where)
     return tuple(results) if tuples else results[0]
 
@@ -198,16 +180,16 @@ def gradient(
     """
     outputs, inputs = as_tensors(output, "output"), as_tensors(inputs, "inputs")
     seeds = [] if head is None else as_tensors(head, "head")
-    return _core._gradient(outputs, inputs, seeds, _names(name, len(inputs)))
+    return _core._gradient(outputs, inputs, seeds, names_for(name, len(inputs)))
 
 
-def _names(name: str | Sequence[str], count: int) -> list[str]:
+def names_for(name: str | Sequence[str], count: int) -> list[str]:
     if not isinstance(name, str):
         return list(name)
     return [name] if count == 1 else [f"{name}_{i}" for i in range(count)]
 
 
-def _axes_for(
+def axes_for(
     shape: Any, function: Callable[..., Any], stage: object, more_names: Sequence[str] = ()
 ) -> list[Axis]:
     """An axis for each extent, named after the parameter of `function` that receives it."""

@@ -1,6 +1,7 @@
 """A kernel's derivatives, as further kernels. Nothing here depends on a framework."""
 
 from . import _definitions
+from ._core import Tensor
 from ._kernels import Kernel
 
 
@@ -24,8 +25,20 @@ class Differentiable:
         if wanted not in self._gradients:
             inputs, outputs, _ = self.kernel._program()
             outputs = [output for output in outputs if is_differentiable(output.dtype)]
-            seeds = [_definitions.placeholder(o.shape, o.dtype, f"d{o.name}") for o in outputs]
+            seeds, heads = zip(*map(self._seed_for, outputs), strict=True) if outputs else ((), ())
             marked = [t for t, mark in zip(inputs, wanted, strict=True) if mark == "1"]
-            gradients = _definitions.gradient(outputs, marked, seeds)
-            self._gradients[wanted] = Differentiable(self.kernel._alike(inputs + seeds, gradients))
+            gradients = _definitions.gradient(outputs, marked, heads)
+            self._gradients[wanted] = Differentiable(
+                self.kernel._alike([*inputs, *seeds], gradients)
+            )
         return self._gradients[wanted]
+
+    def _seed_for(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        """An input for its gradient, and that in its shape. No input may have a computed size."""
+        name = f"d{output.name}"
+        if not self.kernel.computed_size_names:
+            seed = _definitions.placeholder(output.shape, output.dtype, name)
+            return seed, seed
+        shape = [_definitions.var(f"{name}_{d}") for d in range(output.ndim)]
+        seed = _definitions.placeholder(shape, output.dtype, name)
+        return seed, _definitions.compute(output.shape, lambda *at: seed[at], name)

@@ -58,6 +58,8 @@ class Parameter:
     """The name of the type that the argument must have."""
     shape: tuple[str, ...]
     """Each extent as the program spells it, such as "2 * n"."""
+    updates: int | None = None
+    """For an output that is declared `in_place`, the position of the input that it replaces."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.dtype}[{', '.join(self.shape)}]"
@@ -77,6 +79,8 @@ class Kernel(_core._QuickCall):
     """What it gives."""
     size_names: tuple[str, ...]
     """The names of its symbolic sizes, those that are compiled in too."""
+    computed_size_names: tuple[str, ...]
+    """Those of the sizes that it computes. `out` needs only room for a result of such a size."""
 
     def __init__(
         self,
@@ -95,6 +99,7 @@ class Kernel(_core._QuickCall):
         self.inputs = tuple(Parameter(*each) for each in code.inputs)
         self.outputs = tuple(Parameter(*each) for each in code.outputs)
         self.size_names = tuple(code.size_names)
+        self.computed_size_names = tuple(code.computed_size_names)
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
@@ -134,20 +139,35 @@ class Kernel(_core._QuickCall):
         read = _borrowed_inputs(inputs, self.inputs, placement)
 
         if outputs is not None:
-            code.call(read, call.borrow_outputs(), sizes, placement)
+            computed = code.call(read, call.borrow_outputs(), sizes, placement)
             call.finish()
-        elif isinstance(call.library, _arrays.Framework):
+            if computed:
+                given = {str(name): value for name, value in (sizes or {}).items()}
+                shapes = code.output_shapes(read, given | computed)
+                outputs = list(map(_arrays.start_of, outputs, shapes))
+            return _arrays.one_or_tuple(outputs)
+
+        updated = {i: o.updates for i, o in enumerate(self.outputs) if o.updates is not None}
+        if isinstance(call.library, _arrays.Framework) and not (
+            updated or self.computed_size_names
+        ):
             # Its own allocator knows its streams, and keeps its accounts of memory.
-            shapes = zip(code.output_shapes(read, sizes), self.outputs, strict=True)
-            made = [call.library.empty(call.like, shape, o.dtype) for shape, o in shapes]
+            wanted = zip(code.output_shapes(read, sizes), self.outputs, strict=True)
+            made = [call.library.empty(call.like, shape, o.dtype) for shape, o in wanted]
             code.call(read, [memory for _, memory in made], sizes, placement)
             call.finish()
-            outputs = [array for array, _ in made]
-        else:
-            results = code.run(read, sizes, placement)
-            call.finish()
-            outputs = call.adopt(results)
-        return _arrays.one_or_tuple(outputs)
+            return _arrays.one_or_tuple([array for array, _ in made])
+
+        for position in updated.values():
+            read[position] = call.borrow_to_update(inputs[position])
+        results = code.run(read, sizes, placement)
+        call.finish()
+        return _arrays.one_or_tuple(
+            [
+                inputs[updated[i]] if i in updated else call.adopt([result])[0]
+                for i, result in enumerate(results)
+            ]
+        )
 
     def _code_for_gpu(self, placement: _core._Placement) -> _core._Code:
         with self._compiling:

@@ -34,6 +34,12 @@ class Function:
     """A kernel with its gradients."""
 
     def __init__(self, kernel: _kernels.Kernel) -> None:
+        for output in kernel.outputs:
+            if output.updates is not None:
+                raise Error(
+                    f"{output.name} updates an input in place, which autograd would not see\n"
+                    "note: call a kernel from texc.build under torch.no_grad()"
+                )
         self.kernel = kernel
         self._callee = _torch_operator.callee_for(kernel)
 

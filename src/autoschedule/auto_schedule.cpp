@@ -1,5 +1,6 @@
 #include "autoschedule/auto_schedule.h"
 
+#include "autoschedule/analysis/step_group.h"
 #include "autoschedule/cpu/rules.h"
 #include "autoschedule/gpu/rules.h"
 #include "autoschedule/inline_stages.h"
@@ -27,6 +28,7 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
     builder.apply<polyphase>(id, NewName{});
   }
   if (!target.gpu) stack_products(builder);
+  expand_short_reductions(builder);
   inline_stages(builder);
   // What two reductions read is now read once.
   if (merge_siblings(builder)) inline_stages(builder);
@@ -38,7 +40,7 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
   rewrite_stages(builder);
   choose_layouts(builder);
   builder.note_masks();
-  for (const RemainingLoops& remaining : group_stages(builder)) {
+  for (const RemainingLoops& remaining : group_stages(builder, schedule_steps(builder))) {
     const Nest& nest = builder.plan()[remaining.nest];
     // A rule for its reader may have absorbed the nest.
     if (nest.results.empty()) continue;
@@ -46,7 +48,11 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
     match(
         NestKind(nest.kind), [&](const Map&) { tile(); }, [&](const Reduce&) { tile(); },
         [&](const Scan&) { tile(); },
-        [&](const Scatter&) { tile_scatter(builder, remaining.nest); }, [](const Extern&) {});
+        [&](const Scatter&) {
+          if (!nest.is_in_step) tile_scatter(builder, remaining.nest);
+        },
+        [&](const Order&) { share_rows(builder, remaining); }, [](const Recurrence&) {},
+        [](const Extern&) {});
   }
   return builder;
 }
@@ -61,6 +67,7 @@ Schedule auto_schedule(const Plan& plan, const ir::Target& target, Choices& choi
   Schedule schedule;
   for (std::size_t i = 0; i < std::min(general.variants.size(), max_variants); ++i) {
     const Variant& variant = general.variants[i];
+    if (variant.condition->has_computed_size) continue;
     schedule.comment(variant.reason);
     schedule.specialize(variant.condition, builder_for(plan, target, variant, choices).schedule());
   }

@@ -131,6 +131,8 @@ void inline_stages(ScheduleBuilder& builder) {
       continue;
     if (builder.is_constant(id) && !builder.is_constant(plan.readers(id).front())) continue;
     if (has_sibling(plan, id)) continue;
+    // Outside a recurrence, it can run for many steps at once.
+    if (!plan[id].is_in_step && plan[plan.readers(id).front()].is_in_step) continue;
     builder.explain("{} becomes the epilogue of {}.", plan[plan.readers(id).front()].name,
                     plan[id].name);
     builder.apply<compute_inline>(id);

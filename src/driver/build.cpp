@@ -91,8 +91,10 @@ std::vector<Array> interpret(const std::vector<Tensor>& inputs, const std::vecto
   return entry_point([&] {
     const ir::Graph graph(inputs, outputs);
     const runtime::Signature signature = driver::signature_of(graph, {});
-    const runtime::Binding binding(signature, arguments, sizes);
-    return interpreter::evaluate(graph, arguments, binding.sizes());
+    runtime::Binding binding(signature, arguments, sizes);
+    return interpreter::evaluate(
+        graph, arguments, binding.sizes(),
+        [&](std::size_t size, std::int64_t value) { binding.take_computed_size(size, value); });
   });
 }
 

@@ -52,7 +52,7 @@ std::shared_ptr<const CallVersions> CallVersions::of(const ir::Graph& graph,
   for (const ir::StagePtr& stage : graph.stages)
     constant_bytes += stage->data ? bytes_in(*stage->data) : 0;
   // A kernel that is not savable lets go of its constants.
-  if (options.target != Device::Cpu || options.schedule ||
+  if (options.target != Device::Cpu || options.schedule || !graph.computed_sizes.empty() ||
       constant_bytes > (options.savable ? most_constant_bytes : 0) ||
       std::ssize(graph.stages) > most_stages || !stored::obstacle_to_storing(graph).empty())
     return nullptr;
@@ -92,7 +92,7 @@ std::optional<CallVersions::Call> CallVersions::choose(const runtime::Executable
 
   Key key{{}, InputStrides(inputs.size())};
   for (std::size_t s = 0; s < is_extent_.size(); ++s) {
-    const auto& [name, compiled_in] = general.signature.sizes[s];
+    const auto& [name, compiled_in, is_computed] = general.signature.sizes[s];
     const std::int64_t value = binding.sizes()[s];
     const std::int64_t largest =
         is_row_[s] && bytes >= least_bytes_for_rows ? longest_short_row : largest_small_size;

@@ -103,7 +103,7 @@ class GroupDescriber {
 
   /// The root of the group that writes `buffer`, if any does.
   std::optional<NestId> source_of(const BufferPtr& buffer) const {
-    const std::optional<NestId> id = plan_.producer(buffer);
+    const std::optional<NestId> id = plan_.writer(buffer);
     return id && remains(*id) ? std::optional(roots_.at(*id)) : std::nullopt;
   }
 
@@ -124,8 +124,12 @@ class GroupDescriber {
       add(group.bytes_read, static_cast<double>(size_of(buffer->dtype)), buffer->shape);
     }
     group.producers = {producers.begin(), producers.end()};
-    for (const BufferPtr& result : nest.results)
-      add(group.bytes_written, static_cast<double>(size_of(result->dtype)), result->shape);
+    for (const BufferPtr& result : nest.results) {
+      const bool leaves_loop =
+          result->kind == Buffer::Kind::Argument || !plan_.readers(result).empty();
+      if (leaves_loop || !nest.is<Recurrence>())
+        add(group.bytes_written, static_cast<double>(size_of(result->dtype)), result->shape);
+    }
   }
 
   /// Each element of an attached nest counts once, however often the schedule computes it.
@@ -139,7 +143,7 @@ class GroupDescriber {
       all_axes.insert(all_axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
       const bool is_masked =
           !nest.demand.empty() || std::ranges::any_of(conjuncts(nest.where), is_mask);
-      if (nest.is<Extern>() || is_masked ||
+      if (nest.is<Extern>() || nest.is<Order>() || is_masked ||
           !add_steps(total, operations_of(nest.values), nest, nest.axes) ||
           !add_steps(total, per_step, nest, all_axes)) {
         return std::nullopt;
@@ -195,7 +199,8 @@ std::vector<Group> describe_groups(const Plan& plain, const std::vector<Origin>&
   GroupDescriber describer(plain, origins, scheduled, formulas);
   std::vector<Group> groups;
   for (const NestId id : scheduled.order()) {
-    if (!scheduled[id].level) groups.push_back(describer.describe(id));
+    if (!scheduled[id].level && !scheduled[id].takes_size())
+      groups.push_back(describer.describe(id));
   }
   return groups;
 }

@@ -37,6 +37,7 @@ std::unordered_map<const Stage*, Extents> known_stages(const Graph& graph, const
   const auto is_known = [&](const Tensor& input) { return known.contains(input.stage().get()); };
   for (const StagePtr& stage : graph.stages) {
     if (stage->kind == StageKind::Placeholder || stage->kind == StageKind::Extern ||
+        stage->kind == StageKind::State || stage->is_alias() ||
         std::ssize(stage->shape) > max_rank || !std::ranges::all_of(stage->inputs(), is_known) ||
         std::ranges::any_of(collect(stage->expressions(), Op::Var), is_open)) {
       continue;
@@ -64,9 +65,13 @@ std::vector<Tensor> results_to_keep(const Graph& graph,
 
   std::unordered_set<const Stage*> outputs;
   for (const Tensor& output : graph.outputs) outputs.insert(output.stage().get());
+  for (const auto& [size, source] : graph.computed_sizes) outputs.insert(source.stage().get());
   std::unordered_set<const Stage*> needed = outputs;
   std::vector<Tensor> kept;
   for (const StagePtr& stage : std::views::reverse(graph.stages)) {
+    // What an alias names must stay a stage.
+    for (std::size_t i = 0; stage->is_alias() && i < stage->operands.size(); ++i)
+      outputs.insert(stage->operands[i].stage().get());
     if (!needed.contains(stage.get()) || stage->kind == StageKind::Constant) continue;
     const auto shape = known.find(stage.get());
     if (shape != known.end() && !outputs.contains(stage.get()) && most_data.at(stage.get()) > 0 &&

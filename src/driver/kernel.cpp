@@ -33,24 +33,39 @@ void launch(const runtime::Executable& general, const runtime::Binding& binding,
 
 }  // namespace
 
-void Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& sizes) const {
+Sizes Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& sizes) const {
+  Sizes computed;
   as_call([&] {
     const std::size_t limit = executable_->versions ? driver::CallVersions::least_bytes : SIZE_MAX;
     if (sizes.empty() && executable_->fast_call.run(executable_->code, inputs, outputs, limit))
       return;
-    const runtime::Binding binding(executable_->signature, inputs, outputs, sizes);
-    if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs, outputs);
-    launch(*executable_, binding, inputs, outputs);
+    const runtime::Signature& signature = executable_->signature;
+    runtime::Binding binding(signature, inputs, outputs, sizes);
+    if (executable_->cuda) {
+      runtime::cuda::call(*executable_, binding, inputs, outputs);
+    } else if (signature.computes_sizes()) {
+      runtime::Outputs places(signature, binding, outputs);
+      runtime::launch_in_phases(executable_->code, inputs, binding, places);
+    } else {
+      launch(*executable_, binding, inputs, outputs);
+    }
+    computed = binding.computed_sizes();
   });
+  return computed;
 }
 
 std::vector<Array> Kernel::run(List<View> inputs, const Sizes& sizes) const {
   return as_call([&] {
-    const runtime::Binding binding(executable_->signature, inputs, sizes);
+    const runtime::Signature& signature = executable_->signature;
+    runtime::Binding binding(signature, inputs, sizes);
     if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs);
-    std::vector<Array> results = binding.new_outputs();
-    launch(*executable_, binding, inputs, std::vector<View>(results.begin(), results.end()));
-    return results;
+    runtime::Outputs outputs(signature, binding, inputs, runtime::host_array);
+    if (signature.computes_sizes()) {
+      runtime::launch_in_phases(executable_->code, inputs, binding, outputs);
+    } else {
+      launch(*executable_, binding, inputs, outputs.place_all());
+    }
+    return std::move(outputs).finish(copy_elements);
   });
 }
 

@@ -82,7 +82,10 @@ std::vector<ir::Requirement> requirements(const ir::Graph& graph) {
 
 Signature signature_of(const ir::Graph& graph, const Sizes& compiled_in) {
   Signature signature;
-  for (const Expr& size : graph.sizes) signature.sizes.push_back({ir::name_of(size), {}});
+  for (std::string& name : graph.size_names()) {
+    const Expr& size = graph.sizes[signature.sizes.size()];
+    signature.sizes.push_back({std::move(name), {}, ir::is_computed_size(size)});
+  }
   for (const auto& [name, value] : compiled_in) {
     signature.sizes[runtime::find_size(signature.sizes, name, value)].compiled_in = value;
   }
@@ -90,6 +93,10 @@ Signature signature_of(const ir::Graph& graph, const Sizes& compiled_in) {
   codegen::Formulas formulas(graph.sizes, signature.terms);
   signature.inputs = parameters(graph.inputs, formulas);
   signature.outputs = parameters(graph.outputs, formulas);
+  for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+    if (const std::optional<std::size_t> input = graph.input_updated_by(graph.outputs[i]))
+      signature.updates.emplace_back(i, *input);
+  }
   for (const ir::Requirement& requirement : requirements(graph)) {
     std::vector<Formula> values;
     values.reserve(requirement.values.size());

@@ -103,7 +103,9 @@ Graph with_strides(const Graph& graph, const InputStrides& strides) {
   for (const StagePtr& stage : graph.stages) rebuilder.keep(stage);
   std::vector<Tensor> outputs = graph.outputs;
   for (Tensor& output : outputs) output = rebuilder[output];
-  Graph result(std::move(inputs), std::move(outputs));
+  ExprMap<Tensor> sources = graph.computed_sizes;
+  for (auto& [size, source] : sources) source = rebuilder[source];
+  Graph result(std::move(inputs), std::move(outputs), std::move(sources));
   result.sizes = std::move(sizes);
   return result;
 }

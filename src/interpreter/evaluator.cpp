@@ -77,7 +77,11 @@ Evaluator::Step* Evaluator::prepare(const Expr& e, Scope* scope) {
     step->reduction = step->operands[0]->reduction;
   } else {
     step->operands = prepare(e->operands, scope);
-    if (e->op == Op::Read) step->contents = &environment_.stages.at(&e->payload_as<ir::Stage>());
+    if (e->op == Op::Read) {
+      const Tensor source = environment_.definitions(ir::tensor_of(e));
+      step->contents = &environment_.stages.at(source.stage().get());
+      step->slot = static_cast<std::size_t>(source.output());
+    }
   }
   return scope->steps[e] = step;
 }
@@ -130,7 +134,7 @@ Scalar Evaluator::read(const Step& step) {
     }
     offset = offset * extent + index;
   }
-  return load(step.node->type.dtype, step.contents->outputs[output].data(), offset);
+  return load(step.node->type.dtype, step.contents->outputs[step.slot].data(), offset);
 }
 
 Scalar Evaluator::compute(const Step& step) {
@@ -141,6 +145,7 @@ Scalar Evaluator::compute(const Step& step) {
     case Op::Var: return step.scope->values[step.slot];
     case Op::Read: return read(step);
     case Op::Reduce: return reduce(step);
+    case Op::StopGradient: return operand(0);
     case Op::And: return operand(0).bits != 0 ? operand(1) : Scalar{0};
     case Op::Or: return operand(0).bits != 0 ? Scalar{1} : operand(1);
     case Op::Select: return operand(operand(0).bits != 0 ? 1 : 2);
@@ -149,6 +154,7 @@ Scalar Evaluator::compute(const Step& step) {
   const DType dtype = step.operands[0]->node->type.dtype;
   const Scalar a = operand(0);
   if (node.op == Op::Cast) return convert(dtype, node.type.dtype, a);
+  if (node.op == Op::Bitcast) return reinterpret(dtype, node.type.dtype, a);
   const Scalar b = step.operands.size() > 1 ? operand(1) : a;
   if (node.op == Op::Math) return math(static_cast<ir::MathFunction>(node.value), dtype, a, b);
   return arithmetic(node.op, dtype, a, b);

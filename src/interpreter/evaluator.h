@@ -6,14 +6,17 @@
 // choose. Each step remembers its value until the innermost variable that it uses changes, so a
 // shared subexpression is evaluated once.
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "interpreter/scalar.h"
+#include "ir/definitions.h"
 #include "ir/stage.h"
 
 namespace texc::interpreter {
@@ -28,6 +31,7 @@ struct Contents {
 struct Environment {
   ir::ExprMap<std::int64_t> sizes;
   std::unordered_map<const ir::Stage*, Contents> stages;
+  ir::Definitions definitions;
 };
 
 class Evaluator {
@@ -49,6 +53,7 @@ class Evaluator {
       Step* lo;
       Step* hi;
       Scope* scope;
+      std::optional<std::int64_t> only = std::nullopt;  ///< If set, no other step is taken.
     };
     std::vector<Loop> loops;
     Scope* body;
@@ -78,7 +83,7 @@ class Evaluator {
     std::vector<Step*> operands;
     std::uint64_t version = 0;  ///< That of `scope` when `value` was computed.
     Scalar value;
-    std::size_t slot = 0;                ///< Var: its place in `scope`.
+    std::size_t slot = 0;                ///< Var: its place in `scope`. Read: the result.
     const Contents* contents = nullptr;  ///< Read.
     Reduction* reduction = nullptr;      ///< Reduce.
   };
@@ -108,8 +113,12 @@ class Evaluator {
   void for_each(const Nest& nest, const Body& body, std::size_t depth = 0) {
     if (depth == nest.loops.size()) return body();
     const Nest::Loop& loop = nest.loops[depth];
-    const std::int64_t lo = (*this)(loop.lo).bits;
-    const std::int64_t hi = (*this)(loop.hi).bits;
+    std::int64_t lo = (*this)(loop.lo).bits;
+    std::int64_t hi = (*this)(loop.hi).bits;
+    if (loop.only) {
+      lo = std::max(lo, *loop.only);
+      hi = std::min(hi, *loop.only + 1);
+    }
     for (std::int64_t i = lo; i < hi; ++i) {
       loop.scope->values[0].bits = i;
       ++loop.scope->version;

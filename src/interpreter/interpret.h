@@ -1,8 +1,7 @@
 #pragma once
 
-// The reference interpreter: each stage in turn, whole, in the order of its definition.
-
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "ir/graph.h"
@@ -10,9 +9,12 @@
 
 namespace texc::interpreter {
 
-/// The graph's outputs. `arguments` have been checked against its inputs, and `sizes` has the value
-/// of each of its sizes.
-std::vector<Array> evaluate(const ir::Graph& graph, List<View> arguments,
-                            const std::int64_t* sizes);
+/// Hears the value of a size that the program has computed, by its position, and may refuse it.
+using SizeCheck = std::function<void(std::size_t size, std::int64_t value)>;
+
+/// The outputs of `graph`, straight from its definition. The arguments have been checked, and
+/// `sizes` are in the order of `graph.sizes`.
+std::vector<Array> evaluate(const ir::Graph& graph, List<View> arguments, const std::int64_t* sizes,
+                            const SizeCheck& check);
 
 }  // namespace texc::interpreter

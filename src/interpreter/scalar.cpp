@@ -67,6 +67,7 @@ Scalar on_integers(Op op, DType dtype, std::int64_t a, std::int64_t b) {
     case Op::BitXor: return wrapped(dtype, x ^ y);
     case Op::Shl: return wrapped(dtype, x << y);
     case Op::Shr: return dtype == UInt64 ? wrapped(dtype, x >> y) : Scalar{a >> y};
+    case Op::Popcount: return {std::popcount(x << (64 - 8 * size_of(dtype)))};
     case Op::Eq: return truth(a == b);
     case Op::Ne: return truth(a != b);
     case Op::Lt: return truth(less);
@@ -232,6 +233,12 @@ Scalar convert(DType from, DType to, Scalar x) {
   if (to == Bool) return truth(x.bits != 0);
   if (is_integer(to)) return wrapped(to, without_sign);
   return from == UInt64 ? integer_as_float(to, without_sign) : integer_as_float(to, x.bits);
+}
+
+Scalar reinterpret(DType from, DType to, Scalar x) {
+  std::uint64_t bits = 0;
+  store(from, &bits, 0, x);
+  return load(to, &bits, 0);
 }
 
 Scalar arithmetic(Op op, DType dtype, Scalar a, Scalar b) {

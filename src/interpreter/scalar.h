@@ -28,6 +28,8 @@ Scalar load(DType dtype, const void* data, std::int64_t offset);
 void store(DType dtype, void* data, std::int64_t offset, Scalar value);
 
 Scalar convert(DType from, DType to, Scalar x);
+/// The same bits as another type.
+Scalar reinterpret(DType from, DType to, Scalar x);
 /// Arithmetic or a comparison on operands of type `dtype`. A unary operation ignores `b`.
 Scalar arithmetic(ir::Op op, DType dtype, Scalar a, Scalar b);
 Scalar math(ir::MathFunction function, DType dtype, Scalar a, Scalar b);

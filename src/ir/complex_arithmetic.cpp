@@ -101,6 +101,7 @@ Expr ComplexArithmetic::rewrite(const Expr& e) {
     case Op::Cast:
       return has_complex_type(in[0]) ? complex(cast(re(in[0]), part), cast(im(in[0]), part))
                                      : complex(cast(in[0], part), 0);
+    case Op::StopGradient: return in[0];
     case Op::Neg: return complex(-re(in[0]), -im(in[0]));
     case Op::Add: return complex(re(in[0]) + re(in[1]), im(in[0]) + im(in[1]));
     case Op::Sub: return complex(re(in[0]) - re(in[1]), im(in[0]) - im(in[1]));

@@ -8,6 +8,7 @@
 #include "ir/tensor_key.h"
 #include "ir/typing.h"
 #include "texc/maths.h"
+#include "texc/recurrence.h"
 
 namespace texc::ir {
 namespace {
@@ -118,14 +119,39 @@ class Expansion {
     const bool sums_complex = old->combiner && old->combiner->kind == ReducerKind::Sum &&
                               is_complex(old->outputs[0].dtype) &&
                               has_part_dimension(old->shape.size());
+    if (old->is_alias()) return expand_alias(old);
     Stage stage = map_expressions(rebuilder_.updated(*old), std::ref(arithmetic_));
     if (sums_complex) return sum_packed(old, std::move(stage));
     switch (old->kind) {
       case StageKind::Constant: stage.data = packed_data(*old->data); [[fallthrough]];
       case StageKind::Placeholder: return define_packed(old, std::move(stage));
       case StageKind::Extern: return expand_extern(old, std::move(stage));
+      case StageKind::State: return expand_state(old);
       default: return define_parts(old, std::move(stage));
     }
+  }
+
+  void expand_state(const StagePtr& old) {
+    const DType dtype = part_type(old->outputs[0].dtype);
+    read_as_parts({old, 0}, state(old->shape, dtype, old->name() + "_real"),
+                  state(old->shape, dtype, old->name() + "_imag"));
+  }
+
+  void expand_alias(const StagePtr& old) {
+    const Tensor& value = old->operands.front();
+    if (old->kind == StageKind::Update) {
+      const Tensor now = in_place(packed(value, old->name()), rebuilder_[old->operands[1]]);
+      rebuilder_.replace({old, 0}, now);
+      return read_as({old, 0}, reader_of(value));
+    }
+    std::vector<StateDefinition> states;
+    for (const auto& [own, definition] : states_of(*old)) {
+      for (std::size_t i = 0; i < parts(own).size(); ++i)
+        states.push_back({parts(own)[i], parts(definition)[i]});
+    }
+    const std::vector<Tensor>& halves = parts(value);
+    if (halves.size() == 1) return rebuilder_.replace({old, 0}, with_states(halves[0], states));
+    read_as_parts({old, 0}, with_states(halves[0], states), with_states(halves[1], states));
   }
 
   static Array packed_data(const Array& data) {
@@ -202,9 +228,7 @@ class Expansion {
     for (int i = 0; i < std::ssize(old->outputs); ++i) {
       const Tensor& first = *next++;
       if (is_complex(old->outputs[i].dtype)) {
-        read_as({old, i}, [first, second = *next++](const Indices& index) {
-          return complex(first(index), second(index));
-        });
+        read_as_parts({old, i}, first, *next++);
       } else {
         rebuilder_.replace({old, i}, first);
       }
@@ -212,7 +236,9 @@ class Expansion {
   }
 
   bool is_output(const Tensor& tensor) const {
-    return std::ranges::any_of(graph_.outputs, [&](const Tensor& t) { return t.same_as(tensor); });
+    return std::ranges::any_of(graph_.outputs, [&](const Tensor& output) {
+      return output.same_as(tensor) || graph_.definitions(output).same_as(tensor);
+    });
   }
 
   void read_as(const Tensor& old, const Rebuilder::Reader& pair) {
@@ -220,14 +246,21 @@ class Expansion {
     pairs_[key_of(old)] = pair;
   }
 
+  void read_as_parts(const Tensor& old, const Tensor& first, const Tensor& second) {
+    parts_[key_of(old)] = {first, second};
+    read_as(old, [=](const Indices& index) { return complex(first(index), second(index)); });
+  }
+
   const Rebuilder::Reader& reader_of(const Tensor& old) const { return pairs_.at(key_of(old)); }
 
   /// The one or two real tensors that hold the parts of `old`.
-  std::vector<Tensor> parts(const Tensor& old) const {
-    if (!is_complex(old.dtype())) return {rebuilder_[old]};
+  const std::vector<Tensor>& parts(const Tensor& old) {
+    std::vector<Tensor>& known = parts_[key_of(old)];
+    if (!known.empty()) return known;
+    if (!is_complex(old.dtype())) return known = {rebuilder_[old]};
     const std::vector<Axis> axes = axes_of(old.shape());
-    return compute(axes, reader_of(old)({axes.begin(), axes.end()})->operands,
-                   {old.name() + "_start_real", old.name() + "_start_imag"});
+    return known = compute(axes, reader_of(old)({axes.begin(), axes.end()})->operands,
+                           {old.name() + "_start_real", old.name() + "_start_imag"});
   }
 
   /// The real tensor with the memory layout of `old`. If it has to be made, it takes `name`.
@@ -253,6 +286,7 @@ class Expansion {
   Rebuilder rebuilder_;
   ComplexArithmetic arithmetic_;
   std::map<TensorKey, Rebuilder::Reader> pairs_;
+  std::map<TensorKey, std::vector<Tensor>> parts_;
 };
 
 }  // namespace

@@ -19,6 +19,11 @@ void check_arguments(const Graph& graph) {
     if (input.stage()->kind != StageKind::Placeholder) {
       fail("{} cannot be an input: it is not a placeholder", input.name());
     }
+    if (input.stage()->uses_computed_size) {
+      throw Error(fmt::format("the shape of the input {} uses a size that the program computes",
+                              input.name()),
+                  "give it a size of its own", input.stage()->location);
+    }
     if (!listed.insert(input.stage().get()).second) {
       fail("{} is listed twice among the inputs", input.name());
     }
@@ -29,6 +34,12 @@ void check_arguments(const Graph& graph) {
           fmt::format("the placeholder {} is read, but is not among the inputs", stage->name()), {},
           stage->location);
     }
+  }
+  std::unordered_set<const Stage*> updated;
+  for (const Tensor& output : graph.outputs) {
+    const Stage& stage = *output.stage();
+    if (stage.kind == StageKind::Update && !updated.insert(stage.operands[1].stage().get()).second)
+      fail("two outputs update {}", stage.operands[1].name());
   }
   for (const std::vector<Tensor>* arguments : {&graph.inputs, &graph.outputs}) {
     for (const Tensor& argument : *arguments) {
@@ -56,7 +67,7 @@ std::vector<Expr> sizes_in(const std::vector<StagePtr>& stages) {
 
   std::set<std::string> names;
   for (const Expr& size : sizes) {
-    if (names.insert(name_of(size)).second) continue;
+    if (is_computed_size(size) || names.insert(name_of(size)).second) continue;
     throw Error(fmt::format("two different sizes are both called {}", name_of(size)),
                 "each call of var makes a new size: make it once, or name them apart");
   }
@@ -70,24 +81,70 @@ std::vector<StagePtr> stages_of(const std::vector<Tensor>& tensors) {
   return stages;
 }
 
-}  // namespace
-
-std::vector<StagePtr> stages_behind(const std::vector<Tensor>& roots) {
-  return post_order(
-      stages_of(roots), [](const StagePtr& stage) { return stages_of(stage->inputs()); },
-      [](const StagePtr& stage) { return stage.get(); });
+/// Adds to `sources` the computed sizes that it lacks.
+std::vector<StagePtr> stages_behind(const std::vector<Tensor>& roots, ExprMap<Tensor>& sources) {
+  const auto producers = [&](const StagePtr& stage) {
+    std::vector<Tensor> needed;
+    for (const Expr& size : computed_sizes_in(*stage))
+      needed.push_back(sources.try_emplace(size, size->variable().source, 0).first->second);
+    std::ranges::move(stage->inputs(), std::back_inserter(needed));
+    return stages_of(needed);
+  };
+  return post_order(stages_of(roots), producers, [](const StagePtr& stage) { return stage.get(); });
 }
 
-Graph::Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results)
-    : inputs(std::move(placeholders)), outputs(std::move(results)) {
+}  // namespace
+
+std::vector<Expr> computed_sizes_in(const Stage& stage) {
+  if (!stage.uses_computed_size) return {};
+  std::vector<Expr> roots = stage.expressions();
+  roots.insert(roots.end(), stage.shape.begin(), stage.shape.end());
+  std::vector<Expr> sizes = collect(roots, Op::Var);
+  std::erase_if(sizes, std::not_fn(is_computed_size));
+  return sizes;
+}
+
+std::vector<StagePtr> stages_behind(const std::vector<Tensor>& roots) {
+  ExprMap<Tensor> sources;
+  return stages_behind(roots, sources);
+}
+
+Graph::Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results, ExprMap<Tensor> sources)
+    : inputs(std::move(placeholders)),
+      outputs(std::move(results)),
+      computed_sizes(std::move(sources)) {
   std::vector<Tensor> roots = inputs;
   roots.insert(roots.end(), outputs.begin(), outputs.end());
-  stages = stages_behind(roots);
+  stages = stages_behind(roots, computed_sizes);
   if (stages.size() > max_stages) {
     fail("the program has {} stages; the limit is {}", stages.size(), max_stages);
   }
   check_arguments(*this);
+  definitions = Definitions(stages);
+  definitions.expect_all(stages);
   sizes = sizes_in(stages);
+}
+
+std::vector<std::string> Graph::size_names() const {
+  std::set<std::string> taken;
+  for (const Expr& size : sizes) {
+    if (!is_computed_size(size)) taken.insert(name_of(size));
+  }
+  std::vector<std::string> names;
+  for (const Expr& size : sizes) {
+    std::string& name = names.emplace_back(name_of(size));
+    for (int number = 2; is_computed_size(size) && !taken.insert(name).second; ++number)
+      name = fmt::format("{}_{}", name_of(size), number);
+  }
+  return names;
+}
+
+std::optional<std::size_t> Graph::input_updated_by(const Tensor& output) const {
+  const Stage& stage = *output.stage();
+  for (std::size_t i = 0; stage.kind == StageKind::Update && i < inputs.size(); ++i) {
+    if (inputs[i].same_as(stage.operands[1])) return i;
+  }
+  return std::nullopt;
 }
 
 }  // namespace texc::ir

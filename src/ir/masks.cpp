@@ -44,6 +44,7 @@ std::optional<double> result_with(const Expr& e, std::size_t i, double x) {
   switch (e->op) {
     case Op::Neg: return -x;
     case Op::Abs: return std::abs(x);
+    case Op::StopGradient:
     case Op::Opaque: return x;
     case Op::Cast: return when(x == 0 || is_float(e.dtype()), x);
     case Op::Real:

@@ -177,6 +177,29 @@ Expr pow(const Expr& base, const Expr& exponent) {
   return power_by_squaring(literals ? base : settled(base), count->value);
 }
 
+Expr bitcast(const Expr& x, DType dtype) {
+  const Expr operand = settled(x);
+  const auto is_number = [](DType each) { return is_integer(each) || is_float(each); };
+  if (!is_number(x.dtype()) || !is_number(dtype) || size_of(x.dtype()) != size_of(dtype)) {
+    fail("bitcast needs two real number types of one width, but is given {} and {}",
+         to_string(x.dtype()), to_string(dtype));
+  }
+  if (x.dtype() == dtype || (is_integer(x.dtype()) && is_integer(dtype)))
+    return cast(operand, dtype);
+  return make(Op::Bitcast, dtype, {operand});
+}
+
+Expr popcount(const Expr& x) {
+  if (!is_integer(x.dtype()))
+    fail("popcount needs an integer, but is given {}", to_string(x.dtype()));
+  return make(Op::Popcount, x.dtype(), {settled(x)});
+}
+
+Expr stop_gradient(const Expr& x) {
+  const bool may_have_slope = (is_float(x.dtype()) || is_complex(x.dtype())) && x->reads_memory;
+  return may_have_slope ? make(Op::StopGradient, x.dtype(), {x}) : x;
+}
+
 Expr complex(const Expr& re, const Expr& im) {
   const auto [x, y] = unified(re, im, "complex");
   if (is_complex(x.dtype())) fail("the parts of a complex number must be real");

@@ -45,6 +45,7 @@ void derive_summaries(Node& node) {
   if (node.op == Op::Var) {
     node.rank = node.variable().rank;
     node.variable_bits = std::uint64_t{1} << (node.rank % 64);
+    node.has_computed_size = node.variable().source != nullptr;
   }
   for (const Expr& operand : node.operands) {
     node.variable_bits |= operand->variable_bits;
@@ -53,6 +54,7 @@ void derive_summaries(Node& node) {
     node.reads_memory |= operand->reads_memory;
     node.reduces |= operand->reduces;
     node.needs_guard |= operand->needs_guard;
+    node.has_computed_size |= operand->has_computed_size;
   }
 }
 
@@ -104,6 +106,12 @@ Table& table() {
   return *instance;
 }
 
+std::uint64_t next_rank(Variable::Kind kind) {
+  static std::atomic<std::uint64_t> created = 0;
+  const std::uint64_t after_sizes = kind == Variable::Kind::Size ? 0 : std::uint64_t{1} << 62U;
+  return after_sizes + ++created;
+}
+
 }  // namespace
 
 Expr Node::intern(Op op, Type type, std::vector<Expr> operands, std::int64_t value,
@@ -150,10 +158,15 @@ Expr make_float(Type type, double value) {
 }
 
 Expr make_variable(std::string name, Variable::Kind kind, Type type) {
-  static std::atomic<std::uint64_t> created = 0;
-  const std::uint64_t after_sizes = kind == Variable::Kind::Size ? 0 : std::uint64_t{1} << 62U;
   return make(Op::Var, type, {}, 0,
-              std::make_shared<Variable>(Variable{std::move(name), kind, after_sizes + ++created}));
+              std::make_shared<Variable>(Variable{std::move(name), kind, next_rank(kind)}));
+}
+
+Expr make_computed_size(std::string name, std::shared_ptr<const Stage> source) {
+  constexpr auto kind = Variable::Kind::Size;
+  return make(Op::Var, Int64, {}, 0,
+              std::make_shared<Variable>(
+                  Variable{std::move(name), kind, next_rank(kind), std::move(source)}));
 }
 
 bool same(const std::vector<Expr>& a, const std::vector<Expr>& b) {

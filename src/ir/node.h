@@ -18,6 +18,8 @@
 
 namespace texc::ir {
 
+struct Stage;
+
 /// An element type and a vector width.
 struct Type {
   DType dtype;
@@ -53,6 +55,7 @@ enum class Op : std::uint8_t {
   BitXor,
   Shl,  ///< The count is within the type's width.
   Shr,  ///< Likewise; arithmetic if the type is signed.
+  Popcount,
 
   // Two operands of one type give a bool.
   Eq,
@@ -67,6 +70,7 @@ enum class Op : std::uint8_t {
   Select,  ///< A scalar condition may choose between vectors.
 
   Cast,
+  Bitcast,  ///< The same bits as another type of that width.
   Complex,  ///< From two floats.
   Real,
   Imag,
@@ -74,6 +78,7 @@ enum class Op : std::uint8_t {
   // In the tensor graph only (stage.h).
   Read,    ///< Output `value` of the `Stage` in the payload, at `int64` indices.
   Reduce,  ///< Result `value` of a reduction; the payload is its `Combiner`.
+  StopGradient,
 
   // Below the tensor graph only.
   Load,       ///< From the `Buffer` in the payload (buffer.h); `value` may be `Mark::Guarded`.
@@ -81,7 +86,6 @@ enum class Op : std::uint8_t {
   SamePlace,  ///< Whether two loads, which are not carried out, have one address.
   Opaque,     ///< Its operand, which no rewrite looks into or fuses with.
   Fma,        ///< a * b + c, rounded once where the CPU can.
-  Bitcast,    ///< The same bits as another type of that width.
   Ramp,       ///< (base, stride), both scalar: base, base + stride, ...
   Broadcast,  ///< A scalar in each lane.
   Shuffle,    ///< Lanes of one or two vectors; the payload is a `std::vector<int>`.
@@ -120,6 +124,9 @@ struct Variable {
   Kind kind;
   /// Sizes rank first, and the others in order of creation, so inner loops rank last.
   std::uint64_t rank;
+  /// Of a size that the program computes, the scalar stage that holds it. A rebuilt graph may have
+  /// another stage for it (graph.h).
+  std::shared_ptr<const Stage> source = nullptr;
 };
 
 struct Node {
@@ -137,7 +144,8 @@ struct Node {
   bool reads_memory = false;  ///< Holds a `Read` or a `Load`.
   bool reduces = false;       ///< Holds a `Reduce`.
   bool needs_guard = false;   ///< Must not be evaluated on the unchosen side of a select.
-  bool is_index = false;      ///< An `int64` whose arithmetic cannot wrap: algebra applies.
+  bool has_computed_size = false;
+  bool is_index = false;  ///< An `int64` whose arithmetic cannot wrap: algebra applies.
 
   template <typename T>
   const T& payload_as() const {
@@ -166,6 +174,7 @@ Expr make_float(Type type, double value);
 inline Expr make_index(std::int64_t value) { return make(Op::Const, Int64, {}, value); }
 /// A new variable, distinct from all others whatever its name.
 Expr make_variable(std::string name, Variable::Kind kind, Type type = Int64);
+Expr make_computed_size(std::string name, std::shared_ptr<const Stage> source);
 
 inline bool is_const(const Expr& e) { return e->op == Op::Const; }
 /// Whether `e` is this integer or bool constant.
@@ -176,6 +185,7 @@ inline bool is_const(const Expr& e, std::int64_t value) {
 inline bool is_choice(const Expr& e) {
   return e->op == Op::Select || e->op == Op::And || e->op == Op::Or;
 }
+inline bool is_computed_size(const Expr& e) { return e->op == Op::Var && e->has_computed_size; }
 inline const std::string& name_of(const Expr& variable) { return variable->variable().name; }
 
 struct ExprHash {

@@ -57,7 +57,9 @@ std::string function_name(const Expr& e) {
     case Op::Real: return "real";
     case Op::Imag: return "imag";
     case Op::Fma: return "fma";
-    case Op::Bitcast: return fmt::format("bitcast<{}>", to_string(e->type));
+    case Op::Bitcast: return "bitcast";
+    case Op::Popcount: return "popcount";
+    case Op::StopGradient: return "stop_gradient";
     case Op::Ramp: return fmt::format("ramp<{}>", e->type.lanes);
     case Op::Broadcast: return fmt::format("broadcast<{}>", e->type.lanes);
     case Op::Shuffle:
@@ -136,6 +138,8 @@ std::string ExprPrinter::print_call(const Expr& e) {
     case Op::Load: return fmt::format("{}[{}]", buffer_of(e)->name, (*this)(e->operands));
     case Op::Bounded: return fmt::format("checked({})", (*this)(e->operands[0]));
     case Op::Reduce: return print_reduction(e);
+    case Op::Bitcast:
+      return fmt::format("bitcast({}, {})", (*this)(e->operands), to_string(e->type));
     default: return fmt::format("{}({})", function_name(e), (*this)(e->operands));
   }
 }

@@ -137,7 +137,18 @@ class FunctionPrinter {
   }
 
   void print(const CallFunction& call) {
-    line("{}({})", call.calls<SortUpdates>() ? "sort" : "extern", names_of(call.buffers));
+    const bool sorts = call.calls<SortUpdates>() || call.calls<SortRows>();
+    line("{}({})",
+         sorts                    ? "sort"
+         : call.calls<TakeSize>() ? "take_size"
+                                  : "extern",
+         names_of(call.buffers));
+  }
+
+  void print(const SortRow& sort) {
+    line("{}, {} = the {} {} of {} from {}", expr_(sort.values), expr_(sort.positions),
+         expr_(sort.count), sort.is_descending ? "greatest" : "least", expr_(sort.length),
+         expr_(sort.row));
   }
 
   void print(const Launch& launch) {

@@ -50,7 +50,9 @@ Graph Rebuilder::updated(const Graph& graph) const {
     for (Tensor& tensor : tensors) tensor = (*this)[tensor];
     return tensors;
   };
-  Graph result(all(graph.inputs), all(graph.outputs));
+  ExprMap<Tensor> sources = graph.computed_sizes;
+  for (auto& [size, source] : sources) source = (*this)[source];
+  Graph result(all(graph.inputs), all(graph.outputs), std::move(sources));
   result.sizes = graph.sizes;
   return result;
 }

@@ -165,6 +165,10 @@ std::vector<Tensor> define(Stage stage) {
   }
   for (const Expr& e : stage.expressions()) check_scope(stage, e, axes);
 
+  const auto is_computed = [](const Expr& e) { return e->has_computed_size; };
+  stage.uses_computed_size = std::ranges::any_of(stage.shape, is_computed) ||
+                             std::ranges::any_of(stage.expressions(), is_computed);
+
   const StagePtr shared(new OwnedStage{std::move(stage)}, OwnedStage::release);
   std::vector<Tensor> outputs;
   outputs.reserve(shared->outputs.size());

@@ -16,7 +16,22 @@
 
 namespace texc::ir {
 
-enum class StageKind : std::uint8_t { Placeholder, Constant, Compute, Scatter, Scan, Extern };
+enum class StageKind : std::uint8_t {
+  Placeholder,
+  Constant,
+  Compute,
+  Scatter,
+  Scan,
+  /// The first elements of each row of its operand once that is sorted, and their positions.
+  Order,
+  Extern,
+  /// It stands for the tensor that a `Recurrence` binds it to, so the graph itself has no cycle.
+  State,
+  /// Its first operand under another name. The others are pairs of a state and its definition.
+  Recurrence,
+  /// Its first operand under another name, as an output that replaces the second.
+  Update,
+};
 
 struct Stage {
   struct Output {
@@ -42,6 +57,8 @@ struct Stage {
   Expr where = true;
   /// Scan: the dimension along which it runs.
   int along = 0;
+  /// Order: the greatest come first.
+  bool is_descending = false;
 
   /// Tensors that are used whole. Scatter: the initial value of each output. Extern: the inputs.
   std::vector<Tensor> operands;
@@ -51,7 +68,11 @@ struct Stage {
   /// The innermost operator call that made the stage, if any.
   OperatorCallPtr call = OperatorScope::current();
 
+  /// Whether its shape or an expression has a size that the program computes. `define` finds out.
+  bool uses_computed_size = false;
+
   const std::string& name() const { return outputs.front().name; }
+  bool is_alias() const { return kind == StageKind::Recurrence || kind == StageKind::Update; }
   /// Every expression that the stage evaluates, the bounds of its axes included.
   std::vector<Expr> expressions() const;
   /// The tensors that it reads, each once.
@@ -62,6 +83,15 @@ using StagePtr = std::shared_ptr<const Stage>;
 
 /// Checks a stage and returns its outputs.
 std::vector<Tensor> define(Stage stage);
+
+/// The first `count` elements of each row of `x` in sorted order, and their positions. NaN is the
+/// greatest, and ties keep their order. The elements have 32 or 64 bits, and a row at least
+/// `count`.
+std::vector<Tensor> order(const Tensor& x, const Expr& count, bool is_descending,
+                          std::vector<std::string> names);
+
+/// `tensor` under another name, in a stage of its own.
+Tensor copy_of(const Tensor& tensor, std::string name);
 
 /// The tensor that an `Op::Read` node reads.
 inline Tensor tensor_of(const Expr& read) {

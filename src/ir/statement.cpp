@@ -47,6 +47,9 @@ void for_each_expression(Statement& statement, const std::function<void(Expr&)>&
     for (Expr& value : check->values) f(value);
   } else if (auto* prefetch = statement.as<Prefetch>()) {
     f(prefetch->target);
+  } else if (auto* sort = statement.as<SortRow>()) {
+    for (Expr* e : {&sort->row, &sort->length, &sort->values, &sort->positions, &sort->count})
+      f(*e);
   } else if (auto* launch = statement.as<Launch>()) {
     for (Expr& count : launch->blocks) f(count);
   } else if (auto* collective = statement.as<Collective>()) {

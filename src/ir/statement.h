@@ -59,6 +59,8 @@ struct For {
   Block body;
   /// Of a parallel loop: in a call where this does not hold, the calling thread runs all the steps.
   Expr is_worth_forking = true;
+  /// It holds the steps of a recurrence: each may read all that those before it have stored.
+  bool is_of_recurrence = false;
 };
 
 struct If {
@@ -113,6 +115,17 @@ struct Prefetch {
   Expr target;
 };
 
+/// Writes the first `count` elements of a row in sorted order, and their positions. `row`, `values`
+/// and `positions` are `Op::Load`s, which name where each starts.
+struct SortRow {
+  Expr row;
+  Expr length;
+  Expr values;
+  Expr positions;
+  Expr count;
+  bool is_descending;
+};
+
 /// The host's function for an extern stage.
 struct HostFunctionId {
   std::size_t number;
@@ -120,6 +133,15 @@ struct HostFunctionId {
 /// Sorts a scatter's updates on the GPU. The buffers are each update's row; the updates' numbers by
 /// row; as much room again; and where each row starts.
 struct SortUpdates {};
+/// Does on the GPU what `SortRow` does, for all rows. The buffers are the rows, the values, the
+/// positions, and twice room for a position of each element.
+struct SortRows {
+  bool is_descending;
+};
+/// Gives a size the value in its one buffer. Outputs whose shapes use it exist from then on.
+struct TakeSize {
+  std::size_t number;
+};
 /// A function that has been outlined from the program.
 struct FunctionId {
   std::size_t number;
@@ -131,7 +153,7 @@ struct Probe {
 };
 
 struct CallFunction {
-  std::variant<HostFunctionId, SortUpdates, FunctionId, Probe> callee;
+  std::variant<HostFunctionId, SortUpdates, SortRows, TakeSize, FunctionId, Probe> callee;
   std::vector<BufferPtr> buffers;
 
   template <typename Callee>
@@ -181,8 +203,8 @@ struct Collective {
   DType dtype = Float32;  ///< Of the factors.
 };
 
-struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, CallFunction,
-                                Launch, Fill, Collective> {
+struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, SortRow,
+                                CallFunction, Launch, Fill, Collective> {
   using variant::variant;
 
   template <typename T>

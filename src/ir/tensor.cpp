@@ -6,6 +6,7 @@
 
 #include "base/diagnostics.h"
 #include "base/half.h"
+#include "ir/simplify.h"
 #include "ir/stage.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
@@ -161,15 +162,75 @@ std::vector<Tensor> scatter(const std::vector<Tensor>& initial, const std::vecto
 
 Tensor scan(const std::vector<Axis>& axes, const Expr& value, const Axis& along,
             const Reducer& reducer, std::string name) {
-  Stage stage = stage_over(StageKind::Scan, axes, name);
+  return scan(axes, std::vector<Expr>{value}, along, reducer,
+              std::vector<std::string>{std::move(name)})
+      .front();
+}
+
+std::vector<Tensor> scan(const std::vector<Axis>& axes, const std::vector<Expr>& values,
+                         const Axis& along, const Reducer& reducer,
+                         std::vector<std::string> names) {
+  expect_names(values.size(), names);
+  Stage stage = stage_over(StageKind::Scan, axes, names.front());
   stage.along = position({axes.begin(), axes.end()}, along);
-  if (stage.along < 0) fail("{} cannot run along {}: that is not its axis", name, name_of(along));
-  const bool counts = value.dtype() == Bool && reducer.definition().kind <= ReducerKind::Prod;
-  const DType dtype = counts ? Int64 : value.dtype();
-  stage.outputs = {accumulator_for(name, dtype)};
-  stage.values = {cast(value, accumulator_type(dtype))};
-  stage.combiner = instantiate(reducer.definition(), {accumulator_type(dtype)});
-  return cast_stage(define(std::move(stage)).front(), dtype, std::move(name));
+  if (stage.along < 0)
+    fail("{} cannot run along {}: that is not its axis", names.front(), name_of(along));
+  std::vector<DType> dtypes;
+  std::vector<DType> wide;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const bool counts = values[i].dtype() == Bool && reducer.definition().kind <= ReducerKind::Prod;
+    stage.outputs.push_back(
+        accumulator_for(names[i], dtypes.emplace_back(counts ? Int64 : values[i].dtype())));
+    stage.values.push_back(cast(values[i], wide.emplace_back(stage.outputs.back().dtype)));
+  }
+  stage.combiner = instantiate(reducer.definition(), wide);
+
+  std::vector<Tensor> results = define(std::move(stage));
+  for (std::size_t i = 0; i < results.size(); ++i)
+    results[i] = cast_stage(results[i], dtypes[i], std::move(names[i]));
+  return results;
+}
+
+std::vector<Tensor> ir::order(const Tensor& x, const Expr& count, bool is_descending,
+                              std::vector<std::string> names) {
+  expect_names(2, names);
+  if (x.rank() == 0 || is_complex(x.dtype()) || size_of(x.dtype()) < 4)
+    fail("{} must have rows of real numbers of 32 or 64 bits to be sorted", x.name());
+  Stage stage;
+  stage.kind = StageKind::Order;
+  stage.outputs = {{std::move(names[0]), x.dtype()}, {std::move(names[1]), Int64}};
+  stage.shape = x.shape();
+  stage.shape.back() = as_index(count, "a count");
+  stage.operands = {x};
+  stage.is_descending = is_descending;
+  return define(std::move(stage));
+}
+
+Tensor ir::copy_of(const Tensor& tensor, std::string name) {
+  const std::vector<Axis> axes = axes_of(tensor.shape());
+  return compute(axes, tensor(std::vector<Expr>(axes.begin(), axes.end())), std::move(name));
+}
+
+Expr size_from(const Expr& value, std::string name) {
+  const Expr size = as_index(value, "the size " + name);
+  if (const std::vector<Expr> axes = free_variables(size); !axes.empty())
+    fail("the size {} cannot depend on the axis {}", name, name_of(axes.front()));
+  const Tensor source = compute(std::vector<Axis>(), size, name + "_value");
+  return make_computed_size(std::move(name), source.stage());
+}
+
+Tensor in_place(const Tensor& value, const Tensor& input) {
+  if (input.stage()->kind != StageKind::Placeholder)
+    fail("{} cannot be updated in place: it is not a placeholder", input.name());
+  if (value.dtype() != input.dtype() ||
+      !std::ranges::equal(value.shape(), input.shape(), provably_equal))
+    fail("{} must have the type and the shape of {}, to update it", value.name(), input.name());
+  Stage stage;
+  stage.kind = StageKind::Update;
+  stage.outputs = {{value.name(), value.dtype()}};
+  stage.shape = input.shape();
+  stage.operands = {value, input};
+  return define(std::move(stage)).front();
 }
 
 std::vector<Tensor> extern_stage(const std::vector<Tensor>& inputs,

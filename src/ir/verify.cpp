@@ -42,6 +42,7 @@ class Verifier {
     switch (e->op) {
       case Op::Literal:
       case Op::Read:
+      case Op::StopGradient:
       case Op::Reduce: return false;
       case Op::Eq:
       case Op::Ne:
@@ -126,6 +127,10 @@ class Verifier {
   }
 
   void check(const Prefetch& prefetch) { check(std::vector{prefetch.target}); }
+
+  void check(const SortRow& sort) {
+    check(std::vector{sort.row, sort.length, sort.values, sort.positions, sort.count});
+  }
 
   void check(const CallFunction& call) {
     for (const BufferPtr& buffer : call.buffers) {

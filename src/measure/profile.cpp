@@ -60,6 +60,7 @@ struct Times {
   std::vector<double> group_ms;
   double call_ms = 0;
   std::int64_t calls = 0;
+  Sizes computed;
 };
 
 template <typename Timeline>
@@ -84,7 +85,7 @@ Times time_groups(const Executable& executable, const Arguments& arguments, doub
     number = 0;
     times.groups.clear();
     timeline.mark();
-    probed(arguments.inputs, arguments.outputs, arguments.sizes);
+    times.computed = probed(arguments.inputs, arguments.outputs, arguments.sizes);
     timeline.mark();
     return timeline.take_intervals();
   };
@@ -111,11 +112,13 @@ Times time_groups(const Executable& executable, const Arguments& arguments, doub
 /// The amounts in a table of groups, for the sizes of one call.
 class Amounts {
  public:
-  Amounts(const Executable& executable, const Arguments& arguments) {
+  Amounts(const Executable& executable, const Arguments& arguments, const Sizes& computed) {
     const runtime::Binding binding(executable.signature, arguments.inputs, arguments.sizes);
     for (const runtime::Term& term : executable.code.groups.terms) {
       if (term.op == runtime::Term::Op::Size) {
-        values_.push_back(binding.sizes()[values_.size()]);
+        const auto& size = executable.signature.sizes[values_.size()];
+        values_.push_back(size.is_computed ? computed.at(size.name)
+                                           : binding.sizes()[values_.size()]);
       } else if (term.op == runtime::Term::Op::Constant) {
         values_.push_back(term.constant);
       } else {
@@ -172,7 +175,7 @@ class Peaks {
 
 Profile profile_of(const Executable& executable, const Arguments& arguments, const Times& times,
                    bool with_limits) {
-  const Amounts amount(executable, arguments);
+  const Amounts amount(executable, arguments, times.computed);
   Peaks peaks(executable.signature.device, runtime::usable_threads(executable.code.threads));
   Profile profile{.ms = times.call_ms, .calls = times.calls};
   std::map<std::size_t, std::size_t> positions;
@@ -208,7 +211,8 @@ Profile profile_on_gpu(const Executable& executable, const Arguments& arguments,
   runtime::cuda::Timeline timeline(queue);
   Times times = time_groups(executable, arguments, is_real ? options.seconds : 0, timeline);
   runtime::cuda::synchronize(queue);
-  if (!is_real) times = {times.groups, std::vector<double>(times.groups.size())};
+  if (!is_real)
+    times = {times.groups, std::vector<double>(times.groups.size()), 0, 0, times.computed};
   return profile_of(executable, arguments, times, is_real && options.limits);
 }
 
@@ -219,13 +223,23 @@ Profile Kernel::profile(List<View> inputs, const Sizes& sizes,
   if (std::isnan(options.seconds) || options.seconds < 0 || options.seconds > max_seconds)
     fail("a profile takes from 0 to {} seconds, not {}", max_seconds, options.seconds);
   return reporting_memory([&] {
-    const std::vector<Array> results = run(inputs, sizes);
+    // The calls must not change the caller's arrays.
+    std::vector<View> views(inputs.begin(), inputs.end());
+    std::vector<Array> copies;
+    for (const auto& [output, input] : executable_->signature.updates) {
+      if (std::cmp_greater_equal(input, views.size())) continue;
+      const View& view = inputs[input];
+      views[input] =
+          copies.emplace_back(view.device() == Device::Cpu ? Array::copy_of(view)
+                                                           : cuda::to_device(cuda::to_host(view)));
+    }
+    const std::vector<Array> results = run(views, sizes);
     const std::vector<View> outputs(results.begin(), results.end());
-    const Arguments arguments{inputs, outputs, sizes};
+    const Arguments arguments{views, outputs, sizes};
     if (executable_->cuda) return profile_on_gpu(*executable_, arguments, options);
-    const runtime::Binding binding(executable_->signature, inputs, outputs, sizes);
+    const runtime::Binding binding(executable_->signature, views, outputs, sizes);
     const auto call = executable_->versions
-                          ? executable_->versions->choose(*executable_, binding, inputs, outputs)
+                          ? executable_->versions->choose(*executable_, binding, views, outputs)
                           : std::nullopt;
     const Executable& code = call ? *call->version : *executable_;
     const Arguments own = call ? Arguments{call->inputs, outputs, call->sizes} : arguments;

@@ -9,13 +9,16 @@ std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
   const ir::Graph graph(inputs, outputs);
   std::vector<std::string> names;
   names.reserve(graph.sizes.size());
-  for (const Expr& size : graph.sizes) names.push_back(ir::name_of(size));
+  for (const Expr& size : graph.sizes) {
+    if (!ir::is_computed_size(size)) names.push_back(ir::name_of(size));
+  }
   return names;
 }
 
 ir::Substituter size_substituter(const ir::Graph& graph, const Sizes& sizes) {
   ir::Substitution values;
   for (const Expr& size : graph.sizes) {
+    if (ir::is_computed_size(size)) continue;
     const auto found = sizes.find(ir::name_of(size));
     if (found == sizes.end()) fail("no value is given for the size {}", ir::name_of(size));
     values[size] = ir::make_index(found->second);

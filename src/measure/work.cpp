@@ -18,6 +18,7 @@ class OperationCounter {
   OperationCounter(const Program& program, const Graph& graph, const Sizes& sizes,
                    List<View> inputs)
       : program_(program),
+        graph_(graph),
         sizes_(sizes),
         inputs_(inputs),
         with_sizes_(size_substituter(graph, sizes)) {
@@ -27,6 +28,8 @@ class OperationCounter {
   }
 
   double total() const { return narrow_ + wide_; }
+  /// It runs the program as far as it must, for an extent that is computed.
+  double elements_in(const Tensor& tensor) { return steps_of(axes_of(tensor.shape())); }
   bool mostly_float64() const { return wide_ > narrow_; }
 
  private:
@@ -78,11 +81,12 @@ class OperationCounter {
   }
 
   double evaluate(const Expr& count) const {
-    const std::vector<Tensor> outputs{compute(std::vector<Axis>(), count, "steps")};
+    const Tensor total = compute(std::vector<Axis>(), count, "steps");
+    const std::vector<Tensor> outputs{
+        with_states(total, states_behind({total}, graph_.definitions.states()))};
     Sizes used;
-    for (const Expr& size : Graph(program_.inputs, outputs).sizes) {
-      used.insert(*sizes_.find(name_of(size)));
-    }
+    for (const std::string& name : size_names(program_.inputs, outputs))
+      used.insert(*sizes_.find(name));
     try {
       const Array steps = interpret(program_.inputs, outputs, inputs_, used).front();
       return static_cast<double>(steps.values<std::int64_t>().front());
@@ -92,6 +96,7 @@ class OperationCounter {
   }
 
   const Program& program_;
+  const Graph& graph_;
   const Sizes& sizes_;
   List<View> inputs_;
   Substituter with_sizes_;
@@ -109,14 +114,11 @@ double bytes_in(List<View> views) {
 
 Work count_work(const Program& program, const Sizes& sizes, List<View> inputs) {
   const Graph graph(program.inputs, program.outputs);
-  const OperationCounter counter(program, graph, sizes, inputs);
-  Substituter with_sizes = size_substituter(graph, sizes);
-  std::vector<View> outputs;
-  outputs.reserve(program.outputs.size());
+  OperationCounter counter(program, graph, sizes, inputs);
+  double written = 0;
   for (const Tensor& output : program.outputs)
-    outputs.emplace_back(static_cast<void*>(nullptr), output.dtype(),
-                         concrete_shape(output, with_sizes));
-  return {counter.total(), counter.mostly_float64(), bytes_in(inputs), bytes_in(outputs)};
+    written += counter.elements_in(output) * static_cast<double>(size_of(output.dtype()));
+  return {counter.total(), counter.mostly_float64(), bytes_in(inputs), written};
 }
 
 }  // namespace texc::measure

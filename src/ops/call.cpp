@@ -21,6 +21,7 @@
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/queue.h"
 #include "runtime/dense_arguments.h"
+#include "runtime/outputs.h"
 #include "texc/cuda.h"
 #include "texc/kernel.h"
 
@@ -126,7 +127,12 @@ class BufferCall {
   }
 
   void operator()(Views outputs) const {
-    if (instance_->kernel) return (*instance_->kernel)(inputs_, outputs, sizes_);
+    if (instance_->kernel) {
+      if (instance_->signature.computes_sizes())
+        fail("{} cannot write into given arrays, as the data decides their shapes", op_.name);
+      (*instance_->kernel)(inputs_, outputs, sizes_);
+      return;
+    }
     const runtime::Binding checked(instance_->signature, inputs_, outputs, sizes_);
     if (device_ != Device::Cpu && !(runtime::all_dense(inputs_) && runtime::all_dense(outputs))) {
       fail("{} needs dense buffers on CUDA", op_.name);
@@ -167,13 +173,14 @@ class BufferCall {
 
   std::vector<Array> new_outputs() const {
     const runtime::Binding binding(instance_->signature, inputs_, sizes_);
-    if (device_ == Device::Cpu) return binding.new_outputs();
-    const cuda::DeviceScope beside_inputs(cuda::device_of(inputs_.front()));
-    std::vector<Array> arrays;
-    for (const runtime::Signature::Parameter& output : instance_->signature.outputs) {
-      arrays.push_back(cuda::allocate(output.dtype, binding.shape_of(output)));
-    }
-    return arrays;
+    const auto allocate = [&](DType dtype, List<std::int64_t> shape) {
+      if (device_ == Device::Cpu) return Array(dtype, shape);
+      const cuda::DeviceScope beside_inputs(cuda::device_of(inputs_.front()));
+      return cuda::allocate(dtype, shape);
+    };
+    runtime::Outputs outputs(instance_->signature, binding, inputs_, allocate);
+    outputs.place_all();
+    return std::move(outputs).finish(copy_elements);
   }
 
   const Operator& op_;

@@ -65,6 +65,11 @@ Tensors cast_to(const Call& call) {
                    [&](const std::vector<Expr>& x) { return cast(x[0], call.type("dtype")); });
 }
 
+Tensors reinterpret(const Call& call) {
+  return pointwise(call,
+                   [&](const std::vector<Expr>& x) { return bitcast(x[0], call.type("dtype")); });
+}
+
 Tensors clip(const Call& call) {
   return pointwise(call, [&](const std::vector<Expr>& x) {
     const Expr raised = call.has("min") ? ir::clamp_below(x[0], call.number("min")) : x[0];
@@ -111,6 +116,8 @@ std::vector<Operator> elementwise_operators() {
       unary("bitwise_not", "~x.", operator~),
       binary("shift_left", "a << b.", operator<<),
       binary("shift_right", "a >> b.", operator>>),
+      unary("popcount", "The number of bits that are set.", popcount),
+      unary("stop_gradient", "A copy through which no gradient flows.", stop_gradient),
       unary("identity", "A copy.", [](const Expr& x) { return x; }),
       unary("negative", "-x.", operator-),
       unary("reciprocal", "1 / x.", [](const Expr& x) { return 1.0 / x; }),
@@ -139,6 +146,11 @@ std::vector<Operator> elementwise_operators() {
       unary("imag", "The imaginary part.", imag),
       unary("conj", "The complex conjugate.", conj),
       {"cast", "x as another type.", {"x"}, {{"dtype", Kind::Type}}, cast_to},
+      {"bitcast",
+       "The bits of x, as another type of the same size.",
+       {"x"},
+       {{"dtype", Kind::Type}},
+       reinterpret},
       {"clip",
        "x, kept between the bounds that are given.",
        {"x"},

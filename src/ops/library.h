@@ -30,6 +30,10 @@ std::vector<Operator> slicing_operators();
 std::vector<Operator> gather_operators();
 std::vector<Operator> segment_operators();
 std::vector<Operator> scatter_operators();
+std::vector<Operator> sorting_operators();
+std::vector<Operator> selection_operators();
+std::vector<Operator> recurrent_operators();
+std::vector<Operator> random_operators();
 
 inline constexpr auto families = std::to_array<Family>({
     {"Creation", creation_operators},
@@ -46,6 +50,10 @@ inline constexpr auto families = std::to_array<Family>({
     {"Gather", gather_operators},
     {"Segments", segment_operators},
     {"Scatter", scatter_operators},
+    {"Sorting", sorting_operators},
+    {"Selection", selection_operators},
+    {"Recurrences", recurrent_operators},
+    {"Random numbers", random_operators},
 });
 
 }  // namespace texc::ops

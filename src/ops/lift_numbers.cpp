@@ -79,7 +79,10 @@ class Lifter {
     }
     std::vector<Tensor> outputs = graph_.outputs;
     for (Tensor& output : outputs) output = rebuilder[output];
-    return {ir::Graph(std::move(inputs_), std::move(outputs)), std::move(numbers_)};
+    ir::ExprMap<Tensor> sources = graph_.computed_sizes;
+    for (auto& [size, source] : sources) source = rebuilder[source];
+    return {ir::Graph(std::move(inputs_), std::move(outputs), std::move(sources)),
+            std::move(numbers_)};
   }
 
  private:

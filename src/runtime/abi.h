@@ -14,6 +14,17 @@ struct texc_runtime;
 using texc_task = std::int32_t (*)(texc_runtime* runtime, const void* closure, std::int64_t begin,
                                    std::int64_t end);
 
+/// A row of numbers to sort. `dtype` is a `texc::DType` of 32 or 64 bits.
+struct texc_sort {
+  const void* row;
+  std::int64_t length;
+  void* values;  ///< Room for the first `count` of the sorted row, as has `positions`.
+  std::int64_t* positions;
+  std::int64_t count;
+  std::int64_t dtype;
+  std::int64_t is_descending;
+};
+
 struct texc_runtime {
   std::int32_t (*parallel_for)(texc_runtime* runtime, texc_task task, const void* closure,
                                std::int64_t begin, std::int64_t end);
@@ -29,6 +40,10 @@ struct texc_runtime {
   /// Null unless the call is being profiled. It hears that a fused group starts, and the `step`
   /// from the number of the last one.
   void (*probe)(texc_runtime* runtime, std::int64_t step);
+  std::int32_t (*sort)(texc_runtime* runtime, const texc_sort* request);
+  /// Hears the value of a size that the kernel has computed. It then stands among the kernel's
+  /// `sizes`, and each output whose shape is now known stands among its `buffers`.
+  std::int32_t (*take_size)(texc_runtime* runtime, std::int64_t number, std::int64_t value);
 };
 
 /// A kernel. `buffers` are dense: the inputs, the outputs, then the constants.

@@ -16,6 +16,8 @@ using Parameter = Signature::Parameter;
 constexpr std::int32_t unknown = -1;
 constexpr std::int32_t from_caller = -2;
 constexpr std::int32_t from_compiler = -3;
+constexpr std::int32_t from_kernel = -4;
+constexpr std::int32_t yet_to_compute = -5;
 
 /// A formula as `slope * size + offset`, in one size that is still unknown.
 struct Line {
@@ -104,6 +106,7 @@ void Binding::bind(const Sizes& given) {
   for (std::size_t s = 0; s < sizes; ++s) {
     origins_[s] = unknown;
     if (const auto& value = signature_.sizes[s].compiled_in) take_size(s, *value, from_compiler);
+    if (signature_.sizes[s].is_computed) take_size(s, 0, yet_to_compute);
   }
   for (const auto& [name, value] : given) {
     const std::size_t s = find_size(signature_.sizes, name, value);
@@ -115,14 +118,29 @@ void Binding::bind(const Sizes& given) {
   take_plain_sizes(signature_.outputs, outputs_, inputs_.size());
   if (unknown_sizes_ > 0) solve_formulas();
   evaluate_terms();
+  check();
+}
 
-  // In this order, the first cause is the one that is reported.
+void Binding::take_computed_size(std::size_t size, std::int64_t value) {
+  if (value < 0 || value > max_size) {
+    fail("the program computes {} for the size {}, which must lie from 0 to 2^40", value,
+         signature_.sizes[size].name);
+  }
+  values_[size] = value;
+  origins_[size] = from_kernel;
+  evaluate_terms();
+  check();
+}
+
+/// In this order, the first cause is the one that is reported.
+void Binding::check() const {
   check_extents(signature_.inputs, inputs_, 0);
   for (const Signature::Condition& condition : signature_.conditions) {
-    if (values_[condition.holds] == 0) fail_condition(condition);
+    if (values_[condition.holds] == 0 && !uses_size_from(condition.holds, yet_to_compute))
+      fail_condition(condition);
   }
   check_extents(signature_.outputs, outputs_, inputs_.size());
-  for (Formula s = 0; s < sizes; ++s) {
+  for (Formula s = 0; s < signature_.sizes.size(); ++s) {
     if (values_[s] > max_size) fail("a size may be at most 2^40{}", describe_sizes_in(s));
   }
 }
@@ -151,7 +169,9 @@ void Binding::solve_formulas() {
     for (Formula t = 0; t < signature_.terms.size(); ++t) {
       const Term& term = signature_.terms[t];
       const auto [a, b, c] = term.operands;
-      if (term.op == Term::Op::Size) {
+      if (term.op == Term::Op::Size && origins_[t] == yet_to_compute) {
+        lines[t] = {};
+      } else if (term.op == Term::Op::Size) {
         lines[t] = origins_[t] == unknown ? Line{true, t, 1, 0} : Line{true, t, 0, values_[t]};
       } else if (term.op == Term::Op::Constant) {
         lines[t] = {true, t, 0, term.constant};
@@ -188,14 +208,18 @@ void Binding::check_extents(const std::vector<Parameter>& parameters, std::span<
     const std::span<const std::int64_t> actual = views[i].shape();
     const Signature::Extent* wanted = parameters[i].shape.data();
     for (std::size_t d = 0; d < actual.size(); ++d) {
-      if (actual[d] != values_[wanted[d].formula]) fail_mismatch(first + i, d);
+      if (actual[d] != values_[wanted[d].formula]) check_mismatch(first + i, d);
     }
   }
 }
 
-void Binding::fail_mismatch(std::size_t i, std::size_t dimension) const {
-  fail_extent(i, dimension,
-              fmt::format("but must have {}", values_[parameter(i).shape[dimension].formula]));
+void Binding::check_mismatch(std::size_t i, std::size_t dimension) const {
+  const Formula formula = parameter(i).shape[dimension].formula;
+  if (uses_size_from(formula, yet_to_compute)) return;
+  if (!uses_size_from(formula, from_kernel))
+    fail_extent(i, dimension, fmt::format("but must have {}", values_[formula]));
+  if (argument(i).shape()[dimension] < values_[formula])
+    fail_extent(i, dimension, fmt::format("but needs room for {}", values_[formula]));
 }
 
 void Binding::fail_condition(const Signature::Condition& condition) const {
@@ -205,18 +229,40 @@ void Binding::fail_condition(const Signature::Condition& condition) const {
   throw Error(fill_in(condition.message, shown) + describe_sizes_in(condition.holds));
 }
 
-/// ", where n is 3 (from A)", for the known sizes within `formula`.
-std::string Binding::describe_sizes_in(Formula formula) const {
+std::vector<bool> Binding::sizes_in(Formula formula) const {
   std::vector<bool> used(signature_.terms.size());
   used[formula] = true;
   for (std::size_t t = formula + 1; t-- > signature_.sizes.size();) {
     if (!used[t] || signature_.terms[t].op == Term::Op::Constant) continue;
     for (const Formula operand : signature_.terms[t].operands) used[operand] = true;
   }
+  used.resize(signature_.sizes.size());
+  return used;
+}
+
+bool Binding::uses_size_from(Formula formula, std::int32_t origin) const {
+  const std::vector<bool> used = sizes_in(formula);
+  for (std::size_t s = 0; s < used.size(); ++s) {
+    if (used[s] && origins_[s] == origin) return true;
+  }
+  return false;
+}
+
+bool Binding::is_known(const Parameter& parameter) const {
+  return !signature_.computes_sizes() ||
+         std::ranges::none_of(parameter.shape, [&](const Signature::Extent& extent) {
+           return uses_size_from(extent.formula, yet_to_compute);
+         });
+}
+
+/// ", where n is 3 (from A)", for the known sizes within `formula`.
+std::string Binding::describe_sizes_in(Formula formula) const {
+  const std::vector<bool> used = sizes_in(formula);
   std::vector<std::string> parts;
   for (std::size_t s = 0; s < signature_.sizes.size(); ++s) {
-    if (!used[s] || origins_[s] == unknown) continue;
+    if (!used[s] || origins_[s] == unknown || origins_[s] == yet_to_compute) continue;
     std::string origin = origins_[s] == from_caller ? "as given" : "compiled in";
+    if (origins_[s] == from_kernel) origin = "computed";
     if (origins_[s] >= 0) origin = "from " + parameter(static_cast<std::size_t>(origins_[s])).name;
     parts.push_back(fmt::format("{} is {} ({})", signature_.sizes[s].name, values_[s], origin));
   }
@@ -229,10 +275,11 @@ void Binding::fail_extent(std::size_t i, std::size_t dimension, std::string_view
        describe_sizes_in(parameter(i).shape[dimension].formula));
 }
 
-Sizes Binding::named_sizes() const {
+Sizes Binding::named_sizes(bool are_computed) const {
   Sizes named;
   for (std::size_t s = 0; s < signature_.sizes.size(); ++s) {
-    named.emplace(signature_.sizes[s].name, values_[s]);
+    if (signature_.sizes[s].is_computed == are_computed)
+      named.emplace(signature_.sizes[s].name, values_[s]);
   }
   return named;
 }
@@ -242,19 +289,6 @@ std::vector<std::int64_t> Binding::shape_of(const Parameter& parameter) const {
   shape.reserve(parameter.shape.size());
   for (const Signature::Extent& extent : parameter.shape) shape.push_back(values_[extent.formula]);
   return shape;
-}
-
-std::vector<Array> Binding::new_outputs() const {
-  std::vector<Array> arrays;
-  for (const Parameter& output : signature_.outputs) {
-    const std::vector<std::int64_t> shape = shape_of(output);
-    try {
-      arrays.emplace_back(output.dtype, shape);
-    } catch (const Error& error) {
-      fail("cannot make the output {}: {}", output.name, error.message());
-    }
-  }
-  return arrays;
 }
 
 }  // namespace texc::runtime

@@ -19,10 +19,14 @@ class Binding {
 
   /// In the order of `Signature::sizes`.
   const std::int64_t* sizes() const { return values_.data(); }
-  Sizes named_sizes() const;
+  /// Those that the arguments decide, and those that the kernel has computed so far.
+  Sizes named_sizes() const { return named_sizes(false); }
+  Sizes computed_sizes() const { return named_sizes(true); }
+  /// Gives a computed size its value, and makes the checks that have been waiting for it.
+  void take_computed_size(std::size_t size, std::int64_t value);
+  /// Whether its shape waits for no computed size.
+  bool is_known(const Signature::Parameter& parameter) const;
   std::vector<std::int64_t> shape_of(const Signature::Parameter& parameter) const;
-  /// Uninitialised arrays for the outputs.
-  std::vector<Array> new_outputs() const;
 
  private:
   /// Enough for all but whole models, whose calls do not notice an allocation.
@@ -32,6 +36,11 @@ class Binding {
   void take_size(std::size_t size, std::int64_t value, std::int32_t origin);
   void solve_formulas();
   void evaluate_terms();
+  void check() const;
+  Sizes named_sizes(bool are_computed) const;
+  /// For each size, whether the formula has it.
+  std::vector<bool> sizes_in(Formula formula) const;
+  bool uses_size_from(Formula formula, std::int32_t origin) const;
   /// These go through the inputs or the outputs; `first` is the number of the first of them.
   void take_plain_sizes(const std::vector<Signature::Parameter>& parameters,
                         std::span<const View> views, std::size_t first);
@@ -44,7 +53,8 @@ class Binding {
   const Signature::Parameter& parameter(std::size_t i) const;
   std::string describe_sizes_in(Formula formula) const;
   [[noreturn]] void fail_extent(std::size_t i, std::size_t dimension, std::string_view why) const;
-  [[noreturn]] void fail_mismatch(std::size_t i, std::size_t dimension) const;
+  /// An extent may differ from its formula only as a capacity for a computed size.
+  void check_mismatch(std::size_t i, std::size_t dimension) const;
   [[noreturn]] void fail_condition(const Signature::Condition& condition) const;
 
   const Signature& signature_;

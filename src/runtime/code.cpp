@@ -12,6 +12,7 @@
 #include "base/fill_in.h"
 #include "runtime/scratch.h"
 #include "runtime/share_loop.h"
+#include "runtime/sort_row.h"
 
 namespace texc::runtime {
 namespace {
@@ -19,10 +20,12 @@ namespace {
 /// One call of a kernel. No exception may cross compiled code, so the first is kept here.
 class Call : public texc_runtime {
  public:
-  explicit Call(const Code& code)
-      : texc_runtime{fork,   allocate_scratch,  release_scratch,
-                     report, run_host_function, code.on_probe ? tell_profiler : nullptr},
-        code_(code) {}
+  Call(const Code& code, const Code::SizeTaker* taker)
+      : texc_runtime{fork,         allocate_scratch,  release_scratch,
+                     report,       run_host_function, code.on_probe ? tell_profiler : nullptr,
+                     sort_one_row, pass_size_on},
+        code_(code),
+        taker_(taker) {}
 
   /// Runs compiled code, and releases the scratch memory that it leaves if it fails. Each thread
   /// that works on a call passes through here, so none keeps too much afterwards.
@@ -116,15 +119,25 @@ class Call : public texc_runtime {
     of(runtime).code_.on_probe(static_cast<std::size_t>(step));
   }
 
+  static std::int32_t sort_one_row(texc_runtime* runtime, const texc_sort* request) {
+    return of(runtime).attempt([&] { sort_row(*request); });
+  }
+
+  static std::int32_t pass_size_on(texc_runtime* runtime, std::int64_t number, std::int64_t value) {
+    return of(runtime).attempt(
+        [&] { (*of(runtime).taker_)(static_cast<std::size_t>(number), value); });
+  }
+
   const Code& code_;
+  const Code::SizeTaker* taker_;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };
 
 }  // namespace
 
-void Code::run(void* const* buffers, const std::int64_t* sizes) const {
-  Call call(*this);
+void Code::run(void* const* buffers, const std::int64_t* sizes, const SizeTaker* taker) const {
+  Call call(*this, taker);
   if (!Call::succeeds([&] { return entry(&call, buffers, sizes); })) call.rethrow();
 }
 

@@ -8,7 +8,8 @@
 namespace texc::runtime {
 
 FastCall::FastCall(const Signature& signature)
-    : is_possible_(signature.device == Device::Cpu && signature.terms.size() <= capacity),
+    : is_possible_(signature.device == Device::Cpu && signature.terms.size() <= capacity &&
+                   !signature.computes_sizes()),
       inputs_(signature.inputs.size()) {
   const std::vector<Term>& terms = signature.terms;
   std::vector<bool> is_given(terms.size());

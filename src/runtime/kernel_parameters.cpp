@@ -1,5 +1,6 @@
 // What a kernel tells of its arguments.
 
+#include "base/diagnostics.h"
 #include "runtime/binding.h"
 #include "runtime/executable.h"
 #include "texc/kernel.h"
@@ -24,7 +25,9 @@ std::vector<Kernel::Parameter> Kernel::inputs() const {
 }
 
 std::vector<Kernel::Parameter> Kernel::outputs() const {
-  return described(executable_->signature.outputs);
+  std::vector<Parameter> result = described(executable_->signature.outputs);
+  for (const auto& [output, input] : executable_->signature.updates) result[output].updates = input;
+  return result;
 }
 
 std::vector<std::string> Kernel::size_names() const {
@@ -33,13 +36,30 @@ std::vector<std::string> Kernel::size_names() const {
   return names;
 }
 
+std::vector<std::string> Kernel::computed_size_names() const {
+  std::vector<std::string> names;
+  for (const auto& size : executable_->signature.sizes) {
+    if (size.is_computed) names.push_back(size.name);
+  }
+  return names;
+}
+
 Device Kernel::device() const { return executable_->signature.device; }
 
 std::vector<std::vector<std::int64_t>> Kernel::output_shapes(List<View> inputs,
                                                              const Sizes& sizes) const {
-  const runtime::Binding binding(executable_->signature, inputs, sizes);
+  const auto& known = executable_->signature.sizes;
+  Sizes given = sizes;
+  for (const std::string& name : computed_size_names()) given.erase(name);
+  runtime::Binding binding(executable_->signature, inputs, given);
+  for (std::size_t s = 0; s < known.size(); ++s) {
+    if (known[s].is_computed && sizes.contains(known[s].name))
+      binding.take_computed_size(s, sizes.at(known[s].name));
+  }
   std::vector<std::vector<std::int64_t>> shapes;
   for (const auto& output : executable_->signature.outputs) {
+    if (!binding.is_known(output))
+      fail("the shape of {} is not known before the program has computed it", output.name);
     shapes.push_back(binding.shape_of(output));
   }
   return shapes;

@@ -5,6 +5,7 @@
 #include "base/small_buffer.h"
 #include "runtime/code.h"
 #include "runtime/dense_arguments.h"
+#include "runtime/outputs.h"
 
 namespace texc::runtime {
 
@@ -23,5 +24,9 @@ inline void launch(const Code& code, std::span<const View> inputs, std::span<con
     code.run(buffers.data(), sizes);
   });
 }
+
+/// The same for code that computes sizes. `binding` hears them, and `outputs` are placed in turn.
+void launch_in_phases(const Code& code, std::span<const View> inputs, Binding& binding,
+                      Outputs& outputs);
 
 }  // namespace texc::runtime

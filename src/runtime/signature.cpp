@@ -49,6 +49,7 @@ std::size_t find_size(const std::vector<Signature::Size>& sizes, const std::stri
     if (note.empty()) note = "it has " + listed(names, "and");
     throw Error(fmt::format("the program has no size called {}", name), note);
   }
+  if (found->is_computed) fail("the size {} cannot be given: the program computes it", name);
   if (value < 0) fail("the size {} is given as {}, but a size cannot be negative", name, value);
   return static_cast<std::size_t>(found - sizes.begin());
 }

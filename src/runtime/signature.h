@@ -2,6 +2,7 @@
 
 // What a kernel expects of its arguments. It is plain data, so that it can be stored beside code.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -46,6 +47,7 @@ struct Signature {
   struct Size {
     std::string name;
     std::optional<std::int64_t> compiled_in;
+    bool is_computed = false;  ///< By the kernel, as it runs.
   };
   struct Extent {
     Formula formula;
@@ -70,7 +72,11 @@ struct Signature {
   std::vector<Condition> conditions;
   /// The pairs (output, input) that may be the very same view.
   std::vector<std::pair<int, int>> in_place;
+  /// Those of them that are, unless the caller gives that output memory of its own.
+  std::vector<std::pair<int, int>> updates;
   Device device = Device::Cpu;
+
+  bool computes_sizes() const { return std::ranges::any_of(sizes, &Size::is_computed); }
 };
 
 /// The value of a term, given those of its operands; nothing if it overflows.

@@ -118,10 +118,10 @@ Demands demands_of(const Plan& plan) {
       if (const auto found = needed.find(result); found != needed.end())
         demand = demand ? either(*demand, found->second) : found->second;
     }
-    const auto is_extern = [&](NestId reader) { return plan[reader].is<Extern>(); };
+    const auto needs_all = [&](NestId reader) { return plan[reader].reads_stored(); };
     if (demand && !demand->empty() && (nest.is<Map>() || nest.reduces()) && !nest.is_output() &&
         !nest.is_pinned && !nest.is_open() && !is_steered_by_data(nest) &&
-        std::ranges::none_of(plan.readers(id), is_extern)) {
+        std::ranges::none_of(plan.readers(id), needs_all)) {
       demands[id] = *demand;
     } else {
       demand = Conditions();

@@ -27,6 +27,11 @@ std::optional<std::size_t> Nest::scan_axis() const {
   return is<Scan>() ? std::optional(std::get<Scan>(kind).axis) : std::nullopt;
 }
 
+std::optional<std::size_t> Nest::unbroken_axis() const {
+  if (is<Recurrence>()) return 0;
+  return is<Order>() ? std::optional(axes.size() - 1) : scan_axis();
+}
+
 std::optional<NestId> Nest::fill() const {
   return is<Scatter>() ? std::optional(std::get<Scatter>(kind).fill) : std::nullopt;
 }
@@ -34,7 +39,10 @@ std::optional<NestId> Nest::fill() const {
 std::vector<Expr> Nest::written_index() const {
   if (const auto* scan = std::get_if<Scan>(&kind); scan != nullptr && !scan->index.empty())
     return scan->index;
-  return is<Scatter>() ? std::get<Scatter>(kind).index : axis_variables();
+  std::vector<Expr> index = is<Scatter>() ? std::get<Scatter>(kind).index : axis_variables();
+  if (is<Recurrence>() && std::get<Recurrence>(kind).is_backward)
+    index.front() = axes.front().hi() - 1 - index.front();
+  return index;
 }
 
 std::optional<std::size_t> Nest::loop_of(const Expr& axis) const {
@@ -86,10 +94,10 @@ void Nest::reset_loops() {
   relations.clear();
   loops.clear();
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    loops.push_back({axes[i], scan_axis() == i ? Role::Ordered : Role::Pure});
+    loops.push_back({axes[i], unbroken_axis() == i ? Role::Ordered : Role::Pure});
   }
   for (const Axis& axis : reduce_axes) {
-    loops.push_back({axis, is<Scatter>() ? Role::Ordered : Role::Reduce});
+    loops.push_back({axis, is<Scatter>() || is<Order>() ? Role::Ordered : Role::Reduce});
   }
 }
 

@@ -107,6 +107,26 @@ struct Scatter {
   std::vector<Expr> index;
   NestId fill;  ///< The nest that gives the results their initial values.
 };
+/// Each row of `operands`, sorted and cut short, and the positions that its elements came from. The
+/// last two loops run along those rows, and no directive may touch them.
+struct Order {
+  bool is_descending;
+};
+/// The loops that the stages of a recurrence share: time, which is the first axis, and the axes
+/// across which its steps are independent. It computes nothing itself (steps.h).
+struct Recurrence {
+  /// A tensor whose steps are kept. With its result, that makes three buffers in one memory, so
+  /// that the plan has no cycle.
+  struct Member {
+    ir::BufferPtr
+        earlier;  ///< Through which earlier steps are read, if they are. It has no producer.
+    ir::BufferPtr present;  ///< What its own nest writes.
+    /// Its dimension for each of the recurrence's axes. A reader that has joined may lack some.
+    std::vector<std::optional<std::size_t>> dimensions;
+  };
+  std::vector<Member> members;  ///< One for each result.
+  bool is_backward = false;
+};
 /// It has no loops: a function writes its results.
 struct Extern {
   ir::CallFunction call;
@@ -114,7 +134,7 @@ struct Extern {
 
 /// Code that treats each kind in its own way visits this, so that a new kind does not compile until
 /// it has been thought of there.
-using NestKind = std::variant<Map, Reduce, Scan, Scatter, Extern>;
+using NestKind = std::variant<Map, Reduce, Scan, Scatter, Order, Recurrence, Extern>;
 
 /// A stage as scheduling sees it: one loop nest with at most one reduction. Expressions read other
 /// nests through `Op::Load`, at indices that are proved or checked to be in range.
@@ -134,6 +154,10 @@ struct Nest {
   std::vector<Expr> values;
   /// The nest runs only in calls where this holds.
   Expr condition = true;
+  /// How many sizes have been computed by the time that it runs.
+  int phase = 0;
+  /// It depends on the state of a recurrence, and so runs within that loop. `Plan` passes this on.
+  bool is_in_step = false;
 
   // How.
   std::vector<Relation> relations;
@@ -151,8 +175,16 @@ struct Nest {
   }
   bool reduces() const { return is<Reduce>(); }
   std::optional<std::size_t> scan_axis() const;
+  /// The axis that it must compute from the start, whatever is read of it: a scan's or a sort's.
+  std::optional<std::size_t> unbroken_axis() const;
   std::optional<NestId> fill() const;
-  /// The element that a step of its loops writes.
+  /// Whether it uses memory itself, so that what it reads cannot be inlined into it.
+  bool reads_stored() const { return is<Extern>() || is<Order>() || is<Recurrence>(); }
+  /// Whether it makes a size that the program has computed known.
+  bool takes_size() const {
+    return is<Extern>() && std::get<Extern>(kind).call.calls<ir::TakeSize>();
+  }
+  /// The element that a step of its loops writes. A recurrence's is the point that it has reached.
   std::vector<Expr> written_index() const;
 
   bool is_output() const;
@@ -164,7 +196,9 @@ struct Nest {
   bool pads_with_zeros() const { return is_shared() && is<Map>(); }
   bool writes(const ir::BufferPtr& buffer) const;
   /// Whether the steps that are not pure must stay in their order.
-  bool keeps_order() const { return is<Scan>() || (combiner && !combiner->commutative); }
+  bool keeps_order() const {
+    return is<Scan>() || is<Order>() || is<Recurrence>() || (combiner && !combiner->commutative);
+  }
   /// Whether `values` is more than `accumulators`.
   bool has_epilogue() const { return !ir::same(values, accumulators); }
   /// Whether some axis has an open range (axis_ranges.h), so that it must be attached to a reader.

@@ -16,6 +16,11 @@ void Plan::forget_reads(NestId id) {
   }
 }
 
+bool Plan::is_in_step(const BufferPtr& buffer) const {
+  const std::optional<NestId> id = producer(buffer);
+  return id ? (*this)[*id].is_in_step : present_steps_.contains(buffer.get());
+}
+
 void Plan::redefined(NestId id) {
   forget_reads(id);
   Entry& entry = entries_[id];
@@ -29,6 +34,18 @@ void Plan::redefined(NestId id) {
   for (const Expr& load : collect({entry.nest.condition}, Op::Load)) note_read(buffer_of(load));
   if (const auto* stage = std::get_if<Extern>(&entry.nest.kind))
     std::ranges::for_each(stage->call.buffers, note_read);
+  for (const BufferPtr& result : entry.nest.results) present_steps_.erase(result.get());
+  if (const auto* recurrence = std::get_if<Recurrence>(&entry.nest.kind)) {
+    for (std::size_t i = 0; i < recurrence->members.size(); ++i) {
+      const auto& [earlier, present, dimensions] = recurrence->members[i];
+      note_read(present);
+      present_steps_[entry.nest.results[i].get()] = present;
+      if (earlier) present_steps_[earlier.get()] = present;
+    }
+  } else if (!present_steps_.empty()) {
+    entry.nest.is_in_step |= std::ranges::any_of(
+        entry.inputs, [&](const BufferPtr& input) { return is_in_step(input); });
+  }
   for (const BufferPtr& result : entry.nest.results) {
     // A scatter stays the producer of what its fill writes too.
     NestId& producer = producers_.try_emplace(result.get(), id).first->second;
@@ -39,6 +56,11 @@ void Plan::redefined(NestId id) {
 NestId Plan::add(Nest nest, std::optional<NestId> reader) {
   const NestId id = entries_.size();
   nests_by_name_[nest.name] = id;
+  if (reader) nest.phase = (*this)[*reader].phase;
+  if (!reader && !order_.empty()) {
+    const Nest& last = (*this)[order_.back()];
+    nest.phase = last.phase + (last.takes_size() ? 1 : 0);
+  }
   entries_.push_back({std::move(nest), {}, {}});
   order_.insert(reader ? std::ranges::find(order_, *reader) : order_.end(), id);
   redefined(id);
@@ -87,6 +109,11 @@ std::vector<NestId> Plan::readers(NestId id) const {
 std::optional<NestId> Plan::producer(const BufferPtr& buffer) const {
   const auto found = producers_.find(buffer.get());
   return found == producers_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<NestId> Plan::writer(BufferPtr buffer) const {
+  while (present_steps_.contains(buffer.get())) buffer = present_steps_.at(buffer.get());
+  return producer(buffer);
 }
 
 BufferPtr Plan::add_buffer(const std::string& wanted_name, DType dtype, std::vector<Expr> shape,

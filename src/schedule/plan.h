@@ -23,8 +23,10 @@ class Plan {
   std::vector<ir::StagePtr> externs;
   /// Each size by name: its variable, or the constant that is compiled in.
   std::unordered_map<std::string, Expr> size_values;
-  /// What must hold of the sizes before anything runs.
+  /// What must hold of the sizes before anything runs, or as soon as they are computed.
   std::vector<ir::Assert> preconditions;
+  /// The outputs that must be able to take an input's place.
+  std::vector<ir::Alias> updates;
 
   /// The nests, producers before their readers.
   const std::vector<NestId>& order() const { return order_; }
@@ -59,6 +61,10 @@ class Plan {
   /// The nest that gives the buffer its final contents, unless it is an input or a constant.
   std::optional<NestId> producer(const ir::BufferPtr& buffer) const;
 
+  /// The nest whose loops write the buffer's memory. That differs from its producer for a tensor
+  /// that a recurrence keeps.
+  std::optional<NestId> writer(ir::BufferPtr buffer) const;
+
   /// A name that no nest or buffer has yet.
   std::string claim_name(const std::string& wanted) { return names_.claim(wanted); }
   bool has_name(const std::string& name) const { return names_.taken(name); }
@@ -82,12 +88,15 @@ class Plan {
   };
 
   void forget_reads(NestId id);
+  bool is_in_step(const ir::BufferPtr& buffer) const;
   [[noreturn]] void refuse_name(const std::string& name) const;
 
   std::deque<Entry> entries_;
   std::vector<NestId> order_;
   std::unordered_map<const ir::Buffer*, std::set<NestId>> readers_;
   std::unordered_map<const ir::Buffer*, NestId> producers_;
+  /// For what a recurrence keeps, from its earlier steps and from its result to the present one.
+  std::unordered_map<const ir::Buffer*, ir::BufferPtr> present_steps_;
   std::unordered_map<std::string, NestId> nests_by_name_;
   std::unordered_map<std::string, ir::BufferPtr> buffers_by_name_;
   UniqueNames names_;

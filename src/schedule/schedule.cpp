@@ -144,6 +144,14 @@ Schedule& Schedule::compute_at(std::string_view stage, std::string_view loop) {
   return add(fmt::format("compute_at {} {}", stage, loop));
 }
 
+Schedule& Schedule::compute_with(std::string_view stage, std::string_view loop) {
+  return add(fmt::format("compute_with {} {}", stage, loop));
+}
+
+Schedule& Schedule::online_softmax(std::string_view stage, std::int64_t steps) {
+  return add(fmt::format("online_softmax {} {}", stage, steps));
+}
+
 Schedule& Schedule::cache_read(std::string_view tensor, std::string_view reader,
                                std::string_view name) {
   return add(fmt::format("cache_read {} {}{}", tensor, reader, named(name)));

@@ -1,6 +1,7 @@
 // The way from C into the ordinary runtime. This folder is no part of the library:
 // cmake/StandaloneRuntime.cmake makes it the object file that each built kernel carries.
 
+#include <bit>
 #include <cstdio>
 #include <memory>
 
@@ -80,8 +81,17 @@ void call(Embedded& kernel, const texc_tensor* const* tensors, const std::int64_
   const Views inputs = Views(views).first(signature.inputs.size());
   const Views outputs = Views(views).last(signature.outputs.size());
   if (given.empty() && ready.fast_call.run(ready.code, inputs, outputs)) return;
-  const runtime::Binding binding(signature, inputs, outputs, given);
-  runtime::launch(ready.code, inputs, outputs, binding.sizes());
+  runtime::Binding binding(signature, inputs, outputs, given);
+  if (!signature.computes_sizes())
+    return runtime::launch(ready.code, inputs, outputs, binding.sizes());
+
+  runtime::Outputs places(signature, binding, outputs);
+  runtime::launch_in_phases(ready.code, inputs, binding, places);
+  // After the sizes that are passed comes a place for each that is computed.
+  for (std::size_t s = 0; s < signature.sizes.size(); ++s) {
+    auto* place = signature.sizes[s].is_computed ? std::bit_cast<std::int64_t*>(*sizes++) : nullptr;
+    if (place != nullptr) *place = binding.sizes()[s];
+  }
 }
 
 }  // namespace

@@ -65,7 +65,8 @@ def test_a_program_gives_the_right_answer(snippet, folder):
     (folder.path / "program.te").write_text(text)
     inputs, outputs, _ = te.parse_program(text)
     size = 37
-    sizes = te.build(inputs, outputs).size_names
+    kernel = te.build(inputs, outputs)
+    sizes = set(kernel.size_names) - set(kernel.computed_size_names)
     flags = [f"--size {name}={size}" for name in sizes]
     random = np.random.default_rng(1)
     for tensor in inputs:

@@ -71,13 +71,17 @@ Trial::Trial(const std::string& text) : program(parse_program(text)) {
     is_strided |= key == "strided";
     is_in_place |= key == "in_place";
   }
-  if (!constants.empty()) make_constant(constants, *this);
+  // A computed size would keep reading the placeholder.
+  if (!constants.empty() && ir::Graph(program.inputs, program.outputs).computed_sizes.empty())
+    make_constant(constants, *this);
 
   const ir::Graph graph(program.inputs, program.outputs);
   std::erase_if(sizes, [&](const auto& size) {
     return std::ranges::count(graph.sizes, size.first, ir::name_of) == 0;
   });
-  for (const Expr& size : graph.sizes) value_of(size, sizes);
+  for (const Expr& size : graph.sizes) {
+    if (!ir::is_computed_size(size)) value_of(size, sizes);
+  }
   if (!is_dynamic) options.sizes = sizes;
   options.schedule = program.schedule;
 }

@@ -217,6 +217,33 @@ TEST(Gradient, ThePeakOfASoftmaxCancels) {
             std::string::npos);
 }
 
+TEST(Gradient, PassesThroughComplexNumbers) {
+  EXPECT_TRUE(differentiates(R"(placeholder X: float64[n]
+placeholder W: float64[n, 2]
+compute Z[i: n] = sum(complex(X[k], X[i]) / conj(complex(W[k, 0], W[k, 1])), axis=k: 0..n)
+compute Y[i: n] = abs(Z[i] * Z[i]) + imag(Z[i])
+output Y)"));
+}
+
+TEST(Gradient, OfARecurrenceRunsInReverse) {
+  for (const char* step : {
+           "tanh(X[t, i] * select(t > 0, H[t - 1, i], 1) + select(t > 1, H[t - 2, i], 0))",
+           "X[t, i] + select(t + 1 < n, sin(sum(H[t + 1, k] * X[0, k], axis=k: 0..m)), 0)",
+           "X[t, i] * select(t > 0, H[t - 1, (i + 1) % m], 1) + select(i > 0, H[t, i - 1], 0) / 4",
+           "X[t, i] * (1 + sum(H[k, i], axis=k: 0..t) / 4)",
+       }) {
+    EXPECT_TRUE(
+        differentiates(fmt::format("placeholder X: float64[n, m]\nstate H: float64[n, m]\n"
+                                   "compute H[t: n, i: m] = {}\noutput H",
+                                   step)))
+        << step;
+  }
+}
+
+TEST(Gradient, StopsWhereItIsToldTo) {
+  EXPECT_EQ(slopes("compute Y[i: n] = X[i] * stop_gradient(X[i])", {3}), Numbers{3});
+}
+
 TEST(Gradient, ErrorsNameTheStage) {
   const auto error = [](std::string_view statements) {
     return error_of([&] { slopes(statements, {1}); });
@@ -224,8 +251,6 @@ TEST(Gradient, ErrorsNameTheStage) {
   EXPECT_EQ(error("reducer pair((a, b), (c, d)) = (a + c, b * d) identity (0, 1)\n"
                   "scatter (Y, Z)[0] = pair((X[k], X[k]), axis=k, initial=(X, X))"),
             "cannot differentiate Y: its reducer pair works on tuples");
-  EXPECT_EQ(error("compute Y[i: n] = real(complex(X[i], X[i]) * 2)"),
-            "cannot differentiate Y: it computes with complex numbers");
   EXPECT_EQ(error("let Y = argmax(X)"),
             "the differentiated output Y must be of a float type, but is int64");
 

@@ -8,6 +8,8 @@
 
 #include "onnx/round_trip.h"
 #include "ops/library.h"
+#include "support/errors.h"
+#include "texc/onnx.h"
 
 namespace texc::test {
 namespace {
@@ -220,6 +222,9 @@ const std::vector<Use> of_one_type{
     {"add(A, full([n, 1], 2.5))"},
     {"add(A, range(m, start=n, step=-0.5, dtype=float32))", "Range"},
     {"add(Items, Ids)", "Cast"},
+    {"stop_gradient(A)"},
+    {"random_uniform(reduce_max(Ids), [e, 3])"},
+    {"dropout(A, reduce_max(Ids), p=0.25)"},
 };
 
 const std::vector all_uses{&numeric,         &scatters,    &of_floats,
@@ -249,8 +254,37 @@ class SaveOperators : public WithOnnxTools {
   }
 };
 
+/// Calls that hold a recurrence, a sort, a size from data or an operation on bits that ONNX lacks.
+const std::vector<std::string> not_savable{"bitcast(X, int32)", "popcount(I)",
+                                           "sort(X)",           "argsort(X)",
+                                           "topk(X, 2)",        "searchsorted(X, X)",
+                                           "nonzero(X)",        "compress(X, less(X, X))",
+                                           "unique(X)",         "lfilter(X, X, X)",
+                                           "rnn(S, W, W)",      "gru(S, G, G)",
+                                           "lstm(S, L, L)",     "random_normal(seed, [3])"};
+
+TEST(SavedOperators, OthersAreRefused) {
+  for (const std::string& call : not_savable) {
+    const char* results = call.starts_with("lstm")                                 ? "Y, P, Q"
+                          : std::regex_search(call, std::regex("^(topk|rnn|gru)")) ? "Y, P"
+                                                                                   : "Y";
+    const Program program = parse_program(fmt::format(R"(placeholder X: float32[4]
+placeholder I: int32[4]
+placeholder seed: int64[]
+placeholder S: float32[5, 3, 2]
+placeholder W: float32[2, 2]
+placeholder G: float32[6, 2]
+placeholder L: float32[8, 2]
+let ({}) = {}
+output Y)",
+                                                      results, call));
+    EXPECT_TRUE(refuses([&] { serialize_onnx(program); }, {"ONNX"})) << call;
+  }
+}
+
 TEST(SavedOperators, AreAllTested) {
   std::set<std::string> called;
+  for (const std::string& call : not_savable) called.merge(words_in(call, R"((\w+)\()"));
   for (const std::vector<Use>* uses : all_uses) {
     for (const Use& use : *uses) called.merge(words_in(use.call, R"((\w+)\()"));
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/diagnostics.h"
 #include "driver/signature_of.h"
 #include "driver/standalone/embedded.h"
@@ -50,7 +52,14 @@ std::vector<Array> run_from_c(const Program& program, const BuildOptions& option
   const runtime::Signature signature =
       driver::signature_of({program.inputs, program.outputs}, options.sizes);
   const runtime::Binding binding(signature, inputs, sizes);
-  std::vector<Array> outputs = binding.new_outputs();
+  // For a size that is computed, the room is exactly what is needed.
+  std::vector<Array> outputs;
+  if (signature.computes_sizes())
+    outputs = interpret(program.inputs, program.outputs, inputs, sizes);
+  for (const Array& output : outputs)
+    std::fill_n(static_cast<char*>(output.data()), stored::bytes_of(output).size(), 0);
+  for (std::size_t i = outputs.size(); i < signature.outputs.size(); ++i)
+    outputs.emplace_back(signature.outputs[i].dtype, binding.shape_of(signature.outputs[i]));
 
   std::vector<std::string> arguments;
   const auto add = [&](const Array& array) {
@@ -69,6 +78,9 @@ std::vector<Array> run_from_c(const Program& program, const BuildOptions& option
     if (header.find(" value_of_" + size.name + ",") == std::string::npos) continue;
     arguments.push_back(sizes.contains(size.name) ? std::to_string(sizes.at(size.name))
                                                   : "TEXC_SOLVE");
+  }
+  for (const runtime::Signature::Size& size : signature.sizes) {
+    if (size.is_computed) arguments.emplace_back("&(int64_t){0}");
   }
   write_file(folder / "main.c", fmt::format(caller, join(arguments, ", ")));
 

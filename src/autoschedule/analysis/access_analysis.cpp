@@ -26,7 +26,7 @@ constexpr std::int64_t max_near_stride = 4;
 /// An access's offset in its buffer. A blocked axis counts as if its blocks did not exist.
 Expr offset_of(const Plan& plan, const Expr& load, Simplifier& simplifier) {
   const BufferPtr buffer = buffer_of(load);
-  const std::optional<NestId> producer = plan.producer(buffer);
+  const std::optional<NestId> producer = plan.writer(buffer);
   std::vector<std::size_t> order;
   if (producer) {
     for (const StorageDimension& stored : plan[*producer].storage.layout) {

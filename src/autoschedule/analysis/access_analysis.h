@@ -29,12 +29,13 @@ struct RemainingLoops {
     ByGuess blocks_in_batch;
     ByGuess block_bytes;              ///< What all members touch in a block.
     std::vector<ir::BufferPtr> warm;  ///< What they make, and what an earlier one has read.
+    bool may_fork = false;            ///< The blocks run in order, as a recurrence's steps do.
   };
   std::optional<Group> group = {};
   /// Whether a long reduction may become partial results and their total.
   bool may_factor = true;
 
-  bool may_fork() const { return !group; }
+  bool may_fork() const { return !group || group->may_fork; }
 
   /// All of a nest that has its plain loops.
   static RemainingLoops whole(const schedule::Plan& plan, schedule::NestId id);

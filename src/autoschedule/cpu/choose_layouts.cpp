@@ -41,7 +41,11 @@ class LayoutChooser {
   void run() {
     for (const NestId id : std::vector(plan_.order())) {
       const Nest& nest = plan_[id];
-      if (nest.is_pinned || nest.is_open() || nest.is<Scan>()) continue;
+      if (nest.is_pinned || nest.is_open() || nest.unbroken_axis() || nest.is_in_step) continue;
+      // A step reads rows of its own operands, whatever their weights would prefer.
+      if (std::ranges::any_of(plan_.readers(id),
+                              [&](NestId reader) { return plan_[reader].is_in_step; }))
+        continue;
       if (const std::optional<std::size_t> d = weights_axis(id)) {
         const auto turn = [&](LayoutChooser& on) { on.suit_weights(id, *d); };
         const auto is_moved = [&](const Expr& load) { return moved_dimension(load).has_value(); };
@@ -59,7 +63,7 @@ class LayoutChooser {
       }
     }
     for (const NestId id : std::vector(plan_.order())) {
-      if (!plan_[id].reduces()) continue;
+      if (!plan_[id].reduces() || plan_[id].is_in_step) continue;
       gather_samples(id);
       turn_gathered(id);
     }
@@ -94,10 +98,7 @@ class LayoutChooser {
                        [](const Axis& axis) { return is_const(axis.hi(), 1); });
   }
 
-  bool is_private(NestId id) const {
-    const auto is_extern = [&](NestId reader) { return plan_[reader].is<Extern>(); };
-    return !plan_[id].is_output() && std::ranges::none_of(plan_.readers(id), is_extern);
-  }
+  bool is_private(NestId id) const { return obstacle_to_layout(plan_, id).empty(); }
 
   /// The dimension that a load's buffer has last, if this rule has put it there.
   std::optional<std::size_t> moved_dimension(const Expr& load) const {

@@ -61,7 +61,7 @@ std::optional<Follow> follow_of(const Plan& plan, const Group& group, NestId id,
                          std::max(all->highest, reach->highest)};
     }
   }
-  if (!all || plan[id].scan_axis() == d) return std::nullopt;
+  if (!all || plan[id].unbroken_axis() == d) return std::nullopt;
   return Follow{d, all->scale, all->highest - all->lowest};
 }
 
@@ -78,7 +78,7 @@ double blocks_along(ScheduleBuilder& builder, const Nest& root, const Group::Sha
 Group::Group(const Plan& plan, NestId root) : members{{root, {}}} {
   const Nest& nest = plan[root];
   for (std::size_t d = 0; d < nest.axes.size() && !nest.is_pinned && !nest.is_open(); ++d) {
-    if (nest.scan_axis() == d || is_const(nest.axes[d].hi(), 1)) continue;
+    if (nest.unbroken_axis() == d || is_const(nest.axes[d].hi(), 1)) continue;
     shared.push_back({d});
     members.front().follows[d] = {d};
   }

@@ -71,17 +71,18 @@ struct PricedGroup {
 
 class Grouper {
  public:
-  explicit Grouper(ScheduleBuilder& builder) : builder_(builder), plan_(builder.plan()) {
+  Grouper(ScheduleBuilder& builder, const std::vector<RemainingLoops>& placed)
+      : builder_(builder), plan_(builder.plan()) {
+    for (const RemainingLoops& part : placed) taken_.insert(part.nest);
     for (const NestId id : plan_.order()) positions_.emplace(id, positions_.size());
   }
 
   std::vector<RemainingLoops> run() {
     std::vector<Group> groups;
-    std::unordered_set<NestId> taken;
     for (const NestId id : std::views::reverse(plan_.order())) {
-      if (taken.contains(id)) continue;
+      if (taken_.contains(id)) continue;
       for (const Group::Member& member : groups.emplace_back(choose_members(id)).members)
-        taken.insert(member.nest);
+        taken_.insert(member.nest);
     }
     std::vector<RemainingLoops> unscheduled;
     for (const Group& group : groups)
@@ -143,7 +144,7 @@ class Grouper {
       instructions += instruction_count(plan_[member.nest].expressions());
     const auto is_member = [&](NestId reader) { return group.contains(reader); };
     if (group.shared.empty() || nest.is_output() || nest.is_pinned || nest.is_open() ||
-        !std::ranges::all_of(plan_.readers(id), is_member) ||
+        taken_.contains(id) || !std::ranges::all_of(plan_.readers(id), is_member) ||
         builder_.is_constant(id) != builder_.is_constant(group.root()) ||
         group.members.size() >= max_members || instructions > max_instructions)
       return std::nullopt;
@@ -204,13 +205,22 @@ class Grouper {
       return std::max(bytes / target.threads - static_cast<double>(target.l2_bytes), 0.0) /
              machine_of(target).memory.bytes_per_cycle;
     };
-    return alone(id).price + ByGuess{holding(Guess::Large), holding(Guess::Modest)};
+    const ByGuess own = plan_[id].is<Order>()
+                            ? price_of_part(builder_, RemainingLoops::whole(plan_, id))
+                            : alone(id).price;
+    return own + ByGuess{holding(Guess::Large), holding(Guess::Modest)};
   }
 
   /// On one thread, each member with the tile that it would have alone.
   ByGuess serial_price(const Group& group) {
     ByGuess block;
     for (const RemainingLoops& part : group.parts(builder_)) {
+      if (plan_[part.nest].is<Order>()) {
+        RemainingLoops serial = part;
+        if (!serial.group) serial.group.emplace();
+        block = block + price_of_part(builder_, serial);
+        continue;
+      }
       std::vector<std::size_t> apart;
       for (const Dimension& dimension : alone(part.nest).analysis->dimensions) {
         for (const LoopId& loop : dimension.loops | std::views::drop(1)) {
@@ -246,6 +256,7 @@ class Grouper {
   std::int64_t least_block(const Group& group, std::size_t root_axis) {
     std::int64_t block = 1;
     for (const auto& [id, follows] : group.members) {
+      if (plan_[id].is<Order>()) continue;
       const Candidate& best = alone(id);
       const Group::Follow& follow = follows.at(root_axis);
       for (std::size_t d = 0; d < best.analysis->dimensions.size(); ++d) {
@@ -310,7 +321,7 @@ class Grouper {
 
     // Where whole batches share out evenly, a thread packs its batch's operands for itself.
     const auto packs = [&](const RemainingLoops& part) {
-      return !alone(part.nest).tiling.packed.empty();
+      return plan_[part.nest].reduces() && !alone(part.nest).tiling.packed.empty();
     };
     const double batches =
         group.blocks(builder_, Guess::Large) / parts.front().group->blocks_in_batch.large;
@@ -355,13 +366,17 @@ class Grouper {
   ScheduleBuilder& builder_;
   const Plan& plan_;
   std::unordered_map<NestId, std::size_t> positions_;
+  std::unordered_set<NestId> taken_;
   std::map<std::pair<NestId, std::vector<std::size_t>>, Candidate> alone_;
 };
 
 }  // namespace
 
-std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder) {
-  return Grouper(builder).run();
+std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder,
+                                         std::vector<RemainingLoops> placed) {
+  std::vector<RemainingLoops> all = Grouper(builder, placed).run();
+  std::ranges::move(placed, std::back_inserter(all));
+  return all;
 }
 
 }  // namespace texc::autoschedule

@@ -6,6 +6,7 @@
 #include "autoschedule/cpu/rules.h"
 #include "autoschedule/cpu/trial.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
 #include "schedule/primitives/primitives.h"
 
@@ -21,6 +22,10 @@ constexpr int least_hoisted_instructions = 3;
 /// A part of a scan stays in the L1 cache. Its length is no power of two, so that parts which run
 /// side by side do not compete for a few of its sets.
 constexpr std::int64_t scan_part = 2048 + 32;
+/// For a product that makes rows of scores, a block must have several tiles of them.
+constexpr double rows_of_product = 24;
+/// Such a row is made in parts of this length.
+constexpr std::int64_t row_part = 256;
 
 void consider_hoisting(ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
@@ -90,11 +95,15 @@ void consider_mirroring(ScheduleBuilder& builder, NestId id) {
   }
 }
 
-/// Two passes cost little while a block of rows stays in the cache between them. For a product that
-/// makes those rows, a block must have several tiles of them.
+/// Two passes cost little while a block of rows stays in the cache between them.
+bool is_too_long(ScheduleBuilder& builder, NestId id, double rows) {
+  const Nest& nest = builder.plan()[id];
+  const double bytes = builder.points(nest.reduce_axes) *
+                       static_cast<double>(size_of(nest.operands.front().dtype()));
+  return 2 * rows * bytes > static_cast<double>(builder.target().l2_bytes);
+}
+
 void consider_one_pass(ScheduleBuilder& builder, NestId id) {
-  constexpr double rows_of_product = 24;
-  constexpr std::int64_t part = 256;
   const Plan& plan = builder.plan();
   const auto is_product = [&](const Expr& load) {
     const std::optional<NestId> producer = plan.producer(buffer_of(load));
@@ -109,12 +118,44 @@ void consider_one_pass(ScheduleBuilder& builder, NestId id) {
     if (is_product(load) && std::ranges::any_of(plan.readers(buffer_of(load)), is_another)) return;
   }
   const double rows = std::ranges::any_of(plan.loads(id), is_product) ? rows_of_product : 1;
-  const double bytes = builder.points(plan[id].reduce_axes) *
-                       static_cast<double>(size_of(plan[id].operands.front().dtype()));
-  if (2 * rows * bytes <= static_cast<double>(builder.target().l2_bytes)) return;
+  if (!is_too_long(builder, id, rows)) return;
   builder.explain("The rows of {} are too long for the cache, so each part finds its own peak.",
                   plan[id].name);
-  builder.apply<one_pass>(id, rows > 1 ? part : 16 * part);
+  builder.apply<one_pass>(id, rows > 1 ? row_part : 16 * row_part);
+}
+
+/// Attention keeps whole rows of scores for a block of queries, unless not even a tile of them
+/// would fit the cache.
+/// Under a mask it always does, as a recurrence would take steps for the hidden parts too.
+void consider_online_softmax(ScheduleBuilder& builder, NestId id) {
+  constexpr double rows_of_tile = 5;
+  const Plan& plan = builder.plan();
+  std::vector<NestId> sums = sums_under_peak(plan, id);
+  const auto is_product = [&](NestId sum) { return plan[sum].axes.size() > plan[id].axes.size(); };
+  if (std::ranges::none_of(sums, is_product) || !is_const(plan[id].where, 1) ||
+      range_of(plan[id].reduce_axes.front()) != Range::Constant ||
+      !is_too_long(builder, id, rows_of_tile))
+    return;
+  // Scores that anything else needs are kept anyway.
+  const auto is_covered = [&](NestId reader) {
+    const auto is_sum = [&](NestId each) { return std::ranges::count(sums, each) > 0; };
+    return reader == id || is_sum(reader) ||
+           (plan[reader].is<Map>() && std::ranges::any_of(plan.readers(reader), is_sum));
+  };
+  const auto can_go = [&](const Expr& load) {
+    const std::optional<NestId> scores = plan.producer(buffer_of(load));
+    return scores && plan[*scores].reduces() && !plan[*scores].is_output() &&
+           std::ranges::all_of(plan.readers(*scores), is_covered);
+  };
+  if (std::ranges::none_of(plan.loads(id), can_go)) return;
+  builder.explain("The rows of {} are too long for the cache, so its sums follow the peak so far.",
+                  plan[id].name);
+  builder.apply<online_softmax>(id, row_part);
+  std::erase_if(sums, is_product);
+  sums.push_back(id);
+  for (const NestId each : sums) {
+    if (obstacle_to_inlining(plan, each).empty()) builder.apply<compute_inline>(each);
+  }
 }
 
 void consider_parts(ScheduleBuilder& builder, NestId id) {
@@ -148,15 +189,17 @@ void rewrite_stages(ScheduleBuilder& builder) {
   const Plan& plan = builder.plan();
   const std::vector<NestId> order = plan.order();
   for (const NestId id : order) {
-    if (!plan[id].results.empty()) consider_expanding(builder, id);
+    if (!plan[id].results.empty() && !plan[id].is_in_step) consider_expanding(builder, id);
   }
   for (const NestId id : std::views::reverse(order)) {
-    if (plan[id].results.empty() || builder.is_constant(id)) continue;
+    if (plan[id].results.empty() || builder.is_constant(id) || plan[id].is_in_step) continue;
     if (!scatters_before(plan, id).empty()) {
       builder.explain("{} takes the updates of the scatters that it starts from.", plan[id].name);
       builder.apply<merge_scatters>(id);
     }
     if (peak_of(plan, id)) consider_one_pass(builder, id);
+    consider_online_softmax(builder, id);
+    if (plan[id].results.empty()) continue;
     if (plan[id].reduces()) consider_separating(builder, id);
     if (plan[id].reduces()) consider_hoisting(builder, id);
     if (plan[id].reduces()) consider_mirroring(builder, id);

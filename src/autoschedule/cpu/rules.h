@@ -23,12 +23,19 @@ void rewrite_stages(ScheduleBuilder& builder);
 /// of a convolution, and keeps it there through the stages that follow.
 void choose_layouts(ScheduleBuilder& builder);
 
+/// Gives each recurrence its loops, and takes into them what feeds it and what reads it. Returns
+/// what is left to schedule of those nests.
+std::vector<RemainingLoops> schedule_steps(ScheduleBuilder& builder);
+
 /// Fuses producers into the outer loops of their readers where that keeps what they make in the
-/// cache. Returns what is left to schedule of every nest, readers first.
-std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder);
+/// cache. Returns what is left to schedule of every nest, readers first, and then `placed`.
+std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder,
+                                         std::vector<RemainingLoops> placed);
 
 /// Each of these finishes one nest: a map, a reduction or a scan; or a scatter.
 void tile_nest(ScheduleBuilder& builder, const RemainingLoops& remaining);
+/// A sort has nothing to tile, but threads may share its rows.
+void share_rows(ScheduleBuilder& builder, const RemainingLoops& remaining);
 void tile_scatter(ScheduleBuilder& builder, NestId id);
 
 }  // namespace texc::autoschedule

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <map>
 
+#include "schedule/cost.h"
+
 namespace texc::autoschedule {
 
 using namespace ir;
@@ -140,6 +142,30 @@ Candidate search(ScheduleBuilder& builder, const RemainingLoops& remaining, Purp
   if (tries_both) all.add(AccessAnalysis(builder, remaining, false));
   all.rank();
   return all.choose(purpose);
+}
+
+ByGuess price_of_part(ScheduleBuilder& builder, const RemainingLoops& remaining) {
+  // To look at an element of a row, and to put one in its place.
+  constexpr double cycles_per_element = 0.5;
+  constexpr double cycles_per_result = 30;
+  const Nest& nest = builder.plan()[remaining.nest];
+  if (!nest.is<Order>() && !nest.is<Scatter>())
+    return search(builder, remaining, Purpose::Estimate).price;
+  const auto cycles = [&](Guess guess) {
+    double rows = 1;
+    for (std::size_t d = 0; d + (nest.is<Order>() ? 1 : 0) < nest.axes.size(); ++d) {
+      const double whole = builder.points({nest.axes[d]}, guess);
+      const auto block = static_cast<double>(remaining.axes[d].extent);
+      rows *= block > 0 ? std::min(block, whole) : whole;
+    }
+    const double elements = builder.points(nest.reduce_axes, guess);
+    if (nest.is<Scatter>()) return rows * elements * instruction_count(nest.expressions());
+    const double serial = rows * (cycles_per_element * elements +
+                                  cycles_per_result * builder.points({nest.axes.back()}, guess));
+    return remaining.may_fork() ? std::min(serial, parallel_time(builder.target(), serial, rows))
+                                : serial;
+  };
+  return {cycles(Guess::Large), cycles(Guess::Modest)};
 }
 
 }  // namespace texc::autoschedule

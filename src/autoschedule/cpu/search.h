@@ -41,6 +41,9 @@ enum class Purpose : std::uint8_t { Estimate, Commit };
 /// The cheapest way to run a nest, as far as a search of some hundred candidates finds.
 Candidate search(ScheduleBuilder& builder, const RemainingLoops& remaining, Purpose purpose);
 
+/// The price of that, or of the plain loops of a nest that has no tiles to choose from.
+ByGuess price_of_part(ScheduleBuilder& builder, const RemainingLoops& remaining);
+
 /// Whether it reads a constant from panels.
 bool packs_constant(const ScheduleBuilder& builder, const Candidate& candidate);
 

@@ -62,8 +62,8 @@ void factor(ScheduleBuilder& builder, RemainingLoops remaining, const Candidate&
 void propose_variants(ScheduleBuilder& builder, const Nest& nest, const Candidate& chosen) {
   const AccessAnalysis& analysis = *chosen.analysis;
   // Each version would keep the weights in a form of its own.
-  if (!nest.reduces() || !chosen.tiling.vector || chosen.tiling.reduces_lanes(analysis) ||
-      packs_constant(builder, chosen))
+  if (!nest.reduces() || nest.is_in_step || !chosen.tiling.vector ||
+      chosen.tiling.reduces_lanes(analysis) || packs_constant(builder, chosen))
     return;
   const std::size_t v = *chosen.tiling.vector;
   std::vector<std::size_t> rows;

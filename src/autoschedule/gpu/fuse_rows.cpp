@@ -172,7 +172,7 @@ class RowGroup {
     const Nest& nest = plan_[id];
     const std::vector<NestId> readers = plan_.readers(id);
     const auto is_member = [&](NestId reader) { return std::ranges::count(members_, reader) > 0; };
-    if (id == root_ || nest.is_output() || nest.is_pinned || nest.is<Scan>() || nest.level ||
+    if (id == root_ || nest.is_output() || nest.is_pinned || nest.unbroken_axis() || nest.level ||
         nest.is_open() || !std::ranges::all_of(readers, is_member) ||
         (nest.reduces() && !is_row_reduction(id)))
       return;

@@ -22,11 +22,17 @@ void map_stages(ScheduleBuilder& builder) {
     builder.apply<sort_updates>(id);
   }
 
+  for (const NestId id : std::vector(plan.order())) {
+    if (plan[id].is<Recurrence>() && !plan[id].is_in_step) map_steps(builder, id);
+  }
+
   const std::vector<NestId> order = plan.order();
   for (const NestId id : std::views::reverse(order)) {
     const Nest& nest = plan[id];
     // A rule for its reader may have absorbed or placed the nest. Lowering places an open one.
-    if (nest.results.empty() || nest.level || nest.is<Extern>() || nest.is_open()) continue;
+    if (nest.results.empty() || nest.level || nest.reads_stored() || nest.is_in_step ||
+        nest.is_open())
+      continue;
     if (nest.is<Scatter>()) {
       map_scatter(builder, id);
     } else if (!tile_contraction(builder, id) && !fuse_rows(builder, id)) {

@@ -10,6 +10,10 @@ namespace texc::autoschedule {
 /// Schedules every nest that inlining has left, readers first.
 void map_stages(ScheduleBuilder& builder);
 
+/// A thread for each point of a recurrence's independent axes, which runs all the steps. What feeds
+/// them and what reads them runs there too, if that needs no more threads.
+void map_steps(ScheduleBuilder& builder, schedule::NestId id);
+
 /// A product of operands that are each used many times: tiles in shared memory, and a tile of
 /// totals in each thread or on tensor cores. False if the nest is nothing of the kind.
 bool tile_contraction(ScheduleBuilder& builder, schedule::NestId id);

@@ -1,6 +1,7 @@
 #include "codegen/cuda/emit_program.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/diagnostics.h"
 #include "codegen/cuda/emitter.h"
@@ -136,6 +137,10 @@ class HostEmitter {
 
   void emit(const CallFunction& call, const Expr& when) {
     if (const auto step = lowering::probe_step(call)) return add(when, host::Probe{*step});
+    if (const auto* size = std::get_if<TakeSize>(&call.callee))
+      return add(when, host::TakeSize{size->number, ids(call.buffers).front()});
+    if (const auto* sort = std::get_if<SortRows>(&call.callee))
+      return emit_row_sort(call.buffers, sort->is_descending, when);
     if (call.calls<SortUpdates>()) return emit_sort(call.buffers, when);
     std::vector<Expr> extents;
     for (const BufferPtr& buffer : call.buffers)
@@ -144,23 +149,49 @@ class HostEmitter {
     add(when, host::CallHost{function, ids(call.buffers), formulas(extents)});
   }
 
+  /// Of a function that sorts.
+  void launch(const Expr& condition, const std::string& function, const Expr& threads,
+              const std::vector<BufferPtr>& arguments, const std::vector<Expr>& scalars) {
+    const runtime::Formula one = formulas_(make_index(1));
+    const Expr blocks = simplify(floordiv(threads + (sort_block - 1), sort_block));
+    add(simplify(condition), host::Launch{.function = function,
+                                          .grid = {formulas_(blocks), one, one},
+                                          .block = {sort_block, 1, 1},
+                                          .buffers = ids(arguments),
+                                          .scalars = formulas(scalars)});
+  }
+
+  void emit_row_sort(const std::vector<BufferPtr>& buffers, bool is_descending, const Expr& when) {
+    const BufferPtr& rows = buffers[0];
+    const BufferPtr& merged = buffers[3];
+    const BufferPtr& spare = buffers[4];
+    const std::string suffix =
+        fmt::format("_{}_{}", texc::to_string(rows->dtype), is_descending ? "down" : "up");
+    if (row_sorts_.insert(suffix).second)
+      source_.functions += row_sort_functions(source_.prelude, rows->dtype, is_descending, suffix);
+    const Expr& length = rows->shape.back();
+    const Expr& count = buffers[1]->shape.back();
+    Expr row_count = make_index(1);
+    for (std::size_t d = 0; d + 1 < rows->shape.size(); ++d) row_count = row_count * rows->shape[d];
+    const Expr elements = simplify(row_count * length);
+    for (std::int64_t run = 1; run < longest_sort; run *= 4) {
+      const Expr is_needed = conjunction({when, length > (run == 1 ? 0 : run)});
+      launch(is_needed, "merge_rows" + suffix, elements, {rows, merged, spare},
+             {elements, length, make_index(run)});
+      launch(is_needed, "merge_rows" + suffix, elements, {rows, spare, merged},
+             {elements, length, make_index(2 * run)});
+    }
+    const Expr results = simplify(row_count * count);
+    launch(when, "gather_rows" + suffix, results, {rows, merged, buffers[1], buffers[2]},
+           {results, length, count});
+  }
+
   void emit_sort(const std::vector<BufferPtr>& buffers, const Expr& when) {
     if (!std::exchange(has_sort_, true)) source_.functions += sort_functions(source_.prelude);
     const BufferPtr& order = buffers[1];
     const BufferPtr& keys = buffers[2];
     const BufferPtr& starts = buffers[3];
     const Expr& count = order->shape.front();
-    const auto launch = [&](const Expr& condition, const char* function, const Expr& threads,
-                            const std::vector<BufferPtr>& arguments,
-                            const std::vector<Expr>& scalars) {
-      const runtime::Formula one = formulas_(make_index(1));
-      const Expr blocks = simplify(floordiv(threads + (sort_block - 1), sort_block));
-      add(simplify(condition), host::Launch{.function = function,
-                                            .grid = {formulas_(blocks), one, one},
-                                            .block = {sort_block, 1, 1},
-                                            .buffers = ids(arguments),
-                                            .scalars = formulas(scalars)});
-    };
     launch(when, "sort_runs", count, {buffers[0], keys}, {count});
     // Passes go in pairs, so that the result is always in the same buffer.
     for (std::int64_t length = sort_block; length < longest_sort; length *= 4) {
@@ -181,6 +212,7 @@ class HostEmitter {
   /// Those of `ids_` that exist at the current step.
   BufferIds live_;
   bool has_sort_ = false;
+  std::set<std::string> row_sorts_;
 };
 
 }  // namespace

@@ -87,6 +87,8 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
   std::vector<Expr> values;
   for_each_statement(launch.body, [&](const Statement& statement) {
     if (const auto* let = statement.as<Let>()) values.push_back(let->value);
+    if (const auto* sort = statement.as<SortRow>())
+      written.insert({buffer_of(sort->values).get(), buffer_of(sort->positions).get()});
     if (const auto* store = statement.as<Store>()) {
       for (const Expr& target : store->targets) written.insert(buffer_of(target).get());
       if (!store->is_atomic)
@@ -294,6 +296,15 @@ void Emitter::emit(const Allocate& allocate) {
   if (is_scalar(buffer)) return line("{} {} = 0;", element_name(buffer.dtype), name);
   line("{}{} {}[{}]{};", is_moved ? fmt::format("alignas({}) ", Gpu::vector_bytes) : "",
        element_name(buffer.dtype), name, lowering::elements_of(buffer), is_moved ? "" : " = {}");
+}
+
+void Emitter::emit(const SortRow& sort) {
+  const std::string row = place(sort.row);
+  const std::string values = place(sort.values);
+  const std::string positions = place(sort.positions);
+  const std::string length = value(sort.length).text;
+  line("{}<{}>(&{}, {}, &{}, &{}, {});", source_.prelude.use("sort_row"), sort.is_descending, row,
+       length, values, positions, value(sort.count).text);
 }
 
 void Emitter::emit(const Fill& fill) {

@@ -219,6 +219,7 @@ Emitter::Code Emitter::integer_operation(const Expr& e) {
   const bool is_natural = e->value == Mark::Natural || !is_signed_integer(dtype);
   switch (e->op) {
     case Op::Neg: return helper("wrapping_neg");
+    case Op::Popcount: return helper("popcount");
     case Op::Abs: return is_signed_integer(dtype) ? helper("wrapping_abs") : value(in[0]);
     case Op::Add: return is_plain ? in_c("+", Binding::Sum) : helper("wrapping_add");
     case Op::Sub: return is_plain ? in_c("-", Binding::Sum) : helper("wrapping_sub");

@@ -80,6 +80,7 @@ class Emitter {
   void emit(const ir::Store& store);
   void emit(const ir::Let& let);
   void emit(const ir::Allocate& allocate);
+  void emit(const ir::SortRow& sort);
   void emit(const ir::Fill& fill);
   void emit(const ir::Collective& collective);
   template <typename OnHost>

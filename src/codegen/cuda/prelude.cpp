@@ -51,6 +51,9 @@ __device__ T wrapping_neg(T a) { return T(0 - uint64(a)); })"},
     {"wrapping_abs", "wrapping_neg", R"(
 template <typename T>
 __device__ T wrapping_abs(T a) { return a > 0 ? a : wrapping_neg(a); })"},
+    {"popcount", "", R"(
+template <typename T>
+__device__ T popcount(T a) { return T(__popcll(uint64(a) << (64 - 8 * sizeof(T)))); })"},
     {"wrapping_shl", "", R"(
 template <typename T>
 __device__ T wrapping_shl(T a, T count) { return T(uint64(a) << count); })"},
@@ -173,6 +176,28 @@ __device__ inline void atomic_add(float* place, float x) {
     atomic_update<uint32>(place, [=](float total) { return total + x; });
   } else {
     atomicAdd(place, x);
+  }
+})"},
+    {"sorts_before", "", R"(
+// NaN is the greatest number.
+template <bool is_descending, typename T>
+__device__ bool sorts_before(T a, T b) {
+  return is_descending ? b < a || (b == b && a != a) : a < b || (a == a && b != b);
+})"},
+    {"sort_row", "sorts_before", R"(
+template <bool is_descending, typename T>
+__device__ void sort_row(const T* row, int64 length, T* values, int64* positions, int64 count) {
+  for (int64 i = 0; i < length; ++i) {
+    const T x = row[i];
+    int64 place = i < count ? i : count;
+    for (; place > 0 && sorts_before<is_descending>(x, values[place - 1]); --place) {
+      if (place == count) continue;
+      values[place] = values[place - 1];
+      positions[place] = positions[place - 1];
+    }
+    if (place == count) continue;
+    values[place] = x;
+    positions[place] = i;
   }
 })"},
     {"count_below", "", R"(

@@ -48,4 +48,50 @@ extern "C" __global__ void __launch_bounds__(sort_block) find_rows(
 )";
 }
 
+std::string row_sort_functions(Prelude& prelude, DType dtype, bool is_descending,
+                               const std::string& suffix) {
+  return fmt::format(
+      R"(
+extern "C" __global__ void __launch_bounds__({block}) merge_rows{suffix}(
+    const {type}* __restrict__ rows, const int64* __restrict__ positions,
+    int64* __restrict__ merged, int64 elements, int64 row_length, int64 length) {{
+  const int64 step = int64(gridDim.x) * {block};
+  for (int64 e = int64(blockIdx.x) * {block} + threadIdx.x; e < elements; e += step) {{
+    const int64 i = e % row_length;
+    const int64 start = e - i;
+    const int64 own = length == 1 ? i : positions[e];
+    const {type} x = rows[start + own];
+    const int64 other = (i ^ length) & -length;
+    int64 first = 0;
+    int64 end = row_length - other < length ? row_length - other : length;
+    while (first < end) {{
+      const int64 middle = (first + end) / 2;
+      const {type} y = rows[start + (length == 1 ? other : positions[start + other + middle])];
+      // In a tie, the earlier run goes first.
+      if (other < i ? !{before}(x, y) : {before}(y, x)) {{
+        first = middle + 1;
+      }} else {{
+        end = middle;
+      }}
+    }}
+    merged[start + (i & ~length) + first] = own;
+  }}
+}}
+
+extern "C" __global__ void __launch_bounds__({block}) gather_rows{suffix}(
+    const {type}* __restrict__ rows, const int64* __restrict__ merged, {type}* __restrict__ values,
+    int64* __restrict__ positions, int64 results, int64 row_length, int64 count) {{
+  const int64 step = int64(gridDim.x) * {block};
+  for (int64 e = int64(blockIdx.x) * {block} + threadIdx.x; e < results; e += step) {{
+    const int64 start = e / count * row_length;
+    const int64 position = merged[start + e % count];
+    positions[e] = position;
+    values[e] = rows[start + position];
+  }}
+}}
+)",
+      fmt::arg("block", sort_block), fmt::arg("suffix", suffix), fmt::arg("type", type_name(dtype)),
+      fmt::arg("before", fmt::format("{}<{}>", prelude.use("sorts_before"), is_descending)));
+}
+
 }  // namespace texc::codegen::cuda

@@ -18,4 +18,12 @@ inline constexpr std::int32_t sort_block = 512;
 ///     find_rows(keys, order, starts, count, start_count)
 std::string sort_functions(Prelude& prelude);
 
+/// Those of `ir::SortRows`, whose names end in `suffix`. They merge the positions within each row.
+/// Runs of length 1 are the positions themselves, which are not read.
+///
+///     merge_rows(rows, positions, merged, elements, row_length, run_length)
+///     gather_rows(rows, merged, values, positions, results, row_length, count)
+std::string row_sort_functions(Prelude& prelude, DType dtype, bool is_descending,
+                               const std::string& suffix);
+
 }  // namespace texc::codegen::cuda

@@ -306,7 +306,28 @@ void Emitter::emit_probe(std::size_t step) {
   b_.SetInsertPoint(group);
 }
 
+void Emitter::emit(const SortRow& sort) {
+  Value* request =
+      pack({locate(sort.row), value(sort.length), locate(sort.values), locate(sort.positions),
+            value(sort.count), b_.getInt64(static_cast<std::uint64_t>(sort.row.dtype())),
+            b_.getInt64(sort.is_descending ? 1 : 0)});
+  fail_if(b_.CreateIsNotNull(call_runtime(Service::Sort, b_.getInt32Ty(), {request})));
+}
+
+void Emitter::take_size(std::size_t number, const BufferPtr& source) {
+  Value* computed = value(make_load(source, {make_index(0)}));
+  fail_if(b_.CreateIsNotNull(
+      call_runtime(Service::TakeSize, b_.getInt32Ty(), {b_.getInt64(number), computed})));
+  remember(state_.parameters.sizes[number], computed);
+  for (const BufferPtr& output : state_.parameters.outputs) {
+    buffers_[output.get()] =
+        unpack(function_->getArg(1), argument_positions_.at(output.get()), b_.getPtrTy());
+  }
+}
+
 void Emitter::emit(const CallFunction& call) {
+  if (const auto* size = std::get_if<TakeSize>(&call.callee))
+    return take_size(size->number, call.buffers.front());
   if (const auto number = lowering::function_of(call)) return call_outlined(*number, call.buffers);
   if (const auto step = lowering::probe_step(call)) return emit_probe(*step);
   std::vector<Value*> buffers;

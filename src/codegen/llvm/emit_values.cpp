@@ -127,6 +127,7 @@ llvm::Value* Emitter::integer_operation(const Expr& e, Value* a, Value* b) {
     case Op::Neg: return b_.CreateNeg(a);
     case Op::Not: return b_.CreateNot(a);
     case Op::Abs: return b_.CreateBinaryIntrinsic(llvm::Intrinsic::abs, a, b_.getFalse());
+    case Op::Popcount: return b_.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, a);
     case Op::Add: return b_.CreateAdd(a, b);
     case Op::Sub: return b_.CreateSub(a, b);
     case Op::Mul: return b_.CreateMul(a, b);

@@ -37,7 +37,16 @@ class Emitter {
  private:
   using Value = llvm::Value;
   /// The fields of `texc_runtime`, in order.
-  enum class Service : std::uint8_t { ParallelFor, Allocate, Release, Fail, CallHost, Probe };
+  enum class Service : std::uint8_t {
+    ParallelFor,
+    Allocate,
+    Release,
+    Fail,
+    CallHost,
+    Probe,
+    Sort,
+    TakeSize
+  };
 
   // Statements.
   void emit(const ir::Block& block);
@@ -49,6 +58,7 @@ class Emitter {
   void emit(const ir::Free& free);
   void emit(const ir::Assert& check);
   void emit(const ir::Prefetch& prefetch);
+  void emit(const ir::SortRow& sort);
   void emit(const ir::CallFunction& call);
   template <typename OnGpu>
   void emit(const OnGpu& /*statement*/) {
@@ -58,6 +68,7 @@ class Emitter {
   void emit_parallel(const ir::For& loop);
   void call_outlined(std::size_t number, const std::vector<ir::BufferPtr>& buffers);
   void emit_probe(std::size_t step);
+  void take_size(std::size_t number, const ir::BufferPtr& source);
   void finish();
 
   // Control flow, and the runtime.

@@ -45,6 +45,9 @@ void emit_c_function(const Manifest& manifest, std::string_view constants, llvm:
   const std::size_t tensors = manifest.signature.inputs.size() + manifest.signature.outputs.size();
   std::vector<llvm::Type*> types(tensors, pointer);
   types.resize(tensors + manifest.passed_sizes.size(), b.getInt64Ty());
+  for (const runtime::Signature::Size& size : manifest.signature.sizes) {
+    if (size.is_computed) types.push_back(pointer);
+  }
   types.push_back(pointer);
   llvm::Function* function =
       llvm::Function::Create(llvm::FunctionType::get(b.getInt32Ty(), types, false),

@@ -51,6 +51,10 @@ std::string parameters(const Manifest& manifest) {
   for (const std::string& size : manifest.passed_sizes) {
     lines.emplace_back("int64_t " + names.claim("value_of_" + size) + ",", "or TEXC_SOLVE");
   }
+  for (const Signature::Size& size : manifest.signature.sizes) {
+    if (size.is_computed)
+      lines.emplace_back("int64_t* " + names.claim("computed_" + size.name) + ",", "or NULL");
+  }
   lines.emplace_back("texc_error* error);", "or NULL");
 
   std::size_t width = 0;
@@ -64,7 +68,7 @@ std::string parameters(const Manifest& manifest) {
 
 std::string fixed_sizes(const Signature& signature) {
   std::vector<std::string> sizes;
-  for (const auto& [name, value] : signature.sizes) {
+  for (const auto& [name, value, is_computed] : signature.sizes) {
     if (value) sizes.push_back(fmt::format("{} = {}", for_comment(name), *value));
   }
   return sizes.empty() ? "" : "\n   It is compiled for " + listed(sizes, "and") + ".";

@@ -28,7 +28,8 @@ std::vector<std::string> sizes_to_pass(const Signature& signature) {
   }
   std::vector<std::string> names;
   for (std::size_t s = 0; s < signature.sizes.size(); ++s) {
-    if (!is_extent[s] && !signature.sizes[s].compiled_in) names.push_back(signature.sizes[s].name);
+    const auto& [name, compiled_in, is_computed] = signature.sizes[s];
+    if (!is_extent[s] && !compiled_in && !is_computed) names.push_back(name);
   }
   return names;
 }

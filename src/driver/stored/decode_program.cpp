@@ -2,6 +2,7 @@
 // same checks as any other.
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/diagnostics.h"
@@ -11,6 +12,7 @@
 #include "ir/math_function.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
+#include "texc/recurrence.h"
 
 namespace texc::stored {
 namespace {
@@ -117,14 +119,18 @@ class Nodes {
 
   Expr read(std::string_view word) {
     if (word == "number") return leaf(read_number(in_));
-    if (word == "variable") return leaf(names_.variables[in_.index(names_.variables.size())]);
+    if (word == "variable") {
+      const Expr& variable = names_.variables[in_.index(names_.variables.size())];
+      expect(variable.defined(), "a size that is used before it is computed");
+      return leaf(variable);
+    }
     if (word == "read") {
       const Tensor tensor = read_tensor(in_, names_);
       return tensor(list());
     }
-    if (word == "cast") {
+    if (word == "cast" || word == "bitcast") {
       const DType dtype = read_dtype(in_);
-      return cast(operands(1)[0], dtype);
+      return (word == "cast" ? cast : bitcast)(operands(1)[0], dtype);
     }
     if (word == "function") {
       const std::string_view name = in_.text();
@@ -185,21 +191,6 @@ Reducer read_reducer(ByteReader& in) {
   return Reducer(std::make_shared<const ReducerDefinition>(std::move(definition)));
 }
 
-/// Gradients make scans of tuples, which `scan` does not.
-std::vector<Tensor> scan_of(const std::vector<Tensor>& values, std::size_t along,
-                            const Reducer& reducer) {
-  std::vector<DType> dtypes;
-  for (const Tensor& value : values) {
-    expect(accumulator_type(value.dtype()) == value.dtype(), "a scan in half precision");
-    dtypes.push_back(value.dtype());
-  }
-  Stage stage = *values.front().stage();
-  stage.kind = StageKind::Scan;
-  stage.along = static_cast<int>(along);
-  stage.combiner = instantiate(reducer.definition(), dtypes);
-  return define(std::move(stage));
-}
-
 class Decoder {
  public:
   explicit Decoder(const Record& record) : in_(record.bytes), arrays_(record.arrays) {}
@@ -207,11 +198,14 @@ class Decoder {
   Recipe run() {
     Recipe recipe;
     recipe.options = read_options();
-    names_.variables = read_list(in_, [&] { return read_variable(); });
+    for (std::size_t i = in_.count(); i > 0; --i) read_variable();
 
     const auto call = std::make_shared<OperatorCall>();
     const OperatorScope scope(call);
-    for (std::size_t i = in_.count(); i > 0; --i) names_.stages.push_back(read_stage());
+    for (std::size_t i = in_.count(); i > 0; --i) {
+      names_.stages.push_back(read_stage());
+      define_computed_size();
+    }
     recipe.inputs = read_tensors();
     recipe.outputs = read_tensors();
     call->requirements = read_list(in_, [&] { return read_requirement(); });
@@ -242,9 +236,40 @@ class Decoder {
     return options;
   }
 
-  Expr read_variable() {
-    const auto kind = choose("size", "axis") ? Variable::Kind::Axis : Variable::Kind::Size;
-    return make_variable(read_name(in_), kind);
+  /// A computed size has no variable until its stage has been read.
+  void read_variable() {
+    const std::string_view kind = in_.text();
+    expect(kind == "size" || kind == "axis" || kind == "computed", "an unknown kind of variable");
+    std::string name = read_name(in_);
+    if (kind == "computed") {
+      computed_sizes_.try_emplace(in_.number(), names_.variables.size(), std::move(name));
+      names_.variables.emplace_back();
+      return;
+    }
+    names_.variables.push_back(make_variable(
+        std::move(name), kind == "size" ? Variable::Kind::Size : Variable::Kind::Axis));
+  }
+
+  void define_computed_size() {
+    const auto found = computed_sizes_.find(names_.stages.size() - 1);
+    if (found == computed_sizes_.end()) return;
+    const Tensor& source = names_.stages.back().front();
+    expect(
+        source.stage()->kind == StageKind::Compute && source.rank() == 0 && source.dtype() == Int64,
+        "a size that is no computed integer");
+    const auto& [place, name] = found->second;
+    names_.variables[place] = make_computed_size(name, source.stage());
+  }
+
+  Tensor read_alias(bool is_update) {
+    const std::vector<Tensor> operands = read_tensors();
+    expect(is_update ? operands.size() == 2 : operands.size() % 2 == 1,
+           "a wrong number of tensors");
+    if (is_update) return in_place(operands[0], operands[1]);
+    std::vector<StateDefinition> states;
+    for (std::size_t i = 1; i < operands.size(); i += 2)
+      states.push_back(define_state(operands[i], operands[i + 1]));
+    return with_states(operands.front(), states);
   }
 
   std::vector<Tensor> read_tensors() {
@@ -259,17 +284,22 @@ class Decoder {
 
     const std::string_view kind = in_.text();
     if (kind == "constant") return {constant(arrays_[in_.index(arrays_.size())], names[0])};
-    if (kind == "placeholder") {
+    if (kind == "placeholder" || kind == "state") {
       const DType dtype = read_dtype(in_);
-      return {placeholder(nodes.list(), dtype, names[0])};
+      return {(kind == "state" ? state : placeholder)(nodes.list(), dtype, names[0])};
+    }
+    if (kind == "recurrence" || kind == "update") return {read_alias(kind == "update")};
+    if (kind == "order") {
+      const Tensor rows = read_tensor(in_, names_);
+      const Expr count = nodes.one();
+      return order(rows, count, in_.index(2) == 1, std::move(names));
     }
     const std::vector<Axis> axes = nodes.axes();
     const std::vector<Expr> values = nodes.list();
     if (kind == "compute") return compute(axes, values, std::move(names));
     const Reducer reducer = read_reducer(in_);
-    if (kind == "scan") {
-      return scan_of(compute(axes, values, std::move(names)), in_.index(axes.size()), reducer);
-    }
+    if (kind == "scan")
+      return scan(axes, values, axes[in_.index(axes.size())], reducer, std::move(names));
     expect(kind == "scatter", "an unknown kind of stage");
     const std::vector<Tensor> initial = read_tensors();
     const std::vector<Expr> index = nodes.list();
@@ -308,6 +338,8 @@ class Decoder {
   ByteReader in_;
   const std::vector<Array>& arrays_;
   Names names_;
+  /// By the position of its stage, that of each among the variables, and its name.
+  std::map<std::uint64_t, std::pair<std::size_t, std::string>> computed_sizes_;
 };
 
 }  // namespace

@@ -75,6 +75,7 @@ class Nodes {
       case Op::Var: out_.text("variable"); return out_.number(names_.variables.at(e));
       case Op::Read: out_.text("read"); return write_tensor(out_, tensor_of(e), names_);
       case Op::Cast: out_.text("cast"); return out_.text(to_string(e.dtype()));
+      case Op::Bitcast: out_.text("bitcast"); return out_.text(to_string(e.dtype()));
       case Op::Math: out_.text("function"); return out_.text(to_string(math_function(e)));
       case Op::Select: return out_.text("select");
       default: break;
@@ -130,8 +131,10 @@ void write_reducer(ByteWriter& out, const Combiner& combiner) {
 
 /// All that a stage's nodes must cover.
 std::vector<Expr> roots_of(const Stage& stage) {
-  if (stage.kind == StageKind::Placeholder) return stage.shape;
-  if (stage.kind == StageKind::Constant) return {};
+  if (stage.kind == StageKind::Placeholder || stage.kind == StageKind::State ||
+      stage.kind == StageKind::Order)
+    return stage.shape;
+  if (stage.kind == StageKind::Constant || stage.is_alias()) return {};
   std::vector<Expr> roots = stage.expressions();
   roots.insert(roots.end(), stage.axes.begin(), stage.axes.end());
   return roots;
@@ -209,8 +212,12 @@ class Encoder {
     std::vector<Expr> variables = collect(roots, Op::Var);
     std::ranges::sort(variables, {}, [](const Expr& e) { return e->rank; });
     out_.list(variables, [&](const Expr& e) {
-      out_.text(e->variable().kind == Variable::Kind::Size ? "size" : "axis");
+      const bool is_size = e->variable().kind == Variable::Kind::Size;
+      out_.text(is_computed_size(e) ? "computed" : is_size ? "size" : "axis");
       out_.text(name_of(e));
+      if (!is_computed_size(e)) return;
+      const StagePtr& source = graph_.computed_sizes.at(e).stage();
+      out_.number(std::ranges::find(graph_.stages, source) - graph_.stages.begin());
     });
     names_.variables = numbered(variables);
   }
@@ -225,13 +232,23 @@ class Encoder {
     Nodes nodes(out_, names_, roots_of(stage));
     switch (stage.kind) {
       case StageKind::Placeholder:
-        out_.text("placeholder");
+      case StageKind::State:
+        out_.text(stage.kind == StageKind::State ? "state" : "placeholder");
         out_.text(to_string(stage.outputs.front().dtype));
         return nodes.refer(stage.shape);
       case StageKind::Constant:
         out_.text("constant");
         out_.number(arrays_.size());
         return arrays_.push_back(stage.data.value());
+      case StageKind::Recurrence:
+      case StageKind::Update:
+        out_.text(stage.kind == StageKind::Update ? "update" : "recurrence");
+        return write_tensors(stage.operands);
+      case StageKind::Order:
+        out_.text("order");
+        write_tensor(out_, stage.operands.front(), names_);
+        nodes.refer(stage.shape.back());
+        return out_.number(stage.is_descending ? 1 : 0);
       case StageKind::Compute: out_.text("compute"); break;
       case StageKind::Scatter: out_.text("scatter"); break;
       case StageKind::Scan: out_.text("scan"); break;

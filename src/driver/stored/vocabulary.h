@@ -24,6 +24,8 @@ inline constexpr auto unary_words = std::to_array<UnaryWord>({
     {"not", ir::Op::Not, operator!},
     {"real", ir::Op::Real, real},
     {"imag", ir::Op::Imag, imag},
+    {"popcount", ir::Op::Popcount, popcount},
+    {"stop_gradient", ir::Op::StopGradient, stop_gradient},
 });
 
 struct BinaryWord {

@@ -35,16 +35,51 @@ constexpr auto operators = std::to_array<BinaryOperator>({
 });
 
 constexpr auto functions = std::to_array<Function>({
-    {"select", select},     {"minimum", minimum}, {"maximum", maximum}, {"clamp", clamp},
-    {"abs", abs},           {"sign", sign},       {"isnan", isnan},     {"isinf", isinf},
-    {"isfinite", isfinite}, {"floor", floor},     {"ceil", ceil},       {"round", round},
-    {"trunc", trunc},       {"sqrt", sqrt},       {"rsqrt", rsqrt},     {"exp", exp},
-    {"exp2", exp2},         {"expm1", expm1},     {"log", log},         {"log2", log2},
-    {"log10", log10},       {"log1p", log1p},     {"sin", sin},         {"cos", cos},
-    {"tan", tan},           {"asin", asin},       {"acos", acos},       {"atan", atan},
-    {"atan2", atan2},       {"sinh", sinh},       {"cosh", cosh},       {"tanh", tanh},
-    {"erf", erf},           {"sigmoid", sigmoid}, {"fmod", fmod},       {"pow", pow},
-    {"complex", complex},   {"real", real},       {"imag", imag},       {"conj", conj},
+    {"select", select},
+    {"minimum", minimum},
+    {"maximum", maximum},
+    {"clamp", clamp},
+    {"abs", abs},
+    {"sign", sign},
+    {"isnan", isnan},
+    {"isinf", isinf},
+    {"isfinite", isfinite},
+    {"floor", floor},
+    {"ceil", ceil},
+    {"round", round},
+    {"trunc", trunc},
+    {"sqrt", sqrt},
+    {"rsqrt", rsqrt},
+    {"exp", exp},
+    {"exp2", exp2},
+    {"expm1", expm1},
+    {"log", log},
+    {"log2", log2},
+    {"log10", log10},
+    {"log1p", log1p},
+    {"sin", sin},
+    {"cos", cos},
+    {"tan", tan},
+    {"asin", asin},
+    {"acos", acos},
+    {"atan", atan},
+    {"atan2", atan2},
+    {"sinh", sinh},
+    {"cosh", cosh},
+    {"tanh", tanh},
+    {"erf", erf},
+    {"sigmoid", sigmoid},
+    {"fmod", fmod},
+    {"pow", pow},
+    {"complex", complex},
+    {"real", real},
+    {"imag", imag},
+    {"conj", conj},
+    {"popcount", popcount},
+    {"stop_gradient", stop_gradient},
+    {"random_bits", random_bits},
+    {"random_uniform", random_uniform},
+    {"random_normal", random_normal},
 });
 
 struct NamedReducer {
@@ -101,7 +136,7 @@ std::optional<Expr> find_constant(std::string_view name) {
 std::vector<std::string> function_names() {
   std::vector<std::string> names = dtype_names();
   for (const Function& function : functions) names.emplace_back(function.name);
-  names.insert(names.end(), {"min_value", "max_value"});
+  names.insert(names.end(), {"min_value", "max_value", "bitcast"});
   return names;
 }
 

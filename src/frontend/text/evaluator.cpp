@@ -195,6 +195,12 @@ Expr Evaluator::chain(const Syntax& syntax) {
 
 Expr Evaluator::call(const Syntax& syntax) {
   const std::string_view name = syntax.text;
+  if (name == "bitcast") {
+    Arguments(syntax, source_).expect(2, {}, "write it as in bitcast(x, int32)");
+    const Expr x = value(syntax.children[0]);
+    const DType wanted = dtype_named(syntax.children[1].text, source_);
+    return source_.blame(name, [&] { return bitcast(x, wanted); });
+  }
   const Function* function = find_function(name);
   const std::optional<DType> dtype = parse_dtype(name);
   if (function == nullptr && !dtype && !is_extreme(name)) refuse_call(name);

@@ -58,6 +58,7 @@ class CallEvaluator {
     add_tensors(*arguments.positional().front(), names.front(), outputs);
     add_tensors(arguments.require("wrt", "(A, B)"), names.front(), inputs);
     if (const Syntax* seed = arguments.find("seed")) add_tensors(*seed, names.front(), seeds);
+    for (Tensor& output : outputs) output = symbols_.with_states(output);
     return gradient(outputs, inputs, seeds, names);
   }
 

@@ -2,10 +2,12 @@
 
 #include "texc/program.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
+#include "base/quoting.h"
 #include "frontend/text/evaluator.h"
 #include "frontend/text/outdated_schedule.h"
 #include "frontend/text/statements.h"
@@ -32,6 +34,12 @@ class ProgramReader {
     if (program_.outputs.empty()) {
       source_.fail(last, "the program has no output", "name its results, as in: output C");
     }
+    symbols_.expect_states_defined();
+    for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
+      Tensor& output = program_.outputs[i] = symbols_.with_states(program_.outputs[i]);
+      if (const std::string_view input = updated_inputs_[i]; !input.empty())
+        output = source_.blame(input, [&] { return in_place(output, symbols_.tensor(input)); });
+    }
     if (has_outdated_schedule(program_, schedule_text_, symbols_)) program_.schedule.reset();
     return std::move(program_);
   }
@@ -46,6 +54,10 @@ class ProgramReader {
       read_requirement();
     } else if (keyword == "var") {
       read_sizes();
+    } else if (keyword == "size") {
+      read_computed_size();
+    } else if (keyword == "state") {
+      read_state(parser_, symbols_);
     } else if (keyword == "reduce_axis") {
       read_reduce_axis();
     } else if (keyword == "compute") {
@@ -65,9 +77,9 @@ class ProgramReader {
       program_.schedule = read_schedule_block(parser_, symbols_);
       schedule_text_ = {keyword.begin(), parser_.peek().text.begin()};
     } else {
-      const std::vector<std::string> keywords{"placeholder", "var",      "reduce_axis", "compute",
-                                              "scatter",     "scan",     "reducer",     "let",
-                                              "output",      "schedule", "constant",    "require"};
+      const std::vector<std::string> keywords{
+          "placeholder", "var",    "reduce_axis", "compute",  "scatter", "scan", "reducer",
+          "let",         "output", "schedule",    "constant", "require", "size", "state"};
       const std::string near = suggestion(keyword, keywords);
       throw Error(fmt::format("there is no statement called {}", keyword),
                   near.empty() ? "a statement starts with " + listed(keywords, "or") : near);
@@ -76,22 +88,36 @@ class ProgramReader {
 
   void read_sizes() {
     do {
-      const bool is_quoted = parser_.peek().kind == Token::Kind::String;
-      symbols_.define_size(is_quoted ? parser_.take().text : parser_.name("the name of a size"));
+      symbols_.define_size(size_token());
     } while (parser_.accept(","));
+  }
+
+  std::string_view size_token() {
+    const bool is_quoted = parser_.peek().kind == Token::Kind::String;
+    return is_quoted ? parser_.take().text : parser_.name("the name of a size");
+  }
+
+  /// size name = expression
+  void read_computed_size() {
+    const std::string_view token = size_token();
+    parser_.expect("=", "and an expression");
+    const Expr value = Evaluator(symbols_).value(parser_.expression());
+    symbols_.define_size(token, size_from(value, std::string(without_quotes(token))));
   }
 
   /// require condition [, "message" [, value]...]
   void read_requirement() {
-    if (symbols_.names<Tensor>().size() > program_.inputs.size()) {
-      throw Error("require must stand above all tensors but placeholders");
-    }
     Evaluator evaluator(symbols_);
     const Expr condition = evaluator.value(parser_.expression());
     std::string message = "the program requires " + to_string(condition);
     if (parser_.accept(",")) message = parser_.string("a message in quotes");
     std::vector<Expr> values;
     while (parser_.accept(",")) values.push_back(evaluator.value(parser_.expression()));
+    // A condition on a computed size holds for the stages below it.
+    const auto is_late = [](const Expr& e) { return e->has_computed_size; };
+    if (symbols_.names<Tensor>().size() > program_.inputs.size() && !is_late(condition) &&
+        std::ranges::none_of(values, is_late))
+      throw Error("require must stand above all tensors but placeholders");
     if (!requirements_) {
       requirements_.emplace(std::make_shared<const ir::OperatorCall>(
           ir::OperatorCall{.outer = ir::OperatorScope::current()}));
@@ -109,6 +135,8 @@ class ProgramReader {
     do {
       const std::string_view name = parser_.name("the name of a tensor");
       program_.outputs.push_back(symbols_.tensor(name));
+      updated_inputs_.push_back(parser_.accept("in") ? parser_.name("the input that it updates")
+                                                     : std::string_view());
       if (!output_names_.insert(name).second) {
         source_.fail(name, fmt::format("{} is already an output", name));
       }
@@ -121,6 +149,7 @@ class ProgramReader {
   Program program_;
   std::string_view schedule_text_;
   std::set<std::string_view> output_names_;
+  std::vector<std::string_view> updated_inputs_;  ///< For each output; mostly empty.
   /// Makes each further stage carry what the program requires.
   std::optional<ir::OperatorScope> requirements_;
 };

@@ -6,6 +6,7 @@
 #include "frontend/text/builtins.h"
 #include "frontend/text/evaluator.h"
 #include "frontend/text/statements.h"
+#include "texc/recurrence.h"
 
 namespace texc::text {
 namespace {
@@ -67,6 +68,13 @@ const Reducer& called_reducer(const Syntax& call, const Symbols& symbols,
       near.empty() ? "it can call " + listed(known, "or") : near);
 }
 
+/// Only a user's reducer may take a tuple.
+std::vector<Expr> operand_of(const Syntax& call, const Reducer& reducer, const Syntax& operand,
+                             Evaluator& body) {
+  return &reducer == find_builtin_reducer(call.text) ? std::vector<Expr>{body.value(operand)}
+                                                     : body.tuple(operand);
+}
+
 }  // namespace
 
 Tensor read_placeholder(Parser& parser, Symbols& symbols) {
@@ -78,6 +86,14 @@ Tensor read_placeholder(Parser& parser, Symbols& symbols) {
   Tensor input = placeholder(Evaluator(symbols).values(extents), dtype, std::string(name));
   symbols.define(name, input);
   return input;
+}
+
+void read_state(Parser& parser, Symbols& symbols) {
+  const std::string_view name = parser.name("the name of the state");
+  parser.expect(":", "and a type, as in H: float32[steps, n]");
+  const DType dtype = dtype_named(parser.name("a type, such as float32"), parser.source());
+  const std::vector<Syntax> extents = parser.indices("and a shape");
+  symbols.declare_state(name, state(Evaluator(symbols).values(extents), dtype, std::string(name)));
 }
 
 void read_compute(Parser& parser, Symbols& symbols) {
@@ -116,10 +132,7 @@ void read_scatter(Parser& parser, Symbols& symbols) {
   const std::vector<Axis> domain = body.domain(arguments.require("axis", "k"));
   body.bind_let(arguments);
   const std::vector<Expr> place = body.values(index);
-  const Syntax& operand = *arguments.positional().front();
-  const std::vector<Expr> values = &reducer == find_builtin_reducer(call.text)
-                                       ? std::vector<Expr>{body.value(operand)}
-                                       : body.tuple(operand);
+  const std::vector<Expr> values = operand_of(call, reducer, *arguments.positional().front(), body);
   define_all(names,
              scatter(initial, place, values, domain, reducer, {names.begin(), names.end()},
                      body.condition(arguments)),
@@ -127,7 +140,7 @@ void read_scatter(Parser& parser, Symbols& symbols) {
 }
 
 void read_scan(Parser& parser, Symbols& symbols) {
-  const std::string_view name = parser.name("the name of the stage");
+  const Names names = parser.names("the name of the stage");
   Evaluator body(symbols);
   const Header header = read_header(parser, symbols, body);
   const Syntax call = read_definition(parser);
@@ -139,10 +152,12 @@ void read_scan(Parser& parser, Symbols& symbols) {
   const auto found = std::ranges::find(header.names, along.text);
   if (along.kind != Syntax::Kind::Name || found == header.names.end()) {
     parser.source().fail(start_of(along),
-                         fmt::format("{} must run along one of its own axes", name));
+                         fmt::format("{} must run along one of its own axes", names.front()));
   }
-  symbols.define(name, scan(header.axes, body.value(*arguments.positional().front()),
-                            header.axes[found - header.names.begin()], reducer, std::string(name)));
+  define_all(names,
+             scan(header.axes, operand_of(call, reducer, *arguments.positional().front(), body),
+                  header.axes[found - header.names.begin()], reducer, {names.begin(), names.end()}),
+             symbols);
 }
 
 }  // namespace texc::text

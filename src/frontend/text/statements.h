@@ -11,6 +11,7 @@ namespace texc::text {
 
 /// In stages.cpp.
 Tensor read_placeholder(Parser& parser, Symbols& symbols);
+void read_state(Parser& parser, Symbols& symbols);
 void read_compute(Parser& parser, Symbols& symbols);
 void read_scatter(Parser& parser, Symbols& symbols);
 void read_scan(Parser& parser, Symbols& symbols);

@@ -9,6 +9,12 @@
 namespace texc::text {
 
 void Symbols::define(std::string_view name, Meaning meaning) {
+  if (const auto* tensor = std::get_if<Tensor>(&meaning);
+      tensor != nullptr && undefined_states_.erase(name) > 0) {
+    states_.push_back(
+        source_.blame(name, [&] { return ir::define_state(*find<Tensor>(name), *tensor); }));
+    return;
+  }
   const auto [earlier, is_new] = meanings_.emplace(name, std::move(meaning));
   if (is_new) return;
   source_.fail(
@@ -16,9 +22,31 @@ void Symbols::define(std::string_view name, Meaning meaning) {
       fmt::format("it is {}, from line {}", kind_of(name), source_.line_of(earlier->first)));
 }
 
-void Symbols::define_size(std::string_view token) {
+void Symbols::declare_state(std::string_view name, const Tensor& state) {
+  if (undefined_states_.contains(name))
+    source_.fail(name, fmt::format("the state {} is already declared", name));
+  define(name, state);
+  undefined_states_.insert(name);
+}
+
+Tensor Symbols::with_states(const Tensor& tensor) const {
+  return ir::with_states(tensor, ir::states_behind({tensor}, states_));
+}
+
+void Symbols::expect_states_defined() const {
+  if (undefined_states_.empty()) return;
+  const std::string_view name = *undefined_states_.begin();
+  source_.fail(name, fmt::format("the state {} is never defined", name),
+               fmt::format("a later statement must define it, as in compute {}[...] = ...", name));
+}
+
+void Symbols::define_size(std::string_view token, const Expr& computed) {
   const std::string_view name = without_quotes(token);
-  const Expr& size = sizes_.try_emplace(name, var(std::string(name))).first->second;
+  if (computed.defined() && sizes_.contains(name))
+    source_.fail(token, fmt::format("{} is already defined", name), "it is a size");
+  const Expr& size =
+      sizes_.try_emplace(name, computed.defined() ? computed : var(std::string(name)))
+          .first->second;
   if (name == token) define(name, size);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -8,6 +9,7 @@
 
 #include "frontend/text/source.h"
 #include "frontend/text/syntax.h"
+#include "ir/definitions.h"
 #include "texc/tensor.h"
 
 namespace texc::text {
@@ -21,10 +23,15 @@ class Symbols {
   explicit Symbols(const Source& source) : source_(source) {}
   const Source& source() const { return source_; }
 
-  /// A second definition of a name is an error.
+  /// A second definition of a name is an error, unless the first declared a state.
   void define(std::string_view name, Meaning meaning);
+  void declare_state(std::string_view name, const Tensor& state);
+  /// `tensor`, with the definitions so far of the states that it needs.
+  Tensor with_states(const Tensor& tensor) const;
+  /// It is an error if a state has been declared and not defined.
+  void expect_states_defined() const;
   /// `token` is a name, or any text in quotes. Only a name joins the set of names.
-  void define_size(std::string_view token);
+  void define_size(std::string_view token, const Expr& computed = {});
   /// Makes a size of each name in `syntax` that has no meaning yet.
   void define_new_sizes(const Syntax& syntax);
   /// Reducers are only ever called, so their names clash with no others. They hide built-in ones.
@@ -62,6 +69,8 @@ class Symbols {
   std::map<std::string_view, Meaning> meanings_;
   std::map<std::string_view, Expr> sizes_;
   std::map<std::string_view, Reducer> reducers_;
+  std::vector<ir::StateDefinition> states_;
+  std::set<std::string_view> undefined_states_;
 };
 
 }  // namespace texc::text

@@ -58,10 +58,20 @@ Adjoint through(const Expr& e, std::size_t i, Adjoint adjoint, const KnownValue&
     case Op::Add: break;
     case Op::Sub: d = i == 0 ? d : -d; break;
     case Op::Neg: d = -d; break;
-    case Op::Cast: d = cast(d, accumulator_type(e->operands[0].dtype())); break;
+    case Op::Cast:
+      d = cast(is_complex(e->operands[0].dtype()) ? d : real(d),
+               accumulator_type(e->operands[0].dtype()));
+      break;
     case Op::Abs: d = scaled(adjoint, sign(operand(0))); break;
-    case Op::Mul: d = scaled(adjoint, operand(1 - i)); break;
-    case Op::Div: d = through_division(e, i, adjoint, evaluated()); break;
+    case Op::Mul: d = scaled(adjoint, conj(operand(1 - i))); break;
+    case Op::Div:
+      if (!is_complex(e.dtype())) return adjoint.with(through_division(e, i, adjoint, evaluated()));
+      d = divided(i == 0 ? adjoint : adjoint.with(-scaled(adjoint, conj(known(e)))),
+                  conj(operand(1)));
+      break;
+    case Op::Complex: d = i == 0 ? real(d) : imag(d); break;
+    case Op::Real: d = complex(d, 0); break;
+    case Op::Imag: d = complex(0, d); break;
     case Op::Math: d = through_function(math_function(e), i, adjoint, evaluated()); break;
     case Op::Min:
     case Op::Max: return {through_extreme(e, i, d, known), adjoint.guard, true};
@@ -94,7 +104,8 @@ bool Activity::operator()(const Expr& e) {
   bool active = false;
   if (e->op == Op::Read || e->op == Op::Var) {
     active = is_source_(e);
-  } else if (e->op != Op::Math || !is_rounding(math_function(e))) {
+  } else if (e->op != Op::StopGradient && e->op != Op::Bitcast &&
+             (e->op != Op::Math || !is_rounding(math_function(e)))) {
     active = std::ranges::any_of(e->operands, std::ref(*this));
   }
   return done_[e] = active;
@@ -144,6 +155,14 @@ std::vector<Expr> top_down(const Expr& root, const std::function<bool(const Expr
   return order;
 }
 
+void expect_real_or_sum(const Combiner& combiner) {
+  if (combiner.kind == ReducerKind::Sum ||
+      std::ranges::none_of(combiner.results, is_complex, &Expr::dtype))
+    return;
+  throw Error(fmt::format("its reducer {} works on complex numbers", combiner.name),
+              "write it as a recurrence");
+}
+
 bool is_product_of_reads(const Expr& e) {
   const std::vector<Expr> parts = top_down(e, [](const Expr&) { return true; });
   return std::ranges::all_of(parts, [](const Expr& part) {
@@ -154,9 +173,6 @@ bool is_product_of_reads(const Expr& e) {
 std::vector<std::pair<Expr, Adjoint>> backpropagate(const Expr& root, const Adjoint& adjoint,
                                                     Activity& active, const KnownValue& known) {
   const std::vector<Expr> order = top_down(root, std::ref(active));
-  if (std::ranges::any_of(order, is_complex, &Expr::dtype)) {
-    fail("it computes with complex numbers");
-  }
   ExprMap<Adjoint> adjoints{{root, adjoint}};
   std::vector<std::pair<Expr, Adjoint>> leaves;
   for (const Expr& e : order) {

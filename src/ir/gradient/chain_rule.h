@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "ir/node.h"
+#include "ir/reduction.h"
 
 namespace texc::ir {
 
 /// The derivative of the objective with respect to a subexpression. That of a half type is
-/// `float32`.
+/// `float32`. That of a complex number has the derivative in each part as that part.
 struct Adjoint {
   /// Counts only where `guard` holds, and may not be evaluated elsewhere.
   Expr value;
@@ -61,6 +62,9 @@ Expr chooses(const Expr& e, std::size_t i, const Expr& first);
 /// The subexpressions that `root` reaches through `enters`, each before its operands. A read or a
 /// reduction is a leaf.
 std::vector<Expr> top_down(const Expr& root, const std::function<bool(const Expr&)>& enters);
+
+/// Refuses a reducer other than the sum on complex numbers.
+void expect_real_or_sum(const Combiner& combiner);
 
 /// Whether `e` only multiplies reads and constants, as the term of a contraction does.
 bool is_product_of_reads(const Expr& e);

@@ -36,7 +36,10 @@ Contribution whole(const TensorAdjoint& adjoint);
 
 /// The sum of `contributions` to `of`, as a compute stage where their indices can be inverted, and
 /// as scatters on top of that where they cannot.
+///
+/// If `of` is part of a recurrence, each scatter starts from zeros instead. One that comes from
+/// outside the recurrence then stays outside, and may go to any steps.
 TensorAdjoint accumulate(const Tensor& of, const std::vector<Contribution>& contributions,
-                         const std::string& name);
+                         const std::string& name, bool is_in_recurrence = false);
 
 }  // namespace texc::ir

@@ -1,10 +1,14 @@
 // Reverse mode over a whole program: each tensor, from last to first, sums what its readers
 // contributed and passes that on.
+//
+// The tensor that defines a state also has readers that come before it. So its gradient is a state
+// too, which is defined once all have contributed. That makes it a recurrence that runs backwards.
 
 #include "texc/gradient.h"
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
@@ -14,6 +18,7 @@
 #include "ir/graph.h"
 #include "ir/simplify.h"
 #include "ir/tensor_key.h"
+#include "texc/recurrence.h"
 
 namespace texc {
 namespace ir {
@@ -22,7 +27,7 @@ namespace {
 using Tensors = std::vector<Tensor>;
 
 void expect_float(const Tensor& tensor, std::string_view role) {
-  if (is_float(tensor.dtype())) return;
+  if (is_float(tensor.dtype()) || is_complex(tensor.dtype())) return;
   fail("{} {} must be of a float type, but is {}", role, tensor.name(), to_string(tensor.dtype()));
 }
 
@@ -77,20 +82,28 @@ class Backward {
  public:
   Backward(const Tensors& outputs, const Tensors& inputs, const std::vector<std::string>& names)
       : tape_(tape_of(outputs)) {
+    const std::vector<StagePtr> stages = stages_behind(outputs);
+    recurrences_ = Definitions(stages).states();
+    Tensors definitions;
+    for (const auto& [own, definition] : recurrences_)
+      entry_of(definitions.emplace_back(definition)).defines_state = true;
+    const auto has_state = [&](const Tensor& input) {
+      return in_recurrences_.contains(input.stage().get());
+    };
+    for (const StagePtr& stage : stages_behind(definitions)) {
+      if (stage->kind == StageKind::State || std::ranges::any_of(stage->inputs(), has_state))
+        in_recurrences_.insert(stage.get());
+    }
     for (std::size_t i = inputs.size(); i-- > 0;) {
-      State& input = state(inputs[i]);
+      Entry& input = entry_of(defining(inputs[i]));
       input.active = true;
       input.name = names[i];
     }
-    for (std::size_t i = 0; i < tape_.size(); ++i) {
-      mark_active(tape_[i]);
-      if (!finds_extreme(tape_[i].stage)) continue;
-      State& peak = state({tape_[i].stage, 0});
-      if (peak.active && peak.name.empty())
-        peak.active = !cancels(peak.tensor, std::span(tape_).subspan(i + 1), outputs);
-    }
+    do {
+      mark_active(outputs);
+    } while (activate_states());
     // The gradient may read none of the stages whose calls require something.
-    own_call_->requirements = requirements_of(stages_behind(outputs));
+    own_call_->requirements = requirements_of(stages);
   }
 
   void seed(const Tensor& output, const std::optional<Tensor>& seed) {
@@ -107,19 +120,21 @@ class Backward {
         pass_through(tape_[i].stage);
       }
     }
+    define_adjoint_states();
   }
 
   Tensor result(const Tensor& input, const std::string& name) {
-    const Tensor total = adjoint_of(input).tensor;
-    const bool ready =
-        total.name() == name && total.dtype() == input.dtype() && total.stage()->call == own_call_;
-    return ready ? total : copy_as(total, input.dtype(), name);
+    Tensor total = adjoint_of(defining(input)).tensor;
+    if (total.name() != name || total.dtype() != input.dtype() || total.stage()->call != own_call_)
+      total = copy_as(total, input.dtype(), name);
+    return with_states(total, states_behind({total}, recurrences_));
   }
 
  private:
-  struct State {
+  struct Entry {
     Tensor tensor;  ///< Keeps the key's stage alive.
     bool active = false;
+    bool defines_state = false;
     std::string name = {};  ///< Of its gradient, if that is asked for.
     std::vector<Contribution> contributions = {};
     std::optional<TensorAdjoint> adjoint = {};
@@ -127,16 +142,69 @@ class Backward {
     std::optional<Tensor> private_source = {};
   };
 
-  State& state(const Tensor& tensor) {
-    return states_.try_emplace(key_of(tensor), State{tensor}).first->second;
+  Entry& entry_of(const Tensor& tensor) {
+    return entries_.try_emplace(key_of(tensor), Entry{tensor}).first->second;
+  }
+
+  /// `tensor`, unless it is a state that is defined.
+  const Tensor& defining(const Tensor& tensor) const {
+    const auto found = std::ranges::find_if(
+        recurrences_, [&](const StateDefinition& each) { return each.state.same_as(tensor); });
+    return found != recurrences_.end() ? found->definition : tensor;
+  }
+
+  void mark_active(const Tensors& outputs) {
+    active_ = activity();
+    for (std::size_t i = 0; i < tape_.size(); ++i) {
+      mark_active(tape_[i]);
+      if (!finds_extreme(tape_[i].stage)) continue;
+      Entry& peak = entry_of({tape_[i].stage, 0});
+      if (peak.active && peak.name.empty())
+        peak.active = !cancels(peak.tensor, std::span(tape_).subspan(i + 1), outputs);
+    }
+  }
+
+  /// Returns whether any state has become active, as its definition is.
+  bool activate_states() {
+    bool has_changed = false;
+    for (const auto& [own, definition] : recurrences_) {
+      if (entry_of(definition).active) has_changed |= !std::exchange(entry_of(own).active, true);
+    }
+    return has_changed;
+  }
+
+  void define_adjoint_states() {
+    const std::vector<StateDefinition> forward = recurrences_;
+    for (const auto& [own, definition] : forward) {
+      std::ranges::move(entry_of(own).contributions,
+                        std::back_inserter(entry_of(definition).contributions));
+    }
+    for (const auto& [own, definition] : forward) {
+      Entry& defined = entry_of(definition);
+      if (!std::exchange(defined.defines_state, false) || !defined.adjoint) continue;
+      const Tensor& adjoint = defined.adjoint->tensor;
+      recurrences_.push_back(define_state(
+          adjoint, accumulate(definition, defined.contributions, adjoint.name(), true).tensor));
+    }
+  }
+
+  /// Whether anything has contributed to its gradient, or may yet.
+  bool is_reached(const Tensor& tensor) {
+    const Entry& own = entry_of(tensor);
+    return !own.contributions.empty() || (own.defines_state && own.active);
+  }
+
+  Activity activity() {
+    return Activity(
+        [this](const Expr& e) { return e->op == Op::Read && entry_of(tensor_of(e)).active; });
   }
 
   void mark_active(const TapeEntry& entry) {
     const auto mark = [&](const Tensor& result, bool active) {
-      state(result).active |= active && (is_float(result.dtype()) || is_complex(result.dtype()));
+      entry_of(result).active |= active && (is_float(result.dtype()) || is_complex(result.dtype()));
     };
     const auto any_active = [&](const Tensors& tensors) {
-      return std::ranges::any_of(tensors, [&](const Tensor& t) { return state(t).active; });
+      return std::ranges::any_of(tensors, [&](const Tensor& t) { return entry_of(t).active; });
     };
     if (entry.call) {
       for (const Tensor& result : results_of(entry.call))
@@ -144,6 +212,7 @@ class Backward {
       return;
     }
     const Stage& stage = *entry.stage;
+    if (stage.is_alias()) return mark({entry.stage, 0}, entry_of(stage.operands.front()).active);
     for (int i = 0; i < std::ssize(stage.outputs); ++i) {
       mark({entry.stage, i}, stage.kind == StageKind::Compute
                                  ? active_(stage.values[i])
@@ -155,6 +224,8 @@ class Backward {
   /// Adds `gradient`, which comes from the user, to that of `of`.
   void give(const Tensor& of, const Tensor& gradient, std::string_view role, bool masked) {
     expect_float(gradient, role);
+    if (is_complex(gradient.dtype()) && !is_complex(of.dtype()))
+      fail("{} {} is complex, but {} is not", role, gradient.name(), of.name());
     if (gradient.rank() != of.rank()) {
       fail("{} {} has {}, but {} has {}", role, gradient.name(),
            counted(gradient.shape().size(), "dimension", "dimensions"), of.name(), of.rank());
@@ -169,15 +240,21 @@ class Backward {
       require(extent == wanted, message, {extent, wanted});
       contribution.domain[d] = Axis(contribution.domain[d], make_index(0), wanted);
     }
-    if (state(of).active) state(of).contributions.push_back(std::move(contribution));
+    if (entry_of(of).active) entry_of(of).contributions.push_back(std::move(contribution));
   }
 
   const TensorAdjoint& adjoint_of(const Tensor& tensor) {
-    State& own = state(tensor);
+    Entry& own = entry_of(tensor);
     if (own.adjoint) return *own.adjoint;
     const bool named = !own.name.empty() && accumulator_type(tensor.dtype()) == tensor.dtype();
     const std::string stem = own.name.empty() ? "d" + tensor.name() : own.name + "_wide";
-    TensorAdjoint total = accumulate(tensor, own.contributions, named ? own.name : stem);
+    TensorAdjoint total = accumulate(tensor, own.contributions, named ? own.name : stem,
+                                     in_recurrences_.contains(tensor.stage().get()));
+    if (own.defines_state) {
+      // A zero is a true one if some reader so far contributes to every element.
+      total = {texc::state(tensor.shape(), total.tensor.dtype(), named ? own.name : stem),
+               total.masked || own.contributions.empty()};
+    }
     if (own.private_source) total.tensor = with_source_inlined(total.tensor, *own.private_source);
     return own.adjoint.emplace(std::move(total));
   }
@@ -185,12 +262,12 @@ class Backward {
   void pass_through(const StagePtr& stage) {
     for (int i = 0; i < std::ssize(stage->outputs); ++i) {
       const Tensor result(stage, i);
-      if (state(result).contributions.empty()) continue;
+      if (!is_reached(result) || stage->kind == StageKind::State) continue;
       const TensorAdjoint& adjoint = adjoint_of(result);
       Tensors reads;
       const auto sink = [&](const Tensor& read, Contribution contribution) {
         contribution.facts = facts_at(stage);
-        state(read).contributions.push_back(std::move(contribution));
+        entry_of(read).contributions.push_back(std::move(contribution));
         reads.push_back(read);
       };
       try {
@@ -200,24 +277,21 @@ class Backward {
                     error.note(), stage->location.line > 0 ? stage->location : error.location());
       }
       const bool is_private =
-          state(result).name.empty() && adjoint.tensor.name() == "d" + result.name();
-      if (reads.size() == 1 && is_private) state(reads[0]).private_source = adjoint.tensor;
+          entry_of(result).name.empty() && adjoint.tensor.name() == "d" + result.name();
+      if (reads.size() == 1 && is_private) entry_of(reads[0]).private_source = adjoint.tensor;
     }
   }
 
   void pass_through(const OperatorCallPtr& call) {
     const Tensors results = results_of(call);
-    const auto is_reached = [&](const Tensor& t) { return !state(t).contributions.empty(); };
-    const auto is_active = [&](const Tensor& t) { return state(t).active; };
-    if (std::ranges::none_of(results, is_reached) || std::ranges::none_of(call->inputs, is_active))
+    const auto is_used = [&](const Tensor& t) { return is_reached(t); };
+    const auto is_active = [&](const Tensor& t) { return entry_of(t).active; };
+    if (std::ranges::none_of(results, is_used) || std::ranges::none_of(call->inputs, is_active))
       return;
 
     Tensors incoming;
     bool masked = false;
     for (const Tensor& result : results) {
-      if (is_complex(result.dtype())) {
-        fail("cannot differentiate {}: it computes with complex numbers", result.name());
-      }
       const Tensor& total = adjoint_of(result).tensor;
       masked = masked || adjoint_of(result).masked;
       incoming.push_back(total.dtype() == result.dtype()
@@ -241,9 +315,11 @@ class Backward {
       std::make_shared<OperatorCall>(OperatorCall{.outer = OperatorScope::current()});
   OperatorScope scope_{own_call_};
   std::vector<TapeEntry> tape_;
-  std::map<TensorKey, State> states_;
-  Activity active_{
-      [this](const Expr& e) { return e->op == Op::Read && state(tensor_of(e)).active; }};
+  std::map<TensorKey, Entry> entries_;
+  std::vector<StateDefinition> recurrences_;
+  /// The stages between the states and their definitions.
+  std::unordered_set<const Stage*> in_recurrences_;
+  Activity active_ = activity();
 };
 
 }  // namespace

@@ -169,6 +169,14 @@ void through_compute(const Tensor& result, const TensorAdjoint& adjoint, Sweep& 
   sweep(stage.values[result.output()], stage.axes, adjoint(at), result(at), parts);
 }
 
+/// Each sorted value is the element at its position.
+void through_order(const Tensor& values, const TensorAdjoint& adjoint, Sweep& sweep) {
+  const Domain axes = axes_of(values.shape());
+  Indices source = variables_of(axes);
+  source.back() = Tensor(values.stage(), 1)(source);
+  sweep(values.stage()->operands.front()(source), axes, adjoint(variables_of(axes)));
+}
+
 /// A scan may carry marks beside its value, which have no slopes.
 bool combines_single_values(const Stage& stage) {
   return stage.values.size() == 1 || (stage.kind == StageKind::Scan && stage.values.size() == 2 &&
@@ -181,8 +189,10 @@ void differentiate(const Tensor& result, const TensorAdjoint& adjoint, Activity&
                    const Sweep::Sink& sink) {
   const Stage& stage = *result.stage();
   if (stage.combiner && !combines_single_values(stage)) {
-    fail("its reducer {} works on tuples", stage.combiner->name);
+    throw Error(fmt::format("its reducer {} works on tuples", stage.combiner->name),
+                stage.kind == StageKind::Scan ? "write it as a recurrence" : "");
   }
+  if (stage.combiner) expect_real_or_sum(*stage.combiner);
   // Only in a compute stage does each point of the axes feed just its own element.
   Support support;
   if (stage.kind == StageKind::Compute && !adjoint.support.empty())
@@ -190,7 +200,11 @@ void differentiate(const Tensor& result, const TensorAdjoint& adjoint, Activity&
   Sweep sweep("d" + result.name(), active, sink, std::move(support));
   switch (stage.kind) {
     case StageKind::Placeholder:
+    case StageKind::State:
     case StageKind::Constant: return;
+    case StageKind::Recurrence:
+    case StageKind::Update: return sink(stage.operands.front(), whole(adjoint));
+    case StageKind::Order: return through_order(result, adjoint, sweep);
     case StageKind::Compute: return through_compute(result, adjoint, sweep);
     case StageKind::Scatter:
       return through_scatter(with_distinct_axes(stage), result, adjoint, sweep);

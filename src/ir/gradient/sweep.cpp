@@ -137,6 +137,7 @@ void Sweep::through_fold(const Reduction& reduction, std::size_t result, const D
 void Sweep::through_reduction(const Expr& e, Domain domain, Adjoint adjoint, const Expr& result) {
   const Reduction original = Reduction::of(e);
   const Combiner& combiner = *original.combiner;
+  expect_real_or_sum(combiner);
   sum_out_idle_axes(e, domain, adjoint);
   const Domain outer = domain;
   const Expr guard =

@@ -28,6 +28,10 @@ bool is_harmless(const Block& body, const Expr& lane) {
         inner == nullptr || inner->kind == If::Kind::Overhang || !uses(inner->condition, lane);
   });
   visit(expressions_in(body), [&](const Expr& e) {
+    // A lane past the end could choose a check or a read that no other lane does.
+    if (is_choice(e) && uses(e->operands[0], lane))
+      harmless &= std::none_of(e->operands.begin() + 1, e->operands.end(),
+                               [](const Expr& side) { return side->needs_guard; });
     if ((e->op != Op::Load && e->op != Op::Bounded) || !uses(e, lane)) return;
     harmless &= e->op == Op::Load && e->value != Mark::Guarded &&
                 buffer_of(e)->kind != Buffer::Kind::Argument && is_contiguous(e->operands[0], lane);

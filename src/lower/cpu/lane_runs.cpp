@@ -71,9 +71,10 @@ Expr load_by_runs(const Expr& load, const Expr& lane, int lanes) {
   const Expr start = substitute(border, {{lane, make_index(0)}});
   const Expr place = start + lane;
   const Expr two_runs = select(place < period, load_with(place), load_with(place - period));
-  if (e->is_index)
+  // A remainder by 0 is 0, as is one by 1. A negative period fails the check, if there is one.
+  if (e->is_index && (border->op == Op::Bounded || is_const(simplify(0 <= period), 1)))
     return select(simplify(lanes <= period), two_runs,
-                  load_with(wrapped_often(start, lane, period)));
+                  load_with(wrapped_often(start, lane, simplify(maximum(period, 1)))));
   return select(simplify(lanes <= period && first < max_value(Int64) - lanes), two_runs,
                 load_with(make(Op::Opaque, Int64, {border})));
 }

@@ -204,8 +204,8 @@ void set_totals_aside(const StoreInLoops& scatter) {
 
 void set_scattered_totals_aside(Block& block) {
   for (Statement& statement : block) {
-    // A scatter is computed whole, so all the loops around it are its own.
-    if (statement.as<For>() == nullptr) {
+    // All the loops around a scatter are its own, but for those of a recurrence.
+    if (const auto* loop = statement.as<For>(); loop == nullptr || loop->is_of_recurrence) {
       for_each_block(statement, set_scattered_totals_aside);
     } else if (const StoreInLoops scatter = find_store(statement, {}, scatters_float32_sums);
                scatter.store != nullptr) {

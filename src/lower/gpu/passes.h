@@ -13,6 +13,10 @@
 
 namespace texc::lowering {
 
+/// Makes a call of the device's merge sort of each sort that is computed whole, and has no loop
+/// bound to threads. Any other sorts a row in each thread.
+void sort_on_device(schedule::Plan& plan);
+
 // On the plan.
 
 /// Gives a reduction that blocks share partial results, and a second launch that combines them.

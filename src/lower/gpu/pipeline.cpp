@@ -12,6 +12,7 @@ using namespace ir;
 using namespace schedule;
 
 Version build_gpu_nests(Plan& plan, const Target& target) {
+  sort_on_device(plan);
   factor_block_reductions(plan);
   settle_levels(plan);
   settle_threads(plan, target);

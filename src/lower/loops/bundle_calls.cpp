@@ -73,7 +73,12 @@ void shorten(Block& block, Module& module) {
   Block bundles;
   Block run;
   for (Statement& statement : block) {
-    (statement.as<Assert>() != nullptr ? bundles : run).push_back(std::move(statement));
+    // Only the entry can take a size, and what follows may use it.
+    const auto* call = statement.as<CallFunction>();
+    const bool takes_size = call != nullptr && call->calls<TakeSize>();
+    if (takes_size) append(bundles, std::exchange(run, {}));
+    (takes_size || statement.as<Assert>() != nullptr ? bundles : run)
+        .push_back(std::move(statement));
     if (std::ranges::count_if(run, adds_length) == statements_per_bundle)
       append(bundles, bundle(std::exchange(run, {}), module, made));
   }

@@ -132,7 +132,7 @@ void Fingerprint::add(const Store& store) {
 void Fingerprint::add(Statement& statement) {
   note(statement.index());
   if (const auto* loop = statement.as<For>()) {
-    note(loop->kind);
+    note(loop->kind, loop->is_of_recurrence);
     add(loop->variable);
   } else if (const auto* branch = statement.as<If>()) {
     note(branch->kind);
@@ -149,9 +149,13 @@ void Fingerprint::add(Statement& statement) {
   } else if (const auto* call = statement.as<CallFunction>()) {
     const std::size_t number = match(
         call->callee, [](const SortUpdates&) { return std::size_t{0}; },
+        [](const SortRows& sort) { return std::size_t{sort.is_descending ? 1U : 0U}; },
         [](const auto& function) { return function.number; });
     note(call->callee.index(), number, call->buffers.size());
     for (const BufferPtr& buffer : call->buffers) add(buffer);
+  } else if (const auto* sort = statement.as<SortRow>()) {
+    note(sort->is_descending);
+    written_.insert({buffer_of(sort->values).get(), buffer_of(sort->positions).get()});
   } else if (const auto* launch = statement.as<Launch>()) {
     for (const Axis& thread : launch->threads) add({thread, thread.lo(), thread.hi()});
   } else if (const auto* fill = statement.as<Fill>()) {

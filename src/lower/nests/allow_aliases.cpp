@@ -4,6 +4,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "lower/nests/passes.h"
+#include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -31,7 +32,7 @@ bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
   const auto is_in_step = [&](const Expr& load) {
     return buffer_of(load) != input || same(load->operands, nest.written_index());
   };
-  if (nest.is<Extern>() || nest.is<Scatter>() ||
+  if (nest.reads_stored() || nest.is<Scatter>() ||
       !std::ranges::all_of(plan.loads(writer), is_in_step))
     return false;
   // The blocks of a reduction keep their totals in the output.
@@ -82,9 +83,7 @@ bool update_in_place(Plan& plan, NestId id, const BufferPtr& output, const Buffe
   return true;
 }
 
-}  // namespace
-
-std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
+std::vector<Alias> safe_aliases(Plan& plan, const Target& target) {
   std::unordered_map<NestId, std::size_t> rank;
   for (const NestId id : plan.order()) rank.emplace(id, rank.size());
   const auto ends_before = [&](NestId reader, NestId writer) {
@@ -117,6 +116,59 @@ std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
     }
   }
   return aliases;
+}
+
+/// Has the output computed into scratch memory, from which a last nest copies it.
+void compute_apart(Plan& plan, const BufferPtr& output, const Target& target) {
+  const BufferPtr apart =
+      plan.add_buffer(output->name + "_apart", output->dtype, output->shape, Buffer::Kind::Scratch);
+  const auto replace = [&](std::vector<BufferPtr>& list) {
+    std::ranges::replace(list, output, apart);
+  };
+  Rewriter reads([&](const Expr& e) {
+    return e->op == Op::Load && buffer_of(e) == output ? make_load(apart, e->operands, e->value)
+                                                       : e;
+  });
+  for (const NestId id : plan.order()) {
+    Nest& nest = plan[id];
+    replace(nest.results);
+    if (auto* stage = std::get_if<Extern>(&nest.kind)) replace(stage->call.buffers);
+    nest.transform(std::ref(reads));
+    nest.condition = reads(nest.condition);
+    plan.redefined(id);
+  }
+
+  Nest copy;
+  copy.name = plan.claim_name(output->name + "_copy");
+  copy.results = {output};
+  copy.axes = axes_of(output->shape);
+  copy.values = {make_load(apart, copy.axis_variables())};
+  copy.reset_loops();
+  const NestId id = plan.add(std::move(copy));
+  if (output->shape.empty()) return;
+  while (plan[id].loops.size() > 1) fuse(plan, plan.loop_at(id, 0), plan.loop_at(id, 1), {});
+  constexpr std::int64_t threads_of_block = 256;
+  const auto [outer, inner] =
+      split(plan, plan.loop_at(id, 0),
+            target.gpu ? threads_of_block
+                       : cache_line / static_cast<std::int64_t>(size_of(output->dtype)),
+            {}, {});
+  if (!target.gpu) return vectorize(plan, inner);
+  bind_loop(plan, outer, LoopKind::BlockX);
+  bind_loop(plan, inner, LoopKind::ThreadX);
+}
+
+}  // namespace
+
+std::vector<Alias> allow_aliases(Plan& plan, const Target& target) {
+  if (plan.updates.empty()) return safe_aliases(plan, target);
+  Plan trial = plan;
+  const std::vector<Alias> safe = safe_aliases(trial, target);
+  for (const Alias& update : plan.updates) {
+    if (std::ranges::count(safe, update) == 0)
+      compute_apart(plan, plan.parameters.outputs[update.output], target);
+  }
+  return safe_aliases(plan, target);
 }
 
 }  // namespace texc::lowering

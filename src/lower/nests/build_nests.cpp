@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/walk.h"
 #include "lower/nests/fork_condition.h"
 #include "lower/nests/nest_builder.h"
+#include "schedule/steps.h"
 
 namespace texc::lowering {
 
@@ -21,6 +23,8 @@ class ProgramBuilder {
         storage_(plan, loops, target),
         may_fork_(target.threads > 1),
         is_for_gpu_(target.gpu.has_value()) {
+    std::ranges::copy_if(plan.parameters.sizes, std::back_inserter(unknown_sizes_),
+                         is_computed_size);
     for (const NestId id : plan.order()) {
       if (const std::optional<LoopLevel>& level = plan[id].level) {
         attached_[{level->nest, plan[level->nest].loop_of(level->axis).value()}].push_back(id);
@@ -37,7 +41,9 @@ class ProgramBuilder {
     std::vector<Block> frees(roots_.size());
     for (const NestId id : roots_) {
       for (const BufferPtr& result : plan_[id].results) {
-        if (result->kind != Buffer::Kind::Scratch || plan_.producer(result) != id) continue;
+        if (result->kind != Buffer::Kind::Scratch || plan_.producer(result) != id ||
+            !storage_.is_whole(result) || plan_[id].takes_size())
+          continue;
         std::size_t last = turn.at(id);
         for (NestId reader : plan_.readers(result)) {
           while (plan_[reader].level) reader = plan_[reader].level->nest;
@@ -49,14 +55,39 @@ class ProgramBuilder {
 
     Block block;
     for (std::size_t i = 0; i < roots_.size(); ++i) {
-      const bool is_launch = is_for_gpu_ && !plan_[roots_[i]].is<Extern>();
-      append(block, is_launch ? launch(roots_[i]) : on_cpu(roots_[i]));
+      const Nest& root = plan_[roots_[i]];
+      if (root.takes_size()) {
+        append(block, take_size(std::get<Extern>(root.kind).call));
+      } else {
+        append(block, is_for_gpu_ && !root.is<Extern>() ? launch(roots_[i]) : on_cpu(roots_[i]));
+      }
       append(block, std::move(frees[i]));
     }
     return block;
   }
 
  private:
+  /// With the checks that have been waiting for that size.
+  Block take_size(const CallFunction& call) {
+    const Expr& size = plan_.parameters.sizes[std::get<TakeSize>(call.callee).number];
+    std::erase_if(unknown_sizes_, [&](const Expr& e) { return e.same_as(size); });
+    Block block{with_storage(call)};
+    for (const Assert& check : plan_.preconditions) {
+      std::vector<Expr> used = check.values;
+      used.push_back(check.condition);
+      const auto uses_size = [&](const Expr& e) { return uses(e, size); };
+      const auto waits = [&](const Expr& e) { return uses_any(e, unknown_sizes_); };
+      if (std::ranges::any_of(used, uses_size) && std::ranges::none_of(used, waits))
+        block.emplace_back(check);
+    }
+    return block;
+  }
+
+  CallFunction with_storage(CallFunction call) const {
+    for (BufferPtr& buffer : call.buffers) buffer = storage_.buffer(buffer);
+    return call;
+  }
+
   /// The nest, and all those inside it.
   void add_with_attached(NestId id, std::vector<NestId>& nests) {
     nests.push_back(id);
@@ -90,21 +121,29 @@ class ProgramBuilder {
   Block produce(NestId id, bool may_fork, const ThreadBlock* threads, Block* on_host = nullptr) {
     const Nest& nest = plan_[id];
     Block block;
-    std::vector<BufferPtr> buffers;
-    for (const BufferPtr& result : nest.results) {
-      if (result->kind == Buffer::Kind::Scratch && !nest.fill())
-        (on_host != nullptr ? *on_host : block)
-            .emplace_back(Allocate{buffers.emplace_back(storage_.buffer(result))});
-    }
-    const auto attached_at = [&](std::size_t position, bool attached_may_fork) {
-      Block attached;
-      for (const NestId producer : attached_[{id, position}])
-        append(attached, produce(producer, attached_may_fork, threads));
-      return attached;
+    std::vector<BufferPtr> buffers = storage_.allocated_for(id);
+    for (const BufferPtr& buffer : buffers)
+      (on_host != nullptr ? *on_host : block).emplace_back(Allocate{buffer});
+    // At a recurrence's loop, what depends on its state comes after the loops within.
+    const auto attached = [&](bool follows_steps) {
+      return [&, follows_steps](std::size_t position, bool attached_may_fork) {
+        Block statements;
+        for (const NestId other : attached_[{id, position}]) {
+          if (follows_steps == (recurrences_.contains(other) && recurrences_.at(other) == id))
+            append(statements, produce(other, attached_may_fork, threads));
+        }
+        return statements;
+      };
     };
-    BuiltNest built = nest.is<Extern>()
-                          ? BuiltNest{.loops = block_of(std::get<Extern>(nest.kind).call)}
-                          : build_nest(loops_.at(id), storage_, may_fork, threads, attached_at);
+    BuiltNest built;
+    if (nest.is<Extern>()) {
+      built.loops = block_of(with_storage(std::get<Extern>(nest.kind).call));
+    } else if (nest.is<Recurrence>()) {
+      built = build_steps(loops_.at(id), storage_, may_fork, threads,
+                          {attached(false), attached(true), storage_.allocated_for_block(id)});
+    } else {
+      built = build_nest(loops_.at(id), storage_, may_fork, threads, attached(false));
+    }
     Block body;
     append(on_host != nullptr ? *on_host : body, std::move(built.allocations));
     append(body, std::move(built.loops));
@@ -120,8 +159,10 @@ class ProgramBuilder {
   const Plan& plan_;
   const LoopNests& loops_;
   StorageMap storage_;
+  std::unordered_map<NestId, NestId> recurrences_ = recurrences_around(plan_);
   bool may_fork_;
   bool is_for_gpu_;
+  std::vector<Expr> unknown_sizes_;
   std::vector<NestId> roots_;
   std::map<std::pair<NestId, std::size_t>, std::vector<NestId>> attached_;
 };

@@ -29,6 +29,10 @@ Expr is_worth_forking(const Plan& plan, const std::vector<NestId>& nests) {
     }
     total = total + points;
   }
+  // Within a recurrence's step, each fork has only that step's work.
+  const Nest& root = plan[nests.front()];
+  if (root.is<Recurrence>() && std::ranges::count(root.loops, LoopKind::Parallel, &Loop::kind) == 0)
+    total = total / cast(root.axes.front().hi(), Float64);
   return total > static_cast<double>(least);
 }
 

@@ -9,6 +9,7 @@
 #include "ir/stage.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/steps.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -26,8 +27,9 @@ constexpr std::int64_t max_untrimmed_side = 4;
 /// A box that starts at most this far before its nest's shape has room for that halo.
 constexpr std::int64_t max_halo = 64;
 
-/// The variables that change between the level and a read by `reader`, outermost first.
-std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const LoopLevel& at,
+}  // namespace
+
+std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const LoopId& at,
                                   NestId reader) {
   std::vector<Axis> variables;
   std::size_t unused = 0;  // Those inside the place where the nest before is computed.
@@ -43,6 +45,22 @@ std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, cons
     unused = loops.at(id).variables_inside(plan[id].loop_of(next.axis).value() + 1).size();
   }
 }
+
+Expr constant_bound(const Expr& e, Simplifier& simplifier) {
+  std::int64_t proved = 1 << 16;
+  if (!simplifier.proves(e <= proved)) return {};
+  for (std::int64_t step = proved / 2; step > 0; step /= 2) {
+    if (simplifier.proves(e <= proved - step)) proved -= step;
+  }
+  return make_index(proved);
+}
+
+Interval share_within(const LoopNest& recurrence, std::size_t axis, std::size_t depth,
+                      Simplifier& simplifier) {
+  return interval_of(recurrence.element[axis], recurrence.variables_inside(depth), simplifier);
+}
+
+namespace {
 
 /// The variables around the level that tell a block's threads apart.
 std::vector<Axis> thread_variables(const Plan& plan, const LoopNests& loops, const Nest& nest) {
@@ -121,16 +139,6 @@ std::vector<Read> intervals_read(const Plan& plan, const LoopNests& loops, NestI
     }
   }
   return box;
-}
-
-/// The least constant that `e` is proved not to exceed, if there is a small one.
-Expr constant_bound(const Expr& e, Simplifier& simplifier) {
-  std::int64_t proved = 1 << 16;
-  if (!simplifier.proves(e <= proved)) return {};
-  for (std::int64_t step = proved / 2; step > 0; step /= 2) {
-    if (simplifier.proves(e <= proved - step)) proved -= step;
-  }
-  return make_index(proved);
 }
 
 /// How many steps of `axis` a tile of the nest has.
@@ -231,13 +239,40 @@ void trim_to_shape(const Nest& nest, const std::vector<Axis>& around, Simplifier
   }
 }
 
+/// What a recurrence keeps is computed for just the points that its loops have reached.
+Region region_in_step(const Plan& plan, const LoopNests& loops, NestId id, Simplifier& simplifier) {
+  const Nest& nest = plan[id];
+  Region region{.covers_idle_steps = false};
+  for (const Axis& axis : nest.axes) {
+    region.base.push_back(axis.lo());
+    region.extent.push_back(simplifier(axis.hi() - axis.lo()));
+  }
+  const LoopLevel& level = nest.level.value();
+  const Nest& host = plan[level.nest];
+  const std::size_t position = plan.position_of(level);
+  const AxisMap axes = axes_in_step(plan, level.nest, id);
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    const bool is_whole = !host.is_in_step && host.loops_from(host.axes[a]).front() > position;
+    if (!axes[a] || is_whole) continue;
+    const Interval share = share_within(loops.at(level.nest), a, position + 1, simplifier);
+    region.base[*axes[a]] = simplifier(share.lowest);
+    region.extent[*axes[a]] = simplifier(share.highest - share.lowest + 1);
+  }
+  for (const Expr& extent : region.extent)
+    region.capacity.push_back(simplifier(maximum(extent, 0)));
+  return region;
+}
+
 Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   const Nest& nest = plan[id];
   Simplifier simplifier;
+  if (nest.is_in_step && (nest.is<Recurrence>() || keeper_of(plan, id)))
+    return region_in_step(plan, loops, id, simplifier);
   std::vector<Read> read;
   if (nest.level) read = intervals_read(plan, loops, id, simplifier);
   read.resize(nest.axes.size());
   if (nest.is<Scan>()) read[*nest.scan_axis()].lowest = make_index(0);
+  if (nest.is<Order>()) read.back() = {};
 
   Region region;
   for (std::size_t d = 0; d < nest.axes.size(); ++d) {

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/diagnostics.h"
 #include "base/match.h"
 #include "ir/walk.h"
 #include "lower/nests/accumulation.h"
 #include "lower/nests/build_prefetches.h"
 #include "lower/nests/wide_totals.h"
 #include "schedule/cost.h"
+#include "schedule/steps.h"
 
 namespace texc::lowering {
 
@@ -61,10 +63,29 @@ class NestBuilder {
           });
           return block_of(Store{results(), stored(nest_.operands), nest_.combiner, may_collide});
         },
+        [&](const Order& order) {
+          built = depth_ - 2;
+          return block_of(sort_row(order));
+        },
+        [](const Recurrence&) -> Block { bug("a recurrence is built as a stage"); },
         [](const Extern& stage) { return block_of(stage.call); });
-    body = guard(0, outer, wrap(0, built, outer, std::move(body)));
-    return {std::move(allocations),
-            only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true, std::move(body))};
+    return {std::move(allocations), finish(outer, wrap(0, built, outer, std::move(body)))};
+  }
+
+  BuiltNest build(const StepContents& contents) {
+    const Walk all{.own_work = true, .pure_guards = true, .other_guards = true};
+    const std::size_t first = first_time_loop(nest_);
+    const auto allocate = [&](Block& block) {
+      for (const BufferPtr& buffer : contents.buffers)
+        block.insert(block.begin(), Allocate{buffer});
+    };
+    Block body;
+    for (std::size_t i = last_time_loop(nest_) + 1; i-- > 0;) {
+      append(body, contents.after(i, may_fork_ && i < fork_));
+      body = wrap(i, i + 1, all, std::move(body));
+      if (i == first) allocate(body);
+    }
+    return {{}, finish(all, std::move(body))};
   }
 
  private:
@@ -94,6 +115,25 @@ class NestBuilder {
   static Block only_if(const Expr& condition, Block body) {
     if (is_const(condition, 1)) return body;
     return block_of(If{condition, If::Kind::Plain, std::move(body)});
+  }
+
+  Block finish(const Walk& walk, Block loops) {
+    return only_if(threads_ != nullptr ? threads_->is_needed(nest_) : true,
+                   guard(0, walk, std::move(loops)));
+  }
+
+  SortRow sort_row(const Order& order) {
+    const auto start_of = [&](const BufferPtr& buffer) {
+      std::vector<Expr> index = loops_.element;
+      index.back() = make_index(0);
+      return in_storage_(make_load(buffer, std::move(index)));
+    };
+    return {start_of(buffer_of(nest_.operands.front())),
+            nest_.reduce_axes.front().hi(),
+            start_of(nest_.results[0]),
+            start_of(nest_.results[1]),
+            nest_.axes.back().hi(),
+            order.is_descending};
   }
 
   std::vector<Expr> results() { return stored(at(nest_.results, loops_.element)); }
@@ -134,9 +174,10 @@ class NestBuilder {
       LoopKind kind = loop.kind;
       if (kind == LoopKind::Parallel && !(may_fork_ && i == fork_)) kind = LoopKind::Serial;
       if (kind == LoopKind::Unrolled && walk.rolled) kind = LoopKind::Serial;
-      Block steps = is_thread(kind) ? threads_->map_to_threads(level.range, kind, std::move(body))
-                                    : block_of(For{level.range, level.range.lo(), level.range.hi(),
-                                                   kind, std::move(body)});
+      Block steps = is_thread(kind)
+                        ? threads_->map_to_threads(level.range, kind, std::move(body))
+                        : block_of(For{level.range, level.range.lo(), level.range.hi(), kind,
+                                       std::move(body), true, nest_.is<Recurrence>()});
       body = {};
       for (const Let& let : level.before)
         body.emplace_back(Let{let.variable, in_storage_(let.value)});
@@ -413,6 +454,11 @@ class NestBuilder {
 BuiltNest build_nest(const LoopNest& loops, const StorageMap& storage, bool may_fork,
                      const ThreadBlock* threads, const AttachedNests& attached) {
   return NestBuilder(loops, storage, may_fork, threads, attached).build();
+}
+
+BuiltNest build_steps(const LoopNest& loops, const StorageMap& storage, bool may_fork,
+                      const ThreadBlock* threads, const StepContents& contents) {
+  return NestBuilder(loops, storage, may_fork, threads, contents.before).build(contents);
 }
 
 }  // namespace texc::lowering

@@ -23,7 +23,7 @@ bool reads(const std::vector<Expr>& expressions, const Nest& producer) {
 
 /// How many of the reader's loops are around all its reads of `producer`.
 std::size_t loops_around_reads(const Nest& reader, const Nest& producer) {
-  std::size_t count = reader.loops.size();
+  std::size_t count = reader.loops.size() - (reader.is<Order>() ? 2 : 0);
   if (reader.reduces() && reads(reader.values, producer)) count = reader.accumulator_level();
   for (const Axis& axis : reader.reduce_axes) {
     if (reads({axis.lo(), axis.hi()}, producer))
@@ -113,16 +113,18 @@ void settle_levels(Plan& plan) {
     std::ranges::stable_partition(plan[id].loops,
                                   [](const Loop& loop) { return loop.kind != LoopKind::Vector; });
   }
+  const std::unordered_map<NestId, NestId> recurrences = recurrences_around(plan);
   // Readers first, so that the loops around each are known.
-  for (auto id = plan.order().rbegin(); id != plan.order().rend(); ++id) {
-    Nest& nest = plan[*id];
-    if (nest.level) {
-      check_level(plan, *id);
-    } else if (nest.is_open()) {
-      if (const Loops legal = legal_levels(plan, *id); !legal.empty()) {
+  for (const NestId id : std::views::reverse(plan.order())) {
+    Nest& nest = plan[id];
+    if (!nest.level && nest.is_open()) {
+      if (const Loops legal = legal_levels(plan, id); !legal.empty())
         nest.level = LoopLevel{legal.back(), nest.location};
-      }
     }
+    const auto around = recurrences.find(id);
+    nest.is_in_step = around != recurrences.end();
+    if ((!nest.is_in_step || settle_in_step(plan, id, around->second)) && nest.level)
+      check_level(plan, id);
   }
 }
 

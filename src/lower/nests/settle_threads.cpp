@@ -68,6 +68,11 @@ class Settler {
     }
     const bool is_common =
         nest.storage.is_double_buffered || std::ranges::any_of(nest.loops, needs_threads);
+    if (nest.is_in_step && (is_common || nest.is_shared())) {
+      refuse(nest,
+             fmt::format("cannot share {} among threads: it is part of a recurrence", nest.name),
+             "bind the recurrence's own loops, so that each thread runs its steps alone");
+    }
     if (!nest.storage.scope)
       nest.storage.scope = is_common ? Buffer::Kind::Shared : Buffer::Kind::Register;
     if (nest.is_shared() && nest.is_open())
@@ -79,6 +84,8 @@ class Settler {
     if (!loop.prefetches.empty())
       refuse(nest, fmt::format("cannot prefetch in {}: the target is a GPU", nest.loop_name(i)),
              "double_buffer fetches ahead there");
+    if (is_bound(loop.kind) && nest.is<Recurrence>() && i > first_time_loop(nest))
+      refuse(nest, i, "it is within the loop over time", "reorder it outside");
     if (loop.kind == LoopKind::Parallel)
       refuse(nest, i, "the target is a GPU", "bind it instead, or choose the automatic schedule");
     if (is_block(loop.kind) && nest.level)

@@ -20,6 +20,10 @@ class StorageMap {
   Expr place(const Expr& load) const;
   /// Whether the buffer exists whole, outside all loops.
   bool is_whole(const ir::BufferPtr& planned) const;
+  /// What to allocate before a nest's loops. On a GPU, that of a root is the device's own memory.
+  const std::vector<ir::BufferPtr>& allocated_for(schedule::NestId id) const;
+  /// What to allocate before a recurrence's loops over time.
+  const std::vector<ir::BufferPtr>& allocated_for_block(schedule::NestId id) const;
   /// Whether the nest's last vector of a row may be stored whole.
   bool has_room_for_overhang(const schedule::Nest& nest) const;
 
@@ -30,7 +34,24 @@ class StorageMap {
     std::vector<schedule::StorageDimension> layout;
     bool has_room;
     bool is_whole;
+    /// Along one axis, so many indices take turns, unless this is 0.
+    std::int64_t window = 0;
+    std::size_t folded_axis = 0;
   };
+  using Allocations = std::unordered_map<schedule::NestId, std::vector<ir::BufferPtr>>;
+
+  void add_results(schedule::NestId id);
+  void add_kept(schedule::NestId recurrence, std::size_t member);
+  /// Fills in the layout for a box of the nest's elements, and returns the shape of its buffer.
+  std::vector<Expr> lay_out(schedule::NestId id, const std::vector<Expr>& capacity,
+                            const std::vector<schedule::NestId>& readers, Storage& storage) const;
+  schedule::NestId root_of(schedule::NestId id) const;
+
+  const schedule::Plan& plan_;
+  const LoopNests& loops_;
+  const ir::Target& target_;
+  Allocations before_nests_;
+  Allocations before_steps_;
   std::unordered_map<const ir::Buffer*, Storage> storage_;
 };
 

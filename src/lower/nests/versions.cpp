@@ -63,8 +63,13 @@ class Versions {
     return simplify(rewrite(condition, [&](const Expr& e) {
       if (e->op != Op::Var) return e;
       const auto found = plan.size_values.find(name_of(e));
-      if (found != plan.size_values.end()) return found->second;
-      throw Error("the program has no size called " + name_of(e), {}, location);
+      if (found == plan.size_values.end())
+        throw Error("the program has no size called " + name_of(e), {}, location);
+      if (is_computed_size(found->second)) {
+        throw Error(fmt::format("cannot specialize on {}: the program computes it", name_of(e)), {},
+                    location);
+      }
+      return found->second;
     }));
   }
 
@@ -77,7 +82,12 @@ class Versions {
 
 Function build_versions(const Plan& plan, const Schedule& schedule,
                         const std::function<Version(Plan&)>& build) {
-  Function function{plan.parameters, {plan.preconditions.begin(), plan.preconditions.end()}};
+  Function function{plan.parameters, {}};
+  for (const Assert& check : plan.preconditions) {
+    const auto is_late = [](const Expr& e) { return e->has_computed_size; };
+    if (!is_late(check.condition) && std::ranges::none_of(check.values, is_late))
+      function.body.emplace_back(check);
+  }
   Versions versions(build);
   append(function.body, versions.lower(plan, schedule.directives()));
   function.parameters.aliases = versions.aliases();

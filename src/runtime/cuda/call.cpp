@@ -8,6 +8,7 @@
 #include "runtime/cuda/copy.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/module.h"
+#include "runtime/outputs.h"
 
 namespace texc::runtime::cuda {
 namespace {
@@ -21,11 +22,14 @@ constexpr std::size_t inline_count = 64;
 class Values {
  public:
   Values(const Program& program, const Signature& signature, const std::int64_t* sizes)
-      : signature_(signature), values_(program.terms.size()) {
-    std::copy_n(sizes, signature.sizes.size(), values_.data());
-    for (std::size_t t = signature.sizes.size(); t < program.terms.size(); ++t) {
-      values_[t] = value_of(program.terms[t]);
-    }
+      : signature_(signature), terms_(program.terms), values_(terms_.size()) {
+    evaluate_at(sizes);
+  }
+
+  void evaluate_at(const std::int64_t* sizes) {
+    std::copy_n(sizes, signature_.sizes.size(), values_.data());
+    for (std::size_t t = signature_.sizes.size(); t < terms_.size(); ++t)
+      values_[t] = value_of(terms_[t]);
   }
 
   std::int64_t operator[](Formula formula) const {
@@ -53,6 +57,7 @@ class Values {
   }
 
   const Signature& signature_;
+  const std::vector<Term>& terms_;
   SmallBuffer<std::optional<std::int64_t>, 2 * inline_count> values_;
 };
 
@@ -66,6 +71,7 @@ bool asserts() { return Choices::of_this_thread().call.on_fault == texc::cuda::O
 /// A graph replays the device's work alone, with no host to run a function or to hear of a fault.
 void prepare_capture(const Executable& executable, const Queue& queue) {
   if (!executable.code.host_calls.empty()) queue.refuse_capture("a kernel with an extern stage");
+  if (executable.signature.computes_sizes()) queue.refuse_capture("a kernel that computes a size");
   if (!executable.cuda->messages()->empty() && !asserts()) {
     queue.refuse_capture("a kernel that checks its indices and reports to the caller",
                          "make a bad index a device assertion, with cuda::OnFault::Assert");
@@ -75,8 +81,11 @@ void prepare_capture(const Executable& executable, const Queue& queue) {
 
 class Call {
  public:
-  Call(const Executable& executable, const Binding& binding, const Queue& queue)
+  Call(const Executable& executable, Binding& binding, Outputs& outputs, const Queue& queue)
       : code_(executable.code),
+        binding_(binding),
+        outputs_(outputs),
+        first_output_(executable.signature.inputs.size()),
         module_(*executable.cuda),
         loaded_(module_.on(queue, code_.constants)),
         queue_(queue),
@@ -84,14 +93,15 @@ class Call {
         buffers_(executable.signature.inputs.size() + executable.signature.outputs.size() +
                  code_.constants.size() + module_.program().scratch_buffers) {}
 
-  void run(Views inputs, Views outputs) {
+  void run(Views inputs) {
     Buffer* next = buffers_.data();
     for (const View& input : inputs) {
       const Address address = place(*next++, input);
       if (is_direct(input)) continue;
       copy_on_device(queue_, input, view_at(address, input.dtype(), input.shape()));
     }
-    for (const View& output : outputs) place(*next++, output);
+    place_outputs();
+    next += outputs_.size();
     for (const Array& constant : loaded_.constants) place(*next++, constant);
 
     const std::vector<Step>& steps = module_.program().steps;
@@ -100,13 +110,8 @@ class Call {
       std::visit([this](const auto& action) { perform(action); }, steps[step_].action);
     }
     assert_no_fault();
-
-    next = buffers_.data() + inputs.size();
-    for (const View& output : outputs) {
-      const Address address = next++->address;
-      if (is_direct(output)) continue;
+    for (const auto& [address, output] : copies_)
       copy_on_device(queue_, view_at(address, output.dtype(), output.shape()), output);
-    }
   }
 
  private:
@@ -123,6 +128,13 @@ class Call {
   Address place(Buffer& buffer, const View& view) {
     if (!is_direct(view)) return allocate(buffer, bytes_in(view));
     return buffer.address = view.size() == 0 ? 0 : address_of(view.data());
+  }
+
+  void place_outputs() {
+    outputs_.place([&](std::size_t output, const View& view) {
+      const Address address = place(buffers_[first_output_ + output], view);
+      if (!is_direct(view)) copies_.emplace_back(address, view);
+    });
   }
 
   Address record_for_faults() {
@@ -171,6 +183,16 @@ class Call {
     if (code_.on_probe) code_.on_probe(probe.step);
   }
 
+  void perform(const TakeSize& step) {
+    assert_no_fault();
+    synchronize(queue_);
+    std::int64_t value = 0;
+    download(queue_, view_at(buffers_[step.buffer].address, Int64, {}), view(&value, {}));
+    binding_.take_computed_size(step.size, value);
+    values_.evaluate_at(binding_.sizes());
+    place_outputs();
+  }
+
   void perform(const CallHost& step) {
     const HostCall& call = code_.host_calls[step.function];
     auto buffer = step.buffers.begin();
@@ -217,6 +239,11 @@ class Call {
   }
 
   const Code& code_;
+  Binding& binding_;
+  Outputs& outputs_;
+  std::size_t first_output_;
+  /// The outputs that are computed elsewhere first.
+  std::vector<std::pair<Address, View>> copies_;
   const Module& module_;
   const Module::Loaded& loaded_;
   const Queue& queue_;
@@ -239,25 +266,23 @@ int ordinal_of_call(const Signature& signature, Views inputs, Views outputs) {
 
 }  // namespace
 
-void call(const Executable& executable, const Binding& binding, Views inputs, Views outputs) {
+void call(const Executable& executable, Binding& binding, Views inputs, Views outputs) {
   const Queue queue(ordinal_of_call(executable.signature, inputs, outputs));
   if (queue.graph() != nullptr) prepare_capture(executable, queue);
-  Call(executable, binding, queue).run(inputs, outputs);
+  Outputs places(executable.signature, binding, outputs);
+  Call(executable, binding, places, queue).run(inputs);
 }
 
-std::vector<Array> call(const Executable& executable, const Binding& binding, Views inputs) {
+std::vector<Array> call(const Executable& executable, Binding& binding, Views inputs) {
   const Queue queue(ordinal_of_call(executable.signature, inputs, {}));
   queue.refuse_capture("a call that makes its own outputs", "pass the outputs to the call");
-  std::vector<Array> results;
-  for (const Signature::Parameter& output : executable.signature.outputs) {
-    try {
-      results.push_back(new_array_in_order(queue, output.dtype, binding.shape_of(output)));
-    } catch (const Error& error) {
-      fail("cannot make the output {}: {}", output.name, error.message());
-    }
-  }
-  Call(executable, binding, queue).run(inputs, std::vector<View>(results.begin(), results.end()));
-  return results;
+  Outputs outputs(executable.signature, binding, inputs,
+                  [&](DType dtype, List<std::int64_t> shape) {
+                    return new_array_in_order(queue, dtype, shape);
+                  });
+  Call(executable, binding, outputs, queue).run(inputs);
+  return std::move(outputs).finish(
+      [&](const View& from, const View& to) { copy_on_device(queue, from, to); });
 }
 
 }  // namespace texc::runtime::cuda

@@ -11,11 +11,11 @@
 
 namespace texc::runtime::cuda {
 
-void call(const Executable& executable, const Binding& binding, std::span<const View> inputs,
+void call(const Executable& executable, Binding& binding, std::span<const View> inputs,
           std::span<const View> outputs);
 
 /// The same, into new device arrays.
-std::vector<Array> call(const Executable& executable, const Binding& binding,
+std::vector<Array> call(const Executable& executable, Binding& binding,
                         std::span<const View> inputs);
 
 }  // namespace texc::runtime::cuda

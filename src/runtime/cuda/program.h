@@ -58,6 +58,12 @@ struct CallHost {
   std::vector<Formula> extents;
 };
 
+/// Waits for the device, and gives a size the value in a buffer, as `texc_runtime::take_size` does.
+struct TakeSize {
+  std::size_t size;
+  BufferId buffer;
+};
+
 /// Tells a profiler that a fused group starts, as `texc_runtime::probe` does.
 struct Probe {
   std::size_t step;
@@ -65,7 +71,7 @@ struct Probe {
 
 struct Step {
   Formula when;  ///< The step is skipped where this is 0.
-  std::variant<Launch, Allocate, Release, CallHost, Signature::Condition, Probe> action;
+  std::variant<Launch, Allocate, Release, CallHost, Signature::Condition, Probe, TakeSize> action;
 };
 
 struct Program {

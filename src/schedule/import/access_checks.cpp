@@ -151,7 +151,7 @@ Expr AccessChecks::earlier_check(const Expr& index, const Expr& extent) const {
 }
 
 Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indices,
-                          std::string_view verb, const std::vector<Expr>& position) {
+                          std::string_view action, const std::vector<Expr>& position) {
   std::vector<Expr> safe;
   bool needs_guards = false;
   for (std::size_t d = 0; d < indices.size(); ++d) {
@@ -168,8 +168,8 @@ Expr AccessChecks::access(const BufferPtr& buffer, const std::vector<Expr>& indi
       continue;
     }
     std::string message =
-        fmt::format("{} {} {} out of range: index {{}} is outside the extent {{}}{}", stage_, verb,
-                    buffer->name, indices.size() > 1 ? fmt::format(" of dimension {}", d) : "");
+        fmt::format("{} {} out of range: index {{}} is outside the extent {{}}{}", stage_, action,
+                    indices.size() > 1 ? fmt::format(" of dimension {}", d) : "");
     if (require_of_sizes(index, extent, message)) {
       needs_guards |= std::ranges::any_of(frames_, [](const Frame& frame) { return !frame.axis; });
       continue;

@@ -25,10 +25,10 @@ class AccessChecks {
   void leave_to(std::size_t depth);
   std::size_t depth() const { return frames_.size(); }
 
-  /// A safe load of `buffer` at `indices`. `verb` says what the stage does there, and a failure
+  /// A safe load of `buffer` at `indices`. `action` is such as "reads A", and a failure
   /// also reports the values of `position`.
-  Expr access(const ir::BufferPtr& buffer, const std::vector<Expr>& indices, std::string_view verb,
-              const std::vector<Expr>& position = {});
+  Expr access(const ir::BufferPtr& buffer, const std::vector<Expr>& indices,
+              std::string_view action, const std::vector<Expr>& position = {});
 
  private:
   struct Frame {

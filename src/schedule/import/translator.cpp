@@ -18,6 +18,10 @@ namespace {
 /// selects can make exponential. Real stages take a few thousand steps.
 constexpr std::size_t max_steps = 2'000'000;
 
+bool is_state(const Expr& read) { return tensor_of(read).stage()->kind == StageKind::State; }
+
+bool reads_state(const Expr& e) { return std::ranges::any_of(collect({e}, Op::Read), is_state); }
+
 }  // namespace
 
 Translator::Translator(Plan& plan, const BufferTable& buffers, Nest& nest, const std::string& stage)
@@ -81,6 +85,7 @@ std::vector<Expr> Translator::keep(const Reduction& reduction) {
 
 Expr Translator::translate(const Expr& e, bool may_keep) {
   const bool outer = std::exchange(may_keep_, may_keep);
+  is_in_step_ |= may_keep && e->reduces && reads_state(e);
   Expr result = convert(e);
   may_keep_ = outer;
   return result;
@@ -109,7 +114,11 @@ Expr Translator::convert(const Expr& e) {
     }
     if (e->op == Op::Read) {
       const Tensor tensor = tensor_of(e);
-      result = checks_.access(buffers_.at(key_of(tensor)), result->operands, "reads");
+      const BufferPtr& buffer = buffers_.at(key_of(tensor));
+      result = checks_.access(buffer, result->operands,
+                              "reads " + (is_state(e) ? tensor.name() : buffer->name));
+    } else if (e->op == Op::StopGradient) {
+      result = Expr(result->operands[0]);
     }
     result = wrapping_.protect(result);
   }
@@ -142,8 +151,10 @@ Expr Translator::convert_reduction(const Expr& reduce) {
   const bool spans_nest =
       std::ranges::all_of(nest_.axes, [&](const Axis& axis) { return position(used, axis) >= 0; });
   const bool is_guarded = contexts_.back().guard.defined();
+  // One that needs no state can be computed for all steps of a recurrence at once.
+  const bool leaves_step = is_in_step_ && !reads_state(reduce);
 
-  const bool keeps = may_keep_ && !nest_.combiner && spans_nest && !is_guarded;
+  const bool keeps = may_keep_ && !nest_.combiner && spans_nest && !is_guarded && !leaves_step;
   const std::vector<Expr> results = keeps ? keep(reduction) : lift(reduction);
   for (std::size_t i = 0; i < results.size(); ++i) {
     contexts_.back().done[reduction.result(i)] = results[i];

@@ -66,6 +66,7 @@ class Translator {
   WrapAnalysis wrapping_;
   std::vector<Context> contexts_ = std::vector<Context>(1);
   bool may_keep_ = false;
+  bool is_in_step_ = false;
   std::size_t steps_ = 0;
 };
 

@@ -4,6 +4,8 @@
 //
 // becomes `R[i] = D[i, 0] ** 2 + D[i, 1] ** 2 + D[i, 2] ** 2`.
 
+#include <algorithm>
+
 #include "base/diagnostics.h"
 #include "ir/presence.h"
 #include "ir/simplify.h"
@@ -25,6 +27,18 @@ namespace {
 /// More would gain nothing over a loop, and would be slow to compile.
 constexpr int most_steps = 16;
 constexpr int most_instructions = 512;
+constexpr int most_nested_choices = 4;
+
+/// Arithmetic on a guarded read is done within each choice that needs it. If several results have
+/// such choices, each step multiplies the code of those before it.
+bool chooses_lazily(const Nest& nest) {
+  const auto computes = [](const Expr& choice) {
+    return !choice->operands[1]->operands.empty() || !choice->operands[2]->operands.empty();
+  };
+  const auto needs_guard = [](const Expr& e) { return e->needs_guard; };
+  return (!is_const(nest.where, 1) || std::ranges::any_of(nest.operands, needs_guard)) &&
+         std::ranges::count_if(collect(nest.combiner->results, Op::Select), computes) > 1;
+}
 
 /// Combines into `totals` each step of the reduce axes from number `level` on.
 void add_steps(const Nest& nest, std::size_t level, Substitution& step, std::vector<Expr>& totals) {
@@ -67,6 +81,8 @@ std::string obstacle_to_expanding(const Nest& nest) {
     steps *= extent;
   }
   if (steps > most_steps) return fmt::format("it has more than {} steps", most_steps);
+  if (steps > most_nested_choices && chooses_lazily(nest))
+    return fmt::format("its reducer would nest more than {} guarded choices", most_nested_choices);
   if (steps * instruction_count(nest.expressions()) > most_instructions)
     return fmt::format("it would take more than {} instructions", most_instructions);
   return obstacle_to_rewriting(nest);

@@ -88,11 +88,14 @@ std::string obstacle_to_inlining(const Plan& plan, NestId id) {
   const Nest& nest = plan[id];
   if (nest.is_output()) return "it is an output";
   if (nest.is<Scan>()) return "it is a scan";
+  if (nest.is<Order>()) return "it is sorted";
+  if (nest.is<Recurrence>()) return "it is the loop of a recurrence";
   if (nest.is_pinned) return "it is a scatter or an extern stage";
   const std::vector<NestId> readers = plan.readers(id);
   for (const NestId reader : readers) {
     if (plan[reader].is<Extern>())
       return "the extern stage " + plan[reader].name + " needs it whole";
+    if (plan[reader].reads_stored()) return plan[reader].name + " needs it stored";
   }
   if (!nest.reduces()) return "";
 

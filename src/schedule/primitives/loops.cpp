@@ -59,6 +59,8 @@ std::vector<Expr> ordered_axes(const std::vector<Loop>& loops) {
 
 std::string why_order_matters(const Nest& nest) {
   if (nest.is<Scan>()) return "each step of a scan needs the one before";
+  if (nest.is<Recurrence>()) return "each step of a recurrence needs those before";
+  if (nest.is<Order>()) return "a row is sorted at once";
   return fmt::format("the reducer {} is not known to be commutative", nest.combiner->name);
 }
 
@@ -102,6 +104,8 @@ bool writes_apart(const Nest& nest, std::size_t position) {
 
 Loop& plain_loop(Plan& plan, const LoopId& at, std::string_view verb) {
   Loop& loop = plan[at.nest].loops[plan.position_of(at)];
+  if (plan[at.nest].is<Order>() && loop.role != Role::Pure)
+    fail("cannot {} {}: {}", verb, plan.name_of(at), why_order_matters(plan[at.nest]));
   if (loop.kind == LoopKind::Serial) return loop;
   fail("cannot {} {}: that loop is already {}{}", verb, plan.name_of(at),
        is_bound(loop.kind) ? "bound to " : "", to_string(loop.kind));
@@ -159,6 +163,8 @@ void reorder(Plan& plan, const Loops& loops) {
   std::vector<Loop> moved = nest.loops;
   for (std::size_t i = 0; i < places.size(); ++i)
     moved[places[i]] = nest.loops[plan.position_of(loops[i])];
+  if (nest.is<Order>() && (moved.back().role == Role::Pure || moved.end()[-2].role == Role::Pure))
+    fail("cannot reorder {} so: {}", nest.name, why_order_matters(nest));
   if (const std::vector<Expr> order = ordered_axes(nest.loops);
       nest.keeps_order() && !same(order, ordered_axes(moved))) {
     std::vector<std::string> names(order.size());
@@ -178,6 +184,11 @@ void vectorize(Plan& plan, const LoopId& at) {
   const std::string name = plan.name_of(at);
   const Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "vectorize");
+  if (nest.is<Order>()) fail("cannot vectorize {}: {}", name, why_order_matters(nest));
+  if (nest.is<Recurrence>()) {
+    throw Error(fmt::format("cannot vectorize {}: it only holds the stages of a step", name),
+                "vectorize the loops of those stages");
+  }
   for (std::size_t i = 0; i < nest.loops.size(); ++i) {
     if (nest.loops[i].kind != LoopKind::Vector) continue;
     throw Error(
@@ -202,9 +213,11 @@ void vectorize(Plan& plan, const LoopId& at) {
 void parallel(Plan& plan, const LoopId& at) {
   const Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "parallelize");
-  if (loop.role == Role::Ordered && nest.is<Scan>()) {
+  if (loop.role == Role::Ordered && !nest.is<Scatter>()) {
     fail("cannot run {} in parallel: {}", plan.name_of(at), why_order_matters(nest));
   }
+  if (loop.role == Role::Ordered && nest.is_in_step)
+    fail("cannot run {} in parallel: it is a scatter within a recurrence", plan.name_of(at));
   if (loop.role == Role::Reduce) check_parts_keep_order(nest, plan.position_of(at));
   set_kind(loop, LoopKind::Parallel);
 }

@@ -42,8 +42,8 @@ std::optional<NestId> scatter_before(const Plan& plan, NestId id) {
   if (other.combiner->kind != ReducerKind::Sum || other.is_output() ||
       plan.readers(*before) != std::vector{nest.fill().value()} ||
       !same(other.results.front()->shape, nest.results.front()->shape) ||
-      !have_same_loops(own, other) || !obstacle_to_rewriting(own).empty() ||
-      !obstacle_to_rewriting(other).empty())
+      !have_same_loops(own, other) || !obstacle_to_sharing_work(own).empty() ||
+      !obstacle_to_sharing_work(other).empty())
     return std::nullopt;
   // A pure axis must stay an index of its own.
   const std::vector<Expr> index = Substituter(matching_axes(own, other))(other.written_index());

@@ -63,7 +63,7 @@ std::string obstacle_to_mirroring(const Nest& nest, const Expr& row, const Expr&
   const auto is_symmetric = [&](const Expr& e) { return likeness(e, swapped(e)) == 1; };
   if (!std::ranges::all_of(sum.expressions(), is_symmetric))
     return "it is not the same when they change places";
-  return obstacle_to_rewriting(nest);
+  return obstacle_to_sharing_work(nest);
 }
 
 NestId mirror(Plan& plan, const LoopId& row, const LoopId& column, const NewName& name) {

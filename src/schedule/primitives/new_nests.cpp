@@ -1,6 +1,7 @@
 #include "schedule/primitives/new_nests.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/unique_names.h"
 #include "ir/simplify.h"
@@ -33,6 +34,24 @@ Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr
 
 }  // namespace
 
+bool depends_on(const Plan& plan, NestId reader, NestId producer) {
+  // Only the nests that come between the two can link them.
+  const auto first = std::ranges::find(plan.order(), producer);
+  const auto last = std::find(first, plan.order().end(), reader);
+  if (last == plan.order().end()) return false;
+  std::unordered_set<NestId> unseen(first, last);
+  std::vector<NestId> pending{producer};
+  while (!pending.empty()) {
+    const NestId id = pending.back();
+    pending.pop_back();
+    for (const NestId next : plan.readers(id)) {
+      if (next == reader) return true;
+      if (unseen.erase(next) > 0) pending.push_back(next);
+    }
+  }
+  return false;
+}
+
 std::vector<Axis> ranges_of(const Plan& plan, const BufferPtr& buffer) {
   const std::optional<NestId> producer = plan.producer(buffer);
   return producer && !plan[*producer].is_pinned ? plan[*producer].axes : axes_of(buffer->shape);
@@ -43,6 +62,10 @@ std::string obstacle_to_rewriting(const Nest& nest) {
   if (!nest.relations.empty() || nest.level || std::ranges::any_of(nest.loops, is_marked))
     return "it is already scheduled";
   return nest.is_open() ? "it is computed at indices from data" : "";
+}
+
+std::string obstacle_to_sharing_work(const Nest& nest) {
+  return nest.is_in_step ? "it is part of a recurrence" : obstacle_to_rewriting(nest);
 }
 
 std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions) {
@@ -117,6 +140,7 @@ NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nes
     nest.results.push_back(plan.add_scratch(name, value.dtype(), nest.axes));
   nest.name = nest.results.front()->name;
   nest.storage = {};
+  nest.is_in_step = false;
   nest.reset_loops();
   return plan.add(std::move(nest), reader);
 }

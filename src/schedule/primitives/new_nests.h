@@ -12,6 +12,12 @@ namespace texc::schedule {
 
 /// Why the nest's definition can no longer be rewritten, or nothing if it can.
 std::string obstacle_to_rewriting(const Nest& nest);
+/// The same for a rewrite that shares work among the nest's elements, which may be of different
+/// steps if it is part of a recurrence.
+std::string obstacle_to_sharing_work(const Nest& nest);
+
+/// Whether `reader` needs `producer`, directly or through others.
+bool depends_on(const Plan& plan, NestId reader, NestId producer);
 
 /// The indices that a buffer has along each dimension.
 std::vector<Axis> ranges_of(const Plan& plan, const ir::BufferPtr& buffer);

@@ -119,7 +119,7 @@ Expr nearest_in_part(const Pick& pick, const Axis& whole, const Axis& part, std:
 std::optional<NestId> peak_of(const Plan& plan, NestId id) {
   const Nest& sum = plan[id];
   const Expr exponent = exponent_of(sum);
-  if (!exponent.defined() || !obstacle_to_rewriting(sum).empty()) return std::nullopt;
+  if (!exponent.defined() || !obstacle_to_sharing_work(sum).empty()) return std::nullopt;
   const std::optional<NestId> found = plan.producer(buffer_of(exponent->operands[1]));
   if (!found || !plan[*found].reduces()) return std::nullopt;
   const Nest& peak = plan[*found];
@@ -127,7 +127,7 @@ std::optional<NestId> peak_of(const Plan& plan, NestId id) {
   const bool suits =
       peak.combiner->kind == ReducerKind::Max && have_same_loops(sum, peak) &&
       is_const(along.lo(), 0) && has_fixed_range(along) && !sum.where->needs_guard &&
-      obstacle_to_rewriting(peak).empty() &&
+      obstacle_to_sharing_work(peak).empty() &&
       substitute(peak.operands.front(), matching_axes(sum, peak)).same_as(exponent->operands[0]);
   return suits ? found : std::nullopt;
 }

@@ -120,7 +120,7 @@ class Phases {
       if (!std::ranges::all_of(load->operands, is_understood))
         return "it reads " + buffer_of(load)->name + " neither through the window nor by the tap";
     }
-    return obstacle_to_rewriting(nest_);
+    return obstacle_to_sharing_work(nest_);
   }
 
   NestId apply(Plan& plan, NestId id, const std::string& name) const {
@@ -161,7 +161,7 @@ class Phases {
       const std::optional<NestId> source = plan.producer(buffer_of(load));
       if (source && copies.contains(load) && plan[*source].is<Map>() &&
           plan.readers(*source).size() == 1 && !collect(plan[*source].values, Op::Mod).empty() &&
-          obstacle_to_rewriting(plan[*source]).empty() &&
+          obstacle_to_sharing_work(plan[*source]).empty() &&
           obstacle_to_inlining(plan, *source).empty())
         compute_inline(plan, *source);
     }

@@ -18,7 +18,7 @@ using namespace ir;
 
 std::vector<Expr> precomputable_parts(const Nest& nest, const Expr& axis) {
   const std::vector<Axis> own = axes_used(nest, {axis});
-  if (!nest.is<Scatter>() || !obstacle_to_rewriting(nest).empty() || own.size() != 1 ||
+  if (!nest.is<Scatter>() || !obstacle_to_sharing_work(nest).empty() || own.size() != 1 ||
       !has_fixed_range(own.front()))
     return {};
   std::vector<Expr> roots = nest.written_index();
@@ -31,7 +31,7 @@ NestId precompute(Plan& plan, const LoopId& loop, const NewName& name) {
   const NestId id = loop.nest;
   const std::vector<Expr> parts = precomputable_parts(plan[id], loop.axis);
   if (parts.empty()) {
-    const std::string obstacle = obstacle_to_rewriting(plan[id]);
+    const std::string obstacle = obstacle_to_sharing_work(plan[id]);
     fail("cannot precompute along {}: {}", plan.name_of(loop),
          obstacle.empty() ? "it is no scatter with arithmetic that depends on that axis alone"
                           : obstacle);

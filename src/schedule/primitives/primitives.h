@@ -7,6 +7,7 @@
 
 #include "ir/walk.h"
 #include "schedule/primitives/arguments.h"
+#include "schedule/steps.h"
 
 namespace texc::schedule {
 
@@ -60,6 +61,8 @@ NestId cache_read(Plan& plan, const ir::BufferPtr& source, const Reads& reads, c
 NestId cache_write(Plan& plan, NestId id, const NewName& name);
 void set_layout(Plan& plan, const Layout& layout);
 void pad_rows(Plan& plan, NestId id, std::int64_t elements);
+/// Why the nest's results must stay in row-major order, or nothing if they need not.
+std::string obstacle_to_layout(const Plan& plan, NestId id);
 /// Refuses a nest whose whole result must exist in row-major order; the message starts with `what`.
 void require_private(const Plan& plan, NestId id, const std::string& what);
 /// The reader's axis that steps through dimension `d` of a load several elements at a time, if that
@@ -67,6 +70,16 @@ void require_private(const Plan& plan, NestId id, const std::string& what);
 std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::size_t d);
 /// The name for a new stage: the one that is `given`, which must be free, or else `fallback`.
 std::string new_stage_name(const Plan& plan, const NewName& given, const std::string& fallback);
+
+// compute_with.cpp
+void compute_with(Plan& plan, NestId id, const LoopId& loop);
+/// Why a nest cannot join a recurrence at any loop, or nothing if it can.
+std::string obstacle_to_joining(const Plan& plan, NestId id, NestId recurrence);
+/// The axes of such a nest along which it reads only what the recurrence has reached.
+AxisMap axes_that_follow(const Plan& plan, NestId id, NestId recurrence);
+/// Gives a nest that a recurrence keeps a result of its own. Returns the nest that copies that to
+/// the one that it had.
+NestId copy_out_of_recurrence(Plan& plan, NestId id, const NewName& name);
 
 // reductions.cpp
 /// Returns the nest of partial results, which has taken over the loops.
@@ -104,6 +117,11 @@ std::vector<NestId> scatters_before(const Plan& plan, NestId id);
 NestId one_pass(Plan& plan, NestId id, std::int64_t steps);
 /// If the nest sums exponentials that are shifted by their maximum, the nest that finds that.
 std::optional<NestId> peak_of(const Plan& plan, NestId id);
+
+/// Returns the recurrence.
+NestId online_softmax(Plan& plan, NestId id, std::int64_t steps);
+/// If the nest is a maximum, the sums that `online_softmax` would compute together with it.
+std::vector<NestId> sums_under_peak(const Plan& plan, NestId id);
 
 /// Returns the nest of the rows.
 NestId separate(Plan& plan, const LoopId& loop, const NewName& name);

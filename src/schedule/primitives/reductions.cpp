@@ -10,6 +10,7 @@
 #include "schedule/axis_ranges.h"
 #include "schedule/axis_values.h"
 #include "schedule/primitives/define.h"
+#include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -74,6 +75,7 @@ void check_factorable(const Nest& nest, std::size_t position) {
     if (!has_fixed_range(axis) && !stays_within_parts(nest, axis, position))
       fail("{}: the range of {} varies", what, name_of(axis));
   }
+  if (nest.is<Scatter>() && nest.is_in_step) fail("{}: it is a scatter within a recurrence", what);
   if (nest.is<Scatter>() && lacks_identity(*nest.combiner))
     fail("{}: the identity of {} is not known to be neutral", what, nest.combiner->name);
   const auto outermost =
@@ -111,24 +113,6 @@ void factor_scatter(Plan& plan, NestId id, Nest& partial, const Axis& part) {
   whole.axes = fill.axes;
   whole.set_reduction(whole.combiner, whole.operands);
   whole.values = (*whole.combiner)(fill.values, whole.accumulators);
-}
-
-bool depends_on(const Plan& plan, NestId reader, NestId producer) {
-  // Only the nests that come between the two can link them.
-  const auto first = std::ranges::find(plan.order(), producer);
-  const auto last = std::find(first, plan.order().end(), reader);
-  if (last == plan.order().end()) return false;
-  std::unordered_set<NestId> unseen(first, last);
-  std::vector<NestId> pending{producer};
-  while (!pending.empty()) {
-    const NestId id = pending.back();
-    pending.pop_back();
-    for (const NestId next : plan.readers(id)) {
-      if (next == reader) return true;
-      if (unseen.erase(next) > 0) pending.push_back(next);
-    }
-  }
-  return false;
 }
 
 std::shared_ptr<const Combiner> side_by_side(const Combiner& a, const Combiner& b) {
@@ -169,6 +153,7 @@ NestId rfactor(Plan& plan, const LoopId& at, const NewName& name) {
   partial.axes.insert(partial.axes.begin(), part);
   partial.values = partial.accumulators;
   partial.storage = {};
+  if (keeper_of(plan, id)) partial.level.reset();
   partial.results.clear();
   std::vector<Axis> dimensions =
       whole.is<Scatter>() ? axes_of(whole.results[0]->shape) : whole.axes;
@@ -242,6 +227,13 @@ std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second) {
   if (first == second || !plan[first].reduces() || !plan[second].reduces())
     return "they must be two reductions";
   if (!have_same_loops(plan[first], plan[second])) return "their axes or conditions differ";
+  if (plan[first].phase != plan[second].phase) return "a size is computed between them";
+  if (plan[first].is_in_step || plan[second].is_in_step) {
+    const auto around = recurrences_around(plan);
+    if (!around.contains(first) || !around.contains(second) ||
+        around.at(first) != around.at(second) || keeper_of(plan, first) || keeper_of(plan, second))
+      return "they must be in the same step of a recurrence, and that may keep neither";
+  }
   if (is_only_in_epilogue(plan, first, second)) return "";
   if (depends_on(plan, second, first) || depends_on(plan, first, second))
     return "one needs the other";

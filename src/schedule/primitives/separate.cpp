@@ -66,7 +66,7 @@ std::optional<Slide> slide_of(const Nest& nest, const Axis& window) {
 std::string obstacle_to_separating(const Nest& nest, const Expr& axis) {
   const int place = position({nest.reduce_axes.begin(), nest.reduce_axes.end()}, axis);
   if (!nest.reduces() || place < 0) return "it is no axis of a reduction";
-  if (std::string obstacle = obstacle_to_rewriting(nest); !obstacle.empty()) return obstacle;
+  if (std::string obstacle = obstacle_to_sharing_work(nest); !obstacle.empty()) return obstacle;
   if (nest.keeps_order() || needs_plain_order(nest)) return "its reducer must keep its order";
   if (!std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
       !is_const(nest.reduce_axes[place].lo(), 0))

@@ -167,6 +167,7 @@ class Sorter {
 
 std::string obstacle_to_sorting(const Nest& nest) {
   if (!nest.is<Scatter>()) return "it is not a scatter";
+  if (nest.is_in_step) return "it is part of a recurrence";
   for (const Axis& axis : nest.reduce_axes) {
     if (!has_fixed_range(axis)) return fmt::format("the range of {} varies", name_of(axis));
   }

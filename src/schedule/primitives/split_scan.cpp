@@ -90,7 +90,7 @@ std::string obstacle_to_splitting_scan(const Nest& nest) {
   const Combiner& combiner = *std::get<Scan>(nest.kind).combiner;
   if (!combiner.is_associative() || lacks_identity(combiner))
     return "its reducer is not known to be associative, with a neutral identity";
-  return nest.storage.layout.empty() ? obstacle_to_rewriting(nest) : "it has a layout";
+  return nest.storage.layout.empty() ? obstacle_to_sharing_work(nest) : "it has a layout";
 }
 
 void split_scan(Plan& plan, NestId id, std::int64_t steps) {

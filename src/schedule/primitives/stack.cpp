@@ -72,6 +72,7 @@ std::string obstacle_to_stacking(const Plan& plan, NestId id, NestId sibling) {
   if (id == sibling || !have_same_loops(nest, plan[sibling]) ||
       !matching_products(nest, plan[sibling]))
     return "they are not two sums of two products, with the same ranges and left factors";
+  if (nest.phase != plan[sibling].phase) return "a size is computed between them";
   for (const Nest* each : {&nest, &plan[sibling]}) {
     // A window would be copied once for each of its taps.
     const auto is_plain = [](const Expr& load) {
@@ -81,7 +82,7 @@ std::string obstacle_to_stacking(const Plan& plan, NestId id, NestId sibling) {
     if (nest.axes.empty() || !std::ranges::all_of(each->reduce_axes, has_fixed_range) ||
         !std::ranges::all_of(collect(each->operands, Op::Load), is_plain))
       return "they must read their factors at plain axes, over fixed ranges";
-    if (std::string obstacle = obstacle_to_rewriting(*each); !obstacle.empty()) return obstacle;
+    if (std::string obstacle = obstacle_to_sharing_work(*each); !obstacle.empty()) return obstacle;
   }
   return "";
 }

@@ -31,6 +31,11 @@ std::vector<Axis> axes_for_copy(const Plan& plan, const Expr& load) {
   return axes;
 }
 
+std::string pinned_kind(const Nest& nest) {
+  if (nest.is<Recurrence>()) return "the loop of a recurrence";
+  return nest.is<Scan>() ? "a scan in parts" : "a scatter or an extern stage";
+}
+
 Expr without_single_steps(const Nest& nest, const Expr& index) {
   Substitution starts;
   for (const Axis& axis : nest.reduce_axes) {
@@ -56,11 +61,28 @@ std::optional<Axis> sampling_axis(const Nest& reader, const Expr& load, std::siz
                                                                       : std::nullopt;
 }
 
+std::string obstacle_to_layout(const Plan& plan, NestId id) {
+  const Nest& nest = plan[id];
+  if (nest.is_pinned) return "it is " + pinned_kind(nest);
+  if (nest.is<Order>()) return "it is sorted";
+  for (const BufferPtr& own : nest.results) {
+    const BufferPtr result = kept_result(plan, own);
+    if (result->kind == Buffer::Kind::Argument) return "it is an output";
+    for (const BufferPtr& buffer : {own, result}) {
+      for (const NestId reader : plan.readers(buffer)) {
+        if (plan[reader].is<Extern>() || plan[reader].is<Order>())
+          return plan[reader].name + " needs its rows as they are";
+      }
+    }
+  }
+  return "";
+}
+
 void require_private(const Plan& plan, NestId id, const std::string& what) {
   const Nest& nest = plan[id];
-  if (nest.is_pinned)
-    fail("{}: it is {}", what,
-         nest.is<Scan>() ? "a scan in parts" : "a scatter or an extern stage");
+  if (nest.is_pinned) fail("{}: it is {}", what, pinned_kind(nest));
+  if (const std::optional<NestId> keeper = keeper_of(plan, id))
+    fail("{}: the recurrence {} keeps its steps", what, plan[*keeper].name);
   if (nest.is_output()) {
     throw Error(what + ": it is an output",
                 fmt::format("cache_write {} makes a stage that can be", nest.name));
@@ -92,6 +114,8 @@ NestId cache_read(Plan& plan, const BufferPtr& source, const Reads& reads, const
     return e->op == Op::Load && buffer_of(e) == source && (!along.defined() || uses(e, along));
   };
   const auto first = std::ranges::find_if(plan.loads(reader), reads_source);
+  if (plan[reader].is<Order>())
+    fail("cannot cache {} for {}, which sorts it", source->name, plan[reader].name);
   if (first == plan.loads(reader).end() || plan[reader].writes(source)) {
     const std::string who = plan[reader].name + (along.defined() ? "." + name_of(along) : "");
     std::vector<std::string> names;
@@ -137,6 +161,8 @@ NestId cache_write(Plan& plan, NestId id, const NewName& name) {
   const std::string what = "cannot cache the writes of " + nest.name;
   if (nest.is_pinned || nest.is<Scan>())
     fail("{}: it is a scatter, a scan or an extern stage", what);
+  if (nest.is<Order>()) fail("{}: it is sorted", what);
+  if (keeper_of(plan, id)) return copy_out_of_recurrence(plan, id, name);
   for (const Axis& axis : nest.reduce_axes) {
     const std::optional<std::size_t> position = nest.loop_of(axis);
     if (position && nest.loops[*position].kind == LoopKind::Serial) continue;
@@ -170,7 +196,10 @@ NestId cache_write(Plan& plan, NestId id, const NewName& name) {
 
 void set_layout(Plan& plan, const Layout& layout) {
   Nest& nest = plan[layout.nest];
-  require_private(plan, layout.nest, "cannot change the layout of " + nest.name);
+  const std::string what = "cannot change the layout of " + nest.name;
+  if (!keeper_of(plan, layout.nest)) require_private(plan, layout.nest, what);
+  if (const std::string obstacle = obstacle_to_layout(plan, layout.nest); !obstacle.empty())
+    fail("{}: {}", what, obstacle);
   for (std::size_t axis = 0; axis < nest.axes.size(); ++axis) {
     std::vector<StorageDimension> parts = layout.dimensions;
     std::erase_if(parts, [&](const StorageDimension& d) { return d.axis != axis; });

@@ -44,6 +44,7 @@ void bind_loop(Plan& plan, const LoopId& at, LoopKind kind) {
   }
   if (loop.role == Role::Ordered) {
     if (nest.is<Scan>()) fail("{}: each step of a scan needs the one before", what);
+    if (nest.is<Recurrence>()) fail("{}: each step of a recurrence needs those before", what);
     if (const std::string obstacle = obstacle_to_atomics(nest); !obstacle.empty()) {
       throw Error(fmt::format("{}: two of its steps may write one element, and {}", what, obstacle),
                   fmt::format("sort {} first", nest.name));

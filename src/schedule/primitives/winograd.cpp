@@ -329,6 +329,7 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
       nest.operands.front()->op != Op::Mul || !is_float(nest.operands.front().dtype())) {
     return refuse("it is not a sum of products of floats");
   }
+  if (nest.is_in_step) return refuse("it is part of a recurrence");
   if (nest.is_pinned || nest.is_open() || !is_const(nest.where, 1) ||
       !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) {
     return refuse("it has a condition, or ranges that depend on more than sizes");

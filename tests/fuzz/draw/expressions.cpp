@@ -18,6 +18,14 @@ std::string term(const Expr& extent) {
   return extent->operands.empty() ? to_string(extent) : "(" + to_string(extent) + ")";
 }
 
+/// What works on a number's bits, or on its gradient.
+Words forms_on_bits(DType dtype) {
+  const std::string type = spelled(dtype);
+  if (is_float(dtype)) return {"stop_gradient({})", type + "(random_uniform(7, int64({})))"};
+  const std::string twin = is_signed_integer(dtype) ? "u" + type : type.substr(1);
+  return {type + "(popcount({}))", "bitcast((bitcast({}, " + twin + ") >> 1), " + type + ")"};
+}
+
 }  // namespace
 
 std::string converted(const std::string& e, DType from, DType to) {
@@ -292,6 +300,8 @@ std::string Expressions::operation(DType dtype, int depth) {
     forms = {"({} + {})", "({} + {})", "({} - {})", "({} * {})", "({} * {})"};
   } else if (is_complex(dtype)) {
     forms = {"(-{})", "conj({})", "({} / {})", "({} ** 2)", "complex(imag({}), abs({}))"};
+  } else if (random_.one_in(12)) {
+    forms = forms_on_bits(dtype);
   } else if (random_.one_in(2)) {
     forms = {"minimum({}, {})", "maximum({}, {})", "abs({})",   "sign({})",
              "(-{})",           "({} // {})",      "({} % {})", "({} ** 2)"};

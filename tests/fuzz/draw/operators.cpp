@@ -16,12 +16,12 @@ class Call {
       : draft_(draft), random_(draft.random), x_(std::move(operand)), rank_(std::ssize(x_.shape)) {}
 
   bool add(const std::string& call) {
-    return draft_.add_stage(fmt::format("let {} = {}", result_, call), {result_});
+    return draft_.add_stage(fmt::format("let ({}) = {}", join(results_, ", "), call), results_);
   }
 
   std::string any() {
     if (rank_ == 0) return map();
-    switch (random_.below(9)) {
+    switch (random_.below(10)) {
       case 0: return map();
       case 1: return reduction();
       case 2:
@@ -30,6 +30,7 @@ class Call {
       case 5: return rank_ > 2 ? window() : product();
       case 6: return movement();
       case 7: return indexing();
+      case 8: return order();
       default: return gradient();
     }
   }
@@ -197,8 +198,22 @@ class Call {
       default:
         return fill_in("unsorted_segment_{}({}, {}, num_segments={})",
                        {random_.pick({"sum", "sum", "prod", "min", "max", "mean"}), x_.name,
-                        draft_.add_indices({x_.shape[0]}, result_, 0).name, to_string(count)});
+                        draft_.add_indices({x_.shape[0]}, results_[0], 0).name, to_string(count)});
     }
+  }
+
+  std::string order() {
+    if (random_.one_in(4)) {
+      return fill_in("searchsorted(sort({}), {}, right={})",
+                     {input({draft_.draw_extent({})}), x_.name, flag()});
+    }
+    if (random_.one_in(2)) {
+      results_.push_back(draft_.new_name("T"));
+      return fill_in("topk({}, minimum({}, {}), largest={})",
+                     {x_.name, number(1, 5), to_string(x_.shape.back()), flag()});
+    }
+    return fill_in("{}({}, axis={}, descending={})",
+                   {random_.pick({"sort", "argsort"}), x_.name, axis(), flag()});
   }
 
   std::string gradient() {
@@ -215,7 +230,7 @@ class Call {
   Random& random_;
   Named x_;
   std::int64_t rank_;
-  std::string result_ = draft_.new_name("T");
+  Words results_{draft_.new_name("T")};
 };
 
 }  // namespace

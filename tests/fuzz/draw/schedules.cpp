@@ -32,6 +32,7 @@ class Proposal {
     // It must come before the loops are scheduled, so it gets an early turn.
     if (Words words = winograd(); !words.empty() && random_.one_in(2)) return words;
     if (Words words = rewrite(); !words.empty() && random_.one_in(2)) return words;
+    if (Words words = compute_with(); !words.empty() && random_.one_in(2)) return words;
     switch (random_.below(20)) {
       case 0: return on_loop("split {} " + factor());
       case 1: return on_loop("partition {} " + factor());
@@ -259,6 +260,12 @@ class Proposal {
     return {"layout " + nest_.name + " " + join(dimensions, " ")};
   }
 
+  Words compute_with() {
+    const std::vector<NestId> readers = plan_.readers(id_);
+    if (!nest_.is<schedule::Recurrence>() || readers.empty()) return {};
+    return on_loop("compute_with " + plan_[random_.pick(readers)].name + " {}", true);
+  }
+
   Words compute_at() {
     const std::vector<NestId> readers = plan_.readers(id_);
     if (!is_private() || readers.empty()) return {};
@@ -298,8 +305,9 @@ double steps_in(ir::Block& block, ir::Substitution values) {
 
 bool is_too_slow(ir::Function& function, const Sizes& sizes) {
   ir::Substitution values;
-  for (const Expr& size : function.parameters.sizes)
-    values[size] = ir::make_index(sizes.at(ir::name_of(size)));
+  for (const Expr& size : function.parameters.sizes) {
+    if (!ir::is_computed_size(size)) values[size] = ir::make_index(sizes.at(ir::name_of(size)));
+  }
   return steps_in(function.body, std::move(values)) > most_steps;
 }
 

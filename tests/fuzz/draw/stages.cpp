@@ -343,6 +343,13 @@ bool add_scan(Draft& draft) {
   if (write.loops.empty()) return false;
   const std::string name = draft.new_name("T");
   const DType dtype = draft.draw_type();
+  if (draft.random.one_in(4)) {
+    const Words names{name, draft.new_name("T")};
+    return draft.add_stage(fill_in("scan ({})[{}] = {}, axis={})",
+                                   {join(names, ", "), header, write.tuple_call(dtype, 1),
+                                    draft.random.pick(write.loops).name}),
+                           names);
+  }
   return draft.add_stage(
       fill_in("scan {}[{}] = {}({}, axis={})",
               {name, header, write.reducer(dtype), write.value(dtype, draft.random.below(3)),
@@ -353,7 +360,9 @@ bool add_scan(Draft& draft) {
 }  // namespace
 
 bool add_stage(Draft& draft) {
-  const std::int64_t kind = draft.random.below(53);
+  const std::int64_t kind = draft.random.below(62);
+  if (kind >= 61) return add_selection(draft);
+  if (kind >= 53) return add_recurrence(draft);
   if (kind >= 51) return add_box_filter(draft);
   if (kind >= 48) return add_masked(draft);
   if (kind >= 47) return add_shares(draft);

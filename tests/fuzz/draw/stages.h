@@ -9,6 +9,12 @@ namespace texc::fuzz {
 /// A stage of any kind that the language has.
 bool add_stage(Draft& draft);
 
+/// One or two states, with the stages of their step.
+bool add_recurrence(Draft& draft);
+
+/// A reduction of as many rows as a mask chooses.
+bool add_selection(Draft& draft);
+
 /// A call of a library operator, or a gradient.
 bool add_operator(Draft& draft);
 

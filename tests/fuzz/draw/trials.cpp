@@ -59,9 +59,19 @@ class Drawing {
       if (has_constants && tensor.name.starts_with('X') && random_.one_in(2))
         constants_.push_back(tensor.name);
     }
+    if (random_.one_in(4)) declare_in_place(draft, outputs.front());
     for (const auto& [name, value] : draft.sizes())
       program_ += fmt::format("{} {} = {}\n", size_prefix, name, value);
     program_ += draft.text() + "output " + join(outputs, ", ") + "\n";
+  }
+
+  /// Makes an output take the place of the first input, if the two are alike.
+  void declare_in_place(const Draft& draft, std::string& output) const {
+    const Named& input = draft.tensors().front();
+    const Named& result = *std::ranges::find(draft.tensors(), output, &Named::name);
+    if (result.dtype == input.dtype && spelled(result.shape) == spelled(input.shape) &&
+        output != input.name && std::ranges::count(constants_, input.name) == 0)
+      output += " in " + input.name;
   }
 
   std::string draw_settings() {
@@ -83,7 +93,7 @@ class Drawing {
       words.push_back(fill_in("data={}", {random_.pick({"fractions", "extremes", "scaled"})}));
     sometimes(5, "bad_index");
     sometimes(4, "strided");
-    sometimes(8, "in_place");
+    sometimes(program_.find(" in X") != std::string::npos ? 2 : 8, "in_place");
     for (const std::string& name : constants_) words.push_back("constant=" + name);
     return join(words, " ");
   }

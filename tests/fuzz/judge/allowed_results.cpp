@@ -4,6 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "fuzz/judge/allowed_order.h"
 #include "fuzz/judge/allowed_total.h"
 #include "fuzz/judge/fault.h"
 #include "ir/graph.h"
@@ -26,12 +27,19 @@ class Evaluation {
 
   AllowedResults run(const ir::Graph& graph, List<View> inputs, const Sizes& sizes) {
     masks_.emplace(graph);
-    for (const Expr& size : graph.sizes) set(size, {sizes.at(ir::name_of(size))});
-    for (std::size_t i = 0; i < inputs.size(); ++i) load(*graph.inputs[i].stage(), inputs[i]);
-    for (const ir::StagePtr& stage : graph.stages) {
-      if (stage->data) load(*stage, *stage->data);
-      if (!stages_.contains(stage.get())) stages_[stage.get()] = evaluate(*stage);
+    for (const Expr& size : graph.sizes) {
+      if (!ir::is_computed_size(size)) set(size, {sizes.at(ir::name_of(size))});
     }
+    for (std::size_t i = 0; i < inputs.size(); ++i) load(*graph.inputs[i].stage(), inputs[i]);
+    // A state is unknown at first. Each pass over what it needs settles one more of its steps.
+    std::vector<Tensor> definitions;
+    for (const ir::StateDefinition& each : graph.definitions.states())
+      definitions.push_back(each.definition);
+    do {
+      evaluate_all(graph, ir::stages_behind(definitions));
+    } while (learn_states(graph));
+    results_ = {};
+    evaluate_all(graph, graph.stages);
     for (const Tensor& output : graph.outputs) results_.outputs.push_back(elements_of(output));
     return std::move(results_);
   }
@@ -46,6 +54,33 @@ class Evaluation {
     Tuple values;
     std::uint64_t version = 0;
   };
+
+  void evaluate_all(const ir::Graph& graph, const std::vector<ir::StagePtr>& stages) {
+    for (const ir::StagePtr& stage : stages) {
+      const bool is_leaf = stage->kind == StageKind::Placeholder || stage->kind == StageKind::State;
+      if (stage->data) {
+        load(*stage, *stage->data);
+      } else if (!is_leaf || !stages_.contains(stage.get())) {
+        stages_[stage.get()] = evaluate(*stage);
+      }
+      for (const auto& [size, source] : graph.computed_sizes) {
+        if (source.stage() == stage) set(size, elements_of(source).front());
+      }
+      ++version_;
+    }
+  }
+
+  /// Gives each state the elements of its definition. Returns whether more of them are now known.
+  bool learn_states(const ir::Graph& graph) {
+    std::ptrdiff_t gain = 0;
+    for (const auto& [state, definition] : graph.definitions.states()) {
+      std::vector<Allowed>& elements = stages_.at(state.stage().get()).outputs.front();
+      gain += std::ranges::count_if(elements, &Allowed::is_anything);
+      elements = elements_of(definition);
+      gain -= std::ranges::count_if(elements, &Allowed::is_anything);
+    }
+    return gain > 0;
+  }
 
   void set(const Expr& variable, const Allowed& value) {
     variables_[variable] = value;
@@ -109,6 +144,7 @@ class Evaluation {
       case Op::Var: return variables_.at(e);
       case Op::Read: return read(e);
       case Op::Reduce: return reduce(e);
+      case Op::StopGradient: return value(in[0]);
       case Op::And:
       case Op::Or:
         if (!decide(in[0], chosen)) return Allowed::anything();
@@ -207,7 +243,20 @@ class Evaluation {
     const auto put = [&](const Tuple& element) {
       for (std::size_t i = 0; i < element.size(); ++i) contents.outputs[i].push_back(element[i]);
     };
-    if (stage.kind == StageKind::Scatter) {
+    if (stage.is_alias()) {
+      contents.outputs[0] = elements_of(stage.operands[0]);
+    } else if (stage.kind == StageKind::State) {
+      for_each(axes_of(stage.shape), true, [&] { put({Allowed::anything()}); });
+    } else if (stage.kind == StageKind::Order) {
+      const Tensor& rows = stage.operands[0];
+      const std::int64_t length = value(rows.shape().back()).bits;
+      const std::span<const Allowed> all = elements_of(rows);
+      for (std::size_t first = 0; first < all.size(); first += length) {
+        const std::vector<Tuple> row =
+            allowed_order(rows.dtype(), all.subspan(first, length), stage.is_descending);
+        std::for_each_n(row.begin(), std::min(contents.shape.back(), length), put);
+      }
+    } else if (stage.kind == StageKind::Scatter) {
       for (const Tuple& element : scatter(stage, contents.shape)) put(element);
     } else if (stage.kind == StageKind::Scan) {
       std::int64_t open = 1;

@@ -128,7 +128,8 @@ Allowed apply(const ir::Node& node, const Allowed& a, const Allowed& b) {
   const Op op = node.op;
   const DType dtype = node.operands[0].dtype();
   if (a.is_anything() || b.is_anything()) return Allowed::anything();
-  if (op == Op::Cast) return converted(dtype, node.type.dtype, a);
+  // The fuzzer's only bitcasts are between integers.
+  if (op == Op::Cast || op == Op::Bitcast) return converted(dtype, node.type.dtype, a);
   if (!is_inexact(dtype)) return {interpreter::arithmetic(op, dtype, {a.bits}, {b.bits}).bits};
 
   if (op == Op::Eq || op == Op::Ne) {

@@ -32,6 +32,7 @@ bool reduces(const ir::StagePtr& stage) {
 /// as an elementwise stage does, or a scatter that updates it.
 bool is_safe_in_place(const Trial& trial, const Tensor& output, const Tensor& input) {
   const ir::Stage& writer = *output.stage();
+  if (writer.kind == StageKind::Update) return is_same(writer.operands[1], input);
   const bool may_differ = trial.options.sizes.empty() &&
                           !std::ranges::equal(input.shape(), output.shape(), ir::provably_equal);
   const auto is_input = [&](const Tensor& tensor) { return is_same(tensor, input); };
@@ -42,6 +43,7 @@ bool is_safe_in_place(const Trial& trial, const Tensor& output, const Tensor& in
     if (stage.get() != &writer && std::ranges::any_of(stage->inputs(), is_input)) return false;
   }
 
+  if (writer.is_alias()) return false;
   const std::vector<Expr> reads = reads_of(input, writer);
   if (writer.kind == StageKind::Scatter) return is_input(writer.operands[0]) && reads.empty();
   const std::vector<Expr> element(writer.axes.begin(), writer.axes.end());

@@ -60,7 +60,7 @@ def evaluate(case, inputs, seeds):
     sources = [x for x in inputs if x.requires_grad]
     slopes = [torch.zeros_like(x) for x in sources]
     if seeds and results[0].requires_grad:
-        slopes = torch.autograd.grad(results, sources, seeds, materialize_grads=True)
+        slopes = torch.autograd.grad(results[: len(seeds)], sources, seeds, materialize_grads=True)
     return [tensor.detach().resolve_conj().numpy() for tensor in (*results, *slopes)]
 
 
@@ -112,8 +112,9 @@ def compiled(case, arrays):
     sources = [x for x in inputs if x.dtype.startswith("float")]
     seeds, slopes = [], []
     if sources and results[0].dtype.startswith("float"):
-        seeds = [te.placeholder(y.shape, y.dtype, f"seed{i}") for i, y in enumerate(results)]
-        slopes = te.gradient(results, sources, seeds)
+        floats = [y for y in results if y.dtype.startswith("float")]  # These come first.
+        seeds = [te.placeholder(y.shape, y.dtype, f"seed{i}") for i, y in enumerate(floats)]
+        slopes = te.gradient(floats, sources, seeds)
     return te.build(inputs + seeds, results + slopes, threads=4), seeds, len(results)
 
 

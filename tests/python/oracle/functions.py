@@ -7,6 +7,7 @@ import torch
 
 import texc as te
 
+from . import random_numbers
 from .comparison import Case
 from .data import (
     Bools,
@@ -95,6 +96,7 @@ ELEMENTWISE = {
     "log2": [([POSITIVE], torch.log2)],
     "maximum": [([SPECIAL, SPECIAL], torch.maximum), ([WHOLE, WHOLE], torch.maximum)],
     "minimum": [([SPECIAL, SPECIAL], torch.minimum), ([WHOLE, WHOLE], torch.minimum)],
+    "popcount": [([WHOLE], lambda x: np.bitwise_count(x.numpy().view(np.uint64)))],
     "pow": [
         ([POSITIVE, Floats(SHAPE, inside_one)], power),
         ([Floats(SHAPE, near_one), Integers(SHAPE, 0, 99)], torch.pow),
@@ -108,6 +110,7 @@ ELEMENTWISE = {
     "sin": [([ANY], torch.sin)],
     "sinh": [([EXPONENT], torch.sinh)],
     "sqrt": [([POSITIVE], torch.sqrt)],
+    "stop_gradient": [([ANY], torch.detach)],
     "tan": [([ANY], torch.tan)],
     "tanh": [([ANY], torch.tanh, {"slope_scale": 1})],
     "trunc": [([ANY], torch.trunc)],
@@ -176,6 +179,11 @@ def end_of_type(function, end):
     return [Case([WHOLE], define, lambda x: x - end)]
 
 
+def counting_up(x):
+    i, j = (te.reduce_axis((0, extent)) for extent in SHAPE)
+    return te.compute((te.size_from(te.sum(x[i, j] > 0, axis=[i, j])),), lambda place: place)
+
+
 FACTORS = Floats(SHAPE, near_one)
 SUMMANDS = Floats(SHAPE, decades=30)
 
@@ -186,6 +194,9 @@ FUNCTIONS = {
     "any": reductions(te.any, Bools(SHAPE, 0.003), torch.any),
     "argmax": reductions(te.argmax, ANY, torch.argmax),
     "argmin": reductions(te.argmin, ANY, torch.argmin),
+    "bitcast": [
+        Case([WHOLE], pointwise(lambda x: te.bitcast(x, "uint64")), lambda x: x.view(torch.uint64))
+    ],
     "cast": [
         cast(ANY, "int32", lambda x: x.clamp(-(2**31), 2**31 - 1).int()),
         cast(WHOLE, "int8", lambda x: x.to(torch.int8)),
@@ -201,6 +212,10 @@ FUNCTIONS = {
         ragged(te.prod, FACTORS, torch.prod, 1),
         scan(te.prod, FACTORS, torch.cumprod),
     ],
+    "random_bits": [Case([WHOLE, WHOLE], pointwise(te.random_bits), random_numbers.bits)],
+    "random_normal": [Case([WHOLE, WHOLE], pointwise(te.random_normal), random_numbers.normal)],
+    "random_uniform": [Case([WHOLE, WHOLE], pointwise(te.random_uniform), random_numbers.uniform)],
+    "size_from": [Case([WHOLE], counting_up, lambda x: torch.arange((x > 0).sum()))],
     "sum": [
         *reductions(te.sum, SUMMANDS, torch.sum),
         *reductions(te.sum, WHOLE, torch.sum),

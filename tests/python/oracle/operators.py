@@ -8,6 +8,7 @@ import torch.nn.functional as nn
 
 from texc import ops
 
+from . import sequences
 from .comparison import Case
 from .data import Bools, Complexes, Floats, Given, Integers, near_one, nonzero, positive
 from .functions import (
@@ -36,6 +37,9 @@ def add(name, inputs, reference, attributes=None, **more):
     OPERATORS.setdefault(name, []).append(Case(inputs, define, reference, **more))
 
 
+for name, inputs, reference, attributes, more in sequences.CASES:
+    add(name, inputs, reference, attributes, **more)
+
 # Creation and elementwise operators
 
 add("full", [], lambda: np.full(SHAPE, 0.1), {"shape": SHAPE, "value": 0.1})
@@ -45,6 +49,8 @@ RENAMED = {"floordiv": "floor_divide", "floormod": "mod", "select": "where"}
 for function, rows in ELEMENTWISE.items():
     if (name := RENAMED.get(function, function)) in dir(ops):
         OPERATORS[name] = cases_for(rows, getattr(ops, name))
+
+add("bitcast", [WHOLE], lambda x: x.view(torch.uint64), {"dtype": "uint64"})
 
 HALF_RANGE = Floats(SHAPE, decades=18)
 ROW = Floats((COLUMNS,), nonzero, 9)

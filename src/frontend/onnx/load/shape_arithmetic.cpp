@@ -51,7 +51,7 @@ class ShapeArithmetic::Evaluation {
       : arithmetic_(arithmetic), stage_(stage), outputs_(stage.outputs.size()) {}
 
   std::vector<std::vector<Expr>> run() && {
-    if (stage_.kind == StageKind::Extern) fail("a shape cannot depend on {}", stage_.name());
+    if (stage_.kind > StageKind::Scan) fail("a shape cannot depend on {}", stage_.name());
     if (stage_.kind == StageKind::Scatter) start_scatter();
     for_each(stage_.axes, Point(), [&](Point& at) {
       if (stage_.kind == StageKind::Scatter) return update(at);

@@ -9,6 +9,7 @@
 #include "frontend/onnx/save/plain_forms.h"
 #include "interpreter/scalar.h"
 #include "ir/math_function.h"
+#include "ir/print_expr.h"
 #include "ir/simplify.h"
 
 namespace texc::onnx_io {
@@ -122,6 +123,9 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
     }
     case Op::Var: return variable(e);
     case Op::Reduce: return reduce(e, guarded);
+    case Op::Bitcast:
+    case Op::Popcount: fail("ONNX has no operator for {}", function_name(e));
+    case Op::StopGradient:
     case Op::Opaque: return evaluate(e->operands.front(), guarded);
     default: break;
   }

@@ -70,6 +70,7 @@ class ProgramSaver {
  private:
   /// A model cannot state requirements, but the sizes that are fixed must meet them.
   void check_sizes() {
+    if (!program_.computed_sizes.empty()) fail("a size from data cannot be saved as ONNX");
     for (const ir::Requirement& requirement : ir::requirements_of(program_.stages)) {
       if (!ir::is_const(writer_.fixed(requirement.condition), 0)) continue;
       Names values;

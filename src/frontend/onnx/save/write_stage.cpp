@@ -24,6 +24,7 @@ const char* reduction_name(ReducerKind kind) {
 std::string ExpressionWriter::write(const Tensor& tensor) {
   const Stage& stage = *tensor.stage();
   if (stage.combiner != nullptr) expect_builtin(*stage.combiner);
+  const std::vector<Axis> axes = axes_of(stage.shape);
   switch (stage.kind) {
     case StageKind::Constant: return graph_.constant(*stage.data);
     case StageKind::Compute: return write_map(stage.axes, stage.values[tensor.output()]);
@@ -32,6 +33,11 @@ std::string ExpressionWriter::write(const Tensor& tensor) {
     case StageKind::Extern:
       throw Error("ONNX cannot call a function of the host",
                   "make it an operator, and give that a saver with register_onnx_saver");
+    case StageKind::Update:
+      return write_map(axes, stage.operands.front()({axes.begin(), axes.end()}));
+    case StageKind::Order: throw Error("sorting cannot be saved as ONNX");
+    case StageKind::State:
+    case StageKind::Recurrence: throw Error("a recurrence cannot be saved as ONNX");
     default: bug("an input is pending");
   }
 }

@@ -218,7 +218,8 @@ ExpressionPrinter::Text ExpressionPrinter::print_call(const Expr& e) {
       e->op == Op::Select || e->op == Op::Complex ? Place::SettlesLiteral : Place::NeedsType;
   if (has_typed) place = Place::GivesType;
   const std::string arguments = join(print_each(operands, place, nesting), ", ");
-  return {fmt::format("{}({})", function_name(e), arguments), atom, nesting + 1};
+  const std::string type = e->op == Op::Bitcast ? fmt::format(", {}", to_string(e.dtype())) : "";
+  return {fmt::format("{}({}{})", function_name(e), arguments, type), atom, nesting + 1};
 }
 
 ExpressionPrinter::Text ExpressionPrinter::print_reduction(const Expr& e,

@@ -31,6 +31,7 @@ class Names {
   std::map<ir::TensorKey, std::string> tensors_;
   std::vector<std::string> outputs_;
   UniqueNames sizes_;
+  ir::ExprMap<std::string> size_names_;
 };
 
 }  // namespace texc::text

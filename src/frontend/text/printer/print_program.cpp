@@ -12,6 +12,7 @@
 #include "frontend/text/printer/numbers.h"
 #include "ir/gradient/kept_totals.h"
 #include "ir/typing.h"
+#include "ir/walk.h"
 #include "texc/text.h"
 
 namespace texc {
@@ -56,13 +57,27 @@ class ProgramPrinter {
   /// In the order in which they were made, since that orders the terms of every index.
   void print_sizes() {
     std::vector<Expr> sizes = graph_.sizes;
+    std::erase_if(sizes, is_computed_size);
     std::ranges::sort(sizes, {}, [](const Expr& size) { return size->rank; });
     std::vector<std::string> list;
     list.reserve(sizes.size());
     for (const Expr& size : sizes) list.push_back(names_.of_size(size));
     if (!list.empty()) text_ += "var " + join(list, ", ") + "\n";
+    print_requirements();
+  }
 
-    for (const Requirement& requirement : requirements_of(graph_.stages)) {
+  /// Those whose sizes all have values by now.
+  void print_requirements() {
+    std::vector<Expr> unknown;
+    for (const auto& [size, source] : graph_.computed_sizes) {
+      if (!printed_.contains(source.stage().get())) unknown.push_back(size);
+    }
+    const auto waits = [&](const Expr& e) { return uses_any(e, unknown); };
+    for (const Requirement& requirement : std::exchange(requirements_, {})) {
+      if (waits(requirement.condition) || std::ranges::any_of(requirement.values, waits)) {
+        requirements_.push_back(requirement);
+        continue;
+      }
       text_ += fmt::format("require {}, {}", alone(requirement.condition),
                            in_quotes(requirement.message));
       for (const Expr& value : requirement.values) text_ += ", " + alone(settled(value));
@@ -98,8 +113,25 @@ class ProgramPrinter {
     std::vector<Tensor> results;
     results.reserve(stage->outputs.size());
     for (int i = 0; i < std::ssize(stage->outputs); ++i) results.emplace_back(stage, i);
+    printed_.insert(stage.get());
+    for (const auto& [size, source] : graph_.computed_sizes) {
+      if (source.stage() != stage) continue;
+      add(fmt::format("size {} = {}", names_.of_size(size), alone(stage->values.front())));
+      return print_requirements();
+    }
     switch (stage->kind) {
-      case StageKind::Placeholder: return;
+      case StageKind::Placeholder:
+      case StageKind::Recurrence:
+      case StageKind::Update: return;
+      case StageKind::State:
+        if (const Tensor source = graph_.definitions(results.front());
+            !printed_.contains(source.stage().get()) && declared_.insert(key_of(source)).second)
+          text_ += "state " + declaration(results.front()) + "\n";
+        return;
+      case StageKind::Order:
+        return add(fmt::format("let {} = topk({}, {}, largest={})", names_of(results),
+                               names_of(stage->operands), alone(stage->shape.back()),
+                               stage->is_descending));
       case StageKind::Constant:
         if (stage->data && is_listed(*stage->data)) print_constant(results.front(), *stage->data);
         return;
@@ -144,12 +176,14 @@ class ProgramPrinter {
     for (std::size_t i = 0; i < list.size(); ++i) {
       const Tensor& output = graph_.outputs[i];
       const std::string& own = names_.of(output);
-      if (listed.insert(key_of(output)).second && (own == list[i] || own == output.name())) {
+      if (listed.insert(key_of(graph_.definitions(output))).second &&
+          (own == list[i] || own == output.name())) {
         list[i] = own;
-        continue;
+      } else {
+        print_over_axes(*copy_of(output, list[i]).stage(), list[i]);
       }
-      const auto element = [&](const std::vector<Expr>& at) { return output(at); };
-      print_over_axes(*compute(output.shape(), element).stage(), list[i]);
+      if (const std::optional<std::size_t> input = graph_.input_updated_by(output))
+        list[i] += " in " + names_.of(graph_.inputs[*input]);
     }
     text_ += "output " + join(list, ", ") + "\n";
   }
@@ -161,6 +195,9 @@ class ProgramPrinter {
   const Graph& graph_;
   Names names_;
   Reducers reducers_;
+  std::vector<Requirement> requirements_ = requirements_of(graph_.stages);  ///< Yet to print.
+  std::set<const Stage*> printed_;
+  std::set<TensorKey> declared_;
   std::string text_;
 };
 

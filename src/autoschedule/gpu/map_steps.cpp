@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <ranges>
+
+#include "autoschedule/analysis/step_group.h"
+#include "autoschedule/gpu/mapping.h"
+#include "autoschedule/gpu/rules.h"
+
+namespace texc::autoschedule {
+
+using namespace ir;
+using namespace schedule;
+
+void map_steps(ScheduleBuilder& builder, NestId id) {
+  const Plan& plan = builder.plan();
+  StepGroup group(plan, id);
+  // A thread's share of a neighbour must stay about as small as its share of the step.
+  constexpr double most_work = 64;
+  const auto is_light = [&](const StepGroup& grown) {
+    return std::ranges::all_of(grown.members, [&](const auto& each) {
+      const auto& [nest, member] = each;
+      std::vector<Axis> threads{plan[id].axes.front()};
+      for (const std::size_t a : grown.shared_axes(plan)) threads.push_back(plan[id].axes[a]);
+      return group.members.contains(nest) ||
+             builder.points(plan[nest]) <= most_work * builder.points(threads);
+    });
+  };
+  StepGroup grown = group;
+  grown.add_readers(builder, 0);
+  if (is_light(grown)) group = grown;
+  grown = group;
+  grown.add_producers(builder, 0);
+  if (is_light(grown)) group = grown;
+
+  builder.explain("Each thread runs all the steps of {} for its own elements.", plan[id].name);
+  Loops outer;
+  std::vector<Axis> axes;
+  for (const std::size_t a : group.shared_axes(plan))
+    outer.push_back({id, axes.emplace_back(plan[id].axes[a])});
+  std::optional<LoopId> thread;
+  if (!outer.empty()) {
+    Loops order = outer;
+    for (const Loop& loop : plan[id].loops) {
+      if (std::ranges::count(outer, LoopId{id, loop.axis}) == 0) order.push_back({id, loop.axis});
+    }
+    builder.reorder(order);
+    // Each thread is slow, so small blocks spread them over more of the device.
+    LoopId block = builder.fuse(outer, "element");
+    thread =
+        split_off(builder, block, power_of_two_for(builder.points(axes), 2 * Gpu::warp), "thread");
+    builder.apply<bind_loop>(block, LoopKind::BlockX);
+    builder.apply<bind_loop>(*thread, LoopKind::ThreadX);
+  }
+  const LoopId time{id, plan[id].axes.front()};
+  for (const NestId reader : group.readers) builder.apply<compute_with>(reader, time);
+  for (const auto& [nest, member] : group.members) {
+    if (member.place == StepGroup::Place::Before) builder.apply<compute_at>(nest, time);
+  }
+  if (!thread) return;
+  for (const auto& [reader, member] : group.last_readers(plan, group.shared_axes(plan))) {
+    if (builder.points(plan[reader]) <= most_work * builder.points(axes))
+      builder.apply<compute_with>(reader, *thread);
+  }
+}
+
+}  // namespace texc::autoschedule

@@ -1,0 +1,214 @@
+#include "ir/evaluation_order.h"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+
+#include "base/diagnostics.h"
+#include "ir/components.h"
+#include "ir/dependences.h"
+
+namespace texc::ir {
+namespace {
+
+using Stages = std::vector<StagePtr>;
+using Dependences = std::vector<const Dependence*>;
+
+/// Real cycles need a few tries for each stage. Contrived ones could take exponentially many.
+constexpr std::size_t most_tries_per_stage = 1000;
+
+/// Stages that all depend on each other.
+class Cycle {
+ public:
+  Cycle(Stages stages, Dependences dependences, std::vector<SharedAxis> outer_axes)
+      : stages_(std::move(stages)),
+        dependences_(std::move(dependences)),
+        axes_(std::move(outer_axes)) {
+    // In this order, each stage but the first is read by one before it.
+    std::unordered_map<const Stage*, Dependences> by_reader;
+    for (const Dependence* each : dependences_) by_reader[each->reader].push_back(each);
+    std::unordered_map<const Stage*, std::size_t> places{{stages_.back().get(), 0}};
+    search_order_ = {stages_.back().get()};
+    for (std::size_t i = 0; i < search_order_.size(); ++i) {
+      for (const Dependence* each : by_reader.at(search_order_[i])) {
+        if (places.try_emplace(each->producer, places.size()).second)
+          search_order_.push_back(each->producer);
+      }
+    }
+    settled_by_.resize(stages_.size());
+    for (const Dependence* each : dependences_)
+      settled_by_[std::max(places.at(each->reader), places.at(each->producer))].push_back(each);
+  }
+
+  /// Leaves in `within_step` the dependences that the loop does not settle.
+  StepLoop loop(Dependences& within_step) {
+    StepLoop loop{stages_};
+    std::optional<SharedAxis> time = find_time(false);
+    loop.is_backward = !time;
+    if (!time) time = find_time(true);
+    if (!time) refuse();
+
+    for (const Dependence* each : dependences_) {
+      const Direction direction = direction_along(*time, *each);
+      const bool is_earlier = direction == Direction::Below || direction == Direction::Above;
+      if (!is_earlier) within_step.push_back(each);
+      if (direction == Direction::Same) continue;
+      loop.reads_back[each->reader][each->read] =
+          is_earlier ? StepLoop::Reach::Earlier : StepLoop::Reach::NotLater;
+    }
+    axes_.insert(axes_.begin(), std::move(*time));
+    const auto is_same = [](const Dependence&, Direction d) { return d == Direction::Same; };
+    while (std::optional<SharedAxis> axis = find(is_same, [](const SharedAxis&) { return true; }))
+      axes_.push_back(std::move(*axis));
+    // An outer loop's axes know of stages that are not in this one.
+    for (const SharedAxis& axis : axes_) {
+      SharedAxis& own = loop.axes.emplace_back();
+      for (const StagePtr& stage : stages_) own.emplace(stage.get(), axis.at(stage.get()));
+    }
+    return loop;
+  }
+
+ private:
+  static Direction direction_along(const SharedAxis& axis, const Dependence& dependence) {
+    return dependence.direction(axis.at(dependence.reader), axis.at(dependence.producer));
+  }
+
+  bool is_free(const Stage* stage, std::size_t d) const {
+    const auto has_it = [&](const SharedAxis& axis) { return axis.at(stage) == d; };
+    return std::ranges::none_of(axes_, has_it) && moving_axis(*stage, d).has_value();
+  }
+
+  /// The first choice of a dimension for each stage that `allows` every dependence, and `suits`.
+  std::optional<SharedAxis> find(const std::function<bool(const Dependence&, Direction)>& allows,
+                                 const std::function<bool(const SharedAxis&)>& suits) const {
+    SharedAxis axis;
+    const auto holds = [&](const Dependence* each) {
+      return allows(*each, direction_along(axis, *each));
+    };
+    std::vector<std::size_t> next{0};  // The dimension to try, for each stage so far.
+    for (std::size_t tries = most_tries_per_stage * stages_.size(); tries > 0 && !next.empty();
+         --tries) {
+      const std::size_t i = next.size() - 1;
+      const Stage* stage = search_order_[i];
+      const std::size_t d = axis[stage] = next[i]++;
+      if (d == stage->shape.size()) {
+        next.pop_back();
+      } else if (is_free(stage, d) && std::ranges::all_of(settled_by_[i], holds)) {
+        if (next.size() < stages_.size()) {
+          next.push_back(0);
+        } else if (suits(axis)) {
+          return axis;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<SharedAxis> find_time(bool is_backward, const Dependence* excused = nullptr) const {
+    const Direction earlier = is_backward ? Direction::Above : Direction::Below;
+    const Direction not_later = is_backward ? Direction::NotBelow : Direction::NotAbove;
+    return find(
+        [&](const Dependence& each, Direction d) {
+          return d == Direction::Same || d == earlier || d == not_later || &each == excused;
+        },
+        [&](const SharedAxis& axis) {
+          return std::ranges::any_of(dependences_, [&](const Dependence* each) {
+            return each == excused || direction_along(axis, *each) == earlier;
+          });
+        });
+  }
+
+  /// Blames a dependence without which there would be an order. Of those, a read of a state that is
+  /// defined further on is the likeliest mistake, and then one that looks ahead.
+  [[noreturn]] void refuse() const {
+    for (const StagePtr& stage : stages_) {
+      if (stage->kind != StageKind::Extern) continue;
+      throw Error(fmt::format("the extern stage {} cannot be part of a recurrence", stage->name()),
+                  {}, stage->location);
+    }
+    const auto place = [&](const Stage* stage) {
+      return std::ranges::find(stages_, stage, &StagePtr::get) - stages_.begin();
+    };
+    Dependences suspects = dependences_;
+    std::ranges::stable_partition(suspects, [&](const Dependence* each) {
+      return place(each->producer) >= place(each->reader);
+    });
+    constexpr std::ptrdiff_t most_suspects = 32;
+    const Dependence* blamed = suspects.front();
+    for (const bool is_backward : {true, false}) {
+      const auto tried = suspects | std::views::take(most_suspects);
+      const auto found = std::ranges::find_if(
+          tried, [&](const Dependence* each) { return find_time(is_backward, each).has_value(); });
+      if (found != tried.end()) blamed = *found;
+    }
+    throw Error(
+        fmt::format("{} reads {}, which is not provably computed before it is needed",
+                    blamed->reader->name(),
+                    blamed->read.defined() ? to_string(blamed->read) : blamed->producer->name()),
+        "a recurrence must read earlier steps along some axis, as in H[t - 1], or else only later "
+        "ones",
+        blamed->reader->location);
+  }
+
+  Stages stages_;
+  Dependences dependences_;
+  std::vector<SharedAxis> axes_;
+  std::vector<const Stage*> search_order_;
+  /// By the position in `search_order_` of the later of their two stages.
+  std::vector<Dependences> settled_by_;
+};
+
+std::vector<Work> put_in_order(const Stages& stages, const Dependences& dependences,
+                               const std::vector<SharedAxis>& outer_axes) {
+  std::unordered_map<const Stage*, std::size_t> places;
+  for (const StagePtr& stage : stages) places.emplace(stage.get(), places.size());
+  std::vector<std::vector<std::size_t>> edges(stages.size());
+  for (const Dependence* each : dependences)
+    edges[places.at(each->reader)].push_back(places.at(each->producer));
+
+  const std::vector<std::vector<std::size_t>> components = components_of(edges);
+  std::vector<std::size_t> component_of(stages.size());
+  for (std::size_t c = 0; c < components.size(); ++c) {
+    for (const std::size_t member : components[c]) component_of[member] = c;
+  }
+  std::vector<Dependences> within(components.size());
+  for (const Dependence* each : dependences) {
+    const std::size_t c = component_of[places.at(each->reader)];
+    if (c == component_of[places.at(each->producer)]) within[c].push_back(each);
+  }
+
+  std::vector<Work> order;
+  for (std::size_t c = 0; c < components.size(); ++c) {
+    Stages members;
+    for (const std::size_t member : components[c]) members.push_back(stages[member]);
+    if (within[c].empty()) {
+      order.emplace_back(members.front());
+      continue;
+    }
+    Dependences within_step;
+    StepLoop loop = Cycle(members, std::move(within[c]), outer_axes).loop(within_step);
+    loop.step = put_in_order(members, within_step, loop.axes);
+    order.emplace_back(std::make_shared<const StepLoop>(std::move(loop)));
+  }
+  return order;
+}
+
+}  // namespace
+
+std::vector<Work> evaluation_order(const Graph& graph) {
+  Stages stages = graph.stages;
+  std::erase_if(stages, [](const StagePtr& stage) {
+    return stage->kind == StageKind::State || stage->is_alias();
+  });
+  if (graph.definitions.empty()) return {stages.begin(), stages.end()};
+
+  std::vector<Dependence> all;
+  for (const StagePtr& stage : stages)
+    std::ranges::move(Dependence::of(stage, graph), std::back_inserter(all));
+  Dependences dependences;
+  dependences.reserve(all.size());
+  for (const Dependence& each : all) dependences.push_back(&each);
+  return put_in_order(stages, dependences, {});
+}
+
+}  // namespace texc::ir
