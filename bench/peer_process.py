@@ -18,6 +18,8 @@ LIBRARIES = {
     "ONNX Runtime": "onnx_runtime",
     "XLA": "xla",
     "OpenCV": "opencv",
+    "Numba": "numba_loops",
+    "SciPy": "scipy_routines",
 }
 RIVALS = {"torch.compile": "torch_compile", "Halide": "halide_adams", "TVM": "tvm_untuned"}
 TUNED = {"TVM tuned": "tvm_tuned"}

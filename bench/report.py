@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from peer_process import LIBRARIES, RIVALS, TUNED
+from peers import NO_SUCH_OPERATION
 from results import DYNAMIC, ONE_THREAD, TEXC, Result, Results
 from rows import MAIN_GROUPS
 
@@ -46,7 +47,7 @@ def ratio_cell(row: Result) -> str:
 
 
 def group_table(group: str, rows: list[Result]) -> str:
-    columns = measured([TEXC, *LIBRARIES], rows)
+    columns = [name for name in (TEXC, *LIBRARIES) if any(name in row.ms for row in rows)]
     variants = measured([DYNAMIC, ONE_THREAD], rows)
     lines = [
         [row.name, ratio_cell(row), figure(row.compile_ms.get(TEXC))]
@@ -97,6 +98,7 @@ def notes(rows: list[Result]) -> str:
     return "\n".join(
         f"- {contender} on {', '.join(names)}: {why}."
         for (contender, why), names in sorted(workloads.items())
+        if why != NO_SUCH_OPERATION  # The tables' dashes say that.
     )
 
 
@@ -119,5 +121,10 @@ def markdown(results: Results, rows: list[Result]) -> str:
         parts += [
             f"attention heads=12 n=8192 d=64 needs {results.attention_megabytes:.0f} MB beyond its "
             "arguments, for the whole process with the compiler in it."
+        ]
+    if results.scan_megabytes is not None:
+        parts += [
+            f"selective_scan n=65536 d=256 s=16 needs {results.scan_megabytes:.1f} MB more than "
+            "n=256 does, beyond its arguments."
         ]
     return "\n\n".join(part for part in parts if part)

@@ -59,6 +59,7 @@ class Results:
     versions: dict[str, str] = field(default_factory=dict)
     rows: dict[str, Result] = field(default_factory=dict)
     attention_megabytes: float | None = None
+    scan_megabytes: float | None = None
 
     def save(self, path: Path) -> None:
         partial = path.with_suffix(".partial")

@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 WORKLOADS = Path(__file__).parent / "workloads"
+# The groups whose programs are elsewhere.
+FOLDERS = {
+    "recurrence": WORKLOADS.with_name("recurrences"),
+    "detection": WORKLOADS.with_name("detection"),
+}
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,12 @@ class Row:
     attributes: dict[str, int] = field(default_factory=dict)
     # For an input of indices, the size that they stay below.
     index_limits: dict[str, str] = field(default_factory=dict)
+    # For an input of floats that must not be standard normal, the range that it fills evenly.
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict, kw_only=True)
     data: str = ""  # "skewed" or "equal" indices, or "exact" floats; else uniform and normal.
     dynamic: bool = False
     against_peak: bool = False  # A matmul to compare with the machine's arithmetic limit.
-    source: str = ""  # The program, if it is not in workloads/.
+    source: str = ""  # The program, if it is in no file.
     dtype: str = "float32"  # Takes the place of float32 in the program.
 
     @property
@@ -37,7 +44,8 @@ class Row:
 
     @property
     def program(self) -> str:
-        text = self.source or (WORKLOADS / f"{self.workload}.te").read_text()
+        folder = FOLDERS.get(self.group, WORKLOADS)
+        text = self.source or (folder / f"{self.workload}.te").read_text()
         return text.replace("float32", self.dtype)
 
     def input_shapes(self) -> dict[str, tuple[int, ...]]:
@@ -64,6 +72,8 @@ class Row:
                 indices.sort()
                 indices[[0, -1]] = 0, limit
             return indices
+        if name in self.ranges:
+            return random.uniform(*self.ranges[name], shape).astype(dtype)
         if dtype.kind == "u":
             return random.integers(np.iinfo(dtype).max, size=shape, dtype=dtype, endpoint=True)
         if dtype.kind == "c":

@@ -6,8 +6,8 @@ from row import Row
 from shapes import random_shapes
 
 MAIN_GROUPS = ("contraction", "fused", "memory")
-USERS_GROUPS = ("masked", "small", "irregular", "dense")
-GROUPS = (*MAIN_GROUPS, "scatter", "gradient", "general", *USERS_GROUPS, "shapes")
+USERS_GROUPS = ("masked", "small", "irregular", "dense", "detection")
+GROUPS = (*MAIN_GROUPS, "scatter", "gradient", "general", *USERS_GROUPS, "recurrence", "shapes")
 
 
 def row(group: str, workload: str, **sizes: int) -> Row:
@@ -75,6 +75,17 @@ FIXED_ROWS = [
 ]
 
 
+def roi_align(workload: str) -> Row:
+    sizes = {"batch": 2, "channels": 256, "h": 50, "w": 68, "boxes": 128}
+    ranges = {"corner": (-10.0, 140.0), "extent": (4.0, 114.0)}
+    return Row("detection", workload, sizes, {}, {"image": "batch"}, dynamic=True, ranges=ranges)
+
+
+def deformable_attention(workload: str) -> Row:
+    sizes = {"queries": 900, "heads": 8, "d": 32, "points": 4}
+    return Row("detection", workload, sizes, ranges={"place": (-0.05, 1.05)})
+
+
 # Kernels as users write them, which need more than tiles to be fast.
 USERS_ROWS = [
     row("masked", "causal_attention", heads=12, n=1024, d=64),
@@ -95,8 +106,43 @@ USERS_ROWS = [
         index_limits={"label": "words"},
     ),
     row("dense", "decode_attention", groups=8, n=2048, d=64),
+    *map(roi_align, ("roi_align", "roi_align_gradient")),
+    *map(deformable_attention, ("deformable_attention", "deformable_attention_gradient")),
+]
+
+
+def selective_scan(workload: str, n: int) -> Row:
+    ranges = {"step": (0.001, 0.1), "A": (-16.0, -1.0)}
+    return Row("recurrence", workload, {"n": n, "d": 256, "s": 16}, ranges=ranges)
+
+
+def recurrent_layer(workload: str) -> Row:
+    """Weights as PyTorch starts them. Larger ones would make the layer chaotic."""
+    sizes = {"n": 100, "batch": 32, "d": 128, "hidden": 128}
+    return Row(
+        "recurrence", workload, sizes, ranges=dict.fromkeys(("W", "R", "bias"), (-0.09, 0.09))
+    )
+
+
+RECURRENCE_ROWS = [
+    selective_scan("selective_scan", n=2048),
+    selective_scan("selective_scan_gradient", n=1024),
+    row("recurrence", "biquad", channels=32, n=48_000),
+    *map(recurrent_layer, ("gru", "gru_gradient", "lstm", "lstm_gradient")),
+    row("recurrence", "viterbi", n=2000, states=64),
+    row("recurrence", "time_warping", pairs=64, n=256, m=256),
+    Row(
+        "recurrence",
+        "ctc",
+        {"n": 200, "batch": 32, "letters": 31, "l": 40},
+        {},
+        {"label": "letters"},
+    ),
+    Row("recurrence", "oscillators", {"m": 4096, "n": 1000}, {"n": 1000}),
+    row("recurrence", "nearest_neighbours", n=4096, m=4096, d=3),
+    row("recurrence", "top_k", batch=16, words=50_000),
 ]
 
 
 def all_rows(seed: int) -> list[Row]:
-    return FIXED_ROWS + USERS_ROWS + random_shapes(seed)
+    return FIXED_ROWS + USERS_ROWS + RECURRENCE_ROWS + random_shapes(seed)

@@ -18,7 +18,7 @@ from peers import UnsupportedError
 from results import TEXC, Result, Results
 from row import Row
 from rows import GROUPS, all_rows
-from texc_program import TexcError, TexcProgram, attention_megabytes
+from texc_program import TexcError, TexcProgram, attention_megabytes, scan_megabytes
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCUMENT = ROOT / "docs" / "performance.md"
@@ -55,7 +55,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument_group("comparisons").add_argument
     add("--dynamic", action="store_true", help="also time texc with symbolic sizes")
     add("--scaling", action="store_true", help="also time texc on one thread")
-    add("--memory", action="store_true", help="also find attention's peak memory at n = 8192")
+    add("--memory", action="store_true", help="also find the memory of long attention and scans")
     add("--cpu", default="", help="compile for, say, haswell, against OpenBLAS's kernels for it")
     add("--rivals", action="store_true", help="add torch.compile, Halide and untuned TVM")
     add("--tune", action="store_true", help="add TVM tuned by MetaSchedule: minutes a row")
@@ -161,6 +161,7 @@ def main() -> int:
     measured = saved_results(rows, saved) if options.saved else run(rows, options, saved, path)
     if options.memory:
         saved.attention_megabytes = attention_megabytes(options.texc, 8192, options.threads)
+        saved.scan_megabytes = scan_megabytes(options.texc, 65_536, options.threads)
         saved.save(path)
     print(report.markdown(saved, measured))
     if options.write:

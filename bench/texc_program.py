@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from row import WORKLOADS, Row
+from row import FOLDERS, WORKLOADS, Row
 
 FLOAT32_BYTES = 4
 
@@ -73,10 +73,9 @@ class TexcProgram:
         return done.stdout
 
 
-def attention_megabytes(executable: Path, n: int, threads: int) -> float:
-    """The most memory that a whole process holds, compiler included, beyond the four arguments."""
-    sizes = {"heads": 12, "n": n, "d": 64}
-    command = [str(executable), "bench", str(WORKLOADS / "attention.te"), f"--threads={threads}"]
+def peak_bytes(executable: Path, program: Path, sizes: dict[str, int], threads: int) -> int:
+    """The most memory that a whole process holds, compiler included."""
+    command = [str(executable), "bench", str(program), f"--threads={threads}"]
     command += [f"--size={name}={value}" for name, value in sizes.items()]
     command += ["--no-limits", "--seconds=0.01"]
     # The peak that `wait4` gives would include this process's own, which a child inherits.
@@ -87,5 +86,23 @@ def attention_megabytes(executable: Path, n: int, threads: int) -> float:
         peak_kilobytes = max([peak_kilobytes, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
         time.sleep(0.002)
     if process.returncode != 0:
-        raise TexcError(f"attention at n = {n} ended with exit status {process.returncode}")
-    return (peak_kilobytes * 1024 - 4 * FLOAT32_BYTES * math.prod(sizes.values())) / 1e6
+        raise TexcError(f"{program.name} ended with exit status {process.returncode}")
+    return peak_kilobytes * 1024
+
+
+def attention_megabytes(executable: Path, n: int, threads: int) -> float:
+    """Beyond the four arguments."""
+    sizes = {"heads": 12, "n": n, "d": 64}
+    peak = peak_bytes(executable, WORKLOADS / "attention.te", sizes, threads)
+    return (peak - 4 * FLOAT32_BYTES * math.prod(sizes.values())) / 1e6
+
+
+def scan_megabytes(executable: Path, n: int, threads: int) -> float:
+    """What a selective scan of n steps holds beyond its arguments, less what a short one does."""
+    program, d, s = FOLDERS["recurrence"] / "selective_scan.te", 256, 16
+    long, short = (
+        peak_bytes(executable, program, {"n": steps, "d": d, "s": s}, threads)
+        - FLOAT32_BYTES * steps * (3 * d + 2 * s)
+        for steps in (n, 256)
+    )
+    return (long - short) / 1e6

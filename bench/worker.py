@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from peers import Call, Task, UnsupportedError, aligned_copy
+from peers import NO_SUCH_OPERATION, Call, Task, UnsupportedError, aligned_copy
 from row import Array, Row
 
 # Of the largest expected magnitude. Sums that are grouped differently stay well within it.
@@ -75,7 +75,7 @@ class Worker:
             auditions.append((median_ms(call, AUDITION_SECONDS), compile_ms, call))
             start = time.perf_counter()
         if not auditions:
-            raise UnsupportedError("it has no such operation")
+            raise UnsupportedError(NO_SUCH_OPERATION)
         _, compile_ms, self.call = min(auditions, key=lambda audition: audition[0])
         return compile_ms
 

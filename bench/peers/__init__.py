@@ -17,6 +17,7 @@ Call = Callable[[], Any]
 Spellings = dict[str, Sequence[Callable[..., Any]]]
 
 CACHE_LINE = 64
+NO_SUCH_OPERATION = "it has no such operation"
 
 
 class UnsupportedError(Exception):

@@ -9,6 +9,8 @@ import torch.nn.functional as nn
 from torch import Tensor
 
 from peers import Call, Spellings, Task
+from peers.pytorch_detection import DETECTION_SPELLINGS
+from peers.pytorch_steps import STEP_SPELLINGS
 
 
 def matmul(a: Tensor, b: Tensor, transpose_a: int = 0, transpose_b: int = 0) -> Tensor:
@@ -135,7 +137,10 @@ SPELLINGS: Spellings = {
         lambda q, k, v: (q.view(len(k), 4, -1) @ k.mT).mul_(0.125).softmax(-1) @ v,
     ],
 }
+SPELLINGS |= STEP_SPELLINGS
 SPELLINGS |= {f"{name}_gradient": [gradient_of(ways[0])] for name, ways in SPELLINGS.items()}
+SPELLINGS |= DETECTION_SPELLINGS
+SPELLINGS["deformable_attention_gradient"] = [gradient_of(SPELLINGS["deformable_attention"][0])]
 
 
 def describe() -> str:
@@ -146,9 +151,9 @@ def arguments_for(task: Task, device: str = "cpu") -> list[Tensor]:
     torch.set_num_threads(task.threads)
     torch.set_grad_enabled(False)
     tensors = [torch.from_numpy(array).to(device) for array in task.inputs.values()]
-    if task.row.group == "gradient":
+    if task.row.workload.endswith("_gradient"):
         for tensor in tensors[:-1]:
-            tensor.requires_grad_()
+            tensor.requires_grad_(tensor.is_floating_point())
     return tensors
 
 

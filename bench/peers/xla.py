@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from peers import Call, Spellings, Task
+from peers.xla_steps import STEP_SPELLINGS
 
 # A hand-over to another thread would add microseconds to each call.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -123,6 +124,7 @@ SPELLINGS: Spellings = {
     "complex_matmul": [jnp.matmul],
     "linear_cross_entropy": [linear_cross_entropy],
 }
+SPELLINGS |= STEP_SPELLINGS
 SPELLINGS |= {f"{name}_gradient": [gradient_of(ways[0])] for name, ways in SPELLINGS.items()}
 
 
