@@ -4,6 +4,7 @@ project(texc VERSION 0.1.0 DESCRIPTION "A tensor-expression compiler" LANGUAGES 
 option(TEXC_BUILD_TOOLS "Build the texc command" ${PROJECT_IS_TOP_LEVEL})
 option(TEXC_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TEXC_BUILD_PYTHON "Add the target texc_python, the Python package" OFF)
+option(TEXC_PORTABLE "Hold the C++ runtime and fmt within each binary, as a portable wheel must" OFF)
 option(TEXC_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

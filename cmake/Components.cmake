@@ -1,7 +1,14 @@
 # What all of the project's own code is compiled with.
 add_library(texc_settings INTERFACE)
 target_include_directories(texc_settings INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(texc_settings INTERFACE fmt::fmt)
+if(TEXC_PORTABLE)
+  target_link_libraries(texc_settings INTERFACE fmt::fmt-header-only)
+  # Each binary hides its own copy, so the process may hold any other. They share the system's
+  # unwinder, through which an exception passes from one to the next.
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+else()
+  target_link_libraries(texc_settings INTERFACE fmt::fmt)
+endif()
 target_compile_options(texc_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -fno-semantic-interposition
   # GCC 12 reports overlap in plain std::string code (GCC bug 105329).

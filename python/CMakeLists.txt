@@ -1,4 +1,4 @@
-find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(NOT Python_FOUND)
   texc_missing("Python 3.11 or later, with its headers" python3-dev)
 endif()
@@ -19,13 +19,16 @@ find_package(nanobind CONFIG REQUIRED)
 set(NB_DIR ${links}/nanobind) # Its package has followed the link.
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(texc_python NB_SUPPRESS_WARNINGS ${sources})
+if(SKBUILD_SABI_COMPONENT)
+  set(stable_abi STABLE_ABI)
+endif()
+nanobind_add_module(texc_python NB_SUPPRESS_WARNINGS ${stable_abi} ${sources})
 target_include_directories(texc_python SYSTEM PRIVATE ${links}/numpy/_core/include)
 target_link_libraries(texc_python PRIVATE texc ${CMAKE_DL_LIBS})
 target_compile_options(texc_python PRIVATE $<TARGET_PROPERTY:texc_settings,INTERFACE_COMPILE_OPTIONS>)
 # The rest is optimised for size, which would slow a tiny kernel's call by a fifth.
-set_source_files_properties(src/quick_call.cpp src/numpy_arrays.cpp src/pytorch_tensors.cpp
-  src/placement.cpp src/openmp.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(src/quick_call.cpp src/quick_jit.cpp src/quick_arrays.cpp
+  src/numpy_arrays.cpp src/pytorch_tensors.cpp src/placement.cpp src/openmp.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(src/module.cpp PROPERTIES
   COMPILE_DEFINITIONS TEXC_VERSION="${PROJECT_VERSION}")
 
@@ -34,11 +37,16 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/texc)
 set_target_properties(texc_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS texc/*.py texc/*.pyi texc/py.typed)
+file(GLOB modules CONFIGURE_DEPENDS texc/*.py texc/*.pyi texc/py.typed texc/_aten)
 foreach(target IN LISTS modules CMAKE_RUNTIME_OUTPUT_DIRECTORY)
   cmake_path(GET target FILENAME name)
   file(CREATE_LINK ${target} ${package}/${name} SYMBOLIC)
 endforeach()
+# PyTorch finds its back end by an entry point, which only an installation would have.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/texc-${PROJECT_VERSION}.dist-info/entry_points.txt
+  "[torch_dynamo_backends]\ntexc = texc._aten:backend\n")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/texc-${PROJECT_VERSION}.dist-info/METADATA
+  "Name: texc\nVersion: ${PROJECT_VERSION}\n")
 
 if(SKBUILD)
   install(TARGETS texc_python DESTINATION . COMPONENT texc_python)

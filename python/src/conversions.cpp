@@ -40,12 +40,16 @@ Expr to_expr(nb::handle value) {
     const nb::object plain = value.attr("item")();
     if (!is_numpy_scalar(plain)) return to_expr(plain);
   }
+  if (nb::isinstance<Tensor>(value) && nb::cast<const Tensor&>(value).rank() == 0)
+    return nb::cast<const Tensor&>(value)();
+  // A number of a `jit` function, which is traced again with the plain value.
+  if (nb::hasattr(value.type(), "_pin")) value.attr("_pin")();
 
   std::string advice;
-  if (nb::isinstance<Tensor>(value))
-    advice = "read an element, as in A[i, j], or A[()] of a scalar";
+  if (nb::isinstance<Tensor>(value)) advice = "read an element, as in A[i, j]";
   if (PyComplex_Check(value.ptr())) advice = "give it a type, as in const(1j, \"complex64\")";
-  if (nb::hasattr(value, "__dlpack__")) advice = "texc.constant makes a tensor of an array";
+  if (nb::hasattr(value, "__dlpack__"))
+    advice = "make the array an argument, or copy it into the program with texc.constant";
   throw Error("expected an expression or a number, but got " + type_name_of(value), advice);
 }
 

@@ -14,7 +14,7 @@ namespace texc::python {
 
 std::string type_name_of(nb::handle value);
 
-/// An `Expr` as it is, and a number, NumPy's too, as a literal.
+/// An `Expr` as it is; a number, NumPy's too, as a literal; a scalar tensor as its element.
 Expr to_expr(nb::handle value);
 /// The same, but None is no expression.
 Expr to_optional_expr(nb::handle value);

@@ -1,11 +1,16 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <array>
 
 #include "conversions.h"
+#include "operands.h"
 #include "texc/maths.h"
 #include "texc/reduce.h"
+#include "texc/sizes.h"
+#include "texc/tensor.h"
 
 namespace texc::python {
 namespace {
@@ -18,6 +23,7 @@ struct Named {
   Expr (*function)(const Operands&...);
   const char* summary = nullptr;
 };
+using Exprs = std::vector<Expr>;
 using Unary = Named<Expr>;
 using Binary = Named<Expr, Expr>;
 
@@ -86,39 +92,110 @@ Expr either(const Expr& a, const Expr& b) {
 }
 Expr inverse(const Expr& x) { return x.dtype() == Bool ? !x : ~x; }
 
-/// Each is bound as `__name__` and as `__rname__`.
-constexpr auto arithmetic = std::to_array<Binary>({
-    {"add", &texc::operator+},
-    {"sub", &texc::operator-},
-    {"mul", &texc::operator*},
-    {"truediv", &texc::operator/},
-    {"floordiv", floordiv},
-    {"mod", &texc::operator%},
-    {"pow", pow},
-    {"and", both},
-    {"or", either},
-    {"xor", &texc::operator^},
-    {"lshift", &texc::operator<<},
-    {"rshift", &texc::operator>>},
+/// A Python operator: its method, without the underscores, and the name of its stage.
+struct Infix {
+  std::string method;
+  Binary operation;
+};
+
+/// Each is bound as `__method__` and as `__rmethod__`.
+const auto arithmetic = std::to_array<Infix>({
+    {"add", {"add", &texc::operator+}},
+    {"sub", {"subtract", &texc::operator-}},
+    {"mul", {"multiply", &texc::operator*}},
+    {"truediv", {"divide", &texc::operator/}},
+    {"floordiv", {"floor_divide", floordiv}},
+    {"mod", {"mod", &texc::operator%}},
+    {"pow", {"pow", pow}},
+    {"and", {"both", both}},
+    {"or", {"either", either}},
+    {"xor", {"xor", &texc::operator^}},
+    {"lshift", {"shift_left", &texc::operator<<}},
+    {"rshift", {"shift_right", &texc::operator>>}},
 });
 
-constexpr auto comparisons = std::to_array<Binary>({
-    {"__ne__", &texc::operator!=},
-    {"__lt__", (&texc::operator<)},
-    {"__le__", &texc::operator<=},
-    {"__gt__", (&texc::operator>)},
-    {"__ge__", &texc::operator>=},
+const auto comparisons = std::to_array<Infix>({
+    {"ne", {"not_equal", &texc::operator!=}},
+    {"lt", {"less", (&texc::operator<)}},
+    {"le", {"less_equal", &texc::operator<=}},
+    {"gt", {"greater", (&texc::operator>)}},
+    {"ge", {"greater_equal", &texc::operator>=}},
 });
 
-/// `n == n`. It alone has a truth value, so that shapes compare and a `var` can be a dict's key.
+nb::object apply(const Unary& f, nb::handle x) {
+  return evaluate({f.name, [&](const Exprs& e) { return f.function(e[0]); }}, {x});
+}
+
+/// As arrays do, and unlike expressions, tensors of integers divide in `float32`.
+Expr true_quotient(const Expr& a, const Expr& b) {
+  const auto is_whole = [](const Expr& e) { return is_integer(e.dtype()) || e.dtype() == Bool; };
+  return is_whole(a) && is_whole(b) ? cast(a, Float32) / cast(b, Float32) : a / b;
+}
+
+nb::object apply(Binary f, nb::handle a, nb::handle b) {
+  if (std::string_view(f.name) == "divide" &&
+      (nb::isinstance<Tensor>(a) || nb::isinstance<Tensor>(b)))
+    f.function = true_quotient;
+  return evaluate({f.name, [&](const Exprs& e) { return f.function(e[0], e[1]); }}, {a, b});
+}
+
+/// The same, but within a `jit` function a size and a float give a number, as they do in Python.
+nb::object apply_infix(const Infix& infix, nb::handle a, nb::handle b) {
+  const auto is_index = [](nb::handle x) {
+    return nb::isinstance<Expr>(x) && nb::cast<const Expr&>(x).dtype() == Int64;
+  };
+  if (is_index(a) || is_index(b)) {
+    nb::object number = nb::module_::import_("texc._numbers").attr("of_sizes")(infix.method, a, b);
+    if (!number.is_none()) return number;
+  }
+  return apply(infix.operation, a, b);
+}
+
+template <typename T>
+void bind_python_operators(nb::class_<T>& type) {
+  for (const Infix& infix : arithmetic) {
+    type.def(("__" + infix.method + "__").c_str(),
+             [&infix](nb::handle a, nb::handle b) { return apply_infix(infix, a, b); });
+    type.def(("__r" + infix.method + "__").c_str(),
+             [&infix](nb::handle b, nb::handle a) { return apply_infix(infix, a, b); });
+  }
+  for (const Infix& infix : comparisons) {
+    type.def(("__" + infix.method + "__").c_str(),
+             [&infix](nb::handle a, nb::handle b) { return apply(infix.operation, a, b); },
+             nb::is_operator());
+  }
+  type.def("__neg__", [](nb::handle x) { return apply(Unary{"negative", &texc::operator- }, x); })
+      .def("__pos__", [](const T& x) { return x; })
+      .def("__abs__", [](nb::handle x) { return apply(Unary{"abs", abs}, x); })
+      .def("__invert__", [](nb::handle x) { return apply(Unary{"invert", inverse}, x); });
+  // NumPy's scalars then leave `np.float32(2) * e` to this class.
+  type.attr("__array_ufunc__") = nb::none();
+}
+
+nb::object cast_to(nb::handle x, nb::handle dtype) {
+  return evaluate({"cast", [&](const Exprs& e) { return cast(e[0], to_dtype(dtype)); }}, {x});
+}
+
+/// `n == n` and `A == A`. They alone have a truth value, so that shapes compare, and a `var` or a
+/// tensor can be a dict's key.
 struct Identity : Expr {};
+struct TensorIdentity : Tensor {};
 
-nb::object equality(const Expr& a, nb::handle other) {
-  const Expr b = to_expr(other);
-  return a.same_as(b) && is_integer(a.dtype()) ? nb::cast(Identity{a == b}) : nb::cast(a == b);
+nb::object equality(nb::handle a, nb::handle b) {
+  nb::object equal = apply({"equal", &texc::operator==}, a, b);
+  if (nb::isinstance<Expr>(a) && nb::isinstance<Expr>(b)) {
+    const auto& e = nb::cast<const Expr&>(a);
+    if (e.same_as(nb::cast<const Expr&>(b)) && is_integer(e.dtype()))
+      return nb::cast(Identity{nb::cast<Expr>(equal)});
+  } else if (nb::isinstance<Tensor>(a) && nb::isinstance<Tensor>(b) &&
+             nb::cast<const Tensor&>(a).same_as(nb::cast<const Tensor&>(b))) {
+    return nb::cast(TensorIdentity{nb::cast<Tensor>(equal)});
+  }
+  return equal;
 }
 
 [[noreturn]] void refuse_as_bool(const Expr& e) {
+  demand_value(e);
   throw Error("the expression " + to_string(e) +
                   " is not a Python bool: its value is known only when the kernel runs",
               "for `if`, write select(condition, a, b); for `and`, `or` and `not`, write &, | and "
@@ -126,6 +203,7 @@ nb::object equality(const Expr& a, nb::handle other) {
 }
 
 [[noreturn]] void refuse_as_number(const Expr& e) {
+  demand_value(e);
   throw Error("the expression " + to_string(e) +
                   " is not a Python number: its value is known only when the kernel runs",
               "for a loop over range(), reduce over a reduce_axis; to convert, write "
@@ -136,33 +214,14 @@ void bind_expr_class(nb::module_& module) {
   nb::class_<Expr> expr(module, "Expr", "A scalar expression, which Python's operators combine.");
   expr.def_prop_ro(
           "dtype", [](const Expr& e) { return to_string(e.dtype()); }, "The name of its type.")
-      .def(
-          "astype", [](const Expr& e, nb::handle to) { return cast(e, to_dtype(to)); }, "dtype"_a,
-          "The same as `cast`.")
+      .def("astype", cast_to, "dtype"_a, "The same as `cast`.")
       .def("same_as", &Expr::same_as, "other"_a, "Whether both are the same expression.")
       .def("__repr__", [](const Expr& e) { return to_string(e); })
       .def("__eq__", equality, nb::is_operator())
       .def("__hash__", [](const Expr& e) { return std::hash<const void*>()(e.operator->()); })
-      .def("__neg__", [](const Expr& e) { return -e; })
-      .def("__pos__", [](const Expr& e) { return e; })
-      .def("__abs__", [](const Expr& e) { return abs(e); })
-      .def("__invert__", inverse)
       .def("__bool__", refuse_as_bool)
       .def("__index__", refuse_as_number);
-  // NumPy's scalars then leave `np.float32(2) * e` to this class.
-  expr.attr("__array_ufunc__") = nb::none();
-  for (const auto& [name, function, summary] : arithmetic) {
-    const auto f = function;
-    expr.def((std::string("__") + name + "__").c_str(),
-             [f](const Expr& a, nb::handle b) { return f(a, to_expr(b)); });
-    expr.def((std::string("__r") + name + "__").c_str(),
-             [f](const Expr& b, nb::handle a) { return f(to_expr(a), b); });
-  }
-  for (const Binary& op : comparisons) {
-    expr.def(
-        op.name, [op](const Expr& a, nb::handle b) { return op.function(a, to_expr(b)); },
-        nb::is_operator());
-  }
+  bind_python_operators(expr);
 
   nb::class_<Identity, Expr>(module, "_Identity").def("__bool__", [](nb::handle) { return true; });
   nb::class_<Axis, Expr>(module, "Axis", "A variable with its range, `lo <= axis < hi`.")
@@ -174,21 +233,29 @@ void bind_expr_class(nb::module_& module) {
 
 }  // namespace
 
+void bind_tensor_operators(nb::module_& module, nb::class_<Tensor>& tensor) {
+  tensor.def("__eq__", equality, nb::is_operator())
+      .def("astype", cast_to, "dtype"_a, "The same as `cast`.");
+  bind_python_operators(tensor);
+  nb::class_<TensorIdentity, Tensor>(module, "_TensorIdentity").def("__bool__", [](nb::handle) {
+    return true;
+  });
+}
+
 void bind_expressions(nb::module_& module) {
   bind_expr_class(module);
   for (const Unary& f : unary_functions) {
-    module.def(f.name, [f](nb::handle x) { return f.function(to_expr(x)); }, f.summary);
+    module.def(f.name, [f](nb::handle x) { return apply(f, x); }, f.summary);
   }
   for (const Binary& f : binary_functions) {
-    module.def(
-        f.name, [f](nb::handle a, nb::handle b) { return f.function(to_expr(a), to_expr(b)); },
-        f.summary);
+    module.def(f.name, [f](nb::handle a, nb::handle b) { return apply(f, a, b); }, f.summary);
   }
-  for (const char* name : {"select", "Select", "if_then_else"}) {
+  for (const char* name : {"select", "Select", "if_then_else", "where"}) {
     module.def(
         name,
         [](nb::handle condition, nb::handle a, nb::handle b) {
-          return select(to_expr(condition), to_expr(a), to_expr(b));
+          const auto choose = [](const Exprs& e) { return select(e[0], e[1], e[2]); };
+          return evaluate({"select", choose, 1}, {condition, a, b});
         },
         "condition"_a, "true_value"_a, "false_value"_a,
         "Only the chosen side is evaluated: the other may read out of range.");
@@ -196,17 +263,19 @@ void bind_expressions(nb::module_& module) {
   module.def(
       "clamp",
       [](nb::handle x, nb::handle low, nb::handle high) {
-        return clamp(to_expr(x), to_expr(low), to_expr(high));
+        const auto bound = [](const Exprs& e) { return clamp(e[0], e[1], e[2]); };
+        return evaluate({"clamp", bound}, {x, low, high});
       },
       "x"_a, "low"_a, "high"_a, "minimum(maximum(x, low), high).");
-  module.def(
-      "cast", [](nb::handle x, nb::handle dtype) { return cast(to_expr(x), to_dtype(dtype)); },
-      "x"_a, "dtype"_a,
-      "x in another type. Integers wrap; a float truncates and saturates to one.");
+  module.def("cast", cast_to, "x"_a, "dtype"_a,
+             "x in another type. Integers wrap; a float truncates and saturates to one.");
   module.def(
       "bitcast",
-      [](nb::handle x, nb::handle dtype) { return bitcast(to_expr(x), to_dtype(dtype)); }, "x"_a,
-      "dtype"_a, "The bits of x, as another type of the same size.");
+      [](nb::handle x, nb::handle dtype) {
+        const auto reinterpret = [&](const Exprs& e) { return bitcast(e[0], to_dtype(dtype)); };
+        return evaluate({"bitcast", reinterpret}, {x});
+      },
+      "x"_a, "dtype"_a, "The bits of x, as another type of the same size.");
   module.def(
       "min_value", [](nb::handle dtype) { return min_value(to_dtype(dtype)); }, "dtype"_a,
       "The least value of a type; minus infinity for floats.");
@@ -219,6 +288,7 @@ void bind_expressions(nb::module_& module) {
   module.def("_const",
              [](nb::handle x, nb::handle to) { return constant(to_expr(x), to_dtype(to)); });
   module.def("_var", var);
+  module.def("_sizes_of", sizes_of);
   module.def("_axis", [](nb::handle extent, std::string name) {
     return axis(to_expr(extent), std::move(name));
   });

@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_kernels(module);
   bind_quick_call(module);
+  bind_quick_jit(module);
   bind_profile(module);
   bind_files(module);
   bind_operators(module);

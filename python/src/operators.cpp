@@ -46,6 +46,7 @@ void bind_operators(nb::module_& module) {
     const Operator& op = find_operator(name);
     return to_string(op) + "\n\n" + op.summary;
   });
+  module.def("_operator_inputs", [](std::string_view name) { return find_operator(name).inputs; });
   module.def(
       "_apply_operator",
       [](std::string_view op, const std::vector<Tensor>& inputs, nb::handle attributes,

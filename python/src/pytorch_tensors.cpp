@@ -18,6 +18,7 @@ class PyTorch : public QuickArrays {
         tensor_(torch.attr("Tensor")),
         parameter_(torch.attr("nn").attr("Parameter")),
         is_grad_enabled_(torch.attr("is_grad_enabled")),
+        is_autocast_enabled_(torch.attr("is_autocast_enabled")),
         increment_version_(torch.attr("autograd").attr("graph").attr("increment_version")),
         threads_(nb::module_::import_("texc._torch_tensors").attr("threads_for_quick_call")) {}
 
@@ -30,6 +31,8 @@ class PyTorch : public QuickArrays {
     const int threads = nb::cast<int>(threads_());
     return threads > 0 ? std::optional(Placement{.threads = threads}) : std::nullopt;
   }
+
+  bool autocasts() const override { return is_autocast_enabled_(cpu_).is(Py_True); }
 
   bool add_view(std::pmr::vector<View>& views, nb::handle array) const override {
     if (!owns(array)) return false;
@@ -77,9 +80,11 @@ class PyTorch : public QuickArrays {
   nb::object tensor_;
   nb::object parameter_;
   nb::object is_grad_enabled_;
+  nb::object is_autocast_enabled_;
   nb::object increment_version_;
   nb::object threads_;
   // The names of attributes, made once.
+  nb::object cpu_ = interned("cpu");
   nb::object is_neg_ = interned("is_neg");
   nb::object is_conj_ = interned("is_conj");
   nb::object requires_grad_ = interned("requires_grad");

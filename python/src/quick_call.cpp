@@ -7,8 +7,7 @@
 #include <memory_resource>
 
 #include "conversions.h"
-#include "numpy_arrays.h"
-#include "pytorch_tensors.h"
+#include "quick_arrays.h"
 #include "texc/kernel.h"
 
 namespace texc::python {
@@ -23,27 +22,11 @@ struct QuickCall {
                   });
 };
 
-const QuickArrays* library_of(nb::handle array) {
-  return is_numpy_array(array) ? &quick_numpy() : quick_pytorch(array);
-}
-
 bool add_views(const QuickArrays& library, std::pmr::vector<View>& views, const nb::tuple& arrays) {
   for (const nb::handle array : arrays) {
     if (!library.add_view(views, array)) return false;
   }
   return true;
-}
-
-nb::object into_new_arrays(const QuickArrays& library, const Placement& placement,
-                           const Kernel& kernel, std::span<const View> inputs, const Sizes& sizes) {
-  std::vector<Array> results = [&] {
-    const Placed placed(placement);
-    return kernel.run(inputs, sizes);
-  }();
-  if (results.size() == 1) return library.adopt(std::move(results[0]));
-  nb::list arrays;
-  for (Array& result : results) arrays.append(library.adopt(std::move(result)));
-  return nb::tuple(arrays);
 }
 
 /// Null if the call is not of the quick kind.
@@ -68,11 +51,8 @@ nb::object try_call(const QuickCall& self, const nb::tuple& inputs, PyObject* ke
     }
   }
 
-  constexpr std::size_t stack_arguments = 8;
-  alignas(View) std::array<std::byte, stack_arguments * sizeof(View)> stack;
-  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
-  std::pmr::vector<View> views(&memory);
-  views.reserve(stack_arguments);
+  StackViews stack;
+  std::pmr::vector<View>& views = stack.views;
   if (!add_views(*library, views, inputs)) return {};
   if (out.is_none()) return into_new_arrays(*library, *placement, kernel, views, sizes);
 

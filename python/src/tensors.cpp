@@ -8,8 +8,10 @@
 #include "arrays.h"
 #include "conversions.h"
 #include "numpy_arrays.h"
+#include "texc/elementwise.h"
 #include "texc/gradient.h"
 #include "texc/recurrence.h"
+#include "texc/sizes.h"
 #include "texc/tensor.h"
 
 namespace texc::python {
@@ -45,7 +47,8 @@ void bind_tensor_class(nb::module_& module) {
   nb::class_<Tensor> tensor(
       module, "Tensor",
       "A placeholder, a constant or a stage's result. `A[i, j]` reads an element.");
-  tensor.def_prop_ro("name", &Tensor::name, "What messages and schedules call it.")
+  tensor.def(nb::init<Tensor>())
+      .def_prop_ro("name", &Tensor::name, "What messages and schedules call it.")
       .def_prop_ro(
           "dtype", [](const Tensor& t) { return to_string(t.dtype()); },
           "The name of its elements' type.")
@@ -53,13 +56,12 @@ void bind_tensor_class(nb::module_& module) {
       .def_prop_ro("ndim", &Tensor::rank, "The number of its dimensions.")
       .def("same_as", &Tensor::same_as, "other"_a,
            "Whether both are the same result of the same stage.")
-      .def("__eq__", &Tensor::same_as, nb::is_operator())
-      .def("__hash__", [](const Tensor& t) { return std::hash<const void*>()(t.stage().get()); })
-      .def("__getitem__", element_of)
+      .def("__hash__",
+           [](const Tensor& t) { return std::hash<const void*>()(t.stage().get()) + t.output(); })
+      .def("_become", [](Tensor& t, const Tensor& other) { t = other; })
       .def("__call__", [](const Tensor& t, const nb::args& at) { return element_of(t, at); })
       .def("__repr__", describe);
-  // With only `__getitem__`, Python would iterate without end.
-  tensor.attr("__iter__") = nb::none();
+  bind_tensor_operators(module, tensor);
 }
 
 void bind_reducers(nb::module_& module) {
@@ -90,14 +92,13 @@ void bind_reducers(nb::module_& module) {
     return comm_reducer(std::move(combine), identity_for, {std::move(name), commutative});
   });
 
-  for (const auto& [name, function] : {std::pair("argmin", &argmin), {"argmax", &argmax}}) {
+  for (const auto& [name, function] : {std::pair("_argmin", &argmin), {"_argmax", &argmax}}) {
     module.def(
         name,
         [f = function](nb::handle value, const Axis& axis, nb::handle where) {
           return f(to_expr(value), axis, to_optional_expr(where));
         },
-        "expr"_a, "axis"_a, "where"_a = nb::none(),
-        "The axis's value at the first extreme or the first NaN, and -1 over nothing.");
+        "expr"_a, "axis"_a, "where"_a.none());
   }
 }
 
@@ -145,6 +146,11 @@ void bind_stages(nb::module_& module) {
       },
       located);
   module.def(
+      "_elementwise",
+      [](const Tensors& operands, const std::function<Expr(const Exprs&)>& function,
+         std::string name) { return elementwise(operands, function, std::move(name)); },
+      located);
+  module.def(
       "_scatter",
       [](const Tensors& initial, const std::vector<Axis>& domain, nb::handle index,
          nb::handle values, const Reducer& reducer, Names names, nb::handle where) {
@@ -181,8 +187,14 @@ void bind_stages(nb::module_& module) {
       [](nb::handle value, std::string name) { return size_from(to_expr(value), std::move(name)); },
       "value"_a, "name"_a = "count", located,
       "A size that the program computes, such as a count, for the shapes of later stages.");
-  module.def("in_place", in_place, "value"_a, "input"_a, located,
-             "`value`, as an output that a call writes into the array of the placeholder `input`.");
+  module.def(
+      "require",
+      [](const Tensor& x, nb::handle condition, const std::string& message, nb::handle values) {
+        return require(x, to_expr(condition), message, to_exprs(values));
+      },
+      "x"_a, "condition"_a, "message"_a, "values"_a = nb::tuple(), located,
+      "x, in a program whose sizes must meet `condition`. Each {} in `message` shows a value.");
+  module.def("_in_place", in_place, located);
   module.def(
       "_extern",
       [](const Tensors& inputs, const Tensors& outputs,

@@ -2,10 +2,9 @@
 
 import texc as te
 
-n = te.var("n")
-A = te.placeholder((n,), "float32", name="A")
-B = te.compute((n,), lambda i: te.exp(A[i]) + 1, name="B")
-b = te.build([A], [B])(a)
+@te.jit
+def softplus(x):
+    return te.log1p(te.exp(x))
 """
 
 import importlib as _importlib
@@ -18,24 +17,29 @@ except ImportError as error:
 
     raise explained(error) from None
 
-from . import _schedules
+from . import _advice, _array_methods, _notebook, _schedules
 from . import cuda as cuda
 from . import ops as ops
 from ._core import *
 from ._definitions import *
+from ._jit import *
 from ._kernels import *
 from ._programs import *
 from ._recurrences import *
 from ._reducers import *
+from ._tracing import *
 
 __version__ = _core.__version__
 
-_schedules.add_methods()
+einsum = ops.einsum
+
+for _module in (_advice, _array_methods, _notebook, _schedules):
+    _module.add_methods()
 
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports `texc.torch` on first use, as PyTorch takes seconds and may be absent."""
         if name != "torch":
-            raise AttributeError(f"module 'texc' has no attribute {name!r}")
+            raise _advice.for_module(name)
         return _importlib.import_module("texc.torch")

@@ -1,10 +1,22 @@
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, Self, SupportsFloat, TypeAlias
+from typing import (
+    Any,
+    NoReturn,
+    Protocol,
+    Self,
+    SupportsFloat,
+    TypeAlias,
+    overload,
+    type_check_only,
+)
 
 import numpy as np
 
+from ._array_methods import ArrayMethods
+
 _Value: TypeAlias = Expr | SupportsFloat
+_Operand: TypeAlias = Tensor | _Value
 _Shape: TypeAlias = Sequence[Expr | int | np.integer] | Expr | int
 # A name such as "float32", or a type of NumPy or PyTorch.
 _DType: TypeAlias = Any
@@ -91,166 +103,143 @@ class Axis(Expr):
     def var(self) -> Expr:
         """The axis as a plain expression."""
 
-def abs(x: _Value, /) -> Expr:
-    """The magnitude; real for a complex number."""
+# A function of the language gives a tensor if any operand is one.
 
-def sign(x: _Value, /) -> Expr:
-    """-1, 0 or 1; NaN stays NaN."""
+@type_check_only
+class _Unary(Protocol):
+    @overload
+    def __call__(self, x: Tensor, /) -> Tensor: ...
+    @overload
+    def __call__(self, x: _Value, /) -> Expr: ...
 
-def isnan(x: _Value, /) -> Expr:
-    """Whether x is NaN."""
+@type_check_only
+class _Binary(Protocol):
+    @overload
+    def __call__(self, a: _Value, b: _Value, /) -> Expr: ...
+    @overload
+    def __call__(self, a: _Operand, b: _Operand, /) -> Tensor: ...
 
-def isinf(x: _Value, /) -> Expr:
-    """Whether x is infinite."""
+@type_check_only
+class _Select(Protocol):
+    @overload
+    def __call__(self, condition: _Value, true_value: _Value, false_value: _Value) -> Expr: ...
+    @overload
+    def __call__(
+        self, condition: _Operand, true_value: _Operand, false_value: _Operand
+    ) -> Tensor: ...
 
-def isfinite(x: _Value, /) -> Expr:
-    """Whether x is neither NaN nor infinite."""
+abs: _Unary
+"""The magnitude; real for a complex number."""
+sign: _Unary
+"""-1, 0 or 1; NaN stays NaN."""
+isnan: _Unary
+"""Whether x is NaN."""
+isinf: _Unary
+"""Whether x is infinite."""
+isfinite: _Unary
+"""Whether x is neither NaN nor infinite."""
+floor: _Unary
+"""x rounded down, in its own type."""
+ceil: _Unary
+"""x rounded up, in its own type."""
+round: _Unary
+"""x rounded to the nearest whole number; a tie goes to the even one."""
+trunc: _Unary
+"""x rounded towards zero, in its own type."""
+sqrt: _Unary
+"""The square root."""
+rsqrt: _Unary
+"""1 / sqrt(x)."""
+exp: _Unary
+"""e to the power x."""
+exp2: _Unary
+"""2 to the power x."""
+expm1: _Unary
+"""exp(x) - 1, accurate near 0."""
+log: _Unary
+"""The natural logarithm."""
+log2: _Unary
+"""The logarithm to base 2."""
+log10: _Unary
+"""The logarithm to base 10."""
+log1p: _Unary
+"""log(1 + x), accurate near 0."""
+sin: _Unary
+"""The sine of x radians."""
+cos: _Unary
+"""The cosine of x radians."""
+tan: _Unary
+"""The tangent of x radians."""
+asin: _Unary
+"""The inverse sine, in radians."""
+acos: _Unary
+"""The inverse cosine, in radians."""
+atan: _Unary
+"""The inverse tangent, in radians."""
+sinh: _Unary
+"""The hyperbolic sine."""
+cosh: _Unary
+"""The hyperbolic cosine."""
+tanh: _Unary
+"""The hyperbolic tangent."""
+erf: _Unary
+"""The error function."""
+sigmoid: _Unary
+"""1 / (1 + exp(-x))."""
+real: _Unary
+"""The real part; a real number is its own."""
+imag: _Unary
+"""The imaginary part."""
+conj: _Unary
+"""The complex conjugate."""
+popcount: _Unary
+"""The number of bits that are set in an integer."""
+stop_gradient: _Unary
+"""x itself, but no gradient flows through it."""
+minimum: _Binary
+"""The lesser of two values; NaN if either is."""
+maximum: _Binary
+"""The greater of two values; NaN if either is."""
+atan2: _Binary
+"""The angle of the point (b, a), in radians."""
+random_bits: _Binary
+"""64 random bits, for the seed a and the index b."""
+random_uniform: _Binary
+"""A random float32 in [0, 1), for the seed a and the index b."""
+random_normal: _Binary
+"""A standard normal float32, for the seed a and the index b."""
+fmod: _Binary
+"""The remainder of a / b, with the sign of a."""
+pow: _Binary
+"""a ** b. For an integer a, b must be a constant that is not negative."""
+power: _Binary
+"""TVM's name for pow."""
+complex: _Binary
+"""The complex number a + bj."""
+floordiv: _Binary
+"""a // b: it rounds down, and an integer by zero gives 0."""
+floormod: _Binary
+"""a % b: it has the sign of b, and an integer by zero gives 0."""
+indexdiv: _Binary
+"""TVM's name for floordiv."""
+indexmod: _Binary
+"""TVM's name for floormod."""
+select: _Select
+"""Only the chosen side is evaluated: the other may read out of range."""
+Select: _Select
+"""Only the chosen side is evaluated: the other may read out of range."""
+if_then_else: _Select
+"""Only the chosen side is evaluated: the other may read out of range."""
+where: _Select
+"""Only the chosen side is evaluated: the other may read out of range."""
 
-def floor(x: _Value, /) -> Expr:
-    """x rounded down, in its own type."""
-
-def ceil(x: _Value, /) -> Expr:
-    """x rounded up, in its own type."""
-
-def round(x: _Value, /) -> Expr:
-    """x rounded to the nearest whole number; a tie goes to the even one."""
-
-def trunc(x: _Value, /) -> Expr:
-    """x rounded towards zero, in its own type."""
-
-def sqrt(x: _Value, /) -> Expr:
-    """The square root."""
-
-def rsqrt(x: _Value, /) -> Expr:
-    """1 / sqrt(x)."""
-
-def exp(x: _Value, /) -> Expr:
-    """e to the power x."""
-
-def exp2(x: _Value, /) -> Expr:
-    """2 to the power x."""
-
-def expm1(x: _Value, /) -> Expr:
-    """exp(x) - 1, accurate near 0."""
-
-def log(x: _Value, /) -> Expr:
-    """The natural logarithm."""
-
-def log2(x: _Value, /) -> Expr:
-    """The logarithm to base 2."""
-
-def log10(x: _Value, /) -> Expr:
-    """The logarithm to base 10."""
-
-def log1p(x: _Value, /) -> Expr:
-    """log(1 + x), accurate near 0."""
-
-def sin(x: _Value, /) -> Expr:
-    """The sine of x radians."""
-
-def cos(x: _Value, /) -> Expr:
-    """The cosine of x radians."""
-
-def tan(x: _Value, /) -> Expr:
-    """The tangent of x radians."""
-
-def asin(x: _Value, /) -> Expr:
-    """The inverse sine, in radians."""
-
-def acos(x: _Value, /) -> Expr:
-    """The inverse cosine, in radians."""
-
-def atan(x: _Value, /) -> Expr:
-    """The inverse tangent, in radians."""
-
-def sinh(x: _Value, /) -> Expr:
-    """The hyperbolic sine."""
-
-def cosh(x: _Value, /) -> Expr:
-    """The hyperbolic cosine."""
-
-def tanh(x: _Value, /) -> Expr:
-    """The hyperbolic tangent."""
-
-def erf(x: _Value, /) -> Expr:
-    """The error function."""
-
-def sigmoid(x: _Value, /) -> Expr:
-    """1 / (1 + exp(-x))."""
-
-def real(x: _Value, /) -> Expr:
-    """The real part; a real number is its own."""
-
-def imag(x: _Value, /) -> Expr:
-    """The imaginary part."""
-
-def conj(x: _Value, /) -> Expr:
-    """The complex conjugate."""
-
-def popcount(x: _Value, /) -> Expr:
-    """The number of bits that are set in an integer."""
-
-def stop_gradient(x: _Value, /) -> Expr:
-    """x itself, but no gradient flows through it."""
-
-def minimum(a: _Value, b: _Value, /) -> Expr:
-    """The lesser of two values; NaN if either is."""
-
-def maximum(a: _Value, b: _Value, /) -> Expr:
-    """The greater of two values; NaN if either is."""
-
-def atan2(a: _Value, b: _Value, /) -> Expr:
-    """The angle of the point (b, a), in radians."""
-
-def random_bits(a: _Value, b: _Value, /) -> Expr:
-    """64 random bits, for the seed a and the index b."""
-
-def random_uniform(a: _Value, b: _Value, /) -> Expr:
-    """A random float32 in [0, 1), for the seed a and the index b."""
-
-def random_normal(a: _Value, b: _Value, /) -> Expr:
-    """A standard normal float32, for the seed a and the index b."""
-
-def fmod(a: _Value, b: _Value, /) -> Expr:
-    """The remainder of a / b, with the sign of a."""
-
-def pow(a: _Value, b: _Value, /) -> Expr:
-    """a ** b. For an integer a, b must be a constant that is not negative."""
-
-def power(a: _Value, b: _Value, /) -> Expr:
-    """TVM's name for pow."""
-
-def complex(a: _Value, b: _Value, /) -> Expr:
-    """The complex number a + bj."""
-
-def floordiv(a: _Value, b: _Value, /) -> Expr:
-    """a // b: it rounds down, and an integer by zero gives 0."""
-
-def floormod(a: _Value, b: _Value, /) -> Expr:
-    """a % b: it has the sign of b, and an integer by zero gives 0."""
-
-def indexdiv(a: _Value, b: _Value, /) -> Expr:
-    """TVM's name for floordiv."""
-
-def indexmod(a: _Value, b: _Value, /) -> Expr:
-    """TVM's name for floormod."""
-
-def select(condition: _Value, true_value: _Value, false_value: _Value) -> Expr:
-    """Only the chosen side is evaluated: the other may read out of range."""
-
-def Select(condition: _Value, true_value: _Value, false_value: _Value) -> Expr:
-    """Only the chosen side is evaluated: the other may read out of range."""
-
-def if_then_else(condition: _Value, true_value: _Value, false_value: _Value) -> Expr:
-    """Only the chosen side is evaluated: the other may read out of range."""
-
-def clamp(x: _Value, low: _Value, high: _Value) -> Expr:
+def clamp(x: _Operand, low: _Operand, high: _Operand) -> Any:
     """minimum(maximum(x, low), high)."""
 
-def cast(x: _Value, dtype: _DType) -> Expr:
+def cast(x: _Operand, dtype: _DType) -> Any:
     """x in another type. Integers wrap; a float truncates and saturates to one."""
 
-def bitcast(x: _Value, dtype: _DType) -> Expr:
+def bitcast(x: _Operand, dtype: _DType) -> Any:
     """The bits of x, as another type of the same size."""
 
 def min_value(dtype: _DType) -> Expr:
@@ -259,12 +248,9 @@ def min_value(dtype: _DType) -> Expr:
 def max_value(dtype: _DType) -> Expr:
     """The greatest value of a type; infinity for floats."""
 
-def argmin(expr: _Value, axis: Axis, where: _Value | None = None) -> Expr:
-    """The axis's value at the first extreme or the first NaN, and -1 over nothing."""
-
-def argmax(expr: _Value, axis: Axis, where: _Value | None = None) -> Expr:
-    """The axis's value at the first extreme or the first NaN, and -1 over nothing."""
-
+def _argmin(expr: _Value, axis: Axis, where: _Value | None) -> Expr: ...
+def _argmax(expr: _Value, axis: Axis, where: _Value | None) -> Expr: ...
+def _sizes_of(e: Expr, /) -> list[Expr] | None: ...
 def _expr(value: object) -> Expr: ...
 def _dtype(dtype: _DType, /) -> str: ...
 def _const(value: _Value, dtype: _DType, /) -> Expr: ...
@@ -274,8 +260,9 @@ def _reduce_axis(lo: _Value, hi: _Value, name: str, /) -> Axis: ...
 
 # Tensors
 
-class Tensor:
+class Tensor(ArrayMethods):
     """A placeholder, a constant or a stage's result. `A[i, j]` reads an element."""
+    def __init__(self, other: Tensor, /) -> None: ...
     @property
     def name(self) -> str:
         """What messages and schedules call it."""
@@ -290,8 +277,47 @@ class Tensor:
         """The number of its dimensions."""
     def same_as(self, other: Tensor) -> bool:
         """Whether both are the same result of the same stage."""
-    def __getitem__(self, indices: _Shape, /) -> Expr: ...
+    def astype(self, dtype: _DType) -> Tensor:
+        """The same as `cast`."""
+    def _become(self, other: Tensor, /) -> None: ...
     def __call__(self, *indices: Expr | int) -> Expr: ...
+    def __hash__(self) -> int: ...
+    def __neg__(self) -> Tensor: ...
+    def __pos__(self) -> Tensor: ...
+    def __abs__(self) -> Tensor: ...
+    def __invert__(self) -> Tensor: ...
+    def __eq__(self, other: _Operand, /) -> Tensor: ...  # type: ignore[override]
+    def __ne__(self, other: _Operand, /) -> Tensor: ...  # type: ignore[override]
+    def __lt__(self, other: _Operand, /) -> Tensor: ...
+    def __le__(self, other: _Operand, /) -> Tensor: ...
+    def __gt__(self, other: _Operand, /) -> Tensor: ...
+    def __ge__(self, other: _Operand, /) -> Tensor: ...
+    def __add__(self, other: _Operand, /) -> Tensor: ...
+    def __radd__(self, other: _Operand, /) -> Tensor: ...
+    def __sub__(self, other: _Operand, /) -> Tensor: ...
+    def __rsub__(self, other: _Operand, /) -> Tensor: ...
+    def __mul__(self, other: _Operand, /) -> Tensor: ...
+    def __rmul__(self, other: _Operand, /) -> Tensor: ...
+    def __truediv__(self, other: _Operand, /) -> Tensor: ...
+    def __rtruediv__(self, other: _Operand, /) -> Tensor: ...
+    def __floordiv__(self, other: _Operand, /) -> Tensor: ...
+    def __rfloordiv__(self, other: _Operand, /) -> Tensor: ...
+    def __mod__(self, other: _Operand, /) -> Tensor: ...
+    def __rmod__(self, other: _Operand, /) -> Tensor: ...
+    def __pow__(self, other: _Operand, /) -> Tensor: ...
+    def __rpow__(self, other: _Operand, /) -> Tensor: ...
+    def __and__(self, other: _Operand, /) -> Tensor: ...
+    def __rand__(self, other: _Operand, /) -> Tensor: ...
+    def __or__(self, other: _Operand, /) -> Tensor: ...
+    def __ror__(self, other: _Operand, /) -> Tensor: ...
+    def __xor__(self, other: _Operand, /) -> Tensor: ...
+    def __rxor__(self, other: _Operand, /) -> Tensor: ...
+    def __lshift__(self, other: _Operand, /) -> Tensor: ...
+    def __rlshift__(self, other: _Operand, /) -> Tensor: ...
+    def __rshift__(self, other: _Operand, /) -> Tensor: ...
+    def __rrshift__(self, other: _Operand, /) -> Tensor: ...
+
+class _TensorIdentity(Tensor): ...
 
 class _Reducer:
     def __call__(self, values: object, axes: list[Axis], where: _Value | None) -> list[Expr]: ...
@@ -334,9 +360,13 @@ def _recurrence(states: _Tensors, definitions: _Tensors, /) -> list[Tensor]: ...
 def size_from(value: _Value, name: str = "count") -> Expr:
     """A size that the program computes, such as a count, for the shapes of later stages."""
 
-def in_place(value: Tensor, input: Tensor) -> Tensor:
-    """`value`, as an output that a call writes into the array of the placeholder `input`."""
+def require(x: Tensor, condition: _Value, message: str, values: Sequence[_Value] = ()) -> Tensor:
+    """x, in a program whose sizes must meet `condition`. Each {} in `message` shows a value."""
 
+def _in_place(value: Tensor, input: Tensor, /) -> Tensor: ...
+def _elementwise(
+    operands: _Tensors, function: Callable[[list[Expr]], Expr], name: str, /
+) -> Tensor: ...
 def _extern(inputs: _Tensors, outputs: _Tensors, call: Callable[..., None], /) -> list[Tensor]: ...
 def _gradient(of: _Tensors, by: _Tensors, seeds: _Tensors, names: list[str], /) -> list[Tensor]: ...
 
@@ -488,6 +518,18 @@ class _QuickCall:
     def __call__(self, *inputs: Any, out: Any = None, sizes: _Sizes = None) -> Any: ...
     def _try_quickly(self, inputs: tuple[Any, ...], /) -> Any: ...
 
+class _QuickJit:
+    def call(self, positional: tuple[Any, ...], named: dict[str, Any], /) -> Any: ...
+    def add(
+        self,
+        positional: tuple[Any, ...],
+        named: dict[str, Any],
+        code: _Code,
+        pinned: Sequence[tuple[int, int]],
+        /,
+    ) -> None: ...
+    def clear(self) -> None: ...
+
 class _Options:
     def __init__(self, schedule: Schedule | None, on_gpu: bool, **others: object) -> None: ...
 
@@ -594,6 +636,7 @@ def _build_standalone(
 # Operators
 
 def _operator_names() -> list[str]: ...
+def _operator_inputs(op: str, /) -> list[str]: ...
 def _describe_operator(op: str, /) -> str: ...
 def _apply_operator(
     op: str, inputs: _Tensors, attributes: _Attributes, names: list[str], /

@@ -2,8 +2,8 @@
 
 A *name* is the hash of a kernel's program and options, so it means one function in every process
 and in every cache on disk. "NAME/10/001" is the gradient "001" of that function's gradient "10".
-Beside the name, a graph may hold the *program* itself, as a saved kernel in Base64. It then runs
-where the function was never built, or is gone.
+Beside the name, a graph may hold the *program* itself, as a saved kernel in Base64, and after a
+comma the user's own backward pass. It then runs where the function was never built, or is gone.
 """
 
 import base64
@@ -16,7 +16,7 @@ import weakref
 from . import _core
 from ._core import Error
 from ._derivatives import Differentiable
-from ._kernels import Kernel, kernel_from
+from ._kernels import kernel_from
 
 # The functions that were compiled from graphs' programs are kept within these bounds.
 _MOST_LOADED = 256
@@ -27,24 +27,35 @@ _loaded: collections.OrderedDict[str, tuple[Differentiable, int]] = collections.
 _lock = threading.Lock()
 
 
-def register(kernel: Kernel, longest: int) -> tuple[str, Differentiable, str | None]:
+def _saved(function: Differentiable) -> list[bytes]:
+    kernels = (
+        [function.kernel] if function.backward is None else [function.kernel, function.backward]
+    )
+    return [_core._serialize_without_code(kernel._code) for kernel in kernels]
+
+
+def _as_text(saved: list[bytes]) -> str:
+    return ",".join(base64.b64encode(each).decode() for each in saved)
+
+
+def register(function: Differentiable, longest: int) -> tuple[str, Differentiable, str | None]:
     """Its name; what `find` gives while the caller holds it; and its program, if that is short."""
     try:
-        saved = _core._serialize_without_code(kernel._code)
+        saved = _saved(function)
     except Error:  # What an extern stage computes is unknown, so no other may have its name.
         name, program = uuid.uuid4().hex, None
     else:
-        name = f"{kernel._target or 'any'}-{hashlib.sha256(saved).hexdigest()[:32]}"
-        program = base64.b64encode(saved).decode() if len(saved) <= longest else None
+        whole = b"".join(saved)
+        name = f"{function.kernel._target or 'any'}-{hashlib.sha256(whole).hexdigest()[:32]}"
+        program = _as_text(saved) if len(whole) <= longest else None
     with _lock:
-        return name, _built.setdefault(name, Differentiable(kernel)), program
+        return name, _built.setdefault(name, function), program
 
 
 def program_of(name: str) -> str:
     """That of a function which this process has built. It is empty if that cannot be saved."""
-    code = _built[name.partition("/")[0]].kernel._code
     try:
-        return base64.b64encode(_core._serialize_without_code(code)).decode()
+        return _as_text(_saved(_built[name.partition("/")[0]]))
     except Error:
         return ""
 
@@ -68,7 +79,8 @@ def _load(name: str, program: str) -> Differentiable:
         if name in _loaded:
             _loaded.move_to_end(name)
             return _loaded[name][0]
-    function = Differentiable(kernel_from(_core._deserialize(base64.b64decode(program))))
+    codes = (_core._deserialize(base64.b64decode(each)) for each in program.split(",", 1))
+    function = Differentiable(*map(kernel_from, codes))
     with _lock:
         _loaded[name] = function, len(program)
         while len(_loaded) > 1 and (

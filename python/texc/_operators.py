@@ -1,20 +1,24 @@
 """An operator of the library as a Python function."""
 
 import itertools
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _arrays, _core
-from ._core import Error, Tensor
+from . import _arrays, _core, _numbers
+from ._core import Error, Expr, Tensor
 
 
 def function_for(op: str) -> Callable[..., Any]:
     description = _core._describe_operator(op)
+    required = sum(name.isidentifier() for name in _core._operator_inputs(op))
 
     def function(
         *arguments: Any, name: str | Sequence[str] = (), out: Any = None, **named: Any
     ) -> Any:
-        operands, by_position = _operands_and_rest(arguments)
+        if op == "einsum" and arguments and isinstance(arguments[0], str):
+            arguments = (*arguments[1:], arguments[0])
+        operands, by_position = _operands_and_rest(_with_scalars(op, arguments, required))
         attributes = [("", value) for value in by_position] + list(named.items())
         symbolic = [isinstance(operand, Tensor) for operand in operands]
         if operands and not any(symbolic):
@@ -29,6 +33,30 @@ def function_for(op: str) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = op
     function.__doc__ = description
     return function
+
+
+def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
+    """A number or an expression becomes a scalar. A number takes the type of a literal beside `dtype`."""
+    if isinstance(value, Tensor):
+        return value
+    if dtype is not None and not isinstance(value, Expr):
+        value = _core.select(True, value, _core._const(0, dtype))
+    return _core._compute([], [_numbers.scalar(value)], ["scalar"])[0]
+
+
+def _with_scalars(op: str, arguments: Sequence[Any], required: int) -> Sequence[Any]:
+    """`arguments`, with tensors for the numbers that stand where one is required."""
+    first = arguments[:required]
+    if all(map(_is_operand, first)) or any(map(_arrays.is_array, first)):
+        return arguments
+    if not all(isinstance(each, Tensor | Expr | numbers.Real) for each in first):
+        return arguments
+    is_seeded = op == "dropout" or op.startswith("random_")
+    typed = [each for each in first[op == "where" :] if isinstance(each, Tensor)]
+    if not (is_seeded or any(isinstance(each, Tensor | Expr) for each in first)):
+        return arguments
+    dtype = typed[0].dtype if typed and not is_seeded else None
+    return [*(as_tensor(each, dtype) for each in first), *arguments[required:]]
 
 
 def _is_operand(value: object) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from . import _core
-from ._core import Axis, Expr
+from ._core import Axis, Error, Expr, Tensor
 from ._lists import as_axes, listed
 
 if TYPE_CHECKING:
     from ._core import _Value
 
-__all__ = ["Reducer", "all", "any", "comm_reducer", "max", "min", "prod", "sum"]
+__all__ = ["Reducer", "all", "any", "argmax", "argmin", "comm_reducer", "max", "min", "prod", "sum"]
 
 
 class Reducer:
@@ -49,11 +49,23 @@ class Reducer:
     ) -> tuple[Expr, ...]: ...
     @overload
     def __call__(self, *operands: "_Value") -> Expr: ...
+    @overload
+    def __call__(
+        self, x: Tensor, /, *, axis: int | Sequence[int] | None = ..., keepdims: bool = ...
+    ) -> Tensor: ...
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         """Reduces `expr` over `axis`, where `where` holds, starting from `init`.
 
-        Given only values, as in `max(x, 0)`, it combines those.
+        Given only values, as in `max(x, 0)`, it combines those. Given a whole tensor, it is that
+        tensor's method of the same name.
         """
+        if arguments and _is_whole(arguments[0]) and self in (sum, prod, min, max, any, all):
+            if len(arguments) > 1 and self in (min, max):
+                raise Error(
+                    f"{self._name}(tensor, value) could mean two things\n"
+                    f"note: write {self._name}(tensor, axis=...) or {self._name}imum(tensor, value)"
+                )
+            return getattr(arguments[0], self._name)(*arguments[1:], **named)
         if named or len(arguments) < 2 or isinstance(arguments[1], Axis | tuple | list):
             return self._reduce(*arguments, **named)
         return functools.reduce(self._combine, map(_core._expr, arguments))
@@ -63,6 +75,32 @@ class Reducer:
         results = self._for(tuples)(expr, as_axes(axis, self._name), where)
         total = tuple(results) if tuples else results[0]
         return total if init is None else self._combine(init, total)
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Tensor) and value.ndim > 0
+
+
+@overload
+def argmin(expr: "_Value", axis: Axis, where: "_Value | None" = ...) -> Expr: ...
+@overload
+def argmin(expr: Tensor, axis: int | None = ..., *, keepdims: bool = ...) -> Tensor: ...
+def argmin(expr: Any, axis: Any = None, where: Any = None, **named: Any) -> Any:
+    """The axis's value at the first least value or the first NaN, and -1 over nothing."""
+    if _is_whole(expr) and where is None:
+        return expr.argmin(axis, **named)
+    return _core._argmin(expr, axis, where, **named)
+
+
+@overload
+def argmax(expr: "_Value", axis: Axis, where: "_Value | None" = ...) -> Expr: ...
+@overload
+def argmax(expr: Tensor, axis: int | None = ..., *, keepdims: bool = ...) -> Tensor: ...
+def argmax(expr: Any, axis: Any = None, where: Any = None, **named: Any) -> Any:
+    """The same for the greatest value."""
+    if _is_whole(expr) and where is None:
+        return expr.argmax(axis, **named)
+    return _core._argmax(expr, axis, where, **named)
 
 
 def comm_reducer(

@@ -23,11 +23,16 @@ def call(callee: Callee, inputs: Inputs, sizes: Sizes) -> Any:
     if _are_transforms_active():
         if not _only_functionalize():
             return _Transformable.apply(callee, sizes, *inputs)
-    elif not _needs_operator(inputs):
+    elif not needs_operator(inputs):
         if (autograd := _autograd_for(inputs)) is not None:
             return autograd.apply(callee, sizes, *inputs)
         return _torch_operator.run(callee.function.kernel, inputs, sizes)
     return _torch_operator.dispatch(callee, inputs, sizes)
+
+
+def must_be_seen(inputs: Inputs) -> bool:
+    """Whether autograd, a transform or a tracer has a part in a call on these."""
+    return _are_transforms_active() or needs_operator(inputs) or _autograd_for(inputs) is not None
 
 
 def _only_functionalize() -> bool:
@@ -36,7 +41,7 @@ def _only_functionalize() -> bool:
     return all(each.key() == functionalize for each in torch._C._functorch.get_interpreter_stack())
 
 
-def _needs_operator(inputs: Inputs) -> bool:
+def needs_operator(inputs: Inputs) -> bool:
     for tensor in inputs:
         if dispatches_itself(tensor) or tensor.is_meta:
             return True
@@ -55,7 +60,7 @@ def _autograd_for(inputs: Inputs) -> Any:
 
 
 def _forward(callee: Callee, inputs: Inputs, sizes: Sizes) -> tuple[torch.Tensor, ...]:
-    if _needs_operator(inputs):
+    if needs_operator(inputs):
         return tuple(_torch_operator.dispatch(callee, inputs, sizes))
     return tuple(_torch_operator.run(callee.function.kernel, inputs, sizes))
 

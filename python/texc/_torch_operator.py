@@ -55,8 +55,10 @@ class _Owner(np.ndarray[Any, Any]):
     function: Differentiable
 
 
-def callee_for(kernel: Kernel) -> Callee:
-    name, function, program = _names.register(kernel, _LONGEST_PROGRAM_IN_COMPILED_GRAPH)
+def callee_for(kernel: Kernel, backward: Kernel | None = None) -> Callee:
+    name, function, program = _names.register(
+        Differentiable(kernel, backward), _LONGEST_PROGRAM_IN_COMPILED_GRAPH
+    )
     if program is not None:
         return Callee(function, function, name, program, None)
     memory = _Owner(0, np.uint8)

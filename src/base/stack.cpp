@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -40,7 +41,7 @@ struct Stack {
 Stack stack_of_this_thread() {
   // The first thread's stack grows on demand, and under `ulimit -v` failing to is fatal.
   rlimit memory{};
-  if (gettid() == getpid() && getrlimit(RLIMIT_AS, &memory) == 0 &&
+  if (syscall(SYS_gettid) == getpid() && getrlimit(RLIMIT_AS, &memory) == 0 &&
       memory.rlim_cur != RLIM_INFINITY)
     return {};
   Stack stack;

@@ -7,6 +7,7 @@
 
 #include "driver/build.h"
 #include "ir/rebuild.h"
+#include "ir/sizes.h"
 #include "ir/walk.h"
 
 namespace texc::driver {
@@ -25,10 +26,7 @@ double elements(const Extents& shape) {
 
 /// The shape of each stage that depends only on constants and on the given sizes.
 std::unordered_map<const Stage*, Extents> known_stages(const Graph& graph, const Sizes& sizes) {
-  Substitution values;
-  for (const Expr& size : graph.sizes) {
-    if (sizes.contains(name_of(size))) values[size] = make_index(sizes.at(name_of(size)));
-  }
+  const Substitution values = given_sizes(graph, sizes);
   const auto is_open = [&](const Expr& e) {
     return e->variable().kind == Variable::Kind::Size && !values.contains(e);
   };

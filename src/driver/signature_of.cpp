@@ -6,6 +6,7 @@
 #include "base/entry_point.h"
 #include "base/size_limits.h"
 #include "codegen/formulas.h"
+#include "ir/sizes.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 #include "runtime/binding.h"
@@ -20,12 +21,13 @@ using runtime::Formula;
 using runtime::Signature;
 
 std::vector<Signature::Parameter> parameters(const std::vector<Tensor>& tensors,
-                                             codegen::Formulas& formulas) {
+                                             codegen::Formulas& formulas,
+                                             const ir::ExprPrinter& printer) {
   std::vector<Signature::Parameter> result;
   for (const Tensor& tensor : tensors) {
     result.push_back({tensor.name(), tensor.dtype(), {}});
     for (const Expr& extent : tensor.shape()) {
-      result.back().shape.push_back({formulas(extent), to_string(extent)});
+      result.back().shape.push_back({formulas(extent), ir::ExprPrinter(printer)(extent)});
     }
   }
   return result;
@@ -91,8 +93,9 @@ Signature signature_of(const ir::Graph& graph, const Sizes& compiled_in) {
   }
 
   codegen::Formulas formulas(graph.sizes, signature.terms);
-  signature.inputs = parameters(graph.inputs, formulas);
-  signature.outputs = parameters(graph.outputs, formulas);
+  const ir::ExprPrinter printer = ir::size_printer(graph);
+  signature.inputs = parameters(graph.inputs, formulas, printer);
+  signature.outputs = parameters(graph.outputs, formulas, printer);
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
     if (const std::optional<std::size_t> input = graph.input_updated_by(graph.outputs[i]))
       signature.updates.emplace_back(i, *input);

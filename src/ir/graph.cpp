@@ -1,7 +1,7 @@
 #include "ir/graph.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <unordered_set>
 
 #include "base/diagnostics.h"
@@ -64,13 +64,6 @@ std::vector<Expr> sizes_in(const std::vector<StagePtr>& stages) {
   }
   std::vector<Expr> sizes = collect(roots, Op::Var);
   std::erase_if(sizes, [](const Expr& e) { return e->variable().kind != Variable::Kind::Size; });
-
-  std::set<std::string> names;
-  for (const Expr& size : sizes) {
-    if (is_computed_size(size) || names.insert(name_of(size)).second) continue;
-    throw Error(fmt::format("two different sizes are both called {}", name_of(size)),
-                "each call of var makes a new size: make it once, or name them apart");
-  }
   return sizes;
 }
 
@@ -126,14 +119,16 @@ Graph::Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results, Expr
 }
 
 std::vector<std::string> Graph::size_names() const {
-  std::set<std::string> taken;
+  std::map<std::string, int> bearers;
   for (const Expr& size : sizes) {
-    if (!is_computed_size(size)) taken.insert(name_of(size));
+    if (!is_computed_size(size)) ++bearers[name_of(size)];
   }
   std::vector<std::string> names;
   for (const Expr& size : sizes) {
     std::string& name = names.emplace_back(name_of(size));
-    for (int number = 2; is_computed_size(size) && !taken.insert(name).second; ++number)
+    const bool is_computed = is_computed_size(size);
+    if (!is_computed && bearers.at(name) == 1) continue;
+    for (int number = is_computed ? 2 : 1; !bearers.try_emplace(name).second; ++number)
       name = fmt::format("{}_{}", name_of(size), number);
   }
   return names;

@@ -15,7 +15,7 @@ struct Graph {
   /// The inputs, then all that the outputs need: producers before their readers. A state counts as
   /// having no producer; evaluation_order.h has the order in which to compute.
   std::vector<StagePtr> stages;
-  /// The symbolic sizes, in order of first use. The names of those that a call gives differ.
+  /// The symbolic sizes, in order of first use.
   std::vector<Expr> sizes;
   /// For each of those that the program computes, the scalar that holds it.
   ExprMap<Tensor> computed_sizes;
@@ -25,7 +25,8 @@ struct Graph {
   Graph(std::vector<Tensor> placeholders, std::vector<Tensor> results,
         ExprMap<Tensor> sources = {});
 
-  /// Those of `sizes`. Operators name their computed sizes alike, so a second one gets a number.
+  /// Those of `sizes`, made distinct. Two that are called `n` become `n_1` and `n_2`, so that no
+  /// value that is given for `n` reaches the wrong one. The first computed size keeps its name.
   std::vector<std::string> size_names() const;
   /// The position of the input whose place an output is declared to take, if any.
   std::optional<std::size_t> input_updated_by(const Tensor& output) const;

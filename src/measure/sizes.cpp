@@ -1,29 +1,32 @@
 #include "measure/sizes.h"
 
 #include "base/diagnostics.h"
+#include "ir/sizes.h"
 
 namespace texc::measure {
+namespace {
 
-std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
-                                    const std::vector<Tensor>& outputs) {
-  const ir::Graph graph(inputs, outputs);
+std::vector<std::string> names_to_give(const ir::Graph& graph) {
+  const std::vector<std::string> all = graph.size_names();
   std::vector<std::string> names;
-  names.reserve(graph.sizes.size());
-  for (const Expr& size : graph.sizes) {
-    if (!ir::is_computed_size(size)) names.push_back(ir::name_of(size));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!ir::is_computed_size(graph.sizes[i])) names.push_back(all[i]);
   }
   return names;
 }
 
+}  // namespace
+
+std::vector<std::string> size_names(const std::vector<Tensor>& inputs,
+                                    const std::vector<Tensor>& outputs) {
+  return names_to_give(ir::Graph(inputs, outputs));
+}
+
 ir::Substituter size_substituter(const ir::Graph& graph, const Sizes& sizes) {
-  ir::Substitution values;
-  for (const Expr& size : graph.sizes) {
-    if (ir::is_computed_size(size)) continue;
-    const auto found = sizes.find(ir::name_of(size));
-    if (found == sizes.end()) fail("no value is given for the size {}", ir::name_of(size));
-    values[size] = ir::make_index(found->second);
+  for (const std::string& name : names_to_give(graph)) {
+    if (!sizes.contains(name)) fail("no value is given for the size {}", name);
   }
-  return ir::Substituter(std::move(values));
+  return ir::Substituter(ir::given_sizes(graph, sizes));
 }
 
 std::vector<std::int64_t> concrete_shape(const Tensor& tensor, ir::Substituter& with_sizes) {

@@ -98,7 +98,8 @@ std::string Call::name(std::string_view part) const {
 
 void Call::require(const Expr& condition, std::string_view message,
                    const std::vector<Expr>& values) const {
-  ir::require(condition, std::string(message), values, record_->op->name + ": ");
+  const std::string asker = record_->op != nullptr ? record_->op->name : name();
+  ir::require(condition, std::string(message), values, asker + ": ");
 }
 
 std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {

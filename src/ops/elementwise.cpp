@@ -1,3 +1,7 @@
+#include "texc/elementwise.h"
+
+#include "base/entry_point.h"
+#include "ir/operator_call.h"
 #include "ir/ties.h"
 #include "ops/library.h"
 #include "ops/shapes.h"
@@ -165,3 +169,14 @@ std::vector<Operator> elementwise_operators() {
 }
 
 }  // namespace texc::ops
+
+texc::Tensor texc::elementwise(const std::vector<Tensor>& operands,
+                               const std::function<Expr(const std::vector<Expr>&)>& function,
+                               std::string name) {
+  return entry_point([&] {
+    const auto record = std::make_shared<const ir::OperatorCall>(
+        ir::OperatorCall{nullptr, operands, {}, {std::move(name)}, ir::OperatorScope::current()});
+    const ir::OperatorScope scope(record);
+    return ops::pointwise(Call(record), function).front();
+  });
+}

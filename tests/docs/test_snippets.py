@@ -128,6 +128,7 @@ NOT_RUN = {
     r"(\w+=\S+ )*build/bin/\w+_tests ": check_test_filter,
     r"sudo apt install ": check_packages,
     r"pip install \. ": check_path("pyproject.toml"),
+    r"pip install build/wheel/": check_path("python/wheel/build.sh"),
     r"gpu-bundle/run ": check_path("bench/gpu/run"),
     r"python src/maths/fit\.py ": check_path("src/maths/fit.py"),
 }

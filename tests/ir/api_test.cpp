@@ -84,8 +84,6 @@ TEST(Api, MistakesAreErrorsThatNameTheirCause) {
   EXPECT_TRUE(refuses([&] { build({}, {copy}); }, {"A", "not among the inputs"}));
   EXPECT_TRUE(refuses([&] { build({A, copy}, {copy}); }, {"copy", "not a placeholder"}));
   EXPECT_TRUE(refuses([&] { build({A}, {copy}, {.cpu = "haswel"}); }, {"haswel"}));
-  EXPECT_TRUE(
-      refuses([&] { build({placeholder({var("n"), var("n")}), A}, {copy}); }, {"both called n"}));
   EXPECT_TRUE(refuses([] { Expr() + 1; }, {"empty"}));
 }
 

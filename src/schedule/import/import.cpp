@@ -7,6 +7,7 @@
 #include "base/diagnostics.h"
 #include "ir/gradient/kept_totals.h"
 #include "ir/masks.h"
+#include "ir/sizes.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/import/normalisation.h"
 #include "schedule/import/step_buffers.h"
@@ -28,13 +29,39 @@ Origin origin_of(const Stage& stage) {
   return origin;
 }
 
+/// The graph's sizes, with a new variable for each that shares its name: schedules go by names.
+std::vector<Expr> named_apart(const Graph& graph) {
+  std::vector<Expr> sizes = graph.sizes;
+  const std::vector<std::string> names = graph.size_names();
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (!is_computed_size(sizes[i]) && names[i] != name_of(sizes[i])) sizes[i] = var(names[i]);
+  }
+  return sizes;
+}
+
+/// What stands in the plan for the sizes of the graph: a constant, or one of `own`.
+Substitution replacements(const Graph& graph, const Sizes& given, const std::vector<Expr>& own) {
+  Substitution values = equal_sizes(graph, given_sizes(graph, given));
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i].same_as(graph.sizes[i])) continue;
+    values.try_emplace(graph.sizes[i], graph.sizes[i]);
+    for (auto& [size, value] : values) {
+      if (value.same_as(graph.sizes[i])) value = own[i];
+    }
+  }
+  return values;
+}
+
 class Importer {
  public:
   Importer(const Graph& graph, const Sizes& sizes, std::vector<Origin>& origins)
-      : graph_(graph), origins_(origins), fix_sizes_(known(sizes)) {}
+      : graph_(graph),
+        origins_(origins),
+        sizes_(named_apart(graph)),
+        fix_sizes_(replacements(graph, sizes, sizes_)) {}
 
   Plan run() {
-    plan_.parameters.sizes = graph_.sizes;
+    plan_.parameters.sizes = sizes_;
     const std::vector<std::string> names = graph_.size_names();
     for (std::size_t i = 0; i < names.size(); ++i)
       plan_.size_values[names[i]] = fix_sizes_(graph_.sizes[i]);
@@ -55,17 +82,6 @@ class Importer {
   }
 
  private:
-  Substitution known(const Sizes& sizes) const {
-    Substitution values;
-    for (const Expr& size : graph_.sizes) {
-      if (const auto given = sizes.find(name_of(size));
-          given != sizes.end() && !is_computed_size(size)) {
-        values[size] = make_index(given->second);
-      }
-    }
-    return values;
-  }
-
   BufferPtr& buffer_for(const Tensor& tensor) {
     return buffers_[key_of(graph_.definitions(tensor))];
   }
@@ -288,6 +304,7 @@ class Importer {
 
   const Graph& graph_;
   std::vector<Origin>& origins_;
+  std::vector<Expr> sizes_;
   Substituter fix_sizes_;
   Masks masks_{graph_};
   Plan plan_;

@@ -12,14 +12,14 @@
 #include "frontend/onnx/save/expression_writer.h"
 #include "frontend/onnx/save/savers.h"
 #include "ir/graph.h"
+#include "ir/sizes.h"
 
 namespace texc {
 namespace onnx_io {
 namespace {
 
 ir::Substitution fixed_sizes(const ir::Graph& graph, const Sizes& sizes) {
-  Names known;
-  for (const Expr& size : graph.sizes) known.push_back(ir::name_of(size));
+  const Names known = graph.size_names();
   ir::Substitution values;
   for (const auto& [name, value] : sizes) {
     expect_known(name, known, "size");
@@ -92,7 +92,7 @@ class ProgramSaver {
     std::vector<ValueInfo::Extent> shape;
     for (const Expr& extent : tensor.shape()) {
       const Expr size = writer_.fixed(extent);
-      const std::string text = size->op == ir::Op::Var ? ir::name_of(size) : to_string(size);
+      const std::string text = ir::size_printer(program_)(size);
       shape.push_back(ir::is_const(size) ? ValueInfo::Extent(size->value) : text);
     }
     return {std::move(name), true, element_type_of(tensor.dtype()), shape};

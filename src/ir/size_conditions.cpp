@@ -1,0 +1,34 @@
+#include <algorithm>
+
+#include "base/entry_point.h"
+#include "ir/operator_call.h"
+#include "ir/walk.h"
+#include "texc/sizes.h"
+
+namespace texc {
+
+std::optional<std::vector<Expr>> sizes_of(const Expr& e) {
+  return entry_point([&]() -> std::optional<std::vector<Expr>> {
+    std::vector<Expr> variables = ir::collect({e}, ir::Op::Var);
+    const auto is_size = [](const Expr& v) {
+      return v->variable().kind == ir::Variable::Kind::Size;
+    };
+    if (e->reads_memory || !std::ranges::all_of(variables, is_size)) return std::nullopt;
+    return variables;
+  });
+}
+
+Tensor require(const Tensor& x, const Expr& condition, const std::string& message,
+               const std::vector<Expr>& values) {
+  return entry_point([&] {
+    const auto carrier = std::make_shared<const ir::OperatorCall>(
+        ir::OperatorCall{.outer = ir::OperatorScope::current()});
+    const ir::OperatorScope scope(carrier);
+    ir::require(condition, message, values);
+    if (carrier->requirements.empty()) return x;
+    const std::vector<Axis> axes = axes_of(x.shape());
+    return compute(axes, x(std::vector<Expr>(axes.begin(), axes.end())), x.name());
+  });
+}
+
+}  // namespace texc
