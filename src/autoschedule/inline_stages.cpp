@@ -26,7 +26,8 @@ constexpr std::size_t max_body_buffers = 48;
 /// Each stage that joins a chain is inlined with all before it, so the time is the square of this.
 constexpr int max_body_depth = 128;
 
-/// Whether the stage only renames elements, so that reading through it costs nothing.
+/// Whether the stage only renames elements, or counts them as `range` does, so that reading through
+/// it costs nothing.
 bool is_view(const Nest& nest) {
   return std::ranges::all_of(nest.values, [&](const Expr& value) {
     const auto is_linear = [&](const Expr& index) {
@@ -34,7 +35,8 @@ bool is_view(const Nest& nest) {
         return stride_of(index, axis).has_value();
       });
     };
-    return is_const(value) ||
+    const Expr& uncast = value->op == Op::Cast ? value->operands[0] : value;
+    return is_const(value) || (uncast.dtype() == Int64 && is_linear(uncast)) ||
            (value->op == Op::Load && std::ranges::all_of(value->operands, is_linear));
   });
 }

@@ -16,8 +16,10 @@ using Dependences = std::vector<const Dependence*>;
 
 /// Real cycles need a few tries for each stage. Contrived ones could take exponentially many.
 constexpr std::size_t most_tries_per_stage = 1000;
+/// Each further link of a chain searches all of it again.
+constexpr std::size_t most_chained_stages = 64;
 
-/// Stages that all depend on each other.
+/// Stages that all depend on each other, or several such sets of which each feeds the last.
 class Cycle {
  public:
   Cycle(Stages stages, Dependences dependences, std::vector<SharedAxis> outer_axes)
@@ -42,11 +44,17 @@ class Cycle {
 
   /// Leaves in `within_step` the dependences that the loop does not settle.
   StepLoop loop(Dependences& within_step) {
+    std::optional<StepLoop> found = try_loop(within_step);
+    if (!found) refuse();
+    return std::move(*found);
+  }
+
+  std::optional<StepLoop> try_loop(Dependences& within_step) {
     StepLoop loop{stages_};
     std::optional<SharedAxis> time = find_time(false);
     loop.is_backward = !time;
     if (!time) time = find_time(true);
-    if (!time) refuse();
+    if (!time) return std::nullopt;
 
     for (const Dependence* each : dependences_) {
       const Direction direction = direction_along(*time, *each);
@@ -158,36 +166,105 @@ class Cycle {
   std::vector<Dependences> settled_by_;
 };
 
-std::vector<Work> put_in_order(const Stages& stages, const Dependences& dependences,
-                               const std::vector<SharedAxis>& outer_axes) {
+/// Stages that are computed together, with the dependences among them. A lone stage has none.
+struct Group {
+  Stages stages;
+  Dependences within;
+
+  std::optional<StepLoop> loop() const {
+    Dependences within_step;
+    return Cycle(stages, within, {}).try_loop(within_step);
+  }
+};
+
+/// In the order of their work. Each of `ties` counts as a dependence of its first on its second.
+std::vector<Group> groups_of(const Stages& stages, const Dependences& dependences,
+                             const std::vector<std::pair<const Stage*, const Stage*>>& ties = {}) {
   std::unordered_map<const Stage*, std::size_t> places;
   for (const StagePtr& stage : stages) places.emplace(stage.get(), places.size());
   std::vector<std::vector<std::size_t>> edges(stages.size());
   for (const Dependence* each : dependences)
     edges[places.at(each->reader)].push_back(places.at(each->producer));
+  for (const auto& [from, to] : ties) edges[places.at(from)].push_back(places.at(to));
 
-  const std::vector<std::vector<std::size_t>> components = components_of(edges);
-  std::vector<std::size_t> component_of(stages.size());
-  for (std::size_t c = 0; c < components.size(); ++c) {
-    for (const std::size_t member : components[c]) component_of[member] = c;
+  std::vector<Group> groups;
+  std::vector<std::size_t> group_of(stages.size());
+  for (const std::vector<std::size_t>& component : components_of(edges)) {
+    Group& group = groups.emplace_back();
+    for (const std::size_t member : component) {
+      group_of[member] = groups.size() - 1;
+      group.stages.push_back(stages[member]);
+    }
   }
-  std::vector<Dependences> within(components.size());
   for (const Dependence* each : dependences) {
-    const std::size_t c = component_of[places.at(each->reader)];
-    if (c == component_of[places.at(each->producer)]) within[c].push_back(each);
+    const std::size_t g = group_of[places.at(each->reader)];
+    if (g == group_of[places.at(each->producer)]) groups[g].within.push_back(each);
   }
+  return groups;
+}
 
+/// Whether `joint` runs the stages of `own` as that does, with as many axes for lanes and threads.
+bool serves_as(const StepLoop& joint, const StepLoop& own) {
+  const auto agrees = [&](const auto& entry) {
+    return joint.time().at(entry.first) == entry.second;
+  };
+  return joint.is_backward == own.is_backward && joint.axes.size() == own.axes.size() &&
+         std::ranges::all_of(own.time(), agrees);
+}
+
+/// Whether the groups in `parts` that `joint` holds can share one loop at no loss. A sum between
+/// two recurrences cannot, as it is faster for all steps at once.
+bool can_share_loop(const Group& joint, const std::vector<Group>& parts) {
+  if (joint.stages.size() > most_chained_stages) return false;
+  const std::optional<StepLoop> loop = joint.loop();
+  return loop && std::ranges::all_of(parts, [&](const Group& part) {
+           const Stage& stage = *part.stages.front();
+           if (!loop->contains(&stage)) return true;
+           if (part.within.empty())
+             return stage.kind == StageKind::Compute &&
+                    std::ranges::none_of(stage.values, [](const Expr& e) { return e->reduces; });
+           const std::optional<StepLoop> own = part.loop();
+           return own && serves_as(*loop, *own);
+         });
+}
+
+/// The groups of a whole graph. A recurrence that feeds the next one step by step, as the sections
+/// of a filter do, shares its loop, and so need not store its history.
+std::vector<Group> chained_groups(const Stages& stages, const Dependences& dependences) {
+  const std::vector<Group> parts = groups_of(stages, dependences);
+  std::vector<Group> groups = parts;
+  std::vector<std::pair<const Stage*, const Stage*>> ties;
+  const Stage* previous = nullptr;
+  for (const Group& part : parts) {
+    if (part.within.empty()) continue;
+    const Stage* last = part.stages.back().get();
+    if (previous != nullptr) {
+      ties.emplace_back(previous, last);
+      std::vector<Group> tied = groups_of(stages, dependences, ties);
+      const auto joint =
+          std::ranges::find(tied, last, [](const Group& g) { return g.stages.back().get(); });
+      if (tied.size() < groups.size() && joint != tied.end() && can_share_loop(*joint, parts)) {
+        groups = std::move(tied);
+      } else {
+        ties.pop_back();
+      }
+    }
+    previous = last;
+  }
+  return groups;
+}
+
+std::vector<Work> put_in_order(std::vector<Group> groups,
+                               const std::vector<SharedAxis>& outer_axes) {
   std::vector<Work> order;
-  for (std::size_t c = 0; c < components.size(); ++c) {
-    Stages members;
-    for (const std::size_t member : components[c]) members.push_back(stages[member]);
-    if (within[c].empty()) {
-      order.emplace_back(members.front());
+  for (auto& [stages, within] : groups) {
+    if (within.empty()) {
+      order.emplace_back(stages.front());
       continue;
     }
     Dependences within_step;
-    StepLoop loop = Cycle(members, std::move(within[c]), outer_axes).loop(within_step);
-    loop.step = put_in_order(members, within_step, loop.axes);
+    StepLoop loop = Cycle(stages, std::move(within), outer_axes).loop(within_step);
+    loop.step = put_in_order(groups_of(stages, within_step), loop.axes);
     order.emplace_back(std::make_shared<const StepLoop>(std::move(loop)));
   }
   return order;
@@ -208,7 +285,7 @@ std::vector<Work> evaluation_order(const Graph& graph) {
   Dependences dependences;
   dependences.reserve(all.size());
   for (const Dependence& each : all) dependences.push_back(&each);
-  return put_in_order(stages, dependences, {});
+  return put_in_order(chained_groups(stages, dependences), {});
 }
 
 }  // namespace texc::ir

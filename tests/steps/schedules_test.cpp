@@ -58,6 +58,16 @@ TEST(StepSchedules, AnElementwiseRecurrenceIsOneLaunch) {
   EXPECT_EQ(source.find("__global__"), source.rfind("__global__"));
 }
 
+TEST(StepSchedules, ARecurrenceThatFeedsAnotherStoresNoHistory) {
+  const std::string text = filter + R"(state G: float32[n, m]
+compute G[t: n, i: m] = 0.25 * select(t > 0, G[t - 1, i], 0) + Y[t, i]
+output G
+)";
+  EXPECT_EQ(loops_of(text).find("H: float32[n,"), std::string::npos);
+  for (const bool dynamic : {false, true})
+    EXPECT_TRUE(matches_interpreter(text, {{"n", 37}, {"m", 21}}, {dynamic, {.threads = 3}}));
+}
+
 TEST(Recurrence, IsSpelledInCppWithTheTensorItself) {
   const Tensor factorial = recurrence(
       {6}, Int64, [](const Tensor& f, const Expr& t) { return select(t > 0, t * f(t - 1), 1); });
