@@ -12,6 +12,11 @@ ROUNDS = 200
 CALLS = 2000
 
 
+@te.jit
+def rms_norm(x: te.Tensor, g: te.Tensor, eps: float = 1e-6) -> te.Tensor:
+    return x * te.rsqrt((x * x).mean(axis=-1, keepdims=True) + eps) * g
+
+
 def main() -> None:
     A, B = (te.placeholder((n,)) for n in [te.var("n")] * 2)
     add = te.build([A, B], [te.ops.add(A, B)])
@@ -21,9 +26,11 @@ def main() -> None:
 
         arrays["PyTorch"] = list(torch.ones(3, 8))
     timers = {
-        (library, statement): timeit.Timer(statement, globals={"add": add, "a": a, "b": b, "c": c})
+        (library, statement): timeit.Timer(
+            statement, globals={"add": add, "rms_norm": rms_norm, "a": a, "b": b, "c": c}
+        )
         for library, (a, b, c) in arrays.items()
-        for statement in ("add(a, b)", "add(a, b, out=c)", "a + b")
+        for statement in ("add(a, b)", "add(a, b, out=c)", "rms_norm(a, b)", "a + b")
     }
     # They take turns, so that a busy spell of the machine slows all alike.
     rounds = [

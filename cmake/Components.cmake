@@ -2,10 +2,20 @@
 add_library(texc_settings INTERFACE)
 target_include_directories(texc_settings INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 if(TEXC_PORTABLE)
-  target_link_libraries(texc_settings INTERFACE fmt::fmt-header-only)
+  # fmt's functions, compiled once. As a library of headers alone, it would double the build's time.
+  file(CONFIGURE OUTPUT fmt.cpp CONTENT [[
+    #include <fmt/format-inl.h>
+    namespace fmt::detail {
+    template thousands_sep_result<char> thousands_sep_impl(locale_ref);
+    template char decimal_point_impl(locale_ref);
+    }]])
+  add_library(texc_fmt STATIC ${PROJECT_BINARY_DIR}/fmt.cpp)
+  target_include_directories(texc_fmt SYSTEM PUBLIC
+    $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(texc_settings INTERFACE texc_fmt)
   # Each binary hides its own copy, so the process may hold any other. They share the system's
   # unwinder, through which an exception passes from one to the next.
-  add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a:libtexc_fmt.a)
 else()
   target_link_libraries(texc_settings INTERFACE fmt::fmt)
 endif()

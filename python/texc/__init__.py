@@ -17,7 +17,7 @@ except ImportError as error:
 
     raise explained(error) from None
 
-from . import _advice, _array_methods, _notebook, _schedules
+from . import _advice, _array_methods, _notebook, _schedules, _updates
 from . import cuda as cuda
 from . import ops as ops
 from ._core import *
@@ -27,13 +27,13 @@ from ._kernels import *
 from ._programs import *
 from ._recurrences import *
 from ._reducers import *
-from ._tracing import *
+from ._updates import *
 
 __version__ = _core.__version__
 
-einsum = ops.einsum
+einsum: _typing.Callable[..., _typing.Any] = ops.__getattr__("einsum")
 
-for _module in (_advice, _array_methods, _notebook, _schedules):
+for _module in (_advice, _array_methods, _notebook, _schedules, _updates):
     _module.add_methods()
 
 if not _typing.TYPE_CHECKING:

@@ -28,16 +28,17 @@ def for_module(name: str) -> AttributeError:
 
 def _operation(tensor: _core.Tensor) -> None:
     raise AttributeError(
-        f'a tensor has no op: a schedule quotes stages and loops by name, as "{tensor.name}.i". {_TVM_PAGE}'
+        f"a tensor has no op: a schedule quotes stages and loops by name,"
+        f' as "{tensor.name}.i". {_TVM_PAGE}'
     )
 
 
 def _stage(schedule: _core.Schedule, tensor: object) -> None:
     raise _core.Error(
-        f'a schedule is not indexed by tensors: write schedule.split("C.i", 8), and so on. {_TVM_PAGE}'
+        f'a schedule is not indexed by tensors: write schedule.split("C.i", 8). {_TVM_PAGE}'
     )
 
 
 def add_methods() -> None:
     _core.Tensor.op = property(_operation, doc="An error, for those who come from TVM.")  # type: ignore[attr-defined]
-    _core.Schedule.__getitem__ = _stage  # type: ignore[attr-defined]
+    _core.Schedule.__getitem__ = _stage  # type: ignore[misc]

@@ -5,10 +5,10 @@ The extension has Python's operators, since they are those of expressions too.
 
 import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, overload
 
-from . import _core, _indexing, _operators, ops
+from . import _core, _indexing, _operators, _updates, ops
 from ._core import Error
 
 if TYPE_CHECKING:
@@ -52,21 +52,34 @@ def _position(op: str, x: Any, axis: int | None, keepdims: bool) -> "Tensor":
     return found.reshape([1] * x.ndim) if keepdims else found
 
 
+def _reshaped(x: Any, reshape: Callable[["Tensor"], "Tensor"]) -> "Tensor":
+    return _updates.view(x, reshape, lambda value: ops.reshape(value, x.shape))
+
+
 class ArrayMethods:
     """The stub makes this the base of `Tensor`, which `add_methods` gives these members."""
 
     @overload
-    def __getitem__(self, index: "Expr | int | tuple[Expr | int, ...]") -> "Expr": ...
+    def __getitem__(self, index: "Expr | int | tuple[Expr | int, ...]") -> "Expr": ...  # type: ignore[overload-overlap]
     @overload
     def __getitem__(self, index: object) -> "Tensor": ...
     def __getitem__(self: Any, index: Any) -> Any:
         if _indexing.is_element(self, index):
             return _indexing.element(self, index)
-        return _indexing.indexed(self, index)
+        if _indexing.gathers(index):
+            return _indexing.indexed(self, index)
+        return _updates.view(
+            self,
+            lambda base: _indexing.indexed(base, index),
+            lambda value: _indexing.assigned(self, index, value),
+            index,
+        )
 
     def __setitem__(self: Any, index: object, value: Any) -> None:
+        if isinstance(value, _updates.View) and value._base is self and value._index is index:
+            return  # The end of `x[index] += y`.
         value = _operators.as_tensor(value, self.dtype).astype(self.dtype)
-        self._become(_indexing.assigned(_core.Tensor(self), index, value))
+        _updates.assign(self, _indexing.assigned(self, index, value))
 
     def __len__(self: Any) -> int:
         if self.ndim == 0:
@@ -103,7 +116,7 @@ class ArrayMethods:
     @property
     def T(self) -> "Tensor":
         """It with its dimensions in reverse."""
-        return ops.transpose(self)
+        return self.transpose()
 
     @property
     def mT(self) -> "Tensor":
@@ -137,17 +150,26 @@ class ArrayMethods:
 
     def reshape(self, *shape: Any) -> "Tensor":
         """The same elements in another shape; one extent may be -1."""
-        return ops.reshape(self, _listed(shape))
+        return _reshaped(self, lambda base: ops.reshape(base, _listed(shape)))
 
     def flatten(self) -> "Tensor":
         """Its elements as a vector."""
         return ops.reshape(self, [self.size])
 
-    ravel = flatten
+    def ravel(self) -> "Tensor":
+        """The same, as a view."""
+        return self.reshape(self.size)
 
-    def transpose(self, *axes: Any) -> "Tensor":
+    def transpose(self: Any, *axes: Any) -> "Tensor":
         """Dimension d of the result is `axes[d]`; by default their order is reversed."""
-        return ops.transpose(self, _listed(axes) or None)
+        order = _listed(axes) or list(reversed(range(self.ndim)))
+
+        def back(value: "Tensor") -> "Tensor":
+            return ops.transpose(
+                value, sorted(range(self.ndim), key=lambda d: order[d] % self.ndim)
+            )
+
+        return _updates.view(self, lambda base: ops.transpose(base, order), back)
 
     def swapaxes(self: Any, first: int, second: int) -> "Tensor":
         """It with two dimensions swapped."""
@@ -157,11 +179,11 @@ class ArrayMethods:
                 f"{self.name} has {self.ndim} dimensions, so cannot swap {first} and {second}"
             )
         order[first], order[second] = order[second], order[first]
-        return ops.transpose(self, order)
+        return self.transpose(order)
 
     def squeeze(self, axis: Axes = None) -> "Tensor":
         """Drops the given dimensions, or all whose extent is the constant 1."""
-        return ops.squeeze(self, axis)
+        return _reshaped(self, lambda base: ops.squeeze(base, axis))
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The sum over the given axes, or all. Bools and integers are summed in 64 bits."""

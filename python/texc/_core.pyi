@@ -115,14 +115,14 @@ class _Unary(Protocol):
 @type_check_only
 class _Binary(Protocol):
     @overload
-    def __call__(self, a: _Value, b: _Value, /) -> Expr: ...
+    def __call__(self, a: _Value, b: _Value, /) -> Expr: ...  # type: ignore[overload-overlap]
     @overload
     def __call__(self, a: _Operand, b: _Operand, /) -> Tensor: ...
 
 @type_check_only
 class _Select(Protocol):
     @overload
-    def __call__(self, condition: _Value, true_value: _Value, false_value: _Value) -> Expr: ...
+    def __call__(self, condition: _Value, true_value: _Value, false_value: _Value) -> Expr: ...  # type: ignore[overload-overlap]
     @overload
     def __call__(
         self, condition: _Operand, true_value: _Operand, false_value: _Operand

@@ -29,9 +29,16 @@ def is_element(x: Tensor, index: Any) -> bool:
 
 
 def _picks_rows(x: Tensor, index: list[Any]) -> bool:
-    """`A[[0, 1]]` is an element of a matrix, as in TVM. Within `jit` it is two rows, as in NumPy."""
+    """`A[[0, 1]]` is an element of a matrix, as in TVM. Within `jit` it is NumPy's two rows."""
     is_plain = all(isinstance(item, numbers.Integral) for item in index)
     return is_plain and (len(index) != x.ndim or traced_sizes.get() is not None)
+
+
+def gathers(index: Any) -> bool:
+    """Whether `x[index]` is a copy in NumPy, and not a view."""
+    return any(
+        isinstance(item, Tensor | list) for item in (index if isinstance(index, tuple) else [index])
+    )
 
 
 def _is_wide(item: Any) -> bool:
@@ -225,7 +232,8 @@ def assigned(x: Tensor, index: Any, value: Tensor, reduce: str = "last") -> Tens
     # Slices and positions need no scatter: each element of the result knows where it comes from.
     def read(*at: Expr) -> Expr:
         coordinates, extents = iter(at), iter(x.shape)
-        inside, source = [], []
+        inside: list[Expr] = []
+        source: list[Any] = []
         for item in items:
             if item is None:
                 source.append(0)

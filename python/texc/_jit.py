@@ -10,7 +10,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Generic, ParamSpec, Unpack, overload
+from typing import Any, Unpack, overload
 
 from . import _core, _derivatives, _trees
 from ._core import Error, Expr, Profile, Tensor
@@ -22,15 +22,13 @@ from ._tracing import Body, Output, Setting, Trace, trace
 
 __all__ = ["JitFunction", "jit"]
 
-P = ParamSpec("P")
-
 _MOST_KERNELS = 64
 """For each function. An older one is freed, and comes from the cache on disk if needed again."""
 
 _tokens = itertools.count()
-functions: weakref.WeakValueDictionary[str, "JitFunction[...]"] = weakref.WeakValueDictionary()
+functions: weakref.WeakValueDictionary[str, "JitFunction"] = weakref.WeakValueDictionary()
 """By their tokens, which is how a graph of `torch.compile` names them."""
-_being_traced: contextvars.ContextVar["JitFunction[...] | None"] = contextvars.ContextVar(
+_being_traced: contextvars.ContextVar["JitFunction | None"] = contextvars.ContextVar(
     "_being_traced", default=None
 )
 
@@ -64,13 +62,13 @@ class Compiled:
         return self.trace.result == plain and not self.trace.updates
 
 
-class JitFunction(Generic[P]):
+class JitFunction:
     """What `jit` makes of a function. Any number of threads may call it at once."""
 
     __name__: str
     __qualname__: str
 
-    def __init__(self, body: Callable[P, Any], options: BuildOptions) -> None:
+    def __init__(self, body: Body, options: BuildOptions) -> None:
         functools.update_wrapper(self, body)
         self._body, self._options = body, options
         self._backward: Body | None = None
@@ -89,7 +87,7 @@ class JitFunction(Generic[P]):
         """By its name, as a plain function is pickled."""
         return self.__qualname__
 
-    def __call__(self, *positional: P.args, **named: P.kwargs) -> Any:
+    def __call__(self, *positional: Any, **named: Any) -> Any:
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
             from ._jit_dynamo import call_in_graph
@@ -214,9 +212,9 @@ def _framework_of(values: Sequence[Any]) -> Callable[..., tuple[Any, Compiled, S
 
 
 @overload
-def jit(body: Callable[P, Any], /, **options: Unpack[BuildOptions]) -> JitFunction[P]: ...
+def jit(body: Body, /, **options: Unpack[BuildOptions]) -> JitFunction: ...
 @overload
-def jit(**options: Unpack[BuildOptions]) -> Callable[[Callable[P, Any]], JitFunction[P]]: ...
+def jit(**options: Unpack[BuildOptions]) -> Callable[[Body], JitFunction]: ...
 def jit(body: Any = None, /, **options: Unpack[BuildOptions]) -> Any:
     """A decorator that compiles a function of arrays. Its body gets texc's tensors for them.
 

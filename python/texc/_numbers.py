@@ -113,10 +113,23 @@ def _infix(method: str, reflected: bool) -> Callable[[Number, Any], Any]:
     return apply
 
 
-for _method in "add sub mul truediv floordiv mod pow and or xor lshift rshift".split():
+for _method in [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]:
     setattr(Number, f"__{_method}__", _infix(_method, False))
     setattr(Number, f"__r{_method}__", _infix(_method, True))
-for _method in "eq ne lt le gt ge".split():
+for _method in ["eq", "ne", "lt", "le", "gt", "ge"]:
     setattr(Number, f"__{_method}__", _infix(_method, False))
 
 

@@ -36,7 +36,7 @@ def function_for(op: str) -> Callable[..., Any]:
 
 
 def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
-    """A number or an expression becomes a scalar. A number takes the type of a literal beside `dtype`."""
+    """A number or an expression as a scalar. A number is typed as a literal beside `dtype`."""
     if isinstance(value, Tensor):
         return value
     if dtype is not None and not isinstance(value, Expr):

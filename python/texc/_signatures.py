@@ -48,7 +48,7 @@ _IMMUTABLE = (type(None), type, slice, enum.Enum, types.EllipsisType, types.Modu
 
 def _is_a_value(value: Any) -> bool:
     """False for an object that could change and still be equal to what it was."""
-    by_content = type(value).__hash__ not in (None, object.__hash__)
+    by_content = isinstance(value, Hashable) and type(value).__hash__ is not object.__hash__
     is_function = inspect.isroutine(value) or (callable(value) and hasattr(value, "__name__"))
     is_type = type(value).__name__ == "dtype"
     return by_content or is_function or is_type or isinstance(value, _IMMUTABLE)

@@ -1,9 +1,10 @@
 """Runs the body of a `jit` function on placeholders, which gives its program."""
 
+import contextvars
 import dataclasses
 import inspect
-import operator
 import re
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -15,8 +16,7 @@ from ._lists import listed
 from ._numbers import Number, Pin
 from ._programs import Program
 from ._signatures import Arguments, ArrayType, Static
-
-__all__ = ["in_place"]
+from ._updates import Argument, live_views
 
 Body = Callable[..., Any]
 
@@ -41,7 +41,7 @@ class Output(NamedTuple):
 class Trace:
     program: Program
     backward: Program | None
-    """The user's own: from the inputs and the seeds to a gradient for each input that can have one."""
+    """The user's own: from the inputs and the seeds to the gradient of each input of floats."""
     result: Any
     """The body's, as a tree with an `Output` for each tensor."""
     inputs: Sequence[int]
@@ -51,40 +51,6 @@ class Trace:
     pins: Sequence[Pin]
 
 
-class _Argument(Tensor):
-    """An array of the caller's. Assigning to it changes that array."""
-
-    _replacement: Tensor | None = None
-    """From `in_place`."""
-
-    def _update(self, value: Any) -> "_Argument":
-        self._become(self._fitted(value))
-        return self
-
-    def _fitted(self, value: Tensor) -> Tensor:
-        kinds = ("bool", "int", "float", "complex")
-        own, given = ([kind in t.dtype for kind in kinds].index(True) for t in (self, value))
-        if given > own:
-            raise Error(f"an argument of {self.dtype} cannot be updated with {value.dtype}")
-        return ops.broadcast_to(value.astype(self.dtype), self.shape)
-
-
-def _augmented(method: str) -> Callable[[_Argument, Any], _Argument]:
-    return lambda self, other: self._update(getattr(operator, method)(self, other))
-
-
-for _method in "add sub mul truediv floordiv mod pow and or xor lshift rshift matmul".split():
-    setattr(_Argument, f"__i{_method}__", _augmented(f"__{_method}__"))
-
-
-def in_place(value: Tensor, input: Tensor) -> Tensor:
-    """`value`, as an output that a call writes into the array of the placeholder `input`."""
-    if not isinstance(input, _Argument):
-        return _core._in_place(value, input)
-    input._replacement = input._fitted(value)
-    return input._replacement
-
-
 def trace(
     body: Body, backward: Body | None, arguments: Arguments, setting: Setting, pins: Sequence[Pin]
 ) -> Trace:
@@ -92,15 +58,12 @@ def trace(
     pinned = set(pins)
     while True:
         tracer = _Tracer(body, arguments, setting, pinned)
-        token = _numbers.traced_sizes.set(tracer.sizes)
         try:
-            return tracer.run(backward)
+            return contextvars.copy_context().run(tracer.run, backward)
         except _numbers.Pinned as stop:
             if stop.pins <= pinned:
                 raise Error("a number of one call of a jit function is used in another") from None
             pinned |= stop.pins
-        finally:
-            _numbers.traced_sizes.reset(token)
 
 
 def _named_leaves(body: Body, signature: Any) -> Iterator[tuple[str, Any]]:
@@ -155,7 +118,7 @@ class _Tracer:
 
     def _call(self, body: Body, *first: Any) -> tuple[Any, dict[int, Tensor]]:
         """Its result, and the new value of each array that it updates."""
-        given = [_Argument(each) if isinstance(each, Tensor) else each for each in self._seen]
+        given = [Argument(each) if isinstance(each, Tensor) else each for each in self._seen]
         rest = iter(given)
         positional, named = _trees.unfolded(
             self._arguments.signature,
@@ -164,13 +127,15 @@ class _Tracer:
         result = body(*first, *positional, **named)
         updates = {}
         for position, (now, before) in enumerate(zip(given, self._seen, strict=True)):
-            if isinstance(now, _Argument) and now._replacement is not None:
+            if isinstance(now, Argument) and now._replacement is not None:
                 updates[position] = now._replacement
-            elif isinstance(now, _Argument) and not now.same_as(before):
+            elif isinstance(now, Argument) and not now.same_as(before):
                 updates[position] = Tensor(now)
         return result, updates
 
     def run(self, backward: Body | None) -> Trace:
+        _numbers.traced_sizes.set(self.sizes)
+        live_views.set(weakref.WeakValueDictionary())
         result, updates = self._call(self._body)
         outputs: list[Tensor] = []
         for position, value in updates.items():

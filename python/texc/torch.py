@@ -11,7 +11,20 @@ import torch
 from . import _arrays, _kernels, _torch_calls, _torch_operator
 from ._core import Error, Schedule
 
-__all__ = ["Function", "function"]
+__all__ = ["Function", "eager_operators", "function"]
+
+
+def eager_operators(clear: bool = False) -> dict[str, str]:
+    """The operators that `torch.compile(backend="texc")` has left to PyTorch, each with the reason.
+
+    They are those of all graphs since the last call with `clear`.
+    """
+    from ._aten.report import eager
+
+    found = dict(eager)
+    if clear:
+        eager.clear()
+    return found
 
 
 def function(

@@ -213,7 +213,6 @@ A = te.placeholder((n,), name="A")
         (lambda: te.compute((n,), lambda i: A), "read an element"),
         (lambda: A[0] * np.ones(2), "texc.constant"),
         (lambda: A[0] * 1j, "complex64"),
-        (lambda: A[0:2], "slice"),
         (lambda: A[0, 0], "A"),
         (lambda: n + 2**64, "fits no integer"),
         (lambda: n / 2, "//"),

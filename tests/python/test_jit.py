@@ -158,6 +158,26 @@ def test_arguments_are_updated_in_place():
         step(np.zeros(3, np.int64), np.zeros(3, np.int64), np.ones(3), 0.25)
 
 
+def views_and_aliases(x):
+    row, turned, kept = x[1], x.T, x.copy()
+    row += 10
+    x[0][1:] = 5
+    turned[2] *= 2
+    x.reshape(-1)[::4] -= 1
+    y = z = x * 1
+    y += row
+    picked = y[[0, 1, 0]]
+    picked += 1
+    return row * 1, turned * 1, kept, z
+
+
+def test_views_and_aliases_are_numpys():
+    mine, theirs = np.arange(6.0).reshape(2, 3), np.arange(6.0).reshape(2, 3)
+    function = te.jit(views_and_aliases)
+    function.profile(mine)
+    np.testing.assert_equal((function(mine), mine), (views_and_aliases(theirs), theirs))
+
+
 def test_it_keeps_a_bounded_set_of_kernels():
     first = te.jit(lambda x, k: x[:k])
     for k in [*range(70), 0, 69]:

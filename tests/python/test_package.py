@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import texc as te
+from texc._array_methods import ArrayMethods
 from texc._missing import explained
 
 # Each imports its library and compiles with it, and gives a function that doubles an array.
@@ -21,6 +22,10 @@ doubles.append(te.build([A], [te.compute((3,), lambda i: 2 * A[i])]))
 import numba
 doubles.append(numba.njit(lambda x: 2 * x))
 """,
+    "jax": """
+import jax
+doubles.append(jax.jit(lambda x: 2 * x))
+""",
     "torch": """
 import contextlib, torch
 with contextlib.suppress(ImportError):
@@ -30,7 +35,7 @@ doubles.append(lambda x: (2 * torch.from_numpy(x)).numpy())
 }
 
 
-@pytest.mark.parametrize("other", ["numba", "torch"])
+@pytest.mark.parametrize("other", ["jax", "numba", "torch"])
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
 def test_it_lives_beside_another_llvm(python, other, order, scope):
@@ -71,13 +76,16 @@ def declared_in(body):
 
 def test_the_stub_declares_what_the_extension_has():
     stub = ast.parse((Path(te.__file__).parent / "_core.pyi").read_text()).body
+    stub = [node for node in stub if "type_check_only" not in ast.unparse(node)]
+    added = {"op", "_repr_html_", *vars(ArrayMethods)}  # By the package's Python half.
     owners = [(te._core, stub)] + [
         (getattr(te._core, node.name), node.body)
         for node in stub
         if isinstance(node, ast.ClassDef) and node.name != "_Form"
     ]
     for owner, body in owners:
-        assert declared_in(body) == {name for name in vars(owner) if not name.startswith("__")}
+        own = {name for name in vars(owner) if not name.startswith("__")}
+        assert declared_in(body) - added == own - added
 
 
 def public_members():
@@ -109,6 +117,9 @@ def test_the_stub_repeats_the_extensions_docstrings():
             value = getattr(owner, node.name)
             assert ast.get_docstring(node).strip() == summary(value), node.name
             pending += [(value, member) for member in node.body]
+    for declared, text in itertools.pairwise(stub.body):
+        if isinstance(declared, ast.AnnAssign) and isinstance(text, ast.Expr):
+            assert text.value.value == summary(getattr(te, declared.target.id))
 
 
 def test_a_type_checker_follows_a_program(tmp_path):

@@ -1,0 +1,118 @@
+"""Assignment to tensors. Stages never change, so it is Python's object that comes to mean another.
+
+Within a `jit` function, a slice or a reshaping is a *view*, as in NumPy: it and its base see what
+is assigned to the other. Elsewhere it is a value, since a placeholder must stay one.
+"""
+
+import contextvars
+import operator
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from . import _core, ops
+from ._core import Error, Tensor
+
+__all__ = ["in_place"]
+
+live_views: contextvars.ContextVar["weakref.WeakValueDictionary[int, View] | None"] = (
+    contextvars.ContextVar("live_views", default=None)
+)
+"""By their ids, while a body is traced."""
+
+
+class Argument(Tensor):
+    """An array of the caller's. Assigning to it changes that array."""
+
+    _replacement: Tensor | None = None
+    """From `in_place`."""
+
+
+class View(Tensor):
+    _base: Tensor
+    _index: object
+    """That of a slice."""
+    _from_base: Callable[[Tensor], Tensor]
+    _into_base: Callable[[Tensor], Tensor]
+
+
+def view(
+    base: Tensor,
+    from_base: Callable[[Tensor], Tensor],
+    into_base: Callable[[Tensor], Tensor],
+    index: object = NotImplemented,
+) -> Tensor:
+    """`into_base` takes a new value for the view, and gives the new value of its base."""
+    views = live_views.get()
+    if views is None:
+        return Tensor(from_base(base))
+    result = View(from_base(base))
+    result._base, result._index, result._from_base, result._into_base = (
+        base,
+        index,
+        from_base,
+        into_base,
+    )
+    views[id(result)] = result
+    return result
+
+
+def assign(target: Tensor, value: Tensor) -> None:
+    if isinstance(target, View):
+        return assign(target._base, target._into_base(value))
+    _replace(target, value)
+
+
+def _replace(target: Tensor, value: Tensor) -> None:
+    target._become(value)
+    for each in list((live_views.get() or {}).values()):
+        if each._base is target:
+            _replace(each, each._from_base(target))
+
+
+def _fitted(target: Tensor, value: Tensor) -> Tensor:
+    kinds = ("bool", "int", "float", "complex")
+    own, given = ([kind in t.dtype for kind in kinds].index(True) for t in (target, value))
+    if given > own:
+        raise Error(f"a tensor of {target.dtype} cannot be updated with {value.dtype}")
+    return ops.broadcast_to(value.astype(target.dtype), target.shape)
+
+
+def in_place(value: Tensor, input: Tensor) -> Tensor:
+    """`value`, as an output that a call writes into the array of the placeholder `input`."""
+    if not isinstance(input, Argument):
+        return _core._in_place(value, input)
+    input._replacement = _fitted(input, value)
+    return Tensor(input._replacement)
+
+
+def _augmented(method: str) -> Callable[[Tensor, Any], Any]:
+    def update(target: Tensor, other: Any) -> Any:
+        if live_views.get() is None:
+            return NotImplemented
+        value = getattr(operator, method)(target, other)
+        if not isinstance(value, Tensor):  # A scalar has met the axes of a stage.
+            return value
+        assign(target, _fitted(target, value) if isinstance(target, Argument | View) else value)
+        return target
+
+    return update
+
+
+def add_methods() -> None:
+    for method in [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and",
+        "or",
+        "xor",
+        "lshift",
+        "rshift",
+        "matmul",
+    ]:
+        setattr(Tensor, f"__i{method}__", _augmented(f"__{method}__"))
