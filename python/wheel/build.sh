@@ -15,10 +15,12 @@ fi
 
 rm -rf build/wheel build/wheel-unrepaired
 compiler=$tools/bin/x86_64-conda-linux-gnu
-CC=$compiler-gcc CXX=$compiler-g++ "$tools/bin/pip" wheel . --no-deps --wheel-dir build/wheel-unrepaired \
+# The toolchain's own linker, as mold runs out of memory with this sysroot.
+export CC=$compiler-gcc CXX=$compiler-g++ LDFLAGS="-fuse-ld=bfd -Wl,-rpath-link,$tools/lib"
+"$tools/bin/pip" wheel . --no-deps --wheel-dir build/wheel-unrepaired \
   --config-settings build-dir=build-portable \
   --config-settings "cmake.define.CMAKE_PREFIX_PATH=$tools" \
-  --config-settings build.tool-args=-k0 --config-settings cmake.define.TEXC_PORTABLE=ON
+  --config-settings cmake.define.TEXC_PORTABLE=ON
 PATH=$tools/bin:$PATH LD_LIBRARY_PATH=$tools/lib auditwheel repair --plat manylinux_2_28_x86_64 \
   --only-plat --wheel-dir build/wheel build/wheel-unrepaired/*.whl
 ls -lh build/wheel/*.whl

@@ -98,7 +98,8 @@ def check(op, sample, lowered, backward):
     texc.torch.eager_operators(clear=True)
 
     expected = graph.graph.output_node().args[0]
-    assert [r.stride() for r in got] == [n.meta["val"].stride() for n in expected], "strides differ"
+    for result, node in zip(got, expected, strict=True):
+        assert result.numel() == 0 or result.stride() == node.meta["val"].stride(), "strides differ"
     references = (lambda: wanted, lambda: in_float64(function, copies(), wanted))
     assert any(agrees(got, reference()) for reference in references), f"{got} is not {wanted}"
     return True

@@ -35,7 +35,9 @@ WITH_FLOATS = [
 
 def test_every_function_has_a_case():
     stubs = Path(te.__file__).with_name("_core.pyi").read_text()
-    functions = set(re.findall(r"^def ([^_]\w*)\([^)]*\) -> Expr:", stubs, re.MULTILINE))
+    functions = set(re.findall(r"^def ([^_]\w*)\([^)]*\) -> (?:Expr|Any):", stubs, re.MULTILINE))
+    functions |= set(re.findall(r"^(\w+): _(?:Unary|Binary|Select)$", stubs, re.MULTILINE))
+    functions |= {"argmin", "argmax"}
     reducers = {name for name, value in vars(te).items() if isinstance(value, te.Reducer)}
     assert (functions | reducers) - ALIASES == set(FUNCTIONS)
 

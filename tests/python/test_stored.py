@@ -1,6 +1,7 @@
 import copy
 import ctypes
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,7 @@ def test_errors_pickle():
     assert (type(error), str(error)) == (te.Error, "bad")
 
 
+@pytest.mark.skipif(not shutil.which("cc"), reason="a C compiler links the library")
 def test_kernels_are_built_ahead_of_time(tmp_path):
     name = te.build_standalone(*programs.add(), path=tmp_path / "add.so", name="add two")
     assert hasattr(ctypes.CDLL(tmp_path / "add.so"), name)

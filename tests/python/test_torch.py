@@ -1,4 +1,5 @@
 import pickle
+import shutil
 
 import programs
 import pytest
@@ -185,6 +186,7 @@ def assert_compiles(model, batches, **options):
     return torch._dynamo.utils.counters["stats"]["unique_graphs"] - before
 
 
+@pytest.mark.skipif(not shutil.which("g++"), reason="Inductor needs a C++ compiler")
 def test_torch_compile(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     layer = fused_layer()

@@ -21,7 +21,9 @@ struct Note {
 };
 
 std::uint32_t type_for(unsigned machine) {
-  return machine == EM_X86_64 ? GNU_PROPERTY_X86_FEATURE_1_AND : GNU_PROPERTY_AARCH64_FEATURE_1_AND;
+  // GNU_PROPERTY_AARCH64_FEATURE_1_AND, which the headers of glibc 2.28 lack.
+  constexpr Elf64_Word for_aarch64 = 0xc0000000;
+  return machine == EM_X86_64 ? GNU_PROPERTY_X86_FEATURE_1_AND : for_aarch64;
 }
 
 std::uint32_t word_at(std::string_view bytes, std::size_t offset) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <llvm-c/blake3.h>
 
+#include <cstdint>
+
 namespace texc::stored {
 
 Digest Digest::of(const std::function<void(const Sink&)>& write) {

@@ -225,4 +225,4 @@ FUNCTIONS = {
 }
 
 # Other names for the same functions.
-ALIASES = {"Select", "if_then_else", "indexdiv", "indexmod", "power"}
+ALIASES = {"Select", "if_then_else", "where", "indexdiv", "indexmod", "power"}

@@ -24,7 +24,7 @@ constexpr double prefetch_instructions = 7;
 /// steps along each of its axes.
 constexpr double short_extent = 8;
 /// A larger tile takes too long to compile.
-constexpr double max_tile_instructions = 160;
+constexpr double max_tile_instructions = 200;
 
 class Core {
  public:
