@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cmath>
+#include <ranges>
 #include <string>
 #include <unordered_map>
 
@@ -45,8 +46,8 @@ class Arguments {
 
   /// The arrays and the numbers, but for those that are pinned.
   std::span<const View> inputs(const std::vector<std::pair<int, int>>& pinned) {
-    for (auto each = pinned.rbegin(); each != pinned.rend(); ++each) {
-      if (each->second < 0) stack_.views.erase(stack_.views.begin() + each->first);
+    for (const auto& [input, dimension] : std::views::reverse(pinned)) {
+      if (dimension < 0) stack_.views.erase(stack_.views.begin() + input);
     }
     return stack_.views;
   }

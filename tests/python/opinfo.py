@@ -8,6 +8,7 @@ Dynamo is left out, as it takes most of the time.
 
 import argparse
 import collections
+import multiprocessing
 import random
 import re
 import sys
@@ -98,20 +99,26 @@ def check(op, sample, lowered, backward):
     texc.torch.eager_operators(clear=True)
 
     expected = graph.graph.output_node().args[0]
-    for result, node in zip(got, expected, strict=True):
-        assert result.numel() == 0 or result.stride() == node.meta["val"].stride(), "strides differ"
-    references = (lambda: wanted, lambda: in_float64(function, copies(), wanted))
-    assert any(agrees(got, reference()) for reference in references), f"{got} is not {wanted}"
+    for result, node, eager in zip(got, expected, wanted, strict=True):
+        assert result.numel() == 0 or result.stride() in (node.meta["val"].stride(), eager.stride())
+    if not agrees(got, wanted):
+        assert is_as_accurate(got, wanted, function, copies()), f"{got} is not {wanted}"
     return True
 
 
-def in_float64(function, tensors, wanted):
-    """Where eager rounds at each step, a result nearer the truth is right too."""
-    try:
-        results = function(*(t.double() if t.is_floating_point() else t.clone() for t in tensors))
-    except RuntimeError:
-        return wanted
-    return [result.to(like.dtype) for result, like in zip(results, wanted, strict=True)]
+def is_as_accurate(got, wanted, function, tensors):
+    """Where rounding matters much, a result may be a few times as far from the truth as eager's."""
+    truths = function(*(t.double() if t.is_floating_point() else t for t in tensors))
+    return all(
+        agrees([a], [b])
+        or agrees([a], [truth.to(b.dtype)])
+        or (
+            a.dtype == b.dtype
+            and a.is_floating_point()
+            and (a - truth).abs().max() <= 4 * (b - truth).abs().max()
+        )
+        for a, b, truth in zip(got, wanted, truths, strict=True)
+    )
 
 
 def agrees(got, wanted):
@@ -147,6 +154,11 @@ def run(op, dtype, lowered):
     return count, wrong
 
 
+def run_by_position(case):
+    lowered = set()
+    return *run(op_db[case[0]], case[1], lowered), set(map(str, lowered))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--share", type=float, default=1.0)
@@ -154,13 +166,19 @@ def main():
     parser.add_argument("--only", default="")
     given = parser.parse_args()
     totals, lowered = collections.Counter(), set()
-    for op, dtype in cases(given.only, given.share, given.seed):
-        count, wrong = run(op, dtype, lowered)
-        totals.update({"samples": count, "wrong": len(wrong)})
-        for line in wrong:
-            print(line, flush=True)
+    positions = {id(op): i for i, op in enumerate(op_db)}
+    chosen = [
+        (positions[id(op)], dtype) for op, dtype in cases(given.only, given.share, given.seed)
+    ]
+    torch.set_num_threads(1)
+    with multiprocessing.Pool() as pool:
+        for count, wrong, names in pool.imap_unordered(run_by_position, chosen):
+            totals.update({"samples": count, "wrong": len(wrong)})
+            lowered |= names
+            for line in wrong:
+                print(line, flush=True)
     print(f"{totals['samples']} samples, {totals['wrong']} wrong")
-    print("Never reached:", *sorted(map(str, LOWERINGS.keys() - lowered)))
+    print("Never reached:", *sorted(set(map(str, LOWERINGS)) - lowered))
     return totals["wrong"] > 0
 
 

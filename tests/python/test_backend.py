@@ -106,6 +106,20 @@ def test_pytorchs_fused_layers_are_lowered(norm_first, masks):
     assert texc.torch.eager_operators() == {}
 
 
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+def test_overloads_that_pytorchs_samples_miss(dtype):
+    aten = torch.ops.aten
+
+    def function(x, bits):
+        quotients = [aten.div.Scalar_mode(x, -3, rounding_mode=mode) for mode in ("floor", "trunc")]
+        masks = [bits & 5, bits | 5, bits ^ 5, aten.bitwise_xor.Scalar_Tensor(6, bits)]
+        return *quotients, *masks, aten.fmod.Scalar(x, 3)
+
+    arguments = torch.arange(-7, 8, dtype=dtype), torch.arange(-7, 8)
+    assert_close(compiled(function)(*arguments), function(*arguments))
+    assert texc.torch.eager_operators() == {}
+
+
 def test_floats_of_dynamic_sizes_are_lowered():
     def function(x):
         return x / x.shape[1] ** 0.5 + x.shape[0] / x.shape[1]
@@ -173,6 +187,14 @@ def test_a_bad_index_raises_pytorchs_error():
         compiled(lambda table, ids: functional.embedding(ids, table) + 1)(
             torch.ones(3, 2), torch.tensor([3])
         )
+
+
+def test_a_segment_that_cannot_be_built_runs_eagerly(builds):
+    run, x = compiled(lambda x: x * 2), torch.ones([1] * 40)
+    for _ in range(2):
+        assert run(x).item() == 2
+    assert "limit" in texc.torch.eager_operators()["aten.mul.Tensor"]
+    assert len(builds) <= 1
 
 
 def set_through_numpy(weight):

@@ -78,11 +78,15 @@ class Segment:
         self._weights = {i for i, node in enumerate(inputs) if node in weights and _gains(node)}
         self._restriders = [(i, f) for i, f in enumerate(map(_restrider, outputs)) if f]
         self._compiled: _Compiled | None = None
+        self._is_refused = False
+        """Whether texc could not build it, as when it is past a limit."""
         self._wasted_packings = 0
         self._lock = threading.Lock()
 
     def as_function(self) -> Callable[..., Sequence[torch.Tensor]]:
         def texc_kernel(*arguments: Any) -> Sequence[torch.Tensor]:
+            if self._is_refused:
+                return self._run_eagerly(arguments)
             try:
                 if not is_watched():
                     return self._run(arguments)
@@ -92,6 +96,7 @@ class Segment:
                 reason = str(error).partition("\n")[0]
             # That is mostly a bad index, for which PyTorch now raises its own error.
             results = self._run_eagerly(arguments)
+            self._is_refused = self._compiled is None
             for node in self._nodes:
                 note_eager(str(node.target), reason)
             return results

@@ -10,11 +10,20 @@ from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
 def example(n: Any) -> int:
     """The value at the traced call. Guards keep the order of strides as it is there."""
-    return n if isinstance(n, int) else int(n.node.hint)
+    if isinstance(n, int):
+        return n
+    # A size from data has no value there, but may have been shown to equal others.
+    return int(
+        n.node.expr.xreplace(n.node.shape_env.backed_var_to_val)
+        if n.node.hint is None
+        else n.node.hint
+    )
 
 
 def dense_order(tensor: torch.Tensor) -> list[int] | None:
     """Its dimensions from the outermost, or None if it has gaps or repeats elements."""
+    if has_free_unbacked_symbols(tensor):
+        return None
     shape, strides = [example(n) for n in tensor.shape], [example(n) for n in tensor.stride()]
     order = sorted(range(tensor.ndim), key=lambda d: (-strides[d], shape[d] == 1))
     expected = 1
@@ -41,7 +50,7 @@ def keep_strides(graph: fx.GraphModule) -> None:
         value = result.meta.get("example_value")
         if not isinstance(value, torch.Tensor) or value.layout != torch.strided or value.ndim < 2:
             continue
-        if result.op == "placeholder" or value._is_view() or has_free_unbacked_symbols(value):
+        if result.op == "placeholder" or value._is_view():
             continue
         if (order := dense_order(value)) is not None:
             with graph.graph.inserting_before(output):
