@@ -233,6 +233,8 @@ bool can_share_loop(const Group& joint, const std::vector<Group>& parts) {
 std::vector<Group> chained_groups(const Stages& stages, const Dependences& dependences) {
   const std::vector<Group> parts = groups_of(stages, dependences);
   std::vector<Group> groups = parts;
+  Stages in_order;  // So that a chain ends with a stage of its last link.
+  for (const Group& part : parts) std::ranges::copy(part.stages, std::back_inserter(in_order));
   std::vector<std::pair<const Stage*, const Stage*>> ties;
   const Stage* previous = nullptr;
   for (const Group& part : parts) {
@@ -240,7 +242,7 @@ std::vector<Group> chained_groups(const Stages& stages, const Dependences& depen
     const Stage* last = part.stages.back().get();
     if (previous != nullptr) {
       ties.emplace_back(previous, last);
-      std::vector<Group> tied = groups_of(stages, dependences, ties);
+      std::vector<Group> tied = groups_of(in_order, dependences, ties);
       const auto joint =
           std::ranges::find(tied, last, [](const Group& g) { return g.stages.back().get(); });
       if (tied.size() < groups.size() && joint != tied.end() && can_share_loop(*joint, parts)) {

@@ -92,7 +92,9 @@ class ProgramSaver {
     std::vector<ValueInfo::Extent> shape;
     for (const Expr& extent : tensor.shape()) {
       const Expr size = writer_.fixed(extent);
-      const std::string text = ir::size_printer(program_)(size);
+      const std::string text = size->op == ir::Op::Var
+                                   ? program_.size_names()[ir::position(program_.sizes, size)]
+                                   : ir::size_printer(program_)(size);
       shape.push_back(ir::is_const(size) ? ValueInfo::Extent(size->value) : text);
     }
     return {std::move(name), true, element_type_of(tensor.dtype()), shape};
