@@ -5,7 +5,7 @@ The extension has Python's operators, since they are those of expressions too.
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, overload
 
 from . import _core, _indexing, _operators, _updates, ops
@@ -50,10 +50,6 @@ def _position(op: str, x: Any, axis: int | None, keepdims: bool) -> "Tensor":
         return _extreme(op, x, axis, keepdims)
     found = _extreme(op, x.flatten(), 0, False)
     return found.reshape([1] * x.ndim) if keepdims else found
-
-
-def _reshaped(x: Any, reshape: Callable[["Tensor"], "Tensor"]) -> "Tensor":
-    return _updates.view(x, reshape, lambda value: ops.reshape(value, x.shape))
 
 
 class ArrayMethods:
@@ -126,12 +122,16 @@ class ArrayMethods:
     @property
     def real(self: Any) -> "Tensor":
         """The real parts."""
-        return ops.real(self)
+        if "complex" not in self.dtype:
+            return self
+        return _updates.view(self, ops.real, lambda value: _core.complex(value, ops.imag(self)))
 
     @property
     def imag(self: Any) -> "Tensor":
         """The imaginary parts."""
-        return ops.imag(self)
+        if "complex" not in self.dtype:
+            return ops.imag(self)
+        return _updates.view(self, ops.imag, lambda value: _core.complex(ops.real(self), value))
 
     def conj(self: Any) -> "Tensor":
         """The complex conjugates."""
@@ -148,9 +148,9 @@ class ArrayMethods:
             return raised if max is None else _core.clamp(raised, _core.min_value(self.dtype), max)
         return _core.clamp(self, min, max)
 
-    def reshape(self, *shape: Any) -> "Tensor":
+    def reshape(self: Any, *shape: Any) -> "Tensor":
         """The same elements in another shape; one extent may be -1."""
-        return _reshaped(self, lambda base: ops.reshape(base, _listed(shape)))
+        return _updates.reshaped(self, lambda base: ops.reshape(base, _listed(shape)))
 
     def flatten(self) -> "Tensor":
         """Its elements as a vector."""
@@ -181,9 +181,11 @@ class ArrayMethods:
         order[first], order[second] = order[second], order[first]
         return self.transpose(order)
 
-    def squeeze(self, axis: Axes = None) -> "Tensor":
+    def squeeze(self: Any, axis: Axes = None) -> "Tensor":
         """Drops the given dimensions, or all whose extent is the constant 1."""
-        return _reshaped(self, lambda base: ops.squeeze(base, axis))
+        return _updates.view(
+            self, lambda base: ops.squeeze(base, axis), lambda value: ops.reshape(value, self.shape)
+        )
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> "Tensor":
         """The sum over the given axes, or all. Bools and integers are summed in 64 bits."""

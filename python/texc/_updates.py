@@ -34,6 +34,8 @@ class View(Tensor):
     """That of a slice."""
     _from_base: Callable[[Tensor], Tensor]
     _into_base: Callable[[Tensor], Tensor]
+    _is_contiguous = False
+    """Whether it is sure to be so in NumPy, if the arguments are."""
 
 
 def view(
@@ -55,6 +57,23 @@ def view(
     )
     views[id(result)] = result
     return result
+
+
+def reshaped(base: Tensor, reshape: Callable[[Tensor], Tensor]) -> Tensor:
+    """That of a slice or a transpose is a view in NumPy for some strides, and else a copy."""
+    result = view(base, reshape, lambda value: ops.reshape(value, base.shape))
+    if isinstance(result, View):
+        result._is_contiguous = not isinstance(base, View) or base._is_contiguous
+        if not result._is_contiguous:
+            result._from_base = result._into_base = _refuse_as_unclear
+    return result
+
+
+def _refuse_as_unclear(_: Tensor) -> Tensor:
+    raise Error(
+        "an assignment meets a reshaped slice or transpose, which may or may not share memory\n"
+        "note: write .copy().reshape(...), or assign to the slice itself"
+    )
 
 
 def assign(target: Tensor, value: Tensor) -> None:
@@ -93,7 +112,7 @@ def _augmented(method: str) -> Callable[[Tensor, Any], Any]:
         value = getattr(operator, method)(target, other)
         if not isinstance(value, Tensor):  # A scalar has met the axes of a stage.
             return value
-        assign(target, _fitted(target, value) if isinstance(target, Argument | View) else value)
+        assign(target, _fitted(target, value))
         return target
 
     return update

@@ -178,6 +178,38 @@ def test_views_and_aliases_are_numpys():
     np.testing.assert_equal((function(mine), mine), (views_and_aliases(theirs), theirs))
 
 
+@pytest.mark.parametrize("part", [lambda x: x.T, lambda x: x[:, :2]])
+def test_an_assignment_that_numpy_might_copy_is_refused(part):
+    def through_it(x):
+        part(x).reshape(-1)[0:2] = 9
+
+    def under_it(x):
+        flat = part(x).reshape(-1)
+        x += 1
+        return flat
+
+    x = np.zeros((2, 3))
+    for function in (through_it, under_it):
+        with pytest.raises(te.Error, match="reshaped slice or transpose"):
+            te.jit(function)(x)
+    assert not x.any()
+
+
+def test_parts_are_views_and_updates_keep_the_type():
+    def function(z, x):
+        real, imaginary, same = z.real, z.imag, x.real
+        real += 1
+        imaginary *= 2
+        same += 3
+        narrow = x.astype("float32")
+        narrow += x
+        return narrow
+
+    mine, theirs = ([np.array([1 + 2j, 3j]), np.ones(2)] for _ in range(2))
+    got, wanted = te.jit(function)(*mine), function(*theirs)
+    np.testing.assert_equal((got, got.dtype, mine), (wanted, wanted.dtype, theirs))
+
+
 def test_it_keeps_a_bounded_set_of_kernels():
     first = te.jit(lambda x, k: x[:k])
     for k in [*range(70), 0, 69]:
