@@ -12,6 +12,7 @@ from ._core import Error, Expr, Tensor
 from ._definitions import compute, constant
 from ._lists import listed
 from ._numbers import traced_sizes
+from ._operators import as_tensor
 
 _TO_THE_END = 1 << 62
 
@@ -76,7 +77,7 @@ def _items(x: Tensor, index: Any) -> list[Any]:
         if isinstance(item, list):
             item = constant(item, "positions")
         elif isinstance(item, Expr) and _core._sizes_of(item) is None:
-            item = compute((), lambda item=item: item, "position")
+            item = as_tensor(item)
         items.append(item)
     taken = sum(_width(item) for item in items)
     dots = [i for i, item in enumerate(items) if item is Ellipsis] or [len(items)]
@@ -264,7 +265,7 @@ def _scattered(x: Tensor, items: Sequence[Any], value: Tensor, reduce: str) -> T
     order = picked + [d for d in range(x.ndim) if d not in picked]
     part = _reordered(_sliced(x, items), order)
 
-    lists = _broadcast([_as_positions(items[d]) for d in picked])
+    lists = _broadcast([as_tensor(items[d]) for d in picked])
     coordinates = ops.concat([ops.unsqueeze(each, -1) for each in lists], axis=-1)
     own = range(_place_of(picked), _place_of(picked) + lists[0].ndim)
     value = _reordered(value, [*own, *(d for d in range(value.ndim) if d not in own)])
@@ -272,7 +273,3 @@ def _scattered(x: Tensor, items: Sequence[Any], value: Tensor, reduce: str) -> T
 
     slices = tuple(item if isinstance(item, slice) else slice(None) for item in items)
     return assigned(x, slices, _reordered(part, [order.index(d) for d in range(x.ndim)]))
-
-
-def _as_positions(item: Any) -> Tensor:
-    return item if isinstance(item, Tensor) else compute((), lambda: item, "position")

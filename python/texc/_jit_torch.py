@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _torch_calls, _torch_operator
+from . import _core, _torch_calls, _torch_operator
 from ._core import Error
 from ._jit import Compiled
 from ._lists import listed
@@ -21,7 +21,7 @@ def call(
     device = tensors[0].device
     setting = Setting()
     if torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type):
-        narrow = str(torch.get_autocast_dtype(device.type)).removeprefix("torch.")
+        narrow = _core._dtype(torch.get_autocast_dtype(device.type))
         setting = Setting(widens=True, narrowed=(("float32", narrow),))
 
     if not _torch_calls.must_be_seen(tensors):

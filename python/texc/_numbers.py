@@ -17,6 +17,22 @@ from typing import Any, NoReturn
 from . import _core
 from ._core import Expr, Tensor
 
+ARITHMETIC = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]
+"""Python's binary operators, by the names of their methods."""
+
 Pin = tuple[int, int]
 """A position among a call's arrays and numbers, and then a dimension, or -1 for the number."""
 
@@ -113,20 +129,7 @@ def _infix(method: str, reflected: bool) -> Callable[[Number, Any], Any]:
     return apply
 
 
-for _method in [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-]:
+for _method in ARITHMETIC:
     setattr(Number, f"__{_method}__", _infix(_method, False))
     setattr(Number, f"__r{_method}__", _infix(_method, True))
 for _method in ["eq", "ne", "lt", "le", "gt", "ge"]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import _core, ops
 from ._core import Error, Tensor
+from ._numbers import ARITHMETIC
 
 __all__ = ["in_place"]
 
@@ -119,19 +120,5 @@ def _augmented(method: str) -> Callable[[Tensor, Any], Any]:
 
 
 def add_methods() -> None:
-    for method in [
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "floordiv",
-        "mod",
-        "pow",
-        "and",
-        "or",
-        "xor",
-        "lshift",
-        "rshift",
-        "matmul",
-    ]:
+    for method in (*ARITHMETIC, "matmul"):
         setattr(Tensor, f"__i{method}__", _augmented(f"__{method}__"))

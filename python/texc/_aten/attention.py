@@ -10,7 +10,7 @@ from .. import _core as te
 from .. import ops
 from .._core import Tensor
 from .._definitions import compute
-from .table import Result, expect, lowers, widened
+from .table import Result, expect, lowers, same_extent, widened
 
 aten = torch.ops.aten
 
@@ -20,21 +20,17 @@ _MOST_SCORES_IN_TRAINING = 512 * 512
 """For a head. The backward pass stores them, where PyTorch's own works in blocks."""
 
 
-def _are_equal(a: Any, b: Any) -> bool:
-    return te._expr(a).same_as(te._expr(b))
-
-
 def _grouped(query: Tensor, key: Tensor, *others: Tensor | None) -> list[Any]:
     """The heads that share keys get a dimension of their own."""
     heads, shared = query.shape[1], key.shape[1]
 
     def split(x: Tensor) -> Tensor:
-        if x.ndim < 4 or not _are_equal(x.shape[1], heads):
+        if x.ndim < 4 or not same_extent(x.shape[1], heads):
             return ops.unsqueeze(x, -3)
         return x.reshape(x.shape[0], shared, heads // shared, *x.shape[2:])
 
     given = [query, key, *others]
-    return given if _are_equal(heads, shared) else [x if x is None else split(x) for x in given]
+    return given if same_extent(heads, shared) else [x if x is None else split(x) for x in given]
 
 
 def _scores(

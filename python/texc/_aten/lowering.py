@@ -12,7 +12,7 @@ from .._core import Error, Tensor
 from .._definitions import compute, placeholder
 from .sizes import Sizes
 from .strides import dense_order, example
-from .table import LOWERINGS, Result, Unsupported, as_type, expect, name_of
+from .table import LOWERINGS, Result, Unsupported, as_type, expect, same_extent
 
 _TYPES = {
     getattr(torch, name)
@@ -49,7 +49,7 @@ def _result(value: Any, node: fx.Node, sizes: Sizes) -> Result:
     expect(value.dtype in _TYPES, f"a tensor is of {value.dtype}")
     shape = [sizes(n) for n in value.shape]
     expect(all(example(n) > 0 for n in value.shape), "a tensor is empty")
-    return Result(shape, name_of(value.dtype), node)
+    return Result(shape, _core._dtype(value.dtype), node)
 
 
 def lower(node: fx.Node, values: Mapping[fx.Node, Any], sizes: Sizes) -> Any:
@@ -75,7 +75,7 @@ def _as_expected(tensor: Tensor, result: Result) -> Tensor:
     pairs = list(zip(tensor.shape, result.shape, strict=False))
     agrees = all(a == b for a, b in pairs if isinstance(a, int) and isinstance(b, int))
     expect(agrees and tensor.ndim == len(result.shape), "texc gives it another shape")
-    if not all(_core._expr(a).same_as(_core._expr(b)) for a, b in pairs):
+    if not all(same_extent(a, b) for a, b in pairs):
         return as_type(compute(result.shape, lambda *at: tensor(*at), tensor.name), result.dtype)
     return as_type(tensor, result.dtype)
 

@@ -13,7 +13,7 @@ from .. import _core as te
 from .. import ops
 from .._core import Expr, Tensor
 from .._definitions import compute
-from .table import Result, as_type, expect, lowers, name_of, wide
+from .table import Result, as_type, expect, lowers, wide
 
 aten = torch.ops.aten
 
@@ -99,7 +99,7 @@ def _comparison(function: Callable[..., Any]) -> Callable[..., Tensor]:
     def lowering(out: Result, *operands: Any) -> Tensor:
         values = fx.map_arg(out.node.args, lambda node: node.meta["val"])
         values = [{torch.SymInt: 0, torch.SymFloat: 0.0}.get(type(each), each) for each in values]
-        dtype = name_of(torch.result_type(values[0], values[-1]))
+        dtype = te._dtype(torch.result_type(values[0], values[-1]))
         rounded = [each if isinstance(each, Tensor) else _typed(each, dtype) for each in operands]
         return _apply(out, function, rounded, dtype)
 

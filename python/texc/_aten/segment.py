@@ -21,7 +21,6 @@ from .lowering import is_size, lower
 from .report import note_eager
 from .sizes import Sizes, value_of
 from .strides import dense_order, example, inverse
-from .table import name_of
 from .weights import Watch, state_of
 
 _CALLS_THAT_REPAY_PACKING = 16
@@ -149,7 +148,7 @@ class Segment:
         for i, order in passed:
             node, value = self._inputs[i], self._inputs[i].meta["val"]
             shape = [self._sizes(value.shape[d]) for d in order or range(value.ndim)]
-            inputs.append(placeholder(shape, name_of(value.dtype), node.name))
+            inputs.append(placeholder(shape, value.dtype, node.name))
             values[node] = ops.transpose(inputs[-1], inverse(order)) if order else inputs[-1]
         for node in self._nodes:
             values[node] = lower(node, values, self._sizes)

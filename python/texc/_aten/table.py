@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from .. import _core
 from .._core import Tensor
 
 LOWERINGS: dict[Any, Callable[..., Any]] = {}
@@ -42,8 +43,8 @@ def expect(condition: object, otherwise: str) -> None:
         raise Unsupported(otherwise)
 
 
-def name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
+def same_extent(a: Any, b: Any) -> bool:
+    return _core._expr(a).same_as(_core._expr(b))
 
 
 def wide(dtype: str) -> str:

@@ -157,16 +157,7 @@ class LayoutChooser {
   /// Returns the nest that has the work now: a result that must stay row-major is a copy of it.
   NestId store_last(NestId id, std::size_t last) {
     if (!is_private(id)) id = builder_.cache_write(id, "_local");
-    Layout layout{id, {}};
-    for (std::size_t d = 0; d < plan_[id].axes.size(); ++d) {
-      if (d != last) layout.dimensions.push_back({d});
-    }
-    layout.dimensions.push_back({last});
-    builder_.apply<set_layout>(layout);
-    Loops order;
-    for (const StorageDimension& stored : layout.dimensions)
-      order.push_back({id, plan_[id].axes[stored.axis]});
-    builder_.reorder(order);
+    builder_.reorder(lay_out_last(builder_, id, last));
     return id;
   }
 
@@ -287,6 +278,19 @@ class LayoutChooser {
 };
 
 }  // namespace
+
+Loops lay_out_last(ScheduleBuilder& builder, NestId id, std::size_t last) {
+  Layout layout{id, {}};
+  for (std::size_t d = 0; d < builder.plan()[id].axes.size(); ++d) {
+    if (d != last) layout.dimensions.push_back({d});
+  }
+  layout.dimensions.push_back({last});
+  builder.apply<set_layout>(layout);
+  Loops order;
+  for (const StorageDimension& stored : layout.dimensions)
+    order.push_back({id, builder.plan()[id].axes[stored.axis]});
+  return order;
+}
 
 void choose_layouts(ScheduleBuilder& builder) { LayoutChooser(builder).run(); }
 

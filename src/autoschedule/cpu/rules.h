@@ -22,6 +22,8 @@ void rewrite_stages(ScheduleBuilder& builder);
 /// Stores last the axis along which a contraction's weights are packed ahead, such as the channels
 /// of a convolution, and keeps it there through the stages that follow.
 void choose_layouts(ScheduleBuilder& builder);
+/// Stores one axis of a nest's results last. Returns its loops in the order of that layout.
+Loops lay_out_last(ScheduleBuilder& builder, NestId id, std::size_t last);
 
 /// Gives each recurrence its loops, and takes into them what feeds it and what reads it. Returns
 /// what is left to schedule of those nests.

@@ -110,15 +110,7 @@ class StepScheduler {
   }
 
   void store_last(NestId id, std::size_t last) {
-    Layout layout{id, {}};
-    for (std::size_t d = 0; d < plan_[id].axes.size(); ++d) {
-      if (d != last) layout.dimensions.push_back({d});
-    }
-    layout.dimensions.push_back({last});
-    builder_.apply<set_layout>(layout);
-    Loops order;
-    for (const StorageDimension& stored : layout.dimensions)
-      order.push_back({id, plan_[id].axes[stored.axis]});
+    const Loops order = lay_out_last(builder_, id, last);
     if (!plan_[id].is<Scan>()) builder_.reorder(order);
   }
 
