@@ -60,6 +60,12 @@ Expr softplus(const Call& /*call*/, const Expr& x) {
   return select(x > 0, x, 0) + log1p(exp(select(x > 0, -x, x)));
 }
 
+Expr selu(const Call& call, const Expr& x) { return elu(call, x) * call.number("gamma"); }
+
+Expr celu(const Call& call, const Expr& x) {
+  return select(x > 0, x, expm1(x / call.number("alpha")) * call.number("alpha"));
+}
+
 Expr hard_sigmoid(const Call& call, const Expr& x) {
   return clamp(x * call.number("alpha") + call.number("beta"), 0, 1);
 }
@@ -74,6 +80,12 @@ std::vector<Operator> activation_operators() {
                  {{"alpha", Kind::Number, 0.01}}, leaky_relu),
       activation("elu", "x where it is positive, and (exp(x) - 1) * alpha elsewhere.",
                  {{"alpha", Kind::Number, 1.0}}, elu),
+      activation("selu", "elu, times gamma.",
+                 {{"alpha", Kind::Number, 1.6732632423543772},
+                  {"gamma", Kind::Number, 1.0507009873554805}},
+                 selu),
+      activation("celu", "x where it is positive, and (exp(x / alpha) - 1) * alpha elsewhere.",
+                 {{"alpha", Kind::Number, 1.0}}, celu),
       activation("gelu", R"(x times the normal distribution function; approximate may be "tanh".)",
                  {{"approximate", Kind::Text, "none"}}, gelu),
       activation("sigmoid", "1 / (1 + exp(-x)).", {},
@@ -81,6 +93,10 @@ std::vector<Operator> activation_operators() {
       activation("silu", "x * sigmoid(x).", {},
                  [](const Call&, const Expr& x) { return x * sigmoid(x); }),
       activation("softplus", "log(1 + exp(x)), without overflow.", {}, softplus),
+      activation("mish", "x * tanh(softplus(x)).", {},
+                 [](const Call& call, const Expr& x) { return x * tanh(softplus(call, x)); }),
+      activation("softsign", "x / (1 + abs(x)).", {},
+                 [](const Call&, const Expr& x) { return x / (1 + abs(x)); }),
       activation("hard_sigmoid", "x * alpha + beta, kept between 0 and 1.",
                  {{"alpha", Kind::Number, 0.2}, {"beta", Kind::Number, 0.5}}, hard_sigmoid),
       activation("hard_swish", "x * clamp(x / 6 + 0.5, 0, 1).", {},

@@ -2,6 +2,7 @@
 #include "ops/library.h"
 #include "ops/shapes.h"
 #include "ops/types.h"
+#include "texc/recurrence.h"
 
 namespace texc::ops {
 namespace {
@@ -61,6 +62,43 @@ Tensors gemm(const Call& call) {
   })};
 }
 
+/// Gaussian elimination. Each step swaps the greatest of a column into the pivot's place.
+Tensors det(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Element matrix = wide_elements(x);
+  expect_rank_at_least(x, 2);
+  require_same_extent(call, x, -2, x, -1);
+  const Expr& n = x.shape().back();
+  const Shape batch = part_of(x.shape(), 0, -2);
+  const Shape steps = joined({n}, batch);
+  const Tensor reduced =
+      state(joined(steps, {n, n}), ir::accumulator_type(x.dtype()), call.name("reduced"));
+  const auto before = [&](const Indices& step, const Expr& i, const Expr& j) {
+    const Indices place = joined(part_of(step, 1), {i, j});
+    return select(step[0] > 0, reduced(joined({step[0] - 1}, place)), matrix(place));
+  };
+  const Tensor rows = tabulate(steps, call.name("pivot_row"), [&](const Indices& at) {
+    const Axis i = axis(n, "i");
+    return argmax(abs(before(at, i, at[0])), i, i >= at[0]);
+  });
+  const Tensor next = tabulate(reduced.shape(), reduced.name(), [&](const Indices& at) {
+    const Indices step = part_of(at, 0, -2);
+    const Expr& t = at[0];
+    const Expr& i = at.end()[-2];
+    const Expr row = select(i == t, rows(step), select(i == rows(step), t, i));
+    const Expr pivot = before(step, rows(step), t);
+    const Expr share = select(i > t && pivot != 0, before(step, row, t) / pivot, 0);
+    // A swap changes the sign, and negating the pivot's row changes it back.
+    const Expr value = before(step, row, at.back()) - share * before(step, rows(step), at.back());
+    return select(i == t && row != t, -value, value);
+  });
+  const Tensor all = recurrence({reduced}, {next})[0];
+  const Axis t = axis(n, "t");
+  return {tabulate(batch, call.name(), [&](const Indices& at) {
+    return cast(prod(all(joined(joined({t}, at), {t, t})), t), x.dtype());
+  })};
+}
+
 }  // namespace
 
 std::vector<Operator> contraction_operators() {
@@ -83,6 +121,7 @@ std::vector<Operator> contraction_operators() {
        {"operands..."},
        {{"equation", Kind::Text}},
        einsum},
+      {"det", "The determinant of each matrix.", {"x"}, {}, det},
   };
 }
 

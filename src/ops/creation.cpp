@@ -21,6 +21,18 @@ Tensors range(const Call& call) {
   })};
 }
 
+Tensors one_hot(const Call& call) {
+  const Tensor& labels = call.input(0);
+  expect_integers(labels);
+  const int d = dimension(call.integer("axis"), labels.rank() + 1);
+  Shape shape = labels.shape();
+  shape.insert(shape.begin() + d, call.size("classes"));
+  return {tabulate(shape, call.name(), [&](const Indices& at) {
+    return cast(cast(labels(joined(part_of(at, 0, d), part_of(at, d + 1))), Int64) == at[d],
+                call.type("dtype"));
+  })};
+}
+
 }  // namespace
 
 std::vector<Operator> creation_operators() {
@@ -38,6 +50,11 @@ std::vector<Operator> creation_operators() {
         {"step", Kind::Number, 1},
         {"dtype", Kind::Type, Int64}},
        range},
+      {"one_hot",
+       "1 at each label along a new axis, and 0 elsewhere.",
+       {"labels"},
+       {{"classes", Kind::Size}, {"axis", Kind::Integer, -1}, {"dtype", Kind::Type, Float32}},
+       one_hot},
   };
 }
 

@@ -1,5 +1,7 @@
 #include "texc/elementwise.h"
 
+#include <numbers>
+
 #include "base/entry_point.h"
 #include "ir/operator_call.h"
 #include "ir/ties.h"
@@ -63,6 +65,32 @@ Expr integer_power(const Expr& base, const Expr& exponent) {
   }
   return select(exponent < 0 && abs(base) != 1, 0, cast(power, base.dtype()));
 }
+
+/// The inverse hyperbolic functions take a float, as `sinh` does.
+template <Expr (*f)(const Expr&)>
+Expr in_floats(const Expr& x) {
+  const DType dtype = is_float(x.dtype()) ? x.dtype() : Float32;
+  return cast(f(widened(x, dtype)), dtype);
+}
+
+/// Beyond this, a square plus or minus 1 is that square, and might overflow.
+constexpr double huge = 0x1p30;
+
+Expr inverse_sinh(const Expr& x) {
+  const Expr size = select(x < 0, -x, x);
+  const Expr small = ir::clamp_above(size, huge);
+  const Expr result = select(size > huge, log(ir::clamp_below(size, huge)) + std::numbers::ln2,
+                             log1p(small + small * small / (1 + sqrt(1 + small * small))));
+  return select(x < 0, -result, result);
+}
+
+Expr inverse_cosh(const Expr& x) {
+  const Expr excess = ir::clamp_above(x, huge) - 1;
+  return select(x > huge, log(ir::clamp_below(x, huge)) + std::numbers::ln2,
+                log1p(excess + sqrt(excess) * sqrt(excess + 2)));
+}
+
+Expr inverse_tanh(const Expr& x) { return 0.5 * (log1p(x) - log1p(-x)); }
 
 Tensors cast_to(const Call& call) {
   return pointwise(call,
@@ -143,6 +171,9 @@ std::vector<Operator> elementwise_operators() {
       unary("sinh", "The hyperbolic sine.", sinh),
       unary("cosh", "The hyperbolic cosine.", cosh),
       unary("tanh", "The hyperbolic tangent.", tanh),
+      unary("asinh", "The inverse hyperbolic sine.", in_floats<inverse_sinh>),
+      unary("acosh", "The inverse hyperbolic cosine.", in_floats<inverse_cosh>),
+      unary("atanh", "The inverse hyperbolic tangent.", in_floats<inverse_tanh>),
       unary("erf", "The error function.", erf),
       unary("isnan", "Whether x is NaN.", isnan),
       unary("isinf", "Whether x is infinite.", isinf),

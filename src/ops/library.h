@@ -34,6 +34,12 @@ std::vector<Operator> sorting_operators();
 std::vector<Operator> selection_operators();
 std::vector<Operator> recurrent_operators();
 std::vector<Operator> random_operators();
+std::vector<Operator> quantisation_operators();
+std::vector<Operator> resize_operators();
+std::vector<Operator> sampling_operators();
+std::vector<Operator> detection_operators();
+std::vector<Operator> signal_operators();
+std::vector<Operator> loss_operators();
 
 inline constexpr auto families = std::to_array<Family>({
     {"Creation", creation_operators},
@@ -54,6 +60,12 @@ inline constexpr auto families = std::to_array<Family>({
     {"Selection", selection_operators},
     {"Recurrences", recurrent_operators},
     {"Random numbers", random_operators},
+    {"Quantisation", quantisation_operators},
+    {"Resizing", resize_operators},
+    {"Sampling", sampling_operators},
+    {"Detection", detection_operators},
+    {"Signals", signal_operators},
+    {"Losses", loss_operators},
 });
 
 }  // namespace texc::ops

@@ -152,6 +152,21 @@ Tensors group_norm(const Call& call) {
   return affine(call, normalized, of_channel);
 }
 
+Tensors local_response_norm(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Element element = wide_elements(x);
+  expect_rank_at_least(x, 2);
+  const std::int64_t size = call.integer("size");
+  if (size < 1) fail("size must be at least 1, but is {}", size);
+  const Axis k = axis(size, "k");
+  return {tabulate(x.shape(), call.name(), [&](const Indices& at) {
+    const Expr c = at[1] + k - (size - 1) / 2;
+    const Expr near = select(c >= 0 && c < x.shape()[1], element(with(at, 1, c)), 0);
+    const Expr energy = sum(near * near, k) / size * call.number("alpha") + call.number("bias");
+    return cast(element(at) / pow(energy, call.number("beta")), x.dtype());
+  })};
+}
+
 }  // namespace
 
 std::vector<Operator> normalization_operators() {
@@ -182,6 +197,14 @@ std::vector<Operator> normalization_operators() {
        {"x", "scale?", "bias?"},
        {{"groups", Kind::Integer}, epsilon},
        group_norm},
+      {"local_response_norm",
+       "x / (bias + alpha * the mean square of so many channels around it) ** beta.",
+       {"x"},
+       {{"size", Kind::Integer},
+        {"alpha", Kind::Number, 1e-4},
+        {"beta", Kind::Number, 0.75},
+        {"bias", Kind::Number, 1.0}},
+       local_response_norm},
   };
 }
 

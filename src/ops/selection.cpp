@@ -48,8 +48,7 @@ Tensors nonzero(const Call& call) {
   Tensors results{tabulate({rows, x.rank()}, call.name(), [&](const Indices& at) {
     const Expr place = places(at[0]);
     const Indices index = unraveled(place, x.shape());
-    Expr coordinate = index.empty() ? place : index.back();
-    for (int d = x.rank() - 2; d >= 0; --d) coordinate = select(at[1] == d, index[d], coordinate);
+    const Expr coordinate = index.empty() ? place : item_at(index, at[1]);
     return call.has("size") ? select(place < 0, call.integer("fill"), coordinate) : coordinate;
   })};
   if (call.has("size"))

@@ -13,6 +13,13 @@ Tensor tabulate(const Shape& shape, std::string name, const std::function<Expr(I
   return compute(axes, body(indices_of(axes)), std::move(name));
 }
 
+Expr item_at(const std::vector<Expr>& items, const Expr& position) {
+  Expr item = items.back();
+  for (std::int64_t i = std::ssize(items) - 1; i-- > 0;)
+    item = select(position == i, items[i], item);
+  return item;
+}
+
 Indices part_of(const Indices& list, int from) {
   return part_of(list, from, static_cast<int>(list.size()));
 }
@@ -74,6 +81,16 @@ std::vector<std::int64_t> axis_range(std::int64_t first, std::int64_t end) {
   std::vector<std::int64_t> axes(end - first);
   std::iota(axes.begin(), axes.end(), first);
   return axes;
+}
+
+std::size_t choice_of(std::string_view attribute, const std::string& given,
+                      const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, given);
+  if (found != choices.end()) return found - choices.begin();
+  std::vector<std::string> quoted;
+  quoted.reserve(choices.size());
+  for (const std::string& choice : choices) quoted.push_back(fmt::format("\"{}\"", choice));
+  fail("{} must be {}, but is \"{}\"", attribute, listed(quoted, "or"), given);
 }
 
 void expect_rank(const Tensor& tensor, int rank) {

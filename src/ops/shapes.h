@@ -20,6 +20,9 @@ inline std::optional<Attribute> none() { return Attribute(); }
 /// A stage that holds `body` at each index.
 Tensor tabulate(const Shape& shape, std::string name, const std::function<Expr(Indices)>& body);
 
+/// The item at a position that is known only as the kernel runs.
+Expr item_at(const std::vector<Expr>& items, const Expr& position);
+
 /// `list[from..to]`, to the end by default. Negative positions count from the end.
 Indices part_of(const Indices& list, int from);
 Indices part_of(const Indices& list, int from, int to);
@@ -43,6 +46,10 @@ int dimension(std::int64_t axis, int rank);
 std::vector<int> dimensions(const std::vector<std::int64_t>& axes, int rank);
 /// The axes `first..end`, as an attribute lists them.
 std::vector<std::int64_t> axis_range(std::int64_t first, std::int64_t end);
+
+/// The position in `choices` of a text attribute; an error that lists them if it is none of those.
+std::size_t choice_of(std::string_view attribute, const std::string& given,
+                      const std::vector<std::string>& choices);
 
 void expect_rank(const Tensor& tensor, int rank);
 void expect_rank_at_least(const Tensor& tensor, int rank);

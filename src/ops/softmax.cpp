@@ -122,6 +122,36 @@ Tensors attention(const Call& call) {
   })};
 }
 
+/// Turns pairs of features: each with the one half of the angles further on, or with its neighbour.
+Tensors rotary_embedding(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Element feature = wide_elements(x);
+  expect_rank_at_least(x, 1);
+  const int last = x.rank() - 1;
+  expect_rank_at_least(call.input(1), 1);
+  const Expr& pairs = call.input(1).shape().back();
+  call.require(2 * pairs <= x.shape().back(), "there are {} angles, but only {} features",
+               {pairs, x.shape().back()});
+  for (const std::size_t i : {1, 2})
+    require_broadcasts(call, call.input(i), with(x.shape(), last, pairs));
+  return {tabulate(x.shape(), call.name(), [&](const Indices& at) {
+    const Expr& f = at.back();
+    const auto turned = [&](const Expr& pair, const Expr& partner, int sign) {
+      const auto of_angle = [&](std::size_t i) {
+        return widened(read_broadcast(call.input(i), with(at, last, pair)), x.dtype());
+      };
+      const Expr across = feature(with(at, last, partner)) * of_angle(2);
+      return feature(at) * of_angle(1) + (sign < 0 ? -across : across);
+    };
+    const Expr value =
+        call.flag("interleaved")
+            ? select(f % 2 == 0, turned(floordiv(f, 2), f + 1, -1),
+                     turned(floordiv(f, 2), f - 1, 1))
+            : select(f < pairs, turned(f, f + pairs, -1), turned(f - pairs, f - pairs, 1));
+    return cast(select(f < 2 * pairs, value, feature(at)), x.dtype());
+  })};
+}
+
 }  // namespace
 
 std::vector<Operator> softmax_operators() {
@@ -142,6 +172,11 @@ std::vector<Operator> softmax_operators() {
        {"query", "key", "value", "mask?"},
        {{"scale", Kind::Number, none()}, {"causal", Kind::Flag, false}},
        attention},
+      {"rotary_embedding",
+       "Turns pairs of the last axis by angles whose cos and sin broadcast to them.",
+       {"x", "cos", "sin"},
+       {{"interleaved", Kind::Flag, false}},
+       rotary_embedding},
   };
 }
 
