@@ -77,6 +77,10 @@ class Schedule {
   Schedule& merge(std::string_view stage, std::string_view sibling);
   /// Moves what a reduction would repeat in each step of `loop` to a new stage, `stage_hoisted`.
   Schedule& hoist(std::string_view loop);
+  /// Applies the scales of quantised operands to their sum, and not to each of its terms.
+  Schedule& hoist_scales(std::string_view stage);
+  /// Stores the narrow constants that vary along `loop` several to a word, in `stage_words`.
+  Schedule& repack(std::string_view loop);
   /// Reduces each row of a sliding window once, in a new stage `stage_rows` unless named.
   Schedule& separate(std::string_view loop, std::string_view name = {});
   /// Writes out a reduction of a few steps as plain arithmetic, which can be inlined.
@@ -110,7 +114,8 @@ class Schedule {
   /// Fetches the next step's part of a shared stage while this step's is in use.
   Schedule& double_buffer(std::string_view stage);
   /// Runs this loop and the two inside it, a 16 x 16 x 16 matrix product, on a warp's tensor cores.
-  Schedule& tensorize(std::string_view loop);
+  /// With the name of a CPU's dot-product instruction, takes several steps of `loop` at once.
+  Schedule& tensorize(std::string_view loop, std::string_view instruction = {});
   /// On a GPU, sorts a scatter's updates by where they go, and so makes it an ordinary reduction.
   Schedule& sort(std::string_view scatter);
 
@@ -137,8 +142,8 @@ std::string to_string(const Schedule& schedule);
 /// How one of the directives that `Schedule::add` takes is written.
 struct DirectiveForm {
   std::string name;
-  std::vector<std::string> parameters;
-  std::vector<std::string> new_names;  ///< The parameters that may follow `as`.
+  std::vector<std::string> parameters;  ///< One that ends in "?" may be left out.
+  std::vector<std::string> new_names;   ///< The parameters that may follow `as`.
   std::string example;
   std::string summary;
 };

@@ -414,6 +414,10 @@ class Schedule:
         """Makes `stage` also compute `sibling`, a reduction over the same ranges, in one pass."""
     def hoist(self, loop: str) -> Self:
         """Moves what a reduction would repeat in each step of `loop` to `stage_hoisted`."""
+    def hoist_scales(self, stage: str) -> Self:
+        """Applies the scales of quantised operands to their sum, and not to each of its terms."""
+    def repack(self, loop: str) -> Self:
+        """Stores the narrow constants that vary along `loop` several to a word."""
     def separate(self, loop: str, name: str = "") -> Self:
         """Reduces each row of a sliding window once, in `stage_rows`; `loop` counts the rows."""
     def expand(self, stage: str) -> Self:
@@ -444,8 +448,8 @@ class Schedule:
         """Leaves `elements` unused after each row of a stage."""
     def double_buffer(self, stage: str) -> Self:
         """Fetches the next step's part of a shared stage while this step's is in use."""
-    def tensorize(self, loop: str) -> Self:
-        """Runs this loop and the two inside it, a 16 x 16 x 16 product, on tensor cores."""
+    def tensorize(self, loop: str, instruction: str = "") -> Self:
+        """Sums along `loop` with a CPU's dot-product instruction, or else on tensor cores."""
     def sort(self, scatter: str) -> Self:
         """On a GPU, sorts a scatter's updates by where they go, which makes it a reduction."""
     def specialize(self, condition: Expr, alternative: Schedule) -> Self:

@@ -10,15 +10,17 @@ from ._core import Schedule
 
 def _method(name: str, parameters: list[str], new_names: list[str]) -> Callable[..., Schedule]:
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    optional = [parameter[:-1] for parameter in parameters if parameter.endswith("?")]
+    required = parameters[: len(parameters) - len(optional)]
     signature = inspect.Signature(
-        [inspect.Parameter(parameter, kind) for parameter in ["self", *parameters]]
-        + [inspect.Parameter(parameter, kind, default="") for parameter in new_names]
+        [inspect.Parameter(parameter, kind) for parameter in ["self", *required]]
+        + [inspect.Parameter(parameter, kind, default="") for parameter in optional + new_names]
     )
 
     def method(self: Schedule, *arguments: Any, **named: Any) -> Schedule:
         given = signature.bind(self, *arguments, **named).arguments
         words = [name]
-        for value in (given[parameter] for parameter in parameters):
+        for value in (given.get(parameter, "") for parameter in required + optional):
             words += map(str, value) if isinstance(value, list | tuple) else [str(value)]
         if names := [given[parameter] for parameter in new_names if given.get(parameter)]:
             words += ["as", *names]

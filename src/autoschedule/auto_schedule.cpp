@@ -27,7 +27,10 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
     builder.explain("Each element of {} meets only some of the taps.", plan[id].name);
     builder.apply<polyphase>(id, NewName{});
   }
-  if (!target.gpu) stack_products(builder);
+  if (!target.gpu) {
+    stack_products(builder);
+    narrow_products(builder);
+  }
   expand_short_reductions(builder);
   inline_stages(builder);
   // What two reductions read is now read once.

@@ -72,6 +72,31 @@ Demand demand_for(ScheduleBuilder& builder, NestId id, int cost) {
   return demand;
 }
 
+/// Whether the nest has an index that is more than an axis or a number, in a read of `buffer` or of
+/// any.
+bool computes_indices(const Plan& plan, NestId id, const BufferPtr& buffer = nullptr) {
+  return std::ranges::any_of(plan.loads(id), [&](const Expr& load) {
+    const auto is_computed = [](const Expr& index) { return !index->operands.empty(); };
+    return (!buffer || buffer_of(load) == buffer) &&
+           std::ranges::any_of(load->operands, is_computed);
+  });
+}
+
+/// Whether the stage widens a table of which its readers take only some rows.
+bool is_widened_for_gathers(const Plan& plan, NestId id, const std::vector<NestId>& readers) {
+  const BufferPtr& result = plan[id].results.front();
+  const auto is_narrower = [&](const Expr& load) {
+    return size_of(load.dtype()) < size_of(result->dtype);
+  };
+  const auto gathers = [&](NestId reader) {
+    return std::ranges::all_of(plan.loads(reader), [&](const Expr& load) {
+      const auto is_from_data = [](const Expr& index) { return index->reads_memory; };
+      return buffer_of(load) != result || std::ranges::any_of(load->operands, is_from_data);
+    });
+  };
+  return std::ranges::any_of(plan.loads(id), is_narrower) && std::ranges::all_of(readers, gathers);
+}
+
 /// Whether the stage is work on constants that a reader would otherwise do in each call. A
 /// broadcast is not, nor is a function of the indices alone: memory would cost more than they do.
 bool is_better_folded(ScheduleBuilder& builder, NestId id) {
@@ -79,10 +104,29 @@ bool is_better_folded(ScheduleBuilder& builder, NestId id) {
   const auto is_as_large = [&](const Expr& load) {
     return builder.points(axes_of(buffer_of(load)->shape)) >= builder.points(plan[id].axes);
   };
-  const auto is_folded = [&](NestId reader) { return builder.is_constant(reader); };
-  return builder.is_constant(id) && !is_view(plan[id]) &&
-         std::ranges::any_of(plan.loads(id), is_as_large) &&
-         !std::ranges::all_of(plan.readers(id), is_folded);
+  if (!builder.is_constant(id) || std::ranges::none_of(plan.loads(id), is_as_large)) return false;
+  std::vector<NestId> readers = plan.readers(id);
+  std::erase_if(readers, [&](NestId reader) { return builder.is_constant(reader); });
+  if (!is_view(plan[id])) return !readers.empty() && !is_widened_for_gathers(plan, id, readers);
+  // A reduction can have panels only of what it reads at its own axes.
+  return std::ranges::any_of(readers, [&](NestId reader) {
+    return plan[reader].reduces() &&
+           (computes_indices(plan, id) || computes_indices(plan, reader, plan[id].results.front()));
+  });
+}
+
+/// Whether it narrows a reduction's result for a stage of words, which could not be that epilogue.
+bool is_requantised(const Plan& plan, NestId id) {
+  const auto packs = [&](NestId reader) {
+    return plan[reader].is<Map>() && plan[reader].values.front()->op == Op::Word;
+  };
+  const auto is_wider_total = [&](const Expr& load) {
+    const std::optional<NestId> producer = plan.producer(buffer_of(load));
+    return producer && plan[*producer].reduces() && load->operands.size() >= plan[id].axes.size() &&
+           size_of(load.dtype()) > size_of(plan[id].results.front()->dtype);
+  };
+  return std::ranges::any_of(plan.readers(id), packs) &&
+         std::ranges::any_of(plan.loads(id), is_wider_total);
 }
 
 void consider_map(ScheduleBuilder& builder, NestId id) {
@@ -91,6 +135,7 @@ void consider_map(ScheduleBuilder& builder, NestId id) {
   if (std::ranges::any_of(nest.values, is_deep)) return;
   if (is_better_folded(builder, id))
     return builder.explain("{} is computed once, when the kernel is built.", nest.name);
+  if (is_requantised(builder.plan(), id)) return;
   const int cost = std::max(instruction_count(nest.values), 1);
   const Demand demand = demand_for(builder, id, cost);
   const double repeats = demand.evaluations / builder.points(nest.axes);

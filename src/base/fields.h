@@ -63,6 +63,9 @@ void with_fields(T& value, Visit visit) {
   } else if constexpr (count == 12) {
     auto& [a, b, c, d, e, f, g, h, i, j, k, l] = value;
     visit(a, b, c, d, e, f, g, h, i, j, k, l);
+  } else if constexpr (count == 13) {
+    auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = value;
+    visit(a, b, c, d, e, f, g, h, i, j, k, l, m);
   } else {
     static_assert(count == 0, "add a case for this many fields");
   }

@@ -86,6 +86,8 @@ enum class Op : std::uint8_t {
   SamePlace,  ///< Whether two loads, which are not carried out, have one address.
   Opaque,     ///< Its operand, which no rewrite looks into or fuses with.
   Fma,        ///< a * b + c, rounded once where the CPU can.
+  Word,       ///< Narrow integers side by side in one unsigned, the first in the lowest bits.
+  Dot,        ///< An `int32` plus the products of the parts of pairs of words; see dot_products.h.
   Ramp,       ///< (base, stride), both scalar: base, base + stride, ...
   Broadcast,  ///< A scalar in each lane.
   Shuffle,    ///< Lanes of one or two vectors; the payload is a `std::vector<int>`.

@@ -9,6 +9,7 @@
 #include "base/float_mode.h"
 #include "base/printable.h"
 #include "ir/buffer.h"
+#include "ir/dot_products.h"
 #include "ir/limits.h"
 #include "ir/math_function.h"
 #include "ir/precedence.h"
@@ -57,6 +58,8 @@ std::string function_name(const Expr& e) {
     case Op::Real: return "real";
     case Op::Imag: return "imag";
     case Op::Fma: return "fma";
+    case Op::Word: return "word";
+    case Op::Dot: return std::string(Dot::of(e).instruction->name);
     case Op::Bitcast: return "bitcast";
     case Op::Popcount: return "popcount";
     case Op::StopGradient: return "stop_gradient";

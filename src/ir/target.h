@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/memory_units.h"
 
@@ -41,6 +42,8 @@ struct Target {
   /// The narrowest element, in bytes, that one instruction loads or stores under a mask.
   int narrowest_masked_element = 4;
   bool has_avx_masks = true;  ///< Masks are plain vectors, where AVX-512 has registers for them.
+  /// The names of those that it has at the full width of a vector (dot_products.h).
+  std::vector<std::string> dot_instructions = {"vpmaddubsw", "vpmaddwd"};
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 512 << 10;
   int threads = 1;

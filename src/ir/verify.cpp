@@ -9,6 +9,8 @@
 namespace texc::ir {
 namespace {
 
+std::size_t bytes_in(Type type) { return size_of(type.dtype) * type.lanes; }
+
 class Verifier {
  public:
   Verifier(const Parameters& parameters, Level level) : level_(level) {
@@ -50,8 +52,11 @@ class Verifier {
       case Op::Le: return all_are(in[0]->type) && type == in[0]->type.with(Bool);
       case Op::Select:
         return all_are(type, 1) && (in[0]->type == Bool || in[0]->type == type.with(Bool));
-      case Op::Cast:
-      case Op::Bitcast: return in[0]->type.lanes == type.lanes;
+      case Op::Cast: return in[0]->type.lanes == type.lanes;
+      case Op::Bitcast: return bytes_in(in[0]->type) == bytes_in(type);
+      case Op::Word:
+        return all_are(in[0]->type) && in.size() * bytes_in(in[0]->type) == bytes_in(type);
+      case Op::Dot: return in[0]->type == type && type.dtype == Int32 && in.size() % 2 == 1;
       case Op::Load:
         if (level_ == Level::Loops)
           return all_are(Int64) && in.size() == buffer_of(e)->shape.size();

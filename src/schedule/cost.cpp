@@ -1,5 +1,6 @@
 #include "schedule/cost.h"
 
+#include "ir/dot_products.h"
 #include "ir/math_function.h"
 #include "ir/walk.h"
 
@@ -16,6 +17,8 @@ constexpr int polynomial_cost = 20;
 
 int own_instructions(const Expr& e) {
   if (e->operands.empty() || e->is_index || e->op == Op::Opaque) return e->op == Op::Load ? 1 : 0;
+  // Its additions go to ports that have nothing else to do.
+  if (e->op == Op::Dot) return Dot::of(e).multiplications();
   if ((e->op == Op::Min || e->op == Op::Max) && is_float(e.dtype()))
     return 2;  // NaN needs a blend.
   if (e->op == Op::Div && e->value == Mark::ShareOfTotal) return 3;

@@ -47,10 +47,13 @@ void check_form(const Command& command) {
                 fmt::format("write it as in: {}", command.primitive->form.example));
   };
   const bool open = words.ends_with('*');
-  const std::size_t count = words.size() - (open ? 1 : 0);
-  if (command.arguments.size() < count || (!open && command.arguments.size() > count)) {
-    refuse(fmt::format("takes {}{}, but is given {}", open ? "at least " : "",
-                       counted(count, "argument", "arguments"), command.arguments.size()));
+  const bool has_optional = words.ends_with('?');
+  const std::size_t count = words.size() - (open || has_optional ? 1 : 0);
+  if (command.arguments.size() < count || (!open && command.arguments.size() > words.size())) {
+    const std::string least = has_optional ? fmt::format("{} or ", count) : open ? "at least " : "";
+    refuse(fmt::format("takes {}{}, but is given {}", least,
+                       counted(open ? count : words.size(), "argument", "arguments"),
+                       command.arguments.size()));
   }
   for (std::size_t i = 0; i < count; ++i) {
     if (fits(command.arguments[i], words[i])) continue;

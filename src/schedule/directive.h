@@ -17,7 +17,7 @@ struct Command;
 struct Primitive {
   DirectiveForm form;
   /// What each word must be: a `n`ame, a `l`oop, `e`ither, a `p`ositive number or any `w`ord. A
-  /// last `*` stands for any number of further words.
+  /// last `*` stands for any number of further words, and a last `?` for one or none.
   std::string words;
   void (*apply)(const Command&, Plan&);
 };

@@ -1,6 +1,7 @@
 #include "schedule/multiply_add.h"
 
 #include "base/half.h"
+#include "ir/dot_products.h"
 #include "ir/walk.h"
 
 namespace texc::schedule {
@@ -36,6 +37,9 @@ std::vector<Expr> accumulate(const Combiner& combiner, const std::vector<Expr>& 
   std::vector<Expr> results = combiner(totals, sources);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (is_float_sum(combiner, i)) results[i] = add_fused(totals[i], sources[i]);
+    if (combiner.kind == ReducerKind::Sum && sources[i]->op == Op::Dot &&
+        is_const(sources[i]->operands.front(), 0))
+      results[i] = add_dot(totals[i], sources[i]);
   }
   return results;
 }

@@ -175,6 +175,12 @@ Schedule& Schedule::merge(std::string_view stage, std::string_view sibling) {
 
 Schedule& Schedule::hoist(std::string_view loop) { return add(fmt::format("hoist {}", loop)); }
 
+Schedule& Schedule::hoist_scales(std::string_view stage) {
+  return add(fmt::format("hoist_scales {}", stage));
+}
+
+Schedule& Schedule::repack(std::string_view loop) { return add(fmt::format("repack {}", loop)); }
+
 Schedule& Schedule::separate(std::string_view loop, std::string_view name) {
   return add(fmt::format("separate {}{}", loop, named(name)));
 }
@@ -229,8 +235,8 @@ Schedule& Schedule::double_buffer(std::string_view stage) {
   return add(fmt::format("double_buffer {}", stage));
 }
 
-Schedule& Schedule::tensorize(std::string_view loop) {
-  return add(fmt::format("tensorize {}", loop));
+Schedule& Schedule::tensorize(std::string_view loop, std::string_view instruction) {
+  return add(fmt::format("tensorize {} {}", loop, instruction));
 }
 
 Schedule& Schedule::sort(std::string_view scatter) { return add(fmt::format("sort {}", scatter)); }

@@ -31,10 +31,16 @@ ScheduleBuilder::ScheduleBuilder(Plan plain, const Target& target, const Variant
       guesses_(plan_, variant.guesses),
       choices_(&choices),
       constants_(plan_.parameters.constants.begin(), plan_.parameters.constants.end()) {
-  for (const NestId id : plan_.order()) note_if_constant(id);
+  note_constants();
   for (const BufferPtr& buffer : plan_.parameters.buffers())
     program_bytes_ =
         program_bytes_ + ByGuess{bytes(*buffer, Guess::Large), bytes(*buffer, Guess::Modest)};
+}
+
+void ScheduleBuilder::note_constants() {
+  for (const NestId id : plan_.order()) {
+    if (!unfolded_.contains(id)) note_if_constant(id);
+  }
 }
 
 NestId ScheduleBuilder::note_if_constant(NestId id) {

@@ -69,6 +69,10 @@ class ScheduleBuilder {
   /// nest that is folded, so long as it is computed whole.
   bool is_constant(const ir::BufferPtr& buffer) const { return constants_.contains(buffer); }
   bool is_constant(schedule::NestId id) const { return is_constant(plan_[id].results.front()); }
+  /// Finds out which nests are folded, after primitives have made new ones.
+  void note_constants();
+  /// Has a nest computed in each call, though it depends on constants alone.
+  void keep_unfolded(NestId id) { unfolded_.insert(id); }
 
   /// Carries out a primitive, writes it down, and returns what it has made.
   template <auto primitive, typename... Arguments>
@@ -118,6 +122,7 @@ class ScheduleBuilder {
   Schedule schedule_;
   std::unordered_map<NestId, double> shares_;
   std::unordered_set<ir::BufferPtr> constants_;
+  std::unordered_set<NestId> unfolded_;
 };
 
 }  // namespace texc::autoschedule

@@ -19,9 +19,12 @@ using namespace schedule;
 
 namespace {
 
-bool steps_by_one(const Expr& index, const Axis& axis) {
+/// Whether the axis takes the index to the next element, or to the next word's.
+bool steps_by_one(const Nest& nest, const Expr& index, const Axis& axis) {
   const std::optional<Linear> stride = stride_of(index, axis);
-  return stride && stride->is_constant() && stride->constant == 1;
+  const Expr& value = nest.values.front();
+  return stride && stride->is_constant() &&
+         stride->constant == (value->op == Op::Word ? std::ssize(value->operands) : 1);
 }
 
 /// The dimension of a load that a reduce axis steps through, unless it is a window's.
@@ -85,8 +88,10 @@ class LayoutChooser {
   }
 
   std::int64_t lanes(const Nest& nest) const {
-    return builder_.target().vector_bytes /
-           static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+    std::size_t bytes = size_of(nest.results.front()->dtype);
+    // What is quantised is computed in 32 bits.
+    if (is_integer(nest.results.front()->dtype)) bytes = std::max(bytes, size_of(Int32));
+    return builder_.target().vector_bytes / static_cast<std::int64_t>(bytes);
   }
 
   bool fills_vectors(const Nest& nest, const Axis& axis) const {
@@ -147,7 +152,8 @@ class LayoutChooser {
     for (const Expr& load : collect(nest.reduces() ? nest.operands : nest.values, Op::Load)) {
       const std::optional<std::size_t> moved = moved_dimension(load);
       for (std::size_t d = 0; moved && d < nest.axes.size(); ++d) {
-        if (steps_by_one(load->operands[*moved], nest.axes[d]) && fills_vectors(nest, nest.axes[d]))
+        if (steps_by_one(nest, load->operands[*moved], nest.axes[d]) &&
+            fills_vectors(nest, nest.axes[d]))
           return d;
       }
     }

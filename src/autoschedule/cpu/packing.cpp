@@ -184,8 +184,11 @@ std::optional<std::size_t> packing_dimension(const ScheduleBuilder& builder, con
   const Expr& load = access.load;
   const std::optional<NestId> producer = builder.plan().producer(buffer_of(load));
   if (load->needs_guard || (producer && builder.plan()[*producer].is_open())) return std::nullopt;
-  bool is_reused = false;
   std::size_t across = tile.tiling.vector.value();
+  // The panels of a constant cost nothing, so even a product with a single row gets them.
+  const bool is_constant = builder.is_constant(buffer_of(load));
+  const auto is_broadcast = [&](const Access& other) { return !other.moves(across); };
+  bool is_reused = is_constant && std::ranges::any_of(analysis.reads, is_broadcast);
   for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
     const Dimension& dimension = analysis.dimensions[d];
     const bool is_plain = access.steps[d] != Step::Irregular && dimension.loops.size() == 1;
@@ -199,27 +202,32 @@ std::optional<std::size_t> packing_dimension(const ScheduleBuilder& builder, con
   const auto moves = [&](std::size_t d) { return access.moves(d); };
   if (!is_reused || !moves(across) || std::ranges::none_of(tile.reduce_dimensions(), moves))
     return std::nullopt;
-  if (across != tile.tiling.vector && (builder.is_constant(buffer_of(load)) ||
-                                       !std::ranges::all_of(nest.reduce_axes, has_fixed_range)))
+  if (across != tile.tiling.vector &&
+      (is_constant || !std::ranges::all_of(nest.reduce_axes, has_fixed_range)))
     return std::nullopt;
   // Dot products gain only from a transposition.
   if (tile.tiling.reduces_lanes(analysis) &&
       (across != tile.tiling.vector || access.steps[across] != Step::Far || nest.keeps_order() ||
-       tile.reduce_dimensions().size() > 1 || builder.is_constant(buffer_of(load))))
+       tile.reduce_dimensions().size() > 1 || is_constant))
     return std::nullopt;
 
-  // The copy must serve this read alone, and the axis must be in just one of its indices.
+  // The copy must serve this read alone, or a constant's reads that have the axis in one place. The
+  // axis must be in just one index.
   const Expr& axis = analysis.dimensions[across].axis;
   const auto varies = [&](const Expr& e) { return uses(e, axis); };
-  const auto is_served = [&](const Expr& other) {
-    return buffer_of(other) == buffer_of(load) && varies(other);
+  const int place = position(load->operands, axis);
+  const auto is_rival = [&](const Expr& other) {
+    return buffer_of(other) == buffer_of(load) && !other.same_as(load) && varies(other) &&
+           !(is_constant && place >= 0 && position(other->operands, axis) == place &&
+             std::ranges::count_if(other->operands, varies) == 1 && !other->needs_guard);
   };
-  if (std::ranges::count_if(collect(nest.expressions(), Op::Load), is_served) > 1 ||
+  if (std::ranges::any_of(builder.plan().loads(analysis.dimensions[across].loops.front().nest),
+                          is_rival) ||
       std::ranges::count_if(load->operands, varies) > 1)
     return std::nullopt;
   const bool has_phases = access.steps[across] == Step::Near && spacing_of(load, axis) > 1 &&
                           !sampling_axis(nest, load, load->operands.size() - 1);
-  return has_phases || position(load->operands, axis) >= 0 ? std::optional(across) : std::nullopt;
+  return has_phases || place >= 0 ? std::optional(across) : std::nullopt;
 }
 
 bool can_prefetch(const ScheduleBuilder& builder, const Candidate& candidate) {
@@ -254,6 +262,8 @@ void feed_operands(ScheduleBuilder& builder, const RemainingLoops& remaining,
   for (std::size_t i = 0; i < analysis.reads.size(); ++i) {
     const Access& read = analysis.reads[i];
     const std::string& name = buffer_of(read.load)->name;
+    if (across[i] && position(plan.loads(remaining.nest), read.load) < 0)
+      continue;  // Packed already.
     Expr fetched = read.load;
     std::optional<LoopId> loop = block;
     if (const std::optional<std::size_t>& d = across[i]) {

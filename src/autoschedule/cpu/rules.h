@@ -14,6 +14,10 @@ namespace texc::autoschedule {
 /// inlining, while their factors are still plain reads.
 void stack_products(ScheduleBuilder& builder);
 
+/// Gives sums of narrow integers a dot-product instruction, takes scales out of quantised sums, and
+/// keeps quantised weights narrow. It too runs before inlining.
+void narrow_products(ScheduleBuilder& builder);
+
 /// Takes repeated work out of reductions, halves symmetric ones, cuts long scans and
 /// log-sum-exps into parts, and
 /// merges chains of scatters.

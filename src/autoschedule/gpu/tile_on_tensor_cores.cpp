@@ -185,7 +185,7 @@ bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contracti
   builder.reorder(joined({blocks, warps, outer, inner, fragments, elements}));
   builder.apply<bind_loop>(builder.fuse(blocks, "block"), LoopKind::BlockX);
   builder.apply<bind_loop>(builder.fuse(warps, "warp"), LoopKind::ThreadY);
-  builder.apply<tensorize>(elements.front());
+  builder.apply<tensorize>(elements.front(), Instruction{});
 
   const BlockShape block{Gpu::warp, shape->warps[0] * shape->warps[1]};
   const bool is_doubled =

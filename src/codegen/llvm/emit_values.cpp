@@ -7,6 +7,7 @@
 
 #include "base/diagnostics.h"
 #include "base/half.h"
+#include "codegen/llvm/dot_products.h"
 #include "codegen/llvm/emitter.h"
 #include "ir/limits.h"
 #include "ir/math_function.h"
@@ -85,6 +86,7 @@ llvm::Value* Emitter::compute(const Expr& e) {
       return b_.CreateICmpEQ(first, locate(in[1]));
     }
     case Op::Math: return math(e);
+    case Op::Dot: return dot(e);
     case Op::Select: return choice(in[0], in[1], in[2]);
     case Op::And:
       if (lanes == 1 && is_lazy(in[1])) return choice(in[0], in[1], false);
@@ -288,6 +290,13 @@ llvm::Value* Emitter::math(const Expr& e) {
     b_.CreateStore(result, b_.CreateGEP(scalar, operands.front(), lane));
   });
   return b_.CreateLoad(type_of(e->type), operands.front());
+}
+
+llvm::Value* Emitter::dot(const Expr& e) {
+  const Dot dot = Dot::of(e);
+  std::vector<Value*> words;
+  for (const Expr& word : dot.words) words.push_back(value(word));
+  return emit_dot_product(b_, state_.target, dot, value(dot.addend), words);
 }
 
 /// Whether `e` must not, or had better not, be evaluated unless it is chosen.

@@ -98,6 +98,7 @@ class Emitter {
   Value* floor_division(const Expr& e, Value* a, Value* b);
   Value* conversion(Value* x, DType from, ir::Type to);
   Value* math(const Expr& e);
+  Value* dot(const Expr& e);
   Value* choice(const Expr& condition, const Expr& if_true, const Expr& if_false);
   bool is_lazy(const Expr& e);
   Value* any_lane(Value* mask);

@@ -14,6 +14,7 @@
 
 #include "base/diagnostics.h"
 #include "base/plain_data.h"
+#include "codegen/llvm/dot_products.h"
 #include "codegen/llvm/failures.h"
 #include "codegen/llvm/optimize.h"
 #include "runtime/cpu_features.h"
@@ -143,6 +144,7 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
     target.narrowest_masked_element = 16;
     target.has_avx_masks = false;
   }
+  target.dot_instructions = dot_instructions_of(cpu, target.vector_bytes);
   if (const auto bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); is_host && bytes > 0)
     target.l1_bytes = bytes;
   if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); is_host && bytes > 0)

@@ -84,6 +84,24 @@ Expr load_by_pattern(const Expr& load, const Expr& lane, int lanes) {
   return result;
 }
 
+Expr consecutive_parts(const Expr& word, const Expr& lane, const Expr& part) {
+  const auto count = std::ssize(word->operands);
+  const auto along_parts = [&](const Expr& operand, std::int64_t number) {
+    return rewrite(operand, [&](const Expr& e) {
+      if (e->op != Op::Load) return e;
+      const Linear offset = Linear::of(e->operands[0]);
+      if (offset.coefficient_of(lane) != count) return e;
+      const Linear first = offset - Linear::atom(lane, count) - number;
+      return with_operands(e, {(first + Linear::atom(part)).expr()});
+    });
+  };
+  Expr each = along_parts(word->operands[0], 0);
+  for (std::int64_t i = 1; i < count; ++i) {
+    if (!along_parts(word->operands[i], i).same_as(each)) return {};
+  }
+  return uses(each, lane) ? Expr() : each;
+}
+
 Expr condition_by_pattern(const Expr& condition, const Expr& lane, int lanes) {
   std::vector<int> picks;
   for (const Expr& holds : in_each_lane(condition, lane, lanes)) {

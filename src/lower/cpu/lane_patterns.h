@@ -13,4 +13,8 @@ Expr load_by_pattern(const Expr& load, const Expr& lane, int lanes);
 /// The vector of a condition that is a constant in each lane; or undefined.
 Expr condition_by_pattern(const Expr& condition, const Expr& lane, int lanes);
 
+/// If the parts of a word, lane after lane, are one expression of consecutive elements: that
+/// expression, in terms of the part's number among them all.
+Expr consecutive_parts(const Expr& word, const Expr& lane, const Expr& part);
+
 }  // namespace texc::lowering

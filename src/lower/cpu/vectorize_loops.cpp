@@ -81,6 +81,12 @@ class Widener {
       return boundary->holds_before ? numbers < count : count <= numbers;
     }
 
+    if (e->op == Op::Word && !mask_.defined() && !choice.mask.defined()) {
+      const Expr part = make_variable(name_of(lane_), Variable::Kind::Axis);
+      const int parts = lanes_ * static_cast<int>(e->operands.size());
+      if (const Expr each = consecutive_parts(e, lane_, part); each.defined())
+        return make(Op::Bitcast, type, {Widener(part, parts, {}).vector(each)});
+    }
     if (Expr known = by_pattern(e, choice); known.defined()) return known;
     if (const Expr runs = e->op == Op::Load ? load_by_runs(e, lane_, lanes_) : Expr();
         runs.defined())

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/half.h"
+#include "ir/dot_products.h"
 #include "ir/math_function.h"
 #include "ir/walk.h"
 #include "lower/loops/passes.h"
@@ -86,6 +87,7 @@ void expand_operations(Block& block, const Target& target) {
           return e->value == Mark::Nonpositive || is_integer(e.dtype()) ? e : e->operands[0];
         if (e->op == Op::Div && e->value == Mark::ShareOfTotal && target.has_fma)
           return divide_by_reciprocal(e->operands[0], e->operands[1]);
+        if (e->op == Op::Word || e->op == Op::Dot) return expand_dot_product(e, target);
         if (is_signed_sum(e)) {
           return make(e->operands[0]->float_value() > 0 ? Op::Add : Op::Sub, e->type,
                       {e->operands[2], e->operands[1]});

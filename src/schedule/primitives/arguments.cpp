@@ -153,4 +153,11 @@ void Argument<Buffer::Kind>::write(const Buffer::Kind& value, const Plan& /*plan
   to.arguments.emplace_back(value == Buffer::Kind::Shared ? "shared" : "registers");
 }
 
+Instruction Argument<Instruction>::read(Words& from, const Plan& /*plan*/) {
+  return from.arguments.empty() ? nullptr : &dot_instruction(from.take());
+}
+void Argument<Instruction>::write(const Instruction& value, const Plan& /*plan*/, Command& to) {
+  if (value != nullptr) to.arguments.emplace_back(value->name);
+}
+
 }  // namespace texc::schedule

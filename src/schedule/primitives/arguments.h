@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/dot_products.h"
 #include "schedule/directive.h"
 #include "schedule/plan.h"
 
@@ -32,6 +33,9 @@ struct Layout {
   NestId nest;
   std::vector<StorageDimension> dimensions;
 };
+
+/// A dot-product instruction by its name, or null where that is left out.
+using Instruction = const ir::DotInstruction*;
 
 /// The part of a command that is yet to be read. Its form has been checked.
 struct Words {
@@ -65,6 +69,7 @@ TEXC_ARGUMENT(Reads, "e");
 TEXC_ARGUMENT(Layout, "n*");
 TEXC_ARGUMENT(ir::LoopKind, "w");
 TEXC_ARGUMENT(ir::Buffer::Kind, "n");
+TEXC_ARGUMENT(Instruction, "?");
 
 #undef TEXC_ARGUMENT
 

@@ -5,6 +5,7 @@
 // becomes `R[i] = D[i, 0] ** 2 + D[i, 1] ** 2 + D[i, 2] ** 2`.
 
 #include <algorithm>
+#include <span>
 
 #include "base/diagnostics.h"
 #include "ir/presence.h"
@@ -25,7 +26,10 @@ using namespace ir;
 namespace {
 
 /// More would gain nothing over a loop, and would be slow to compile.
-constexpr int most_steps = 16;
+constexpr int most_steps = 32;
+/// A longer sum of floats is added up in runs, which do not wait for each other.
+constexpr int longest_chain = 16;
+constexpr int run_length = 8;
 constexpr int most_instructions = 512;
 constexpr int most_nested_choices = 4;
 
@@ -40,13 +44,14 @@ bool chooses_lazily(const Nest& nest) {
          std::ranges::count_if(collect(nest.combiner->results, Op::Select), computes) > 1;
 }
 
-/// Combines into `totals` each step of the reduce axes from number `level` on.
-void add_steps(const Nest& nest, std::size_t level, Substitution& step, std::vector<Expr>& totals) {
+/// Lists the operands for each step of the reduce axes from number `level` on.
+void list_steps(const Nest& nest, std::size_t level, Substitution& step,
+                std::vector<std::vector<Expr>>& steps) {
   if (level < nest.reduce_axes.size()) {
     const Axis& axis = nest.reduce_axes[level];
     for (std::int64_t value = axis.lo()->value; value < axis.hi()->value; ++value) {
       step[axis] = make_index(value);
-      add_steps(nest, level + 1, step, totals);
+      list_steps(nest, level + 1, step, steps);
     }
     return;
   }
@@ -61,7 +66,25 @@ void add_steps(const Nest& nest, std::size_t level, Substitution& step, std::vec
     // An index that is combined becomes data, which may wrap.
     if (value->is_index) value = make(Op::Opaque, Int64, {value});
   }
-  totals = accumulate(*nest.combiner, totals, operands);
+  steps.push_back(std::move(operands));
+}
+
+std::vector<Expr> combined(const Combiner& combiner, std::span<const std::vector<Expr>> steps) {
+  std::vector<Expr> totals = combiner.identity;
+  for (const std::vector<Expr>& operands : steps) totals = accumulate(combiner, totals, operands);
+  return totals;
+}
+
+std::vector<Expr> total_of(const Combiner& combiner, std::span<const std::vector<Expr>> steps) {
+  if (steps.size() <= longest_chain || combiner.kind != ReducerKind::Sum ||
+      !is_float_sum(combiner, 0))
+    return combined(combiner, steps);
+  std::vector<Expr> totals = combined(combiner, steps.first(run_length));
+  for (std::size_t first = run_length; first < steps.size(); first += run_length) {
+    const std::size_t count = std::min<std::size_t>(run_length, steps.size() - first);
+    totals = combiner(totals, combined(combiner, steps.subspan(first, count)));
+  }
+  return totals;
 }
 
 }  // namespace
@@ -91,9 +114,10 @@ std::string obstacle_to_expanding(const Nest& nest) {
 void expand(Plan& plan, NestId id) {
   if (const std::string obstacle = obstacle_to_expanding(plan[id]); !obstacle.empty())
     fail("cannot expand {}: {}", plan[id].name, obstacle);
-  std::vector<Expr> totals = plan[id].combiner->identity;
   Substitution step;
-  add_steps(plan[id], 0, step, totals);
+  std::vector<std::vector<Expr>> steps;
+  list_steps(plan[id], 0, step, steps);
+  std::vector<Expr> totals = total_of(*plan[id].combiner, steps);
   for (Expr& total : totals) total = make(Op::Opaque, total->type, {total});
   take_totals_from(plan, id, totals);
 }

@@ -24,7 +24,7 @@ std::vector<Expr> hoistable_parts(const Nest& nest, const Expr& axis) {
   return largest_parts(nest.operands, [&](const Expr& e) { return !uses(e, axis); });
 }
 
-void hoist(Plan& plan, const LoopId& loop) {
+std::vector<NestId> hoist(Plan& plan, const LoopId& loop) {
   const NestId id = loop.nest;
   const std::vector<Expr> parts = hoistable_parts(plan[id], loop.axis);
   if (parts.empty()) {
@@ -40,6 +40,10 @@ void hoist(Plan& plan, const LoopId& loop) {
   PartReplacer replace(parts, loads);
   for (Expr& operand : plan[id].operands) operand = replace(operand);
   plan.redefined(id);
+  std::vector<NestId> made;
+  made.reserve(loads.size());
+  for (const Expr& load : loads) made.push_back(plan.producer(buffer_of(load)).value());
+  return made;
 }
 
 namespace {

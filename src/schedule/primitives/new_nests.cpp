@@ -13,9 +13,6 @@ namespace texc::schedule {
 
 using namespace ir;
 
-namespace {
-
-/// That a read is in range may have rested on its nest's `where`, or on another axis having a step.
 Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value) {
   Simplifier simplifier;
   Simplifier::Scope scope(simplifier);
@@ -31,8 +28,6 @@ Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr
     return is_const(is_inside, 1) ? e : zero_unless(is_inside, e);
   });
 }
-
-}  // namespace
 
 bool depends_on(const Plan& plan, NestId reader, NestId producer) {
   // Only the nests that come between the two can link them.
@@ -151,6 +146,29 @@ void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals) {
   nest.clear_reduction();
   nest.reset_loops();
   plan.redefined(id);
+}
+
+void set_operand(Plan& plan, NestId id, const Expr& operand, const std::vector<Expr>& values) {
+  std::vector<Expr> read = plan.loads(id);
+  plan[id].operands = {operand};
+  plan[id].where = true;
+  plan[id].values = values;
+  plan.redefined(id);
+  while (!read.empty()) {
+    const std::optional<NestId> producer = plan.producer(buffer_of(read.back()));
+    read.pop_back();
+    if (!producer || plan[*producer].results.empty() || !plan[*producer].is<Map>() ||
+        plan[*producer].is_output() || plan[*producer].is_pinned ||
+        !plan.readers(*producer).empty())
+      continue;
+    std::ranges::copy(plan.loads(*producer), std::back_inserter(read));
+    plan.remove(*producer);
+  }
+}
+
+Expr restart_as_sum(Nest& nest, DType dtype) {
+  nest.set_reduction(instantiate(sum.definition(), {dtype}), {make_const(dtype, 0)});
+  return nest.accumulators.front();
 }
 
 Axis new_axis(const Nest& nest, const std::string& wanted, const Expr& extent) {

@@ -25,6 +25,10 @@ std::vector<Axis> ranges_of(const Plan& plan, const ir::BufferPtr& buffer);
 /// The nest's axes, and then its reduce axes, that any of `expressions` uses.
 std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions);
 
+/// `value` for any point of `axes`: a read that may be out of range there gives zero. That it was
+/// in range may have rested on its nest's `where`, or on another axis having a step.
+Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value);
+
 /// Adds a map that holds `value` at each point of `axes`, for `reader`. Returns its element at
 /// those axes. A read that is out of range gives zero.
 Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vector<Axis>& axes,
@@ -53,6 +57,13 @@ NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nes
 
 /// Makes a reduction the map that applies its epilogue to `totals`.
 void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals);
+
+/// Gives a reduction whose condition always holds another operand and epilogue, and removes the
+/// maps that only it had read.
+void set_operand(Plan& plan, NestId id, const Expr& operand, const std::vector<Expr>& values);
+
+/// Makes the nest a sum of this type, whose operand is yet to be set. Returns its accumulator.
+Expr restart_as_sum(Nest& nest, DType dtype);
 
 /// A variable that has the name of `wanted`, made unique within `nest`, and runs to `extent`.
 Axis new_axis(const Nest& nest, const std::string& wanted, const Expr& extent);

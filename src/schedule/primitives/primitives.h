@@ -39,7 +39,6 @@ void set_kind(Loop& loop, ir::LoopKind kind);
 void bind_loop(Plan& plan, const LoopId& at, ir::LoopKind kind);
 void set_scope(Plan& plan, NestId id, ir::Buffer::Kind memory);
 void double_buffer(Plan& plan, NestId id);
-void tensorize(Plan& plan, const LoopId& loop);
 /// Why threads cannot update a scatter's results at once, or nothing if they can.
 std::string obstacle_to_atomics(const Nest& scatter);
 /// Whether the order of its operands cannot change a bit of the result.
@@ -135,7 +134,14 @@ NestId precompute(Plan& plan, const LoopId& loop, const NewName& name);
 /// The largest parts of a scatter's places and values that do arithmetic, and use no axis but this.
 std::vector<Expr> precomputable_parts(const Nest& nest, const Expr& axis);
 
-void hoist(Plan& plan, const LoopId& loop);
+/// Without an instruction, it is for a GPU's tensor cores.
+void tensorize(Plan& plan, const LoopId& loop, Instruction instruction);
+
+void hoist_scales(Plan& plan, NestId id);
+void repack(Plan& plan, const LoopId& loop);
+
+/// Returns the nests that hold the parts.
+std::vector<NestId> hoist(Plan& plan, const LoopId& loop);
 /// The largest parts of the nest's operands that do some arithmetic, and do not depend on `axis`.
 std::vector<Expr> hoistable_parts(const Nest& nest, const Expr& axis);
 

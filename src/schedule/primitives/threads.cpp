@@ -63,17 +63,6 @@ void double_buffer(Plan& plan, NestId id) {
   plan[id].storage.is_double_buffered = true;
 }
 
-void tensorize(Plan& plan, const LoopId& loop) {
-  const std::size_t first = plan.position_of(loop);
-  if (plan[loop.nest].loops.size() != first + 3) {
-    throw Error(fmt::format("cannot tensorize {}: it must have just two loops inside it",
-                            plan.name_of(loop)),
-                "the innermost loops must be 16 rows, 16 columns and 16 steps of the sum");
-  }
-  for (std::size_t i = first; i < first + 3; ++i)
-    set_kind(plain_loop(plan, plan.loop_at(loop.nest, i), "tensorize"), LoopKind::Fragment);
-}
-
 namespace {
 
 const Definition<bind_loop> bind_directive({
@@ -93,12 +82,6 @@ const Definition<double_buffer> double_buffer_directive({
     .parameters = {"stage"},
     .example = "double_buffer A_tile",
     .summary = "Fetches the next step's part of a shared stage while this step's is in use.",
-});
-const Definition<tensorize> tensorize_directive({
-    .name = "tensorize",
-    .parameters = {"loop"},
-    .example = "tensorize C.i_inner",
-    .summary = "Runs this loop and the two inside it, a 16 x 16 x 16 product, on tensor cores.",
 });
 
 }  // namespace
