@@ -6,6 +6,18 @@ endif()
 add_library(texc_protozero INTERFACE IMPORTED GLOBAL)
 target_include_directories(texc_protozero INTERFACE ${PROTOZERO_INCLUDE_DIR})
 
+# For .safetensors and .npz files. minizip is linked statically, so that hosts need not have it.
+texc_find_package(nlohmann_json DEBIAN nlohmann-json3-dev)
+texc_find_package(ZLIB DEBIAN zlib1g-dev)
+find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h)
+find_library(MINIZIP_LIBRARY libminizip.a)
+if(NOT MINIZIP_INCLUDE_DIR OR NOT MINIZIP_LIBRARY)
+  texc_missing("minizip" libminizip-dev)
+endif()
+add_library(texc_minizip INTERFACE IMPORTED GLOBAL)
+target_include_directories(texc_minizip INTERFACE ${MINIZIP_INCLUDE_DIR})
+target_link_libraries(texc_minizip INTERFACE ${MINIZIP_LIBRARY} ${ZLIB_LIBRARIES})
+
 # A component may use only those above it.
 texc_component(base)
 texc_component(ir USES texc_base)
@@ -26,4 +38,4 @@ texc_component(measure USES texc_driver texc_autoschedule texc_runtime texc_ir t
 set_source_files_properties(measure/limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 texc_component(ops USES texc_driver texc_runtime texc_ir texc_base)
 texc_component(frontend USES texc_ops texc_driver texc_schedule texc_interpreter texc_ir texc_base
-  texc_protozero)
+  texc_protozero texc_minizip nlohmann_json::nlohmann_json)

@@ -10,6 +10,7 @@
 #include "base/diagnostics.h"
 #include "base/unique_names.h"
 #include "frontend/file_kinds.h"
+#include "texc/array_files.h"
 #include "texc/tune.h"
 
 namespace texc::cli {
@@ -54,29 +55,54 @@ void add_choice(CLI::App& app, const std::string& flag, T& chosen,
             });
 }
 
-/// A repeatable option of the form NAME=VALUE. `store` returns whether the name is new.
+/// It returns whether the name is new.
+using StorePair = std::function<bool(const std::string& name, const std::string& value)>;
+
+void take_pair(const std::string& flag, const std::string& form, const std::string& pair,
+               const StorePair& store) {
+  const std::size_t sign = pair.find('=');
+  if (sign == std::string::npos || sign == 0 || sign + 1 == pair.size()) {
+    throw UsageError(fmt::format("{} takes {}, not '{}'", flag, form, pair));
+  }
+  if (!store(pair.substr(0, sign), pair.substr(sign + 1))) {
+    throw UsageError(fmt::format("{} gives {} twice", flag, pair.substr(0, sign)));
+  }
+}
+
+/// A repeatable option of the form NAME=VALUE.
 void add_pairs(CLI::App& app, const std::string& flag, const std::string& form,
-               const std::string& help,
-               const std::function<bool(const std::string&, const std::string&)>& store) {
+               const std::string& help, const StorePair& store) {
   const auto take = [=](const Words& pairs) {
-    for (const std::string& pair : pairs) {
-      const std::size_t sign = pair.find('=');
-      if (sign == std::string::npos || sign == 0 || sign + 1 == pair.size()) {
-        throw UsageError(fmt::format("{} takes {}, not '{}'", flag, form, pair));
-      }
-      if (!store(pair.substr(0, sign), pair.substr(sign + 1))) {
-        throw UsageError(fmt::format("{} gives {} twice", flag, pair.substr(0, sign)));
-      }
-    }
+    for (const std::string& pair : pairs) take_pair(flag, form, pair, store);
   };
   app.add_option_function<Words>(flag, take, help)->type_name(form)->allow_extra_args(false);
 }
 
-void add_files(CLI::App& app, const std::string& flag, Files& files, const std::string& help) {
-  add_pairs(app, flag, "NAME=FILE", help,
-            [&files](const std::string& name, const std::string& path) {
-              return files.emplace(name, path).second;
-            });
+/// `whole` takes an archive that is given without a name.
+void add_files(CLI::App& app, const std::string& flag, Files& files, const std::string& help,
+               const std::function<void(const std::string&)>& whole) {
+  const auto store = [&files](const std::string& name, const std::string& path) {
+    return files.emplace(name, path).second;
+  };
+  const auto take = [=](const Words& words) {
+    for (const std::string& word : words) {
+      if (word.find('=') == std::string::npos && is_archive(word)) {
+        whole(word);
+      } else {
+        take_pair(flag, "NAME=FILE", word, store);
+      }
+    }
+  };
+  app.add_option_function<Words>(flag, take, help)->type_name("NAME=FILE")->allow_extra_args(false);
+}
+
+void add_inputs(CLI::App& app, Request& request, const std::string& help) {
+  add_files(app, "--in", request.inputs, help, [&request](const std::string& archive) {
+    for (const std::string& name : array_names(archive)) {
+      if (!request.inputs.emplace(name, archive).second)
+        throw UsageError(fmt::format("--in gives {} twice", name));
+    }
+  });
 }
 
 void add_program(CLI::App& app, Request& request) {
@@ -97,8 +123,7 @@ void add_program(CLI::App& app, Request& request) {
 
 /// For the commands that run nothing.
 void add_deciding_inputs(CLI::App& app, Request& request) {
-  add_files(app, "--in", request.inputs,
-            "The .npy file for an input of an ONNX model whose value decides a shape");
+  add_inputs(app, request, "The file for an input of an ONNX model whose value decides a shape");
 }
 
 void add_compiler_options(CLI::App& app, Request& request) {
@@ -164,19 +189,25 @@ void add_lower(CLI::App& app, Request& request) {
 
 void add_run(CLI::App& app, Request& request) {
   CLI::App& run = add_command(
-      app, request, Command::Run, "run", "Run a program on .npy files",
-      "Sizes come from the inputs and are compiled in. A failed run writes no file.\n\nExample:\n"
-      "  texc run matmul.te --in A=a.npy --in B=b.npy --out C=c.npy");
-  add_files(run, "--in", request.inputs, "The .npy file for an input; each input needs one");
-  add_files(run, "--out", request.outputs, "The .npy file for an output; the others are printed");
+      app, request, Command::Run, "run", "Run a program on arrays in files",
+      "Sizes come from the inputs and are compiled in. A failed run writes no file.\n"
+      "A .npz or .safetensors file without a NAME stands for all the arrays in it.\n\nExamples:\n"
+      "  texc run matmul.te --in A=a.npy --in B=b.npy --out C=c.npy\n"
+      "  texc run model.onnx --in inputs.npz --out outputs.safetensors");
+  add_inputs(run, request, "The .npy, .npz, .safetensors or .pb file for an input; each needs one");
+  add_files(run, "--out", request.outputs,
+            "The .npy, .npz or .safetensors file for an output; the others are printed",
+            [&request](const std::string& archive) {
+              if (!std::exchange(request.other_outputs, archive).empty())
+                throw UsageError("--out takes only one archive without a name");
+            });
   run.add_flag("--interpret", request.interpret,
                "Use the slow reference interpreter instead of compiling");
   add_compiler_options(run, request);
 }
 
 void add_timing(CLI::App& app, Request& request, const std::string& help) {
-  add_files(app, "--in", request.inputs,
-            "The .npy file for an input; the others get seeded random data");
+  add_inputs(app, request, "The file for an input; the others get seeded random data");
   add_value(app, "--seconds", "S", help, fmt::format("a number from 0 to {}", max_seconds),
             [&request](const std::string& text) {
               request.seconds = number_in<double>(text).value_or(-1);
@@ -355,7 +386,8 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
     throw UsageError("this command takes --in only for an ONNX model");
   }
   for (const auto& [name, path] : request.outputs)
-    expect_no_other_format(path, {".npy"}, "--out writes NumPy's .npy format");
+    expect_no_other_format(path, {".npy", ".npz", ".safetensors"},
+                           "--out writes .npy, .npz and .safetensors files");
   if (request.command == Command::Export)
     expect_no_other_format(request.output, {".onnx", ".pb", ".te"},
                            "export writes ONNX models and .te programs");

@@ -38,6 +38,7 @@ struct Request {
   /// The files of `inputs` that have been read. A pipe can be read only once.
   std::map<std::string, Array> arrays;
   Files outputs;
+  std::string other_outputs;  ///< An archive for those that have no file of their own.
   bool interpret = false;
 
   std::string output;

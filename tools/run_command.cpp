@@ -6,8 +6,8 @@
 #include "commands.h"
 #include "print_array.h"
 #include "setup.h"
+#include "texc/array_files.h"
 #include "texc/cuda.h"
-#include "texc/npy.h"
 
 namespace texc::cli {
 namespace {
@@ -56,15 +56,13 @@ void run_command(Request request) {
   const std::vector<std::string> names = names_of(program.outputs);
   const std::vector<Array> results = results_of(request, std::move(program));
 
-  std::vector<std::string> paths;
-  std::vector<View> saved;
+  std::vector<SavedArray> saved;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const auto file = request.outputs.find(names[i]);
-    if (file == request.outputs.end()) continue;
-    paths.push_back(file->second);
-    saved.push_back(results[i]);
+    if (!request.other_outputs.empty()) request.outputs.emplace(names[i], request.other_outputs);
+    if (request.outputs.contains(names[i]))
+      saved.push_back({request.outputs.at(names[i]), names[i], results[i]});
   }
-  save_npy(paths, saved);
+  save_arrays(saved);
 
   const bool abridged = isatty(STDOUT_FILENO) != 0;
   for (std::size_t i = 0; i < results.size(); ++i) {

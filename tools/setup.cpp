@@ -9,8 +9,8 @@
 #include "frontend/known_names.h"
 #include "measure/sizes.h"
 #include "progress.h"
+#include "texc/array_files.h"
 #include "texc/cuda.h"
-#include "texc/npy.h"
 #include "texc/onnx.h"
 
 namespace texc::cli {
@@ -24,6 +24,10 @@ Program load_model(Request& request) {
                                .dynamic = request.dynamic});
   if (!request.dynamic) request.sizes.clear();
   const std::vector<std::string> inputs = names_of(program.inputs);
+  if (std::ranges::count(inputs, random_seed_input) > 0 &&
+      request.inputs.emplace(random_seed_input, "the default seed").second)
+    request.arrays.emplace(random_seed_input, Array(Int64, {}))
+        .first->second.values<std::int64_t>()[0] = 0;
   std::erase_if(request.inputs,
                 [&](const auto& file) { return std::ranges::count(inputs, file.first) == 0; });
   return program;
@@ -58,7 +62,7 @@ std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
 void read_arguments_of_model(Request& request) {
   if (!is_onnx_file(request.file)) return;
   for (const auto& [name, path] : request.inputs) {
-    if (!request.arrays.contains(name)) request.arrays.emplace(name, load_npy(path));
+    if (!request.arrays.contains(name)) request.arrays.emplace(name, load_array(path, name));
   }
 }
 
@@ -80,7 +84,7 @@ std::vector<std::optional<Array>> load_inputs(const Request& request, const Prog
     std::optional<Array>& array = arrays.emplace_back();
     if (const auto file = request.inputs.find(input.name()); file != request.inputs.end()) {
       const auto read = request.arrays.find(input.name());
-      array = read != request.arrays.end() ? read->second : load_npy(file->second);
+      array = read != request.arrays.end() ? read->second : load_array(file->second, input.name());
       expect_match(input, *array, file->second);
     }
   }

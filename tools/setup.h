@@ -17,7 +17,7 @@ std::vector<std::string> names_of(const std::vector<Tensor>& tensors);
 /// The program, once each name on the command line is known to be one of its own. An ONNX model
 /// takes in the sizes, and the inputs that decide a shape, as it loads; `request` then loses them.
 Program load_checked(Request& request);
-/// The part of `load_checked` that reads `.npy` files, for a caller that does not want it timed.
+/// The part of `load_checked` that reads arrays, for a caller that does not want it timed.
 void read_arguments_of_model(Request& request);
 
 /// The array for each of the program's inputs that has a file, checked for type and rank.

@@ -33,6 +33,10 @@ struct OnnxOptions {
   bool dynamic = false;
 };
 
+/// A model that draws random numbers gets a last input of this name, an `int64` scalar. The same
+/// seed gives the same draws.
+inline constexpr const char* random_seed_input = "random_seed";
+
 /// The program in an ONNX file. Its inputs, outputs and sizes keep their names, which may be any
 /// text. It keeps no link to the file.
 Program load_onnx(const std::string& path, const OnnxOptions& options = {});
@@ -68,6 +72,7 @@ class OnnxNode {
   std::string text(std::string_view attribute, std::optional<std::string> fallback = {}) const;
   std::vector<std::int64_t> integers(std::string_view attribute) const;
   std::vector<double> numbers(std::string_view attribute) const;
+  std::vector<std::string> texts(std::string_view attribute) const;
   Tensor tensor(std::string_view attribute) const;
 
   /// The name for a result.

@@ -6,6 +6,7 @@
 // That leaves out `texc::detail`, and the members that are marked "internal". Structs of options
 // gain fields and enums gain values, always at the end. docs/compatibility.md has the rules.
 
+#include "texc/array_files.h"
 #include "texc/cuda.h"
 #include "texc/dlpack.h"
 #include "texc/dtype.h"

@@ -24,6 +24,7 @@ from ._core import *
 from ._definitions import *
 from ._jit import *
 from ._kernels import *
+from ._models import *
 from ._programs import *
 from ._recurrences import *
 from ._reducers import *

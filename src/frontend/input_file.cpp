@@ -2,24 +2,34 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <memory>
 #include <system_error>
 
 #include "texc/error.h"
 
 namespace texc {
 
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe"), std::fclose) {
-  if (!file_) fail("cannot open the file: " + std::generic_category().message(errno));
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  std::FILE* const opened = std::fopen(path_.c_str(), "rbe");
+  if (opened == nullptr) fail("cannot open the file: " + std::generic_category().message(errno));
+  const std::shared_ptr<std::FILE> file(opened, std::fclose);
+  struct stat status{};
+  if (fstat(fileno(opened), &status) == 0 && S_ISREG(status.st_mode)) remaining_ = status.st_size;
+  reader_ = [file, name = path_](void* data, std::size_t size) {
+    const std::size_t count = std::fread(data, 1, size, file.get());
+    if (std::ferror(file.get()) != 0)
+      throw Error("cannot read the file: " + std::generic_category().message(errno), {}, {name});
+    return count;
+  };
 }
 
 std::size_t InputFile::read(void* data, std::size_t size) {
-  const std::size_t count = std::fread(data, 1, size, file_.get());
-  if (std::ferror(file_.get()) != 0) {
-    fail("cannot read the file: " + std::generic_category().message(errno));
-  }
+  const std::size_t count = reader_(data, size);
+  if (remaining_) *remaining_ -= std::min<std::uint64_t>(count, *remaining_);
   return count;
 }
 
@@ -29,12 +39,6 @@ std::string InputFile::read_rest() {
   while (const std::size_t count = read(block.data(), block.size()))
     text.append(block.data(), count);
   return text;
-}
-
-std::optional<std::uint64_t> InputFile::remaining() const {
-  struct stat status{};
-  if (fstat(fileno(file_.get()), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return status.st_size - ftello(file_.get());
 }
 
 void InputFile::fail(std::string message, std::string note) const {

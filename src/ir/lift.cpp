@@ -8,6 +8,12 @@
 
 namespace texc::ir {
 
+void Lifter::bind_number(const Tensor& number) {
+  const Axis step = axis(steps_, "step");
+  bind(number, compute({step}, step, number.name()));
+  number_ = number.stage().get();
+}
+
 void Lifter::lift(const std::vector<StagePtr>& stages,
                   const std::function<bool(const Stage&)>& varies) {
   const auto is_varying = [&](const Tensor& input) { return is_lifted(input); };
@@ -33,6 +39,7 @@ Stage Lifter::lifted(const Stage& stage) const {
   const Axis step = axis(steps_, "step");
   Stage all = map_expressions(stage, Rewriter([&](const Expr& e) {
                                 if (e->op != Op::Read || !is_lifted(tensor_of(e))) return e;
+                                if (tensor_of(e).stage().get() == number_) return Expr(step);
                                 std::vector<Expr> index = e->operands;
                                 index.insert(index.begin(), step);
                                 return all_steps(tensor_of(e))(index);

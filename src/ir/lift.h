@@ -23,6 +23,9 @@ class Lifter {
     lifted_.insert_or_assign(key_of(tensor), all);
   }
 
+  /// Says that a scalar stands for the number of the step.
+  void bind_number(const Tensor& number);
+
   /// Lifts those of `stages`, producers first, that read what varies or for which `varies` holds.
   void lift(const std::vector<StagePtr>& stages, const std::function<bool(const Stage&)>& varies);
 
@@ -36,6 +39,7 @@ class Lifter {
   Expr steps_;
   OperatorCallPtr call_;
   std::map<TensorKey, Tensor> lifted_;
+  const Stage* number_ = nullptr;
 };
 
 }  // namespace texc::ir

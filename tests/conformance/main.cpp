@@ -22,10 +22,10 @@ namespace fs = std::filesystem;
 constexpr unsigned seconds_per_test = 120;
 constexpr std::array verdict_names{"passed", "refused", "wrong", "crashed"};
 
-constexpr const char* usage = R"(Usage: texc_conformance DIR [--at-least PERCENT] [--dynamic]
+constexpr const char* usage = R"(Usage: texc_conformance DIR [--at-least COUNT] [--dynamic]
 
 Runs each folder under DIR that holds a model.onnx. It fails if a result is wrong, if texc crashes,
-or if fewer than PERCENT pass. --dynamic leaves symbolic sizes in the code.
+or if fewer than COUNT pass. --dynamic leaves symbolic sizes in the code.
 )";
 
 /// Lies in memory that the workers share with their parent.
@@ -86,11 +86,11 @@ Tally run_all(const std::vector<fs::path>& tests, bool dynamic) {
 
 int run(const std::vector<std::string>& arguments) {
   std::vector<std::string> folders;
-  double least = 0;
+  std::size_t least = 0;
   bool dynamic = false;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i] == "--at-least" && i + 1 < arguments.size()) {
-      least = std::stod(arguments[++i]);
+      least = std::stoul(arguments[++i]);
     } else if (arguments[i] == "--dynamic") {
       dynamic = true;
     } else {
@@ -110,7 +110,9 @@ int run(const std::vector<std::string>& arguments) {
   fmt::print("{} tests: {} passed ({:.1f}%), {} refused, {} wrong, {} crashed\n", tests.size(),
              tally[Verdict::Passed], percent, tally[Verdict::Refused], tally[Verdict::Wrong],
              tally[Verdict::Crashed]);
-  return tally[Verdict::Wrong] + tally[Verdict::Crashed] == 0 && percent >= least ? 0 : 1;
+  return tally[Verdict::Wrong] + tally[Verdict::Crashed] == 0 && tally[Verdict::Passed] >= least
+             ? 0
+             : 1;
 }
 
 }  // namespace

@@ -29,11 +29,9 @@ std::string bytes_of(const Model& model) {
 
 /// From x, a pair of floats, to y.
 Model model_of(std::vector<Node> nodes, std::vector<StoredTensor> initializers = {}) {
-  return {{{"", 18}},
-          {{"x", true, 1, {{std::int64_t{2}}}}},
-          {{"y"}},
-          std::move(nodes),
-          std::move(initializers)};
+  return {
+      {{"", 18}},
+      {{{"x", true, 1, {{std::int64_t{2}}}}}, {{"y"}}, std::move(nodes), std::move(initializers)}};
 }
 
 ::testing::AssertionResult is_refused(const Model& model, const std::vector<std::string>& words) {
@@ -47,7 +45,7 @@ Array result_of(const Program& program, List<View> arguments) {
 TEST(ExtentNames, ThatOnlyMeanUnknownTieNothingTogether) {
   const auto is_tied = [](const std::string& name) {
     Model model = model_of({{"Relu", {"x"}, {"y"}}});
-    model.inputs[0].shape = {name, name};
+    model.graph.inputs[0].shape = {name, name};
     const Shape shape = parse_onnx(bytes_of(model)).inputs.at(0).shape();
     return shape[0].same_as(shape[1]);
   };

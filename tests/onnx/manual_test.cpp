@@ -15,6 +15,9 @@ TEST(OnnxManual, ListsEveryOperator) {
   for (const auto family : onnx_io::loader_families) {
     for (const OnnxLoader& loader : family()) EXPECT_TRUE(types.insert(loader.type).second);
   }
+  for (const auto family : onnx_io::structure_families) {
+    for (const onnx_io::StructureLoader& loader : family()) types.emplace(loader.type);
+  }
   std::vector<std::string> lines{""};
   for (const std::string& type : types) {
     if (lines.back().size() + type.size() >= width) lines.emplace_back();

@@ -43,7 +43,7 @@ void demand_names(const std::vector<Tensor>& loaded, const std::vector<Tensor>& 
 
 void demand_nodes(const ModelFolder& folder, const std::vector<std::string>& types) {
   const std::string bytes = read_file(folder.model());
-  const std::vector<onnx_io::Node> nodes = onnx_io::decode_model(bytes).nodes;
+  const std::vector<onnx_io::Node> nodes = onnx_io::decode_model(bytes).graph.nodes;
   for (const std::string& type : types) {
     demand(std::ranges::count(nodes, type, &onnx_io::Node::type) > 0, "there is no node " + type);
   }

@@ -14,12 +14,12 @@ namespace {
 class OnnxCommands : public ::testing::Test {
  protected:
   OnnxCommands() {
-    const onnx_io::Model model{
-        .opsets = {{"", 18}},
-        .inputs = {{"input.1", true, 1, {{"batch size"}}},
-                   {"a/shape:0", true, 7, {{std::int64_t{2}}}}},
-        .outputs = {{"/out 0"}},
-        .nodes = {{"Reshape", {"input.1", "a/shape:0"}, {"r"}}, {"Neg", {"r"}, {"/out 0"}}}};
+    const onnx_io::Model model{.opsets = {{"", 18}},
+                               .graph = {.inputs = {{"input.1", true, 1, {{"batch size"}}},
+                                                    {"a/shape:0", true, 7, {{std::int64_t{2}}}}},
+                                         .outputs = {{"/out 0"}},
+                                         .nodes = {{"Reshape", {"input.1", "a/shape:0"}, {"r"}},
+                                                   {"Neg", {"r"}, {"/out 0"}}}}};
     onnx_io::write_model(folder / "m.onnx", model);
     save_npy(folder / "x.npy", make_array(Float32, {4}, "1 2 3 4"));
     save_npy(folder / "s.npy", make_array(Int64, {2}, "2 -1"));
@@ -64,11 +64,11 @@ TEST_F(OnnxCommands, NoControlCharacterOfANameIsPrinted) {
   const std::string odd = "é\x1b[31m\r\a\x7f\xc2\x9b\x9b\"\nforged";
   const std::string shown = R"(é\x1b[31m\x0d\x07\x7f\xc2\x9b\x9b"\x0aforged)";
   onnx_io::Model model{.opsets = {{"", 18}},
-                       .inputs = {{"x" + odd, true, 1, {{"n" + odd}}}},
-                       .outputs = {{"y" + odd}},
-                       .nodes = {{"Softmax", {"x" + odd}, {"y" + odd}, {}, "", odd}}};
+                       .graph = {.inputs = {{"x" + odd, true, 1, {{"n" + odd}}}},
+                                 .outputs = {{"y" + odd}},
+                                 .nodes = {{"Softmax", {"x" + odd}, {"y" + odd}, {}, "", odd}}}};
   onnx_io::write_model(folder / "odd.onnx", model);
-  model.nodes[0].type = odd;
+  model.graph.nodes[0].type = odd;
   onnx_io::write_model(folder / "bad.onnx", model);
   const auto printed = [&](const std::vector<std::string>& arguments, int status = 0) {
     const Outcome outcome = texc(arguments);

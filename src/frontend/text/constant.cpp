@@ -1,12 +1,44 @@
 // constant W: float32[2, 2] = [1, 0, 0, 1]
+// constant W: float32[2, 2] = load("weights.safetensors", "layer.weight")
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 #include "base/diagnostics.h"
+#include "frontend/file_beside.h"
 #include "frontend/text/evaluator.h"
 #include "frontend/text/statements.h"
 #include "interpreter/scalar.h"
 #include "ir/typing.h"
+#include "texc/array_files.h"
 
 namespace texc::text {
+
+namespace {
+
+Array read_load(Parser& parser, std::string_view name, DType dtype,
+                const std::vector<std::int64_t>& shape) {
+  const Source& source = parser.source();
+  parser.expect("(", "and the name of a file");
+  const std::string_view file = parser.string("the name of a file, in quotes");
+  const std::string_view member =
+      parser.accept(",") ? parser.string("the name of an array, in quotes") : name;
+  parser.expect(")", "after the file and the array");
+  const Array data = source.blame(file, [&] {
+    return load_array(file_beside(source.filename(), std::string(file),
+                                  fmt::format("the file {}", file), "program"),
+                      std::string(member));
+  });
+  if (data.dtype() != dtype || !std::ranges::equal(data.shape(), shape)) {
+    source.fail(name, fmt::format("{} is {}[{}], but {} holds {}[{}]", name, to_string(dtype),
+                                  fmt::join(shape, ", "), file, to_string(data.dtype()),
+                                  fmt::join(data.shape(), ", ")));
+  }
+  return data;
+}
+
+}  // namespace
 
 void read_constant(Parser& parser, Symbols& symbols) {
   const Source& source = parser.source();
@@ -26,6 +58,8 @@ void read_constant(Parser& parser, Symbols& symbols) {
     wanted *= static_cast<double>(shape.back());
   }
   parser.expect("=", "and the elements, as in [1, 2]");
+  if (parser.accept("load"))
+    return symbols.define(name, constant(read_load(parser, name, dtype, shape), std::string(name)));
   const std::vector<Syntax> numbers = parser.indices("to list the elements");
   if (static_cast<double>(numbers.size()) != wanted) {
     source.fail(name,

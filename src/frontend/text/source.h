@@ -17,6 +17,7 @@ class Source {
   Source& operator=(const Source&) = delete;
 
   std::string_view text() const { return text_; }
+  const std::string& filename() const { return filename_; }
 
   /// Where `piece`, a view into `text()`, starts. This copies the line.
   SourceLocation locate(std::string_view piece) const;

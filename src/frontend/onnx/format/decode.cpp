@@ -1,4 +1,4 @@
-// From bytes to a `Model`. Graphs within attributes are skipped, so nothing here recurses.
+// From bytes to a `Model`.
 
 #include <algorithm>
 #include <bit>
@@ -74,11 +74,22 @@ void take_default(NodeAttribute& attribute, std::int64_t type) {
     case attribute_type::text: attribute.value = std::string(); break;
     case attribute_type::numbers: attribute.value = std::vector<float>(); break;
     case attribute_type::integers: attribute.value = std::vector<std::int64_t>(); break;
+    case attribute_type::texts: attribute.value = std::vector<std::string>(); break;
     default: break;
   }
 }
 
-NodeAttribute decode_attribute(std::string_view bytes) {
+/// `depth` counts the graphs around it.
+void decode_graph(std::string_view bytes, Graph& graph, int depth);
+
+Subgraph decode_subgraph(std::string_view bytes, int depth) {
+  if (depth >= max_nesting) fail("graphs lie more than {} deep within each other", max_nesting);
+  Graph graph;
+  decode_graph(bytes, graph, depth + 1);
+  return std::make_shared<const Graph>(std::move(graph));
+}
+
+NodeAttribute decode_attribute(std::string_view bytes, int depth) {
   namespace field = attribute_field;
   NodeAttribute attribute;
   std::int64_t type = 0;
@@ -91,6 +102,11 @@ NodeAttribute decode_attribute(std::string_view bytes) {
       case field::text: attribute.value = std::string(fields.bytes()); break;
       case field::tensor: attribute.value = decode_tensor(fields.bytes()); break;
       case field::sparse_tensor: attribute.value = decode_sparse(fields.bytes()); break;
+      case field::graph: attribute.value = decode_subgraph(fields.bytes(), depth); break;
+      case field::reference: attribute.reference = fields.bytes(); break;
+      case field::texts:
+        list_in<std::vector<std::string>>(attribute).emplace_back(fields.bytes());
+        break;
       case field::numbers: append(fields, list_in<std::vector<float>>(attribute)); break;
       case field::integers: append(fields, list_in<std::vector<std::int64_t>>(attribute)); break;
       default: break;
@@ -100,7 +116,7 @@ NodeAttribute decode_attribute(std::string_view bytes) {
   return attribute;
 }
 
-Node decode_node(std::string_view bytes) {
+Node decode_node(std::string_view bytes, int depth) {
   Node node;
   for (FieldReader fields(bytes); fields.next();) {
     switch (fields.field()) {
@@ -109,8 +125,9 @@ Node decode_node(std::string_view bytes) {
       case node_field::name: node.name = fields.bytes(); break;
       case node_field::op_type: node.type = name_from(fields.bytes()); break;
       case node_field::domain: node.domain = domain_in(fields); break;
+      case node_field::overload: node.overload = fields.bytes(); break;
       case node_field::attribute:
-        node.attributes.push_back(decode_attribute(fields.bytes()));
+        node.attributes.push_back(decode_attribute(fields.bytes(), depth));
         break;
       default: break;
     }
@@ -152,24 +169,24 @@ ValueInfo decode_value_info(std::string_view bytes) {
   return info;
 }
 
-void decode_graph(std::string_view bytes, Model& model) {
+void decode_graph(std::string_view bytes, Graph& graph, int depth) {
   for (FieldReader fields(bytes); fields.next();) {
     switch (fields.field()) {
-      case graph_field::node: model.nodes.push_back(decode_node(fields.bytes())); break;
-      case graph_field::input: model.inputs.push_back(decode_value_info(fields.bytes())); break;
-      case graph_field::output: model.outputs.push_back(decode_value_info(fields.bytes())); break;
+      case graph_field::node: graph.nodes.push_back(decode_node(fields.bytes(), depth)); break;
+      case graph_field::input: graph.inputs.push_back(decode_value_info(fields.bytes())); break;
+      case graph_field::output: graph.outputs.push_back(decode_value_info(fields.bytes())); break;
       case graph_field::initializer:
-        model.initializers.push_back(decode_tensor(fields.bytes()));
+        graph.initializers.push_back(decode_tensor(fields.bytes()));
         break;
       case graph_field::sparse_initializer:
-        model.sparse_initializers.push_back(decode_sparse(fields.bytes()));
+        graph.sparse_initializers.push_back(decode_sparse(fields.bytes()));
         break;
       default: break;
     }
   }
 }
 
-void decode_opset(std::string_view bytes, Model& model) {
+void decode_opset(std::string_view bytes, Opsets& opsets) {
   std::string domain;
   std::int64_t version = 0;
   for (FieldReader fields(bytes); fields.next();) {
@@ -180,7 +197,29 @@ void decode_opset(std::string_view bytes, Model& model) {
     }
   }
   // Of several imports of one domain, nodes bind to the highest.
-  model.opsets[domain] = std::max(model.opsets[domain], version);
+  opsets[domain] = std::max(opsets[domain], version);
+}
+
+ModelFunction decode_function(std::string_view bytes) {
+  namespace field = function_field;
+  ModelFunction function;
+  Node& signature = function.signature;
+  for (FieldReader fields(bytes); fields.next();) {
+    switch (fields.field()) {
+      case field::name: signature.type = name_from(fields.bytes()); break;
+      case field::domain: signature.domain = domain_in(fields); break;
+      case field::overload: signature.overload = fields.bytes(); break;
+      case field::input: signature.inputs.emplace_back(fields.bytes()); break;
+      case field::output: signature.outputs.emplace_back(fields.bytes()); break;
+      case field::attribute:
+        signature.attributes.push_back(decode_attribute(fields.bytes(), 0));
+        break;
+      case field::node: function.nodes.push_back(decode_node(fields.bytes(), 0)); break;
+      case field::opset_import: decode_opset(fields.bytes(), function.opsets); break;
+      default: break;
+    }
+  }
+  return function;
 }
 
 }  // namespace
@@ -218,10 +257,12 @@ Model decode_model(std::string_view bytes) {
   bool has_graph = false;
   for (FieldReader fields(bytes); fields.next();) {
     if (fields.field() == model_field::graph) {
-      decode_graph(fields.bytes(), model);
+      decode_graph(fields.bytes(), model.graph, 0);
       has_graph = true;
     } else if (fields.field() == model_field::opset_import) {
-      decode_opset(fields.bytes(), model);
+      decode_opset(fields.bytes(), model.opsets);
+    } else if (fields.field() == model_field::function) {
+      model.functions.push_back(decode_function(fields.bytes()));
     }
   }
   if (has_graph && !model.opsets.empty()) return model;

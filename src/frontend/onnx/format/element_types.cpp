@@ -23,7 +23,13 @@ DType dtype_for(std::int64_t element_type, std::string_view owner) {
     fail("{} has the unknown element type {}", owner, element_type);
   }
   if (const std::optional<DType> dtype = parse_dtype(names[element_type])) return *dtype;
+  if (narrow_bits_of(element_type) > 0) return names[element_type].starts_with('u') ? UInt8 : Int8;
   fail("{} has the type {}, which texc does not support", owner, names[element_type]);
+}
+
+int narrow_bits_of(std::int64_t element_type) {
+  if (element_type < 0 || element_type >= std::ssize(names)) return 0;
+  return names[element_type].ends_with("int4") ? 4 : names[element_type].ends_with("int2") ? 2 : 0;
 }
 
 std::int64_t element_type_of(DType dtype) {

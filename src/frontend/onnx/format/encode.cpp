@@ -15,6 +15,9 @@ std::int64_t ir_version_for(std::int64_t opset) {
   return opset < 23 ? 10 : std::min<std::int64_t>(opset - 12, 13);
 }
 
+/// All of it but its initializers.
+std::string encode(const Graph& graph, std::string_view name);
+
 std::string encode(const NodeAttribute& attribute) {
   namespace field = attribute_field;
   FieldWriter out;
@@ -29,6 +32,9 @@ std::string encode(const NodeAttribute& attribute) {
   } else if (const auto* numbers = std::get_if<std::vector<float>>(&value)) {
     for (const float item : *numbers) out.number(field::numbers, item);
     out.integer(field::type, attribute_type::numbers);
+  } else if (const auto* graph = std::get_if<Subgraph>(&value)) {
+    out.bytes(field::graph, encode(**graph, attribute.name))
+        .integer(field::type, attribute_type::graph);
   } else {
     for (const std::int64_t item : std::get<std::vector<std::int64_t>>(value)) {
       out.integer(field::integers, item);
@@ -72,6 +78,15 @@ std::string encode(const ValueInfo& info) {
   return FieldWriter().bytes(value_field::name, info.name).bytes(value_field::type, type).message();
 }
 
+std::string encode(const Graph& graph, std::string_view name) {
+  FieldWriter out;
+  for (const Node& node : graph.nodes) out.bytes(graph_field::node, encode(node));
+  out.bytes(graph_field::name, name);
+  for (const ValueInfo& input : graph.inputs) out.bytes(graph_field::input, encode(input));
+  for (const ValueInfo& output : graph.outputs) out.bytes(graph_field::output, encode(output));
+  return out.message();
+}
+
 /// All of an initializer but the raw data, which is to follow.
 std::string encode_head(const StoredTensor& tensor) {
   FieldWriter out;
@@ -108,14 +123,9 @@ std::size_t Encoding::size() const {
 }
 
 Encoding encode_model(const Model& model) {
-  ensure(model.sparse_initializers.empty(), "a saved model has no sparse tensors");
-  FieldWriter graph;
-  for (const Node& node : model.nodes) graph.bytes(graph_field::node, encode(node));
-  graph.bytes(graph_field::name, "main");
-  for (const ValueInfo& input : model.inputs) graph.bytes(graph_field::input, encode(input));
-  for (const ValueInfo& output : model.outputs) graph.bytes(graph_field::output, encode(output));
-  Encoding encoding{{graph.message()}};
-  for (const StoredTensor& tensor : model.initializers) {
+  ensure(model.graph.sparse_initializers.empty(), "a saved model has no sparse tensors");
+  Encoding encoding{{encode(model.graph, "main")}};
+  for (const StoredTensor& tensor : model.graph.initializers) {
     encoding.parts.emplace_back(encode_head(tensor));
     if (tensor.raw) encoding.parts.emplace_back(*tensor.raw);
   }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,12 +30,17 @@ struct SparseTensor {
   std::vector<std::int64_t> shape;
 };
 
+struct Graph;
+using Subgraph = std::shared_ptr<const Graph>;
+
 struct NodeAttribute {
   std::string name;
-  /// Nothing, for the kinds that no operator of texc takes, such as graphs.
+  /// Nothing, for the kinds that no operator of texc takes, such as types.
   std::variant<std::monostate, std::int64_t, float, std::string, std::vector<std::int64_t>,
-               std::vector<float>, StoredTensor, SparseTensor>
+               std::vector<float>, std::vector<std::string>, StoredTensor, SparseTensor, Subgraph>
       value;
+  /// Within a function, the attribute of its call that this one stands for.
+  std::string reference = {};
 };
 
 struct Node {
@@ -44,6 +50,7 @@ struct Node {
   std::vector<NodeAttribute> attributes;
   std::string domain;  ///< Empty for ONNX's own.
   std::string name;
+  std::string overload;  ///< Tells functions of one name apart.
 };
 
 /// An input or an output of the graph.
@@ -57,14 +64,40 @@ struct ValueInfo {
   std::optional<std::vector<Extent>> shape;
 };
 
-struct Model {
-  std::map<std::string, std::int64_t> opsets;  ///< By domain.
+struct Graph {
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   std::vector<Node> nodes;
   std::vector<StoredTensor> initializers;
   std::vector<SparseTensor> sparse_initializers;
 };
+
+using Opsets = std::map<std::string, std::int64_t>;  ///< By domain.
+
+/// An operator that a model defines by others.
+struct ModelFunction {
+  /// Its type, domain and overload; the names of its parameters; and its attributes' defaults.
+  Node signature;
+  std::vector<Node> nodes;
+  Opsets opsets;
+};
+
+struct Model {
+  Opsets opsets;
+  Graph graph;
+  std::vector<ModelFunction> functions = {};
+};
+
+/// How deep graphs and calls of functions may lie within each other.
+inline constexpr int max_nesting = 16;
+
+/// Calls `f` on each graph among the node's attributes.
+template <typename F>
+void for_each_subgraph(const Node& node, F f) {
+  for (const NodeAttribute& attribute : node.attributes) {
+    if (const auto* graph = std::get_if<Subgraph>(&attribute.value)) f(**graph);
+  }
+}
 
 /// The results point into `bytes`.
 Model decode_model(std::string_view bytes);

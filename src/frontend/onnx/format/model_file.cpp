@@ -16,7 +16,7 @@ OutputFile move_weights_out(Model& model, const std::string& path) {
   static const std::string zeros(page, '\0');
   OutputFile file{path, {}};
   std::size_t offset = 0;
-  for (StoredTensor& tensor : model.initializers) {
+  for (StoredTensor& tensor : model.graph.initializers) {
     if (!tensor.raw || tensor.raw->size() < least_external_bytes) continue;
     const std::string_view gap = std::string_view(zeros).substr(0, (page - offset % page) % page);
     file.pieces.insert(file.pieces.end(), {gap, *tensor.raw});

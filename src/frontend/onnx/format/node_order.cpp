@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/diagnostics.h"
 
@@ -11,6 +12,7 @@ namespace {
 /// A node on the path of a depth-first walk.
 struct Visit {
   const Node* node;
+  std::vector<std::string> needs = values_needed_by(*node);
   std::size_t next_input = 0;
 };
 
@@ -18,7 +20,7 @@ struct Visit {
   constexpr std::size_t most_shown = 8;
   std::vector<std::string> values;
   for (auto at = std::ranges::find(path, &start, &Visit::node); at != path.end(); ++at) {
-    values.push_back(at->node->inputs[at->next_input - 1]);
+    values.push_back(at->needs[at->next_input - 1]);
   }
   const std::string first = values.back();
   if (values.size() > most_shown) {
@@ -35,6 +37,22 @@ std::string describe(const Node& node) {
   if (!node.name.empty()) return fmt::format("the {} node \"{}\"", node.type, node.name);
   if (node.outputs.empty()) return fmt::format("a {} node", node.type);
   return fmt::format("the {} node that gives \"{}\"", node.type, node.outputs.front());
+}
+
+std::vector<std::string> values_needed_by(const Node& node) {
+  std::vector<std::string> needed = node.inputs;
+  for_each_subgraph(node, [&](const Graph& graph) {
+    std::unordered_set<std::string> met;
+    for (const ValueInfo& input : graph.inputs) met.insert(input.name);
+    for (const StoredTensor& tensor : graph.initializers) met.insert(tensor.name);
+    for (const Node& inner : graph.nodes) met.insert(inner.outputs.begin(), inner.outputs.end());
+    const auto use = [&](const std::string& name) {
+      if (met.insert(name).second) needed.push_back(name);
+    };
+    for (const Node& inner : graph.nodes) std::ranges::for_each(values_needed_by(inner), use);
+    for (const ValueInfo& output : graph.outputs) use(output.name);
+  });
+  return needed;
 }
 
 std::vector<const Node*> nodes_behind(const std::vector<std::string>& wanted,
@@ -65,8 +83,8 @@ std::vector<const Node*> nodes_behind(const std::vector<std::string>& wanted,
     enter(value);
     while (!path.empty()) {
       Visit& visit = path.back();
-      if (visit.next_input < visit.node->inputs.size()) {
-        enter(visit.node->inputs[visit.next_input++]);
+      if (visit.next_input < visit.needs.size()) {
+        enter(std::string(visit.needs[visit.next_input++]));
         continue;
       }
       states[visit.node - nodes.data()] = State::Done;

@@ -15,4 +15,7 @@ std::string describe(const Node& node);
 std::vector<const Node*> nodes_behind(const std::vector<std::string>& wanted,
                                       const std::vector<Node>& nodes);
 
+/// Its inputs, and the values around it that its subgraphs use.
+std::vector<std::string> values_needed_by(const Node& node);
+
 }  // namespace texc::onnx_io

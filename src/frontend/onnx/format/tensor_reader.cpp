@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/diagnostics.h"
+#include "frontend/file_beside.h"
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/format/schema.h"
 #include "frontend/onnx/format/wire.h"
@@ -81,14 +82,26 @@ Array read_raw(std::string_view raw, const MappedFile* file, const View& wanted,
   return array;
 }
 
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
+/// The first element of each byte is in its lowest bits.
+Array unpacked(const Array& packed, int bits, const View& wanted) {
+  Array array(wanted.dtype(), wanted.shape());
+  const std::span<const std::uint8_t> bytes = packed.values<std::uint8_t>();
+  const std::span elements(static_cast<std::int8_t*>(array.data()), array.size());
+  const int sign = wanted.dtype() == Int8 ? 1 << (bits - 1) : 0;
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const int level = (bytes[i * bits / 8] >> (i * bits % 8)) & ((1 << bits) - 1);
+    elements[i] = static_cast<std::int8_t>((level ^ sign) - sign);
+  }
+  return array;
 }
 
 }  // namespace
 
 Array TensorReader::read(const StoredTensor& tensor, const std::string& name) {
-  const View wanted = shape_of(tensor, name);
+  const View whole = shape_of(tensor, name);
+  const int bits = narrow_bits_of(tensor.element_type);
+  const View wanted =
+      bits == 0 ? whole : View(static_cast<void*>(nullptr), UInt8, {(whole.size() * bits + 7) / 8});
   Array array = tensor.external ? read_external(tensor, wanted, name)
                 : tensor.raw    ? read_raw(*tensor.raw, file_, wanted, name)
                                 : read_listed(tensor, wanted, name);
@@ -97,7 +110,7 @@ Array TensorReader::read(const StoredTensor& tensor, const std::string& name) {
     const std::span bytes(static_cast<char*>(array.data()), array.size());
     std::ranges::replace_if(bytes, [](char c) { return c != 0; }, 1);
   }
-  return array;
+  return bits == 0 ? array : unpacked(array, bits, whole);
 }
 
 fs::path TensorReader::locate(const std::string& location, const std::string& name) const {
@@ -106,21 +119,7 @@ fs::path TensorReader::locate(const std::string& location, const std::string& na
   if (file_ == nullptr) {
     throw Error(subject + " cannot be found from a model in memory", "load the model's file");
   }
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.is_absolute() || lies_in(relative, "..")) {
-    fail("{} lies outside the model's folder", subject);
-  }
-  std::error_code problem;
-  const fs::path folder = fs::canonical(fs::absolute(path_, problem).parent_path(), problem);
-  fs::path path = fs::canonical(folder / relative, problem);
-  if (problem) fail("{} is missing: {}", subject, problem.message());
-  // Caches of models make both files links into one other folder.
-  const fs::path real_folder = fs::canonical(path_, problem).parent_path();
-  if (!lies_in(path, folder) && (problem || !lies_in(path, real_folder))) {
-    fail("{} is a link that leads outside the model's folder", subject);
-  }
-  if (!fs::is_regular_file(path, problem)) fail("{} is not a file", subject);
-  return path;
+  return file_beside(path_, location, subject, "model");
 }
 
 Array TensorReader::read_external(const StoredTensor& tensor, const View& wanted,

@@ -3,7 +3,7 @@
 
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/load/loaders.h"
-#include "ir/stage.h"
+#include "frontend/onnx/load/node_reading.h"
 #include "ir/ties.h"
 #include "ir/typing.h"
 #include "ops/types.h"
@@ -18,21 +18,10 @@ Load keeping_type(const char* op) {
   };
 }
 
-/// For an activation whose float attributes have the library's names and defaults.
-Load with_numbers(const char* op, const std::vector<const char*>& names) {
-  return [op, names](const OnnxNode& node) {
-    Attributes attributes;
-    for (const char* name : names) {
-      if (node.has(name)) attributes.emplace_back(name, node.number(name));
-    }
-    return Tensors{node.apply(op, {node.input(0)}, attributes)};
-  };
-}
-
 Tensor chained(const OnnxNode& node, const char* op) {
   Tensor result = node.input(0);
   for (std::size_t i = 1; i < node.input_count(); ++i) {
-    result = node.apply(op, {result, node.input(i)});
+    result = node.apply(op, stretched(node, {result, node.input(i)}));
   }
   return result;
 }
@@ -48,31 +37,26 @@ Tensors load_mean(const OnnxNode& node) {
 
 Tensors load_div(const OnnxNode& node) {
   const bool whole = is_integer(node.input(0).dtype());
-  return {node.apply(whole ? "truncate_divide" : "divide", all_inputs(node))};
+  return {node.apply(whole ? "truncate_divide" : "divide", stretched(node, all_inputs(node)))};
 }
 
 Tensors load_mod(const OnnxNode& node) {
-  return {node.apply(node.integer("fmod", 0) != 0 ? "fmod" : "mod", all_inputs(node))};
+  return {
+      node.apply(node.integer("fmod", 0) != 0 ? "fmod" : "mod", stretched(node, all_inputs(node)))};
 }
 
 Tensors load_bit_shift(const OnnxNode& node) {
   const std::string direction = node.text("direction");
   if (direction != "LEFT" && direction != "RIGHT") fail("it has the direction \"{}\"", direction);
-  return {node.apply(direction == "LEFT" ? "shift_left" : "shift_right", all_inputs(node))};
-}
-
-/// The number that fills `x`, if it is one.
-std::optional<double> number_in(const Tensor& x) {
-  const ir::Stage& stage = *x.stage();
-  if (stage.kind != ir::StageKind::Compute || !ir::is_const(stage.values[x.output()]))
-    return std::nullopt;
-  return ir::number_in(stage.values[x.output()]);
+  return {node.apply(direction == "LEFT" ? "shift_left" : "shift_right",
+                     stretched(node, all_inputs(node)))};
 }
 
 /// The result has the type of the base.
 Tensors load_pow(const OnnxNode& node) {
-  const Tensor& base = node.input(0);
-  Tensor exponent = node.input(1);
+  const Tensors operands = stretched(node, {node.input(0), node.input(1)});
+  const Tensor& base = operands[0];
+  Tensor exponent = operands[1];
   const std::optional<double> number = number_in(exponent);
   if (number == 2 && exponent.rank() == 0 && base.dtype() != Bool)
     return {node.apply("multiply", {base, base})};
@@ -101,9 +85,7 @@ Tensors load_clip(const OnnxNode& node) {
       bounds.emplace_back(name, cast(constant(node.number(name, absent), Float32), x.dtype()));
     return {node.apply("clip", {x}, bounds)};
   }
-  const auto bound = [&](std::size_t input) {
-    return node.apply("reshape", {node.input(input)}, {{"shape", Shape()}})();
-  };
+  const auto bound = [&](std::size_t input) { return scalar_input(node, input)(); };
   return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
     Expr value = x(at);
     if (node.has_input(1)) value = ir::clamp_below(value, bound(1));
@@ -122,38 +104,49 @@ Tensors load_is_inf(const OnnxNode& node) {
   return {node.apply("equal", {x, filled(node, {}, infinity, x.dtype())})};
 }
 
-Tensors cast_input(const OnnxNode& node, DType dtype) {
+Tensors cast_input(const OnnxNode& node, DType dtype, int bits) {
   // These concern only floats of eight bits and fewer.
   has_since(node, "saturate", 19);
   has_since(node, "round_mode", 24);
-  return {cast_to(node, node.input(0), dtype)};
+  const Tensor& x = node.input(0);
+  if (bits == 0) {
+    // A byte that stood for fewer bits must not pass for them any more.
+    return {node.reading().bits_of(0) > 0 ? node.apply("cast", {x}, {{"dtype", dtype}})
+                                          : cast_to(node, x, dtype)};
+  }
+  node.reading().result_bits = bits;
+  const int sign = dtype == Int8 ? 1 << (bits - 1) : 0;
+  return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
+    return cast(((cast(x(at), Int32) & ((1 << bits) - 1)) ^ sign) - sign, dtype);
+  })};
 }
 
 Tensors load_cast(const OnnxNode& node) {
-  return cast_input(node, dtype_for(node.integer("to"), "the result"));
+  return cast_input(node, dtype_for(node.integer("to"), "the result"),
+                    narrow_bits_of(node.integer("to")));
 }
 
-Tensors load_cast_like(const OnnxNode& node) { return cast_input(node, node.input(1).dtype()); }
-
-Tensors load_gelu(const OnnxNode& node) {
-  return {node.apply("gelu", {node.input(0)}, {{"approximate", node.text("approximate", "none")}})};
+Tensors load_cast_like(const OnnxNode& node) {
+  return cast_input(node, node.input(1).dtype(), node.reading().bits_of(1));
 }
 
-Tensors load_dropout(const OnnxNode& node) {
-  const Tensor& x = node.input(0);
-  // These matter only where elements are dropped. Asking about an attribute accepts it.
-  const bool has_inputs = node.opset() >= 12;
-  node.has(has_inputs ? "seed" : "ratio");
-  const bool has_ratio = has_inputs && node.has_input(1);
-  const auto is_zero = [&](std::size_t input) {
-    const Expr value = known_scalar(node, input);
-    return ir::is_const(value) && ir::number_in(value) == 0;
+Tensors load_bit_cast(const OnnxNode& node) {
+  if (node.reading().bits_of(0) > 0 || narrow_bits_of(node.integer("to")) > 0)
+    fail("it cannot take or give integers of less than a byte");
+  const DType dtype = dtype_for(node.integer("to"), "the result");
+  const Tensor x =
+      node.input(0).dtype() == Bool ? cast_to(node, node.input(0), UInt8) : node.input(0);
+  return {
+      cast_to(node, node.apply("bitcast", {x}, {{"dtype", dtype == Bool ? UInt8 : dtype}}), dtype)};
+}
+
+Load function_of(Expr (*f)(const Expr&)) {
+  return [f](const OnnxNode& node) {
+    const Tensor& x = node.input(0);
+    ops::expect_float(x);
+    return Tensors{
+        ops::tabulate(x.shape(), node.name(), [&](const Indices& at) { return f(x(at)); })};
   };
-  if (has_inputs && node.has_input(2) && !is_zero(2) && !(has_ratio && is_zero(1))) {
-    throw Error("it is in training mode, and texc has no random numbers",
-                "export the model for inference");
-  }
-  return {x, filled(node, x.shape(), 1, node.opset() < 10 ? x.dtype() : Bool)};
 }
 
 }  // namespace
@@ -162,15 +155,19 @@ std::vector<OnnxLoader> elementwise_loaders() {
   return {
       {"Abs", 1, as_operator("abs")},
       {"Acos", 7, as_operator("acos")},
-      {"Add", 1, as_operator("add")},
-      {"And", 1, as_operator("logical_and")},
+      {"Acosh", 9, as_operator("acosh")},
+      {"Add", 1, broadcasting("add")},
+      {"And", 1, broadcasting("logical_and")},
       {"Asin", 7, as_operator("asin")},
+      {"Asinh", 9, as_operator("asinh")},
       {"Atan", 7, as_operator("atan")},
+      {"Atanh", 9, as_operator("atanh")},
+      {"BitCast", 26, load_bit_cast},
       {"BitShift", 11, load_bit_shift},
-      {"BitwiseAnd", 18, as_operator("bitwise_and")},
+      {"BitwiseAnd", 18, broadcasting("bitwise_and")},
       {"BitwiseNot", 18, as_operator("bitwise_not")},
-      {"BitwiseOr", 18, as_operator("bitwise_or")},
-      {"BitwiseXor", 18, as_operator("bitwise_xor")},
+      {"BitwiseOr", 18, broadcasting("bitwise_or")},
+      {"BitwiseXor", 18, broadcasting("bitwise_xor")},
       {"Cast", 6, load_cast},
       {"CastLike", 15, load_cast_like},
       {"Ceil", 1, as_operator("ceil")},
@@ -178,49 +175,40 @@ std::vector<OnnxLoader> elementwise_loaders() {
       {"Cos", 7, as_operator("cos")},
       {"Cosh", 9, as_operator("cosh")},
       {"Div", 1, load_div},
-      {"Dropout", 7, load_dropout},
-      {"Elu", 1, with_numbers("elu", {"alpha"})},
-      {"Equal", 1, as_operator("equal")},
+      {"Equal", 1, broadcasting("equal")},
       {"Erf", 9, keeping_type("erf")},
       {"Exp", 1, as_operator("exp")},
+      {"Expm1", 29, function_of(expm1)},
       {"Floor", 1, as_operator("floor")},
-      {"Gelu", 20, load_gelu},
-      {"Greater", 1, as_operator("greater")},
-      {"GreaterOrEqual", 12, as_operator("greater_equal")},
-      {"HardSigmoid", 1, with_numbers("hard_sigmoid", {"alpha", "beta"})},
-      {"HardSwish", 14, as_operator("hard_swish")},
-      {"Identity", 1, [](const OnnxNode& node) { return Tensors{node.input(0)}; }},
+      {"Greater", 1, broadcasting("greater")},
+      {"GreaterOrEqual", 12, broadcasting("greater_equal")},
       {"IsInf", 10, load_is_inf},
       {"IsNaN", 9, as_operator("isnan")},
-      {"LeakyRelu", 1, with_numbers("leaky_relu", {"alpha"})},
-      {"Less", 1, as_operator("less")},
-      {"LessOrEqual", 12, as_operator("less_equal")},
+      {"Less", 1, broadcasting("less")},
+      {"LessOrEqual", 12, broadcasting("less_equal")},
       {"Log", 1, as_operator("log")},
+      {"Log1p", 29, function_of(log1p)},
       {"Max", 1, variadic("maximum")},
       {"Mean", 1, load_mean},
       {"Min", 1, variadic("minimum")},
       {"Mod", 10, load_mod},
-      {"Mul", 1, as_operator("multiply")},
+      {"Mul", 1, broadcasting("multiply")},
       {"Neg", 1, as_operator("negative")},
       {"Not", 1, as_operator("logical_not")},
-      {"Or", 1, as_operator("logical_or")},
-      {"PRelu", 7, as_operator("prelu")},
+      {"Or", 1, broadcasting("logical_or")},
       {"Pow", 1, load_pow},
       {"Reciprocal", 1, as_operator("reciprocal")},
-      {"Relu", 1, as_operator("relu")},
       {"Round", 11, as_operator("round")},
-      {"Sigmoid", 1, as_operator("sigmoid")},
       {"Sign", 9, as_operator("sign")},
       {"Sin", 7, as_operator("sin")},
       {"Sinh", 9, as_operator("sinh")},
-      {"Softplus", 1, as_operator("softplus")},
       {"Sqrt", 1, as_operator("sqrt")},
-      {"Sub", 1, as_operator("subtract")},
+      {"Sub", 1, broadcasting("subtract")},
       {"Sum", 1, variadic("add")},
       {"Tan", 7, as_operator("tan")},
       {"Tanh", 1, as_operator("tanh")},
-      {"Where", 9, as_operator("where")},
-      {"Xor", 1, as_operator("logical_xor")},
+      {"Where", 9, broadcasting("where")},
+      {"Xor", 1, broadcasting("logical_xor")},
   };
 }
 

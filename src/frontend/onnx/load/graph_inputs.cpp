@@ -37,19 +37,22 @@ const std::string* size_name_in(const ValueInfo::Extent& extent) {
 
 GraphInputs::GraphInputs(const Model& model, const OnnxOptions& options) : options_(options) {
   std::set<std::string_view> defaults;
-  for (const StoredTensor& tensor : model.initializers) defaults.insert(tensor.name);
-  for (const SparseTensor& tensor : model.sparse_initializers) defaults.insert(tensor.values.name);
+  for (const StoredTensor& tensor : model.graph.initializers) defaults.insert(tensor.name);
+  for (const SparseTensor& tensor : model.graph.sparse_initializers)
+    defaults.insert(tensor.values.name);
 
   std::vector<std::string> names;
-  for (const ValueInfo& input : model.inputs) {
+  for (const ValueInfo& input : model.graph.inputs) {
     names.push_back(input.name);
     for (const ValueInfo::Extent& extent : input.shape.value_or(std::vector<ValueInfo::Extent>())) {
       if (const std::string* name = size_name_in(extent)) declared_sizes_.insert(*name);
     }
   }
-  for (const auto& [name, argument] : options.arguments) expect_known(name, names, "input");
+  for (const auto& [name, argument] : options.arguments) {
+    if (name != random_seed_input) expect_known(name, names, "input");
+  }
 
-  for (const ValueInfo& input : model.inputs) {
+  for (const ValueInfo& input : model.graph.inputs) {
     if (!defaults.contains(input.name)) placeholders_.push_back(declare(input));
   }
   names.clear();
@@ -98,6 +101,11 @@ Expr GraphInputs::size_for(const std::string& name, std::optional<std::int64_t> 
   Expr& size = sizes_[name];
   if (!size.defined()) size = given && !options_.dynamic ? Expr(*given) : var(name);
   return size;
+}
+
+bool GraphInputs::has_argument_for(const Tensor& input) const {
+  return options_.arguments.contains(input.name()) &&
+         std::ranges::any_of(placeholders_, [&](const Tensor& own) { return own.same_as(input); });
 }
 
 std::optional<Array> GraphInputs::argument_for(const Tensor& like) const {

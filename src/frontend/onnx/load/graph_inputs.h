@@ -17,6 +17,8 @@ class GraphInputs {
 
   /// For each input in order, other than those with a default.
   const std::vector<Tensor>& placeholders() const { return placeholders_; }
+  /// Whether the tensor is one of those, and the caller has given an array for it.
+  bool has_argument_for(const Tensor& input) const;
   /// A copy of the argument for this input, if there is one. It must have the type and shape of
   /// `like`, where that has a constant extent.
   std::optional<Array> argument_for(const Tensor& like) const;

@@ -13,7 +13,8 @@ namespace {
 /// Nodes that cannot round. They leave narrow data narrow, so weights and tables stay small.
 constexpr auto exact_nodes = std::to_array<std::string_view>(
     {"Cast", "CastLike", "Concat", "Expand", "Flatten", "Gather", "GatherElements", "GatherND",
-     "Reshape", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Trilu", "Unsqueeze"});
+     "Reshape", "Slice", "Split", "Squeeze", "TensorScatter", "Tile", "Transpose", "Trilu",
+     "Unsqueeze"});
 /// Nodes that widen each operand as they read it, so that one wide input is enough.
 constexpr auto contractions =
     std::to_array<std::string_view>({"Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul"});
@@ -34,7 +35,8 @@ Tensor converted(const Tensor& tensor, DType dtype) {
 
 /// Nothing if they would be the declared ones.
 std::optional<NodeInputs> wide_inputs(const Node& node,
-                                      const std::vector<const GraphValue*>& inputs) {
+                                      const std::vector<const TensorValue*>& inputs) {
+  if (node.type == "BitCast") return std::nullopt;
   NodeInputs tensors = declared_inputs(inputs);
   // The second input of CastLike only names a type.
   const std::size_t count = node.type == "CastLike" ? 1 : inputs.size();
@@ -58,29 +60,32 @@ std::optional<NodeInputs> wide_inputs(const Node& node,
 
 }  // namespace
 
-NodeInputs declared_inputs(const std::vector<const GraphValue*>& inputs) {
+NodeInputs declared_inputs(const std::vector<const TensorValue*>& inputs) {
   NodeInputs tensors;
-  for (const GraphValue* input : inputs) {
+  for (const TensorValue* input : inputs) {
     tensors.push_back(input != nullptr ? std::optional(input->declared) : std::nullopt);
   }
   return tensors;
 }
 
-std::vector<GraphValue> load_in_float32(
-    const Node& node, const std::vector<const GraphValue*>& inputs,
+std::vector<TensorValue> load_in_float32(
+    const Node& node, const std::vector<const TensorValue*>& inputs,
     const std::function<std::vector<Tensor>(NodeInputs)>& load) {
   const std::vector<Tensor> declared = load(declared_inputs(inputs));
   const std::optional<NodeInputs> widened = wide_inputs(node, inputs);
   const std::vector<Tensor> computed = widened ? load(*widened) : declared;
 
-  std::vector<GraphValue> results;
+  const bool is_exact = std::ranges::count(exact_nodes, node.type) > 0;
+  std::vector<TensorValue> results;
   for (std::size_t i = 0; i < declared.size(); ++i) {
     // Identity, a cast to the same type and their like hand an input on.
-    const auto source = std::ranges::find_if(inputs, [&](const GraphValue* input) {
+    const auto source = std::ranges::find_if(inputs, [&](const TensorValue* input) {
       return input != nullptr && input->declared.same_as(declared[i]);
     });
     if (source != inputs.end()) {
       results.push_back(**source);
+    } else if (is_exact && node.type != "Cast" && node.type != "CastLike" && inputs[0]->bits > 0) {
+      results.push_back({declared[i], {}, inputs[0]->bits});
     } else if (computed[i].dtype() == declared[i].dtype()) {
       results.push_back({computed[i]});
     } else {

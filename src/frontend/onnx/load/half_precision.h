@@ -9,28 +9,20 @@
 #include <vector>
 
 #include "frontend/onnx/format/model.h"
-#include "texc/tensor.h"
+#include "frontend/onnx/load/graph_value.h"
 
 namespace texc::onnx_io {
-
-/// A value of the graph.
-struct GraphValue {
-  /// Of the type that the model gives it.
-  Tensor declared;
-  /// For a half type that was computed in `float32`, the same before it is rounded.
-  std::optional<Tensor> wide = {};
-};
 
 /// A node's inputs, of which some may be left out.
 using NodeInputs = std::vector<std::optional<Tensor>>;
 
 /// The results of one of ONNX's own nodes. `load` runs on the declared types, which gives those of
 /// the results, and again in `float32` if any is a half type.
-std::vector<GraphValue> load_in_float32(const Node& node,
-                                        const std::vector<const GraphValue*>& inputs,
-                                        const std::function<std::vector<Tensor>(NodeInputs)>& load);
+std::vector<TensorValue> load_in_float32(
+    const Node& node, const std::vector<const TensorValue*>& inputs,
+    const std::function<std::vector<Tensor>(NodeInputs)>& load);
 
 /// The inputs in their declared types. A null pointer is one that is left out.
-NodeInputs declared_inputs(const std::vector<const GraphValue*>& inputs);
+NodeInputs declared_inputs(const std::vector<const TensorValue*>& inputs);
 
 }  // namespace texc::onnx_io

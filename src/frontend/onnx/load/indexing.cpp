@@ -41,6 +41,20 @@ Tensors load_scatter_elements(const OnnxNode& node) {
 
 Tensors load_scatter_nd(const OnnxNode& node) { return scattered(node, "scatter_nd", {}); }
 
+Tensors load_tensor_scatter(const OnnxNode& node) {
+  const Tensor& cache = node.input(0);
+  const Tensor& update = node.input(1);
+  ops::expect_rank(update, cache.rank());
+  const int d = ops::dimension(node.integer("axis", -2), cache.rank());
+  const bool wraps =
+      ops::choice_of("mode", node.text("mode", "linear"), {"linear", "circular"}) == 1;
+  const Tensor places = ops::tabulate(update.shape(), node.name(), [&](const Indices& at) {
+    const Expr place = node.has_input(2) ? node.input(2)(at[0]) + at[d] : at[d];
+    return wraps ? place % cache.shape()[d] : place;
+  });
+  return {node.apply("scatter_reduce", {cache, places, update}, {{"dim", d}, {"reduce", "last"}})};
+}
+
 }  // namespace
 
 std::vector<OnnxLoader> indexing_loaders() {
@@ -51,6 +65,7 @@ std::vector<OnnxLoader> indexing_loaders() {
       {"Scatter", 9, load_scatter_elements},
       {"ScatterElements", 11, load_scatter_elements},
       {"ScatterND", 11, load_scatter_nd},
+      {"TensorScatter", 24, load_tensor_scatter},
   };
 }
 

@@ -181,20 +181,100 @@ Tensors load_instance_norm(const OnnxNode& node) {
   return {node.apply("instance_norm", all_inputs(node), {epsilon(node)})};
 }
 
+Tensors load_hardmax(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const bool is_flat = node.opset() < 13;
+  const Tensor rows = is_flat ? node.apply("flatten", {x}, {{"axis", node.integer("axis", 1)}}) : x;
+  const int d = is_flat ? 1 : ops::dimension(node.integer("axis", -1), x.rank());
+  const Tensor first = node.apply("argmax", {rows}, {{"axis", d}});
+  return {reshaped(node,
+                   node.apply("one_hot", {first},
+                              {{"classes", rows.shape()[d]}, {"axis", d}, {"dtype", x.dtype()}}),
+                   x.shape())};
+}
+
+Tensors load_lp_normalization(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  ops::expect_float(x);
+  const std::int64_t p = node.integer("p", 2);
+  if (p != 1 && p != 2) fail("p must be 1 or 2, but is {}", p);
+  const Tensor terms = p == 1 ? node.apply("abs", {x}) : node.apply("multiply", {x, x});
+  const Tensor totals =
+      node.apply("reduce_sum", {terms}, {{"axis", node.integer("axis", -1)}, {"keepdims", true}});
+  return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
+    const Expr total = ops::read_broadcast(totals, at);
+    return select(total == 0, 0, x(at) / (p == 1 ? total : sqrt(total)));
+  })};
+}
+
+Tensors load_mean_variance_norm(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const Moments moments =
+      moments_of(node, x, node.has("axes") ? node.integers("axes") : Integers{0, 2, 3});
+  return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
+    return cast((x(at) - ops::read_broadcast(moments.mean, at)) /
+                    (sqrt(ops::read_broadcast(moments.variance, at)) + 1e-9),
+                x.dtype());
+  })};
+}
+
+Tensors load_lrn(const OnnxNode& node) {
+  return {node.apply("local_response_norm", {node.input(0)},
+                     {{"size", node.integer("size")},
+                      {"alpha", node.number("alpha", 1e-4F)},
+                      {"beta", node.number("beta", 0.75)},
+                      {"bias", node.number("bias", 1)}})};
+}
+
+Load loss(const char* op) {
+  return [op](const OnnxNode& node) {
+    Attributes attributes{{"reduction", node.text("reduction", "mean")}};
+    if (node.has("ignore_index"))
+      attributes.emplace_back("ignore_index", node.integer("ignore_index"));
+    Tensors results{node.apply(op, all_inputs(node), attributes)};
+    if (op == std::string_view("cross_entropy"))
+      results.push_back(node.apply("log_softmax", {node.input(0)}, {{"axis", 1}}));
+    return results;
+  };
+}
+
+Tensors load_grouped_matmul(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const Tensor& groups = node.input(2);
+  for (const Tensor& matrix : {x, groups}) ops::expect_rank(matrix, 2);
+  const Tensor weights =
+      node.integer("transB", 0) != 0 ? transposed(node, node.input(1), {0, 2, 1}) : node.input(1);
+  const Tensor rows = reshaped(node, x, {x.shape()[0], 1, 1, x.shape()[1]});
+  const Tensor products = node.apply("matmul", {rows, node.apply("gather", {weights, groups})});
+  const Tensor y = node.apply("squeeze", {products}, {{"axis", 2}});
+  return {node.has_input(3) ? node.apply("add", {y, node.apply("gather", {node.input(3), groups})})
+                            : y};
+}
+
 }  // namespace
 
 std::vector<OnnxLoader> layer_loaders() {
   return {
       {"BatchNormalization", 7, load_batch_norm},
+      {"Det", 11, as_operator("det")},
       {"Einsum", 12, load_einsum},
       {"Gemm", 1, load_gemm},
       {"GroupNormalization", 18, load_group_norm},
+      {"GroupedMatMul", 29, load_grouped_matmul},
+      {"Hardmax", 1, load_hardmax},
       {"InstanceNormalization", 1, load_instance_norm},
+      {"LRN", 1, load_lrn},
       {"LayerNormalization", 17, load_layer_norm},
       {"LogSoftmax", 1, softmax("log_softmax")},
-      {"MatMul", 1, as_operator("matmul")},
+      {"LpNormalization", 1, load_lp_normalization},
+      {"MatMul", 1, broadcasting("matmul", 2)},
+      {"MeanVarianceNormalization", 9, load_mean_variance_norm},
+      {"NegativeLogLikelihoodLoss", 12, loss("nll_loss")},
       {"RMSNormalization", 23, load_rms_norm},
+      // ONNX Runtime's name for the same, which it puts in ONNX's domain.
+      {"SimplifiedLayerNormalization", 1, load_rms_norm},
       {"Softmax", 1, softmax("softmax")},
+      {"SoftmaxCrossEntropyLoss", 12, loss("cross_entropy")},
   };
 }
 

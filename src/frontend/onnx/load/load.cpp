@@ -1,18 +1,15 @@
-// From a model to a program: each node in turn, through its loader.
+// From a model to a program: its inputs and its outputs, around its graph.
 
+#include <algorithm>
 #include <map>
-#include <unordered_map>
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
 #include "frontend/onnx/format/element_types.h"
-#include "frontend/onnx/format/node_order.h"
 #include "frontend/onnx/load/constants.h"
 #include "frontend/onnx/load/graph_inputs.h"
-#include "frontend/onnx/load/half_precision.h"
-#include "frontend/onnx/load/node_reading.h"
+#include "frontend/onnx/load/graph_loader.h"
 #include "frontend/onnx/load/registry.h"
-#include "frontend/onnx/load/shape_limits.h"
 
 namespace texc {
 namespace onnx_io {
@@ -20,114 +17,64 @@ namespace {
 
 class ModelLoader {
  public:
-  ModelLoader(const Model& model, const TensorReader& reader, const OnnxOptions& options)
-      : model_(model),
-        loaders_(loaders_for(model)),
-        order_(all_nodes_in_order(model)),
-        reader_(reader),
-        inputs_(model, options) {}
+  ModelLoader(Model model, const TensorReader& reader, const OnnxOptions& options)
+      : model_(with_loaders(std::move(model))), reader_(reader), inputs_(model_, options) {}
 
   Program load() {
-    if (model_.outputs.empty()) fail("the model has no output");
-    read_initializers();
-    Program program = translate();
+    if (model_.graph.outputs.empty()) fail("the model has no output");
+    for (const ValueInfo& output : model_.graph.outputs) {
+      if (!output.is_tensor) fail("the output \"{}\" is not a tensor", output.name);
+    }
+    initializers_ = read_initializers(model_.graph, reader_);
+    for (auto& [name, value] : initializers_) {
+      Tensor& tensor = std::get<TensorValue>(value).declared;
+      if (std::optional<Array> argument = inputs_.argument_for(tensor))
+        tensor = constant_tensor(*std::move(argument), name);
+    }
     // An input that turned out to decide a shape must be that constant for all its readers.
-    return compiled_in_.empty() ? program : translate();
+    for (;;) {
+      const std::size_t known = compiled_in_.size();
+      Program program = translate();
+      if (compiled_in_.size() == known) return program;
+    }
   }
 
  private:
-  static std::vector<const Node*> all_nodes_in_order(const Model& model) {
-    std::vector<std::string> values;
-    for (const Node& node : model.nodes) {
-      values.insert(values.end(), node.outputs.begin(), node.outputs.end());
-    }
-    return nodes_behind(values, model.nodes);
-  }
-
-  void read_initializers() {
-    for (const StoredTensor& stored : model_.initializers) {
-      initializers_.push_back(constant_tensor(reader_.read(stored, stored.name), stored.name));
-    }
-    for (const SparseTensor& sparse : model_.sparse_initializers) {
-      initializers_.push_back(constant_tensor(sparse, reader_, sparse.values.name));
-    }
-    for (Tensor& tensor : initializers_) {
-      expect_workable(tensor);
-      if (std::optional<Array> argument = inputs_.argument_for(tensor)) {
-        tensor = constant_tensor(*std::move(argument), tensor.name());
-      }
-    }
-  }
-
   Program translate() {
     // This call holds what the nodes require of the sizes, for all stages.
     const ir::OperatorScope scope(std::make_shared<const ir::OperatorCall>(
         ir::OperatorCall{.outer = ir::OperatorScope::current()}));
     Program program;
-    values_.clear();
-    for (const Tensor& tensor : initializers_) define(tensor.name(), {tensor});
+    GraphLoader::Scope given = initializers_;
     for (const Tensor& input : inputs_.placeholders()) {
       const auto fixed = compiled_in_.find(input.name());
-      define(input.name(),
-             {fixed != compiled_in_.end() ? constant_tensor(fixed->second, input.name())
-                                          : program.inputs.emplace_back(input)});
+      const Tensor tensor = fixed != compiled_in_.end()
+                                ? constant_tensor(fixed->second, input.name())
+                                : program.inputs.emplace_back(input);
+      const auto declared = std::ranges::find(model_.graph.inputs, input.name(), &ValueInfo::name);
+      if (!given
+               .emplace(input.name(),
+                        TensorValue{tensor, {}, narrow_bits_of(declared->element_type)})
+               .second)
+        fail("the value \"{}\" is given twice", input.name());
     }
-    ShapeArithmetic arithmetic([&](const Tensor& input) { return compile_in(input); });
-    for (const Node* node : order_) {
-      try {
-        load_node(*node, arithmetic);
-      } catch (const Error& error) {
-        throw Error(fmt::format("cannot load {}: {}", describe(*node), error.message()),
-                    error.note(), error.location());
-      }
-    }
-    for (const ValueInfo& output : model_.outputs) program.outputs.push_back(result_for(output));
+    const ShapeArithmetic::Arguments arguments{
+        [&](const Tensor& input) { return inputs_.has_argument_for(input); },
+        [&](const Tensor& input) {
+          return compiled_in_.emplace(input.name(), inputs_.argument_for(input).value())
+              .first->second;
+        }};
+    GraphLoader loader(model_.opsets, reader_, ShapeArithmetic(arguments));
+    const GraphValues results = loader.load(model_.graph, std::move(given));
+    for (std::size_t i = 0; i < results.size(); ++i)
+      program.outputs.push_back(result_for(model_.graph.outputs[i], results[i]));
+    if (loader.seed_input()) program.inputs.push_back(*loader.seed_input());
     return program;
   }
 
-  Array compile_in(const Tensor& input) {
-    const std::optional<Array> argument = inputs_.argument_for(input);
-    if (argument) return compiled_in_.emplace(input.name(), *argument).first->second;
-    throw Error(
-        fmt::format("the value of the input \"{}\" decides a shape, so it must be known "
-                    "when the model is loaded",
-                    input.name()),
-        fmt::format("give it with --in {}=FILE, or in OnnxOptions::arguments", input.name()));
-  }
-
-  void load_node(const Node& node, ShapeArithmetic& arithmetic) {
-    std::vector<const GraphValue*> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const std::string& name : node.inputs)
-      inputs.push_back(name.empty() ? nullptr : &value(name));
-    const BoundLoader& loader = loaders_[&node - model_.nodes.data()];
-    const auto load = [&](NodeInputs tensors) {
-      NodeReading reading{node, loader.opset, std::move(tensors), arithmetic, reader_};
-      std::vector<Tensor> results = loader.entry->load(OnnxNode(reading));
-      reading.expect_all_seen();
-      return results;
-    };
-    std::vector<GraphValue> results;
-    if (loader.is_builtin) {
-      results = load_in_float32(node, inputs, load);
-    } else {
-      for (const Tensor& result : load(declared_inputs(inputs))) results.push_back({result});
-    }
-    if (results.size() < node.outputs.size()) {
-      fail("it has {} outputs, but only {} supported", node.outputs.size(),
-           counted(results.size(), "is", "are"));
-    }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i].empty()) continue;
-      expect_workable(results[i].declared);
-      define(node.outputs[i], results[i]);
-    }
-  }
-
-  Tensor result_for(const ValueInfo& output) const {
+  static Tensor result_for(const ValueInfo& output, const GraphValue& value) {
     const std::string subject = fmt::format("the output \"{}\"", output.name);
-    if (!output.is_tensor) fail("{} is not a tensor", subject);
-    const Tensor& tensor = value(output.name).declared;
+    const Tensor& tensor = tensor_in(value, subject).declared;
     if (output.element_type != 0 && dtype_for(output.element_type, subject) != tensor.dtype()) {
       fail("{} is declared as {}, but is {}", subject,
            to_string(dtype_for(output.element_type, subject)), to_string(tensor.dtype()));
@@ -136,24 +83,11 @@ class ModelLoader {
     return apply_operator("identity", {tensor}, {}, {output.name}).front();
   }
 
-  void define(const std::string& name, const GraphValue& given) {
-    if (!values_.emplace(name, given).second) fail("the value \"{}\" is given twice", name);
-  }
-
-  const GraphValue& value(const std::string& name) const {
-    const auto found = values_.find(name);
-    if (found == values_.end()) fail("no node, input or initializer gives the value \"{}\"", name);
-    return found->second;
-  }
-
-  const Model& model_;
-  const std::vector<BoundLoader> loaders_;
-  const std::vector<const Node*> order_;
+  const Model model_;
   TensorReader reader_;
   const GraphInputs inputs_;
-  std::vector<Tensor> initializers_;
+  GraphLoader::Scope initializers_;
   std::map<std::string, Array> compiled_in_;
-  std::unordered_map<std::string, GraphValue> values_;
 };
 
 }  // namespace
@@ -164,16 +98,14 @@ Program load_onnx(const std::string& path, const OnnxOptions& options) {
     using namespace onnx_io;
     const SourceScope scope({path});
     const MappedFile file(path);
-    const Model model = decode_model(file.bytes());
-    return ModelLoader(model, TensorReader(file, path), options).load();
+    return ModelLoader(decode_model(file.bytes()), TensorReader(file, path), options).load();
   });
 }
 
 Program parse_onnx(std::string_view bytes, const OnnxOptions& options) {
   return entry_point([&] {
     using namespace onnx_io;
-    const Model model = decode_model(bytes);
-    return ModelLoader(model, TensorReader(), options).load();
+    return ModelLoader(decode_model(bytes), TensorReader(), options).load();
   });
 }
 

@@ -4,18 +4,43 @@
 
 #include "base/size_limits.h"
 #include "frontend/onnx/load/loaders.h"
+#include "frontend/onnx/load/shape_limits.h"
 #include "frontend/onnx/load/size_formulas.h"
 #include "ir/node.h"
 #include "ir/operator_call.h"
 #include "ir/simplify.h"
+#include "ir/stage.h"
 #include "ir/walk.h"
+#include "ops/types.h"
 
 namespace texc::onnx_io {
 namespace {
 
+/// Where a whole shape is data, so is which of its extents are 0 or -1.
+Shape shape_for_reshape(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  std::vector<Expr> extents = elements_of(node, 1);
+  const auto is_given = [&](const Expr& e) {
+    return e->op == ir::Op::Read && ir::tensor_of(e).stage()->kind == ir::StageKind::Placeholder;
+  };
+  if (extents.size() > max_inner_rank || std::ranges::none_of(extents, is_given))
+    return size_list(node, 1);
+  Expr others = 1;
+  for (std::size_t d = 0; d < extents.size(); ++d) {
+    if (d < x.shape().size() && integer_since(node, "allowzero", 14) == 0)
+      extents[d] = select(extents[d] == 0, x.shape()[d], extents[d]);
+    others = others * select(extents[d] == -1, 1, extents[d]);
+  }
+  for (Expr& extent : extents)
+    extent = size_of(
+        node,
+        ir::simplify(select(extent == -1, floordiv(ops::product_of(x.shape()), others), extent)));
+  return extents;
+}
+
 Tensors load_reshape(const OnnxNode& node) {
   const Tensor& x = node.input(0);
-  Shape shape = size_list(node, 1);
+  Shape shape = shape_for_reshape(node);
   // Spelled as the input spells it, an extent costs no divisions. Each call checks that it is
   // equal.
   for (Expr& formula : shape) {
@@ -86,7 +111,8 @@ Tensors load_expand(const OnnxNode& node) {
       shape.end()[d] = x.shape().end()[d];
     }
   }
-  return {node.apply("broadcast_to", {x}, {{"shape", shape}})};
+  const Tensors both = stretched(node, {x, filled(node, shape, 0, Bool)});
+  return {node.apply("broadcast_to", {both[0]}, {{"shape", both[1].shape()}})};
 }
 
 Tensors load_tile(const OnnxNode& node) {
@@ -135,9 +161,7 @@ Tensors load_split(const OnnxNode& node) {
     fail("it has {} for {}", counted(sizes.size(), "size", "sizes"),
          counted(node.output_count(), "output", "outputs"));
   }
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < sizes.size(); ++i) names.push_back(node.name(i));
-  return apply_operator("split", {x}, {{"sizes", sizes}, {"axis", d}}, names);
+  return apply_all(node, "split", {x}, {{"sizes", sizes}, {"axis", d}}, sizes.size());
 }
 
 /// Going backwards from before the first element, ONNX takes that element, and Python does not.
@@ -148,25 +172,57 @@ Expr within_extent(const Expr& start, const Expr& extent) {
   return value && *value <= -max_elements ? 0 : maximum(start, -extent);
 }
 
+/// A slice whose bounds are data. If its length is a number even so, as in `x[i : i + 1]`, it must
+/// lie within the tensor.
+Tensor sliced_by_data(const OnnxNode& node, const Tensor& x, int d, const Expr& start,
+                      const Expr& end, std::int64_t step) {
+  if (step == 0) fail("a step is 0");
+  const Expr& extent = x.shape()[d];
+  const auto from_start = [&](const Expr& bound) {
+    return ir::simplify(select(bound < 0, bound + extent, cast(bound, Int64)));
+  };
+  const Expr low = step > 0 ? 0 : -1;
+  const Expr first = ir::simplify(clamp(from_start(start), 0, extent + low));
+  const bool is_window = step > 0 && end->op == ir::Op::Add && end->operands[0].same_as(start) &&
+                         ir::is_const(end->operands[1]);
+  const Expr span =
+      is_window ? end->operands[1] : clamp(from_start(end), low, extent + low) - first;
+  const Expr length = size_of(node, ir::simplify(maximum(-floordiv(-span, step), 0)));
+  return ops::tabulate(ops::with(x.shape(), d, length), node.name(), [&](const Indices& at) {
+    return x(ops::with(at, d, first + at[d] * step));
+  });
+}
+
 Tensors load_slice(const OnnxNode& node) {
-  const Tensor& x = node.input(0);
+  Tensor x = node.input(0);
   const auto bounds = [&](const char* attribute, std::size_t input) {
-    if (node.opset() >= 10) return size_list(node, input);
+    if (node.opset() >= 10) {
+      ops::expect_integers(node.input(input));
+      Shape elements = elements_of(node, input);
+      for (Expr& bound : elements) bound = bound->reads_memory ? bound : size_of(node, bound);
+      return elements;
+    }
     const Integers values = node.integers(attribute);
     return Shape(values.begin(), values.end());
   };
   Shape starts = bounds("starts", 1);
   const Integers axes = axes_given(node, 3, 10).value_or(ops::axis_range(0, std::ssize(starts)));
-  const Integers steps = node.opset() >= 10 && node.has_input(4)
-                             ? constants_in(size_list(node, 4), "a step")
-                             : Integers(starts.size(), 1);
-  for (std::size_t i = 0; i < std::min({starts.size(), axes.size(), steps.size()}); ++i) {
-    const Expr& extent = x.shape()[ops::dimension(axes[i], x.rank())];
-    if (steps[i] < 0) starts[i] = within_extent(starts[i], extent);
+  Integers steps = node.opset() >= 10 && node.has_input(4)
+                       ? constants_in(size_list(node, 4), "a step")
+                       : Integers(starts.size(), 1);
+  Shape ends = bounds("ends", 2);
+  for (std::size_t i = 0; i < std::min({starts.size(), ends.size(), axes.size(), steps.size()});
+       ++i) {
+    const int d = ops::dimension(axes[i], x.rank());
+    if (starts[i]->reads_memory || ends[i]->reads_memory) {
+      x = sliced_by_data(node, x, d, starts[i], ends[i], std::exchange(steps[i], 1));
+      starts[i] = 0;
+      ends[i] = x.shape()[d];
+    }
+    if (steps[i] < 0) starts[i] = within_extent(starts[i], x.shape()[d]);
   }
-  return {node.apply(
-      "slice", {x},
-      {{"start", starts}, {"stop", bounds("ends", 2)}, {"axis", axes}, {"step", steps}})};
+  return {node.apply("slice", {x},
+                     {{"start", starts}, {"stop", ends}, {"axis", axes}, {"step", steps}})};
 }
 
 /// All beginnings and then all ends, for every dimension.
@@ -216,16 +272,55 @@ Tensors load_trilu(const OnnxNode& node) {
   return {node.apply(node.integer("upper", 1) != 0 ? "triu" : "tril", all_inputs(node))};
 }
 
+Tensors load_center_crop_pad(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const Shape wanted = size_list(node, 1);
+  const std::vector<int> axes = ops::dimensions(
+      node.has("axes") ? node.integers("axes") : ops::axis_range(0, x.rank()), x.rank());
+  if (wanted.size() != axes.size())
+    fail("it has {} extents for {} axes", wanted.size(), axes.size());
+  Shape before(x.rank(), 0);
+  Shape after = before;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Expr growth = wanted[i] - x.shape()[axes[i]];
+    before[axes[i]] = floordiv(maximum(growth, 0), 2) - floordiv(maximum(-growth, 0), 2);
+    after[axes[i]] = growth - before[axes[i]];
+  }
+  return {node.apply("pad", {x}, {{"before", before}, {"after", after}})};
+}
+
+Tensors load_reverse_sequence(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const Tensor& lengths = node.input(1);
+  ops::expect_integers(lengths);
+  ops::expect_rank(lengths, 1);
+  const std::vector<int> axes =
+      ops::dimensions({node.integer("batch_axis", 1), node.integer("time_axis", 0)}, x.rank());
+  return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
+    const Expr length = lengths(at[axes[0]]);
+    const Expr& t = at[axes[1]];
+    return x(ops::with(at, axes[1], select(t < length, length - 1 - t, t)));
+  })};
+}
+
 }  // namespace
 
 std::vector<OnnxLoader> movement_loaders() {
   return {
-      {"Concat", 4, load_concat},   {"Expand", 8, load_expand},
-      {"Flatten", 1, load_flatten}, {"Pad", 2, load_pad},
-      {"Reshape", 5, load_reshape}, {"Slice", 1, load_slice},
-      {"Split", 2, load_split},     {"Squeeze", 1, load_squeeze},
-      {"Tile", 6, load_tile},       {"Transpose", 1, load_transpose},
-      {"Trilu", 14, load_trilu},    {"Unsqueeze", 1, load_unsqueeze},
+      {"Concat", 4, load_concat},
+      {"Expand", 8, load_expand},
+      {"Flatten", 1, load_flatten},
+      {"Pad", 2, load_pad},
+      {"Reshape", 5, load_reshape},
+      {"Slice", 1, load_slice},
+      {"Split", 2, load_split},
+      {"Squeeze", 1, load_squeeze},
+      {"Tile", 6, load_tile},
+      {"Transpose", 1, load_transpose},
+      {"Trilu", 14, load_trilu},
+      {"Unsqueeze", 1, load_unsqueeze},
+      {"CenterCropPad", 18, load_center_crop_pad},
+      {"ReverseSequence", 10, load_reverse_sequence},
   };
 }
 

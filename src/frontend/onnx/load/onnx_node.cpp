@@ -1,10 +1,10 @@
 // What a loader sees of its node.
 
 #include "base/diagnostics.h"
+#include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/load/constants.h"
 #include "frontend/onnx/load/node_reading.h"
 #include "frontend/onnx/load/shape_limits.h"
-#include "frontend/onnx/load/size_formulas.h"
 
 namespace texc {
 
@@ -46,6 +46,15 @@ void NodeReading::expect_all_seen() const {
   }
 }
 
+int NodeReading::bits_of(std::size_t input) const {
+  const auto* tensor = input < values.size() ? std::get_if<TensorValue>(&values[input]) : nullptr;
+  return tensor != nullptr ? tensor->bits : 0;
+}
+
+const Graph& NodeReading::subgraph(std::string_view attribute) {
+  return *value_of<Subgraph>(*this, attribute, "a graph");
+}
+
 int OnnxNode::opset() const { return reading_->opset; }
 std::size_t OnnxNode::input_count() const { return reading_->inputs.size(); }
 std::size_t OnnxNode::output_count() const { return reading_->node.outputs.size(); }
@@ -66,8 +75,9 @@ Shape OnnxNode::sizes(std::size_t input) const {
   if (!is_integer(tensor.dtype())) {
     fail("\"{}\" must be of an integer type, but is {}", tensor.name(), to_string(tensor.dtype()));
   }
-  Shape sizes = reading_->arithmetic.elements(tensor);
-  for (Expr& size : sizes) size = as_size(size);
+  ShapeArithmetic& arithmetic = reading_->graph.arithmetic();
+  Shape sizes = arithmetic.elements(tensor);
+  for (Expr& size : sizes) size = arithmetic.size_of(size, tensor.name());
   return sizes;
 }
 
@@ -100,13 +110,18 @@ std::vector<double> OnnxNode::numbers(std::string_view attribute) const {
   return {list.begin(), list.end()};
 }
 
+std::vector<std::string> OnnxNode::texts(std::string_view attribute) const {
+  return value_of<std::vector<std::string>>(*reading_, attribute, "a list of strings");
+}
+
 Tensor OnnxNode::tensor(std::string_view attribute) const {
   const NodeAttribute* found = find(*reading_, attribute);
   if (found != nullptr && std::holds_alternative<SparseTensor>(found->value)) {
-    return constant_tensor(std::get<SparseTensor>(found->value), reading_->tensors, name());
+    return constant_tensor(std::get<SparseTensor>(found->value), reading_->graph.tensors(), name());
   }
   const auto& stored = value_of<StoredTensor>(*reading_, attribute, "a tensor");
-  return constant_tensor(reading_->tensors.read(stored, name()), name());
+  reading_->result_bits = narrow_bits_of(stored.element_type);
+  return constant_tensor(reading_->graph.tensors().read(stored, name()), name());
 }
 
 std::string OnnxNode::name(std::size_t result) const {

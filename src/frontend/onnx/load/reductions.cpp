@@ -1,5 +1,4 @@
 #include "frontend/onnx/load/loaders.h"
-#include "frontend/onnx/load/size_formulas.h"
 #include "ops/means.h"
 #include "ops/rows.h"
 #include "ops/types.h"
@@ -104,10 +103,25 @@ Load position(const char* op) {
 Load cumulative(const char* op) {
   return [op](const OnnxNode& node) {
     return Tensors{node.apply(op, {node.input(0)},
-                              {{"axis", as_size(known_scalar(node, 1))},
+                              {{"axis", constants_in({only_size(node, 1)}, "the axis").front()},
                                {"exclusive", node.integer("exclusive", 0) != 0},
                                {"reverse", node.integer("reverse", 0) != 0}})};
   };
+}
+
+Tensors load_log_cum_sum_exp(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const ops::Element element = ops::wide_elements(x);
+  const auto add = [](const Expr& a, const Expr& b) {
+    const Expr peak = maximum(a, b);
+    return select(isinf(peak), peak, peak + log1p(exp(minimum(a, b) - peak)));
+  };
+  const Reducer reducer =
+      comm_reducer(add, min_value, {.name = "log_add_exp", .commutative = true});
+  const std::vector<Axis> axes = axes_of(x.shape());
+  const Axis& along = axes[ops::dimension(node.integer("axis", 0), x.rank())];
+  return {cast_to(node, scan(axes, element(ops::indices_of(axes)), along, reducer, node.name()),
+                  x.dtype())};
 }
 
 }  // namespace
@@ -118,6 +132,7 @@ std::vector<OnnxLoader> reduction_loaders() {
       {"ArgMin", 1, position("argmin")},
       {"CumProd", 26, cumulative("cumprod")},
       {"CumSum", 11, cumulative("cumsum")},
+      {"LogCumSumExp", 29, load_log_cum_sum_exp},
       {"ReduceL1", 1, composite(Int64, sum_of_magnitudes)},
       {"ReduceL2", 1, composite(Float64, length)},
       {"ReduceLogSum", 1, composite(Float64, log_of_sum)},

@@ -8,6 +8,7 @@
 #include "ir/math_function.h"
 #include "ir/operator_call.h"
 #include "ir/simplify.h"
+#include "ir/stage.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 #include "texc/maths.h"
@@ -43,13 +44,19 @@ Expr held_in(DType dtype, const Expr& size) {
 [[noreturn]] void fail_not_whole(const Expr& e) {
   throw Error(fmt::format("a shape cannot depend on {}: that is not arithmetic on whole numbers",
                           to_string(e)),
-              is_const(e) ? "" : fix_the_sizes);
+              advice_on(e));
 }
 
 Expr rounded_quotient(MathFunction rounding, const Expr& x) {
-  if (x->op != Op::Div) return as_size(x);
-  const Expr a = as_size(x->operands[0]);
-  const Expr b = as_size(x->operands[1]);
+  // A product with a few binary digits, such as 0.5, is exact.
+  constexpr std::int64_t unit = 64;
+  const bool is_scaled = x->op == Op::Mul && is_float(x.dtype()) && is_const(x->operands[1]) &&
+                         std::abs(number_in(x->operands[1])) < unit &&
+                         std::fmod(number_in(x->operands[1]) * unit, 1) == 0;
+  if (x->op != Op::Div && !is_scaled) return as_size(x);
+  const Expr whole = as_size(x->operands[0]);
+  const Expr a = is_scaled ? whole * std::llround(number_in(x->operands[1]) * unit) : whole;
+  const Expr b = is_scaled ? make_index(unit) : as_size(x->operands[1]);
   require(b != 0, "the model divides a size by zero", {});
   const Expr down = floordiv(a, b);
   const Expr up = -floordiv(-a, b);
@@ -80,6 +87,22 @@ Expr widened(const Expr& e) {
 }
 
 }  // namespace
+
+std::string advice_on(const Expr& e) {
+  std::vector<Expr> reads = collect({e}, Op::Read);
+  const std::vector<Expr> sizes = collect({e}, Op::Var);
+  for (const Expr& size : sizes) {
+    if (is_computed_size(size))
+      std::ranges::copy(collect(size->variable().source->values, Op::Read),
+                        std::back_inserter(reads));
+  }
+  if (reads.empty())
+    return sizes.empty() ? "" : "fix the symbolic sizes, with --size or OnnxOptions::sizes";
+  const Tensor source = tensor_of(reads.front());
+  if (source.stage()->kind != StageKind::Placeholder) return "";
+  return fmt::format("give its value with --in {}=FILE, or in OnnxOptions::arguments",
+                     source.name());
+}
 
 Expr as_size(const Expr& element) {
   if (element->op == Op::Var) return element;
@@ -116,7 +139,7 @@ bool seems_equal(const Expr& formula, const Expr& extent) {
 
 void expect_short(const Expr& e) {
   int room = max_operations;
-  if (!fits(e, room)) throw Error("a shape's formula has grown too long", fix_the_sizes);
+  if (!fits(e, room)) throw Error("a shape's formula has grown too long", advice_on(e));
 }
 
 }  // namespace texc::onnx_io

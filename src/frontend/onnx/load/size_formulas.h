@@ -1,12 +1,13 @@
 #pragma once
 
+#include <string>
+
 #include "texc/expr.h"
 
 namespace texc::onnx_io {
 
-/// The note for an error that only symbolic sizes cause.
-inline constexpr const char* fix_the_sizes =
-    "fix the symbolic sizes, with --size or OnnxOptions::sizes";
+/// The note for an error that `e` causes by not being a constant, if anything would make it one.
+std::string advice_on(const Expr& e);
 
 /// An element of any type as the `int64` arithmetic that a shape may hold. What the element's own
 /// type would wrap or round becomes a requirement on the sizes.

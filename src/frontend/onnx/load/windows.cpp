@@ -1,129 +1,72 @@
 // Convolution and pooling.
 
 #include <algorithm>
+#include <limits>
 
-#include "frontend/onnx/load/loaders.h"
+#include "frontend/onnx/load/window.h"
 #include "ir/operator_call.h"
+#include "ops/types.h"
 
 namespace texc::onnx_io {
 namespace {
 
-/// The attributes that all sliding windows share.
-class Window {
- public:
-  /// The operator has dilations from opset `dilated_since` on.
-  explicit Window(const OnnxNode& node, int dilated_since = 1)
-      : node_(node), auto_pad_(node.text("auto_pad", "NOTSET")) {
-    ops::expect_rank_at_least(node.input(0), 3);
-    extents_ = ops::part_of(node.input(0).shape(), 2);
-    strides_ = list("strides", 1);
-    dilations_ =
-        node.opset() >= dilated_since ? list("dilations", 1) : Integers(extents_.size(), 1);
-    const Integers pads = list("pads", 0, 2);
-    padding_.assign(pads.begin(), pads.end());
-    if (auto_pad_ == "VALID") std::ranges::fill(padding_, 0);
-    if (!is_same() && auto_pad_ != "VALID" && auto_pad_ != "NOTSET" && !auto_pad_.empty()) {
-      fail("its auto_pad is \"{}\"", auto_pad_);
-    }
+Tensors load_conv(const OnnxNode& node) { return {convolved(node, all_inputs(node))}; }
+
+Tensors load_conv_transpose(const OnnxNode& node) {
+  Window window(node);
+  Attributes attributes = window.transposed(window.taps(node.input(1)));
+  attributes.emplace_back("groups", node.integer("group", 1));
+  return {node.apply("conv_transpose", all_inputs(node), attributes)};
+}
+
+Tensors load_deform_conv(const OnnxNode& node) {
+  Window window(node);
+  const Shape taps = window.taps(node.input(1));
+  Attributes attributes = window.forward(taps);
+  attributes.emplace_back("groups", node.integer("group", 1));
+  Tensors inputs{node.input(0), node.input(1), node.input(2)};
+  ops::expect_rank(inputs[2], inputs[0].rank());
+  const Expr channels = ops::product_of(taps) * std::ssize(taps) * node.integer("offset_group", 1);
+  ir::require(inputs[2].shape()[1] == channels, "the offsets have {} channels, but need {}",
+              {inputs[2].shape()[1], channels});
+  for (const std::size_t i : {3, 4}) {
+    if (node.has_input(i)) inputs.push_back(node.input(i));
   }
+  return {node.apply("deform_conv", inputs, attributes)};
+}
 
-  /// An attribute with `each` values for each spatial dimension, none below `least`.
-  Integers list(const char* attribute, std::int64_t least, std::size_t each = 1) const {
-    constexpr std::int64_t most = std::int64_t{1} << 31;
-    const std::size_t count = each * extents_.size();
-    Integers values = node_.has(attribute) ? node_.integers(attribute) : Integers();
-    if (values.empty()) values.resize(count, least);
-    if (values.size() != count) {
-      fail("its attribute {} has {} values, but needs {}", attribute, values.size(), count);
+/// Each pixel sums what the windows that cover it have there.
+Tensors load_col2im(const OnnxNode& node) {
+  const Tensor& columns = node.input(0);
+  ops::expect_rank(columns, 3);
+  const Shape image = size_list(node, 1);
+  const Shape block = size_list(node, 2);
+  if (image.size() != block.size())
+    fail("the image has {} dimensions, but a block has {}", image.size(), block.size());
+  const Window window(node, image);
+  const Integers strides = window.list("strides", 1);
+  const Integers dilations = window.list("dilations", 1);
+  const Integers pads = window.list("pads", 0, 2);
+  Shape steps;
+  for (std::size_t d = 0; d < image.size(); ++d)
+    steps.push_back(
+        floordiv(image[d] + pads[d] + pads[image.size() + d] - (block[d] - 1) * dilations[d] - 1,
+                 strides[d]) +
+        1);
+  const Expr channels = floordiv(columns.shape()[1], ops::product_of(block));
+  const Shape planes{columns.shape()[0], channels};
+  const Tensor windows = reshaped(node, columns, ops::joined(ops::joined(planes, block), steps));
+  const std::vector<Axis> taps = ops::axes_over(block, "r");
+  return {ops::tabulate(ops::joined(planes, image), node.name(), [&](const Indices& at) {
+    Indices from = ops::joined(ops::part_of(at, 0, 2), ops::indices_of(taps));
+    Expr exists = true;
+    for (std::size_t d = 0; d < image.size(); ++d) {
+      const Expr start = at[d + 2] + pads[d] - taps[d] * dilations[d];
+      from.push_back(floordiv(start, strides[d]));
+      exists = exists && start >= 0 && start % strides[d] == 0 && from.back() < steps[d];
     }
-    for (const std::int64_t value : values) {
-      if (value < least || value > most) fail("its attribute {} holds {}", attribute, value);
-    }
-    return values;
-  }
-
-  /// The taps of the weights in input 1.
-  Shape taps() const {
-    ops::expect_rank(node_.input(1), node_.input(0).rank());
-    Shape taps = ops::part_of(node_.input(1).shape(), 2);
-    if (!node_.has("kernel_shape")) return taps;
-    const Integers declared = list("kernel_shape", 1);
-    for (std::size_t d = 0; d < taps.size(); ++d) {
-      ir::require(taps[d] == declared[d], "kernel_shape has {} where the weights have {}",
-                  {declared[d], taps[d]});
-    }
-    return taps;
-  }
-
-  bool is_same() const { return auto_pad_ == "SAME_UPPER" || auto_pad_ == "SAME_LOWER"; }
-  bool is_explicit() const { return !is_same() && auto_pad_ != "VALID"; }
-
-  /// With SAME, pads so that there is a step for each stride that begins within the input.
-  Attributes forward(const Shape& taps) {
-    for (std::size_t d = 0; is_same() && d < taps.size(); ++d) {
-      pad(d, span(taps, d) - 1 - (extents_[d] - 1) % strides_[d]);
-    }
-    return attributes();
-  }
-
-  /// Crops the result to the shape that is asked for, or lengthens it at the end.
-  Attributes transposed(const Shape& taps) {
-    Integers extra = list("output_padding", 0);
-    const Shape wanted = output_shape();
-    for (std::size_t d = 0; d < wanted.size(); ++d) {
-      const Expr excess = (extents_[d] - 1) * strides_[d] + extra[d] + span(taps, d) - wanted[d];
-      pad(d, excess);
-      extra[d] += constants_in({maximum(-excess, 0)}, "the output padding").front();
-    }
-    Attributes all = attributes();
-    all.emplace_back("output_padding", extra);
-    return all;
-  }
-
- private:
-  Shape output_shape() const {
-    Shape shape;
-    if (node_.has("output_shape")) {
-      // Some exporters put the batch and the channels first.
-      const Integers given = node_.integers("output_shape");
-      const Integers spatial = given.size() == extents_.size() + 2
-                                   ? Integers(given.begin() + 2, given.end())
-                                   : list("output_shape", 0);
-      return {spatial.begin(), spatial.end()};
-    }
-    for (std::size_t d = 0; is_same() && d < extents_.size(); ++d) {
-      shape.push_back(extents_[d] * strides_[d]);
-    }
-    return shape;
-  }
-
-  Expr span(const Shape& taps, std::size_t d) const { return (taps[d] - 1) * dilations_[d] + 1; }
-
-  void pad(std::size_t d, const Expr& needed) {
-    const Expr total = maximum(needed, 0);
-    padding_[d] = floordiv(auto_pad_ == "SAME_UPPER" ? total : total + 1, 2);
-    padding_[extents_.size() + d] = total - padding_[d];
-  }
-
-  Attributes attributes() const {
-    return {{"stride", strides_}, {"dilation", dilations_}, {"padding", padding_}};
-  }
-
-  const OnnxNode& node_;
-  std::string auto_pad_;
-  Shape extents_;
-  Integers strides_;
-  Integers dilations_;
-  Shape padding_;
-};
-
-Load convolution(const char* op, Attributes (Window::*direction)(const Shape&)) {
-  return [=](const OnnxNode& node) {
-    Window window(node);
-    Attributes attributes = (window.*direction)(window.taps());
-    attributes.emplace_back("groups", node.integer("group", 1));
-    return Tensors{node.apply(op, all_inputs(node), attributes)};
-  };
+    return sum(select(exists, windows(from), 0), taps);
+  })};
 }
 
 Attributes pooling(const OnnxNode& node, int dilated_since) {
@@ -162,16 +105,84 @@ Tensors load_max_pool(const OnnxNode& node) {
           })};
 }
 
+/// The root of the sum of the powers. `add` makes the sums.
+Tensors lp_pooled(const OnnxNode& node, const std::function<Tensor(const Tensor&)>& add) {
+  const Tensor& x = node.input(0);
+  const auto p = static_cast<double>(node.integer("p", 2));
+  const ops::Element element = ops::wide_elements(x);
+  const Tensor sums = add(ops::tabulate(
+      x.shape(), node.name(), [&](const Indices& at) { return pow(abs(element(at)), p); }));
+  return {ops::tabulate(sums.shape(), node.name(),
+                        [&](const Indices& at) { return cast(pow(sums(at), 1 / p), x.dtype()); })};
+}
+
+Tensors load_lp_pool(const OnnxNode& node) {
+  return lp_pooled(node, [&](const Tensor& powers) {
+    // With the overhang of ceil_mode as padding, the mean divides by the whole kernel.
+    Attributes attributes = pooling(node, 18);
+    const Integers kernel = node.integers("kernel_shape");
+    const Shape steps = node.apply("avg_pool", {powers}, attributes).shape();
+    const Integers strides = Window(node, 18).list("strides", 1);
+    Shape& padding = std::get<Shape>(
+        std::ranges::find(attributes, "padding", &Attributes::value_type::first)->second.value);
+    const Integers dilations =
+        node.opset() < 18 ? Integers(kernel.size(), 1) : Window(node, 18).list("dilations", 1);
+    for (std::size_t d = 0; d < kernel.size(); ++d) {
+      const Expr reach = (steps[d + 2] - 1) * strides[d] + (kernel[d] - 1) * dilations[d] + 1;
+      padding[kernel.size() + d] = maximum(reach - padding[d] - powers.shape()[d + 2], 0);
+    }
+    attributes.back() = {"count_include_pad", true};
+    const Tensor count =
+        filled(node, {}, ops::product_of({kernel.begin(), kernel.end()}), powers.dtype());
+    return node.apply("multiply", {node.apply("avg_pool", {powers}, attributes), count});
+  });
+}
+
+Tensors load_global_lp_pool(const OnnxNode& node) {
+  return lp_pooled(node, [&](const Tensor& powers) {
+    ops::expect_rank_at_least(powers, 3);
+    return node.apply("reduce_sum", {powers},
+                      {{"axis", ops::axis_range(2, powers.rank())}, {"keepdims", true}});
+  });
+}
+
+/// The positions count through the shape that the window implies, whatever shape is asked for.
+Tensors load_max_unpool(const OnnxNode& node) {
+  const Tensor& x = node.input(0);
+  const Window window(node, std::numeric_limits<int>::max());
+  const Integers kernel = window.list("kernel_shape", 1);
+  const Integers strides = window.list("strides", 1);
+  const Integers pads = window.list("pads", 0, 2);
+  Shape shape = x.shape();
+  for (std::size_t d = 0; d < kernel.size(); ++d)
+    shape[d + 2] = (shape[d + 2] - 1) * strides[d] + kernel[d] - pads[d] - pads[kernel.size() + d];
+  const Tensors flat{filled(node, {ops::product_of(shape)}, 0, x.dtype()),
+                     reshaped(node, node.input(1), {-1}), reshaped(node, x, {-1})};
+  const Tensor y =
+      reshaped(node, node.apply("scatter_reduce", flat, {{"dim", 0}, {"reduce", "last"}}), shape);
+  if (!node.has_input(2)) return {y};
+  Shape after = size_list(node, 2);
+  if (after.size() != shape.size())
+    fail("output_shape has {} values, but needs {}", after.size(), shape.size());
+  for (std::size_t d = 0; d < shape.size(); ++d) after[d] = after[d] - shape[d];
+  return {node.apply("pad", {y}, {{"before", Shape(shape.size(), 0)}, {"after", after}})};
+}
+
 }  // namespace
 
 std::vector<OnnxLoader> window_loaders() {
   return {
       {"AveragePool", 1, load_average_pool},
-      {"Conv", 1, convolution("conv", &Window::forward)},
-      {"ConvTranspose", 1, convolution("conv_transpose", &Window::transposed)},
+      {"Col2Im", 18, load_col2im},
+      {"Conv", 1, load_conv},
+      {"ConvTranspose", 1, load_conv_transpose},
+      {"DeformConv", 19, load_deform_conv},
       {"GlobalAveragePool", 1, as_operator("global_avg_pool")},
+      {"GlobalLpPool", 2, load_global_lp_pool},
       {"GlobalMaxPool", 1, as_operator("global_max_pool")},
+      {"LpPool", 2, load_lp_pool},
       {"MaxPool", 1, load_max_pool},
+      {"MaxUnpool", 9, load_max_unpool},
   };
 }
 

@@ -149,6 +149,7 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
 }
 
 ExpressionWriter::Value ExpressionWriter::variable(const Expr& e) {
+  if (is_computed_size(e)) return {graph_.value({e->variable().source, 0}), {}};
   if (e->variable().kind == Variable::Kind::Size) {
     throw Error(fmt::format("no input's shape gives the size {}", name_of(e)),
                 fmt::format("bind it, as in --size {}=N", name_of(e)));

@@ -79,6 +79,8 @@ class ExpressionWriter {
   // write_stage.cpp
   std::string write_scatter(const ir::Stage& stage);
   std::string write_scan(const ir::Stage& stage);
+  std::string write_order(const Tensor& tensor);
+  Tensor top_positions(const Tensor& keys, const Expr& count, bool is_descending);
   std::string write_map(const std::vector<Axis>& axes, const Expr& element);
   Expr prepared(const Expr& e);
 

@@ -51,6 +51,12 @@ NodeAttribute converted(const std::string& name, const Attribute& attribute, std
   return list != nullptr ? NodeAttribute{name, integers} : NodeAttribute{name, integers.front()};
 }
 
+bool has_body(const Node& node) {
+  return !node.attributes.empty() &&
+         std::holds_alternative<Subgraph>(node.attributes.front().value);
+}
+Subgraph& body_of(Node& loop) { return std::get<Subgraph>(loop.attributes.front().value); }
+
 }  // namespace
 
 std::string GraphBuilder::claim(const std::string& wanted) {
@@ -64,7 +70,7 @@ std::string GraphBuilder::claim(const std::string& wanted) {
 GraphBuilder::Entry& GraphBuilder::entry(const Tensor& tensor) {
   const auto [found, is_new] = tensors_.try_emplace(ir::key_of(tensor));
   if (is_new) {
-    found->second.name = claim(tensor.name());
+    found->second = {tensor.stage(), claim(tensor.name())};
     pending_.push_back(tensor);
   }
   return found->second;
@@ -127,6 +133,14 @@ Names GraphBuilder::add(std::string_view type, const Names& inputs, const Attrib
   return found->second = nodes_.emplace_back(std::move(node)).outputs;
 }
 
+Names GraphBuilder::add_loop(const Names& inputs, Graph body) {
+  Node node{.type = "Loop", .inputs = inputs};
+  for (std::size_t i = 1; i < body.outputs.size(); ++i)
+    node.outputs.push_back(claim(stem_ + "_Loop"));
+  node.attributes.push_back({"body", std::make_shared<const Graph>(std::move(body))});
+  return nodes_.emplace_back(std::move(node)).outputs;
+}
+
 std::string GraphBuilder::constant(const Array& array) {
   Names unshared;
   std::string key(to_string(array.dtype()));
@@ -152,29 +166,56 @@ const std::string& GraphBuilder::final_name(const std::string& name) const {
   return found != renamed_.end() ? found->second : name;
 }
 
+void GraphBuilder::take_final_names(Node& node) const {
+  for (std::string& name : node.inputs) name = final_name(name);
+  for (std::string& name : node.outputs) name = final_name(name);
+  node.name = node.outputs.front();
+  if (!has_body(node)) return;
+  Graph body = *body_of(node);
+  for (ValueInfo& output : body.outputs) output.name = final_name(output.name);
+  body_of(node) = std::make_shared<const Graph>(std::move(body));
+}
+
+/// Takes from `earlier` the nodes that depend on the body's inputs.
+void GraphBuilder::fill_body(Node& loop, std::vector<Node>& earlier) {
+  Graph body = *body_of(loop);
+  std::unordered_set<std::string> inside;
+  for (const ValueInfo& input : body.inputs) inside.insert(input.name);
+  const auto is_inside = [&](const std::string& name) { return inside.contains(name); };
+  for (Node& node : std::exchange(earlier, {})) {
+    const bool moves = std::ranges::any_of(values_needed_by(node), is_inside);
+    if (moves) inside.insert(node.outputs.begin(), node.outputs.end());
+    (moves ? body.nodes : earlier).push_back(std::move(node));
+  }
+  // Each output must come from a node of its own within the body.
+  for (ValueInfo& output : body.outputs) {
+    body.nodes.push_back({"Identity", {output.name}, {claim(output.name)}});
+    output.name = body.nodes.back().outputs.front();
+  }
+  body_of(loop) = std::make_shared<const Graph>(std::move(body));
+}
+
 Model GraphBuilder::finish(std::vector<ValueInfo> inputs, std::vector<ValueInfo> outputs) {
   require_opset("", default_opset);
-  Model model{opsets_, std::move(inputs), std::move(outputs)};
-  for (Node& node : nodes_) {
-    for (std::string& name : node.inputs) name = final_name(name);
-    for (std::string& name : node.outputs) name = final_name(name);
-  }
+  Graph graph{std::move(inputs), std::move(outputs)};
+  for (Node& node : nodes_) take_final_names(node);
   Names wanted;
-  for (const ValueInfo& output : model.outputs) wanted.push_back(output.name);
-  std::unordered_set<std::string_view> used;
-  for (const Node* node : nodes_behind(wanted, nodes_)) {
-    model.nodes.push_back(*node);
-    model.nodes.back().name = node->outputs.front();
-    used.insert(node->inputs.begin(), node->inputs.end());
+  for (const ValueInfo& output : graph.outputs) wanted.push_back(output.name);
+  std::unordered_set<std::string> used;
+  for (const Node* needed : nodes_behind(wanted, nodes_)) {
+    Node node = *needed;
+    for (std::string& name : values_needed_by(node)) used.insert(std::move(name));
+    if (has_body(node)) fill_body(node, graph.nodes);
+    graph.nodes.push_back(std::move(node));
   }
   for (const auto& [name, array] : constants_) {
     if (!used.contains(final_name(name))) continue;
-    model.initializers.push_back({final_name(name),
+    graph.initializers.push_back({final_name(name),
                                   element_type_of(array.dtype()),
                                   {array.shape().begin(), array.shape().end()},
                                   bytes_of(array)});
   }
-  return model;
+  return {opsets_, std::move(graph)};
 }
 
 }  // namespace texc::onnx_io

@@ -36,6 +36,8 @@ class GraphBuilder {
   std::string add(std::string_view type, const Names& inputs, const Attributes& attributes = {}) {
     return add(type, inputs, attributes, 1).front();
   }
+  /// A Loop. `body` has only inputs and outputs: `finish` moves in the nodes that lie between them.
+  Names add_loop(const Names& inputs, Graph body);
   std::string cast(const std::string& value, DType from, DType to) {
     return from == to ? value : add("Cast", {value}, {{"to", to}});
   }
@@ -48,6 +50,7 @@ class GraphBuilder {
 
  private:
   struct Entry {
+    std::shared_ptr<const ir::Stage> stage;  ///< Held, so that no other takes its address.
     std::string name;
     bool defined = false;
   };
@@ -55,6 +58,8 @@ class GraphBuilder {
   Entry& entry(const Tensor& tensor);
   std::string claim(const std::string& wanted);
   const std::string& final_name(const std::string& name) const;
+  void take_final_names(Node& node) const;
+  void fill_body(Node& loop, std::vector<Node>& earlier);
 
   std::map<std::string, std::int64_t> opsets_;
   std::vector<Node> nodes_;

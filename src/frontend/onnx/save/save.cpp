@@ -10,6 +10,7 @@
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/format/model_file.h"
 #include "frontend/onnx/save/expression_writer.h"
+#include "frontend/onnx/save/loop_writer.h"
 #include "frontend/onnx/save/savers.h"
 #include "ir/graph.h"
 #include "ir/sizes.h"
@@ -24,7 +25,10 @@ ir::Substitution fixed_sizes(const ir::Graph& graph, const Sizes& sizes) {
   for (const auto& [name, value] : sizes) {
     expect_known(name, known, "size");
     if (value < 0) fail("the size {} cannot be negative, but is {}", name, value);
-    values[graph.sizes[std::ranges::find(known, name) - known.begin()]] = ir::make_index(value);
+    const Expr& size = graph.sizes[std::ranges::find(known, name) - known.begin()];
+    if (ir::is_computed_size(size))
+      fail("the size {} comes from data, so it cannot be fixed", name);
+    values[size] = ir::make_index(value);
   }
   return values;
 }
@@ -46,7 +50,9 @@ std::vector<ir::OperatorCallPtr> calls_giving(const Tensor& tensor) {
 class ProgramSaver {
  public:
   ProgramSaver(const Program& program, const Sizes& sizes)
-      : program_(program.inputs, program.outputs), writer_(graph_, fixed_sizes(program_, sizes)) {}
+      : program_(program.inputs, program.outputs),
+        writer_(graph_, fixed_sizes(program_, sizes)),
+        loops_(program_, writer_, std::bind_front(&ProgramSaver::info, this)) {}
 
   /// The model points into this saver.
   Model save() {
@@ -58,7 +64,7 @@ class ProgramSaver {
     writer_.solve_sizes(program_.inputs);
     while (const std::optional<Tensor> tensor = graph_.next_pending()) {
       try {
-        if (!save_call(*tensor)) graph_.define(*tensor, writer_.write(*tensor));
+        save(*tensor);
       } catch (const Error& error) {
         throw Error(fmt::format("cannot export the stage {}: {}", tensor->name(), error.message()),
                     error.note(), tensor->stage()->location);
@@ -70,7 +76,6 @@ class ProgramSaver {
  private:
   /// A model cannot state requirements, but the sizes that are fixed must meet them.
   void check_sizes() {
-    if (!program_.computed_sizes.empty()) fail("a size from data cannot be saved as ONNX");
     for (const ir::Requirement& requirement : ir::requirements_of(program_.stages)) {
       if (!ir::is_const(writer_.fixed(requirement.condition), 0)) continue;
       Names values;
@@ -100,9 +105,18 @@ class ProgramSaver {
     return {std::move(name), true, element_type_of(tensor.dtype()), shape};
   }
 
+  void save(const Tensor& tensor) {
+    if (loops_.handles(tensor.stage().get())) return loops_.write(tensor);
+    if (!save_call(tensor)) graph_.define(tensor, writer_.write(tensor));
+  }
+
   bool save_call(const Tensor& tensor) {
     OnnxGraph graph(writer_);
+    const auto is_in_loop = [&](const ir::OperatorCall::Result& result) {
+      return loops_.handles(result.stage.lock().get());
+    };
     for (const ir::OperatorCallPtr& call : calls_giving(tensor)) {
+      if (std::ranges::any_of(call->results, is_in_loop)) continue;
       const std::shared_ptr<const OnnxSaver> saver = find_saver(call->op->name);
       const Names values = saver != nullptr ? saver->save(Call(call), graph) : Names();
       if (values.empty()) continue;
@@ -122,6 +136,7 @@ class ProgramSaver {
   const ir::Graph program_;
   GraphBuilder graph_;
   ExpressionWriter writer_;
+  LoopWriter loops_;
 };
 
 }  // namespace

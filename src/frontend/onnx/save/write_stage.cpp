@@ -1,5 +1,7 @@
 // Each kind of stage.
 
+#include <limits>
+
 #include "base/diagnostics.h"
 #include "frontend/onnx/save/expression_writer.h"
 #include "frontend/onnx/save/plain_forms.h"
@@ -35,10 +37,8 @@ std::string ExpressionWriter::write(const Tensor& tensor) {
                   "make it an operator, and give that a saver with register_onnx_saver");
     case StageKind::Update:
       return write_map(axes, stage.operands.front()({axes.begin(), axes.end()}));
-    case StageKind::Order: throw Error("sorting cannot be saved as ONNX");
-    case StageKind::State:
-    case StageKind::Recurrence: throw Error("a recurrence cannot be saved as ONNX");
-    default: bug("an input is pending");
+    case StageKind::Order: return write_order(tensor);
+    default: bug("an input or a recurrence is pending");
   }
 }
 
@@ -77,6 +77,58 @@ std::string ExpressionWriter::write_scan(const Stage& stage) {
   const Reduction so_far{
       stage.combiner, {earlier}, {substitute(prepared(value), {{along, earlier}})}, true};
   return write_map(stage.axes, so_far.result(0));
+}
+
+/// TopK keeps ties in order, but does not say where NaN goes, and takes no unsigned type.
+std::string ExpressionWriter::write_order(const Tensor& tensor) {
+  const Stage& stage = *tensor.stage();
+  const Tensor& x = stage.operands.front();
+  const auto mapped = [](const Tensor& source, const auto& f) {
+    return ops::tabulate(source.shape(), "key",
+                         [&](const ops::Indices& at) { return f(source(at)); });
+  };
+  const auto taken = [](const Tensor& source, const Tensor& positions) {
+    return ops::tabulate(positions.shape(), source.name(), [&](const ops::Indices& at) {
+      return source(ops::with(at, source.rank() - 1, positions(at)));
+    });
+  };
+  const auto top = [&](const Tensor& keys, const Expr& count) {
+    return top_positions(keys, count, stage.is_descending);
+  };
+  const Expr& count = stage.shape.back();
+  const Expr infinity = constant(std::numeric_limits<double>::infinity(), Float64);
+  const Tensor positions = [&] {
+    if (x.dtype() == Float64) {
+      const Tensor by_value =
+          top(mapped(x, [&](const Expr& e) { return select(isnan(e), infinity, e); }),
+              x.shape().back());
+      return taken(by_value, top(mapped(taken(x, by_value),
+                                        [](const Expr& e) { return cast(isnan(e), Int32); }),
+                                 count));
+    }
+    return top(
+        mapped(x,
+               [&](const Expr& e) {
+                 if (e.dtype() == Float32)
+                   return select(isnan(e), infinity,
+                                 minimum(cast(e, Float64), std::numeric_limits<double>::max()));
+                 return e.dtype() == UInt64 ? cast(e, Int64) ^ min_value(Int64) : cast(e, Int64);
+               }),
+        count);
+  }();
+  const Names results{graph_.value(taken(x, positions)), graph_.value(positions)};
+  graph_.define({tensor.stage(), 1 - tensor.output()}, results[1 - tensor.output()]);
+  return results[tensor.output()];
+}
+
+Tensor ExpressionWriter::top_positions(const Tensor& keys, const Expr& count, bool is_descending) {
+  Tensor positions =
+      placeholder(ops::with(keys.shape(), keys.rank() - 1, count), Int64, "positions");
+  graph_.define(positions, graph_
+                               .add("TopK", {graph_.value(keys), sizes({count})},
+                                    {{"largest", is_descending ? 1 : 0}}, 2)
+                               .back());
+  return positions;
 }
 
 /// One ScatterElements into the flattened tensor, with a reduction, so that repeated indices count.

@@ -1,4 +1,4 @@
-#include "frontend/npy_header.h"
+#include "frontend/arrays/npy_header.h"
 
 #include <fmt/format.h>
 
@@ -147,7 +147,7 @@ void read_magic(InputFile& file) {
   if (start.empty()) file.fail("the file is empty", "write it with numpy.save");
   if (start.starts_with("PK\3\4")) {
     file.fail("this is a zip archive, such as a .npz file, not a .npy file",
-              "write each array to a file of its own with numpy.save");
+              "give it a name that ends in .npz");
   }
   if (!magic.starts_with(start)) file.fail("this is not a .npy file", "write it with numpy.save");
 }

@@ -5,15 +5,12 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "frontend/npy_header.h"
+#include "frontend/arrays/formats.h"
+#include "frontend/arrays/npy_header.h"
 #include "frontend/output_files.h"
 
 namespace texc {
 namespace {
-
-std::span<char> bytes_of(const View& dense) {
-  return {static_cast<char*>(dense.data()), dense.size() * size_of(dense.dtype())};
-}
 
 void expect_bytes(const InputFile& file, const View& wanted, std::uint64_t found) {
   const std::size_t needed = wanted.size() * size_of(wanted.dtype());
@@ -50,9 +47,12 @@ Array from_fortran_order(const Array& stored) {
 
 }  // namespace
 
-Array load_npy(const std::string& path) {
-  const SourceScope scope({path});
-  InputFile file(path);
+void normalise_bools(const Array& array) {
+  if (array.dtype() == Bool)
+    std::ranges::replace_if(bytes_of(array), [](char c) { return c != 0; }, 1);
+}
+
+Array read_npy(InputFile& file) {
   const NpyHeader header = read_npy_header(file);
   if (header.shape.size() > max_rank) {
     fail("the array has {} dimensions; the limit is {}", header.shape.size(), max_rank);
@@ -65,9 +65,14 @@ Array load_npy(const std::string& path) {
   const std::span<char> bytes = bytes_of(array);
   expect_bytes(file, wanted, file.read(bytes.data(), bytes.size()));
   if (header.swapped) swap_byte_order(array);
-  // NumPy takes any byte but 0 for true; kernels rely on 1.
-  if (header.dtype == Bool) std::ranges::replace_if(bytes, [](char c) { return c != 0; }, 1);
+  normalise_bools(array);
   return header.fortran_order ? from_fortran_order(array) : array;
+}
+
+Array load_npy(const std::string& path) {
+  const SourceScope scope({path});
+  InputFile file(path);
+  return read_npy(file);
 }
 
 void save_npy(const std::string& path, const View& data) { save_npy(std::vector{path}, {data}); }

@@ -1,0 +1,101 @@
+"""ONNX models that are called by name."""
+
+import random
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from . import _arrays
+from ._core import Error
+from ._kernels import BuildOptions, Kernel, build
+from ._programs import load_onnx
+
+__all__ = ["Model"]
+
+_SEED = "random_seed"
+_MOST_VERSIONS = 8
+
+
+@dataclass(frozen=True)
+class _Version:
+    """A kernel, and the calls that it serves."""
+
+    kernel: Kernel
+    constants: dict[str, np.ndarray]
+    """The inputs that are compiled in."""
+    shapes: dict[str, tuple[int, ...]] | None
+    """Those of the inputs, unless its sizes are symbolic."""
+
+    def serves(self, inputs: Mapping[str, Any]) -> bool:
+        passed = {parameter.name for parameter in self.kernel.inputs}
+        return (
+            inputs.keys() - passed - {_SEED} == self.constants.keys()
+            and all(np.array_equal(inputs[name], each) for name, each in self.constants.items())
+            and (self.shapes is None or self.shapes == _shapes_of(inputs))
+        )
+
+    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        given = {_SEED: random.getrandbits(63), **inputs}
+        if missing := [each.name for each in self.kernel.inputs if each.name not in given]:
+            raise Error(f"the model needs the inputs {missing}, but is given {list(inputs)}")
+        results = self.kernel(*(given[each.name] for each in self.kernel.inputs))
+        names = [each.name for each in self.kernel.outputs]
+        return dict(zip(names, results if len(names) > 1 else [results], strict=True))
+
+
+def _shapes_of(inputs: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(np.shape(value)) for name, value in inputs.items()}
+
+
+class Model:
+    """An ONNX model, from a path, bytes or a `ModelProto`. `model({"x": x})` gives outputs by name.
+
+    The first call compiles it, with its sizes symbolic. It is compiled again for each value of an
+    input that decides a shape, and for each shape if the sizes cannot stay symbolic. With
+    `dynamic=False` they are always compiled in. The latest eight kernels are kept.
+    """
+
+    def __init__(
+        self, model: Any, *, dynamic: bool = True, **options: Unpack[BuildOptions]
+    ) -> None:
+        self._model = model
+        self._dynamic = dynamic
+        self._options: BuildOptions = {"savable": False, **options}
+        self._versions: list[_Version] = []
+        self._compiling = threading.Lock()
+
+    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """A model that draws random numbers gets a new seed, unless `random_seed` gives one."""
+        if not isinstance(inputs, Mapping):
+            raise Error(f"a model takes a dict of inputs by name, not {type(inputs).__name__}")
+        with self._compiling:
+            version = next((each for each in self._versions if each.serves(inputs)), None)
+            version = version or self._compile(inputs, self._dynamic)
+        try:
+            return version(inputs)
+        except Error as error:
+            if version.shapes is not None or "must be fixed when the model" not in str(error):
+                raise
+        with self._compiling:
+            version = self._compile(inputs, dynamic=False)
+        return version(inputs)
+
+    def _compile(self, inputs: Mapping[str, Any], dynamic: bool) -> _Version:
+        arrays = {name: value for name, value in inputs.items() if _arrays.is_array(value)}
+        try:
+            program = load_onnx(self._model, arrays, dynamic=dynamic)
+        except Error:
+            if not dynamic:
+                raise
+            return self._compile(inputs, dynamic=False)
+        passed = {tensor.name for tensor in program.inputs} | {_SEED}
+        if unused := inputs.keys() - arrays.keys() - passed:
+            raise Error(f"{sorted(unused)} must be arrays, and among the model's inputs")
+        constants = {name: np.array(value) for name, value in arrays.items() if name not in passed}
+        kernel = build(*program, **self._options)
+        version = _Version(kernel, constants, None if dynamic else _shapes_of(inputs))
+        self._versions = [version, *self._versions[: _MOST_VERSIONS - 1]]
+        return version
