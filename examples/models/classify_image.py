@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import texc_command
+import texc as te
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
@@ -40,8 +40,7 @@ def main() -> None:
     except OSError as error:
         parser.error(str(error))
 
-    model = export_resnet(texc_command.BUILD / "models")
-    logits = texc_command.run(model, {"pixel_values": batch}, "logits")
+    logits = te.Model(export_resnet())({"pixel_values": batch})["logits"]
 
     labels = settings("config.json")["id2label"]
     for path, row in zip(pictures, logits, strict=True):

@@ -4,7 +4,7 @@ import argparse
 import itertools
 
 import numpy as np
-import texc_command
+import texc as te
 from huggingface_hub import hf_hub_download
 from pretrained import MINILM, fetch_minilm
 from tokenizers import Tokenizer
@@ -35,7 +35,7 @@ def main() -> None:
         "attention_mask": mask,
         "token_type_ids": np.zeros_like(mask),
     }
-    tokens = texc_command.run(fetch_minilm(), inputs, "last_hidden_state")
+    tokens = te.Model(fetch_minilm())(inputs)["last_hidden_state"]
 
     # A sentence's vector is the direction of the mean of its tokens' vectors.
     vectors = (tokens * mask[..., None]).sum(axis=1)

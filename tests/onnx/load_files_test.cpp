@@ -183,7 +183,7 @@ TEST(LoadGraphs, NothingGrowsWithoutEnd) {
   EXPECT_TRUE(is_refused(
       repeated("Concat", {{"axis", std::int64_t{0}}}, {"Relu", {"x"}, {"0"}}, "Relu"), {"2^48"}));
   Model squares = repeated("Mul", {}, {"Shape", {"x"}, {"0"}}, "ConstantOfShape");
-  squares.inputs[0].shape = {{"n"}};
+  squares.graph.inputs[0].shape = {{"n"}};
   EXPECT_TRUE(is_refused(squares, {"too long"}));
 }
 

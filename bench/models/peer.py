@@ -1,6 +1,7 @@
 """One turn of a peer on a whole model, in a process that holds nothing else."""
 
 import json
+import math
 import re
 import statistics
 import sys
@@ -16,35 +17,54 @@ import onnxruntime
 Model = Callable[[dict[str, Any]], Any]
 
 
-def with_onnxruntime(path: str, threads: int) -> Model:
+def session_for(model: str | bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    options.log_severity_level = 3
+    if "vnni" not in Path("/proc/cpuinfo").read_text():  # Its int8 sums would saturate.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def with_onnxruntime(path: str, threads: int) -> Model:
+    session = session_for(path, threads)
     return lambda inputs: session.run(None, inputs)
 
 
-def with_openvino(path: str, threads: int) -> Model:
+def with_openvino(path: str, threads: int, rounds_activations: bool) -> Model:
     # Importing it would otherwise send telemetry.
     modules: dict[str, Any] = sys.modules
     modules["openvino_telemetry"] = None
     import openvino
 
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 32 if rounds_activations else 0,
+    }
     request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
     return lambda inputs: request.infer(inputs, share_inputs=True, share_outputs=True)
 
 
 def main() -> None:
-    path, folder, threads, seconds, peer = sys.argv[1:]
+    path, folder, threads, seconds, peer, rounds_activations = sys.argv[1:]
     (idle_kilobytes,) = re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())
+    inputs = dict(np.load(Path(folder, "inputs.npz")))
     start = time.perf_counter()
-    model = {"onnxruntime": with_onnxruntime, "openvino": with_openvino}[peer](path, int(threads))
-    compile_ms = 1e3 * (time.perf_counter() - start)
-
-    files = [file for file in Path(folder).glob("*.npy") if file.stem != "expected"]
-    inputs = {file.stem: np.load(file) for file in files}
-    np.save(Path(folder, "expected.npy"), model(inputs)[0])
+    try:
+        if peer == "openvino":
+            model = with_openvino(path, int(threads), rounds_activations == "1")
+        else:
+            model = with_onnxruntime(path, int(threads))
+        compile_ms = 1e3 * (time.perf_counter() - start)
+        np.save(Path(folder, f"{peer}.npy"), model(inputs)[0])
+    except Exception as error:  # OpenVINO's errors have no narrower class in common.
+        if peer != "openvino":
+            raise
+        print(f"OpenVINO refuses {Path(path).name}: {str(error)[-200:]}", file=sys.stderr)
+        print(json.dumps({"median_ms": math.inf}))
+        return
     model(inputs)  # The second call still plans its memory.
     samples: list[float] = []
     while sum(samples) < float(seconds):
