@@ -60,7 +60,9 @@ class Llama:
         for layer in range(config["num_hidden_layers"]):
             x = self.layer(x, f"model.layers.{layer}.")
         logits = rounded(self.norm(x[-1:], "model.norm")) @ embedding.T
-        self.kernel = te.build([tokens, *self.caches], [logits, *self.updates], savable=False)
+        program = [tokens, *self.caches], [logits, *self.updates]
+        self.read_prompt = te.build(*program, savable=False)
+        self.read_token = te.build(*program, savable=False, sizes={"n": 1})
 
     def of_new_tokens(self, table: NDArray[np.float32]) -> Tensor:
         rows = te.constant(table)
@@ -110,6 +112,7 @@ class Llama:
         caches = [np.zeros(self.cache_shape, np.float32) for _ in self.caches]
         tokens, past = np.array(prompt), 0
         while past + len(tokens) <= self.cache_shape[1]:
-            logits, *_ = self.kernel(tokens, *caches, sizes={"past": past})
+            read = self.read_token if len(tokens) == 1 else self.read_prompt
+            logits, *_ = read(tokens, *caches, sizes={"past": past})
             tokens, past = logits.argmax(-1), past + len(tokens)
             yield int(tokens[0])

@@ -82,6 +82,22 @@ bool computes_indices(const Plan& plan, NestId id, const BufferPtr& buffer = nul
   });
 }
 
+bool is_gather(const Expr& load) {
+  return std::ranges::any_of(load->operands, [](const Expr& index) { return index->reads_memory; });
+}
+
+/// Whether the stage is gathered from, and reads at checked places itself. Its checks would be
+/// repeated in each index of the reader's, so a chain of such stages would multiply the code.
+bool is_gather_of_gather(const Plan& plan, NestId id) {
+  const auto gathers_from_it = [&](NestId reader) {
+    return std::ranges::any_of(plan.loads(reader), [&](const Expr& load) {
+      return plan[id].writes(buffer_of(load)) && is_gather(load);
+    });
+  };
+  return std::ranges::any_of(plan.loads(id), is_gather) &&
+         std::ranges::any_of(plan.readers(id), gathers_from_it);
+}
+
 /// Whether the stage widens a table of which its readers take only some rows.
 bool is_widened_for_gathers(const Plan& plan, NestId id, const std::vector<NestId>& readers) {
   const BufferPtr& result = plan[id].results.front();
@@ -90,8 +106,7 @@ bool is_widened_for_gathers(const Plan& plan, NestId id, const std::vector<NestI
   };
   const auto gathers = [&](NestId reader) {
     return std::ranges::all_of(plan.loads(reader), [&](const Expr& load) {
-      const auto is_from_data = [](const Expr& index) { return index->reads_memory; };
-      return buffer_of(load) != result || std::ranges::any_of(load->operands, is_from_data);
+      return buffer_of(load) != result || is_gather(load);
     });
   };
   return std::ranges::any_of(plan.loads(id), is_narrower) && std::ranges::all_of(readers, gathers);
@@ -135,7 +150,7 @@ void consider_map(ScheduleBuilder& builder, NestId id) {
   if (std::ranges::any_of(nest.values, is_deep)) return;
   if (is_better_folded(builder, id))
     return builder.explain("{} is computed once, when the kernel is built.", nest.name);
-  if (is_requantised(builder.plan(), id)) return;
+  if (is_requantised(builder.plan(), id) || is_gather_of_gather(builder.plan(), id)) return;
   const int cost = std::max(instruction_count(nest.values), 1);
   const Demand demand = demand_for(builder, id, cost);
   const double repeats = demand.evaluations / builder.points(nest.axes);

@@ -25,20 +25,37 @@ class OperationCounter {
     for (const StagePtr& stage : graph.stages) {
       add_loop(stage->axes, stage->expressions(), stage->combiner.get());
     }
+    for (const Tensor& output : program.outputs)
+      add(written_, steps_of(axes_of(output.shape())),
+          static_cast<double>(size_of(output.dtype())));
+    add_what_data_decides();
   }
 
   double total() const { return narrow_ + wide_; }
-  /// It runs the program as far as it must, for an extent that is computed.
-  double elements_in(const Tensor& tensor) { return steps_of(axes_of(tensor.shape())); }
+  double bytes_written() const { return written_; }
   bool mostly_float64() const { return wide_ > narrow_; }
 
  private:
+  struct Steps {
+    double fixed = 1;
+    Expr varying;  ///< A further factor, if data decides one.
+  };
+
+  void add(double& total, const Steps& steps, double each) {
+    if (!steps.varying.defined() || steps.fixed == 0) {
+      total += steps.fixed * each;
+      return;
+    }
+    if (position(counts_, steps.varying) < 0) counts_.push_back(steps.varying);
+    deferred_.push_back({&total, position(counts_, steps.varying), steps.fixed * each});
+  }
+
   void add_loop(const std::vector<Axis>& nest, std::vector<Expr> pending,
                 const Combiner* combiner) {
-    const double steps = steps_of(nest);
+    const Steps steps = steps_of(nest);
     const auto count = [&](const Expr& e) {
       if (const int operations = operations_in(e); operations > 0) {
-        (part_type(e->operands.front().dtype()) == Float64 ? wide_ : narrow_) += steps * operations;
+        add(part_type(e->operands.front().dtype()) == Float64 ? wide_ : narrow_, steps, operations);
       }
     };
     if (combiner != nullptr) visit(combiner->results, count);
@@ -63,7 +80,7 @@ class OperationCounter {
   }
 
   /// The points of a loop nest: a product of extents, summed over the axes that the extents use.
-  double steps_of(const std::vector<Axis>& nest) {
+  Steps steps_of(const std::vector<Axis>& nest) {
     double fixed = 1;
     Expr varying;
     for (std::size_t i = nest.size(); i-- > 0;) {
@@ -77,21 +94,28 @@ class OperationCounter {
         varying = varying.defined() ? varying * extent : extent;
       }
     }
-    return varying.defined() && fixed > 0 ? fixed * evaluate(varying) : fixed;
+    return {fixed, varying};
   }
 
-  double evaluate(const Expr& count) const {
-    const Tensor total = compute(std::vector<Axis>(), count, "steps");
-    const std::vector<Tensor> outputs{
-        with_states(total, states_behind({total}, graph_.definitions.states()))};
+  /// Runs the program once, as far as the counts need it.
+  void add_what_data_decides() {
+    if (counts_.empty()) return;
+    std::vector<Tensor> outputs;
+    for (const Expr& count : counts_) {
+      const Tensor total = compute(std::vector<Axis>(), count, "steps");
+      outputs.push_back(with_states(total, states_behind({total}, graph_.definitions.states())));
+    }
     Sizes used;
     for (const std::string& name : size_names(program_.inputs, outputs))
       used.insert(*sizes_.find(name));
     try {
-      const Array steps = interpret(program_.inputs, outputs, inputs_, used).front();
-      return static_cast<double>(steps.values<std::int64_t>().front());
+      const std::vector<Array> counts =
+          build(program_.inputs, outputs, {.sizes = used, .cache = false, .savable = false})
+              .run(inputs_);
+      for (const auto& [total, count, weight] : deferred_)
+        *total += weight * static_cast<double>(counts[count].values<std::int64_t>().front());
     } catch (const Error&) {
-      return 0;  // The bounds can be read only under a guard, so this loop goes uncounted.
+      deferred_.clear();  // Some bounds can be read only under a guard, so these go uncounted.
     }
   }
 
@@ -102,6 +126,15 @@ class OperationCounter {
   Substituter with_sizes_;
   double narrow_ = 0;
   double wide_ = 0;
+  double written_ = 0;
+
+  struct Deferred {
+    double* total;
+    int count;  ///< Its place in `counts_`.
+    double weight;
+  };
+  std::vector<Expr> counts_;
+  std::vector<Deferred> deferred_;
 };
 
 double bytes_in(List<View> views) {
@@ -114,11 +147,8 @@ double bytes_in(List<View> views) {
 
 Work count_work(const Program& program, const Sizes& sizes, List<View> inputs) {
   const Graph graph(program.inputs, program.outputs);
-  OperationCounter counter(program, graph, sizes, inputs);
-  double written = 0;
-  for (const Tensor& output : program.outputs)
-    written += counter.elements_in(output) * static_cast<double>(size_of(output.dtype()));
-  return {counter.total(), counter.mostly_float64(), bytes_in(inputs), written};
+  const OperationCounter counter(program, graph, sizes, inputs);
+  return {counter.total(), counter.mostly_float64(), bytes_in(inputs), counter.bytes_written()};
 }
 
 }  // namespace texc::measure

@@ -85,11 +85,9 @@ Tensors split(const Call& call) {
   return parts;
 }
 
-/// `parts` end to end along dimension `d`.
-Tensor joined_parts(std::span<const Tensor> parts, int d, DType dtype, const std::string& name) {
-  Shape extents;
-  for (const Tensor& part : parts) extents.push_back(part.shape()[d]);
-  const Indices offsets = offsets_of(extents);
+/// `parts` end to end along dimension `d`. `offsets` has the start of each, and then the end.
+Tensor joined_parts(std::span<const Tensor> parts, const Indices& offsets, int d, DType dtype,
+                    const std::string& name) {
   return tabulate(with(parts[0].shape(), d, offsets.back()), name, [&](const Indices& at) {
     const std::function<Expr(std::size_t, std::size_t)> among = [&](std::size_t lo,
                                                                     std::size_t hi) {
@@ -99,6 +97,22 @@ Tensor joined_parts(std::span<const Tensor> parts, int d, DType dtype, const std
     };
     return among(0, parts.size());
   });
+}
+
+Indices offsets_along(std::span<const Tensor> parts, int d) {
+  Shape extents;
+  for (const Tensor& part : parts) extents.push_back(part.shape()[d]);
+  return offsets_of(extents);
+}
+
+/// The same as data, so that nothing that reads the result has to reason about a long sum of sizes.
+Indices stored_offsets_along(const Call& call, int d) {
+  Indices offsets{0};
+  for (const Tensor& part : call.inputs())
+    offsets.push_back(
+        compute(std::vector<Axis>(), offsets.back() + part.shape()[d], call.name("end"))());
+  offsets.back() = size_from(offsets.back(), call.name("length"));
+  return offsets;
 }
 
 Tensors concat(const Call& call) {
@@ -112,6 +126,11 @@ Tensors concat(const Call& call) {
   }
   const DType dtype = common_type(parts);
 
+  constexpr std::ptrdiff_t most_computed = 8;
+  const auto is_computed = [&](const Tensor& part) { return part.shape()[d]->has_computed_size; };
+  if (std::ranges::count_if(parts, is_computed) > most_computed)
+    return {joined_parts(parts, stored_offsets_along(call, d), d, dtype, call.name())};
+
   // The offsets of many symbolic extents are long sums, and one stage with all of those would take
   // cubic time to compile. So they are joined a few at a time, at the price of a second copy.
   constexpr std::ptrdiff_t most_symbolic = 32;
@@ -120,12 +139,13 @@ Tensors concat(const Call& call) {
     Tensors runs;
     for (std::span<const Tensor> rest = parts; !rest.empty();) {
       const std::size_t count = std::min<std::size_t>(rest.size(), most_symbolic);
-      runs.push_back(joined_parts(rest.first(count), d, dtype, call.name("run")));
+      runs.push_back(joined_parts(rest.first(count), offsets_along(rest.first(count), d), d, dtype,
+                                  call.name("run")));
       rest = rest.subspan(count);
     }
     parts = std::move(runs);
   }
-  return {joined_parts(parts, d, dtype, call.name())};
+  return {joined_parts(parts, offsets_along(parts, d), d, dtype, call.name())};
 }
 
 Expr only_element(const Tensor& x) {

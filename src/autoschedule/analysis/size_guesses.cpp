@@ -23,18 +23,26 @@ constexpr double modest_exponent = 0.62;
 /// large guess is less.
 constexpr std::int64_t short_extent = 32;
 
-/// The size that all results of three or more dimensions have first, if no input has it later.
+/// The size that all results of three or more dimensions have first, if no input has it later. A
+/// classifier's results have two, and then its inputs show that it is no matrix product.
 Expr batch_size(const Plan& plan) {
+  const auto rank_of = [](const BufferPtr& argument) { return argument->shape.size(); };
+  const auto is_deep = [&](const BufferPtr& argument) { return rank_of(argument) >= 3; };
+  const std::vector<BufferPtr>& outputs = plan.parameters.outputs;
+  const std::size_t least_rank = std::ranges::any_of(outputs, is_deep) ? 3 : 2;
   Expr batch;
-  for (const BufferPtr& output : plan.parameters.outputs) {
-    if (output->shape.size() < 3) continue;
+  for (const BufferPtr& output : outputs) {
+    if (rank_of(output) < least_rank) continue;
     if (batch.defined() && !batch.same_as(output->shape.front())) return {};
     batch = output->shape.front();
   }
+  bool leads_deep_input = false;
   for (const BufferPtr& input : plan.parameters.inputs) {
     if (batch.defined() && position(input->shape, batch) > 0) return {};
+    leads_deep_input |= batch.defined() && is_deep(input) && batch.same_as(input->shape.front());
   }
-  return batch;
+  return least_rank == 3 || (leads_deep_input && !plan.parameters.constants.empty()) ? batch
+                                                                                     : Expr();
 }
 
 /// The sizes that bound two or more axes of a nest.

@@ -5,6 +5,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -65,6 +66,14 @@ void register_other_architecture() {
 #endif
 }
 
+/// LLVM would regroup the chains of integer additions in a tile, to shorten them. The tile has
+/// chains enough, and no register to spare for more.
+void keep_additions_in_order() {
+  llvm::cl::Option* const option = llvm::cl::getRegisteredOptions().lookup("x86-machine-combiner");
+  if (option != nullptr && option->getNumOccurrences() == 0)
+    option->addOccurrence(0, option->ArgStr, "false");
+}
+
 const llvm::Target& back_end_for(const Triple& triple) {
   static std::mutex registry;
   const std::scoped_lock lock(registry);
@@ -77,6 +86,7 @@ const llvm::Target& back_end_for(const Triple& triple) {
     register_other_architecture();
   }
   if (find() == nullptr) fail("LLVM cannot generate code for {}: {}", triple.str(), error);
+  keep_additions_in_order();
   return *find();
 }
 

@@ -1,5 +1,6 @@
 #include "codegen/llvm/optimize.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/BasicAliasAnalysis.h>
@@ -23,6 +24,7 @@
 #include <llvm/Transforms/Scalar/LoopPassManager.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
 
 #include "codegen/llvm/failures.h"
 
@@ -75,6 +77,29 @@ void hide_counters(const LoopInfo& loops) {
   }
 }
 
+/// LLVM leaves a division by a variable in its loop, as it might trap. None of texc's can, until
+/// a pass has simplified its divisor by the conditions around it. Returns whether any has moved.
+bool hoist_divisions(Function& function, const LoopInfo& loops) {
+  std::vector<Instruction*> divisions;
+  for (BasicBlock* block : ReversePostOrderTraversal(&function)) {
+    for (Instruction& step : *block) {
+      if (step.isIntDivRem() && !isa<Constant>(step.getOperand(1))) divisions.push_back(&step);
+    }
+  }
+  bool moved = false;
+  for (Instruction* division : divisions) {
+    for (const Loop* loop = loops.getLoopFor(division->getParent()); loop != nullptr;
+         loop = loop->getParentLoop()) {
+      const auto leaves = [&](Value* operand) { return loop->makeLoopInvariant(operand, moved); };
+      if (loop->getLoopPreheader() == nullptr || !all_of(division->operand_values(), leaves)) break;
+      division->moveBefore(*loop->getLoopPreheader(),
+                           loop->getLoopPreheader()->getTerminator()->getIterator());
+      moved = true;
+    }
+  }
+  return moved;
+}
+
 /// Strength reduction computes a stride anew. If that takes a division which might trap, it does so
 /// in every step of the loop.
 void hide_quotients(Function& function) {
@@ -111,8 +136,10 @@ void optimize(Module& module, TargetMachine& machine) {
   loops.registerPass([] { return PassInstrumentationAnalysis(); });
   loops.registerPass([&] { return FunctionAnalysisManagerLoopProxy(functions); });
 
+  FunctionPassManager first;
+  first.addPass(SROAPass(SROAOptions::PreserveCFG));
+  first.addPass(LoopSimplifyPass());
   FunctionPassManager passes;
-  passes.addPass(SROAPass(SROAOptions::PreserveCFG));
   passes.addPass(EarlyCSEPass());
   passes.addPass(createFunctionToLoopPassAdaptor(LICMPass(LICMOptions()), /*UseMemorySSA=*/true));
   // Only so does it share a load among the guarded rows of an edge.
@@ -120,6 +147,9 @@ void optimize(Module& module, TargetMachine& machine) {
   passes.addPass(SimplifyCFGPass());
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
+    first.run(function, functions);
+    if (hoist_divisions(function, functions.getResult<LoopAnalysis>(function)))
+      functions.invalidate(function, PreservedAnalyses::allInSet<CFGAnalyses>());
     passes.run(function, functions);
     hide_counters(functions.getResult<LoopAnalysis>(function));
     hide_quotients(function);

@@ -172,13 +172,46 @@ Expr Translator::with_lifted_loads(const Expr& e) const {
   return e;
 }
 
+/// Whether the ranges of the axes alone keep all the reads of a reduction in range.
+bool Translator::is_always_safe(const Expr& reduce) const {
+  const Reduction reduction = Reduction::of(reduce);
+  std::vector<Axis> axes;
+  for (const Context& context : contexts_) {
+    if (context.axis && uses(reduce, *context.axis)) axes.push_back(*context.axis);
+  }
+  axes.insert(axes.end(), reduction.axes.begin(), reduction.axes.end());
+  if (!std::ranges::all_of(axes, has_fixed_range) || collect({reduce}, Op::Reduce).size() > 1)
+    return false;
+  Simplifier simplifier;
+  Simplifier::Scope scope(simplifier);
+  for (const Axis& axis : axes) scope.assume_range(axis, axis.lo(), axis.hi());
+  return std::ranges::all_of(collect({reduce}, Op::Read), [&](const Expr& read) {
+    for (std::size_t d = 0; d < read->operands.size(); ++d) {
+      const Expr& index = read->operands[d];
+      if (!index->is_index ||
+          !simplifier.proves(index >= 0 && index < buffers_.at(key_of(tensor_of(read)))->shape[d]))
+        return false;
+    }
+    return !is_state(read);
+  });
+}
+
 /// What must hold for `reduce` to be safe wherever its free axes go in a box around their ranges,
 /// and without the other axes, which may be empty.
 std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
   std::vector<Expr> guards;
   std::vector<Expr> used = free_variables(reduce);
+  // A mask from data that differs from lane to lane would cost a blend in each step, and save
+  // nothing.
+  const auto is_needless = [&, axes = used](const Expr& guard) {
+    const auto last =
+        std::ranges::max_element(axes, {}, [](const Expr& axis) { return axis->rank; });
+    return guard->reads_memory && last != axes.end() && uses(guard, *last) &&
+           is_always_safe(reduce);
+  };
   for (const Context& context : std::views::reverse(contexts_)) {
     Expr guard = context.guard;
+    if (guard.defined() && is_needless(guard)) continue;
     if (const auto& axis = context.axis; axis && position(used, *axis) < 0) {
       guard = axis->lo() < axis->hi();
       if (is_const(simplify(guard), 1)) continue;

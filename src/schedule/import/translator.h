@@ -56,6 +56,7 @@ class Translator {
   std::vector<Expr> lift(ir::Reduction reduction);
   /// `e`, which has been translated, in the graph's terms but for a load of each lifted reduction.
   Expr with_lifted_loads(const Expr& e) const;
+  bool is_always_safe(const Expr& reduce) const;
   std::vector<Expr> guards_for(const Expr& reduce) const;
 
   Plan& plan_;

@@ -6,8 +6,11 @@
 #include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/quantised/factors.h"
+#include "texc/maths.h"
 
 namespace texc::schedule {
 
@@ -42,6 +45,16 @@ Expr without_single_steps(const Nest& nest, const Expr& index) {
     if (is_const(axis.lo(), 0) && is_const(axis.hi(), 1)) starts[axis] = axis.lo();
   }
   return simplify(substitute(index, std::move(starts)));
+}
+
+/// The reader's axis that `index` is, if only sizes decide its range.
+std::optional<Axis> fixed_axis_of(const Nest& reader, const Expr& index) {
+  for (const std::vector<Axis>* axes : {&reader.axes, &reader.reduce_axes}) {
+    for (const Axis& axis : *axes) {
+      if (axis.same_as(index) && has_fixed_range(axis)) return axis;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -137,6 +150,16 @@ NestId cache_read(Plan& plan, const BufferPtr& source, const Reads& reads, const
     const Axis kept = copy.axes[d] = Axis(copy.axes[d], sampler->lo(), sampler->hi());
     from[d] = substitute(without_single_steps(plan[reader], only_indices[d]), {{*sampler, kept}});
     only_indices[d] = *sampler;
+  }
+  // Of one that is read only so far, as a cache of keys is, so much is copied. A constant's copy
+  // stays whole, so that it needs no size.
+  const bool is_constant = reads_only_constants(plan, make_load(source, from));
+  for (std::size_t d = 0; is_only_read && !is_constant && d < from.size(); ++d) {
+    const std::optional<Axis> axis = fixed_axis_of(plan[reader], (*first)->operands[d]);
+    Axis& own = copy.axes[d];
+    if (axis && is_const(own.lo(), 0) && is_size_formula(own.hi()) &&
+        !provably_equal(axis->hi(), own.hi()))
+      own = Axis(own, own.lo(), simplify(maximum(minimum(own.hi(), axis->hi()), 0)));
   }
   const BufferPtr cache = plan.add_scratch(new_stage_name(plan, name, source->name + "_cache"),
                                            source->dtype, copy.axes);

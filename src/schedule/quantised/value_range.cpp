@@ -32,7 +32,7 @@ class Ranges {
 
   ValueRange unwrapped(const Expr& e) {
     if (is_const(e)) return hull({number_in(e)});
-    if (e->op == Op::Load) return stored(e);
+    if (e->op == Op::Load) return is_integer(e.dtype()) ? stored(e) : anything;
     if (e->operands.empty()) return anything;
     if (e->op == Op::Select) return either((*this)(e->operands[1]), (*this)(e->operands[2]));
 

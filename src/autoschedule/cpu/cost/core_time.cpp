@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "autoschedule/cpu/cost/tile_counts.h"
+#include "ir/dot_products.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::autoschedule {
@@ -215,7 +216,10 @@ bool CostModel::fits_registers(const Tiling& tiling) const {
                                    static_cast<double>(facts_.target.l1_bytes))
       return false;
   }
-  const double temporaries = std::min(analysis.operations, 4) + (facts_.target.has_fma ? 0 : 1);
+  const Expr& term = facts_.nest.operands.front();
+  const bool fuses_product =
+      term->op == Op::Dot ? Dot::of(term).instruction->accumulates : facts_.target.has_fma;
+  const double temporaries = std::min(analysis.operations, 4) + (fuses_product ? 0 : 1);
   return is_small && tile.vectors * facts_.accumulator_registers + tile.held + temporaries <=
                          facts_.target.vector_registers;
 }

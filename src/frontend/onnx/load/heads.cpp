@@ -61,7 +61,11 @@ Tensor rotated(const OnnxNode& node, const Tensor& x, const Tensor& cos, const T
 Tensor Attention::result(const OnnxNode& node) const {
   if (softcap > 0) return weighted(node, shares(node, masked(node, capped_scores(node))));
   const Expr group = group_of(*this);
-  Tensors inputs{in_groups(node, query, group), in_groups(node, key, 1), in_groups(node, value, 1)};
+  const bool shares_heads = !ops::is_constant(group, 1);
+  const auto grouped = [&](const Tensor& x, const Expr& size) {
+    return shares_heads ? in_groups(node, x, size) : x;
+  };
+  Tensors inputs{grouped(query, group), grouped(key, 1), grouped(value, 1)};
   if (bias || is_visible) {
     const Shape scores = ops::with(query.shape(), 3, key.shape()[2]);
     // A mask that is the same for all heads, or for all items, is not repeated.
@@ -76,10 +80,11 @@ Tensor Attention::result(const OnnxNode& node) const {
     const Tensor table = ops::tabulate(shape, node.name() + "_mask", [&](const Indices& own) {
       return ir::substitute(mask, ir::bind(at, own));
     });
-    inputs.push_back(in_groups(node, table, ir::uses(mask, at[1]) ? group : 1));
+    inputs.push_back(grouped(table, ir::uses(mask, at[1]) ? group : 1));
   }
-  return out_of_groups(
-      node, node.apply("attention", inputs, {{"scale", scale ? Attribute(*scale) : Attribute()}}));
+  const Tensor result =
+      node.apply("attention", inputs, {{"scale", scale ? Attribute(*scale) : Attribute()}});
+  return shares_heads ? out_of_groups(node, result) : result;
 }
 
 Tensor Attention::capped_scores(const OnnxNode& node) const {
