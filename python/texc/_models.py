@@ -11,7 +11,7 @@ import numpy as np
 from . import _arrays
 from ._core import Error
 from ._kernels import BuildOptions, Kernel, build
-from ._programs import load_onnx
+from ._programs import Program, load_onnx
 
 __all__ = ["Model"]
 
@@ -26,15 +26,16 @@ class _Version:
     kernel: Kernel
     constants: dict[str, np.ndarray]
     """The inputs that are compiled in."""
-    shapes: dict[str, tuple[int, ...]] | None
-    """Those of the inputs, unless its sizes are symbolic."""
+    dynamic: bool
+    shapes: dict[str, tuple[int | None, ...]]
+    """Those of the inputs, with None for each extent that may differ."""
 
     def serves(self, inputs: Mapping[str, Any]) -> bool:
         passed = {parameter.name for parameter in self.kernel.inputs}
         return (
             inputs.keys() - passed - {_SEED} == self.constants.keys()
             and all(np.array_equal(inputs[name], each) for name, each in self.constants.items())
-            and (self.shapes is None or self.shapes == _shapes_of(inputs))
+            and self.shapes == _shapes_of(inputs, self.dynamic)
         )
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,16 +47,30 @@ class _Version:
         return dict(zip(names, results if len(names) > 1 else [results], strict=True))
 
 
-def _shapes_of(inputs: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
-    return {name: tuple(np.shape(value)) for name, value in inputs.items()}
+def _shapes_of(inputs: Mapping[str, Any], dynamic: bool) -> dict[str, tuple[int | None, ...]]:
+    return {
+        name: tuple(None if dynamic and extent != 1 else extent for extent in np.shape(value))
+        for name, value in inputs.items()
+        if name != _SEED
+    }
+
+
+def _sizes_of_one(program: Program, inputs: Mapping[str, Any]) -> dict[str, int]:
+    """A single item or token needs quite other loops than many do."""
+    return {
+        str(size): 1
+        for tensor in program.inputs
+        for size, extent in zip(tensor.shape, np.shape(inputs.get(tensor.name)), strict=False)
+        if extent == 1 and not isinstance(size, int)
+    }
 
 
 class Model:
     """An ONNX model, from a path, bytes or a `ModelProto`. `model({"x": x})` gives outputs by name.
 
-    The first call compiles it, with its sizes symbolic. It is compiled again for each value of an
-    input that decides a shape, and for each shape if the sizes cannot stay symbolic. With
-    `dynamic=False` they are always compiled in. The latest eight kernels are kept.
+    The first call compiles it, with its sizes symbolic but for those that are 1. It is compiled
+    again when others are, for each value of an input that decides a shape, and for each shape if
+    the sizes cannot stay symbolic or `dynamic` is false. The latest eight kernels are kept.
     """
 
     def __init__(
@@ -77,7 +92,7 @@ class Model:
         try:
             return version(inputs)
         except Error as error:
-            if version.shapes is not None or "must be fixed when the model" not in str(error):
+            if not version.dynamic or "must be fixed when the model" not in str(error):
                 raise
         with self._compiling:
             version = self._compile(inputs, dynamic=False)
@@ -95,7 +110,9 @@ class Model:
         if unused := inputs.keys() - arrays.keys() - passed:
             raise Error(f"{sorted(unused)} must be arrays, and among the model's inputs")
         constants = {name: np.array(value) for name, value in arrays.items() if name not in passed}
-        kernel = build(*program, **self._options)
-        version = _Version(kernel, constants, None if dynamic else _shapes_of(inputs))
+        options: BuildOptions = {"sizes": _sizes_of_one(program, inputs), **self._options}
+        version = _Version(
+            build(*program, **options), constants, dynamic, _shapes_of(inputs, dynamic)
+        )
         self._versions = [version, *self._versions[: _MOST_VERSIONS - 1]]
         return version

@@ -73,6 +73,7 @@ class ScheduleBuilder {
   void note_constants();
   /// Has a nest computed in each call, though it depends on constants alone.
   void keep_unfolded(NestId id) { unfolded_.insert(id); }
+  bool is_kept_unfolded(NestId id) const { return unfolded_.contains(id); }
 
   /// Carries out a primitive, writes it down, and returns what it has made.
   template <auto primitive, typename... Arguments>

@@ -24,7 +24,8 @@ BlockSpace::BlockSpace(const ScheduleBuilder& builder, const RemainingLoops& rem
     : nest_(builder.plan()[remaining.nest]),
       tile_(std::move(tile)),
       analysis_(*tile_.analysis),
-      threads_(remaining.may_fork() && !nest_.is_open() ? builder.target().threads : 1) {
+      is_open_(nest_.is_open()),
+      threads_(remaining.may_fork() && !is_open_ ? builder.target().threads : 1) {
   sort_dimensions();
   for (const List list : {Batch, Rows, Columns, Steps}) {
     for (const std::size_t d : lists_[list])
@@ -117,7 +118,7 @@ Tiling BlockSpace::tiling_at(const Point& point) const {
   Tiling tiling = point.tiling;
   for (const List list : {Batch, Rows, Columns, Steps}) {
     // An open nest is computed at a few points, however long its axes are taken to be.
-    if (list != Steps && nest_.is_open()) continue;
+    if (list != Steps && is_open_) continue;
     double tiles = point.tiles[list];
     // A symbolic extent may be longer than its guess, so it is cut even at that.
     const bool may_be_longer =

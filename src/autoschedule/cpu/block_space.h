@@ -52,6 +52,7 @@ class BlockSpace {
   const schedule::Nest& nest_;
   Candidate tile_;
   const AccessAnalysis& analysis_;
+  bool is_open_;
   double threads_;
   std::array<std::vector<std::size_t>, 4> lists_;
   std::array<double, 4> tiles_{1, 1, 1, 1};

@@ -57,7 +57,9 @@ class LayoutChooser {
         const bool is_lone = !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved);
         if (!is_last(nest, *d)) is_lone ? change_if_cheaper(id, "the layout", turn) : turn(*this);
       } else if (const std::optional<std::size_t> followed = followed_axis(id)) {
-        if (is_last(nest, *followed) || (!nest.reduces() && !is_private(id))) continue;
+        if (is_last(nest, *followed) ||
+            (!nest.reduces() && (!is_private(id) || feeds_larger_output(id))))
+          continue;
         builder_.explain("{} keeps {} last, as what it reads does.", nest.name,
                          name_of(nest.axes[*followed]));
         store_last(id, *followed);
@@ -104,6 +106,14 @@ class LayoutChooser {
   }
 
   bool is_private(NestId id) const { return obstacle_to_layout(plan_, id).empty(); }
+
+  /// The way back to row-major order is then cheaper here than in that output.
+  bool feeds_larger_output(NestId id) {
+    return std::ranges::all_of(plan_.readers(id), [&](NestId reader) {
+      return !plan_[reader].reduces() && !is_private(reader) &&
+             builder_.points(plan_[reader]) > 2 * builder_.points(plan_[id]);
+    });
+  }
 
   /// The dimension that a load's buffer has last, if this rule has put it there.
   std::optional<std::size_t> moved_dimension(const Expr& load) const {

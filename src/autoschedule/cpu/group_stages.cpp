@@ -168,6 +168,11 @@ class Grouper {
     const auto is_constant = [&](const Expr& load) {
       return builder_.is_constant(buffer_of(load));
     };
+    const auto is_unpacked = [&](const Expr& load) {
+      const std::optional<NestId> producer = plan_.producer(buffer_of(load));
+      return producer && builder_.is_kept_unfolded(*producer);
+    };
+    if (std::ranges::any_of(plan_.loads(id), is_unpacked)) return true;
     if (!plan_[id].reduces() || std::ranges::none_of(plan_.loads(id), is_constant)) return false;
     const Candidate& best = alone(id);
     const auto is_shared = [&](const Access& read) { return !read.moves(*best.tiling.vector); };

@@ -55,13 +55,24 @@ class Tiles {
   }
 
  private:
+  /// Whether vectors would gather at so many checked places that they gain nothing, and take
+  /// seconds to compile.
+  bool checks_many_lanes(std::size_t d) const {
+    constexpr std::ptrdiff_t most_checks = 16;
+    const auto varies = [&](const Expr& check) {
+      return uses(check, analysis_.dimensions[d].axis);
+    };
+    return std::ranges::count_if(collect(nest_.values, Op::Bounded), varies) > most_checks;
+  }
+
   std::vector<std::size_t> vector_dimensions() const {
     const std::vector<Dimension>& all = analysis_.dimensions;
     std::vector<std::size_t> candidates = pure_;
     if (!nest_.reduces()) {
       const auto suits = [&](std::size_t d) {
         const Step step = analysis_.write.steps[d];
-        return step == Step::Next || (step == Step::Near && nest_.is<Map>());
+        return (step == Step::Next || (step == Step::Near && nest_.is<Map>())) &&
+               !checks_many_lanes(d);
       };
       std::erase_if(candidates, std::not_fn(suits));
       return candidates;

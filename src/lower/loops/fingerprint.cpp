@@ -70,7 +70,9 @@ void Fingerprint::find_parameters(const Parameters& program) {
 
 /// An `int64` is read as a size, and so must be one. 0 and 1 save too much work to be hidden.
 bool Fingerprint::leaves_out(const Expr& e) const {
-  if (detail_ == Detail::Exact || !is_const(e) || structural_.contains(e)) return false;
+  if (detail_ == Detail::Exact) return false;
+  if (is_computed_size(e)) return true;
+  if (!is_const(e) || structural_.contains(e)) return false;
   constexpr std::int64_t largest = std::int64_t{1} << 31;
   if (is_float(e.dtype())) return true;
   return e->value < largest &&
@@ -102,7 +104,7 @@ void Fingerprint::add(const Expr& e) {
   note(known->second);
   if (!is_new) return;
   if (leaves_out(e)) {
-    note(-1, e.dtype());
+    note(-1, e->op, e.dtype());
     constants_.push_back(e);
     return;
   }

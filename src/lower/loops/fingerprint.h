@@ -14,7 +14,8 @@ class Fingerprint {
  public:
   enum class Detail : std::uint8_t {
     Exact,
-    /// Leaves out the messages, and the constants that could as well be read as the code runs.
+    /// Leaves out the messages, the computed sizes, and the constants that could as well be read as
+    /// the code runs.
     Outline,
   };
 

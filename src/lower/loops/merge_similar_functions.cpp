@@ -47,12 +47,23 @@ BufferPtr table(DType dtype) {
   return make_buffer("table", dtype, {make_index(1)}, Buffer::Kind::Argument);
 }
 
+/// The size at position `i` of the member with this `number`, which lies from `first` up to `end`.
+Expr size_of_member(const Family& family, std::size_t i, const Expr& number, std::size_t first,
+                    std::size_t end) {
+  const std::size_t middle = (first + end) / 2;
+  if (middle == first) return family[first].outline.constants()[i];
+  return select(number < static_cast<std::int64_t>(middle),
+                size_of_member(family, i, number, first, middle),
+                size_of_member(family, i, number, middle, end));
+}
+
 /// One function for a family. What differs between its members comes in further inputs: a table of
-/// the numbers, and then each message.
+/// the numbers, and then each message. For a computed size, the table has the member's own number.
 class Generalisation {
  public:
   explicit Generalisation(const Family& family)
-      : model_(family.front().outline),
+      : family_(family),
+        model_(family.front().outline),
         numbers_(differences(family, &Fingerprint::constants, ExprEqual())),
         messages_(differences(family, &Fingerprint::messages, std::equal_to())) {}
 
@@ -63,9 +74,11 @@ class Generalisation {
     for (const std::size_t i : numbers_) {
       const Expr& constant = model_.constants()[i];
       const auto kind = constant.dtype() == Int64 ? Variable::Kind::Size : Variable::Kind::Value;
-      const Expr stored = make_load(tables.front(), {make_index(std::ssize(body))});
-      body.emplace_back(Let{variables_[constant] = make_variable("number", kind, constant->type),
-                            cast(stored, constant.dtype())});
+      const Expr stored =
+          cast(make_load(tables.front(), {make_index(std::ssize(body))}), constant.dtype());
+      body.emplace_back(
+          Let{variables_[constant] = make_variable("number", kind, constant->type),
+              is_const(constant) ? stored : size_of_member(family_, i, stored, 0, family_.size())});
     }
     for (const std::size_t i : messages_)
       texts_[model_.messages()[i]] = tables.emplace_back(table(UInt8));
@@ -84,10 +97,12 @@ class Generalisation {
   }
 
   /// The values of those inputs.
-  std::vector<Array> tables_for(const Fingerprint& member) const {
+  std::vector<Array> tables_for(std::size_t place) const {
+    const Fingerprint& member = family_[place].outline;
     std::vector<Array> tables{Array(Float64, {std::ssize(numbers_)})};
     std::ranges::transform(numbers_, tables.front().values<double>().begin(), [&](std::size_t i) {
       const Expr& e = member.constants()[i];
+      if (!is_const(e)) return static_cast<double>(place);
       return is_float(e.dtype()) ? e->float_value() : static_cast<double>(e->value);
     });
     for (const std::size_t i : messages_) {
@@ -114,6 +129,7 @@ class Generalisation {
     return buffers_[buffer] = make_buffer(buffer->name, buffer->dtype, shape, buffer->kind);
   }
 
+  const Family& family_;
   const Fingerprint& model_;
   std::vector<std::size_t> numbers_;
   std::vector<std::size_t> messages_;
@@ -162,9 +178,10 @@ void merge_similar_functions(Module& module, std::vector<Array>& constants) {
     if (family.size() < least_family || (!has_many && weight < heavy_family)) continue;
     Generalisation generalisation(family);
     module.functions.push_back(generalisation.of(module.functions[family.front().number]));
-    for (const auto& [number, outline] : family) {
-      Replacement& replacement = replacements[number] = {module.functions.size() - 1, {}};
-      for (const Array& values : generalisation.tables_for(outline)) {
+    for (std::size_t place = 0; place < family.size(); ++place) {
+      Replacement& replacement =
+          replacements[family[place].number] = {module.functions.size() - 1, {}};
+      for (const Array& values : generalisation.tables_for(place)) {
         replacement.tables.push_back(table(values.dtype()));
         module.entry.parameters.constants.push_back(replacement.tables.back());
         constants.push_back(values);
