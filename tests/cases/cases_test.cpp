@@ -139,8 +139,8 @@ TEST_P(Cases, SavedAsOnnxAndLoaded) {
   if (!read_case(text).error.empty() || text.find("\nreducer ") != std::string::npos) {
     GTEST_SKIP() << "ONNX has neither texc's checks nor a user's own reducers";
   }
-  if (GetParam().starts_with("steps/") || GetParam().starts_with("order/"))
-    GTEST_SKIP() << "recurrences, sorting and sizes from data cannot be saved as ONNX";
+  if (GetParam() == "order/bits.te" || GetParam() == "steps/complex_state.te")
+    GTEST_SKIP() << "ONNX has no count of bits, and no arithmetic on complex numbers";
   check([](const Program& original, List<View> inputs, const Sizes& sizes) {
     return compiled(false, std::nullopt)(parse_onnx(serialize_onnx(original, sizes)), inputs, {});
   });

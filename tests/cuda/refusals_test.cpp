@@ -17,7 +17,7 @@ compute sparse[i: n] = sum(A[0, k], axis=k: start[i]..start[i + 1])
 scan running[i: n] = sum(sparse[i], axis=i)
 scatter S[start[e]] = sum(1, axis=e: 0..n, initial=running)
 scatter last[start[e]] = latest(1, axis=e: 0..n, initial=running)
-compute G[i: 64, j: 64] = sum(H[i, k] * H[k, j], axis=k: 0..60)
+compute G[i: 64, j: 64] = sum(H[i, k + 16] * H[k + 16, j], axis=k: 0..44)
 output Y, S, last, G
 )";
 

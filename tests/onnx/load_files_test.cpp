@@ -72,11 +72,14 @@ TEST_F(LoadFiles, AnInputWhoseValueDecidesAShapeIsCompiledIn) {
   const ModelFolder folder(18,
                            "(float[n] x, int64[2] shape) => (y) { c = Cast<to = 1>(shape)"
                            "a = Add(x, c) y = Reshape(a, shape) }");
-  EXPECT_TRUE(refuses([&] { load_onnx(folder.model()); },
-                      {"Reshape", "\"shape\" decides a shape", "--in shape="}));
-
   const Array x = make_array(Float32, {2}, "10 20");
   const Array shape = make_array(Int64, {2}, "2 1");
+  // Without its array, each call computes the shape.
+  EXPECT_TRUE(arrays_agree(result_of(load_onnx(folder.model()), {x, shape}),
+                           make_array(Float32, {2, 1}, "12 21")));
+  const ModelFolder by_axes(18, "(float[n, 2] x, int64[1] axes) => (y) { y = ReduceSum(x, axes) }");
+  EXPECT_TRUE(refuses([&] { load_onnx(by_axes.model()); }, {"ReduceSum", "--in axes="}));
+
   const Program program = load_onnx(folder.model(), {.arguments = {{"x", x}, {"shape", shape}}});
   ASSERT_EQ(program.inputs.size(), 1);
   EXPECT_EQ(to_integer(program.inputs[0].shape()[0]), 2);
@@ -108,18 +111,17 @@ TEST_F(LoadFiles, UnknownExtentsAreSizesOfTheirOwn) {
   EXPECT_EQ(to_string(open.inputs[1].shape()[0]), "b_dim0");
   const Array a = make_array(Float32, {2, 2}, "1 2 3 4");
   const Array b = make_array(Float32, {1, 2}, "10 20");
-  EXPECT_TRUE(refuses([&] { result_of(open, {a, b}); }, {"extent 2", "has 1"}));
-  // Once it is fixed, an extent of 1 broadcasts.
+  EXPECT_TRUE(arrays_agree(result_of(open, {a, b}), make_array(Float32, {2, 2}, "11 22 13 24")));
   EXPECT_TRUE(arrays_agree(result_of(load_onnx(folder.model(), {.sizes = {{"b_dim0", 1}}}), {a, b}),
                            make_array(Float32, {2, 2}, "11 22 13 24")));
 }
 
 TEST_F(LoadFiles, OneMessageListsEveryUnsupportedOperator) {
-  const ModelFolder folder(17, R"((float[2, 2] x) => (y) { [first] a = Det(x) b = Relu(x) c = Det(x)
+  const ModelFolder folder(17, R"((float[2, 2] x) => (y) { [first] a = Odd(x) b = Relu(x) c = Odd(x)
                                   [blur] d = com.example.Blur(b) [late] y = Gelu(d) })");
   EXPECT_TRUE(refuses([&] { load_onnx(folder.model()); },
                       {folder.model() + ": error: the model uses 3 unsupported operators:",
-                       R"(Det (opset 17) in node "first" and the node that gives "c")",
+                       R"(Odd (opset 17) in node "first" and the node that gives "c")",
                        R"(com.example.Blur (opset 3) in node "blur")",
                        R"(Gelu (opset 17; supported from 20 on) in node "late")"}));
 }
@@ -128,9 +130,7 @@ TEST_F(LoadFiles, NothingInANodeIsIgnored) {
   const auto refused = [](int opset, const char* nodes, const std::vector<std::string>& words) {
     const ModelFolder folder(
         opset,
-        fmt::format(
-            "(float[2, 2] x) => (float[2, 2] y) <int64[1] k = {{0}}, bool on = {{1}}> {{ {} }}",
-            nodes));
+        fmt::format("(float[2, 2] x) => (float[2, 2] y) <int64[1] k = {{0}}> {{ {} }}", nodes));
     return refuses([&] { load_onnx(folder.model()); }, words);
   };
   EXPECT_TRUE(refused(6, "[sum] y = Add<broadcast = 1>(x, x)",
@@ -140,7 +140,6 @@ TEST_F(LoadFiles, NothingInANodeIsIgnored) {
   EXPECT_TRUE(refused(13, "y, z = Relu(x)", {"2 outputs"}));
   EXPECT_TRUE(refused(13, "y = Softmax<axis = 1.0>(x)", {"axis must be an integer"}));
   EXPECT_TRUE(refused(13, "y = Concat(x)", {"needs the attribute axis"}));
-  EXPECT_TRUE(refused(13, R"(y = Dropout(x, "", on))", {"training mode"}));
   EXPECT_TRUE(refused(19, "y = Cast<to = 17>(x)", {"float8e4m3fn"}));
   EXPECT_TRUE(refused(13, "y = Cast<to = 7>(x)", {"declared as float32, but is int64"}));
   EXPECT_TRUE(refused(99, "y = Relu(x)", {"opset 99"}));

@@ -71,9 +71,11 @@ void WithOnnxTools::SetUp() {
 }
 
 ModelFolder::ModelFolder(int opset, std::string_view graph) {
-  write_file(*this / "model.txt",
-             fmt::format(R"(<ir_version: 10, opset_import: ["": {}, "com.example": 3]> test {})",
-                         opset, graph));
+  write_file(
+      *this / "model.txt",
+      fmt::format(
+          R"(<ir_version: 10, opset_import: ["": {}, "com.example": 3, "com.microsoft": 1]> test {})",
+          opset, graph));
   command("parse", *this);
 }
 

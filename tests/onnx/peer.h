@@ -25,7 +25,7 @@ class ModelFolder : public TemporaryFolder {
  public:
   ModelFolder() = default;
   /// From a graph in ONNX's text syntax, such as "(float[n] x) => (y) { y = Relu(x) }". It may use
-  /// the domain com.example.
+  /// the domains com.example and com.microsoft, and be followed by functions.
   ModelFolder(int opset, std::string_view graph);
 
   std::string model() const { return *this / "model.onnx"; }

@@ -18,6 +18,7 @@ namespace {
 struct Use {
   std::string call;
   std::string node = {};
+  std::string results = "Y";
 };
 
 /// The tensors that calls may use. Those without a type take the one under test.
@@ -45,6 +46,19 @@ const std::map<std::string, std::string> tensors{
     {"K", "int64[]"},
     {"Places", "int64[1, 1]"},
     {"Line", "[1, m]"},
+    {"Steps", "[n, 3, 2]"},
+    {"W2", "[2, 2]"},
+    {"W6", "[6, 2]"},
+    {"W8", "[8, 2]"},
+    {"Grid", "[n, 3, 5, 2]"},
+    {"Theta", "[n, 2, 3]"},
+    {"Shifts", "[n, 12, h - 2, w - 1]"},
+    {"Boxes", "[1, e, 4]"},
+    {"Scores", "[1, 2, e]"},
+    {"Signal", "[n, 12, 2]"},
+    {"Squares", "[n, 3, 3]"},
+    {"Labels", "int64[n]"},
+    {"Bytes", "uint8[n, m]"},
 };
 const Sizes sizes{{"n", 3}, {"m", 5}, {"h", 7}, {"w", 6}, {"e", 9}};
 
@@ -200,6 +214,44 @@ const std::vector<Use> of_short_floats{
     {"sinh(A)", "Sinh"}, {"cosh(A)", "Cosh"}, {"erf(A)", "Erf"},   {"gelu(A)", "Gelu"},
 };
 
+const std::vector<Use> of_several_steps{
+    {"sort(A, axis=0)", "TopK"},
+    {"argsort(A, descending=true)", "TopK"},
+    {"topk(A, 2)", "TopK", "Y, I"},
+    {"searchsorted(sort(Row), A)"},
+    {"nonzero(P)"},
+    {"compress(A, Q, axis=1)"},
+    {"unique(round(A))"},
+    {"lfilter(A, C4, full([1], 2.0))"},
+    {"lfilter(A, C4, exp(range(2, dtype=float32, step=-1)))", "Loop"},
+    {"rnn(Steps, W2, W2)", "Loop", "Y, H"},
+    {"gru(Steps, W6, W6)", "Loop", "Y, H"},
+    {"lstm(Steps, W8, W8)", "Loop", "Y, H, C"},
+    {"non_max_suppression(Boxes, Scores, full([], 0.1))", "Loop"},
+    {"det(Squares)"},
+    {R"(resize(Image, [5, 9], "linear"))"},
+    {R"(resize(Image, [5, 9], "cubic", align_corners=true))"},
+    {"resize(Image, [2 * h, 2 * w])"},
+    {"space_to_depth(depth_to_space(Image, 2), 2, channels_first=false)"},
+    {"grid_sample(Image, Grid)"},
+    {"affine_grid(Theta, [3, 4])"},
+    {"deform_conv(Image, Filters, Shifts, groups=2)"},
+    {"roi_align(Image, reshape(Boxes, [e, 4]), full([e], 0, int64), [2, 3], samples=2)"},
+    {"dft(Signal)"},
+    {"stft(Signal, C4, 2, onesided=false)"},
+    {"nll_loss(A, Labels)"},
+    {"cross_entropy(A, Labels, Row)"},
+    {"rotary_embedding(Image, full([2], 0.6), full([2], 0.8))"},
+    {"local_response_norm(Image, 3)"},
+    {"one_hot(Ids, 4)"},
+    {"selu(celu(mish(softsign(A))))"},
+    {"asinh(acosh(exp(abs(atanh(softsign(A))))))"},
+    {"dequantize(quantize(A, exp(Row), full([], 9, uint8)), Row)"},
+    {"quantize_dynamic(A)", "", "Y, S, Z"},
+    {"quantize_blocks(A, 2)", "", "Y, S"},
+    {"unpack_bits(pack_bits(Bytes), signed=true)"},
+};
+
 const std::vector<Use> of_integers{
     {"bitwise_and(A, Row)"},
     {"bitwise_or(A, Row)"},
@@ -227,8 +279,8 @@ const std::vector<Use> of_one_type{
     {"dropout(A, reduce_max(Ids), p=0.25)"},
 };
 
-const std::vector all_uses{&numeric,         &scatters,    &of_floats,
-                           &of_short_floats, &of_integers, &of_one_type};
+const std::vector all_uses{&of_several_steps, &numeric,     &scatters,   &of_floats,
+                           &of_short_floats,  &of_integers, &of_one_type};
 
 std::set<std::string> words_in(const std::string& text, const char* pattern) {
   const std::regex word(pattern);
@@ -246,7 +298,7 @@ class SaveOperators : public WithOnnxTools {
         text += fmt::format("placeholder {}: {}{}\n", name, type[0] == '[' ? to_string(dtype) : "",
                             type);
       }
-      text += fmt::format("let Y = {}\noutput Y\n", use.call);
+      text += fmt::format("let ({0}) = {1}\noutput {0}\n", use.results, use.call);
       RoundTrip trip{sizes};
       if (dtype == Float32 && !use.node.empty()) trip.nodes = {use.node};
       EXPECT_TRUE(round_trips(text, trip));
@@ -254,30 +306,15 @@ class SaveOperators : public WithOnnxTools {
   }
 };
 
-/// Calls that hold a recurrence, a sort, a size from data or an operation on bits that ONNX lacks.
+/// Operations on bits that ONNX lacks.
 const std::vector<std::string> not_savable{"bitcast(X, int32)", "popcount(I)",
-                                           "sort(X)",           "argsort(X)",
-                                           "topk(X, 2)",        "searchsorted(X, X)",
-                                           "nonzero(X)",        "compress(X, less(X, X))",
-                                           "unique(X)",         "lfilter(X, X, X)",
-                                           "rnn(S, W, W)",      "gru(S, G, G)",
-                                           "lstm(S, L, L)",     "random_normal(seed, [3])"};
+                                           "random_normal(seed, [3])"};
 
 TEST(SavedOperators, OthersAreRefused) {
   for (const std::string& call : not_savable) {
-    const char* results = call.starts_with("lstm")                                 ? "Y, P, Q"
-                          : std::regex_search(call, std::regex("^(topk|rnn|gru)")) ? "Y, P"
-                                                                                   : "Y";
-    const Program program = parse_program(fmt::format(R"(placeholder X: float32[4]
-placeholder I: int32[4]
-placeholder seed: int64[]
-placeholder S: float32[5, 3, 2]
-placeholder W: float32[2, 2]
-placeholder G: float32[6, 2]
-placeholder L: float32[8, 2]
-let ({}) = {}
-output Y)",
-                                                      results, call));
+    const Program program = parse_program(
+        "placeholder X: float32[4]\nplaceholder I: int32[4]\nplaceholder seed: int64[]\nlet Y = " +
+        call + "\noutput Y");
     EXPECT_TRUE(refuses([&] { serialize_onnx(program); }, {"ONNX"})) << call;
   }
 }
@@ -297,6 +334,8 @@ TEST_F(SaveOperators, Float32) {
   for (const auto* uses : {&numeric, &scatters, &of_floats, &of_short_floats, &of_one_type})
     check(*uses, Float32);
 }
+
+TEST_F(SaveOperators, OfSeveralSteps) { check(of_several_steps, Float32); }
 
 TEST_F(SaveOperators, Float16) {
   for (const auto* uses : {&numeric, &scatters, &of_floats, &of_short_floats})

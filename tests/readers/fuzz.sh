@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../../src"
 
 case $reader in
   te) sources=(frontend/text ops schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
-  npy) sources=(frontend/npy_header.cpp base/dtype.cpp) ;;
+  npy) sources=(frontend/arrays/npy_header.cpp base/dtype.cpp) ;;
   onnx) sources=(frontend/onnx/load) ;;
   saved) sources=(driver/stored schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
   *)

@@ -139,7 +139,7 @@ output Y
   EXPECT_TRUE(mentions(schedule, {"expand R", "compute_inline R"}));
   EXPECT_TRUE(matches_interpreter(text + schedule, {{"n", 21}}));
   EXPECT_TRUE(is_refused(window_of("sum(X[(y + r) % h, (x + s) % w]"), "expand Z",
-                         {"cannot expand Z", "16 steps"}));
+                         {"cannot expand Z", "32 steps"}));
 }
 
 TEST(Expand, KeepsTheOrderAndTheCondition) {

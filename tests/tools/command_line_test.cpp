@@ -5,6 +5,7 @@
 
 #include "support/errors.h"
 #include "support/expected.h"
+#include "texc/array_files.h"
 #include "texc/npy.h"
 #include "tools/run_texc.h"
 
@@ -53,6 +54,21 @@ class CommandLine : public ::testing::Test {
   const std::string run_matmul = "run matmul.te --in A=a.npy --in B=b.npy ";
   const Array product = make_array(Float32, {2, 2}, "7 -1 16 -1");
 };
+
+TEST_F(CommandLine, ReadsAndWritesArchivesAndOnnxTensors) {
+  const Array b = load_npy(folder / "b.npy");
+  save_arrays(
+      {{folder / "all.npz", "A", load_npy(folder / "a.npy")}, {folder / "all.npz", "B", b}});
+  EXPECT_EQ(output_of("run matmul.te --in all.npz"), printed_product);
+  // Its shape, its type and its elements.
+  write_file(folder / "b.pb", std::string("\x08\x03\x08\x02\x10\x01\x4a\x18")
+                                  .append(static_cast<const char*>(b.data()), 24));
+  EXPECT_EQ(output_of("run matmul.te --in A=all.npz B=b.pb --out c.safetensors"), "");
+  EXPECT_TRUE(arrays_agree(load_array(folder / "c.safetensors", "C"),
+                           make_array(Float32, {2, 2}, "7 -1 16 -1")));
+  expect_failure("run matmul.te --in all.npz --in A=a.npy", 2, {"gives A twice"});
+  expect_failure("run matmul.te --in c.safetensors", 1, {"no input called C"});
+}
 
 TEST_F(CommandLine, TunePrintsAScheduleToPasteIntoTheFile) {
   const std::string tune = "tune matmul.te --size n=9 l=20 m=33 --seconds 0 --candidates 4";

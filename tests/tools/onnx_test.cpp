@@ -101,10 +101,10 @@ TEST_F(OnnxCommands, WriteNoFormatUnderTheNameOfAnother) {
         {"run", "m.onnx", "--in", "input.1=x.npy", "a/shape:0=s.npy", "--out=/out 0=" + file});
   };
   write_file(folder / "y.csv", "the user's");
-  for (const char* file : {"y.csv", "y.pb", "y.NPZ", "y.npy.gz", "y.txt", "y.safetensors"}) {
+  for (const char* file : {"y.csv", "y.pb", "y.ZIP", "y.npy.gz", "y.txt"}) {
     const Outcome outcome = run_into(file);
     EXPECT_EQ(outcome.status, 2);
-    EXPECT_TRUE(mentions(outcome.errors, {file, ".npy format"}));
+    EXPECT_TRUE(mentions(outcome.errors, {file, "writes .npy"}));
   }
   EXPECT_EQ(read_file(folder / "y.csv"), "the user's");
   EXPECT_TRUE(mentions(texc({"export", "m.onnx", "-o", "m.json"}).errors, {"ONNX", "m.onnx"}));
@@ -118,7 +118,6 @@ TEST_F(OnnxCommands, MistakesAreNamed) {
     return outcome.status == 1 ? mentions(outcome.errors, words)
                                : ::testing::AssertionFailure() << outcome.status;
   };
-  EXPECT_TRUE(fails({"lower", "m.onnx"}, {"m.onnx: error:", "--in a/shape:0=FILE"}));
   EXPECT_TRUE(fails({"run", "m.onnx", "--in", "a/shape:0=s.npy"},
                     {"no file is given for the input input.1"}));
   EXPECT_TRUE(fails({"run", "m.onnx", "--in", "input.2=x.npy"}, {"did you mean input.1?"}));

@@ -4,11 +4,13 @@
 
 #include "base/diagnostics.h"
 #include "base/fill_in.h"
+#include "ir/dot_products.h"
 #include "ir/expand_complex.h"
 #include "ir/walk.h"
 #include "lower/lower.h"
 #include "schedule/import/import.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/quantised/factors.h"
 
 namespace texc::fuzz {
 namespace {
@@ -235,6 +237,14 @@ class Proposal {
       const std::string loop = nest_.name + "." + ir::name_of(axis);
       if (schedule::obstacle_to_separating(nest_, axis).empty()) all.push_back("separate " + loop);
       if (!schedule::precomputable_parts(nest_, axis).empty()) all.push_back("precompute " + loop);
+    }
+    if (const auto [integers, floats] = schedule::factors_of(plan_, nest_); !integers.empty()) {
+      const std::string loop = nest_.name + "." + ir::name_of(random_.pick(nest_.reduce_axes));
+      const auto which = static_cast<std::size_t>(random_.below(std::ssize(ir::dot_instructions)));
+      all.push_back(floats.empty()
+                        ? fmt::format("tensorize {} {}", loop, ir::dot_instructions[which].name)
+                        : "repack " + loop);
+      if (!floats.empty()) all.push_back("hoist_scales " + nest_.name);
     }
     for (const Axis& row : nest_.axes) {
       const std::string loop = nest_.name + "." + ir::name_of(row);

@@ -21,4 +21,7 @@ bool add_operator(Draft& draft);
 /// A layer over an image with 16 or more channels, where a convolution's weights are constant.
 bool add_layer(Draft& draft, Words& constants);
 
+/// A sum of products of narrow integers, which may have zero points and scales.
+bool add_narrow_product(Draft& draft, Words& constants);
+
 }  // namespace texc::fuzz

@@ -41,9 +41,14 @@ class Drawing {
  private:
   void draw_program() {
     const bool is_network = random_.one_in(30);
-    Draft draft(random_, is_network || random_.one_in(40) ? large_budget : usual_budget);
+    const bool is_quantised = !is_network && random_.branch(1).one_in(16);
+    Draft draft(random_,
+                is_network || is_quantised || random_.one_in(40) ? large_budget : usual_budget);
     Words outputs;
-    for (auto wanted = random_.pick({1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5});
+    if (is_quantised && add_narrow_product(draft, constants_))
+      outputs.push_back(draft.tensors().back().name);
+    for (auto wanted = is_quantised ? random_.pick({0, 0, 1})
+                                    : random_.pick({1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5});
          wanted > 0 || outputs.empty();) {
       if (!(is_network && wanted > 0 ? add_layer(draft, constants_) : add_stage(draft))) {
         wanted -= is_network ? 1 : 0;

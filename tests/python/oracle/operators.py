@@ -8,7 +8,7 @@ import torch.nn.functional as nn
 
 from texc import ops
 
-from . import sequences
+from . import images, models, sequences
 from .comparison import Case
 from .data import Bools, Complexes, Floats, Given, Integers, near_one, nonzero, positive
 from .functions import (
@@ -37,7 +37,7 @@ def add(name, inputs, reference, attributes=None, **more):
     OPERATORS.setdefault(name, []).append(Case(inputs, define, reference, **more))
 
 
-for name, inputs, reference, attributes, more in sequences.CASES:
+for name, inputs, reference, attributes, more in sequences.CASES + images.CASES + models.CASES:
     add(name, inputs, reference, attributes, **more)
 
 # Creation and elementwise operators
