@@ -107,6 +107,18 @@ TEST_F(LoadStructure, ManyPartsOfSizesFromDataAreJoined) {
       {sizes}));
 }
 
+TEST_F(LoadStructure, TheExtentsOfManyWindowsStayShortFormulas) {
+  std::string nodes = "s0 = Shape(x)";
+  for (int i = 0; i < 12; ++i)
+    nodes +=
+        fmt::format(" a{0} = Sub(s{0}, one) b{0} = Div(a{0}, two) s{1} = Add(b{0}, one)", i, i + 1);
+  EXPECT_TRUE(loads_right(18,
+                          fmt::format("(float[m] x) => (y) <int64 one = {{1}}, int64 two = {{2}}> "
+                                      "{{ {} y = ConstantOfShape(s12) }}",
+                                      nodes),
+                          {{{"m", 9000}}}));
+}
+
 TEST_F(LoadStructure, ASymbolicSizeOfOneBroadcasts) {
   for (const Sizes& each :
        {Sizes{{"n", 1}, {"m", 4}}, Sizes{{"n", 4}, {"m", 1}}, Sizes{{"n", 4}, {"m", 4}}})

@@ -222,6 +222,18 @@ output Z)");
   EXPECT_TRUE(matches_interpreter(model, {}, {.tolerance = Tolerance{1e-4, 0.1}}));
 }
 
+TEST(HoistScales, LeavesASumOfZeroPositive) {
+  const Program program = parse_program(R"(placeholder Q: int8[8]
+compute Z[] = sum(float32(Q[k]) * -0.5, axis=k: 0..8)
+compute Y[] = 1 / Z[]
+output Y
+schedule { hoist_scales Z })");
+  EXPECT_TRUE(arrays_agree(build(program.inputs, program.outputs, {.schedule = program.schedule})
+                               .run({make_array(Int8, {8}, "0")})
+                               .front(),
+                           make_array(Float32, {}, "inf")));
+}
+
 TEST_F(WithConstants, ZeroPointsStayInASumOfFloats) {
   // Taken out of the sum, this zero point would leave nothing of the result but rounding.
   const Program model = program("placeholder W: uint8[4096, 64]\n", R"(placeholder X: float32[4096]

@@ -21,6 +21,21 @@ namespace texc::schedule {
 
 using namespace ir;
 
+namespace {
+
+bool is_only_summed(const Plan& plan, NestId id) {
+  const Nest& nest = plan[id];
+  const auto sums_it = [&](NestId reader) {
+    const Nest& outer = plan[reader];
+    return outer.reduces() && outer.combiner->kind == ReducerKind::Sum &&
+           outer.operands.front()->op == Op::Load && plan.loads(reader).size() == 1;
+  };
+  return !nest.is_output() && nest.values.front().same_as(nest.accumulators.front()) &&
+         std::ranges::all_of(plan.readers(id), sums_it);
+}
+
+}  // namespace
+
 void hoist_scales(Plan& plan, NestId id) {
   Nest& nest = plan[id];
   const std::string what = "cannot hoist the scales out of " + nest.name;
@@ -43,6 +58,8 @@ void hoist_scales(Plan& plan, NestId id) {
   std::ranges::copy_if(floats, std::back_inserter(scales), is_scale);
   std::erase_if(floats, is_scale);
 
+  // A sum is never -0, as 0 times a negative scale is. A further sum sees to that itself.
+  const bool adds_zero = !scales.empty() && !is_only_summed(plan, id);
   Expr total = accumulator;
   if (floats.empty() && sum_fits_int32(plan, integers, terms_of(nest))) {
     total = cast(restart_as_sum(nest, Int32), dtype);
@@ -52,6 +69,7 @@ void hoist_scales(Plan& plan, NestId id) {
   floats.insert(floats.end(), integers.begin(), integers.end());
   // One at a time, as a product of two small scales could underflow where no term does.
   for (const Expr& scale : scales) total = total * scale;
+  if (adds_zero) total = total + make_float(dtype, 0);
   set_operand(plan, id, multiplied(floats, dtype),
               Substituter(Substitution{{accumulator, total}})(nest.values));
 }

@@ -63,6 +63,7 @@ Expr dot_of_words(Plan& plan, const LoopId& loop, const DotOperands& operands) {
     const DotOperands::Side& side = operands.sides[i];
     WordTable::Form form = form_of(side, parts);
     form.may_slide = may_slide;
+    form.group = operands.terms() / form.count;
     const WordTable table(plan, loop, plan[loop.nest].name + (i == 0 ? "_left" : "_right"),
                           side.levels.level, form);
     may_slide &= !table.slides();

@@ -108,7 +108,9 @@ WordTable::WordTable(Plan& plan, const LoopId& loop, const std::string& name, co
 
   Axis& along = *std::ranges::find_if(axes, [&](const Axis& axis) { return axis.same_as(packed); });
   if (!slides_) {
-    along = Axis(steps, steps.lo(), simplify(floordiv(steps.hi() + (form.count - 1), form.count)));
+    const int at_once = form.count * form.group;
+    along = Axis(steps, steps.lo(),
+                 simplify(floordiv(steps.hi() + (at_once - 1), at_once) * form.group));
     places[steps] = number_;
   }
   Simplifier simplifier;

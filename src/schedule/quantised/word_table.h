@@ -18,6 +18,8 @@ class WordTable {
     /// Where the axis slides along another, as a filter's taps do, there may be a word that starts
     /// at each element. Steps past the end then hold anything.
     bool may_slide = false;
+    /// How many words are read at a time. The table has a multiple of that.
+    int group = 1;
   };
 
   WordTable(Plan& plan, const LoopId& loop, const std::string& name, const Expr& value,

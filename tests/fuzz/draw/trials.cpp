@@ -41,14 +41,14 @@ class Drawing {
  private:
   void draw_program() {
     const bool is_network = random_.one_in(30);
-    const bool is_quantised = !is_network && random_.branch(1).one_in(16);
+    is_quantised_ = !is_network && random_.branch(1).one_in(16);
     Draft draft(random_,
-                is_network || is_quantised || random_.one_in(40) ? large_budget : usual_budget);
+                is_network || is_quantised_ || random_.one_in(40) ? large_budget : usual_budget);
     Words outputs;
-    if (is_quantised && add_narrow_product(draft, constants_))
+    if (is_quantised_ && add_narrow_product(draft, constants_))
       outputs.push_back(draft.tensors().back().name);
-    for (auto wanted = is_quantised ? random_.pick({0, 0, 1})
-                                    : random_.pick({1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5});
+    for (auto wanted = is_quantised_ ? random_.pick({0, 0, 1})
+                                     : random_.pick({1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5});
          wanted > 0 || outputs.empty();) {
       if (!(is_network && wanted > 0 ? add_layer(draft, constants_) : add_stage(draft))) {
         wanted -= is_network ? 1 : 0;
@@ -94,8 +94,12 @@ class Drawing {
       sometimes(2, fmt::format("threads={}", random_.pick({2, 2, 3, 4, 7})));
     }
     sometimes(3, "dynamic");
+    // A scale that has left its sum may give an infinity for NaN, if it is infinite itself.
+    const char* extremes = is_quantised_ && program_.find("sum(float32(") != std::string::npos
+                               ? "fractions"
+                               : "extremes";
     if (!random_.one_in(3))
-      words.push_back(fill_in("data={}", {random_.pick({"fractions", "extremes", "scaled"})}));
+      words.push_back(fill_in("data={}", {random_.pick({"fractions", extremes, "scaled"})}));
     sometimes(5, "bad_index");
     sometimes(4, "strided");
     sometimes(program_.find(" in X") != std::string::npos ? 2 : 8, "in_place");
@@ -162,6 +166,7 @@ class Drawing {
   const Report& report_;
   std::string program_;
   Words constants_;
+  bool is_quantised_ = false;
 };
 
 }  // namespace

@@ -48,6 +48,9 @@ Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   ir::Target description = named.target();
   description.cpu = host.target().cpu;
   description.has_avx_masks = host.target().has_avx_masks;
+  // Those that this CPU lacks become plain arithmetic.
+  description.dot_instructions = host.target().dot_instructions;
+  if (description.vector_bytes > host.target().vector_bytes) description.dot_instructions.clear();
   // LLVM would emulate a masked access with a branch for each lane, and take minutes over them.
   description.narrowest_masked_element =
       std::max(description.narrowest_masked_element, host.target().narrowest_masked_element);

@@ -92,10 +92,18 @@ add(
     **TRANSFORMED,
 )
 
+
+def weighted_loss(loss, x, labels, weight, reduction="mean", ignore_index=-1):
+    """PyTorch's own has no slope in the weights."""
+    shares = weight[labels] * (labels != ignore_index)
+    each = shares * loss(x, labels, reduction="none")
+    return {"none": each, "sum": each.sum(), "mean": each.sum() / shares.sum()}[reduction]
+
+
 LABELS = Integers((37,), 0, 96)
 for name in "nll_loss", "cross_entropy":
     for attributes in {}, {"reduction": "none"}, {"reduction": "sum", "ignore_index": 5}:
-        reference = functools.partial(getattr(nn, name), **attributes)
+        reference = functools.partial(weighted_loss, getattr(nn, name), **attributes)
         add(
             name,
             [ROWS, LABELS, Floats((96,), positive, 1)],

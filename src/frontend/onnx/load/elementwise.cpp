@@ -36,7 +36,23 @@ Tensors load_mean(const OnnxNode& node) {
 }
 
 Tensors load_div(const OnnxNode& node) {
-  const bool whole = is_integer(node.input(0).dtype());
+  const Tensor& x = node.input(0);
+  const Tensor& divisor = node.input(1);
+  // Exporters spell a window's extent as 1 + (n - 7) / 8. In this form its negative side is seen to
+  // be 0, so the formula does not double with each layer.
+  if (x.dtype() == Int64 && divisor.dtype() == Int64 && divisor.rank() <= x.rank() &&
+      ops::is_constant(ops::product_of(divisor.shape()), 1)) {
+    const Expr by = node.reading()
+                        .graph.arithmetic()
+                        .elements(divisor, ShapeArithmetic::Inputs::StayData)
+                        .front();
+    if (ir::is_const(by) && by->value > 0) {
+      return {ops::tabulate(x.shape(), node.name(), [&](const Indices& at) {
+        return floordiv(maximum(x(at), 0), by) + floordiv(minimum(x(at), 0) + (by->value - 1), by);
+      })};
+    }
+  }
+  const bool whole = is_integer(x.dtype());
   return {node.apply(whole ? "truncate_divide" : "divide", stretched(node, all_inputs(node)))};
 }
 
