@@ -48,6 +48,7 @@ class ScheduleBuilder {
   std::int64_t estimate(const Expr& extent, Guess guess = Guess::Large) {
     return guesses_.estimate(extent, guess);
   }
+  bool is_batch(const Expr& extent) const { return guesses_.is_batch(extent); }
   /// The estimated number of points in the ranges of `axes`.
   double points(const std::vector<Axis>& axes, Guess guess = Guess::Large);
   double points(const schedule::Nest& nest) { return points(nest.axes) * points(nest.reduce_axes); }

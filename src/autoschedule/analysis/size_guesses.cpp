@@ -60,9 +60,26 @@ std::vector<Expr> paired_sizes(const Nest& nest) {
   return paired;
 }
 
+/// A network shrinks an image or a sound many times over, and its last layers must still have work.
+/// This is the least power of two at which each extent that grows with `size` alone reaches
+/// `least`.
+double size_for_last_layers(const ExprSet& extents, const Expr& size, std::int64_t least) {
+  constexpr std::int64_t largest = 1 << 16;
+  std::int64_t value = 1;
+  for (const Expr& extent : extents) {
+    const auto at = [&](std::int64_t guess) {
+      return to_integer(substitute(extent, {{size, make_index(guess)}})).value_or(0);
+    };
+    if (!uses(extent, size) || at(largest) < least) continue;
+    while (at(value) < least) value *= 2;
+  }
+  return static_cast<double>(value);
+}
+
 }  // namespace
 
-SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given) : sizes_{given, given} {
+SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given)
+    : sizes_{given, given}, batch_(batch_size(plan)) {
   ExprMap<double> largest;
   for (const Expr& size : plan.parameters.sizes) largest[size] = large_elements;
   for (const BufferPtr& argument : plan.parameters.buffers()) {
@@ -79,15 +96,19 @@ SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given) : sizes_{g
     for (const Expr& size : paired_sizes(plan[id]))
       if (largest.contains(size)) largest[size] = std::min(largest[size], std::sqrt(large_pairs));
   }
-  const Expr batch = batch_size(plan);
+  ExprSet extents;
+  for (const NestId id : plan.order()) {
+    for (const Axis& axis : plan[id].axes) {
+      if (!axis.hi()->operands.empty()) extents.insert(axis.hi());
+    }
+  }
   for (const auto& [size, most] : largest) {
     const double large = std::max<double>(most, short_extent);
-    const bool is_batch = batch.defined() && size.same_as(batch);
-    sizes_[0].try_emplace(size, make_index(std::llround(large)));
-    sizes_[1].try_emplace(
-        size, make_index(is_batch ? 1
-                                  : std::llround(std::max(std::pow(large, modest_exponent),
-                                                          0.75 * short_extent))));
+    const double modest = std::max({std::pow(large, modest_exponent), 0.75 * short_extent,
+                                    size_for_last_layers(extents, size, short_extent / 4)});
+    sizes_[0].try_emplace(size, make_index(std::llround(std::max(
+                                    large, size_for_last_layers(extents, size, short_extent)))));
+    sizes_[1].try_emplace(size, make_index(is_batch(size) ? 1 : std::llround(modest)));
   }
 }
 

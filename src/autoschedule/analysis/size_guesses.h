@@ -45,9 +45,12 @@ class SizeGuesses {
   SizeGuesses(const schedule::Plan& plan, const ir::Substitution& given);
 
   std::int64_t estimate(const Expr& extent, Guess guess);
+  /// Whether it is the size of the batch, which is often 1.
+  bool is_batch(const Expr& extent) const { return batch_.defined() && extent.same_as(batch_); }
 
  private:
   std::array<ir::Substitution, 2> sizes_;
+  Expr batch_;
   std::array<ir::ExprMap<std::int64_t>, 2> estimates_;
 };
 

@@ -159,7 +159,17 @@ class Grouper {
     const auto may_cut = [&, root = group.root()](std::size_t d, std::size_t root_axis) {
       return !is_packed_along(id, d) && !is_packed_along(root, root_axis);
     };
-    return group.add(plan_, id, may_cut) ? std::optional(std::move(group)) : std::nullopt;
+    if (!group.add(plan_, id, may_cut) || idles_threads(group)) return std::nullopt;
+    return group;
+  }
+
+  /// Whether its only blocks are the items of a batch, of which one alone may be large.
+  bool idles_threads(const Group& group) const {
+    const std::vector<Axis>& axes = plan_[group.root()].axes;
+    const auto is_symbolic = [](const Axis& axis) { return !is_const(axis.hi()); };
+    return builder_.target().threads > 1 && group.shared.size() == 1 &&
+           builder_.is_batch(axes[group.shared.front().axis].hi()) &&
+           std::ranges::count_if(axes, is_symbolic) > 1;
   }
 
   /// A contraction with packed weights runs at full speed on its own. Blocks would give it edges,
