@@ -7,7 +7,16 @@ from shapes import random_shapes
 
 MAIN_GROUPS = ("contraction", "fused", "memory")
 USERS_GROUPS = ("masked", "small", "irregular", "dense", "detection")
-GROUPS = (*MAIN_GROUPS, "scatter", "gradient", "general", *USERS_GROUPS, "recurrence", "shapes")
+GROUPS = (
+    *MAIN_GROUPS,
+    "scatter",
+    "gradient",
+    "narrow",
+    "general",
+    *USERS_GROUPS,
+    "recurrence",
+    "shapes",
+)
 
 
 def row(group: str, workload: str, **sizes: int) -> Row:
@@ -59,6 +68,7 @@ FIXED_ROWS = [
     ),
     row("gradient", "layer_norm_gradient", n=1024, m=768),
     row("gradient", "softmax_gradient", n=1024, m=1024),
+    replace(row("narrow", "matvec", n=4096, l=4096), dtype="float16"),
     row("general", "min_plus", n=512, l=512, m=512),
     row("general", "pairwise_distance", n=1024, m=1024, d=32),
     row("general", "gaussian_sum", n=2048, m=2048, d=3),

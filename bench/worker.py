@@ -43,7 +43,9 @@ def median_ms(call: Call, seconds: float) -> float:
 def agrees(result: Any, expected: list[Array], tolerance: float = TOLERANCE) -> bool:
     results = result if isinstance(result, list | tuple) else [result]
     for got, wanted in zip(results, expected, strict=True):
-        allowed = tolerance * np.abs(wanted).max() if wanted.dtype.kind in "fc" else 0
+        allowed = 0
+        if wanted.dtype.kind in "fc":
+            allowed = max(tolerance, 2 * np.finfo(wanted.dtype).eps) * np.abs(wanted).max()
         if not np.abs(np.asarray(got).reshape(wanted.shape) - wanted).max() <= allowed:
             return False
     return True
