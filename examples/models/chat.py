@@ -3,12 +3,13 @@
 import argparse
 from itertools import islice, takewhile
 
-import texc as te
 from huggingface_hub import hf_hub_download
 from llama import Llama
 from pretrained import SMOLLM, fetch_smollm
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
+
+import texc as te
 
 
 def main() -> None:

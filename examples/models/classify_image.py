@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import texc as te
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from pretrained import RESNET, export_resnet
+
+import texc as te
 
 SIDE = 224
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import texc as te
 from numpy.typing import NDArray
+
+import texc as te
 from texc import Tensor, ops
 
 BLOCK = 32  # Weights that share a scale.

@@ -4,10 +4,11 @@ import argparse
 import itertools
 
 import numpy as np
-import texc as te
 from huggingface_hub import hf_hub_download
 from pretrained import MINILM, fetch_minilm
 from tokenizers import Tokenizer
+
+import texc as te
 
 SENTENCES = [
     "A man is playing the guitar.",

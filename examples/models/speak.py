@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import texc as te
 from pretrained import fetch_piper
+
+import texc as te
 
 
 def phonemes_of(text: str, voice: Mapping[str, Any]) -> list[int]:

@@ -202,6 +202,16 @@ TEST_F(WithConstants, FourBitWeightsStayNarrowAndActivationsStayExact) {
   }
 }
 
+TEST_F(WithConstants, WeightsAreFoundAfterALongChainOfResiduals) {
+  std::string text = "placeholder X0: float32[1, 128]\n";
+  for (int i = 0; i < 50; ++i) text += fmt::format("let X{} = add(X{}, X0)\n", i + 1, i);
+  const Program model = program(
+      "placeholder W: uint8[300, 64]\nplaceholder scale: float32[300, 4]\n",
+      text +
+          "let Z = matmul(X50, transpose(dequantize(unpack_bits(W), scale, block=32)))\noutput Z");
+  EXPECT_TRUE(mentions(lowered(model, "haswell", Form::Schedule), {"repack"}));
+}
+
 TEST_F(WithConstants, RoundedActivationsMakeAProductOfIntegers) {
   for (const int rows : {1, 29}) {
     const Program model = four_bits(rows, "rounded", "int32(zeros[j, k // 32] & 15)");

@@ -40,6 +40,35 @@ output Z
                      taps, stride, dilation, padding);
 }
 
+TEST(CacheRead, CopiesNoMoreThanIsRead) {
+  const Program program = parse_program(under(R"(placeholder K: float32[2048, 8]
+placeholder Q: float32[8]
+var n
+compute S[t: n] = sum(Q[k] * K[t, k], axis=k: 0..8)
+output S
+)",
+                                              "cache_read K S as part"));
+  EXPECT_TRUE(mentions(
+      lower(program.inputs, program.outputs, {.schedule = program.schedule, .sizes = {{"n", 30}}}),
+      {"part: float32[30, 8]"}));
+  for (const int n : {0, 30, 2048})
+    EXPECT_TRUE(matches_interpreter(program, {{"n", n}}, {.dynamic = true}));
+}
+
+TEST(MaskFromData, StaysOutOfASumThatNeedsNoGuard) {
+  const auto tests_each_step = [](const std::string& row) {
+    const Program program = parse_program(R"(placeholder A: float32[n, 8]
+placeholder M: bool[n, n]
+compute S[i: n, j: n] = select(M[i, j], sum(A[i, k] * A[)" +
+                                          row + R"(, k], axis=k: 0..8), 0)
+output S)");
+    return static_cast<bool>(
+        mentions(lower(program.inputs, program.outputs, {.schedule = Schedule()}), {"if M[i, j]"}));
+  };
+  EXPECT_FALSE(tests_each_step("j"));
+  EXPECT_TRUE(tests_each_step("j + 1"));
+}
+
 TEST(Polyphase, ServesAnyTapsStridesAndDilations) {
   for (const auto [taps, stride, dilation, padding] : {std::array{4, 2, 1, 1},
                                                        {3, 2, 1, 1},

@@ -60,6 +60,14 @@ std::vector<Expr> paired_sizes(const Nest& nest) {
   return paired;
 }
 
+/// Whether it stays short however large its sizes are, as where a model gives only its last row.
+/// The length of that row then tells nothing of how many there were.
+bool is_clipped_short(const Expr& extent) {
+  Substitution large;
+  for (const Expr& size : collect({extent}, Op::Var)) large[size] = make_index(1 << 16);
+  return to_integer(substitute(extent, std::move(large))).value_or(short_extent) < short_extent;
+}
+
 /// A network shrinks an image or a sound many times over, and its last layers must still have work.
 /// This is the least power of two at which each extent that grows with `size` alone reaches
 /// `least`.
@@ -89,8 +97,12 @@ SizeGuesses::SizeGuesses(const Plan& plan, const Substitution& given)
       if (is_const(extent)) room /= std::max(static_cast<double>(extent->value), 1.0);
       unknown += is_const(extent) ? 0 : 1;
     }
-    for (const Expr& size : collect(argument->shape, Op::Var))
-      largest[size] = std::min(largest[size], std::pow(room, 1 / unknown));
+    for (const Expr& extent : argument->shape) {
+      const double most =
+          is_clipped_short(extent) ? std::sqrt(large_elements) : std::pow(room, 1 / unknown);
+      for (const Expr& size : collect({extent}, Op::Var))
+        largest[size] = std::min(largest[size], most);
+    }
   }
   for (const NestId id : plan.order()) {
     for (const Expr& size : paired_sizes(plan[id]))

@@ -12,6 +12,7 @@
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/quantised/factors.h"
 
 namespace texc::schedule {
 
@@ -34,9 +35,16 @@ std::vector<NestId> hoist(Plan& plan, const LoopId& loop) {
         obstacle.empty() ? "no arithmetic in what it combines is the same in each step" : obstacle);
   }
   std::vector<Expr> loads;
-  for (const Expr& part : parts)
-    loads.push_back(
-        tabulate(plan, id, plan[id].name + "_hoisted", axes_used(plan[id], {part}), part));
+  for (const Expr& part : parts) {
+    std::vector<Axis> axes = axes_used(plan[id], {part});
+    // Weights have their pure axes last, along which a product's vectors run.
+    const auto is_reduced = [&](const Axis& axis) {
+      return position(plan[id].axis_variables(), axis) < 0;
+    };
+    if (part->reads_memory && reads_only_constants(plan, part))
+      std::ranges::stable_partition(axes, is_reduced);
+    loads.push_back(tabulate(plan, id, plan[id].name + "_hoisted", axes, part));
+  }
   PartReplacer replace(parts, loads);
   for (Expr& operand : plan[id].operands) operand = replace(operand);
   plan.redefined(id);

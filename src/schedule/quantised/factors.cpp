@@ -120,10 +120,11 @@ class Factoriser {
     }
     if (e->op == Op::Cast && is_integer(e->operands[0].dtype())) return narrow(e->operands[0]);
     if (e->op != Op::Sub && e->op != Op::Add) return {};
+    // It is a level and its zero point, and not a chain of residual sums.
     const auto side = [&](const Expr& x) {
-      const Expr value = stored_value(x);
-      return x->op == Op::Sub || x->op == Op::Add ? Expr()
-                                                  : as_integer(value.defined() ? value : x);
+      const Expr stored = stored_value(x);
+      const Expr& value = stored.defined() ? stored : x;
+      return value->op == Op::Sub || value->op == Op::Add ? Expr() : as_integer(value);
     };
     const Expr a = side(e->operands[0]);
     const Expr b = a.defined() ? side(e->operands[1]) : Expr();

@@ -7,10 +7,11 @@ import time
 from itertools import islice, pairwise
 
 import numpy as np
-import texc as te
 from llama import Config, Llama, Weights, eight_bits
 from llama_peer import PeerLlama
 from pretrained import SMOLLM, fetch_smollm
+
+import texc as te
 
 PROMPT = np.random.default_rng(0).integers(100, 30_000, 256).tolist()
 STEPS = 64
@@ -56,9 +57,8 @@ def main() -> None:
         for work, (own, other) in zip(
             (f"A prompt of {len(PROMPT)} tokens", "A further token"), best.T, strict=True
         ):
-            print(
-                f"| {level} | {work} | {other / own:.2f}x | {own:.3g} | {other:.3g} | {seconds:.1f} |"
-            )
+            ratio = other / own
+            print(f"| {level} | {work} | {ratio:.2f}x | {own:.3g} | {other:.3g} | {seconds:.1f} |")
     check_greedy_tokens(config, weights)
 
 
