@@ -58,7 +58,7 @@ TEST_P(Archives, ThatAreCutShortAreRefused) {
 
 TEST_P(Archives, ThatAreDamagedGiveAnErrorOrAnArray) {
   const std::string whole = read_file(path);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): each run is alike.
   int refused = 0;
   for (int i = 0; i < 2000; ++i) {
     std::string damaged = whole;

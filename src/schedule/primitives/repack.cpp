@@ -57,7 +57,7 @@ Expr from_words(Plan& plan, const LoopId& loop, const Expr& integer) {
     const WordTable words(plan, loop, plan[loop.nest].name + "_words", levels->level,
                           {count, pack});
     const Expr above = cast(word_bits - bits - loop.axis % count * bits, Int32);
-    const Expr level =
+    Expr level =
         make(Op::Shl, Int32, {words[floordiv(loop.axis, count)], above}) >> (word_bits - bits);
     if (is_const(levels->zero, 0)) return level;
     const Expr zero =

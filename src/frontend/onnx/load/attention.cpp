@@ -142,7 +142,7 @@ Tensors load_linear_attention(const OnnxNode& node) {
     });
     const Tensor update =
         ops::tabulate({shape[0], heads, shape[3]}, node.name(), [&](const Indices& at) {
-          const Expr given = value(at[0], at[1], t, at[2]);
+          Expr given = value(at[0], at[1], t, at[2]);
           if (rule < 2) return given;
           ops::expect_rank(node.input(5), 3);
           return cast(ops::read_broadcast(node.input(5), {at[0], t, at[1]}), Float32) *

@@ -1,6 +1,7 @@
 #include "frontend/onnx/load/graph_loader.h"
 
 #include <bit>
+#include <ranges>
 
 #include "base/diagnostics.h"
 #include "frontend/onnx/format/element_types.h"
@@ -135,8 +136,8 @@ GraphValues GraphLoader::load_node(const Node& node) {
 }
 
 const GraphValue& GraphLoader::value(const std::string& name) const {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->find(name); found != scope->end()) return found->second;
+  for (const Scope& scope : std::views::reverse(scopes_)) {
+    if (const auto found = scope.find(name); found != scope.end()) return found->second;
   }
   fail("no node, input or initializer gives the value \"{}\"", name);
 }

@@ -107,7 +107,7 @@ Tensor Attention::masked(const OnnxNode& node, const Tensor& scores) const {
 }
 
 Tensor Attention::shares(const OnnxNode& node, const Tensor& scores) const {
-  const Tensor all = node.apply("softmax", {scores});
+  Tensor all = node.apply("softmax", {scores});
   if (!bias && !is_visible) return all;
   const Tensor peaks = node.apply("reduce_max", {scores}, {{"axis", -1}});
   return ops::tabulate(all.shape(), node.name(), [&](const Indices& at) {

@@ -90,7 +90,7 @@ Tensors load_dynamic_quantize(const OnnxNode& node) {
 
 /// A parameter that is a vector runs along the dimension that is so far from the end.
 Tensor along(const OnnxNode& node, std::size_t input, int from_end) {
-  const Tensor x = parameter_in(node, input);
+  Tensor x = parameter_in(node, input);
   if (x.rank() != 1) return x;
   return reshaped(
       node, x,

@@ -109,7 +109,7 @@ class Slicer {
     const std::int64_t distance =
         to_integer(simplify(loop_.is_backward ? when - time : time - when)).value_or(0);
     if (distance > 0 && distance <= most_carried_steps) return steps_back(member, distance)(rest);
-    const Expr earlier = history(member)(at);
+    Expr earlier = history(member)(at);
     if (back->second.at(read) == StepLoop::Reach::Earlier) return earlier;
     return select(when == time, present(member)(rest), earlier);
   }
