@@ -8,11 +8,11 @@ wanted="$(cat python/wheel/environment.yml) $1"
 
 if [[ ! -f $tools/wanted || $(<"$tools/wanted") != "$wanted" ]]; then
   micromamba create --yes --quiet --prefix "$tools" --file python/wheel/environment.yml "python=$1"
-  # conda-forge lacks these. The system's other files must stay out of the compiler's sight.
-  cp -r /usr/include/protozero /usr/include/minizip "$tools/include"
-  cp /usr/lib/x86_64-linux-gnu/libminizip.a "$tools/lib"
   echo "$wanted" >"$tools/wanted"
 fi
+# conda-forge lacks these. The system's other files must stay out of the compiler's sight.
+cp -r /usr/include/protozero /usr/include/minizip "$tools/include"
+cp /usr/lib/x86_64-linux-gnu/libminizip.a "$tools/lib"
 
 rm -rf build/wheel build/wheel-unrepaired
 compiler=$tools/bin/x86_64-conda-linux-gnu
