@@ -160,12 +160,12 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
   for (std::size_t d = 0; d < spans.size(); ++d)
     spans[d] = std::min(static_cast<double>(tiling.cuts[d].tile), facts.extents[d][guess]);
   std::vector<Stream> streams = streams_of(facts, tiling, loops);
-  double room = 0;
+  std::array<double, 3> room{};  // What one thread takes of each cache.
   for (std::size_t level = 0; level <= levels.size(); ++level) {
     // The footprints are now those of one step of this level; the tile comes before the first.
     const double steps = level == 0 ? 1 : levels[level - 1].steps;
     if (level > 0) spans[levels[level - 1].dimension] *= steps;
-    const double inner_room = std::exchange(room, 0);
+    const std::array inner_room = std::exchange(room, {});
     for (Stream& stream : streams) {
       if (level < stream.first_level) continue;
       const Footprint inner = stream.footprint;
@@ -177,8 +177,14 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
       const Footprint& now = stream.footprint;
       // What is copied passes through, but what is fetched ahead has to stay.
       if (stream.kind != Stream::Kind::SourceOfCopy || stream.is_prefetched ||
-          level > stream.first_level)
-        room += now.room;
+          level > stream.first_level) {
+        room[0] += now.room;
+        room[1] += now.room;
+        // All threads gather from one table, and the last cache holds it once.
+        room[2] += now.streams == INFINITY
+                       ? std::min(now.room, stream.operand->buffer_bytes[guess] / threads)
+                       : now.room;
+      }
       // The prefetcher follows a run across this loop, unless it has lost track among too many.
       const double run = now.bytes / now.runs;
       stream.run_bytes =
@@ -200,7 +206,7 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
       for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
         const double shared = std::max(steps * inner.bytes - now.bytes, 0.0);
         stream.misses[cache] = std::max(
-            steps * stream.misses[cache] - kept_share(inner_room, capacities[cache]) * shared,
+            steps * stream.misses[cache] - kept_share(inner_room[cache], capacities[cache]) * shared,
             now.bytes);
       }
     }
@@ -210,13 +216,15 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
   for (Stream& stream : streams) {
     const CostModel::Operand& operand = *stream.operand;
     // Some of it is still in the caches when the nest starts.
-    double distance = std::max(operand.reuse_distance[guess] / threads, room);
-    if (stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1)
-      distance = std::min(room, 2 * stream.footprint.room);
-    for (std::size_t cache = 0; cache < capacities.size(); ++cache)
+    const bool is_fresh_copy = stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1;
+    for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
+      const double distance = is_fresh_copy
+                                  ? std::min(room[cache], 2 * stream.footprint.room)
+                                  : std::max(operand.reuse_distance[guess] / threads, room[cache]);
       stream.misses[cache] =
           threads *
           (stream.misses[cache] - kept_share(distance, capacities[cache]) * stream.footprint.bytes);
+    }
     // The next block of a group goes on where this one ends.
     const bool goes_on = stream.is_prefetched || (facts.is_in_group && stream.followed == 1);
     const bool is_source = stream.kind == Stream::Kind::SourceOfCopy;
