@@ -28,6 +28,7 @@ struct Request {
   std::string triple;
   std::string arch;
   bool repeatable = false;
+  bool tf32 = false;
   int threads = 0;
   Scheduling scheduling = Scheduling::FromFile;
   bool time_passes = false;

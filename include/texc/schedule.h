@@ -66,6 +66,10 @@ class Schedule {
   /// With "Stage.axis" for `reader`, only the reads that vary along that axis change.
   Schedule& cache_read(std::string_view tensor, std::string_view reader,
                        std::string_view name = {});
+  /// Makes `reader` too read from `copy`, which `cache_read` has made for another stage.
+  Schedule& read_copy(std::string_view copy, std::string_view reader);
+  /// Gives `reader` a twin of `stage` to read, `stage_again` unless named, with its own schedule.
+  Schedule& recompute(std::string_view stage, std::string_view reader, std::string_view name = {});
   /// Moves the stage's work to a new stage, `stage_local` unless named, from which it then copies.
   Schedule& cache_write(std::string_view stage, std::string_view name = {});
   /// Stores a stage with its dimensions in this order. "j/16" and "j%16" are the halves of axis j.
@@ -95,8 +99,9 @@ class Schedule {
   Schedule& stack(std::string_view stage, std::string_view sibling, std::string_view name = {});
   /// Finds a sum of exponentials together with their maximum, `steps` at a time.
   Schedule& one_pass(std::string_view stage, std::int64_t steps);
-  /// Makes attention a recurrence over `steps` keys at a time, given its maximum.
-  Schedule& online_softmax(std::string_view stage, std::int64_t steps);
+  /// Makes attention a recurrence over `steps` keys at a time, given its maximum. With several
+  /// `runs`, each has a share of the keys, and they can go side by side.
+  Schedule& online_softmax(std::string_view stage, std::int64_t steps, std::int64_t runs = 1);
   /// Cuts a scan into parts of `steps`, which can run side by side.
   Schedule& split_scan(std::string_view scan, std::int64_t steps);
   /// Makes one scatter of a chain of sums, with a loop `update` over their updates.
@@ -113,7 +118,13 @@ class Schedule {
   Schedule& pad(std::string_view stage, std::int64_t elements);
   /// Fetches the next step's part of a shared stage while this step's is in use.
   Schedule& double_buffer(std::string_view stage);
-  /// Runs this loop and the two inside it, a 16 x 16 x 16 matrix product, on a warp's tensor cores.
+  /// Keeps `stages` buffers for a shared stage, and copies to them asynchronously, steps ahead.
+  Schedule& pipeline(std::string_view stage, std::int64_t stages);
+  /// Permutes the pieces of each row of a shared stage, to spread its columns over banks.
+  Schedule& swizzle(std::string_view stage);
+  /// Starts `loop` early, so that every so many steps reach 16 aligned bytes of `tensor`.
+  Schedule& align(std::string_view loop, std::string_view tensor);
+  /// Runs this loop and the two inside it, a matrix product, on a warp's tensor cores.
   /// With the name of a CPU's dot-product instruction, takes several steps of `loop` at once.
   Schedule& tensorize(std::string_view loop, std::string_view instruction = {});
   /// On a GPU, sorts a scatter's updates by where they go, and so makes it an ordinary reduction.

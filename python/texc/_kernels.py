@@ -42,6 +42,8 @@ class BuildOptions(TypedDict, total=False):
     """The GPU to compile for, such as "sm_90"; by default the current one."""
     repeatable: bool
     """Whether a GPU must give the same bits from run to run, as the CPU always does."""
+    tf32: bool
+    """Whether a GPU's matrix products may round float32 factors to TF32, for tensor cores."""
     cache: bool
     """Whether the cache on disk is read and written."""
     savable: bool
@@ -208,8 +210,10 @@ def load_kernel(path: str | os.PathLike[str]) -> Kernel:
 
 def kernel_from(code: _core._Code) -> Kernel:
     """The kernel of stored code, with the options that it was built with."""
-    sizes, threads, cpu, arch, repeatable = _core._options_of(code)
-    options = BuildOptions(sizes=sizes, threads=threads, cpu=cpu, arch=arch, repeatable=repeatable)
+    sizes, threads, cpu, arch, repeatable, tf32 = _core._options_of(code)
+    options = BuildOptions(
+        sizes=sizes, threads=threads, cpu=cpu, arch=arch, repeatable=repeatable, tf32=tf32
+    )
     return Kernel(code, None, options)
 
 

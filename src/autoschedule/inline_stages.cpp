@@ -41,6 +41,13 @@ bool is_view(const Nest& nest) {
   });
 }
 
+/// Tensor cores take the factors of a product as they were before that.
+bool only_widens(const Nest& nest) {
+  const Expr& value = nest.values.front();
+  return nest.values.size() == 1 && value->op == Op::Cast && value->operands[0]->op == Op::Load &&
+         !value->needs_guard && size_of(value->operands[0].dtype()) < size_of(value.dtype());
+}
+
 struct Demand {
   double evaluations = 0;
   bool fits = true;
@@ -155,7 +162,7 @@ void consider_map(ScheduleBuilder& builder, NestId id) {
   const Demand demand = demand_for(builder, id, cost);
   const double repeats = demand.evaluations / builder.points(nest.axes);
   const double affordable = builder.target().gpu ? cost_of_storing_on_gpu : cost_of_storing;
-  if (is_view(nest)) {
+  if (is_view(nest) || (builder.target().gpu && only_widens(nest))) {
     builder.explain("{} does no arithmetic.", nest.name);
   } else if (demand.fits && (repeats - 1) * cost <= affordable) {
     builder.explain("{} is {}.", nest.name,

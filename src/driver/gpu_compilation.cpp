@@ -15,6 +15,7 @@ namespace {
 
 ir::Target target_for(ir::Gpu gpu, const BuildOptions& options) {
   gpu.repeatable = options.repeatable;
+  gpu.allows_tf32 = options.tf32;
   // With no polynomials of ours, maths functions are left as calls of CUDA's.
   return {.has_fma = false, .gpu = gpu};
 }

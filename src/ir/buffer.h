@@ -21,6 +21,9 @@ struct Buffer {
   DType dtype;
   std::vector<Expr> shape;
   Kind kind;
+  /// In shared memory, the 16-byte pieces of each row are permuted, differently for each of eight
+  /// rows. A column of pieces is then in all the banks.
+  bool is_swizzled = false;
 };
 
 using BufferPtr = std::shared_ptr<const Buffer>;
@@ -28,6 +31,12 @@ using BufferPtr = std::shared_ptr<const Buffer>;
 inline BufferPtr make_buffer(std::string name, DType dtype, std::vector<Expr> shape,
                              Buffer::Kind kind) {
   return std::make_shared<const Buffer>(Buffer{std::move(name), dtype, std::move(shape), kind});
+}
+
+/// Another buffer that differs from this one in its shape alone.
+inline BufferPtr with_shape(Buffer buffer, std::vector<Expr> shape) {
+  buffer.shape = std::move(shape);
+  return std::make_shared<const Buffer>(std::move(buffer));
 }
 
 /// In loop IR a load has an index per dimension. In flat IR it has one offset, and a vector load

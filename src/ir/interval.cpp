@@ -108,6 +108,13 @@ Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& s
   return result;
 }
 
+Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes, Simplifier& simplifier) {
+  const std::optional<Linear> slack = slack_of(comparison);
+  if (!slack || comparison->reads_memory || comparison->needs_guard) return {};
+  const Expr least = interval_of(slack->expr(), axes, simplifier).lowest;
+  return least.defined() ? as_comparison(Linear::of(least)) : Expr();
+}
+
 Expr steps_of(const Axis& axis) { return simplify(maximum(axis.hi() - axis.lo(), 0)); }
 
 Interval hull(const Interval& a, const Interval& b, Simplifier& simplifier) {

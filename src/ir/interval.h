@@ -22,6 +22,10 @@ struct Interval {
 /// one may use those before it. The bounds read no memory. They are exact if `e` is linear.
 Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& simplifier);
 
+/// A condition without `axes`, under which an integer comparison holds for all their values. It is
+/// not defined if none is found.
+Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes, Simplifier& simplifier);
+
 /// The number of steps of an axis: 0 if it is reversed.
 Expr steps_of(const Axis& axis);
 

@@ -92,8 +92,8 @@ enum class Op : std::uint8_t {
   Broadcast,  ///< A scalar in each lane.
   Shuffle,    ///< Lanes of one or two vectors; the payload is a `std::vector<int>`.
   AnyLane,    ///< Whether any lane of a bool vector holds.
-  /// Its operand in the thread of this warp whose number differs by the bits of `value`. The whole
-  /// warp must evaluate it together.
+  /// Its first operand in the thread of this warp whose number differs by the bits of the second,
+  /// an `int64`. The whole warp must evaluate it together.
   OtherThread,
 };
 
@@ -110,6 +110,8 @@ enum Mark : std::uint8_t {
   Guarded,
   /// The operand of an `Op::Opaque` is NaN or not above zero.
   Nonpositive,
+  /// Besides, the `exp` of it is a weight that is rounded to a half type before it is used.
+  CoarseExponent,
   /// An `Op::Div` divides a number from 0 to 1 by a number from 1 to 2^58, unless either is NaN.
   ShareOfTotal,
   /// An `Op::Cast` converts a float that its integer type can hold.

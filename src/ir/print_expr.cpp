@@ -69,7 +69,7 @@ std::string function_name(const Expr& e) {
       return fmt::format("shuffle<{}>", fmt::join(e->payload_as<std::vector<int>>(), " "));
     case Op::SamePlace: return "same_place";
     case Op::AnyLane: return "any_lane";
-    case Op::OtherThread: return fmt::format("other_thread<{}>", e->value);
+    case Op::OtherThread: return "other_thread";
     default: bug("this operation does not print as a call");
   }
 }

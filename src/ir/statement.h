@@ -26,7 +26,10 @@ enum class LoopKind : std::uint8_t {
   Unrolled,
   Vector,
   Parallel,
-  Fragment,  ///< One of the three loops of a product on tensor cores.
+  // The 32 threads of a warp share the rows and the columns of a tile (lower/gpu/warp_lanes.h).
+  WarpRows,
+  WarpColumns,
+  Tensorized,  ///< The steps of a sum that tensor cores add to such a tile.
   // Each block takes every so many steps.
   BlockX,
   BlockY,
@@ -37,9 +40,12 @@ enum class LoopKind : std::uint8_t {
   ThreadZ,
 };
 
+constexpr bool is_of_warp(LoopKind kind) {
+  return kind >= LoopKind::WarpRows && kind <= LoopKind::Tensorized;
+}
 /// These loops run from 0 to a constant. Together they make a *tile*.
 constexpr bool is_tile(LoopKind kind) {
-  return kind == LoopKind::Unrolled || kind == LoopKind::Vector || kind == LoopKind::Fragment;
+  return kind == LoopKind::Unrolled || kind == LoopKind::Vector || is_of_warp(kind);
 }
 constexpr bool is_bound(LoopKind kind) { return kind >= LoopKind::BlockX; }
 constexpr bool is_thread(LoopKind kind) { return kind >= LoopKind::ThreadX; }
@@ -85,6 +91,9 @@ struct Store {
   std::shared_ptr<const Combiner> combiner = nullptr;
   /// No other thread comes between reading the one target and writing it.
   bool is_atomic = false;
+  /// If not 0, the store starts a copy of so many neighbours from a GPU's memory to shared memory.
+  /// The value is the first of them, or a select between that and zero.
+  std::int64_t copied_asynchronously = 0;
 };
 
 struct Let {
@@ -96,6 +105,7 @@ struct Let {
 /// The buffer's shape depends on sizes alone.
 struct Allocate {
   BufferPtr buffer;
+  Expr initial = {};  ///< On a GPU, a constant that each element starts as.
 };
 
 /// Ends a buffer's life before its block does.
@@ -177,30 +187,47 @@ struct Fill {
     Plain,
     /// It is to run a step ahead of the loop around it.
     DoubleBuffered,
-    /// It writes the half of a double buffer that no thread is reading.
+    /// It is to run `stages - 1` steps ahead, by asynchronous copies.
+    Pipelined,
+    /// It writes a buffer of several, which no thread is reading.
     Ahead,
   };
   Kind kind;
   std::vector<BufferPtr> buffers;
   Block body;
+  std::int64_t stages = 1;
+  /// Its copies need not have arrived until a `Collective::Kind::AwaitCopies`.
+  bool is_asynchronous = false;
 };
 
+struct MatrixInstruction;
+
 /// What all threads of a block, or of a warp, must reach together. An `Op::Load` among the operands
-/// names the place where a fragment starts, in registers or in shared memory.
+/// names a place.
 struct Collective {
   enum class Kind : std::uint8_t {
     Barrier,
-    WarpBarrier,
-    /// (registers, shared, stride, is_right, is_transposed): a factor of a product.
-    LoadFragment,
-    /// (total, left, right, left_is_transposed, right_is_transposed)
-    MultiplyFragments,
-    /// (shared, total): as dense rows.
-    StoreFragment,
+    /// Ends a group of asynchronous copies.
+    CommitCopies,
+    /// (count): waits until just so many of the latest groups are under way.
+    AwaitCopies,
+    /// (four words, row): loads four matrices of 8 rows of 16 bytes. Each thread names one row.
+    LoadMatrices,
+    /// The same, and transposes each as 8 x 8 halves.
+    LoadTransposedMatrices,
+    /// (four totals, the words of the left factor, those of the right)
+    MultiplyMatrices,
+    /// (ticket, counter): gives a block's threads the number of blocks that have asked before it.
+    TakeTicket,
+    /// (state, value): sets a part's state, after which other blocks see what this thread wrote.
+    Publish,
+    /// (distance, state, limit): finds how far back, within `limit` parts, the nearest part with a
+    /// prefix lies, and waits until those between have their totals (lower/gpu/shared_scan.cpp).
+    LookBack,
   };
   Kind kind;
   std::vector<Expr> operands = {};
-  DType dtype = Float32;  ///< Of the factors.
+  const MatrixInstruction* instruction = nullptr;
 };
 
 struct Statement : std::variant<For, If, Store, Let, Allocate, Free, Assert, Prefetch, SortRow,

@@ -20,7 +20,7 @@ struct Gpu {
   static constexpr std::int64_t sector_bytes = 32;
   /// The width of a bank of shared memory.
   static constexpr std::int64_t bank_bytes = 4;
-  /// Tensor cores multiply squares of this side.
+  /// Tensor cores take the rows and the columns of a tile so many at a time.
   static constexpr std::int64_t fragment_side = 16;
   /// What a block may have on every device, without asking for it.
   static constexpr std::int64_t static_shared_bytes = 48 << 10;
@@ -30,6 +30,10 @@ struct Gpu {
   std::int64_t shared_bytes = 163 << 10;  ///< The most that one block may have.
   /// The same inputs must give the same bits, which atomic updates of floats do not.
   bool repeatable = false;
+  /// Tensor cores may round `float32` factors to TF32.
+  bool allows_tf32 = false;
+
+  bool copies_asynchronously() const { return architecture >= 80; }
 };
 
 /// What scheduling and lowering know of a CPU. The defaults describe AVX2.

@@ -66,6 +66,7 @@ class Verifier {
       case Op::Broadcast: return all_are(type.dtype);
       case Op::Shuffle: return all_are(in[0]->type) && in[0].dtype() == type.dtype;
       case Op::SamePlace: return in[0]->op == Op::Load && in[1]->op == Op::Load;
+      case Op::OtherThread: return in[0]->type == type && in[1]->type == Int64;
       case Op::AnyLane: return type == Bool && in[0].dtype() == Bool;
       default: return all_are(type);
     }

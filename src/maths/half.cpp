@@ -88,6 +88,7 @@ Expr widen(const Expr& x, const Target& target) {
 Expr narrow(const Expr& x, DType dtype, const Target& target) {
   const Expr wide = to_float32(x, dtype, target);
   if (dtype == Float16 && target.converts_float16) return cast(wide, Float16);
+  if (target.gpu && target.gpu->architecture >= 80) return cast(wide, dtype);
   const Expr bits = dtype == Float16 ? encode_float16(wide) : encode_bfloat16(wide);
   return from_bits(cast(bits, UInt16), dtype);
 }

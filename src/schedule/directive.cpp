@@ -36,8 +36,7 @@ bool fits(const std::string& word, char kind) {
     return dot != std::string::npos && is_identifier(word.substr(0, dot)) &&
            is_identifier(word.substr(dot + 1));
   }
-  return word.size() <= 9 && word.find_first_not_of("0123456789") == std::string::npos &&
-         std::stoi(word) > 0;
+  return is_count(word);
 }
 
 void check_form(const Command& command) {
@@ -68,6 +67,11 @@ void check_form(const Command& command) {
 }
 
 }  // namespace
+
+bool is_count(const std::string& word) {
+  return word.size() <= 9 && word.find_first_not_of("0123456789") == std::string::npos &&
+         std::stoi(word) > 0;
+}
 
 const Primitive& add_primitive(Primitive primitive) {
   const std::string name = primitive.form.name;

@@ -63,4 +63,7 @@ void apply(const Directive& directive, Plan& plan);
 /// `plan` after the directives of `schedule` that apply where no specialization does.
 Plan apply_schedule(Plan plan, const Schedule& schedule);
 
+/// Whether a word of a command is a positive number below 10^9.
+bool is_count(const std::string& word);
+
 }  // namespace texc::schedule

@@ -19,6 +19,8 @@ bool Nest::writes(const BufferPtr& buffer) const {
   return std::ranges::find(results, buffer) != results.end();
 }
 
+bool Nest::is_warp_tile() const { return std::ranges::any_of(loops, is_of_warp, &Loop::kind); }
+
 bool Nest::is_open() const {
   return std::ranges::any_of(axes, [](const Axis& axis) { return range_of(axis) == Range::Open; });
 }
@@ -75,7 +77,7 @@ std::size_t Nest::accumulator_level() const {
   while (level > 0 && (loops[level - 1].role == Role::Reduce || is_tile(loops[level - 1].kind)))
     --level;
   for (std::size_t first = level; first < loops.size(); ++first) {
-    if (loops[first].role == Role::Reduce) return first;
+    if (loops[first].role == Role::Reduce || is_of_warp(loops[first].kind)) return first;
   }
   return level;
 }
@@ -92,6 +94,7 @@ std::string Nest::fresh_axis_name(const std::string& wanted) const {
 
 void Nest::reset_loops() {
   relations.clear();
+  early_starts.clear();
   loops.clear();
   for (std::size_t i = 0; i < axes.size(); ++i) {
     loops.push_back({axes[i], unbroken_axis() == i ? Role::Ordered : Role::Pure});

@@ -40,6 +40,13 @@ struct Fuse {
 
 using Relation = std::variant<Split, Fuse>;
 
+/// The loops of an axis start `steps` before its range does, which is fewer than `period`.
+struct EarlyStart {
+  Expr axis;
+  Expr steps;
+  std::int64_t period;
+};
+
 struct PrefetchRequest {
   ir::BufferPtr buffer;
   std::int64_t distance;
@@ -86,6 +93,10 @@ struct Storage {
   /// On a GPU, where an attached nest is kept. Lowering decides if the schedule has not.
   std::optional<ir::Buffer::Kind> scope;
   bool is_double_buffered = false;
+  std::int64_t pipeline_stages = 0;  ///< If not 0, it is copied ahead into so many buffers.
+  bool is_swizzled = false;
+
+  bool is_fetched_ahead() const { return is_double_buffered || pipeline_stages > 0; }
 };
 
 // The kinds of nest.
@@ -126,6 +137,8 @@ struct Recurrence {
   };
   std::vector<Member> members;  ///< One for each result.
   bool is_backward = false;
+  /// Inequalities between its axes. Where one fails, a step leaves the state as it is.
+  std::vector<Expr> has_work = {};
 };
 /// It has no loops: a function writes its results.
 struct Extern {
@@ -161,6 +174,7 @@ struct Nest {
 
   // How.
   std::vector<Relation> relations;
+  std::vector<EarlyStart> early_starts;
   std::vector<Loop> loops;  ///< Outermost first.
   std::optional<LoopLevel> level;
   Storage storage;
@@ -190,8 +204,10 @@ struct Nest {
   bool is_output() const;
   bool is_shared() const { return storage.scope == ir::Buffer::Kind::Shared; }
   bool is_tensorized() const {
-    return !loops.empty() && loops.back().kind == ir::LoopKind::Fragment;
+    return !loops.empty() && loops.back().kind == ir::LoopKind::Tensorized;
   }
+  /// Whether the threads of a warp share its tile.
+  bool is_warp_tile() const;
   /// Whether it stores zeros where its region sticks out of its shape.
   bool pads_with_zeros() const { return is_shared() && is<Map>(); }
   bool writes(const ir::BufferPtr& buffer) const;

@@ -8,21 +8,29 @@ using namespace ir;
 
 namespace {
 
-constexpr int first_with_bfloat16 = 80;
+Expr unwrapped(Expr e) {
+  while (e->op == Op::Opaque) e = Expr(e->operands[0]);
+  return e;
+}
 
+/// The half that `e` makes a `float32` of, the byte that it makes an `int32` of, or else `e`.
 Expr before_widening(const Expr& e) {
-  const bool widens = e->op == Op::Cast && e.dtype() == Float32 && is_half(e->operands[0].dtype());
-  return widens ? e->operands[0] : e;
+  const Expr wide = unwrapped(e);
+  if (wide->op != Op::Cast) return e;
+  const DType from = wide->operands[0].dtype();
+  const bool widens = wide.dtype() == Float32
+                          ? is_half(from)
+                          : wide.dtype() == Int32 && (from == Int8 || from == UInt8);
+  return widens ? wide->operands[0] : e;
 }
 
 }  // namespace
 
 std::optional<std::array<Expr, 2>> factors_in(const Expr& e) {
-  const Expr product = before_widening(e);
+  // A product of bytes wraps before it is widened. One of halves need not be rounded.
+  const Expr product = is_float(e.dtype()) && e->op == Op::Cast ? before_widening(e) : e;
   if (product->op != Op::Mul) return std::nullopt;
-  std::array factors{before_widening(product->operands[0]), before_widening(product->operands[1])};
-  if (factors[0]->op != Op::Load || factors[1]->op != Op::Load) return std::nullopt;
-  return factors;
+  return std::array{before_widening(product->operands[0]), before_widening(product->operands[1])};
 }
 
 std::optional<std::array<Expr, 2>> summed_factors(const Nest& nest) {
@@ -31,12 +39,11 @@ std::optional<std::array<Expr, 2>> summed_factors(const Nest& nest) {
   return factors_in(nest.operands.front());
 }
 
-bool suits_tensor_cores(const Nest& nest, int architecture) {
+const MatrixInstruction* matrix_instruction_for(const Nest& nest, const Gpu& gpu) {
   const auto factors = summed_factors(nest);
-  if (!factors || !is_const(nest.where, 1)) return false;
-  const DType dtype = (*factors)[0].dtype();
-  return dtype == (*factors)[1].dtype() &&
-         (dtype == Float16 || (dtype == BFloat16 && architecture >= first_with_bfloat16));
+  const MatrixInstruction* found =
+      factors ? matrix_instruction(gpu, (*factors)[0].dtype(), (*factors)[1].dtype()) : nullptr;
+  return found != nullptr && found->total == nest.operands.front().dtype() ? found : nullptr;
 }
 
 }  // namespace texc::schedule

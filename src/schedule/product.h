@@ -3,18 +3,19 @@
 #include <array>
 #include <optional>
 
+#include "ir/matrix_instructions.h"
 #include "ir/node.h"
 #include "schedule/nest.h"
 
 namespace texc::schedule {
 
-/// The two loads of which `e` is the product, widened or not, if that is all that it is.
+/// The two factors of which `e` is the product, as they are before they are widened.
 std::optional<std::array<Expr, 2>> factors_in(const Expr& e);
 
 /// Those of a nest that sums such a product.
 std::optional<std::array<Expr, 2>> summed_factors(const Nest& nest);
 
-/// Whether the nest sums a product that tensor cores of this architecture can compute.
-bool suits_tensor_cores(const Nest& nest, int architecture);
+/// The instruction by which tensor cores could take the nest's sum, or null.
+const ir::MatrixInstruction* matrix_instruction_for(const Nest& nest, const ir::Gpu& gpu);
 
 }  // namespace texc::schedule

@@ -148,8 +148,16 @@ Schedule& Schedule::compute_with(std::string_view stage, std::string_view loop) 
   return add(fmt::format("compute_with {} {}", stage, loop));
 }
 
-Schedule& Schedule::online_softmax(std::string_view stage, std::int64_t steps) {
-  return add(fmt::format("online_softmax {} {}", stage, steps));
+Schedule& Schedule::online_softmax(std::string_view stage, std::int64_t steps, std::int64_t runs) {
+  return add(fmt::format("online_softmax {} {} {}", stage, steps, runs == 1 ? "" : std::to_string(runs)));
+}
+
+Schedule& Schedule::read_copy(std::string_view copy, std::string_view reader) {
+  return add(fmt::format("read_copy {} {}", copy, reader));
+}
+
+Schedule& Schedule::recompute(std::string_view stage, std::string_view reader, std::string_view name) {
+  return add(fmt::format("recompute {} {}{}", stage, reader, named(name)));
 }
 
 Schedule& Schedule::cache_read(std::string_view tensor, std::string_view reader,
@@ -233,6 +241,16 @@ Schedule& Schedule::scope(std::string_view stage, std::string_view memory) {
 
 Schedule& Schedule::double_buffer(std::string_view stage) {
   return add(fmt::format("double_buffer {}", stage));
+}
+
+Schedule& Schedule::pipeline(std::string_view stage, std::int64_t stages) {
+  return add(fmt::format("pipeline {} {}", stage, stages));
+}
+
+Schedule& Schedule::swizzle(std::string_view stage) { return add(fmt::format("swizzle {}", stage)); }
+
+Schedule& Schedule::align(std::string_view loop, std::string_view tensor) {
+  return add(fmt::format("align {} {}", loop, tensor));
 }
 
 Schedule& Schedule::tensorize(std::string_view loop, std::string_view instruction) {

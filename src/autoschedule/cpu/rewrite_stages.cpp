@@ -150,7 +150,8 @@ void consider_online_softmax(ScheduleBuilder& builder, NestId id) {
   if (std::ranges::none_of(plan.loads(id), can_go)) return;
   builder.explain("The rows of {} are too long for the cache, so its sums follow the peak so far.",
                   plan[id].name);
-  builder.apply<online_softmax>(id, row_part);
+  const NestId scores = builder.apply<online_softmax>(id, row_part, OptionalCount{}).scores;
+  builder.apply<compute_inline>(scores);
   std::erase_if(sums, is_product);
   sums.push_back(id);
   for (const NestId each : sums) {

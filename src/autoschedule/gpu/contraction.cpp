@@ -9,7 +9,6 @@
 #include "ir/integer_ops.h"
 #include "ir/linear.h"
 #include "schedule/axis_ranges.h"
-#include "schedule/cost.h"
 #include "schedule/primitives/plain_order.h"
 #include "schedule/primitives/primitives.h"
 
@@ -25,31 +24,23 @@ constexpr double least_reuse = 8;
 constexpr double least_depth = 8;
 /// The inner loops of a window, up to 7 x 7, are within one box.
 constexpr std::int64_t largest_window = 49;
-/// Computing an element again in each block that copies it may cost this many instructions in all.
-constexpr double recompute_budget = 256;
-
-/// Nothing if the load cannot be told from the other reads of its buffer.
-std::optional<Expr> marker_for(const Plan& plan, NestId id, const Expr& load) {
-  std::vector<Expr> others = plan.loads(id);
-  std::erase_if(others,
-                [&](const Expr& e) { return e.same_as(load) || buffer_of(e) != buffer_of(load); });
-  if (position(collect(plan[id].values, Op::Load), load) >= 0) return std::nullopt;
-  if (others.empty()) return Expr();
-  for (const Axis& axis : plan[id].axes) {
-    const auto is_along = [&](const Expr& e) { return uses(e, axis); };
-    if (is_along(load) && std::ranges::none_of(others, is_along)) return axis;
-  }
-  return std::nullopt;
-}
 
 /// Adds the pure axes that must stand still for the load's indices to be linear. False if no such
 /// axes will do.
-bool freeze_axes(const Nest& nest, const Expr& load, std::vector<Expr>& frozen) {
-  if (load->needs_guard) return false;
+bool freeze_axes(const Nest& nest, const AccessAnalysis& analysis, const Expr& load,
+                 std::vector<Expr>& frozen) {
+  const auto counts_periods = [&](const Expr& atom) {
+    return atom->op == Op::FloorDiv && is_const(atom->operands[1]) &&
+           std::ranges::any_of(analysis.dimensions, [&](const Dimension& dimension) {
+             return dimension.role == Role::Pure && dimension.period > 0 &&
+                    dimension.axis.same_as(atom->operands[0]) &&
+                    atom->operands[1]->value % dimension.period == 0;
+           });
+  };
   for (const Expr& index : load->operands) {
     if (!index->is_index || index->reads_memory) return false;
     for (const Term& term : Linear::of(index).terms) {
-      if (term.atom->op == Op::Var) continue;
+      if (term.atom->op == Op::Var || counts_periods(term.atom)) continue;
       for (const Expr& axis : free_variables(term.atom)) {
         if (position(nest.axis_variables(), axis) < 0) return false;
         frozen.push_back(axis);
@@ -57,22 +48,6 @@ bool freeze_axes(const Nest& nest, const Expr& load, std::vector<Expr>& frozen) 
     }
   }
   return true;
-}
-
-/// Computes the copy's source as it is copied, if that is cheaper than a launch of its own.
-void inline_source(ScheduleBuilder& builder, NestId copy, double copies) {
-  const Plan& plan = builder.plan();
-  const std::optional<NestId> source = plan.producer(buffer_of(plan.loads(copy).front()));
-  if (!source || plan[*source].reduces() || !obstacle_to_inlining(plan, *source).empty()) return;
-  const Nest& nest = plan[*source];
-  const auto is_hindered = [&](NestId reader) {
-    return reader != copy && (plan[reader].level || !plan[reader].relations.empty() ||
-                              builder.points(plan[reader]) > builder.points(nest.axes));
-  };
-  if (instruction_count(nest.values) * copies > recompute_budget ||
-      std::ranges::any_of(plan.readers(*source), is_hindered))
-    return;
-  builder.apply<compute_inline>(*source);
 }
 
 }  // namespace
@@ -93,11 +68,15 @@ std::optional<Contraction> Contraction::of(ScheduleBuilder& builder, NestId id) 
            1;
   });
   for (const Access& read : streamed) {
-    if (!freeze_axes(nest, read.load, found.frozen)) return std::nullopt;
+    if (!freeze_axes(nest, analysis, read.load, found.frozen)) return std::nullopt;
   }
   for (const Access& read : streamed) {
-    const double reuse =
-        analysis.points([&](std::size_t d) { return found.is_tiled(d) && !read.moves(d); });
+    double reuse = 1;
+    for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
+      const Dimension& dimension = analysis.dimensions[d];
+      if (!found.is_tiled(d) || read.moves(d)) continue;
+      reuse *= static_cast<double>(uses(read.load, dimension.axis) && dimension.period > 0 ? dimension.period : dimension.extent);
+    }
     const std::optional<Expr> marker = marker_for(plan, id, read.load);
     if (reuse < least_reuse || !marker) return std::nullopt;
     found.operands.push_back({read, *marker});
@@ -116,18 +95,17 @@ bool Contraction::is_plain(std::size_t d) const {
   });
 }
 
-std::vector<std::int64_t> Contraction::box(const Expr& load,
-                                           const std::vector<std::int64_t>& tile) const {
-  ExprMap<std::int64_t> steps;
+BlockTile Contraction::by_axis(const std::vector<std::int64_t>& tile) const {
+  BlockTile steps;
   for (std::size_t d = 0; d < tile.size(); ++d) steps[analysis.dimensions[d].axis] = tile[d];
-  return box_of(load, steps);
+  return steps;
 }
 
 std::int64_t Contraction::shared_bytes(const std::vector<std::int64_t>& tile) const {
   constexpr double too_many = 1e12;
   double bytes = 0;
   for (const Operand& operand : operands) {
-    const std::vector<std::int64_t> extents = box(operand.access.load, tile);
+    const std::vector<std::int64_t> extents = box_of(operand.access.load, by_axis(tile));
     bytes += std::accumulate(
         extents.begin(), extents.end(), static_cast<double>(size_of(operand.access.load.dtype())),
         [](double all, std::int64_t n) { return all * static_cast<double>(n); });
@@ -182,54 +160,28 @@ ReduceLoops split_reduction(ScheduleBuilder& builder, const Contraction& contrac
   return loops;
 }
 
-void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
-                    const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
-                    const LoopId& level, BlockShape block, bool is_doubled) {
-  const Plan& plan = builder.plan();
+std::vector<NestId> share_operands(ScheduleBuilder& builder, const Contraction& contraction,
+                                   const std::vector<std::int64_t>& tile,
+                                   const std::vector<BoxLayout>& layouts, const LoopId& level,
+                                   BlockShape block) {
   const AccessAnalysis& analysis = contraction.analysis;
-
+  std::vector<NestId> nests;
   for (std::size_t i = 0; i < layouts.size(); ++i) {
     const auto& [access, marker] = contraction.operands[i];
-    const NestId copy =
-        builder.cache_read(buffer_of(access.load), {contraction.id, marker}, "_tile");
-    const Nest& nest = plan[copy];
-    // The copy may hold only the elements that are sampled, so the read has changed.
-    const Expr load = *std::ranges::find_if(
-        plan.loads(contraction.id), [&](const Expr& e) { return nest.writes(buffer_of(e)); });
-    double copies = 1;
+    SharedOperand operand{contraction.id, access.load, marker, layouts[i]};
     for (std::size_t d = 0; d < tile.size(); ++d) {
       if (analysis.is_pure(d) && !access.moves(d))
-        copies *= static_cast<double>(ceil_div(analysis.dimensions[d].extent, tile[d]));
+        operand.copies *= static_cast<double>(ceil_div(analysis.dimensions[d].extent, tile[d]));
     }
-    inline_source(builder, copy, copies);
-    builder.apply<compute_at>(copy, level);
-
-    std::vector<bool> is_aligned;
-    for (const Expr& index : load->operands) {
-      const auto starts_at_zero = [&](const Axis& axis) {
-        return axis.same_as(index) && is_const(axis.lo(), 0);
-      };
-      is_aligned.push_back(std::ranges::any_of(plan[contraction.id].axes, starts_at_zero) ||
-                           std::ranges::any_of(plan[contraction.id].reduce_axes, starts_at_zero));
-    }
-    copy_together(builder, copy, contraction.box(load, tile), is_aligned, block);
-
-    Layout layout{copy, {}};
-    std::vector<StorageDimension>& stored = layout.dimensions;
-    for (std::size_t d = 0; d < nest.axes.size(); ++d) stored.push_back({d});
-    for (const std::size_t d : layouts[i].innermost) {
-      const auto index = std::ranges::find_if(
-          load->operands, [&](const Expr& e) { return uses(e, analysis.dimensions[d].axis); });
-      const auto moved =
-          std::ranges::find(stored, static_cast<std::size_t>(index - load->operands.begin()),
-                            &StorageDimension::axis);
-      std::rotate(moved, moved + 1, stored.end());
-    }
-    if (!std::ranges::is_sorted(stored, {}, &StorageDimension::axis))
-      builder.apply<set_layout>(layout);
-    if (layouts[i].padding > 0) builder.apply<pad_rows>(copy, layouts[i].padding);
-    if (is_doubled) builder.apply<double_buffer>(copy);
+    nests.push_back(share_operand(builder, operand, contraction.by_axis(tile), level, block));
   }
+  return nests;
+}
+
+std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_bytes) {
+  // Two blocks fit on a multiprocessor, so that one works while the other is at a barrier.
+  constexpr std::int64_t most_stages = 4;
+  return std::clamp<std::int64_t>(builder.target().gpu.value().shared_bytes / 2 / box_bytes, 2, most_stages);
 }
 
 }  // namespace texc::autoschedule

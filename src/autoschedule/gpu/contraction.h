@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "autoschedule/gpu/mapping.h"
+#include "autoschedule/gpu/shared_copies.h"
 
 namespace texc::autoschedule {
 
@@ -17,7 +17,7 @@ struct Contraction {
   schedule::NestId id;
   AccessAnalysis analysis;  ///< With a dimension for each axis.
   std::vector<Operand> operands;
-  /// The pure axes that some index is not linear in, such as the head in `K[h // 4, j, k]`. A block
+  /// The pure axes that some index is not linear in, such as `i` in `A[i % 3, k]`. A block
   /// takes one step of each.
   std::vector<Expr> frozen;
 
@@ -27,26 +27,27 @@ struct Contraction {
   bool is_tiled(std::size_t d) const {
     return analysis.is_pure(d) && ir::position(frozen, analysis.dimensions[d].axis) < 0;
   }
+  /// Whether tiles of so many steps stay within the groups of a grouped convolution, or the like.
+  bool suits_period(std::size_t d, std::int64_t steps) const {
+    return analysis.dimensions[d].period % steps == 0;
+  }
   /// Whether each operand that moves along dimension `d` has just its axis as one index.
   bool is_plain(std::size_t d) const;
   /// The bytes in the boxes of all operands, for this many steps along each dimension.
   std::int64_t shared_bytes(const std::vector<std::int64_t>& tile) const;
-  std::vector<std::int64_t> box(const Expr& load, const std::vector<std::int64_t>& tile) const;
+  BlockTile by_axis(const std::vector<std::int64_t>& tile) const;
   /// How many blocks such tiles make.
   double blocks(const std::vector<std::int64_t>& tile) const;
 };
 
-/// How an operand's copy is stored.
-struct TileLayout {
-  /// The contraction's dimensions that come last in it, in order.
-  std::vector<std::size_t> innermost;
-  std::int64_t padding = 0;
-};
+/// Copies each operand's box into shared memory at the loop `level`, and returns the copies.
+std::vector<NestId> share_operands(ScheduleBuilder& builder, const Contraction& contraction,
+                                   const std::vector<std::int64_t>& tile,
+                                   const std::vector<BoxLayout>& layouts, const LoopId& level,
+                                   BlockShape block);
 
-/// Copies each operand's box into shared memory at the loop `level`, a step ahead if `is_doubled`.
-void share_operands(ScheduleBuilder& builder, const Contraction& contraction,
-                    const std::vector<std::int64_t>& tile, const std::vector<TileLayout>& layouts,
-                    const LoopId& level, BlockShape block, bool is_doubled);
+/// How many boxes of this size a block keeps under way.
+std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_bytes);
 
 /// The steps along each reduce dimension that one box covers: small inner ones whole, and then as
 /// many of the next as bring the total near `depth`. Pure dimensions get 1.
@@ -61,6 +62,9 @@ struct ReduceLoops {
 /// Splits the reduce loops by `tile`. There is always an outer loop, for the copies to be at.
 ReduceLoops split_reduction(ScheduleBuilder& builder, const Contraction& contraction,
                             const std::vector<std::int64_t>& tile);
+
+/// Moves the scales of a product of halves out of its sum, if it has any.
+void free_from_scales(ScheduleBuilder& builder, NestId id);
 
 /// Each finishes the launch, or returns false having changed nothing.
 bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contraction);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "autoschedule/gpu/mapping.h"
 #include "autoschedule/gpu/rules.h"
+#include "autoschedule/gpu/shared_copies.h"
 
 namespace texc::autoschedule {
 
@@ -69,17 +69,13 @@ void transpose_tiles(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
   builder.apply<bind_loop>(columns, LoopKind::ThreadX);
   builder.apply<unroll>(rows);
 
-  const ExprMap<std::int64_t> tile{{analysis.dimensions[found.read_along].axis, Gpu::warp},
-                                   {analysis.dimensions[found.written_along].axis, Gpu::warp}};
+  const BlockTile tile{{analysis.dimensions[found.read_along].axis, Gpu::warp},
+                       {analysis.dimensions[found.written_along].axis, Gpu::warp}};
   for (const Expr& load : found.loads) {
-    const NestId copy = builder.cache_read(buffer_of(load), {id}, "_tile");
-    builder.apply<compute_at>(copy, block);
     // One bank further each row, so that a column is in all of them.
-    builder.apply<pad_rows>(
-        copy, std::max<std::int64_t>(
-                  Gpu::bank_bytes / static_cast<std::int64_t>(size_of(load.dtype())), 1));
-    copy_together(builder, copy, box_of(load, tile), std::vector(load->operands.size(), false),
-                  shape);
+    const std::int64_t padding = std::max<std::int64_t>(
+        Gpu::bank_bytes / static_cast<std::int64_t>(size_of(load.dtype())), 1);
+    share_operand(builder, {id, load, {}, {.padding = padding}}, tile, block, shape);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "autoschedule/gpu/rows.h"
 #include "autoschedule/gpu/rules.h"
+#include "autoschedule/gpu/shared_copies.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/plain_order.h"
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ranges>
 
 #include "autoschedule/gpu/rules.h"
@@ -26,12 +27,14 @@ void map_stages(ScheduleBuilder& builder) {
     if (plan[id].is<Recurrence>() && !plan[id].is_in_step) map_steps(builder, id);
   }
 
+  fuse_attention(builder);
+
   const std::vector<NestId> order = plan.order();
   for (const NestId id : std::views::reverse(order)) {
     const Nest& nest = plan[id];
     // A rule for its reader may have absorbed or placed the nest. Lowering places an open one.
     if (nest.results.empty() || nest.level || nest.reads_stored() || nest.is_in_step ||
-        nest.is_open())
+        nest.is_open() || std::ranges::any_of(nest.loops, ir::is_block, &Loop::kind))
       continue;
     if (nest.is<Scatter>()) {
       map_scatter(builder, id);

@@ -1,8 +1,6 @@
 #include "autoschedule/gpu/mapping.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "ir/integer_ops.h"
 #include "ir/linear.h"
@@ -23,23 +21,6 @@ constexpr double threads_per_multiprocessor = 1024;
 
 std::int64_t bytes_of(const Access& access) {
   return static_cast<std::int64_t>(size_of(access.load.dtype()));
-}
-
-/// Whether the access is aligned for `lanes` where the dimension starts, if that can be known.
-std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension, const Expr& load,
-                                   std::int64_t lanes) {
-  Substitution starts;
-  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& axis : *axes) {
-      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis), &LoopId::name) > 0)
-        starts[axis] = axis.lo();
-    }
-  }
-  const Expr offset = simplify(substitute(offset_of(load), std::move(starts)));
-  if (is_const(simplify(offset % lanes), 0)) return true;
-  const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
-  return std::ranges::any_of(collect({offset}, Op::Var), is_size) ? std::nullopt
-                                                                  : std::optional(false);
 }
 
 }  // namespace
@@ -94,6 +75,22 @@ Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
   return {inner};
 }
 
+std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension, const Expr& load,
+                                   std::int64_t lanes) {
+  Substitution starts;
+  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
+    for (const Axis& axis : *axes) {
+      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis), &LoopId::name) > 0)
+        starts[axis] = axis.lo();
+    }
+  }
+  const Expr offset = simplify(substitute(offset_of(load), std::move(starts)));
+  if (is_const(simplify(offset % lanes), 0)) return true;
+  const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
+  return std::ranges::any_of(collect({offset}, Op::Var), is_size) ? std::nullopt
+                                                                  : std::optional(false);
+}
+
 std::int64_t aligned_lanes(const ScheduleBuilder& builder, NestId id,
                            const AccessAnalysis& analysis, std::size_t d) {
   const Nest& nest = builder.plan()[id];
@@ -130,63 +127,6 @@ bool needs_reduction_blocks(const Nest& nest, bool is_fixed, double steps_per_th
          std::ranges::all_of(nest.accumulators, is_inexact) &&
          std::ranges::all_of(nest.reduce_axes, has_fixed_range) &&
          (!is_fixed || steps_per_thread > 4 * steps_per_block);
-}
-
-bool has_linear_indices(const Expr& load) {
-  const auto is_linear = [](const Expr& index) {
-    const auto is_plain = [](const Term& term) {
-      return term.atom->op == Op::Var || is_size_formula(term.atom);
-    };
-    return index->is_index && std::ranges::all_of(Linear::of(index).terms, is_plain);
-  };
-  return !load->needs_guard && std::ranges::all_of(load->operands, is_linear);
-}
-
-std::vector<std::int64_t> box_of(const Expr& load, const ExprMap<std::int64_t>& tile) {
-  std::vector<std::int64_t> box;
-  for (const Expr& index : load->operands) {
-    std::int64_t& extent = box.emplace_back(1);
-    for (const auto& [atom, coefficient] : Linear::of(index).terms) {
-      if (const auto steps = tile.find(atom); steps != tile.end())
-        extent += std::abs(coefficient) * (steps->second - 1);
-    }
-  }
-  return box;
-}
-
-void copy_together(ScheduleBuilder& builder, NestId id, const std::vector<std::int64_t>& box,
-                   const std::vector<bool>& is_aligned, BlockShape block) {
-  const Nest& nest = builder.plan()[id];
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
-  std::size_t last = box.size() - 1;
-  for (std::size_t d = 0; d < box.size() && !analysis.reads.empty(); ++d) {
-    if (analysis.reads.front().steps[d] == Step::Next && box[d] > 1) last = d;
-  }
-  std::vector<Dimension> order = analysis.dimensions;
-  std::rotate(order.begin() + static_cast<std::ptrdiff_t>(last),
-              order.begin() + static_cast<std::ptrdiff_t>(last) + 1, order.end());
-  Loops loops;
-  for (const Dimension& dimension : order) loops.push_back(dimension.loops.front());
-  builder.reorder(loops);
-
-  // Where sizes are symbolic, the kernel tests the alignment as it runs.
-  const std::int64_t elements =
-      std::reduce(box.begin(), box.end(), std::int64_t{1}, std::multiplies());
-  const std::int64_t threads = block.along_x * block.along_y;
-  std::int64_t lanes = is_aligned[last] ? Gpu::vector_bytes / bytes_of(analysis.write) : 1;
-  while (lanes > 1 && (box[last] % lanes != 0 || elements < lanes * threads)) lanes /= 2;
-  for (const Access& read : analysis.reads) {
-    if (!read.moves(last)) continue;
-    if (read.steps[last] != Step::Next || read.load->needs_guard ||
-        !starts_aligned(nest, order.back(), read.load, lanes).value_or(true))
-      lanes = 1;
-  }
-
-  LoopId loop = flatten(builder, order, lanes, "element").loop;
-  builder.apply<bind_loop>(split_off(builder, loop, block.along_x, "thread"), LoopKind::ThreadX);
-  if (block.along_y > 1)
-    builder.apply<bind_loop>(split_off(builder, loop, block.along_y, "warp"), LoopKind::ThreadY);
-  builder.apply<unroll>(loop);
 }
 
 }  // namespace texc::autoschedule

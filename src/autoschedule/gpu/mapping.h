@@ -42,6 +42,9 @@ LoopId split_off(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
 /// The same, and the inner part is unrolled or vectorized. It is left out if it has one step.
 Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps, ir::LoopKind kind);
 
+/// Whether the access is aligned for `lanes` where the dimension starts, if that can be known.
+std::optional<bool> starts_aligned(const schedule::Nest& nest, const Dimension& dimension,
+                                   const Expr& load, std::int64_t lanes);
 /// How many elements along dimension `d` make one vector, if that is aligned wherever an access
 /// runs along it, and no access is strided along it. Otherwise 1.
 std::int64_t aligned_lanes(const ScheduleBuilder& builder, schedule::NestId id,
@@ -59,21 +62,5 @@ std::vector<Dimension> dimensions_of(const AccessAnalysis& analysis, schedule::R
 
 /// Whether a float sum could be so long that it must be added up in blocks.
 bool needs_reduction_blocks(const schedule::Nest& nest, bool is_fixed, double steps_per_thread);
-
-/// How far a load reaches along each of its dimensions, while each axis in `tile` runs that many
-/// steps. Its indices must be linear.
-std::vector<std::int64_t> box_of(const Expr& load, const ir::ExprMap<std::int64_t>& tile);
-bool has_linear_indices(const Expr& load);
-
-/// The block's threads, which copy a box together.
-struct BlockShape {
-  std::int64_t along_x;
-  std::int64_t along_y = 1;
-};
-/// Shares out the loops of a nest that is computed `box` at a time, so that neighbouring threads
-/// read neighbouring elements. They read vectors only along a dimension whose box `is_aligned`.
-void copy_together(ScheduleBuilder& builder, schedule::NestId id,
-                   const std::vector<std::int64_t>& box, const std::vector<bool>& is_aligned,
-                   BlockShape block);
 
 }  // namespace texc::autoschedule

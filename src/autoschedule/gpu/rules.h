@@ -14,6 +14,9 @@ void map_stages(ScheduleBuilder& builder);
 /// them and what reads them runs there too, if that needs no more threads.
 void map_steps(ScheduleBuilder& builder, schedule::NestId id);
 
+/// Attention and its gradient, in launches that store no scores. It runs before the other rules.
+void fuse_attention(ScheduleBuilder& builder);
+
 /// A product of operands that are each used many times: tiles in shared memory, and a tile of
 /// totals in each thread or on tensor cores. False if the nest is nothing of the kind.
 bool tile_contraction(ScheduleBuilder& builder, schedule::NestId id);

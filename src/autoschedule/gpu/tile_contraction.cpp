@@ -14,13 +14,9 @@ constexpr double results_per_block = 64 * 64;
 /// A part of the reduction has at least this many steps, to pay for storing its results.
 constexpr std::int64_t least_part = 512;
 
-/// Parts cannot run on tensor cores, but this many of them are faster all the same.
-constexpr std::int64_t parts_worth_tensor_cores = 32;
-
 /// Where results are too few for the device, gives runs of the outermost reduce loop results of
 /// their own. Returns the nest that computes those.
-std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& contraction,
-                                   std::int64_t least_parts) {
+std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& contraction) {
   const Nest& nest = builder.plan()[contraction.id];
   const Dimension outermost = dimensions_of(contraction.analysis, Role::Reduce).front();
   const double blocks = std::max(builder.points(nest.axes) / results_per_block, 1.0);
@@ -28,7 +24,7 @@ std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& 
   const double depth = builder.points(nest.reduce_axes);
   const std::int64_t parts =
       power_of_two_for(std::min(idle, depth / least_part / 2), outermost.extent);
-  if (!contraction.analysis.is_fixed() || parts < least_parts) return std::nullopt;
+  if (!contraction.analysis.is_fixed() || parts < parts_worth_a_launch) return std::nullopt;
 
   builder.explain("{} has few results, so {} blocks share each.", nest.name, parts);
   LoopId part = outermost.loops.front();
@@ -37,20 +33,30 @@ std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& 
   return builder.rfactor(part, "_partial");
 }
 
+bool tile(ScheduleBuilder& builder, const Contraction& contraction) {
+  return tile_on_tensor_cores(builder, contraction) || tile_in_registers(builder, contraction);
+}
+
 }  // namespace
 
+void free_from_scales(ScheduleBuilder& builder, NestId id) {
+  if (!is_scaled_half_product(builder.plan()[id])) return;
+  builder.explain("Without its scales, {} is a product for tensor cores.", builder.plan()[id].name);
+  builder.apply<hoist_scales>(id);
+}
+
 bool tile_contraction(ScheduleBuilder& builder, NestId id) {
+  if (!Contraction::of(builder, id)) return false;
+  free_from_scales(builder, id);
   const std::optional<Contraction> contraction = Contraction::of(builder, id);
   if (!contraction) return false;
-  std::optional<NestId> partial = factor_depth(builder, *contraction, parts_worth_tensor_cores);
-  if (!partial && tile_on_tensor_cores(builder, *contraction)) return true;
-  if (!partial) partial = factor_depth(builder, *contraction, parts_worth_a_launch);
-  if (!partial) return tile_in_registers(builder, *contraction);
+  const std::optional<NestId> partial = factor_depth(builder, *contraction);
+  if (!partial) return tile(builder, *contraction);
 
   // The other rules expect loops in the order of the axes.
   builder.reorder(plain_loops(builder.plan(), *partial));
   const std::optional<Contraction> part = Contraction::of(builder, *partial);
-  if (!part || !tile_in_registers(builder, *part)) map_reduction(builder, *partial);
+  if (!part || !tile(builder, *part)) map_reduction(builder, *partial);
   map_reduction(builder, id);
   return true;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "autoschedule/gpu/contraction.h"
 #include "base/diagnostics.h"
@@ -88,6 +89,7 @@ class Search {
     const std::int64_t extent = analysis_.dimensions[d].extent;
     // Sevens suit the images that halve down to 7 x 7, and are tried only where they divide.
     const auto suits = [&](std::int64_t steps) {
+      if (!contraction_.suits_period(d, steps)) return false;
       return steps % 7 == 0 ? analysis_.dimensions[d].is_fixed && extent % steps == 0
                             : steps < 2 * extent;
     };
@@ -179,7 +181,7 @@ class Search {
 
 /// The dimension along which a thread reads neighbours goes last. If that transposes the box, the
 /// padding spreads the stores of a column over the banks.
-TileLayout layout_for(const Access& access, const std::vector<Cut>& cuts) {
+BoxLayout layout_for(const AccessAnalysis& analysis, const Access& access, const std::vector<Cut>& cuts) {
   std::optional<std::size_t> widest;
   for (std::size_t d = 0; d < cuts.size(); ++d) {
     const auto key = [&](std::size_t x) { return std::pair(cuts[x].lanes, cuts[x].threads > 1); };
@@ -188,7 +190,18 @@ TileLayout layout_for(const Access& access, const std::vector<Cut>& cuts) {
       widest = d;
   }
   if (!widest) return {};
-  return {{*widest}, access.steps[*widest] == Step::Next ? 0 : cuts[*widest].lanes};
+  return {{analysis.dimensions[*widest].axis}, access.steps[*widest] == Step::Next ? 0 : cuts[*widest].lanes};
+}
+
+/// Makes each warp 4 x 8 of the block's threads, and not two long rows of them. It then reads the
+/// least from shared memory.
+Loops in_warp_tiles(ScheduleBuilder& builder, Loops threads, const std::vector<std::int64_t>& counts) {
+  constexpr std::int64_t rows = 4;
+  constexpr std::int64_t columns = Gpu::warp / rows;
+  if (threads.size() != 2 || counts[0] % rows != 0 || counts[1] % (2 * columns) != 0) return threads;
+  threads.push_back(split_off(builder, threads[0], rows, "in_warp"));
+  threads.push_back(split_off(builder, threads[1], columns, "in_warp"));
+  return threads;
 }
 
 void write(ScheduleBuilder& builder, const Contraction& contraction, const std::vector<Cut>& cuts,
@@ -201,6 +214,7 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   Loops totals;
   Loops vector;
   std::int64_t thread_count = 1;
+  std::vector<std::int64_t> counts;
   for (std::size_t d = 0; d < cuts.size() && analysis.is_pure(d); ++d) {
     LoopId& loop = blocks.emplace_back(analysis.dimensions[d].loops.front());
     const Cut& cut = cuts[d];
@@ -210,12 +224,17 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
     const bool is_vector = analysis.write.steps[d] == Step::Next && vector.empty();
     const Loops lanes = split_off_tile(builder, within, cut.lanes,
                                        is_vector ? LoopKind::Vector : LoopKind::Unrolled);
-    if (cut.threads > 1) threads.push_back(split_off(builder, within, cut.threads, "thread"));
+    if (cut.threads > 1) {
+      threads.push_back(split_off(builder, within, cut.threads, "thread"));
+      counts.push_back(cut.threads);
+    }
     builder.apply<unroll>(within);
     totals.push_back(within);
     Loops& kept = is_vector ? vector : totals;
     kept = joined({kept, lanes});
   }
+
+  threads = in_warp_tiles(builder, threads, counts);
 
   ReduceLoops reduce = split_reduction(builder, contraction, tile);
   std::int64_t steps = std::reduce(tile.begin(), tile.end(), std::int64_t{1}, std::multiplies());
@@ -241,11 +260,20 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   if (!threads.empty())
     builder.apply<bind_loop>(builder.fuse(threads, "thread"), LoopKind::ThreadX);
 
-  std::vector<TileLayout> layouts;
+  std::vector<BoxLayout> layouts;
   layouts.reserve(contraction.operands.size());
   for (const auto& operand : contraction.operands)
-    layouts.push_back(layout_for(operand.access, cuts));
-  share_operands(builder, contraction, tile, layouts, reduce.outer.back(), {thread_count}, true);
+    layouts.push_back(layout_for(analysis, operand.access, cuts));
+  const std::vector<NestId> copies =
+      share_operands(builder, contraction, tile, layouts, reduce.outer.back(), {thread_count});
+  const bool is_pipelined = std::ranges::all_of(copies, [&](NestId copy) {
+    const DType dtype = builder.plan()[copy].results.front()->dtype;
+    return suits_pipeline(builder, copy) && std::cmp_greater_equal(size_of(dtype), Gpu::bank_bytes);
+  });
+  // A step takes so long that two more hide any wait.
+  const std::int64_t stages = std::min<std::int64_t>(pipeline_stages(builder, contraction.shared_bytes(tile)), 3);
+  for (const NestId copy : copies)
+    is_pipelined ? builder.apply<pipeline>(copy, stages) : builder.apply<double_buffer>(copy);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
+// A block's warps each take a tile of the result, while boxes of both factors pass through a
+// pipeline in shared memory.
+
 #include <algorithm>
 #include <array>
 
 #include "autoschedule/gpu/contraction.h"
 #include "ir/integer_ops.h"
 #include "ir/linear.h"
-#include "ir/simplify.h"
 #include "schedule/product.h"
 
 namespace texc::autoschedule {
@@ -15,13 +17,14 @@ using namespace schedule;
 namespace {
 
 constexpr std::int64_t side = Gpu::fragment_side;
-/// Rows must start at multiples of 32 bytes. That many more in each row put four of the eight rows
-/// that a warp reads at once in different banks, which is the most that such rows allow.
-constexpr std::int64_t row_padding = 16;
-/// Without padding, and leaving room for the epilogue's fragments.
-constexpr std::int64_t most_box_bytes = 24 << 10;
-/// Larger boxes are not fetched ahead: that would take too many registers.
+/// Tensor cores take so many bytes of the sum at once.
+constexpr std::int64_t slice_bytes = 32;
+/// A window of up to 3 x 3 is within one box.
+constexpr std::int64_t largest_window = 9;
+/// Larger boxes are not fetched through registers.
 constexpr std::int64_t most_bytes_in_flight = 64;
+/// So many rows of blocks run together, so that what they read stays in the L2 cache.
+constexpr std::int64_t rows_of_blocks = 8;
 
 /// Warps, and fragments for each of them, along the rows and the columns.
 struct Shape {
@@ -29,7 +32,7 @@ struct Shape {
   std::array<std::int64_t, 2> fragments;
 };
 /// The more a block has, the more it reuses.
-constexpr auto shapes = std::to_array<Shape>({{{2, 4}, {4, 2}},
+constexpr auto shapes = std::to_array<Shape>({{{2, 2}, {4, 4}},
                                               {{2, 2}, {4, 2}},
                                               {{2, 2}, {2, 4}},
                                               {{2, 2}, {2, 2}},
@@ -40,161 +43,225 @@ constexpr auto shapes = std::to_array<Shape>({{{2, 4}, {4, 2}},
                                               {{1, 2}, {1, 1}},
                                               {{1, 1}, {1, 1}}});
 
-/// The dimensions that make the matrices: a row, a column, and the depth that they share.
-struct Roles {
-  std::array<std::size_t, 2> own;  ///< By operand.
-  std::size_t depth;
+/// The dimensions that make one factor's side of the result.
+struct Side {
+  std::size_t operand;
+  std::size_t own;
+  /// Where `own` is short, as an image's rows are, further fragments lie along this one.
+  std::optional<std::size_t> second;
 };
 
-/// The one index of the operand that moves with the dimension, an element a step.
-std::optional<Expr> index_along(const Access& access, const Dimension& dimension) {
-  std::vector<Expr> indices = access.load->operands;
-  std::erase_if(indices, [&](const Expr& e) { return !uses(e, dimension.axis); });
-  if (indices.size() != 1 || Linear::of(indices[0]).coefficient_of(dimension.axis) != 1)
-    return std::nullopt;
-  return indices[0];
-}
+class TensorCoreTiler {
+ public:
+  TensorCoreTiler(ScheduleBuilder& builder, const Contraction& contraction, DType factor)
+      : builder_(builder),
+        nest_(builder.plan()[contraction.id]),
+        contraction_(contraction),
+        analysis_(contraction.analysis),
+        bytes_(static_cast<std::int64_t>(size_of(factor))),
+        slice_(slice_bytes / bytes_) {}
 
-std::optional<Roles> find_roles(const Nest& nest, const Contraction& contraction) {
-  const AccessAnalysis& analysis = contraction.analysis;
-  const auto longest = [&](auto suits) {
+  bool run() {
+    if (!find_roles()) return false;
+    const std::optional<Shape> shape = choose_shape();
+    if (shape) write(*shape);
+    return shape.has_value();
+  }
+
+ private:
+  const Dimension& dimension(std::size_t d) const { return analysis_.dimensions[d]; }
+  const Access& access(std::size_t operand) const { return contraction_.operands[operand].access; }
+
+  /// The position of the operand's one index that moves with a dimension.
+  std::optional<std::size_t> index_along(std::size_t operand, std::size_t d) const {
+    const std::vector<Expr>& indices = access(operand).load->operands;
+    std::optional<std::size_t> found;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const std::int64_t step = Linear::of(indices[i]).coefficient_of(dimension(d).axis);
+      if (step == 0) continue;
+      if (found || step < 0 || (step > 1 && !analysis_.is_pure(d))) return std::nullopt;
+      found = i;
+    }
+    return found;
+  }
+
+  template <typename Predicate>
+  std::optional<std::size_t> longest(Predicate suits) const {
     std::optional<std::size_t> best;
-    for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
-      const std::int64_t extent = analysis.dimensions[d].extent;
-      if (2 * extent >= side && suits(d) && (!best || extent >= analysis.dimensions[*best].extent))
-        best = d;
+    for (std::size_t d = 0; d < analysis_.dimensions.size(); ++d) {
+      if (suits(d) && (!best || dimension(d).extent >= dimension(*best).extent)) best = d;
     }
     return best;
-  };
-  const auto own = [&](std::size_t i) {
-    return longest([&](std::size_t d) {
-      return contraction.is_tiled(d) && !contraction.operands[1 - i].access.moves(d) &&
-             index_along(contraction.operands[i].access, analysis.dimensions[d]);
+  }
+
+  bool find_roles() {
+    const std::optional<std::size_t> depth = longest([&](std::size_t d) {
+      return !analysis_.is_pure(d) && 2 * dimension(d).extent >= slice_ && index_along(0, d) &&
+             index_along(1, d);
     });
-  };
-  // Past the end of the sum both copies must hold zeros, so it must run through both tensors.
-  const auto depth = longest([&](std::size_t d) {
-    if (analysis.is_pure(d) || !contraction.is_plain(d)) return false;
-    const Axis& axis = nest.reduce_axes[d - nest.axes.size()];
-    return is_const(axis.lo(), 0) &&
-           std::ranges::all_of(contraction.operands, [&](const Contraction::Operand& operand) {
-             const int place = position(operand.access.load->operands, axis);
-             return place >= 0 &&
-                    provably_equal(buffer_of(operand.access.load)->shape[place], axis.hi());
-           });
-  });
-  if (!own(0) || !own(1) || !depth) return std::nullopt;
-  return Roles{{*own(0), *own(1)}, *depth};
-}
-
-/// A matrix keeps the order of its tensor if it can, so that its rows are copied as vectors. One
-/// that slides, as a window does, has the depth last: any row of it is then an aligned start.
-TileLayout layout_for(const Contraction& contraction, const Roles& roles, std::size_t operand,
-                      const std::vector<std::int64_t>& tile) {
-  const std::size_t own = roles.own[operand];
-  const std::size_t depth = roles.depth;
-  if (!contraction.is_plain(own)) return {{own, depth}, tile[depth] > side ? side : 0};
-  if (contraction.operands[operand].access.steps[own] == Step::Next)
-    return {{depth, own}, row_padding};
-  return {{own, depth}, row_padding};
-}
-
-std::vector<std::int64_t> tile_for(const Contraction& contraction, const Roles& roles,
-                                   const Shape& shape) {
-  const AccessAnalysis& analysis = contraction.analysis;
-  std::vector<std::int64_t> tile(analysis.dimensions.size(), 1);
-  constexpr std::int64_t largest_window = 9;
-  std::int64_t window = 1;
-  for (std::size_t d = tile.size(); d-- > 0;) {
-    if (analysis.is_pure(d)) break;
-    const Dimension& dimension = analysis.dimensions[d];
-    if (d != roles.depth && dimension.is_fixed && window * dimension.extent <= largest_window)
-      window *= tile[d] = dimension.extent;
-  }
-  tile[roles.depth] =
-      window == 1 && analysis.dimensions[roles.depth].extent > side ? 2 * side : side;
-  for (const std::size_t i : {0, 1})
-    tile[roles.own[i]] = shape.warps[i] * shape.fragments[i] * side;
-  return tile;
-}
-
-/// The largest that wastes little past the edges, and leaves a block for each multiprocessor.
-std::optional<Shape> choose_shape(const ScheduleBuilder& builder, const Contraction& contraction,
-                                  const Roles& roles) {
-  std::optional<Shape> chosen;
-  for (const Shape& shape : shapes) {
-    const std::vector<std::int64_t> tile = tile_for(contraction, roles, shape);
-    const auto wastes = [&](std::size_t d) {
-      const std::int64_t extent = contraction.analysis.dimensions[d].extent;
-      return 3 * round_up(extent, tile[d]) > 4 * round_up(extent, side);
+    if (!depth) return false;
+    depth_ = *depth;
+    for (const std::size_t i : {0, 1}) {
+      const auto is_own = [&](std::size_t d) {
+        return contraction_.is_tiled(d) && !access(1 - i).moves(d) && index_along(i, d) &&
+               index_along(i, d) != index_along(i, depth_) && !uses(nest_.where, dimension(d).axis);
+      };
+      const auto own = longest([&](std::size_t d) { return is_own(d) && contraction_.suits_period(d, side); });
+      if (!own || 4 * dimension(*own).extent < side) return false;
+      sides_[i] = {i, *own, longest([&](std::size_t d) {
+                     return d != *own && is_own(d) && dimension(d).period == 0 &&
+                            index_along(i, d) != index_along(i, *own);
+                   })};
+    }
+    // Columns are stored in pairs, and their factor must be just a load.
+    const std::array<Expr, 2> factors = summed_factors(nest_).value();
+    const auto suits_columns = [&](const Side& each) {
+      const Expr& load = access(each.operand).load;
+      const bool is_factor = position({factors[0], factors[1]}, load) >= 0 && !load->needs_guard;
+      return std::tuple(is_factor, analysis_.write.steps[each.own] == Step::Next, each.own);
     };
-    if (std::ranges::any_of(roles.own, wastes) || contraction.shared_bytes(tile) > most_box_bytes)
-      continue;
-    chosen = shape;
-    const bool is_smallest_useful = shape.fragments[0] * shape.fragments[1] == 1;
-    if (is_smallest_useful ||
-        contraction.blocks(tile) >= builder.target().gpu.value().multiprocessors)
-      break;
+    std::ranges::sort(sides_, {}, suits_columns);
+    return std::get<0>(suits_columns(sides_[1]));
   }
-  return chosen;
-}
+
+  std::vector<std::int64_t> tile_for(const Shape& shape) const {
+    std::vector<std::int64_t> tile(analysis_.dimensions.size(), 1);
+    for (const std::size_t i : {0, 1}) {
+      const auto& [operand, own, second] = sides_[i];
+      const std::int64_t wanted = shape.warps[i] * shape.fragments[i];
+      const std::int64_t needed = ceil_div(dimension(own).extent, side);
+      const std::int64_t along = second ? power_of_two_for(static_cast<double>(needed), wanted) : wanted;
+      tile[own] = along * side;
+      if (second) tile[*second] = wanted / along;
+    }
+    std::int64_t window = 1;
+    for (std::size_t d = tile.size(); !analysis_.is_pure(--d);) {
+      if (d != depth_ && dimension(d).is_fixed && window * dimension(d).extent <= largest_window)
+        window *= tile[d] = dimension(d).extent;
+    }
+    // A deeper box needs fewer barriers, so long as three of them leave room for another block.
+    tile[depth_] = slice_ * power_of_two_for(static_cast<double>(ceil_div(dimension(depth_).extent, slice_)), 4);
+    const std::int64_t least = window > 1 ? slice_ : 2 * slice_;
+    while (tile[depth_] > least && (!is_asynchronous() || window > 1 || pipeline_stages(builder_, contraction_.shared_bytes(tile)) < 3))
+      tile[depth_] /= 2;
+    return tile;
+  }
+
+  bool is_asynchronous() const { return builder_.target().gpu.value().copies_asynchronously(); }
+
+  /// The largest that wastes little past the edges, and leaves a block for each multiprocessor.
+  std::optional<Shape> choose_shape() const {
+    const Gpu& gpu = builder_.target().gpu.value();
+    std::optional<Shape> chosen;
+    for (const Shape& shape : shapes) {
+      const std::vector<std::int64_t> tile = tile_for(shape);
+      const auto wastes = [&](std::size_t d, std::int64_t unit) {
+        const std::int64_t extent = dimension(d).extent;
+        return 3 * round_up(extent, tile[d]) > 4 * round_up(extent, unit) ||
+               !contraction_.suits_period(d, tile[d]);
+      };
+      const auto is_wasteful = [&](const Side& each) {
+        return wastes(each.own, side) || (each.second && wastes(*each.second, 1));
+      };
+      // There are two boxes at least, and padding.
+      if (std::ranges::any_of(sides_, is_wasteful) || 3 * contraction_.shared_bytes(tile) > gpu.shared_bytes)
+        continue;
+      chosen = shape;
+      const bool is_smallest_useful = shape.fragments[0] * shape.fragments[1] == 1;
+      if (is_smallest_useful || contraction_.blocks(tile) >= gpu.multiprocessors) break;
+    }
+    return chosen;
+  }
+
+  /// A box keeps the order of its tensor if tensor cores can read that, and otherwise has the depth
+  /// last.
+  BoxLayout layout_for(const Side& each, const std::vector<std::int64_t>& tile) const {
+    const Access& read = access(each.operand);
+    const Expr& own = dimension(each.own).axis;
+    const Expr& depth = dimension(depth_).axis;
+    const bool slides = box_of(read.load, contraction_.by_axis(tile))[index_along(each.operand, each.own).value()] != tile[each.own];
+    // A window shifts by rows, which a swizzle would make into addresses of their own.
+    if (slides) return {{own, depth}, Gpu::vector_bytes / bytes_, false, true};
+    if (read.steps[each.own] != Step::Next || bytes_ == 1) return {{own, depth}, 0, true, true};
+    // Words that lie across the depth are loaded one by one: eight from each of four rows.
+    constexpr std::int64_t words_in_a_row = 8;
+    if (bytes_ == Gpu::bank_bytes) return {{depth, own}, words_in_a_row, false, true};
+    return {{depth, own}, 0, true, true};
+  }
+
+  Loops order_blocks(Loops blocks, const std::vector<std::int64_t>& tile) {
+    const auto count = [&](std::size_t d) { return ceil_div(dimension(d).extent, tile[d]); };
+    const auto [outer, inner] = std::minmax(sides_[0].own, sides_[1].own);
+    if (dimension(outer).is_fixed && count(outer) % rows_of_blocks == 0 && count(inner) > rows_of_blocks)
+      blocks.push_back(split_off(builder_, blocks[outer], rows_of_blocks, "together"));
+    return blocks;
+  }
+
+  void write(const Shape& shape) {
+    const std::vector<std::int64_t> tile = tile_for(shape);
+    builder_.explain("{} runs on tensor cores, in blocks of {} x {} x {}.", nest_.name,
+                     shape.warps[0] * shape.fragments[0] * side,
+                     shape.warps[1] * shape.fragments[1] * side, tile[depth_]);
+    Loops blocks = loops_of(analysis_, Role::Pure);
+    Loops warps;
+    Loops unrolled;
+    Loops product;
+    for (const std::size_t i : {0, 1}) {
+      const auto& [operand, own, second] = sides_[i];
+      const std::int64_t along = std::min(tile[own] / side, shape.fragments[i]);
+      LoopId within = split_off(builder_, blocks[own], tile[own], "warp");
+      product.push_back(split_off(builder_, within, along * side, "element"));
+      warps.push_back(within);
+      if (!second || tile[*second] == 1) continue;
+      within = split_off(builder_, blocks[*second], tile[*second], "warp");
+      unrolled = joined({unrolled, split_off_tile(builder_, within, shape.fragments[i] / along, LoopKind::Unrolled)});
+      warps.push_back(within);
+    }
+    Loops outer;
+    Loops window;
+    for (std::size_t d = nest_.axes.size(); d < tile.size(); ++d) {
+      if (d != depth_) (tile[d] > 1 ? window : outer).push_back(dimension(d).loops.front());
+    }
+    LoopId level = dimension(depth_).loops.front();
+    product.push_back(split_off(builder_, level, tile[depth_], "inner"));
+    for (const LoopId& loop : window) builder_.apply<unroll>(loop);
+    blocks = order_blocks(blocks, tile);
+    builder_.reorder(joined({blocks, warps, outer, {level}, window, unrolled, product}));
+    builder_.apply<bind_loop>(builder_.fuse(blocks, "block"), LoopKind::BlockX);
+    builder_.apply<bind_loop>(builder_.fuse(warps, "warp"), LoopKind::ThreadY);
+    builder_.apply<tensorize>(product.front(), Instruction{});
+
+    std::vector<BoxLayout> layouts(2);
+    for (const Side& each : sides_) layouts[each.operand] = layout_for(each, tile);
+    const BlockShape block{Gpu::warp, shape.warps[0] * shape.warps[1]};
+    const std::int64_t bytes = contraction_.shared_bytes(tile);
+    const std::vector<NestId> copies = share_operands(builder_, contraction_, tile, layouts, level, block);
+    const auto is_plain = [&](NestId copy) { return suits_pipeline(builder_, copy); };
+    const bool fits_registers = bytes <= most_bytes_in_flight * block.along_x * block.along_y;
+    const bool is_pipelined = std::ranges::all_of(copies, is_plain) || (!fits_registers && is_asynchronous());
+    for (const NestId copy : copies) {
+      if (is_pipelined) builder_.apply<pipeline>(copy, pipeline_stages(builder_, bytes));
+      if (!is_pipelined && fits_registers) builder_.apply<double_buffer>(copy);
+    }
+  }
+
+  ScheduleBuilder& builder_;
+  const Nest& nest_;
+  const Contraction& contraction_;
+  const AccessAnalysis& analysis_;
+  std::int64_t bytes_;  ///< Of a factor's element.
+  std::int64_t slice_;
+  std::size_t depth_ = 0;
+  std::array<Side, 2> sides_{};  ///< The rows, then the columns.
+};
 
 }  // namespace
 
 bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contraction) {
-  const NestId id = contraction.id;
-  const Nest& nest = builder.plan()[id];
-  const AccessAnalysis& analysis = contraction.analysis;
-  if (!suits_tensor_cores(nest, builder.target().gpu.value().architecture)) return false;
-  const std::optional<Roles> roles = find_roles(nest, contraction);
-  const std::optional<Shape> shape =
-      roles ? choose_shape(builder, contraction, *roles) : std::nullopt;
-  if (!roles || !shape) return false;
-  const std::vector<std::int64_t> tile = tile_for(contraction, *roles, *shape);
-  builder.explain("{} runs on tensor cores, in blocks of {} x {}.", nest.name, tile[roles->own[0]],
-                  tile[roles->own[1]]);
-
-  Loops blocks = loops_of(analysis, Role::Pure);
-  Loops warps;
-  Loops fragments;
-  Loops elements;
-  // The later axis gives the columns, along which the epilogue stores.
-  for (const std::size_t i :
-       {roles->own[0] < roles->own[1] ? 0 : 1, roles->own[0] < roles->own[1] ? 1 : 0}) {
-    LoopId within = split_off(builder, blocks[roles->own[i]], tile[roles->own[i]], "warp");
-    elements.push_back(split_off(builder, within, side, "element"));
-    fragments = joined(
-        {fragments, split_off_tile(builder, within, shape->fragments[i], LoopKind::Unrolled)});
-    warps.push_back(within);
-  }
-  Loops outer;
-  Loops inner;
-  LoopId level{};
-  for (std::size_t d = nest.axes.size(); d < tile.size(); ++d) {
-    LoopId loop = analysis.dimensions[d].loops.front();
-    if (d != roles->depth) {
-      (tile[d] > 1 ? inner : outer).push_back(loop);
-      continue;
-    }
-    inner.push_back(split_off(builder, loop, tile[d], "inner"));
-    elements.push_back(split_off(builder, inner.back(), side, "element"));
-    level = loop;
-  }
-  outer.push_back(level);
-  for (const LoopId& loop : inner) builder.apply<unroll>(loop);
-  builder.reorder(joined({blocks, warps, outer, inner, fragments, elements}));
-  builder.apply<bind_loop>(builder.fuse(blocks, "block"), LoopKind::BlockX);
-  builder.apply<bind_loop>(builder.fuse(warps, "warp"), LoopKind::ThreadY);
-  builder.apply<tensorize>(elements.front(), Instruction{});
-
-  const BlockShape block{Gpu::warp, shape->warps[0] * shape->warps[1]};
-  const bool is_doubled =
-      contraction.shared_bytes(tile) <= most_bytes_in_flight * block.along_x * block.along_y;
-  share_operands(
-      builder, contraction, tile,
-      {layout_for(contraction, *roles, 0, tile), layout_for(contraction, *roles, 1, tile)}, level,
-      block, is_doubled);
-  return true;
+  const MatrixInstruction* instruction =
+      matrix_instruction_for(builder.plan()[contraction.id], builder.target().gpu.value());
+  return instruction != nullptr && contraction.operands.size() == 2 &&
+         TensorCoreTiler(builder, contraction, instruction->left).run();
 }
 
 }  // namespace texc::autoschedule

@@ -85,7 +85,13 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
   std::ranges::sort(function.sizes, {}, [](const Expr& size) { return size->rank; });
   std::set<const Buffer*> written;
   std::vector<Expr> values;
+  bool hears_other_blocks = false;
   for_each_statement(launch.body, [&](const Statement& statement) {
+    if (const auto* together = statement.as<Collective>();
+        together != nullptr && together->kind == Collective::Kind::TakeTicket) {
+      written.insert(buffer_of(together->operands.back()).get());
+      hears_other_blocks = true;
+    }
     if (const auto* let = statement.as<Let>()) values.push_back(let->value);
     if (const auto* sort = statement.as<SortRow>())
       written.insert({buffer_of(sort->values).get(), buffer_of(sort->positions).get()});
@@ -111,9 +117,11 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
   for (const auto& [id, buffer] : used) {
     function.buffers.push_back(buffer);
     const bool is_written = written.contains(buffer.get());
+    if (is_written) function.written.push_back(buffer);
+    const bool is_restricted = is_written ? !hears_other_blocks : !may_mix;
     parameters.push_back(fmt::format("{}{}* {}{}", is_written ? "" : "const ",
                                      element_name(buffer->dtype),
-                                     is_written || !may_mix ? "__restrict__ " : "",
+                                     is_restricted ? "__restrict__ " : "",
                                      buffers_[buffer.get()] = identifiers_.claim(buffer->name)));
   }
   for (const Expr& size : function.sizes)
@@ -226,6 +234,7 @@ void Emitter::emit(const If& branch) {
 
 void Emitter::emit(const Store& store) {
   if (store.is_atomic) return emit_atomic(store.targets.front(), store.values.front());
+  if (store.copied_asynchronously > 0) return emit_asynchronous(store);
   std::vector<Expr> roots = store.values;
   for (const Expr& target : store.targets) roots.push_back(target->operands.front());
   prepare(roots);
@@ -293,9 +302,12 @@ void Emitter::emit(const Allocate& allocate) {
   if (buffer.kind == Buffer::Kind::Shared) return;
   const bool is_moved = std::ranges::count(moved_as_vectors_, &buffer) > 0;
   const std::string& name = buffers_[&buffer] = identifiers_.claim(buffer.name);
-  if (is_scalar(buffer)) return line("{} {} = 0;", element_name(buffer.dtype), name);
+  const std::string initial = allocate.initial.defined() ? constant(allocate.initial).text : "0";
+  if (is_scalar(buffer)) return line("{} {} = {};", element_name(buffer.dtype), name, initial);
   line("{}{} {}[{}]{};", is_moved ? fmt::format("alignas({}) ", Gpu::vector_bytes) : "",
        element_name(buffer.dtype), name, lowering::elements_of(buffer), is_moved ? "" : " = {}");
+  if (allocate.initial.defined() && (is_moved || allocate.initial->value != 0))
+    line("for (auto& element : {}) element = {};", name, initial);
 }
 
 void Emitter::emit(const SortRow& sort) {
@@ -311,18 +323,6 @@ void Emitter::emit(const Fill& fill) {
   line("{{  // The block fills {}.", buffers_.at(fill.buffers.front().get()));
   in_scope([&] { emit(fill.body); });
   line("}}");
-}
-
-void Emitter::emit(const Collective& collective) {
-  if (collective.kind == Collective::Kind::Barrier) return line("__syncthreads();");
-  if (collective.kind == Collective::Kind::WarpBarrier) return line("__syncwarp();");
-  prepare(collective.operands);
-  std::vector<std::string> arguments;
-  for (const Expr& operand : collective.operands) {
-    if (operand->op == Op::Load) arguments.push_back("&" + place(operand));
-    if (operand.dtype() == Int64) arguments.push_back(value(operand).text);
-  }
-  line("{}({});", fragment_function(collective), join(arguments, ", "));
 }
 
 }  // namespace texc::codegen::cuda

@@ -2,13 +2,16 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "base/diagnostics.h"
 #include "base/half.h"
 #include "base/unique_names.h"
 #include "codegen/cuda/emitter.h"
 #include "ir/limits.h"
+#include "ir/linear.h"
 #include "ir/math_function.h"
+#include "ir/target.h"
 #include "ir/walk.h"
 #include "texc/maths.h"
 
@@ -54,7 +57,7 @@ void Emitter::prepare(const std::vector<Expr>& roots) {
   // No choice may keep a thread from these.
   for (const Expr& exchange : collect(roots, Op::OtherThread)) {
     const Code code{fmt::format("{}({}, {})", source_.prelude.use("other_thread"),
-                                typed(exchange->operands[0]).text, exchange->value)};
+                                typed(exchange->operands[0]).text, value(exchange->operands[1]).text)};
     remember(exchange, name(exchange, code, "other"));
   }
 }
@@ -155,6 +158,7 @@ Emitter::Code Emitter::compute(const Expr& e) {
     case Op::Lt: return compare("<");
     case Op::Le: return compare("<=");
     case Op::Cast: return conversion(e);
+    case Op::Word: return call(source_.prelude.use("word"), in);
     case Op::Bitcast:
       return call(fmt::format("{}<{}>", source_.prelude.use("bit_cast"), type_name(e.dtype())), in);
     default:
@@ -258,6 +262,8 @@ Emitter::Code Emitter::float_operation(const Expr& e) {
     case Op::Min: return call(source_.prelude.use(passes_nan ? "minimum" : "lesser"), in);
     case Op::Max: return call(source_.prelude.use(passes_nan ? "maximum" : "greater"), in);
     case Op::Math:
+      if (in[0]->op == Op::Opaque && in[0]->value == Mark::CoarseExponent)
+        return call(source_.prelude.use("coarse_exp"), in);
       return library(math_function(e) == MathFunction::Round ? "rint"
                                                              : to_string(math_function(e)));
     default: bug("not an operation on floats");
@@ -269,6 +275,7 @@ Emitter::Code Emitter::conversion(const Expr& e) {
   const DType to = e.dtype();
   if (x.dtype() == Float16) return call(source_.prelude.use("from_float16"), {x});
   if (to == Float16) return call(source_.prelude.use("to_float16"), {x});
+  if (to == BFloat16) return call(source_.prelude.use("to_bfloat16"), {x});
   if (is_float(x.dtype()) && to != Bool && !is_float(to))
     return call(source_.prelude.use("saturate"), {x, min_value(to), max_value(to)});
   return {fmt::format("{}({})", type_name(to), value(x).text)};
@@ -336,8 +343,25 @@ std::string Emitter::place(const Expr& load) {
   const Expr& offset = load->operands.front();
   const std::string& name = buffers_.at(buffer_of(load).get());
   if (is_scalar(*buffer_of(load))) return name;
-  return fmt::format("{}[{}]", name,
-                     value(offset->op == Op::Ramp ? offset->operands.front() : offset).text);
+  const Expr& first = offset->op == Op::Ramp ? offset->operands.front() : offset;
+  const Buffer& buffer = *buffer_of(load);
+  return fmt::format("{}[{}]", name, (buffer.is_swizzled ? swizzled(buffer, first) : value(first)).text);
+}
+
+/// A *line* is a row, or as many short ones as cover the banks. The pattern repeats every eight
+/// lines at most, so terms that move by that much stay outside it, and become constant offsets.
+Emitter::Code Emitter::swizzled(const Buffer& buffer, const Expr& offset) {
+  constexpr std::int64_t pieces_in_banks = 8;
+  const auto piece = Gpu::vector_bytes / static_cast<std::int64_t>(size_of(buffer.dtype));
+  const std::int64_t row = buffer.shape.back()->value;
+  const std::int64_t pieces = row % piece == 0 ? std::gcd(row / piece, pieces_in_banks) : 1;
+  if (pieces == 1) return value(offset);
+  const std::int64_t line = std::lcm(row, pieces_in_banks * piece);
+  const auto [periods, rest] = divide(Linear::of(offset), line * pieces);
+  const Code permuted{fmt::format("{}<{}, {}, {}>({})", source_.prelude.use("swizzle"), line, pieces,
+                                  piece, value(rest.expr()).text)};
+  const Expr whole = (periods * (line * pieces)).expr();
+  return is_const(whole, 0) ? permuted : infix(value(whole), "+", Binding::Sum, permuted);
 }
 
 Emitter::Code Emitter::load(const Expr& e) {

@@ -29,13 +29,14 @@ struct Source {
 struct DeviceFunction {
   std::string name;
   std::vector<ir::BufferPtr> buffers;
+  std::vector<ir::BufferPtr> written;  ///< Those of them that it changes.
   std::vector<Expr> sizes;
   bool can_fail = false;
   std::int64_t dynamic_shared_bytes = 0;
 };
 
 /// Writes one launch of flat IR as a device function. Statements are in emit_statements.cpp,
-/// expressions in emit_values.cpp, and what tensor cores do in emit_fragments.cpp.
+/// expressions in emit_values.cpp, and what threads do together in emit_collectives.cpp.
 class Emitter {
  public:
   explicit Emitter(Source& source) : source_(source) {}
@@ -87,7 +88,7 @@ class Emitter {
   void emit(const OnHost& statement);
   bool is_from_data(const Expr& e) const;
   void emit_atomic(const Expr& target, const Expr& update);
-  std::string fragment_function(const ir::Collective& collective);
+  void emit_asynchronous(const ir::Store& store);
 
   /// Starts a statement that evaluates these.
   void prepare(const std::vector<Expr>& roots);
@@ -113,6 +114,7 @@ class Emitter {
   }
   /// The element that a load names; for a vector, the first.
   std::string place(const Expr& load);
+  Code swizzled(const ir::Buffer& buffer, const Expr& offset);
 
   Source& source_;
   std::string text_;

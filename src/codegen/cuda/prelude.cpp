@@ -120,6 +120,111 @@ __device__ inline float16 to_float16(float x) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
   return bits;
 })"},
+    {"to_bfloat16", "", R"(
+__device__ inline bfloat16 to_bfloat16(float x) {
+  bfloat16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+})"},
+    {"to_tf32", "", R"(
+__device__ inline uint32 to_tf32(uint32 bits) {
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+  return bits;
+})"},
+    {"word", "", R"(
+__device__ inline uint32 word(uint16 low, uint16 high) {
+  uint32 both;
+  asm("mov.b32 %0, {%1, %2};" : "=r"(both) : "h"(low), "h"(high));
+  return both;
+})"},
+    {"coarse_exp", "", R"(
+// For x <= 0. The product's rounding adds a relative error of up to 2^-17.
+__device__ inline float coarse_exp(float x) {
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504f));
+  return x;
+})"},
+    {"swizzle", "", R"(
+template <int Line, int Pieces, int Piece>
+__device__ int swizzle(int at) {
+  constexpr int period = Line * Pieces;
+  const uint32 within = (period & (period - 1)) == 0 ? at : at % period + period;
+  return at ^ (within / Line % Pieces * Piece);
+})"},
+    {"shared_address", "", R"(
+__device__ inline uint32 shared_address(const void* place) {
+  return uint32(__cvta_generic_to_shared(place));
+})"},
+    {"copy_asynchronously", "shared_address", R"(
+// Unless it is wanted, nothing is read, and zeros arrive.
+template <int N, typename T>
+__device__ void copy_asynchronously(T* to, const T* from, bool is_wanted = true) {
+  constexpr int bytes = N * sizeof(T);
+  if constexpr (bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+        :: "r"(shared_address(to)), "l"(from), "r"(is_wanted ? 16 : 0) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+        :: "r"(shared_address(to)), "l"(from), "n"(bytes), "r"(is_wanted ? bytes : 0) : "memory");
+  }
+})"},
+    {"commit_copies", "", R"(
+__device__ inline void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+})"},
+    {"await_copies", "", R"(
+template <int Left>
+__device__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" :: "n"(Left) : "memory");
+#endif
+})"},
+    {"load_matrices", "shared_address", R"(
+template <typename T>
+__device__ void load_matrices(uint32& a, uint32& b, uint32& c, uint32& d, const T& row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+      : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "r"(shared_address(&row)) : "memory");
+})"},
+    {"load_transposed_matrices", "shared_address", R"(
+template <typename T>
+__device__ void load_transposed_matrices(uint32& a, uint32& b, uint32& c, uint32& d, const T& row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+      : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "r"(shared_address(&row)) : "memory");
+})"},
+    {"take_ticket", "", R"(
+__device__ inline void take_ticket(int64& ticket, uint32& counter) {
+  __shared__ uint32 taken;
+  __syncthreads();
+  if (threadIdx.x + threadIdx.y + threadIdx.z == 0) taken = atomicAdd(&counter, 1);
+  __syncthreads();
+  ticket = taken;
+})"},
+    {"publish", "", R"(
+__device__ inline void publish(uint32& state, uint32 value) {
+  asm volatile("st.release.gpu.global.u32 [%0], %1;" :: "l"(&state), "r"(value) : "memory");
+})"},
+    {"look_back", "", R"(
+// A state is 0 until its part has a total, 1 until it has a prefix, and then 2. The part that lies
+// `limit` back never has the state 1. A whole warp calls this, and looks at 32 parts at once.
+__device__ inline void look_back(int64& distance, const uint32& own, int64 limit) {
+  for (int64 first = 1;;) {
+    uint32 state = 1;
+    if (first + threadIdx.x <= limit) {
+      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+          : "=r"(state) : "l"(&own - first - threadIdx.x) : "memory");
+    }
+    const uint32 unlike = __ballot_sync(0xffffffff, state != 1);
+    const int nearest = __ffs(unlike) - 1;
+    if (unlike == 0) {
+      first += 32;
+    } else if (__shfl_sync(0xffffffff, state, nearest) == 2) {
+      __syncwarp();
+      distance = first + nearest;
+      return;
+    }
+  }
+})"},
     {"copy", "", R"(
 // One load and one store, at addresses that are aligned for all N elements.
 template <int N, typename T>

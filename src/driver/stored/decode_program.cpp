@@ -228,7 +228,9 @@ class Decoder {
     options.cpu = in_.text();
     options.arch = in_.text();
     options.threads = read_int(in_);
-    options.repeatable = in_.index(2) == 1;
+    const std::size_t flags = in_.index(4);
+    options.repeatable = (flags & 1) != 0;
+    options.tf32 = (flags & 2) != 0;
     for (std::size_t i = in_.count(); i > 0; --i) {
       const std::string name(in_.text());
       options.sizes[name] = in_.integer();

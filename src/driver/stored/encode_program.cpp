@@ -186,13 +186,13 @@ class Encoder {
 
  private:
   void write_options() {
-    static_assert(detail::field_count<BuildOptions>() == 12,
+    static_assert(detail::field_count<BuildOptions>() == 13,
                   "a new option that changes the code must be stored, or the cache goes wrong");
     out_.text(options_.target == Device::Cpu ? "cpu" : "cuda");
     out_.text(options_.cpu);
     out_.text(options_.arch);
     out_.integer(options_.threads);
-    out_.number(options_.repeatable ? 1 : 0);
+    out_.number((options_.repeatable ? 1 : 0) + (options_.tf32 ? 2 : 0));
     out_.list(options_.sizes, [&](const auto& size) {
       out_.text(size.first);
       out_.integer(size.second);

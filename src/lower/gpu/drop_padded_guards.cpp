@@ -3,7 +3,6 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "lower/gpu/passes.h"
-#include "schedule/axis_ranges.h"
 #include "schedule/product.h"
 
 namespace texc::lowering {
@@ -28,15 +27,24 @@ bool reads_only_padded(const Plan& plan, const LoopNests& loops, NestId id) {
          std::ranges::all_of(collect(body, Op::Load), is_padded);
 }
 
-/// Whether steps past the end of `axis` only add zero times zero.
-bool adds_nothing_past(const Plan& plan, const Nest& nest, const Axis& axis) {
-  const auto ends_with_axis = [&](const Expr& load) {
-    const int d = position(load->operands, axis);
-    return d >= 0 &&
-           provably_equal(plan[plan.producer(buffer_of(load)).value()].axes[d].hi(), axis.hi());
+/// Whether the steps in which a guard fails only add zero times zero.
+bool adds_nothing_past(const Plan& plan, const LoopNest& loops, const Expr& guard) {
+  Simplifier simplifier;
+  Simplifier::Scope scope(simplifier);
+  for (const Axis& each : loops.variables_inside(0)) {
+    if (each.lo()->is_index) scope.assume(each >= each.lo());
+  }
+  scope.assume(simplifier(!guard));
+  const auto is_past_edge = [&](const Expr& factor) {
+    if (factor->op != Op::Load) return false;
+    const std::vector<Axis>& axes = plan[plan.producer(buffer_of(factor)).value()].axes;
+    for (std::size_t d = 0; d < axes.size(); ++d) {
+      if (simplifier.proves(factor->operands[d] >= axes[d].hi())) return true;
+    }
+    return false;
   };
-  const auto factors = summed_factors(nest);
-  return factors && std::ranges::all_of(*factors, ends_with_axis);
+  const auto factors = summed_factors(loops.definition);
+  return factors && std::ranges::all_of(*factors, is_past_edge);
 }
 
 }  // namespace
@@ -47,14 +55,11 @@ void drop_padded_guards(const Plan& plan, LoopNests& loops) {
     if (!nest.reduces() || !reads_only_padded(plan, loops, id)) continue;
     LoopNest& loop_nest = loops.at(id);
     loop_nest.may_accumulate_past_edges = true;
-    for (const Axis& axis : nest.reduce_axes) {
-      if (!adds_nothing_past(plan, nest, axis) || !has_fixed_range(axis)) continue;
-      // Those further out stay, to end their loops early.
-      std::erase_if(loop_nest.guards, [&](const LoopNest::Guard& guard) {
-        return guard.tail_of.same_as(axis) && guard.depth > 0 &&
-               is_tile(nest.loops[guard.depth - 1].kind);
-      });
-    }
+    // Those further out stay, to end their loops early.
+    std::erase_if(loop_nest.guards, [&](const LoopNest::Guard& guard) {
+      return !guard.is_pure && guard.depth > 0 && is_tile(nest.loops[guard.depth - 1].kind) &&
+             adds_nothing_past(plan, loop_nest, guard.condition);
+    });
   }
 }
 

@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/interval.h"
 #include "ir/walk.h"
 #include "lower/gpu/launches.h"
 #include "lower/gpu/passes.h"
+#include "lower/loops/passes.h"
 #include "schedule/guarded.h"
 
 namespace texc::lowering {
@@ -21,7 +23,15 @@ bool needs_all_threads(const Statement& statement) {
          (store != nullptr && store->values.front()->op == Op::OtherThread);
 }
 
-bool holds_collective(Statement& statement) { return holds_within(statement, needs_all_threads); }
+/// The shuffles of a warp tile do not count: whole warps agree on every condition around one.
+bool holds_collective(Statement& statement) {
+  if (is_warp_loop(statement)) return false;
+  bool found = needs_all_threads(statement);
+  for_each_block(statement, [&](Block& block) {
+    found = found || std::ranges::any_of(block, holds_collective);
+  });
+  return found;
+}
 
 Block only_if(const Expr& condition, If::Kind kind, Block body);
 
@@ -70,7 +80,7 @@ Block only_if(const Expr& condition, If::Kind kind, Block body) {
 
 class Converger {
  public:
-  explicit Converger(const Launch& launch) : name_(launch.name) {
+  explicit Converger(const Launch& launch) : name_(launch.name), ranges_(launch.threads) {
     for (const Axis& thread : launch.threads) {
       if (!is_const(thread.hi(), 1)) varying_.push_back(thread);
     }
@@ -79,13 +89,18 @@ class Converger {
   void run(Block& block) {
     Block out;
     for (Statement& statement : block) {
-      if (const auto* let = statement.as<Let>(); let != nullptr && varies(let->value))
+      if (const auto* let = statement.as<Let>(); let != nullptr && varies(let->value)) {
         varying_.push_back(let->variable);
+        if (let->extent.defined()) ranges_.emplace_back(let->variable, make_index(0), let->extent);
+      }
       if (!holds_collective(statement)) {
         out.push_back(std::move(statement));
         continue;
       }
-      if (const auto* loop = statement.as<For>()) check_uniform(*loop);
+      if (auto* loop = statement.as<For>()) {
+        check_uniform(*loop);
+        skip_idle_steps(*loop);
+      }
       for_each_block(statement, [&](Block& inner) { run(inner); });
       if (auto* branch = statement.as<If>(); branch != nullptr && varies(branch->condition)) {
         append(out, only_if(branch->condition, branch->kind, std::move(branch->body)));
@@ -103,6 +118,20 @@ class Converger {
     return !varying_.empty() && (uses_any(e, varying_) || e->reads_memory || e->needs_guard);
   }
 
+  /// Narrows a loop to the steps in which the conditions at its top may hold in some thread.
+  void skip_idle_steps(For& loop) const {
+    if (loop.kind != LoopKind::Serial) return;
+    Simplifier simplifier;
+    for (const Block* body = &loop.body; body->size() == 1;) {
+      const auto* guard = body->front().as<If>();
+      if (guard == nullptr || !guard->otherwise.empty()) break;
+      body = &guard->body;
+      if (!varies(guard->condition)) continue;
+      const Expr never = holds_throughout(simplifier(!guard->condition), ranges_, simplifier);
+      if (never.defined() && !varies(never)) narrow_loop(loop, simplifier(!never));
+    }
+  }
+
   void check_uniform(const For& loop) const {
     if (!varies(loop.begin) && !varies(loop.end)) return;
     throw Error(
@@ -114,6 +143,7 @@ class Converger {
   }
 
   const std::string& name_;
+  std::vector<Axis> ranges_;  ///< Of the threads' numbers, and of names for their parts.
   std::vector<Expr> varying_;
 };
 

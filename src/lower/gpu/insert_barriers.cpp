@@ -50,7 +50,9 @@ class BarrierInserter {
       Buffers written;
       bool is_hazard = overlap(read, pending.written);
       if (const auto* fill = block[i].as<Fill>()) {
-        written = buffers_of(*fill);
+        // What is copied asynchronously has a barrier after its wait.
+        const bool is_awaited = fill->is_asynchronous && fill->kind == Fill::Kind::Ahead;
+        if (!is_awaited) written = buffers_of(*fill);
         is_hazard |= fill->kind != Fill::Kind::Ahead &&
                      (overlap(written, pending.read) || overlap(written, pending.written));
       }

@@ -19,6 +19,11 @@ void for_each_launch(Block& block, F f) {
   }
 }
 
+inline bool is_warp_loop(const ir::Statement& statement) {
+  const auto* loop = statement.as<ir::For>();
+  return loop != nullptr && ir::is_of_warp(loop->kind);
+}
+
 /// Whether `is_wanted` holds for the statement or for any within it.
 template <typename Predicate>
 bool holds_within(ir::Statement& statement, const Predicate& is_wanted) {

@@ -7,11 +7,8 @@
 
 namespace texc::lowering {
 
-/// Tensor cores need this, and it makes each buffer start in the first bank.
+/// Each buffer starts in the first bank.
 inline constexpr std::int64_t shared_alignment = 128;
-
-/// In elements of a half type: each row of a fragment must start at a multiple of 32 bytes.
-inline constexpr std::int64_t fragment_alignment = 16;
 
 /// The distinct buffers of one kind that the block allocates, at any depth.
 std::vector<ir::BufferPtr> allocated_in(const ir::Block& block, ir::Buffer::Kind kind);

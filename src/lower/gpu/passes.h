@@ -26,8 +26,8 @@ void factor_block_reductions(schedule::Plan& plan);
 /// so that a contraction's inner loop has none.
 void drop_padded_guards(const schedule::Plan& plan, LoopNests& loops);
 
-/// Pads the rows of what tensor cores read to the alignment that those need.
-void align_fragment_rows(schedule::Plan& plan, const LoopNests& loops, const ir::Gpu& gpu);
+/// Sets a recurrence's warp tiles before its loop, which then runs only the steps that have work.
+void start_states_ahead(const schedule::Plan& plan, LoopNests& loops);
 
 // On loop nests.
 
@@ -38,8 +38,11 @@ void hoist_barriers(ir::Block& block);
 /// Splits each double-buffered fill: its loads go before a step's work, and its stores after it.
 void double_buffer_fills(ir::Block& block);
 
-/// Replaces the three loops that `tensorize` marks with operations on fragments.
-void use_tensor_cores(ir::Block& block);
+/// Starts each pipelined fill several steps before the work that needs it.
+void pipeline_fills(ir::Block& block);
+
+/// Leaves loops and registers of each thread's own in place of a warp's (warp_lanes.h).
+void lower_warp_tiles(ir::Block& block, const ir::Gpu& gpu);
 
 /// Puts a barrier between a fill and its readers, and between those and the next fill.
 void insert_barriers(ir::Block& block);
@@ -48,6 +51,9 @@ void insert_barriers(ir::Block& block);
 void check_memory_limits(const ir::Block& block, const ir::Gpu& gpu);
 
 // From there to what CUDA C can say.
+
+/// Has the plain copies of a pipeline go straight to shared memory, where the GPU can do that.
+void copy_asynchronously(ir::Block& block, const ir::Gpu& gpu);
 
 /// Makes each vector loop an unrolled one. Its contiguous accesses go through registers, which are
 /// loaded or stored up to 16 bytes at once where the address is aligned for that.

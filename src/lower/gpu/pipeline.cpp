@@ -19,7 +19,7 @@ Version build_gpu_nests(Plan& plan, const Target& target) {
   std::vector<Alias> aliases = allow_aliases(plan, target);
   LoopNests loops = infer_regions(plan);
   drop_padded_guards(plan, loops);
-  align_fragment_rows(plan, loops, target.gpu.value());
+  start_states_ahead(plan, loops);
   return {build_nests(plan, loops, target), std::move(aliases)};
 }
 
@@ -28,7 +28,8 @@ void synchronise_launches(Function& function, const Target& target, const PassOb
   hoist_barriers(body);
   simplify_loops(function, finished);
   double_buffer_fills(body);
-  use_tensor_cores(body);
+  pipeline_fills(body);
+  lower_warp_tiles(body, target.gpu.value());
   simplify_statements(body);
   insert_barriers(body);
   check_memory_limits(body, target.gpu.value());
@@ -41,6 +42,7 @@ void flatten_launches(Function& function, const Target& target, const PassObserv
   block_long_sums(body, target);
   flatten(body);
   simplify_statements(body);
+  copy_asynchronously(body, target.gpu.value());
   split_edges(body);
   simplify_statements(body);
   finished("split edges");

@@ -100,7 +100,7 @@ void stage_vectors(Block& block) {
     if (loop != nullptr && loop->kind == LoopKind::Vector) {
       loop->kind = LoopKind::Unrolled;
       const auto* store = loop->body.size() == 1 ? loop->body.front().as<Store>() : nullptr;
-      if (store != nullptr && !store->is_atomic) {
+      if (store != nullptr && !store->is_atomic && store->copied_asynchronously == 0) {
         append(out, Stager(*loop).run());
         continue;
       }

@@ -1,19 +1,31 @@
-// A warp holds a 16 x 16 *fragment* in its threads' registers, in an order that only the hardware
-// knows. The marked loops appear three times: to clear the totals, to add products to them, and to
-// run the epilogue, which gets each fragment back in order through shared memory.
+//     for i: warp.rows                           for each slice of k, 32 bytes long:
+//       for j: warp.columns                        load_matrices(A.words[a], A[..]) for each a
+//         for k: tensorized                 ->     load_matrices(B.words[b], B[..]) for each b
+//           total[i, j] += A[i, k] * B[k, j]       multiply(total[..], A.words[a], B.words[b])
+//
+// Each factor is cut into *fragments* of 16 rows or columns by one slice, of which a thread holds
+// four words. The right factor is in shared memory. The left may be any expression, which the
+// threads then evaluate and pack into words.
+//
+// Terms that a condition leaves out get a left factor of zero. That is wrong if the right factor is
+// infinite or NaN there, so such a tile is tested for those, and summed term by term if it has any.
 
 #include <algorithm>
-#include <ranges>
+#include <array>
 
 #include "base/diagnostics.h"
+#include "ir/dot_products.h"
+#include "ir/integer_ops.h"
+#include "ir/interval.h"
 #include "ir/linear.h"
+#include "ir/matrix_instructions.h"
 #include "ir/offset.h"
-#include "ir/simplify.h"
-#include "ir/walk.h"
-#include "lower/gpu/launches.h"
-#include "lower/gpu/memory_use.h"
-#include "lower/gpu/passes.h"
+#include "lower/gpu/tile_loops.h"
+#include "lower/gpu/warp_lanes.h"
+#include "lower/nests/thread_block.h"
+#include "schedule/guarded.h"
 #include "schedule/product.h"
+#include "texc/maths.h"
 
 namespace texc::lowering {
 
@@ -23,235 +35,315 @@ using namespace schedule;
 namespace {
 
 constexpr std::int64_t side = Gpu::fragment_side;
-/// A thread's part of a fragment of totals. A factor takes at most as many registers.
-constexpr std::int64_t registers_per_fragment = side * side / Gpu::warp;
+constexpr std::int64_t words_per_slice = 8;
 
-/// Loops directly within each other, and the store within them all if that is all there is.
-struct Chain {
-  std::vector<For*> loops;
-  Store* store = nullptr;
+/// A tensorized sum, with the unrolled loops around it that only choose among its totals.
+struct Product {
+  TileLoops outer;
+  TileLoop rows;
+  TileLoop columns;
+  TileLoop steps;
+  std::vector<Expr> conditions;
+  Store store;
 
-  static Chain from(Statement& statement) {
-    Chain chain;
-    Statement* inner = &statement;
-    for (For* loop = nullptr; (loop = inner->as<For>()) != nullptr && is_tile(loop->kind);) {
-      chain.loops.push_back(loop);
-      if (loop->body.size() != 1) return chain;
-      inner = &loop->body.front();
-    }
-    chain.store = inner->as<Store>();
-    return chain;
-  }
-};
-
-Block within(const std::vector<For*>& loops, Block body) {
-  for (const For* loop : std::views::reverse(loops))
-    body = block_of(For{loop->variable, loop->begin, loop->end, loop->kind, std::move(body)});
-  return body;
-}
-
-/// A buffer with a dimension for each loop and then a fragment's registers, and the first of those.
-Expr fragments_over(const std::vector<For*>& loops, const std::string& name, Block& block) {
-  std::vector<Expr> shape;
-  std::vector<Expr> indices;
-  for (const For* loop : loops) {
-    shape.push_back(loop->end);
-    indices.push_back(loop->variable);
-  }
-  shape.push_back(make_index(registers_per_fragment));
-  indices.push_back(make_index(0));
-  const BufferPtr buffer = make_buffer(name, UInt32, std::move(shape), Buffer::Kind::Register);
-  block.emplace_back(Allocate{buffer});
-  return make_load(buffer, std::move(indices));
-}
-
-class Tensorizer {
- public:
-  explicit Tensorizer(Launch& launch) : launch_(launch) {
-    for_each_statement(launch.body, [&](Statement& statement) {
-      if (const auto* loop = statement.as<For>(); loop != nullptr && is_fragment(loop))
-        find_totals(statement);
-    });
-  }
-
-  void run(Block& block) {
-    Block out;
-    for (Statement& statement : block) {
-      const Chain chain = Chain::from(statement);
-      const auto* allocate = statement.as<Allocate>();
-      if (allocate != nullptr && totals_.contains(allocate->buffer.get())) {
-        out.emplace_back(Allocate{totals_.at(allocate->buffer.get())});
-      } else if (is_product(chain)) {
-        append(out, multiply(chain));
-      } else if (!chain.loops.empty() && is_fragment(chain.loops.front())) {
-        append(out, chain.store != nullptr && is_total(chain.store->targets.front())
-                        ? clear(chain.store->targets.front())
-                        : finish(*chain.loops.front()));
+  static std::optional<Product> at(const Statement& statement) {
+    TileLoops loops;
+    std::vector<Expr> conditions;
+    const Statement* inner = &statement;
+    if (statement.as<For>() == nullptr) return std::nullopt;
+    while (inner->as<Store>() == nullptr) {
+      const auto* loop = inner->as<For>();
+      const auto* guard = inner->as<If>();
+      if (loop != nullptr && is_tile(loop->kind) && loop->body.size() == 1) {
+        loops.push_back(TileLoop::of(*loop));
+        inner = &loop->body.front();
+      } else if (guard != nullptr && guard->otherwise.empty() && guard->body.size() == 1) {
+        conditions.push_back(guard->condition);
+        inner = &guard->body.front();
       } else {
-        for_each_block(statement, [&](Block& inner) { run(inner); });
-        out.push_back(std::move(statement));
+        return std::nullopt;
       }
     }
-    block = std::move(out);
+    if (loops.size() < 3 || loops.back().kind != LoopKind::Tensorized) return std::nullopt;
+    const auto last = loops.end();
+    Product product{{loops.begin(), last - 3}, last[-3], last[-2], last[-1], conditions,
+                    *inner->as<Store>()};
+    // A condition on columns is the edge of the result, past which totals may hold anything.
+    std::erase_if(product.conditions,
+                  [&](const Expr& e) { return uses(e, product.columns.variable); });
+    const bool has_one_sum = loops_used(product.outer, product.total()).size() + 3 == loops.size();
+    return has_one_sum ? std::optional(product) : std::nullopt;
+  }
+
+  const Expr& total() const { return store.targets.front(); }
+};
+
+class Multiplier {
+ public:
+  Multiplier(Product product, const WarpLanes& lanes, const Gpu& gpu)
+      : product_(std::move(product)),
+        lanes_(lanes),
+        factors_(left_and_right(product_)),
+        instruction_(*matrix_instruction(gpu, factors_[0].dtype(), factors_[1].dtype())),
+        slice_length_(words_per_slice * instruction_.steps_per_word()),
+        slice_(TileLoop::named("slice", product_.steps.extent / slice_length_)),
+        fragments_{TileLoop::named("row_fragment", ceil_div(product_.rows.extent, side)),
+                   TileLoop::named("column_fragment", product_.columns.extent / side)},
+        evaluates_left_(!product_.conditions.empty() || !is_shared_load(factors_[0])) {
+    // The axes cannot tell this, as the rows of `K[h // 4, j]` may all be within one group.
+    if (uses(factors_[Right], product_.rows.variable)) {
+      throw Error(fmt::format("cannot use tensor cores for {}: both factors depend on the rows",
+                              name().substr(0, name().find('.'))));
+    }
+  }
+
+  Block run() const {
+    if (product_.conditions.empty() || !is_float(instruction_.total)) return multiply();
+    Block block;
+    const Expr probe = declare_registers("probe", Float32, {}, block);
+    block.emplace_back(If{!has_all_terms(), If::Kind::Plain, times_zero(probe)});
+    block.emplace_back(If{probe == 0, If::Kind::Plain, multiply(), term_by_term()});
+    return block;
   }
 
  private:
-  static bool is_fragment(const For* loop) { return loop->kind == LoopKind::Fragment; }
-  bool is_total(const Expr& load) const { return totals_.contains(buffer_of(load).get()); }
+  enum Side : std::uint8_t { Left, Right };
 
-  [[noreturn]] void refuse(const std::string& reason, const std::string& note) const {
-    throw Error(fmt::format("cannot use tensor cores for {}: {}", launch_.name, reason), note);
-  }
+  /// A thread's words of a factor, by the half of the fragment and the half of the slice.
+  struct Words {
+    Expr load;
+    TileLoop own_half = TileLoop::named("half", 2);
+    TileLoop slice_half = TileLoop::named("word", 2);
 
-  /// The totals are what a marked loop clears.
-  void find_totals(Statement& statement) {
-    const Chain chain = Chain::from(statement);
-    if (chain.loops.size() != 2 || chain.store == nullptr || chain.store->combiner) return;
-    const BufferPtr buffer = buffer_of(chain.store->targets.front());
-    if (buffer->kind != Buffer::Kind::Register) return;
-    std::vector<Expr> shape(buffer->shape.begin(), buffer->shape.end() - 2);
-    shape.push_back(make_index(registers_per_fragment));
-    totals_.emplace(buffer.get(), make_buffer(buffer->name, Float32, shape, buffer->kind));
-  }
-
-  /// One of this thread's registers of the fragment that holds `total`.
-  Expr register_of(const Expr& total, const Expr& which = make_index(0)) const {
-    std::vector<Expr> indices(total->operands.begin(), total->operands.end() - 2);
-    indices.push_back(which);
-    return make_load(totals_.at(buffer_of(total).get()), std::move(indices));
-  }
-
-  Block clear(const Expr& total) const {
-    const Expr which = make_variable("register", Variable::Kind::Axis);
-    return block_of(For{which, make_index(0), make_index(registers_per_fragment),
-                        LoopKind::Unrolled,
-                        block_of(Store{{register_of(total, which)}, {make_float(Float32, 0)}})});
-  }
-
-  /// Whether the chain is a product, within loops that pick its fragment of totals.
-  static bool is_product(const Chain& chain) {
-    const auto picks_total = [&](const For* loop) {
-      return uses(chain.store->targets.front(), loop->variable);
-    };
-    return chain.store != nullptr && std::ranges::count_if(chain.loops, is_fragment) == 3 &&
-           std::all_of(chain.loops.begin(), chain.loops.end() - 3, picks_total);
-  }
-
-  /// Loads each fragment of both factors once, and then multiplies all pairs.
-  Block multiply(const Chain& chain) const {
-    const std::vector<For*> outer(chain.loops.begin(), chain.loops.end() - 3);
-    const Expr row = chain.loops[outer.size()]->variable;
-    const Expr column = chain.loops[outer.size() + 1]->variable;
-    const Expr step = chain.loops.back()->variable;
-    std::array<Expr, 2> factors = factors_in(chain.store->values.front()).value();
-    if (uses(factors[0], column)) std::swap(factors[0], factors[1]);
-
-    Block block;
-    std::vector<Expr> operands{register_of(chain.store->targets.front()), {}, {}, {}, {}};
-    for (const std::size_t i : {0, 1}) {
-      const Expr& factor = factors[i];
-      std::vector<For*> used = outer;
-      std::erase_if(used, [&](const For* loop) { return !uses(factor, loop->variable); });
-      const Expr zero = make_index(0);
-      const Expr start = simplify(substitute(factor, {{row, zero}, {column, zero}, {step, zero}}));
-      const auto [stride, is_transposed] = i == 0 ? layout_of(factor, start, row, step, column)
-                                                  : layout_of(factor, start, step, column, row);
-      operands[1 + i] = fragments_over(used, buffer_of(factor)->name + ".fragments", block);
-      operands[3 + i] = is_transposed;
-      Collective load{Collective::Kind::LoadFragment,
-                      {operands[1 + i], start, make_index(stride), i == 1, is_transposed},
-                      factor.dtype()};
-      append(block, within(used, block_of(std::move(load))));
+    Expr at(const Expr& own, const Expr& in_slice) const {
+      return substitute(load, {{own_half.variable, own}, {slice_half.variable, in_slice}});
     }
-    Collective product{Collective::Kind::MultiplyFragments, operands, factors[0].dtype()};
-    append(block, within(outer, block_of(std::move(product))));
-    return block;
+  };
+
+  static std::array<Expr, 2> left_and_right(const Product& product) {
+    std::array<Expr, 2> factors = factors_in(product.store.values.front()).value();
+    if (uses(factors[0], product.columns.variable)) std::swap(factors[0], factors[1]);
+    return factors;
+  }
+  static bool is_shared_load(const Expr& e) {
+    return e->op == Op::Load && buffer_of(e)->kind == Buffer::Kind::Shared;
+  }
+  const TileLoop& own_loop(Side which) const {
+    return which == Left ? product_.rows : product_.columns;
+  }
+  const std::string& name() const { return buffer_of(product_.total())->name; }
+
+  /// Holds if the conditions do throughout the tile.
+  Expr has_all_terms() const {
+    std::vector<Axis> axes;
+    for (const TileLoop& loop : product_.outer + TileLoops{product_.rows, product_.steps})
+      axes.push_back(loop.axis());
+    Simplifier simplifier;
+    std::vector<Expr> all;
+    for (const Expr& condition : product_.conditions) {
+      const Expr throughout = holds_throughout(condition, axes, simplifier);
+      all.push_back(throughout.defined() ? throughout : Expr(false));
+    }
+    return conjunction(all);
   }
 
-  /// The distance between a factor's rows or, if it is stored transposed, between its columns.
-  std::pair<std::int64_t, bool> layout_of(const Expr& factor, const Expr& start, const Expr& row,
-                                          const Expr& column, const Expr& other) const {
-    const std::string& name = buffer_of(factor)->name;
+  /// The left factor where it counts, and zero elsewhere.
+  Expr masked_left() const {
+    std::vector<Expr> conditions = product_.conditions;
+    if (const TileLoop& rows = product_.rows; rows.extent % side != 0)
+      conditions.insert(conditions.begin(), rows.variable < rows.extent);
+    return conditions.empty() ? factors_[Left]
+                              : zero_unless(conjunction(conditions), factors_[Left]);
+  }
+
+  Expr element(const Expr& factor, Side which, const Expr& own, const Expr& step) const {
+    return substitute(factor, {{own_loop(which).variable, fragments_[which].variable * side + own},
+                               {product_.steps.variable, slice_.variable * slice_length_ + step}});
+  }
+
+  /// The step of the slice that a thread has in this part of a word. The factors need only agree on
+  /// that, so where the left is a warp tile, both take the order of its columns.
+  Expr step_in(const Expr& word, std::int64_t part) const {
+    const std::int64_t parts = instruction_.steps_per_word();
+    if (!evaluates_left_) return (word * WarpLanes::pairs + lanes_.pair) * parts + part;
+    if (parts == 1) return lanes_.column(make_index(0), word);
+    return lanes_.column(word * (parts / 2) + part / 2, make_index(part % 2));
+  }
+
+  /// The loop of the product along which 16 aligned bytes of a factor lie, if `ldmatrix` can read
+  /// it.
+  const TileLoop* contiguous_loop(Side which) const {
+    const Expr& factor = factors_[which];
+    const bool is_half = instruction_.steps_per_word() == 2;
+    if (evaluates_left_ && (which == Left || !is_half)) return nullptr;
     const Expr offset = simplify(offset_of(factor));
-    const auto stride = [&](const Expr& loop) {
-      const std::optional<Linear> along = stride_of(offset, loop);
-      return along && along->is_constant() ? along->constant : -1;
-    };
-    const auto [least, most] = std::minmax({stride(row), stride(column)});
-    if (stride(other) != 0 || least != 1)
-      refuse(name + " is not a matrix over two of the three loops, contiguous along one",
-             "layout changes how it is stored");
-    if (most % fragment_alignment != 0 ||
-        !is_const(simplify(offset_of(start) % fragment_alignment), 0))
-      refuse(fmt::format("each row of a fragment of {} must start at a multiple of {} elements",
-                         name, fragment_alignment),
-             "layout changes how it is stored");
-    return {most, stride(row) == 1};
+    for (const TileLoop* loop : {&product_.steps, &own_loop(which)}) {
+      const bool transposes = loop != &product_.steps;
+      if (transposes && (!is_half || loop->extent % side != 0)) continue;
+      const Expr start = offset - loop->variable;
+      if (!uses(simplify(start), loop->variable) &&
+          is_const(simplify(start % (slice_length_ / 2)), 0))
+        return loop;
+    }
+    return nullptr;
   }
 
-  /// Each step, a warp takes two rows of the fragment.
-  Block finish(const For& rows) const {
-    const For* columns = nullptr;
-    for_each_statement(rows.body, [&](const Statement& statement) {
-      const auto* store = statement.as<Store>();
-      if (store != nullptr && store->combiner)
-        refuse("its sum has an edge at which the factors are not zero",
-               "split the axis by multiples of 16, and sum over the whole of both tensors");
-      if (statement.as<For>() != nullptr) columns = statement.as<For>();
-    });
-    std::vector<Expr> totals = collect(expressions_in(rows.body), Op::Load);
-    std::erase_if(totals, [&](const Expr& load) { return !is_total(load); });
+  /// Each 8 threads name the rows of one matrix.
+  Collective load_matrices(Side which, const Words& words, bool transposes) const {
+    const Expr row = lanes_.lane % WarpLanes::square;
+    std::array halves{floordiv(lanes_.lane, WarpLanes::square) % 2, floordiv(lanes_.lane, side)};
+    if (which == Right) std::swap(halves[0], halves[1]);
+    Expr own = halves[0] * WarpLanes::square;
+    Expr step = halves[1] * (slice_length_ / 2);
+    (transposes ? step : own) = (transposes ? step : own) + row;
+    if (const std::int64_t extent = own_loop(which).extent; extent % side != 0)
+      own = minimum(own, extent - 1 - fragments_[which].variable * side);
 
-    const std::vector<Axis>& threads = launch_.threads;
-    const BufferPtr staged =
-        make_buffer(launch_.name + ".fragment", Float32,
-                    {threads[2].hi(), threads[1].hi(), make_index(side), make_index(side)},
-                    Buffer::Kind::Shared);
-    const auto element = [&](const Expr& row, const Expr& column) {
-      return make_load(staged, {threads[2], threads[1], row, column});
-    };
-    const Expr step = make_variable("row_pair", Variable::Kind::Axis);
-    const Expr row = step * (Gpu::warp / side) + floordiv(threads[0], side);
-    const Expr column = threads[0] % side;
-    Block body = without_loops(rows.body);
-    for (const Expr& total : totals)
-      transform_expressions(body, Rewriter([&](const Expr& e) {
-                              return e.same_as(total) ? element(row, column) : e;
-                            }));
-    Substitution place{{rows.variable, row}};
-    if (columns != nullptr) place[columns->variable] = column;
-    transform_expressions(body, Substituter(std::move(place)));
-
-    Block block = block_of(Allocate{staged});
-    for (const Expr& total : totals) {
-      block.emplace_back(Collective{Collective::Kind::StoreFragment,
-                                    {element(make_index(0), make_index(0)), register_of(total)}});
+    Collective load{transposes ? Collective::Kind::LoadTransposedMatrices
+                               : Collective::Kind::LoadMatrices};
+    for (std::int64_t matrix = 0; matrix < 4; ++matrix) {
+      const Expr fast = make_index(matrix % 2);
+      const Expr slow = make_index(matrix / 2);
+      load.operands.push_back(which == Left ? words.at(fast, slow) : words.at(slow, fast));
     }
-    block.emplace_back(Collective{Collective::Kind::WarpBarrier});
-    block.emplace_back(For{step, make_index(0), make_index(registers_per_fragment),
-                           LoopKind::Unrolled, std::move(body)});
-    block.emplace_back(Collective{Collective::Kind::WarpBarrier});
+    load.operands.push_back(element(factors_[which], which, own, step));
+    return load;
+  }
+
+  Store pack(const Expr& factor, Side which, const Words& words) const {
+    const Expr own = lanes_.row(words.own_half.variable);
+    const DType bits = size_of(factor.dtype()) == 4 ? UInt32 : size_of(factor.dtype()) == 2 ? UInt16 : UInt8;
+    std::vector<Expr> parts;
+    for (std::int64_t part = 0; part < instruction_.steps_per_word(); ++part) {
+      const Expr value = element(factor, which, own, step_in(words.slice_half.variable, part));
+      parts.push_back(make(Op::Bitcast, bits, {value}));
+    }
+    return {{words.load}, {parts.size() == 1 ? parts.front() : make_word(std::move(parts))}};
+  }
+
+  /// Adds the statements that fetch a factor's words, in each step of `around` too.
+  Words fetch(Side which, const TileLoops& around, Block& block) const {
+    const TileLoop* contiguous = contiguous_loop(which);
+    const Expr factor = which == Left && contiguous == nullptr ? masked_left() : factors_[which];
+    const TileLoops loops =
+        around + loops_used(product_.outer, factor) + TileLoops{fragments_[which]};
+    Words words;
+    const TileLoops all = loops + TileLoops{words.own_half, words.slice_half};
+    words.load = declare_registers(which == Left ? "left" : "right", UInt32, all, block);
+    append(block, contiguous == nullptr
+                      ? within(all, block_of(pack(factor, which, words)))
+                      : within(loops, block_of(load_matrices(which, words,
+                                                             contiguous != &product_.steps))));
+    return words;
+  }
+
+  /// The instructions for one slice of a fragment of each factor. `total` gives the register for a
+  /// half of the rows, a half of the columns, and one of a pair of those.
+  template <typename Total, typename LeftWord>
+  Block multiply_fragments(Total total, LeftWord left, const Words& right) const {
+    const TileLoop half = TileLoop::named("half", 2);
+    const std::int64_t words = 2 * instruction_.depth / slice_length_;
+    Block block;
+    for (std::int64_t first = 0; first < 2; first += words) {
+      Collective multiply{Collective::Kind::MultiplyMatrices, {}, &instruction_};
+      for (std::int64_t i = 0; i < 4; ++i)
+        multiply.operands.push_back(total(i / 2, half.variable, i % 2));
+      for (std::int64_t i = 0; i < 2 * words; ++i)
+        multiply.operands.push_back(left(make_index(i % 2), make_index(first + i / 2)));
+      for (std::int64_t i = 0; i < words; ++i)
+        multiply.operands.push_back(right.at(half.variable, make_index(first + i)));
+      block.emplace_back(std::move(multiply));
+    }
+    return within({half}, std::move(block));
+  }
+
+  Block multiply() const {
+    Block block;
+    Block slice;
+    // A tile that is evaluated can be dropped once it is packed.
+    const Words left = evaluates_left_ ? fetch(Left, {slice_}, block) : fetch(Left, {}, slice);
+    const Words right = fetch(Right, {}, slice);
+    const bool has_one_row = !uses(product_.total(), product_.rows.variable);
+    const TileLoop in_pair{lanes_.in_pair, 2};
+    const Expr unused =
+        has_one_row ? declare_registers("unused", instruction_.total, {in_pair}, block) : Expr();
+    const auto total = [&](std::int64_t row_half, const Expr& column_half, std::int64_t which) {
+      if (has_one_row && row_half > 0)
+        return substitute(unused, {{in_pair.variable, make_index(which)}});
+      const Expr row = lanes_.row(fragments_[Left].variable * 2 + row_half);
+      const Expr column =
+          lanes_.column(fragments_[Right].variable * 2 + column_half, make_index(which));
+      return substitute(product_.total(),
+                        {{product_.rows.variable, row}, {product_.columns.variable, column}});
+    };
+    const auto left_word = [&](const Expr& own, const Expr& word) { return left.at(own, word); };
+    append(slice, within(product_.outer + TileLoops{fragments_[Right], fragments_[Left]},
+                         multiply_fragments(total, left_word, right)));
+    append(block, within({slice_}, std::move(slice)));
     return block;
   }
 
-  static Block without_loops(Block block) {
-    Block out;
-    for (Statement& statement : block) {
-      for_each_block(statement, [](Block& inner) { inner = without_loops(std::move(inner)); });
-      auto* loop = statement.as<For>();
-      append(out, loop != nullptr ? std::move(loop->body) : block_of(std::move(statement)));
-    }
-    return out;
+  /// Adds zero times each element of the right factor to `probe`.
+  Block times_zero(const Expr& probe) const {
+    Block block;
+    const TileLoop each = TileLoop::named("total", 4);
+    const Expr totals = declare_registers("zeros", Float32, {each}, block);
+    const auto total = [&](std::int64_t row_half, const Expr&, std::int64_t which) {
+      return substitute(totals, {{each.variable, make_index(2 * row_half + which)}});
+    };
+    const auto zero = [](const Expr&, const Expr&) { return make_const(UInt32, 0); };
+    Block slice;
+    const Words right = fetch(Right, {}, slice);
+    append(slice, within(loops_used(product_.outer, right.load) + TileLoops{fragments_[Right]},
+                         multiply_fragments(total, zero, right)));
+    append(block, within({{slice_.variable, slice_.extent, LoopKind::Serial}}, std::move(slice)));
+    block.emplace_back(Store{{probe}, {total(0, {}, 0) + total(0, {}, 1)}});
+    for (const std::int64_t bits : {1, 2})
+      block.emplace_back(Store{{probe}, {probe + other_thread(probe, make_index(bits))}});
+    return block;
   }
 
-  const Launch& launch_;
-  std::unordered_map<const Buffer*, BufferPtr> totals_;
+  Block term_by_term() const {
+    const TileLoop step = TileLoop::named("step", product_.steps.extent, LoopKind::WarpColumns);
+    const Expr value = substitute(masked_left(), {{product_.steps.variable, step.variable}});
+    const TileLoops loops = loops_used(product_.outer, value) + TileLoops{product_.rows, step};
+    Block block;
+    const Expr left = declare_registers(name() + ".left", Float32, loops, block);
+    append(block, within(loops, block_of(Store{{left}, {cast(value, Float32)}})));
+
+    Store add = product_.store;
+    add.values = {substitute(left, {{step.variable, product_.steps.variable}}) *
+                  cast(factors_[Right], Float32)};
+    const If guarded{conjunction(product_.conditions), If::Kind::Plain,
+                     within({product_.columns}, block_of(std::move(add)))};
+    const TileLoops steps{{product_.steps.variable, step.extent}};
+    append(block, within(steps + product_.outer + TileLoops{product_.rows}, block_of(guarded)));
+    return block;
+  }
+
+  Product product_;
+  const WarpLanes& lanes_;
+  std::array<Expr, 2> factors_;
+  const MatrixInstruction& instruction_;
+  std::int64_t slice_length_;
+  TileLoop slice_;
+  std::array<TileLoop, 2> fragments_;
+  bool evaluates_left_;
 };
 
 }  // namespace
 
-void use_tensor_cores(Block& block) {
-  for_each_launch(block, [](Launch& launch) { Tensorizer(launch).run(launch.body); });
+void use_tensor_cores(Block& block, const WarpLanes& lanes, const Gpu& gpu) {
+  Block out;
+  for (Statement& statement : block) {
+    if (std::optional<Product> product = Product::at(statement)) {
+      append(out, Multiplier(std::move(*product), lanes, gpu).run());
+      continue;
+    }
+    for_each_block(statement, [&](Block& inner) { use_tensor_cores(inner, lanes, gpu); });
+    out.push_back(std::move(statement));
+  }
+  block = std::move(out);
 }
 
 }  // namespace texc::lowering

@@ -95,7 +95,7 @@ void Fingerprint::add(const BufferPtr& buffer) {
   note(known->second);
   if (!is_new) return;
   buffers_.push_back(buffer);
-  note(buffer->kind, buffer->dtype);
+  note(buffer->kind, buffer->dtype, buffer->is_swizzled);
   add(buffer->shape);
 }
 
@@ -146,6 +146,8 @@ void Fingerprint::add(Statement& statement) {
   } else if (const auto* allocate = statement.as<Allocate>()) {
     allocated_.insert(allocate->buffer.get());
     add(allocate->buffer);
+    note(allocate->initial.defined());
+    if (allocate->initial.defined()) add(allocate->initial);
   } else if (const auto* free = statement.as<Free>()) {
     add(free->buffer);
   } else if (const auto* call = statement.as<CallFunction>()) {
@@ -161,10 +163,10 @@ void Fingerprint::add(Statement& statement) {
   } else if (const auto* launch = statement.as<Launch>()) {
     for (const Axis& thread : launch->threads) add({thread, thread.lo(), thread.hi()});
   } else if (const auto* fill = statement.as<Fill>()) {
-    note(fill->kind, fill->buffers.size());
+    note(fill->kind, fill->stages, fill->buffers.size());
     for (const BufferPtr& buffer : fill->buffers) add(buffer);
   } else if (const auto* collective = statement.as<Collective>()) {
-    note(collective->kind, collective->dtype, collective->operands.size());
+    note(collective->kind, collective->operands.size());
   } else if (const auto* check = statement.as<Assert>()) {
     note(check->values.size());
     add_message(*check->message);

@@ -15,6 +15,8 @@ void simplify_statements(ir::Block& block);
 
 /// Turns a condition at the top of a serial loop into that loop's bounds.
 void tighten_loops(ir::Block& block);
+/// Narrows the loop to the steps where `condition` holds. False if those are not a range.
+bool narrow_loop(ir::For& loop, const Expr& condition);
 
 /// Both of those, which leave the loops as `texc lower` prints them.
 void simplify_loops(ir::Function& function, const PassObserver& finished);

@@ -42,11 +42,8 @@ class Tile {
     std::vector<Expr> conditions;
     for (const Expr& edge : edges_) {
       if (but_for_lanes && uses(edge, lane_)) continue;
-      const std::optional<Linear> slack = slack_of(edge);
-      if (!slack || edge->reads_memory || edge->needs_guard) continue;
-      const Expr least = interval_of(slack->expr(), axes_, simplifier).lowest;
-      if (!least.defined()) continue;
-      const Expr condition = as_comparison(Linear::of(least));
+      const Expr condition = holds_throughout(edge, axes_, simplifier);
+      if (!condition.defined()) continue;
       // An edge that every tile has, as in rows shorter than a vector, stays in both versions.
       if (is_const(simplifier(condition), 0)) continue;
       if (position(conditions, condition) < 0) conditions.push_back(condition);

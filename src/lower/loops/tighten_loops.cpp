@@ -6,10 +6,7 @@ namespace texc::lowering {
 
 using namespace ir;
 
-namespace {
-
-/// Narrows the loop to the steps where `condition` holds, if those are a range.
-bool narrow(For& loop, const Expr& condition) {
+bool narrow_loop(For& loop, const Expr& condition) {
   const std::optional<Boundary> boundary = boundary_of(condition, loop.variable);
   if (!boundary) return false;
   if (boundary->holds_before) {
@@ -20,8 +17,6 @@ bool narrow(For& loop, const Expr& condition) {
   return true;
 }
 
-}  // namespace
-
 void tighten_loops(Block& block) {
   for_each_statement(block, [](Statement& statement) {
     auto* loop = statement.as<For>();
@@ -29,7 +24,7 @@ void tighten_loops(Block& block) {
     for (Block* body = &loop->body; body->size() == 1;) {
       auto* guard = body->front().as<If>();
       if (guard == nullptr || !guard->otherwise.empty()) break;
-      if (narrow(*loop, guard->condition)) guard->condition = true;
+      if (narrow_loop(*loop, guard->condition)) guard->condition = true;
       body = &guard->body;
     }
   });

@@ -148,9 +148,11 @@ class ProgramBuilder {
     append(on_host != nullptr ? *on_host : body, std::move(built.allocations));
     append(body, std::move(built.loops));
     if (nest.is_shared()) {
-      const auto kind =
-          nest.storage.is_double_buffered ? Fill::Kind::DoubleBuffered : Fill::Kind::Plain;
-      body = block_of(Fill{kind, std::move(buffers), std::move(body)});
+      const std::int64_t stages = nest.storage.pipeline_stages;
+      const auto kind = stages > 0                        ? Fill::Kind::Pipelined
+                        : nest.storage.is_double_buffered ? Fill::Kind::DoubleBuffered
+                                                          : Fill::Kind::Plain;
+      body = block_of(Fill{kind, std::move(buffers), std::move(body), stages});
     }
     block.emplace_back(If{nest.condition, If::Kind::Plain, std::move(body)});
     return block;

@@ -154,8 +154,8 @@ std::int64_t tile_along(const Nest& nest, const Expr& axis) {
   return 1;
 }
 
-/// Extends `region` by a dimension that covers the part of `axis` within `read`. A nest that
-/// pads with zeros covers all of a `read` of constant length, even if the axis is shorter.
+/// Extends `region` by a dimension that covers the part of `axis` within `read`. A warp tile, or a nest that
+/// pads with zeros, covers all of a `read` of constant length, even if the axis is shorter.
 void cover(const Nest& nest, const Axis& axis, const Read& read, Simplifier& simplifier,
            Region& region) {
   const Expr whole = simplifier(axis.hi() - axis.lo());
@@ -185,7 +185,8 @@ void cover(const Nest& nest, const Axis& axis, const Read& read, Simplifier& sim
     return add(base, minimum(read.highest + 1, axis.hi()) - base, whole);
   }
   // Registers and the stack need a constant capacity.
-  if (!(nest.pads_with_zeros() && is_const(extent)) && simplifier.proves(whole <= extent))
+  const bool keeps_extent = (nest.pads_with_zeros() || nest.is_warp_tile()) && is_const(extent);
+  if (!keeps_extent && simplifier.proves(whole <= extent))
     return add(axis.lo(), whole, is_const(extent) && !is_const(whole) ? extent : whole);
   region.covers_idle_steps = covered;
   add(read.lowest, extent, extent);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/integer_ops.h"
 #include "ir/interval.h"
 #include "ir/linear.h"
 #include "ir/mask_conditions.h"
@@ -12,6 +13,7 @@
 #include "schedule/axis_values.h"
 #include "schedule/guarded.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/product.h"
 #include "schedule/tile_limits.h"
 #include "texc/maths.h"
 
@@ -35,6 +37,13 @@ Expr tame_end(const Expr& lo, const Expr& hi) {
   return lo + cast(minimum(cast(maximum(hi, lo) - lo, UInt64), endless), Int64);
 }
 
+/// How many steps of one of its loops a warp takes together.
+std::int64_t steps_at_once(const Nest& nest, LoopKind kind) {
+  if (kind != LoopKind::Tensorized) return Gpu::fragment_side;
+  return 2 * Gpu::vector_bytes /
+         static_cast<std::int64_t>(size_of(summed_factors(nest).value()[0].dtype()));
+}
+
 class Resolver {
  public:
   Resolver(const Nest& nest, LoopNest& out) : nest_(nest), out_(out) {}
@@ -46,6 +55,10 @@ class Resolver {
       extents_[nest_.axes[d]] = out_.region.extent[d];
     }
     for (const Axis& axis : nest_.reduce_axes) choose_range(axis);
+    for (const auto& [axis, steps, period] : nest_.early_starts) {
+      // The axis may have moved to another stage since, and one that is not split has no vectors.
+      if (starts_.contains(axis) && !nest_.loop_of(axis)) start_early(axis, steps, period);
+    }
     derive_extents(nest_.relations, extents_);
     const std::vector<Tail> tails = find_values();
 
@@ -111,6 +124,16 @@ class Resolver {
     extents_[axis] = simplify(hi - lo);
   }
 
+  void start_early(const Expr& axis, const Expr& steps, std::int64_t period) {
+    const Expr first = starts_.at(axis);
+    const Expr end = first + extents_.at(axis);
+    const bool is_pure = position(nest_.axis_variables(), axis) >= 0;
+    for (const Expr& condition : {first <= axis, axis < end})
+      out_.guards.push_back({condition, is_pure});
+    starts_[axis] = first - steps;
+    extents_[axis] = simplify(extents_.at(axis) + (period - 1));
+  }
+
   /// The parts of a fused outer loop get names, which keeps the indices inside it linear.
   void name_fused_parts(std::size_t level, const Expr& axis, ExprMap<Expr>& offsets) {
     for (const Relation& relation : nest_.relations) {
@@ -168,19 +191,23 @@ class Resolver {
   void check_tile(std::size_t i, const Expr& extent) {
     const Loop& loop = nest_.loops[i];
     const bool is_vector = loop.kind == LoopKind::Vector;
-    const bool is_fragment = loop.kind == LoopKind::Fragment;
     const auto refuse = [&](const std::string& reason) {
-      const std::string_view verb = is_vector ? "vectorize" : is_fragment ? "tensorize" : "unroll";
+      const std::string_view verb = is_vector                ? "vectorize"
+                                    : !is_of_warp(loop.kind) ? "unroll"
+                                    : nest_.is_tensorized()  ? "tensorize"
+                                                             : "bind";
       throw Error(fmt::format("cannot {} {}: {}", verb, nest_.loop_name(i), reason),
                   fmt::format("split it, and {} the inner loop", verb), loop.location);
     };
-    if (is_fragment) {
-      if (is_const(extent, Gpu::fragment_side)) return;
-      refuse(fmt::format("its extent is {}, and not {}", to_string(extent), Gpu::fragment_side));
-    }
     if (!is_const(extent))
       refuse(fmt::format("its extent, {}, is not a constant", to_string(extent)));
-    const std::int64_t steps = std::max<std::int64_t>(extent->value, 1);
+    std::int64_t steps = std::max<std::int64_t>(extent->value, 1);
+    if (is_of_warp(loop.kind)) {
+      const std::int64_t unit = steps_at_once(nest_, loop.kind);
+      if (nest_.is_tensorized() && loop.kind != LoopKind::WarpRows && steps % unit != 0)
+        refuse(fmt::format("its extent is {}, and not a multiple of {}", steps, unit));
+      steps = ceil_div(steps, unit);
+    }
     if (is_vector && steps > max_lanes)
       refuse(fmt::format("it has {} steps, and a vector at most {}", steps, max_lanes));
     if (!is_vector && steps > max_unrolled_steps / unrolled_steps_) {

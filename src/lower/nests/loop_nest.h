@@ -51,6 +51,8 @@ struct LoopNest {
   std::vector<Expr> point;
   /// A tile's totals need no pure guards until they are stored.
   bool may_accumulate_past_edges = false;
+  /// Of a recurrence: results that hold a constant before the first step.
+  std::vector<ir::Allocate> initial_states;
 
   LoopNest(const schedule::Nest& nest, Region box);
 

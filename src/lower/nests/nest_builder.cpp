@@ -24,6 +24,16 @@ namespace {
 /// compile.
 constexpr std::int64_t max_unrolled_epilogue = 100;
 
+/// What a step of a recurrence adds to a sum on tensor cores, if that is all its epilogue does. The
+/// totals start as that, and so need no registers beside the state's.
+Expr start_of_totals(const Nest& nest) {
+  if (!nest.is_tensorized() || !nest.is_in_step || nest.values.size() != 1) return {};
+  const Expr& value = nest.values.front();
+  const Expr& total = nest.accumulators.front();
+  const bool adds = value->op == Op::Add && value->operands[0].same_as(total);
+  return adds && !uses(value->operands[1], total) ? value->operands[1] : Expr();
+}
+
 class NestBuilder {
  public:
   NestBuilder(const LoopNest& loops, const StorageMap& storage, bool may_fork,
@@ -76,8 +86,13 @@ class NestBuilder {
     const Walk all{.own_work = true, .pure_guards = true, .other_guards = true};
     const std::size_t first = first_time_loop(nest_);
     const auto allocate = [&](Block& block) {
-      for (const BufferPtr& buffer : contents.buffers)
-        block.insert(block.begin(), Allocate{buffer});
+      for (const BufferPtr& buffer : contents.buffers) {
+        Allocate state{buffer};
+        for (const auto& [result, initial] : loops_.initial_states) {
+          if (storage_.buffer(result) == buffer) state.initial = initial;
+        }
+        block.insert(block.begin(), state);
+      }
     };
     Block body;
     for (std::size_t i = last_time_loop(nest_) + 1; i-- > 0;) {
@@ -274,7 +289,9 @@ class NestBuilder {
     const char* name = is_restated ? "winner" : "total";
     const std::vector<Expr> running =
         declare_tile(per_lane ? "lanes" : name, held.operands, block, per_lane);
-    append(block, over_tile({.lanes = per_lane}, {running, held.of_steps->identity}));
+    append(block, start_.defined()
+                      ? over_tile({.pure_guards = true}, {running, stored({start_})})
+                      : over_tile({.lanes = per_lane}, {running, held.of_steps->identity}));
 
     const Walk all{.own_work = true,
                    .pure_guards = !loops_.may_accumulate_past_edges,
@@ -358,7 +375,7 @@ class NestBuilder {
                     .may_overhang = storage_.has_room_for_overhang(nest_),
                     .rolled = rolled};
     append(block, over_tile(walk, {results(), Substituter(ir::bind(nest_.accumulators, totals))(
-                                                  stored(nest_.values))}));
+stored(start_.defined() ? nest_.accumulators : nest_.values))}));
     return block;
   }
 
@@ -447,6 +464,7 @@ class NestBuilder {
   Rewriter in_storage_;
   bool may_fork_;
   std::size_t fork_;  ///< The position of the first parallel loop.
+  Expr start_ = start_of_totals(nest_);
 };
 
 }  // namespace

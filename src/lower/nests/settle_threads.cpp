@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/walk.h"
 #include "lower/nests/passes.h"
 #include "schedule/primitives/primitives.h"
 #include "schedule/product.h"
@@ -17,7 +18,7 @@ namespace {
   const Loop& loop = nest.loops[position];
   const std::string name = nest.loop_name(position);
   std::string what = fmt::format("bind {} to {}", name, to_string(loop.kind));
-  if (loop.kind == LoopKind::Fragment) what = "tensorize " + name;
+  if (is_of_warp(loop.kind) && nest.is_tensorized()) what = "tensorize " + name;
   if (loop.kind == LoopKind::Parallel) what = fmt::format("run {} in parallel", name);
   throw Error(fmt::format("cannot {}: {}", what, reason), note, loop.location);
 }
@@ -26,13 +27,17 @@ namespace {
   throw Error(what, note, nest.level ? nest.level->location : nest.location);
 }
 
+bool is_kept_in_block(const Nest& nest) {
+  return nest.storage.scope || nest.storage.is_fetched_ahead() || nest.storage.is_swizzled;
+}
+
 void check_for_cpu(const Nest& nest) {
   const std::string note = "choose the target cuda, or the automatic schedule";
   for (std::size_t i = 0; i < nest.loops.size(); ++i) {
-    if (is_bound(nest.loops[i].kind) || nest.loops[i].kind == LoopKind::Fragment)
+    if (is_bound(nest.loops[i].kind) || is_of_warp(nest.loops[i].kind))
       refuse(nest, i, "the target is a CPU", note);
   }
-  if (nest.storage.scope || nest.storage.is_double_buffered)
+  if (is_kept_in_block(nest))
     refuse(nest, fmt::format("cannot keep {} in a GPU's memory: the target is a CPU", nest.name),
            note);
   if (const auto* stage = std::get_if<Extern>(&nest.kind);
@@ -51,23 +56,24 @@ class Settler {
       const Nest& nest = plan_[id];
       for (std::size_t i = 0; i < nest.loops.size(); ++i) check_loop(nest, i);
       if (nest.storage.scope == Buffer::Kind::Register) check_private(id);
-      if (nest.storage.is_double_buffered) check_double_buffer(id);
+      if (nest.storage.is_fetched_ahead()) check_fetching_ahead(id);
+      if (nest.storage.is_swizzled && !nest.is_shared())
+        refuse(nest, fmt::format("cannot swizzle {}: it is not in shared memory", nest.name));
+      if (nest.is_warp_tile()) check_warp_tile(id);
+      if (nest.is_tensorized()) check_product(nest);
     }
   }
 
  private:
-  static bool needs_threads(const Loop& loop) {
-    return is_thread(loop.kind) || loop.kind == LoopKind::Fragment;
-  }
-
   static void settle_scope(Nest& nest) {
     if (!nest.level) {
-      if (!nest.storage.scope && !nest.storage.is_double_buffered) return;
+      if (!is_kept_in_block(nest)) return;
       refuse(nest, fmt::format("cannot keep {} within a block: it is computed whole", nest.name),
              fmt::format("compute_at puts {} into a reader's loop", nest.name));
     }
-    const bool is_common =
-        nest.storage.is_double_buffered || std::ranges::any_of(nest.loops, needs_threads);
+    const bool is_common = nest.storage.is_fetched_ahead() || nest.storage.is_swizzled ||
+                           std::ranges::any_of(nest.loops, is_thread, &Loop::kind) ||
+                           (nest.is_tensorized() && !nest.is_in_step);
     if (nest.is_in_step && (is_common || nest.is_shared())) {
       refuse(nest,
              fmt::format("cannot share {} among threads: it is part of a recurrence", nest.name),
@@ -90,7 +96,7 @@ class Settler {
       refuse(nest, i, "the target is a GPU", "bind it instead, or choose the automatic schedule");
     if (is_block(loop.kind) && nest.level)
       refuse(nest, i, nest.name + " is computed within one block");
-    if (needs_threads(loop) && nest.storage.scope == Buffer::Kind::Register)
+    if (is_thread(loop.kind) && nest.storage.scope == Buffer::Kind::Register)
       refuse(nest, i, fmt::format("each thread keeps its own {}", nest.name),
              fmt::format("scope {} shared lets threads read what others compute", nest.name));
     if (is_thread(loop.kind) && loop.role == Role::Reduce && i < nest.accumulator_level())
@@ -100,33 +106,63 @@ class Settler {
         !is_exact_in_any_order(*nest.combiner))
       refuse(nest, i, "atomic updates would round differently from run to run",
              fmt::format("sort {} first, or do not ask for repeatable results", nest.name));
-    if (loop.kind == LoopKind::Fragment && (i == 0 || nest.loops[i - 1].kind != loop.kind))
-      check_fragments(nest, i);
   }
 
-  void check_fragments(const Nest& nest, std::size_t first) const {
-    if (!suits_tensor_cores(nest, gpu_.architecture))
-      refuse(nest, first, nest.name + " is not a plain sum of products of two half tensors",
-             "tensor cores take float16 and, from sm_80 on, bfloat16");
-    const auto is = [&](std::size_t i, Role role) {
-      return nest.loops[i].kind == LoopKind::Fragment && nest.loops[i].role == role;
-    };
-    if (first + 3 != nest.loops.size() || !is(first, Role::Pure) || !is(first + 1, Role::Pure) ||
-        !is(first + 2, Role::Reduce))
-      refuse(nest, first, "the innermost loops must be rows, columns and steps of the sum");
-    for (std::size_t i = 0; i < first; ++i) {
+  void check_warp_tile(NestId id) const {
+    const Nest& nest = plan_[id];
+    const auto first = static_cast<std::size_t>(
+        std::ranges::find_if(nest.loops, is_of_warp, &Loop::kind) - nest.loops.begin());
+    if (!nest.is<Map>() && !nest.reduces())
+      refuse(nest, first, nest.name + " is neither a map nor a reduction");
+    if (nest.loops[first].kind != LoopKind::WarpRows || nest.loops[first].role != Role::Pure)
+      refuse(nest, first, "the outermost loop of a warp must be its rows, and an output loop");
+    for (std::size_t i = 0; i < nest.loops.size(); ++i) {
       const Loop& loop = nest.loops[i];
-      if (loop.kind == LoopKind::ThreadX)
-        refuse(nest, i, "tensor cores take the 32 threads along it", "bind warps to threadIdx.y");
       if (loop.role == Role::Reduce && (i < nest.accumulator_level() || is_thread(loop.kind)))
         refuse(nest, first, "one warp must run all the steps of " + nest.loop_name(i) + " in a row",
                "reorder it inside the stage's output loops, and do not bind it");
+      if (loop.role == Role::Reduce && loop.kind == LoopKind::WarpColumns && nest.keeps_order())
+        refuse(nest, i, fmt::format("the reducer {} is not known to be commutative", nest.combiner->name));
+      if (i > first && !is_of_warp(loop.kind))
+        refuse(nest, first, nest.loop_name(i) + " is inside it", "reorder that loop outside");
     }
-    const std::array<Expr, 2> factors = summed_factors(nest).value();
-    for (const Expr& factor : factors) {
-      const std::optional<NestId> producer = plan_.producer(buffer_of(factor));
-      if (producer && plan_[*producer].is_shared()) continue;
-      refuse(nest, first, buffer_of(factor)->name + " is not in shared memory",
+    for (const NestId other : plan_.order()) {
+      const std::optional<LoopLevel>& level = plan_[other].level;
+      if (level && level->nest == id && plan_.position_of(*level) >= first)
+        refuse(nest, first, plan_[other].name + " is computed inside it");
+    }
+    const Nest& team = plan_[team_of(id)];
+    for (std::size_t i = 0; i < team.loops.size(); ++i) {
+      if (team.loops[i].kind == LoopKind::ThreadX)
+        refuse(team, i, "a warp's rows and columns take the 32 threads along it",
+               "bind warps to threadIdx.y");
+    }
+  }
+
+  void check_product(const Nest& nest) const {
+    const std::size_t first = nest.loops.size() - 3;
+    if (matrix_instruction_for(nest, gpu_) == nullptr)
+      refuse(nest, first, nest.name + " is not a sum of products that tensor cores take",
+             "they take float16 and, from sm_80 on, bfloat16, bytes, and float32 with the option tf32");
+    const Loop& columns = nest.loops[first + 1];
+    if (columns.kind != LoopKind::WarpColumns || columns.role != Role::Pure ||
+        nest.loops.back().role != Role::Reduce)
+      refuse(nest, first, "the innermost loops must be rows, columns and steps of the sum");
+    const auto moves_with = [&](const Expr& e, std::size_t loop) {
+      return std::ranges::any_of(nest.axes, [&](const Axis& axis) {
+        return uses(e, axis) && std::ranges::count(nest.loops_from(axis), loop) > 0;
+      });
+    };
+    std::array<Expr, 2> factors = summed_factors(nest).value();
+    if (moves_with(factors[0], first + 1)) std::swap(factors[0], factors[1]);
+    if (moves_with(factors[0], first + 1) || moves_with(nest.where, first + 1) ||
+        !moves_with(factors[1], first + 1))
+      refuse(nest, first, "one factor must depend on the columns, and nothing else in the sum");
+    const std::optional<NestId> producer =
+        factors[1]->op == Op::Load ? plan_.producer(buffer_of(factors[1])) : std::nullopt;
+    if (!producer || !plan_[*producer].pads_with_zeros() || factors[1]->needs_guard) {
+      const std::string name = factors[1]->op == Op::Load ? buffer_of(factors[1])->name : "the factor that has the columns";
+      refuse(nest, first, name + " is not a copy in shared memory",
              "cache_read it, and compute the copy at a loop of " + nest.name);
     }
   }
@@ -150,7 +186,7 @@ class Settler {
     }
   }
 
-  void check_double_buffer(NestId id) const {
+  void check_fetching_ahead(NestId id) const {
     const Nest& nest = plan_[id];
     const Nest& host = plan_[nest.level.value().nest];
     const auto is_local = [&](const Expr& load) {
@@ -167,12 +203,12 @@ class Settler {
       reason = "it is not computed at a plain loop";
     } else if (std::ranges::any_of(plan_.loads(id), is_local)) {
       reason = "it reads a stage that is computed within the block";
-    } else if (std::ranges::any_of(nest.loops, is_serial)) {
+    } else if (nest.storage.pipeline_stages == 0 && std::ranges::any_of(nest.loops, is_serial)) {
       reason = "each thread's share must fit in registers, so bind, unroll or vectorize every loop";
     } else {
       return;
     }
-    refuse(nest, fmt::format("cannot keep two buffers for {}: {}", nest.name, reason));
+    refuse(nest, fmt::format("cannot keep {} buffers for {}: {}", nest.storage.pipeline_stages > 0 ? "several" : "two", nest.name, reason));
   }
 
   Plan& plan_;

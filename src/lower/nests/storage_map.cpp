@@ -63,9 +63,9 @@ void stagger_planes(const Nest& nest, const std::vector<StorageDimension>& layou
     shape[rows] = simplify(floordiv(shape[rows], 2) * 2 + 1);
 }
 
-/// Whether a thread of a GPU can keep a box in memory of its own.
-bool fits_thread(const std::vector<Expr>& capacity) {
-  constexpr double most_elements = 1024;
+/// Whether a thread of a GPU can keep its share of a nest's box in memory of its own.
+bool fits_thread(const Nest& nest, const std::vector<Expr>& capacity) {
+  const double most_elements = 1024 * (nest.is_warp_tile() ? Gpu::warp : 1);
   double elements = 1;
   for (const Expr& side : capacity)
     elements *= is_const(side) ? static_cast<double>(side->value) : INFINITY;
@@ -117,16 +117,17 @@ void StorageMap::add_results(NestId id) {
   const Region& region = loops_.at(id).region;
   Storage storage{nullptr, region.base, {}, false, !nest.level};
   std::vector<Expr> capacity = region.capacity;
-  const bool is_on_device = target_.gpu && nest.is_in_step && !fits_thread(capacity);
+  const bool is_on_device = target_.gpu && nest.is_in_step && !fits_thread(nest, capacity);
   for (std::size_t d = 0; is_on_device && !nest.is_open() && d < capacity.size(); ++d) {
     storage.base[d] = nest.axes[d].lo();
     capacity[d] = nest.results.front()->shape[d];
   }
   const std::vector<Expr> shape = lay_out(id, capacity, readers, storage);
   for (const BufferPtr& result : results) {
-    storage.buffer =
-        make_buffer(result->name, result->dtype, shape,
-                    is_on_device ? result->kind : nest.storage.scope.value_or(result->kind));
+    storage.buffer = std::make_shared<const Buffer>(
+        Buffer{result->name, result->dtype, shape,
+               is_on_device ? result->kind : nest.storage.scope.value_or(result->kind),
+               nest.storage.is_swizzled});
     storage_.emplace(result.get(), storage);
     before_nests_[is_on_device ? root_of(id) : id].push_back(storage.buffer);
   }
@@ -155,7 +156,7 @@ void StorageMap::add_kept(NestId recurrence, std::size_t member) {
     capacity[*dimensions[a]] = extent;
   }
   const bool is_in_thread =
-      target_.gpu && (kept.is_of_block || host.level) && fits_thread(capacity);
+      target_.gpu && (kept.is_of_block || host.level) && fits_thread(plan_[plan_.writer(result).value()], capacity);
   const bool is_local = is_in_thread || !target_.gpu;
   if (!is_local) {
     storage.base = origin;

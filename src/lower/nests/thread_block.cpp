@@ -19,6 +19,8 @@ namespace {
 
 /// Partial results are read in a loop of at most this many steps that is written out.
 constexpr std::int64_t max_unrolled_parts = 32;
+/// So many neighbours share each row of a warp tile.
+constexpr std::int64_t threads_per_tile_row = 4;
 
 Expr extent_of(const Axis& range) { return simplify(range.hi() - range.lo()); }
 
@@ -46,8 +48,15 @@ ThreadBlock::ThreadBlock(const LoopNests& loops, const std::vector<NestId>& nest
     : name_(loops.at(nests.front()).definition.name) {
   blocks_.fill(make_index(1));
   std::array<std::int64_t, 3> sizes{1, 1, 1};
-  const auto has_fragments = [&](NestId id) { return loops.at(id).definition.is_tensorized(); };
-  const bool takes_warps = std::ranges::any_of(nests, has_fragments);
+  for (NestId id : nests) {
+    if (!loops.at(id).definition.is_warp_tile()) continue;
+    for (;; id = loops.at(id).definition.level.value().nest) {
+      const Nest& nest = loops.at(id).definition;
+      run_by_warps_.insert(nest.name);
+      if (nest.storage.scope != Buffer::Kind::Register) break;
+    }
+  }
+  const bool takes_warps = !run_by_warps_.empty();
   if (takes_warps) sizes[0] = Gpu::warp;
 
   for (const NestId id : nests) {
@@ -74,7 +83,7 @@ ThreadBlock::ThreadBlock(const LoopNests& loops, const std::vector<NestId>& nest
         refuse(nest, i, fmt::format("at most {} threads fit along it", Gpu::max_threads_along_z),
                split);
       if (takes_warps && sizes[0] != Gpu::warp)
-        refuse(nest, i, "tensor cores need it to be one warp of 32 threads", split);
+        refuse(nest, i, "the rows and columns of a warp need it to be one warp of 32 threads", split);
     }
   }
   for (const LoopKind kind : {LoopKind::ThreadX, LoopKind::ThreadY, LoopKind::ThreadZ}) {
@@ -95,7 +104,7 @@ Block ThreadBlock::map_to_threads(const Axis& range, LoopKind kind, Block body) 
 
 Expr ThreadBlock::is_needed(const Nest& nest) const {
   if (nest.storage.scope == Buffer::Kind::Register) return true;
-  std::array<bool, 3> is_used{nest.is_tensorized(), false, false};
+  std::array<bool, 3> is_used{run_by_warps_.contains(nest.name), false, false};
   for (const Loop& loop : nest.loops) {
     if (is_thread(loop.kind)) is_used[dimension_of(loop.kind)] = true;
   }
@@ -119,19 +128,25 @@ std::int64_t ThreadBlock::shuffle_width() const {
 
 Block ThreadBlock::combine(const Nest& nest, const std::vector<Expr>& totals,
                            const OverTile& over_tile) const {
-  Block block;
-  for (const std::size_t d : reduce_dimensions(nest)) {
-    // Neighbours first, so that what the first thread holds is always earlier than what it gets.
-    const std::int64_t width = d == 0 ? shuffle_width() : 1;
+  const auto shuffle = [&](std::int64_t width) {
     Block steps;
     for (std::int64_t distance = 1; distance < width; distance *= 2) {
       std::vector<Expr> others;
       others.reserve(totals.size());
-      for (const Expr& total : totals)
-        others.push_back(make(Op::OtherThread, total->type, {total}, distance));
+      for (const Expr& total : totals) others.push_back(other_thread(total, make_index(distance)));
       steps.emplace_back(Store{totals, std::move(others), nest.combiner});
     }
-    if (!steps.empty()) append(block, over_tile(std::move(steps)));
+    return steps.empty() ? steps : over_tile(std::move(steps));
+  };
+  const auto shares_columns = [](const Loop& loop) {
+    return loop.kind == LoopKind::WarpColumns && loop.role == Role::Reduce;
+  };
+  if (std::ranges::any_of(nest.loops, shares_columns)) return shuffle(threads_per_tile_row);
+  Block block;
+  for (const std::size_t d : reduce_dimensions(nest)) {
+    // Neighbours first, so that what the first thread holds is always earlier than what it gets.
+    const std::int64_t width = d == 0 ? shuffle_width() : 1;
+    append(block, shuffle(width));
     if (width < size(d)) append(block, through_shared_memory(nest, totals, d, width, over_tile));
   }
   return block;

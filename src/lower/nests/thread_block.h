@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,11 @@
 #include "lower/nests/infer_regions.h"
 
 namespace texc::lowering {
+
+/// `value` in the thread of this warp whose number differs from this one's by `bits`.
+inline Expr other_thread(const Expr& value, const Expr& bits) {
+  return ir::make(ir::Op::OtherThread, value->type, {value, bits});
+}
 
 /// The threads of one launch. Along each dimension there are as many as the longest loop that is
 /// bound to it, in any nest of the launch.
@@ -46,6 +52,8 @@ class ThreadBlock {
   std::string name_;
   std::array<Expr, 3> blocks_;
   std::vector<Axis> threads_;
+  /// The names of the warp tiles, and of the nests in whose threads they run.
+  std::set<std::string> run_by_warps_;
 };
 
 }  // namespace texc::lowering

@@ -133,7 +133,7 @@ LoopKind Argument<LoopKind>::read(Words& from, const Plan& /*plan*/) {
   using enum LoopKind;
   const std::string& name = from.take();
   std::vector<std::string> names;
-  for (const LoopKind kind : {BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ}) {
+  for (const LoopKind kind : {BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ, WarpRows, WarpColumns}) {
     if (to_string(kind) == name) return kind;
     names.emplace_back(to_string(kind));
   }
@@ -158,6 +158,16 @@ Instruction Argument<Instruction>::read(Words& from, const Plan& /*plan*/) {
 }
 void Argument<Instruction>::write(const Instruction& value, const Plan& /*plan*/, Command& to) {
   if (value != nullptr) to.arguments.emplace_back(value->name);
+}
+
+OptionalCount Argument<OptionalCount>::read(Words& from, const Plan& /*plan*/) {
+  if (from.arguments.empty()) return {};
+  const std::string& word = from.take();
+  if (!is_count(word)) fail("{} is not a positive number below 10^9", word);
+  return {std::stoi(word)};
+}
+void Argument<OptionalCount>::write(const OptionalCount& value, const Plan& /*plan*/, Command& to) {
+  if (value.value != 1) to.arguments.push_back(std::to_string(value.value));
 }
 
 }  // namespace texc::schedule

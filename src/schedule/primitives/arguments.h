@@ -37,6 +37,11 @@ struct Layout {
 /// A dot-product instruction by its name, or null where that is left out.
 using Instruction = const ir::DotInstruction*;
 
+/// A count that is 1 where it is left out.
+struct OptionalCount {
+  std::int64_t value = 1;
+};
+
 /// The part of a command that is yet to be read. Its form has been checked.
 struct Words {
   std::span<const std::string> arguments;
@@ -70,6 +75,7 @@ TEXC_ARGUMENT(Layout, "n*");
 TEXC_ARGUMENT(ir::LoopKind, "w");
 TEXC_ARGUMENT(ir::Buffer::Kind, "n");
 TEXC_ARGUMENT(Instruction, "?");
+TEXC_ARGUMENT(OptionalCount, "?");
 
 #undef TEXC_ARGUMENT
 

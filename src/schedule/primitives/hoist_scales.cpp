@@ -6,16 +6,22 @@
 // becomes `Z[i, j] = sum(X[i, k] * float32(W[k, j]), axis=k) * scale[j]`. If only integers are
 // left, and `int32` holds their sum, they are summed as integers. Zero points stay with their
 // levels: in a sum of floats, taking them out would cancel badly.
+//
+// The scales of a product of two halves leave it likewise, which lets tensor cores take it.
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/diagnostics.h"
+#include "base/half.h"
+#include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/product.h"
 #include "schedule/quantised/dot_operands.h"
+#include "texc/maths.h"
 
 namespace texc::schedule {
 
@@ -34,13 +40,68 @@ bool is_only_summed(const Plan& plan, NestId id) {
          std::ranges::all_of(plan.readers(id), sums_it);
 }
 
+/// The factors of a product in `float32`, with those of any product of halves that is all of it.
+void add_factors(const Expr& e, bool is_whole, std::vector<Expr>& factors) {
+  if (e->op == Op::Opaque) return add_factors(e->operands[0], is_whole, factors);
+  const auto halves = is_whole && e->op == Op::Cast ? factors_in(e) : std::nullopt;
+  if (halves) {
+    for (const Expr& half : *halves) add_factors(cast(half, Float32), false, factors);
+  } else if (e->op == Op::Mul) {
+    for (const Expr& operand : e->operands) add_factors(operand, false, factors);
+  } else {
+    factors.push_back(e);
+  }
+}
+
+struct ScaledHalves {
+  std::vector<Expr> halves;
+  std::vector<Expr> scales;
+
+  static std::optional<ScaledHalves> of(const Nest& nest) {
+    if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum ||
+        nest.operands.front().dtype() != Float32)
+      return std::nullopt;
+    std::vector<Expr> factors;
+    add_factors(nest.operands.front(), true, factors);
+    const std::vector<Expr> steps(nest.reduce_axes.begin(), nest.reduce_axes.end());
+    ScaledHalves found;
+    for (const Expr& factor : factors) {
+      const bool is_half_factor = factor->op == Op::Cast && is_half(factor->operands[0].dtype());
+      if (uses_any(factor, steps) ? !is_half_factor : factor->needs_guard) return std::nullopt;
+      (uses_any(factor, steps) ? found.halves : found.scales).push_back(factor);
+    }
+    return found.halves.size() == 2 && !found.scales.empty() ? std::optional(found) : std::nullopt;
+  }
+};
+
+void hoist_from_halves(Plan& plan, NestId id, const ScaledHalves& product) {
+  Nest& nest = plan[id];
+  const Expr accumulator = nest.accumulators.front();
+  Expr total = accumulator;
+  for (const Expr& scale : product.scales) total = total * with_safe_reads(plan, nest.axes, scale);
+  // A sum is never -0, and one of no terms is 0 whatever the scales.
+  const bool has_terms = is_const(nest.where, 1) && std::ranges::all_of(nest.reduce_axes, [](const Axis& axis) {
+    return is_const(simplify(axis.lo() < axis.hi()), 1);
+  });
+  total = total + make_float(Float32, 0);
+  if (!has_terms) total = select(accumulator == 0, 0, total);
+  nest.values = Substituter(Substitution{{accumulator, total}})(nest.values);
+  nest.operands = {product.halves[0] * product.halves[1]};
+  plan.redefined(id);
+}
+
 }  // namespace
+
+bool is_scaled_half_product(const Nest& nest) {
+  return obstacle_to_sharing_work(nest).empty() && ScaledHalves::of(nest).has_value();
+}
 
 void hoist_scales(Plan& plan, NestId id) {
   Nest& nest = plan[id];
   const std::string what = "cannot hoist the scales out of " + nest.name;
   if (const std::string obstacle = obstacle_to_sharing_work(nest); !obstacle.empty())
     fail("{}: {}", what, obstacle);
+  if (const auto product = ScaledHalves::of(nest)) return hoist_from_halves(plan, id, *product);
   auto [integers, floats] = factors_of(plan, nest);
   if (integers.empty() || !is_float(nest.operands.front().dtype()))
     fail(

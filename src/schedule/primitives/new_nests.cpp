@@ -13,6 +13,25 @@ namespace texc::schedule {
 
 using namespace ir;
 
+namespace {
+
+bool is_unread(const Plan& plan, NestId id) {
+  const Nest& nest = plan[id];
+  return !nest.results.empty() && !nest.is_output() && !nest.is_pinned && plan.readers(id).empty();
+}
+
+void remove_unread_maps(Plan& plan, std::vector<Expr> read) {
+  while (!read.empty()) {
+    const std::optional<NestId> producer = plan.producer(buffer_of(read.back()));
+    read.pop_back();
+    if (!producer || !plan[*producer].is<Map>() || !is_unread(plan, *producer)) continue;
+    std::ranges::copy(plan.loads(*producer), std::back_inserter(read));
+    plan.remove(*producer);
+  }
+}
+
+}  // namespace
+
 Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value) {
   Simplifier simplifier;
   Simplifier::Scope scope(simplifier);
@@ -154,16 +173,14 @@ void set_operand(Plan& plan, NestId id, const Expr& operand, const std::vector<E
   plan[id].where = true;
   plan[id].values = values;
   plan.redefined(id);
-  while (!read.empty()) {
-    const std::optional<NestId> producer = plan.producer(buffer_of(read.back()));
-    read.pop_back();
-    if (!producer || plan[*producer].results.empty() || !plan[*producer].is<Map>() ||
-        plan[*producer].is_output() || plan[*producer].is_pinned ||
-        !plan.readers(*producer).empty())
-      continue;
-    std::ranges::copy(plan.loads(*producer), std::back_inserter(read));
-    plan.remove(*producer);
-  }
+  remove_unread_maps(plan, std::move(read));
+}
+
+void remove_if_unread(Plan& plan, NestId id) {
+  if (!is_unread(plan, id)) return;
+  std::vector<Expr> read = plan.loads(id);
+  plan.remove(id);
+  remove_unread_maps(plan, std::move(read));
 }
 
 Expr restart_as_sum(Nest& nest, DType dtype) {

@@ -62,6 +62,9 @@ void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals);
 /// maps that only it had read.
 void set_operand(Plan& plan, NestId id, const Expr& operand, const std::vector<Expr>& values);
 
+/// Removes a nest that nothing needs any more, and then likewise the maps that it had read.
+void remove_if_unread(Plan& plan, NestId id);
+
 /// Makes the nest a sum of this type, whose operand is yet to be set. Returns its accumulator.
 Expr restart_as_sum(Nest& nest, DType dtype);
 

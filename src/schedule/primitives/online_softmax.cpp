@@ -6,24 +6,27 @@
 // It can use the maximum so far instead, if it scales its total down whenever that grows. This is a
 // recurrence over parts of the row (schedule/steps.h), and each step needs just its part of S:
 //
-//     M_now[p, i] = maximum(M_earlier[p - 1, i], max(S[i, p * 256 + w], axis=w))
-//     M_decay[p, i] = exp(M_earlier[p - 1, i] - M_now[p, i])
-//     Z_now[p, i, c] = Z_earlier[p - 1, i, c] * M_decay[p, i]
-//                      + sum(exp(S[i, p * 256 + w] - M_now[p, i]) * V[p * 256 + w, c], axis=w)
+//     M_scores[p, i, w] = S[i, p * 256 + w], or -inf where that is masked
+//     M_part[p, i] = max(M_scores[p, i, w], axis=w)
+//     M_decay[p, i] = exp(M_earlier[p - 1, i] - maximum(M_earlier[p - 1, i], M_part[p, i]))
+//     M_now[p, i] = maximum(M_earlier[p - 1, i], M_part[p, i])
+//     M_weights[p, i, w] = exp(M_scores[p, i, w] - M_now[p, i])
+//     Z_now[p, i, c] = sum(M_weights[p, i, w] * V[p * 256 + w, c], axis=w)
+//                      + Z_earlier[p - 1, i, c] * M_decay[p, i]
 //
-// M and Z then read the last step. The exponentials may be a stage of their own.
+// M and Z then read the last step. Where the row is cut into several *runs*, each is a recurrence
+// of its own, and M and Z combine the last steps of all.
 
 #include <algorithm>
-#include <optional>
 
 #include "base/diagnostics.h"
-#include "ir/math_function.h"
-#include "ir/simplify.h"
-#include "ir/walk.h"
-#include "schedule/axis_ranges.h"
+#include "ir/interval.h"
+#include "ir/linear.h"
+#include "schedule/guarded.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/primitives/softmax_sums.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {
@@ -32,142 +35,210 @@ using namespace ir;
 
 namespace {
 
-/// `x - peak[row]`, if `e` is the exponential of that.
-Expr exponent_in(const Expr& e, const Nest& peak) {
-  if (e->op != Op::Math || math_function(e) != MathFunction::Exp) return {};
-  const Expr& x = e->operands[0]->op == Op::Opaque ? e->operands[0]->operands[0] : e->operands[0];
-  const bool is_shifted =
-      x->op == Op::Sub && x->operands[1]->op == Op::Load && peak.writes(buffer_of(x->operands[1]));
-  return is_shifted ? x : Expr();
-}
-
-/// A sum whose terms are multiples of the exponentials.
-struct Sum {
-  NestId id;
-  std::vector<Expr> row;  ///< Its axes that stand for those of the peak.
-  /// Where the exponentials are stored, that map and its axis along a row.
-  std::optional<LoopId> stored;
-};
-
-std::optional<Sum> sum_under(const Plan& plan, NestId id, NestId peak_id) {
-  const Nest& nest = plan[id];
-  const Nest& peak = plan[peak_id];
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.is_pinned ||
-      nest.reduce_axes.size() != 1 || nest.phase != peak.phase ||
-      !obstacle_to_sharing_work(nest).empty())
-    return std::nullopt;
-  const Axis& along = nest.reduce_axes.front();
-  const Expr& term = nest.operands.front();
-  const auto needs_peak = [&](const Expr& e) {
-    return std::ranges::any_of(collect({e}, Op::Load), [&](const Expr& load) {
-      const std::optional<NestId> producer = plan.producer(buffer_of(load));
-      return producer && (*producer == peak_id || depends_on(plan, *producer, peak_id));
-    });
-  };
-  Expr factor = term;
-  if (term->op == Op::Mul) {
-    const bool is_first = needs_peak(term->operands[0]);
-    if (needs_peak(term->operands[is_first ? 1 : 0])) return std::nullopt;
-    factor = term->operands[is_first ? 0 : 1];
-  }
-
-  Sum sum{id, {}, {}};
-  if (const auto map = factor->op == Op::Load ? plan.producer(buffer_of(factor)) : std::nullopt) {
-    const Nest& own = plan[*map];
-    const int d = position(factor->operands, along);
-    if (d < 0 || !own.is<Map>() || own.results.size() > 1 || own.is_output() || own.is_pinned ||
-        !obstacle_to_sharing_work(own).empty())
-      return std::nullopt;
-    sum.stored = LoopId{*map, own.axes[d]};
-    factor = substitute(own.values.front(), ir::bind(own.axis_variables(), factor->operands));
-  }
-  const Expr exponent = exponent_in(factor, peak);
-  if (!exponent.defined()) return std::nullopt;
-  sum.row = exponent->operands[1]->operands;
-
-  const auto same_range = [](const Axis& a, const Axis& b) {
-    return a.lo().same_as(b.lo()) && a.hi().same_as(b.hi());
-  };
-  for (std::size_t d = 0; d < sum.row.size(); ++d) {
-    const int own = position(nest.axis_variables(), sum.row[d]);
-    if (own < 0 || position(sum.row, sum.row[d]) != static_cast<int>(d) ||
-        !same_range(nest.axes[own], peak.axes[d]))
-      return std::nullopt;
-  }
-  Substitution axes = ir::bind(peak.axis_variables(), sum.row);
-  axes[peak.reduce_axes.front()] = along;
-  Substituter in_sum(axes);
-  Simplifier simplifier;
-  const Simplifier::Scope scope(simplifier, simplify(nest.where));
-  const auto starts_at_0 = [](const Axis& axis) { return is_const(axis.lo(), 0); };
-  const bool suits =
-      same_range(along, peak.reduce_axes.front()) && std::ranges::all_of(nest.axes, starts_at_0) &&
-      simplify(in_sum(peak.where)).same_as(simplify(nest.where)) &&
-      simplifier(in_sum(peak.operands.front())).same_as(simplifier(exponent->operands[0]));
-  return suits ? std::optional(sum) : std::nullopt;
-}
-
-/// A map of exponentials changes its values, so all its readers must be such sums, or none counts.
-std::vector<Sum> sums_under(const Plan& plan, NestId id) {
-  const Nest& peak = plan[id];
-  if (!peak.reduces() || peak.combiner->kind != ReducerKind::Max || peak.results.size() != 1 ||
-      peak.reduce_axes.size() != 1 || !is_const(peak.reduce_axes.front().lo(), 0) ||
-      !has_fixed_range(peak.reduce_axes.front()) || peak.where->reads_memory || peak.is_pinned ||
-      peak.values.front().dtype() != peak.operands.front().dtype() ||
-      !obstacle_to_sharing_work(peak).empty())
-    return {};
-  std::vector<Sum> sums;
-  for (const NestId reader : plan.readers(id)) {
-    const std::vector<NestId> tried =
-        plan[reader].is<Map>() ? plan.readers(reader) : std::vector{reader};
-    std::vector<Sum> found;
-    for (const NestId each : tried) {
-      const std::optional<Sum> sum = sum_under(plan, each, id);
-      if (sum && (sum->stored ? sum->stored->nest : each) == reader) found.push_back(*sum);
-    }
-    if (found.size() == tried.size()) sums.insert(sums.end(), found.begin(), found.end());
-  }
-  return sums;
-}
-
 class OnlineSoftmax {
  public:
-  OnlineSoftmax(Plan& plan, NestId id, std::int64_t steps)
+  OnlineSoftmax(Plan& plan, NestId id, std::int64_t steps, std::int64_t runs)
       : plan_(plan),
         id_(id),
         peak_(plan[id]),
-        steps_(steps),
+        row_(peak_.axis_variables()),
+        within_(new_axis(peak_, name_of(whole()) + "_within", make_index(steps))),
         part_(new_axis(peak_, name_of(whole()) + "_part",
-                       maximum(floordiv(whole().hi() + (steps - 1), steps), 1))) {}
+                       maximum(floordiv(whole().hi() + (steps * runs - 1), steps * runs), 1))),
+        key_(part_ * steps + within_),
+        has_tail_(!provably_equal(part_.hi() * (steps * runs), whole().hi())) {
+    if (runs == 1) return;
+    run_ = {new_axis(peak_, name_of(whole()) + "_run", make_index(runs))};
+    key_ = run_.front() * (part_.hi() * steps) + key_;
+  }
 
-  NestId run(const std::vector<Sum>& sums) {
-    const std::vector<Expr> row = peak_.axis_variables();
-    const Expr last_peak = add_member(id_, row, [&](const Expr& own, const Expr& before) {
-      return maximum(select(part_ > 0, before, -infinity()), own);
-    });
-    const Expr before =
-        make_load(members().front().earlier, in_part(part_ - 1, row), Mark::Guarded);
-    Nest decay;
-    decay.axes = axes_in_parts(peak_);
-    decay.values = {select(part_ > 0, exp(before - shift(part_, row)), 0)};
-    const BufferPtr decays = plan_[add_to_step(id_, peak_.name + "_decay", decay)].results.front();
+  SoftmaxSteps run(const std::vector<SoftmaxSum>& sums) {
     const Expr has_terms = any_term();
+    const Expr scores = add_map(
+        "_scores", {within_},
+        select(is_live(peak_), under_guard(at_key(peak_, peak_.operands.front())), -infinity()));
+    Nest greatest = peak_;
+    greatest.axes = step_axes(peak_);
+    greatest.reduce_axes = {within_};
+    greatest.where = true;
+    greatest.set_reduction(peak_.combiner, {scores});
+    greatest.values = greatest.accumulators;
+    const Expr of_part = add(peak_.name + "_part", greatest);
 
-    for (const Sum& sum : sums) {
-      if (sum.stored) shift_exponentials(*sum.stored);
-      const Expr total = add_member(sum.id, sum.row, [&](const Expr& own, const Expr& earlier) {
-        return own + select(part_ > 0, earlier * make_load(decays, in_part(part_, sum.row)), 0);
+    const BufferPtr earlier = earlier_for(peak_);
+    const Expr before = step_before(earlier, peak_, -infinity());
+    // It comes before the new peak, which can then take the place of the old.
+    const Expr decay = add_map("_decay", {}, exp(before - shift_for(maximum(before, of_part))));
+    const Expr so_far = add_map("_now", {}, maximum(before, of_part));
+    const Expr last_peak = add_member(peak_, row_, earlier, so_far);
+
+    const auto is_coarse = [](const SoftmaxSum& sum) { return sum.rounds_weight || !sum.has_factor; };
+    const Mark mark = std::ranges::all_of(sums, is_coarse) &&
+                              std::ranges::any_of(sums, &SoftmaxSum::rounds_weight)
+                          ? Mark::CoarseExponent
+                          : Mark::Nonpositive;
+    const Expr exponent = scores - shift_for(so_far);
+    const Expr weights =
+        add_map("_weights", {within_}, exp(make(Op::Opaque, exponent->type, {exponent}, mark)));
+
+    // The factor is 1, unless the peak has an epilogue, is another run's, or is minus infinity.
+    const Expr final_peak = cast(make_load(peak_.results.front(), row_), last_peak.dtype());
+    const Expr factor = select(has_terms, exp(last_peak - final_peak), 0);
+    for (const SoftmaxSum& sum : sums) {
+      Substituter in_sum(ir::bind(row_, sum.row));
+      const Expr last = add_sum(sum, in_sum(weights), in_sum(decay));
+      finish(sum.id, last * in_sum(factor), [&](Expr total) {
+        for (const Expr& divisor : sum.divisors)
+          total = total / cast(with_safe_reads(plan_, plan_[sum.id].axes, divisor), total.dtype());
+        return sum.divisors.empty() ? total : select(in_sum(has_terms), total, 0);
       });
-      // The factor is 1, unless the peak has an epilogue or is minus infinity.
-      const Expr factor = select(has_terms, exp(last_peak - make_load(peak_.results[0], row)), 1);
-      take_totals_from(plan_, sum.id, {total * substitute(factor, ir::bind(row, sum.row))});
     }
-    take_totals_from(plan_, id_, {last_peak});
+    finish(id_, last_peak, std::identity());
+    return {add_loop(), plan_.producer(buffer_of(scores)).value()};
+  }
 
+ private:
+  const Axis& whole() const { return peak_.reduce_axes.front(); }
+  Expr infinity() const { return max_value(peak_.operands.front().dtype()); }
+  Recurrence& recurrence() { return std::get<Recurrence>(loop_.kind); }
+
+  /// The peak so far, or 0 while all scores are minus infinity.
+  Expr shift_for(const Expr& so_far) const { return select(so_far == -infinity(), 0, so_far); }
+
+  std::vector<Axis> step_axes(const Nest& nest) const {
+    std::vector<Axis> axes{part_};
+    axes.insert(axes.end(), run_.begin(), run_.end());
+    axes.insert(axes.end(), nest.axes.begin(), nest.axes.end());
+    return axes;
+  }
+  Expr in_step(const BufferPtr& buffer, const Nest& nest, const Expr& part, Mark mark) const {
+    const std::vector<Axis> axes = step_axes(nest);
+    std::vector<Expr> index(axes.begin(), axes.end());
+    index.front() = simplify(part);
+    return make_load(buffer, std::move(index), mark);
+  }
+  Expr step_before(const BufferPtr& earlier, const Nest& nest, const Expr& start) const {
+    return select(part_ > 0, in_step(earlier, nest, part_ - 1, Mark::Guarded), start);
+  }
+  BufferPtr earlier_for(const Nest& nest) {
+    return plan_.add_scratch(nest.name + "_earlier", infinity().dtype(), step_axes(nest));
+  }
+
+  Expr at_key(const Nest& nest, const Expr& e) const {
+    return substitute(e, {{nest.reduce_axes.front(), key_}});
+  }
+  Expr is_live(const Nest& nest) const {
+    return conjunction({has_tail_ ? key_ < whole().hi() : Expr(true), at_key(nest, nest.where)});
+  }
+
+  /// Returns the new nest's element at the axes that it has been given.
+  Expr add(const std::string& name, const Nest& nest, std::optional<NestId> reader = {}) {
+    const NestId id = add_producer(plan_, reader.value_or(id_), name, nest);
+    const auto is_state = [&](const Expr& load) {
+      return buffer_of(load)->kind == Buffer::Kind::Scratch && !plan_.producer(buffer_of(load));
+    };
+    plan_[id].is_in_step |= std::ranges::any_of(plan_.loads(id), is_state);
+    return make_load(plan_[id].results.front(), nest.axis_variables());
+  }
+  Expr add_map(const std::string& suffix, const std::vector<Axis>& last_axes, const Expr& value) {
+    Nest map;
+    map.axes = step_axes(peak_);
+    map.axes.insert(map.axes.end(), last_axes.begin(), last_axes.end());
+    map.values = {value};
+    return add(peak_.name + suffix, map);
+  }
+
+  /// Whether a row has any term. Without one its sums are 0, whatever the peak.
+  Expr any_term() {
+    Expr first = whole().lo();
+    Expr end = whole().hi();
+    bool is_range = true;
+    for (const Expr& condition : conjuncts(peak_.where)) {
+      const std::optional<Boundary> boundary = boundary_of(condition, whole());
+      is_range &= boundary.has_value();
+      if (boundary && boundary->holds_before) end = minimum(end, boundary->step);
+      if (boundary && !boundary->holds_before) first = maximum(first, boundary->step);
+    }
+    Simplifier simplifier;
+    Simplifier::Scope scope(simplifier);
+    for (const Axis& axis : peak_.axes) scope.assume_range(axis, axis.lo(), axis.hi());
+    if (is_range) return simplifier(first < end);
+
+    Nest any_of = peak_;
+    any_of.set_reduction(peak_.combiner, {constant(1, infinity().dtype())});
+    any_of.values = {any_of.accumulators.front() > 0};
+    any_of.axes = axes_used(peak_, {peak_.where});
+    std::erase_if(any_of.axes, [&](const Axis& axis) { return axis.same_as(whole()); });
+    return add(peak_.name + "_has_terms", any_of);
+  }
+
+  /// Makes a state of `present`. Returns its last step, in the axes of `own` and of the runs.
+  Expr add_member(const Nest& own, const std::vector<Expr>& row, const BufferPtr& earlier,
+                  const Expr& present) {
+    Recurrence::Member member{earlier, buffer_of(present), {0}};
+    if (!run_.empty()) member.dimensions.emplace_back(1);
+    for (const Expr& index : row)
+      member.dimensions.emplace_back(position(own.axis_variables(), index) + 1 + run_.size());
+    recurrence().members.push_back(std::move(member));
+    loop_.results.push_back(plan_.add_scratch(own.name + "_running", present.dtype(), step_axes(own)));
+    Expr last = in_step(loop_.results.back(), own, part_.hi() - 1, Mark::Unmarked);
+    if (run_.empty()) return last;
+    Nest copy;
+    copy.axes = step_axes(own);
+    copy.axes.erase(copy.axes.begin());
+    copy.values = {last};
+    const NestId made = add_producer(plan_, id_, own.name + "_runs", copy);
+    return make_load(plan_[made].results.front(), copy.axis_variables());
+  }
+
+  Expr add_sum(const SoftmaxSum& sum, const Expr& weights, const Expr& decay) {
+    const Nest own = plan_[sum.id];
+    const BufferPtr earlier = earlier_for(own);
+    Nest nest = own;
+    nest.axes = step_axes(own);
+    nest.reduce_axes = {within_};
+    // A masked weight is 0, but its factor may be NaN, or not exist.
+    nest.where = sum.has_factor ? is_live(own) : Expr(true);
+    nest.set_reduction(own.combiner, {substitute(at_key(own, sum.term), {{sum.weight, weights}})});
+    const Expr zero = make_float(decay.dtype(), 0);
+    nest.values = {nest.accumulators.front() + step_before(earlier, own, zero) * decay};
+    return add_member(own, sum.row, earlier, add(own.name + "_now", nest, sum.id));
+  }
+
+  /// Leaves a reduction with `scaled` of the one run's result, or of its own over those of all.
+  template <typename Scale>
+  void finish(NestId id, const Expr& of_run, Scale scaled) {
+    const std::vector<Expr> read = plan_.loads(id);
+    Nest& nest = plan_[id];
+    if (run_.empty()) {
+      take_totals_from(plan_, id, {scaled(of_run)});
+    } else {
+      const Axis run = new_axis(nest, name_of(run_.front()), run_.front().hi());
+      const Expr total = nest.accumulators.front();
+      nest.reduce_axes = {run};
+      nest.where = true;
+      nest.operands = {substitute(of_run, {{run_.front(), run}})};
+      nest.values = Substituter(Substitution{{total, scaled(total)}})(nest.values);
+      nest.reset_loops();
+      plan_.redefined(id);
+    }
+    for (const Expr& load : read) {
+      const std::optional<NestId> producer = plan_.producer(buffer_of(load));
+      if (producer && plan_[*producer].is<Map>() && *producer != id_) remove_if_unread(plan_, *producer);
+    }
+  }
+
+  NestId add_loop() {
     loop_.name = plan_.claim_name(peak_.name + "_steps");
     loop_.location = peak_.location;
-    for (const Axis& each : axes_in_parts(peak_))
-      loop_.axes.push_back(axis(each.hi(), name_of(each)));
+    Substitution own_axes;
+    for (const Axis& each : step_axes(peak_))
+      own_axes[each] = loop_.axes.emplace_back(axis(each.hi(), name_of(each)));
+    Simplifier simplifier;
+    for (const Expr& condition : conjuncts(is_live(peak_))) {
+      const Expr never = holds_throughout(simplifier(!condition), {within_}, simplifier);
+      if (never.defined()) recurrence().has_work.push_back(substitute(simplifier(!never), own_axes));
+    }
     loop_.is_pinned = true;
     loop_.reset_loops();
     const NestId made = plan_.add(std::move(loop_), id_);
@@ -175,123 +246,38 @@ class OnlineSoftmax {
     return made;
   }
 
- private:
-  const Axis& whole() const { return peak_.reduce_axes.front(); }
-  Expr infinity() const { return max_value(peak_.operands.front().dtype()); }
-  std::vector<Recurrence::Member>& members() { return std::get<Recurrence>(loop_.kind).members; }
-
-  static std::vector<Expr> in_part(const Expr& part, std::vector<Expr> index) {
-    index.insert(index.begin(), simplify(part));
-    return index;
-  }
-
-  std::vector<Axis> axes_in_parts(const Nest& nest) const {
-    std::vector<Axis> axes = nest.axes;
-    axes.insert(axes.begin(), part_);
-    return axes;
-  }
-
-  /// The peak so far, or 0 while all scores are minus infinity.
-  Expr shift(const Expr& part, const std::vector<Expr>& row) {
-    const Expr so_far = make_load(members().front().present, in_part(part, row));
-    return select(so_far == -infinity(), 0, so_far);
-  }
-
-  Expr shifted(const Expr& e, const Expr& part) {
-    return rewrite(e, [&](const Expr& x) {
-      return x->op == Op::Load && peak_.writes(buffer_of(x)) ? shift(part, x->operands) : x;
-    });
-  }
-
-  void shift_exponentials(const LoopId& along) {
-    Nest& map = plan_[along.nest];
-    map.values = {shifted(map.values.front(), floordiv(along.axis, steps_))};
-    map.is_in_step = true;
-    plan_.redefined(along.nest);
-  }
-
-  /// Whether a row has any term. Without one its sums are 0, whatever the peak.
-  Expr any_term() {
-    if (is_const(peak_.where, 1)) return simplify(whole().hi() > 0);
-    Nest any_of = peak_;
-    any_of.set_reduction(peak_.combiner, {constant(1, infinity().dtype())});
-    any_of.values = {any_of.accumulators.front() > 0};
-    any_of.axes = axes_used(peak_, {peak_.where});
-    std::erase_if(any_of.axes, [&](const Axis& axis) { return axis.same_as(whole()); });
-    const NestId id = add_producer(plan_, id_, peak_.name + "_has_terms", any_of);
-    return make_load(plan_[id].results.front(), any_of.axis_variables());
-  }
-
-  NestId add_to_step(NestId reader, const std::string& name, Nest nest) {
-    const NestId id = add_producer(plan_, reader, name, std::move(nest));
-    plan_[id].is_in_step = true;
-    return id;
-  }
-
-  /// Makes a state of a reduction. `next` takes the result over one part, and the state before it.
-  /// Returns the last step's element, in the reduction's own axes.
-  template <typename Next>
-  Expr add_member(NestId id, const std::vector<Expr>& row, Next next) {
-    const Nest own = plan_[id];
-    const Axis& along = own.reduce_axes.front();
-    const Axis within = new_axis(own, name_of(along) + "_within", make_index(steps_));
-    Substituter in_step({{along, part_ * steps_ + within}});
-    const bool has_tail = !provably_equal(part_.hi() * steps_, along.hi());
-    const Expr term = id == id_ ? own.operands.front() : shifted(own.operands.front(), part_);
-
-    Nest nest = own;
-    nest.axes = axes_in_parts(own);
-    nest.reduce_axes = {within};
-    nest.where = in_step(conjunction({has_tail ? along < along.hi() : Expr(true), own.where}));
-    nest.set_reduction(own.combiner, {in_step(term)});
-    const BufferPtr earlier = plan_.add_scratch(own.name + "_earlier", term.dtype(), nest.axes);
-    nest.values = {
-        next(nest.accumulators.front(),
-             make_load(earlier, in_part(part_ - 1, own.axis_variables()), Mark::Guarded))};
-    const NestId made = add_to_step(id, own.name + "_now", nest);
-
-    Recurrence::Member& member =
-        members().emplace_back(Recurrence::Member{earlier, plan_[made].results.front(), {0}});
-    for (const Expr& index : row)
-      member.dimensions.emplace_back(position(own.axis_variables(), index) + 1);
-    loop_.results.push_back(plan_.add_scratch(own.name + "_running", term.dtype(), nest.axes));
-    return make_load(loop_.results.back(), in_part(part_.hi() - 1, own.axis_variables()));
-  }
-
   Plan& plan_;
   NestId id_;
   Nest peak_;  ///< As it was.
-  std::int64_t steps_;
+  std::vector<Expr> row_;
+  Axis within_;
   Axis part_;
+  std::vector<Axis> run_;  ///< Empty if there is one.
+  Expr key_;
+  bool has_tail_;
   Nest loop_{.kind = Recurrence{}};
 };
 
 }  // namespace
 
-std::vector<NestId> sums_under_peak(const Plan& plan, NestId id) {
-  std::vector<NestId> nests;
-  for (const Sum& sum : sums_under(plan, id)) nests.push_back(sum.id);
-  return nests;
-}
-
-NestId online_softmax(Plan& plan, NestId id, std::int64_t steps) {
-  const std::vector<Sum> sums = sums_under(plan, id);
+SoftmaxSteps online_softmax(Plan& plan, NestId id, std::int64_t steps, OptionalCount runs) {
+  const std::vector<SoftmaxSum> sums = softmax_sums(plan, id);
   if (sums.empty()) {
     fail(
         "cannot make a running maximum of {0}: it must be an unscheduled maximum of x along an "
         "axis, along which other stages sum multiples of exp(x - {0})",
         plan[id].name);
   }
-  return OnlineSoftmax(plan, id, steps).run(sums);
+  return OnlineSoftmax(plan, id, steps, runs.value).run(sums);
 }
 
 namespace {
 
 const Definition<online_softmax> online_softmax_directive({
     .name = "online_softmax",
-    .parameters = {"stage", "steps"},
-    .example = "online_softmax M 256",
-    .summary = "Makes attention a recurrence over `steps` keys at a time, given its maximum.",
+    .parameters = {"stage", "steps", "runs?"},
+    .example = "online_softmax M 256 [4]",
+    .summary = "Makes attention a recurrence over `steps` keys at a time, in `runs` side by side.",
 });
 
 }  // namespace

@@ -39,6 +39,8 @@ void set_kind(Loop& loop, ir::LoopKind kind);
 void bind_loop(Plan& plan, const LoopId& at, ir::LoopKind kind);
 void set_scope(Plan& plan, NestId id, ir::Buffer::Kind memory);
 void double_buffer(Plan& plan, NestId id);
+void pipeline(Plan& plan, NestId id, std::int64_t stages);
+void swizzle(Plan& plan, NestId id);
 /// Why threads cannot update a scatter's results at once, or nothing if they can.
 std::string obstacle_to_atomics(const Nest& scatter);
 /// Whether the order of its operands cannot change a bit of the result.
@@ -57,6 +59,7 @@ std::string obstacle_to_inlining(const Plan& plan, NestId id);
 // storage.cpp
 void compute_at(Plan& plan, NestId id, const LoopId& loop);
 NestId cache_read(Plan& plan, const ir::BufferPtr& source, const Reads& reads, const NewName& name);
+void read_copy(Plan& plan, NestId copy, NestId reader);
 NestId cache_write(Plan& plan, NestId id, const NewName& name);
 void set_layout(Plan& plan, const Layout& layout);
 void pad_rows(Plan& plan, NestId id, std::int64_t elements);
@@ -117,10 +120,20 @@ NestId one_pass(Plan& plan, NestId id, std::int64_t steps);
 /// If the nest sums exponentials that are shifted by their maximum, the nest that finds that.
 std::optional<NestId> peak_of(const Plan& plan, NestId id);
 
-/// Returns the recurrence.
-NestId online_softmax(Plan& plan, NestId id, std::int64_t steps);
+struct SoftmaxSteps {
+  NestId recurrence;
+  NestId scores;  ///< The map that takes a step's part of them.
+};
+SoftmaxSteps online_softmax(Plan& plan, NestId id, std::int64_t steps, OptionalCount runs);
 /// If the nest is a maximum, the sums that `online_softmax` would compute together with it.
 std::vector<NestId> sums_under_peak(const Plan& plan, NestId id);
+
+/// Returns the twin.
+NestId recompute(Plan& plan, NestId id, NestId reader, const NewName& name);
+
+void align(Plan& plan, const LoopId& loop, const ir::BufferPtr& buffer);
+/// Why the loop cannot be aligned with the buffer, or nothing if it can.
+std::string obstacle_to_aligning(const Plan& plan, const LoopId& loop, const ir::BufferPtr& buffer);
 
 /// Returns the nest of the rows.
 NestId separate(Plan& plan, const LoopId& loop, const NewName& name);
@@ -138,6 +151,8 @@ std::vector<Expr> precomputable_parts(const Nest& nest, const Expr& axis);
 void tensorize(Plan& plan, const LoopId& loop, Instruction instruction);
 
 void hoist_scales(Plan& plan, NestId id);
+/// Whether the nest sums products of two halves and of scales that are the same in all terms.
+bool is_scaled_half_product(const Nest& nest);
 void repack(Plan& plan, const LoopId& loop);
 
 /// Returns the nests that hold the parts.

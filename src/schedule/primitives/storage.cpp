@@ -179,6 +179,26 @@ NestId cache_read(Plan& plan, const BufferPtr& source, const Reads& reads, const
   return id;
 }
 
+void read_copy(Plan& plan, NestId copy, NestId reader) {
+  const Nest& nest = plan[copy];
+  const std::string what = fmt::format("cannot make {} read {}", plan[reader].name, nest.name);
+  const Expr value = nest.is<Map>() && nest.values.size() == 1 ? nest.values.front() : Expr(0);
+  if (value->op != Op::Load || !same(value->operands, nest.axis_variables()) || nest.is_pinned ||
+      !std::ranges::equal(buffer_of(value)->shape, nest.results.front()->shape, provably_equal))
+    fail("{}: that is not a whole copy, as cache_read makes", what);
+  const BufferPtr source = buffer_of(value);
+  if (reader == copy || std::ranges::count(plan.readers(source), reader) == 0 ||
+      plan[reader].reads_stored() || plan[reader].is_in_step || nest.is_in_step ||
+      plan[reader].phase != nest.phase)
+    fail("{}: it does not read the elements of {} at the same time", what, source->name);
+  plan[reader].transform(Rewriter([&](const Expr& e) {
+    const bool reads_it = e->op == Op::Load && buffer_of(e) == source;
+    return reads_it ? make_load(nest.results.front(), e->operands, e->value) : e;
+  }));
+  plan.redefined(reader);
+  plan.restore_order();
+}
+
 NestId cache_write(Plan& plan, NestId id, const NewName& name) {
   Nest& nest = plan[id];
   const std::string what = "cannot cache the writes of " + nest.name;
@@ -260,6 +280,12 @@ const Definition<cache_read> cache_read_directive({
     .new_names = {"name"},
     .example = "cache_read B C [as B_packed]",
     .summary = "Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache`.",
+});
+const Definition<read_copy> read_copy_directive({
+    .name = "read_copy",
+    .parameters = {"copy", "reader"},
+    .example = "read_copy X_cache T",
+    .summary = "Makes `reader` too read from a copy that `cache_read` has made for another stage.",
 });
 const Definition<cache_write> cache_write_directive({
     .name = "cache_write",

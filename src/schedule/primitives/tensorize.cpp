@@ -33,10 +33,11 @@ void use_tensor_cores(Plan& plan, const LoopId& loop) {
   if (plan[loop.nest].loops.size() != first + 3) {
     throw Error(fmt::format("cannot tensorize {}: it must have just two loops inside it",
                             plan.name_of(loop)),
-                "the innermost loops must be 16 rows, 16 columns and 16 steps of the sum");
+                "the innermost loops must be rows, columns and steps of the sum");
   }
-  for (std::size_t i = first; i < first + 3; ++i)
-    set_kind(plain_loop(plan, plan.loop_at(loop.nest, i), "tensorize"), LoopKind::Fragment);
+  std::size_t i = first;
+  for (const LoopKind kind : {LoopKind::WarpRows, LoopKind::WarpColumns, LoopKind::Tensorized})
+    set_kind(plain_loop(plan, plan.loop_at(loop.nest, i++), "tensorize"), kind);
 }
 
 /// Each byte of a word of nibbles has a step of the first half below one of the second.

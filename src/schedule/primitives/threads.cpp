@@ -63,13 +63,27 @@ void double_buffer(Plan& plan, NestId id) {
   plan[id].storage.is_double_buffered = true;
 }
 
+void pipeline(Plan& plan, NestId id, std::int64_t stages) {
+  constexpr std::int64_t most_stages = 16;
+  const std::string what = "cannot pipeline " + plan[id].name;
+  require_private(plan, id, what);
+  if (stages < 2 || stages > most_stages) fail("{}: it takes 2 to {} stages", what, most_stages);
+  plan[id].storage.pipeline_stages = stages;
+}
+
+void swizzle(Plan& plan, NestId id) {
+  require_private(plan, id, "cannot swizzle " + plan[id].name);
+  if (plan[id].axes.empty()) fail("cannot swizzle {}: it has no rows", plan[id].name);
+  plan[id].storage.is_swizzled = true;
+}
+
 namespace {
 
 const Definition<bind_loop> bind_directive({
     .name = "bind",
     .parameters = {"loop", "gpu_axis"},
     .example = "bind C.j_inner threadIdx.x",
-    .summary = "On a GPU, maps a loop to blockIdx.x, threadIdx.y and so on.",
+    .summary = "On a GPU, maps a loop to blockIdx.x, threadIdx.y, warp.rows and so on.",
 });
 const Definition<set_scope> scope_directive({
     .name = "scope",
@@ -82,6 +96,18 @@ const Definition<double_buffer> double_buffer_directive({
     .parameters = {"stage"},
     .example = "double_buffer A_tile",
     .summary = "Fetches the next step's part of a shared stage while this step's is in use.",
+});
+const Definition<pipeline> pipeline_directive({
+    .name = "pipeline",
+    .parameters = {"stage", "stages"},
+    .example = "pipeline A_tile 3",
+    .summary = "Keeps `stages` buffers for a shared stage, and copies to them steps ahead.",
+});
+const Definition<swizzle> swizzle_directive({
+    .name = "swizzle",
+    .parameters = {"stage"},
+    .example = "swizzle A_tile",
+    .summary = "Permutes the pieces of each row of a shared stage, to spread its columns over banks.",
 });
 
 }  // namespace
