@@ -81,19 +81,5 @@ TEST_F(SimulatedCounters, CountTheConflictsOfStoresApart) {
   }
 }
 
-TEST_F(SimulatedCounters, SeeThatPaddingSparesAMatrixLoadMostConflicts) {
-  const Loaded k = kernel("int* out, int stride", R"(
-    __shared__ __align__(32) int s[512];
-    for (int i = t; i < 512; i += 32) s[i] = i;
-    __syncwarp();
-    int x[8];
-    __hmma_m16n16k16_ld_a(x, s, stride, 0);
-    out[t] = x[0];)");
-  for (const auto& [stride, expected] : {std::pair{16, 4U}, {32, 12U}, {48, 4U}, {64, 28U}}) {
-    check(k.run(blocks_of(1, 32), Buffer<int>(32), stride));
-    EXPECT_EQ(take_counters().load_conflicts, expected) << stride;
-  }
-}
-
 }  // namespace
 }  // namespace texc::sim

@@ -99,8 +99,8 @@ void compare_library(int architecture) {
 }
 
 TEST_F(SimulatedFloats, RunTheMathsLibraryForEachArchitecture) {
-  set("TEXC_SIM_ARCH", "sm_90");
-  for (const int architecture : {75, 90}) {
+  set("TEXC_SIM_ARCH", "sm_120");
+  for (const int architecture : {75, 90, 120}) {
     compare_library<float>(architecture);
     compare_library<double>(architecture);
   }
@@ -200,9 +200,23 @@ TEST_F(SimulatedFloats, RoundToSixteenBits) {
       {{through("cvt.rn.f16.f32 h, s; cvt.f32.f16 %0, h"), half},
        {through("cvt.rn.f16x2.f32 p, s, %1; mov.b32 {g, h}, p; cvt.f32.f16 %0, h"), half},
        {through("cvt.rn.bf16.f32 h, s; mov.b32 %0, {0, h}"), brain},
+       {through("cvt.rn.bf16x2.f32 p, %1, s; mov.b32 {h, g}, p; mov.b32 %0, {0, h}"), brain},
        {through("cvt.rz.bf16.f32 h, s; mov.b32 %0, {0, h}"),
         [](float a, float b) {
           return std::bit_cast<float>(std::bit_cast<unsigned>(a + b) & 0xffff0000);
+        }}},
+      values, identical<float>);
+}
+
+TEST_F(SimulatedFloats, RoundToTf32WithTiesAwayFromZero) {
+  std::vector<float> values = edge_values<float>();
+  values.insert(values.end(), {1 + 0x1p-11F, -1 - 0x1p-11F, 1 + 0x3p-11F, 1 + 0x1p-12F, 1e-39F});
+  compare<float, float>(
+      {{ptx("{ .reg .b32 t; cvt.rna.tf32.f32 t, %1; mov.b32 %0, t; } mov.b32 %0, %0", "ff"),
+        [](float a, float) {
+          if (!std::isfinite(a) || a == 0) return a;
+          const int unit = std::max(std::ilogb(a), -126) - 10;
+          return std::ldexp(std::round(std::ldexp(a, -unit)), unit);
         }}},
       values, identical<float>);
 }

@@ -31,6 +31,10 @@ struct texc_sim_counters {
   std::uint64_t shared_stores;
   std::uint64_t load_conflicts;
   std::uint64_t store_conflicts;
+
+  /// The same for `ldmatrix`, which counts here alone. Each 8 x 8 matrix takes a pass of its own.
+  std::uint64_t matrix_loads;
+  std::uint64_t matrix_load_conflicts;
 };
 
 void texc_sim_read_counters(texc_sim_counters* counters);

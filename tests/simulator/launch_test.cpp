@@ -41,6 +41,8 @@ TEST_F(SimulatedModules, RefuseWhatTheyDoNotKnow) {
       {"bra nowhere;", "unknown label nowhere"},
       {"call.uni elsewhere;", "does not define the function elsewhere"},
       {"redux.sync.add.s32 %r0, %r1, -1;", "needs sm_80"},
+      {"cvt.rna.tf32.f32 %r0, %r1;", "needs sm_80"},
+      {"cp.async.wait_all;", "needs sm_80"},
       {".shared .b8 s[49153];", "the limit is 49152"},
   };
   for (const auto& [body, cause] : cases)

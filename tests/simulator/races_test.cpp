@@ -1,40 +1,11 @@
 // Each race is planted and caught in both orders of execution, beside the code that mends it.
 
-#include "simulator/harness.h"
+#include "simulator/race_harness.h"
 
 namespace texc::sim {
 namespace {
 
-using enum Result;
-
-class SimulatedRaces : public KernelTest {
- protected:
-  /// The body has the arrays `s`, shared and all zero, and `g`, global and all zero, and an `out`.
-  static Loaded with_arrays(const std::string& body) {
-    return kernel("int* g, int* results, bool mended", R"(
-      __shared__ __align__(16) int s[128];
-      int& out = results[blockIdx.x * blockDim.x + t];
-      for (int i = t; i < 128; i += blockDim.x) s[i] = 0;
-      __syncthreads();
-      )" + body + "\n__syncthreads(); if (t == 0) atomicAdd(g + 128, s[g[129]]);");
-  }
-
-  static Result run(const Loaded& k, const Shape& shape, bool mended) {
-    return k.run(shape, Buffer<int>(130, 0), Buffer<int>(256), mended);
-  }
-
-  /// The body must race unless `mended` is true.
-  static void expect_race(const Shape& shape, const std::string& body,
-                          std::vector<std::string> words = {}) {
-    const Loaded k = with_arrays(body);
-    words.emplace_back("racing");
-    for (const char* order : {"forward", "reversed"}) {
-      set("TEXC_SIM_ORDER", order);
-      EXPECT_TRUE(reports(run(k, shape, true), Success, {})) << order << body;
-      EXPECT_TRUE(reports(run(k, shape, false), LaunchFailed, words)) << order << body;
-    }
-  }
-};
+using SimulatedRaces = RaceTest;
 
 TEST_F(SimulatedRaces, BetweenWarps) {
   const Shape shape = blocks_of(1, 64);
@@ -115,33 +86,6 @@ TEST_F(SimulatedRaces, BetweenAtomicsAndPlainAccesses) {
               "out = s[1];");
   expect_race(blocks_of(2, 1),
               "if (blockIdx.x == 0 && !mended) g[0] = 5; __syncthreads(); atomicAdd(g, 1);");
-}
-
-TEST_F(SimulatedRaces, AreMendedByAFenceAndATicket) {
-  expect_race(blocks_of(3, 64), R"(
-    if (t == 33) g[1 + blockIdx.x] = 7;
-    __syncthreads();
-    if (t == 0) {
-      if (mended) __threadfence();
-      s[1] = atomicAdd(g, 1) == gridDim.x - 1;
-    }
-    __syncthreads();
-    if (s[1] && t < gridDim.x) out = g[1 + t];)");
-}
-
-TEST_F(SimulatedRaces, WithACopyThatHasNotBeenWaitedFor) {
-  const std::string copies = R"(
-    for (int i = 0; i < 2; ++i) {
-      const unsigned to = __cvta_generic_to_shared(s + 64 * i + t);
-      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(to), "l"(g + t) : "memory");
-      asm volatile("cp.async.commit_group;");
-    }
-    asm volatile("cp.async.wait_group 1;" ::: "memory");)";
-  const std::string finish = R"(asm volatile("cp.async.wait_all;" ::: "memory");)";
-  expect_race(blocks_of(1, 64),
-              copies + "__syncthreads(); out = s[t + (mended ? 0 : 64)];" + finish,
-              {"has not been waited for"});
-  expect_race(blocks_of(1, 64), copies + "if (mended) __syncthreads(); out = s[63 - t];" + finish);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ constexpr Architecture kArchitectures[] = {
     {86, 82, 1536, 16, 100, 99, 6, 24},     // RTX 3090
     {89, 128, 1536, 24, 100, 99, 72, 24},   // RTX 4090
     {90, 132, 2048, 32, 228, 227, 50, 80},  // H100
+    {120, 170, 1536, 24, 100, 99, 96, 32},  // RTX 5090
 };
 
 template <class T>
@@ -69,7 +70,7 @@ struct Option {
 };
 
 constexpr Option kOptions[] = {
-    {"TEXC_SIM_ARCH", "sm_80", "sm_75, sm_80, sm_86, sm_89 or sm_90", read_architecture},
+    {"TEXC_SIM_ARCH", "sm_80", "sm_75, sm_80, sm_86, sm_89, sm_90 or sm_120", read_architecture},
     {"TEXC_SIM_ORDER", "forward", "forward or reversed", read_order},
     {"TEXC_SIM_MAX_GRID", "2147483647", "a positive number, or three as in 4,2,2", read_max_grid},
     {"TEXC_SIM_POOLS", "on", "on or off", read_pools},

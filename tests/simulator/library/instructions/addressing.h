@@ -29,14 +29,15 @@ inline Request request_at(const Warp& warp, const Instruction& instruction, Lane
   return request;
 }
 
-/// Tells the launch's ordering of a strong access. `variant` is 1 where it is also a release.
-inline void note_strong_access(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  Ordering& ordering = warp.block().ordering;
-  if (instruction.variant != 0)
-    for (const int lane : Each{lanes}) ordering.fence(warp.thread(lane));
-  if (writes(instruction.access)) ordering.release();
-  ordering.acquire();
-  warp.poll();
+/// Tells the launch of one lane's strong access, before it is made. An atomic reads and writes.
+inline void note_strong_access(Warp& warp, const Instruction& instruction, const Request& request,
+                               int lane, bool atomic = false) {
+  ReleaseGraph& releases = warp.block().releases;
+  const std::uint64_t address = request.addresses[lane];
+  if (atomic || reads(request.access))
+    releases.read(warp.thread(lane), address, instruction.variant);
+  if (writes(request.access))
+    releases.write(warp.thread(lane), address, instruction.variant, atomic);
 }
 
 }  // namespace texc::sim

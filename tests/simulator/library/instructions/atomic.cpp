@@ -6,6 +6,7 @@
 #include "instructions/decoders.h"
 #include "instructions/float_formats.h"
 #include "instructions/lanewise.h"
+#include "instructions/semantics.h"
 #include "machine/traffic.h"
 
 namespace texc::sim {
@@ -58,10 +59,11 @@ void update(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const Type type = instruction.type;
   const Request request =
       request_at(warp, instruction, lanes, instruction.operands[1], type.bytes());
-  note_strong_access(warp, instruction, lanes);
+  warp.poll();
   for (int turn = 0; turn < kWarpSize; ++turn) {
     const int lane = block.launch.reversed ? kWarpSize - 1 - turn : turn;
     if (!has(lanes, lane)) continue;
+    note_strong_access(warp, instruction, request, lane, /*atomic=*/true);
     std::byte* bytes = block.memory.reach(request, lane);
     u64 old = 0;
     std::memcpy(&old, bytes, type.bytes());
@@ -88,9 +90,7 @@ void decode_atomic(Statement& s) {
                        : instruction.execute == update<exchange> ? Access::StrongWrite
                                                                  : Access::Update;
   instruction.space = s.take_space();
-  s.take_any({"cta", "gpu", "sys"});
-  s.take_any({"relaxed", "acquire"});
-  instruction.variant = s.take_any({"release", "acq_rel"}) ? 1 : 0;
+  if (!take_semantics(s)) s.take("relaxed");
 
   const Type type = instruction.type = s.take_type();
   s.require(type.is_float() ? instruction.execute == update<add> : type.bits >= (swaps ? 16 : 32));

@@ -121,7 +121,21 @@ Handler plain_resize(const Instruction& instruction) {
                                                       : Lanewise<resize<u64, u32>>::execute;
 }
 
+/// `.rna` rounds to the nearest, and a tie away from zero.
+u32 to_tf32(float value) {
+  constexpr u32 kHalfOfLastPlace = 0x1000;
+  const auto bits = std::bit_cast<u32>(canonical(value));
+  return (std::isfinite(value) ? bits + kHalfOfLastPlace : bits) & kTf32Bits;
+}
+
+void decode_tf32(Statement& s) {
+  s.require(s.take("rna") && s.take("f32"));
+  s.require_architecture(80);
+  compute<to_tf32>(s);
+}
+
 void decode_conversion(Statement& s) {
+  if (s.take("tf32")) return decode_tf32(s);
   Instruction& instruction = s.instruction;
   const Type to = s.take_type();
   const Type from = s.take_type();

@@ -28,6 +28,8 @@ std::span<const Decoder> atomic_decoders();
 std::span<const Decoder> async_copy_decoders();
 std::span<const Decoder> synchronisation_decoders();
 std::span<const Decoder> collective_decoders();
-std::span<const Decoder> matrix_decoders();
+std::span<const Decoder> load_matrix_decoders();
+std::span<const Decoder> mma_decoders();
+std::span<const Decoder> wmma_decoders();
 
 }  // namespace texc::sim

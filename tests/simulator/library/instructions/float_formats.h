@@ -10,6 +10,9 @@
 
 namespace texc::sim {
 
+/// The bits of a float32 that `.tf32` keeps: all but the last 13 of the fraction.
+inline constexpr std::uint32_t kTf32Bits = 0xffffe000;
+
 /// The value of a float of 16, 32 or 64 bits.
 double widen(std::uint64_t bits, Type type);
 

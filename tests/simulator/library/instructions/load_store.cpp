@@ -5,16 +5,23 @@
 #include "instructions/addressing.h"
 #include "instructions/decoders.h"
 #include "instructions/lanewise.h"
+#include "instructions/semantics.h"
 
 namespace texc::sim {
 namespace {
 
+void note_if_strong(Warp& warp, const Instruction& instruction, const Request& request) {
+  if (request.access < Access::StrongRead) return;
+  for (const int lane : Each{request.lanes}) note_strong_access(warp, instruction, request, lane);
+  warp.poll();
+}
+
 template <class T>
 void load(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  if (instruction.access == Access::StrongRead) note_strong_access(warp, instruction, lanes);
   Payload payload;
   Request request = request_at(warp, instruction, lanes, instruction.operands.back(),
                                instruction.count * sizeof(T));
+  note_if_strong(warp, instruction, request);
   if (instruction.count == 4) request.spare_bytes = sizeof(T);
   if (instruction.used_bytes == 0) {
     warp.block().memory.load(request, payload);
@@ -45,7 +52,6 @@ void load_parameter(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 template <class T>
 void store(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  if (instruction.access == Access::StrongWrite) note_strong_access(warp, instruction, lanes);
   Payload payload;
   for (int i = 0; i < instruction.count; ++i) {
     const Row* from = warp.read(instruction.operands[1 + i]);
@@ -54,9 +60,10 @@ void store(Warp& warp, const Instruction& instruction, Lanes lanes) {
       std::memcpy(&payload[lane][i * sizeof(T)], &value, sizeof(T));
     }
   }
-  warp.block().memory.store(
-      request_at(warp, instruction, lanes, instruction.operands[0], instruction.count * sizeof(T)),
-      payload);
+  const Request request =
+      request_at(warp, instruction, lanes, instruction.operands[0], instruction.count * sizeof(T));
+  note_if_strong(warp, instruction, request);
+  warp.block().memory.store(request, payload);
 }
 
 /// Takes what loads and stores have in common. Returns whether the access is strong.
@@ -68,12 +75,10 @@ bool take_modifiers(Statement& s) {
   s.require(instruction.type != kPredicate &&
             instruction.count * instruction.type.bytes() <= kMaxAccessBytes);
   s.take("weak");
-  s.take_any({"cta", "gpu", "sys"});
   s.take_any({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
   s.take_any({"L1::evict_normal", "L1::evict_first", "L1::evict_last", "L1::no_allocate"});
   s.take_any({"L2::64B", "L2::128B", "L2::256B"});
-  instruction.variant = s.take("release") ? 1 : 0;
-  return instruction.variant != 0 || s.take_any({"volatile", "relaxed", "acquire"});
+  return take_semantics(s) || s.take_any({"volatile", "relaxed"});
 }
 
 void take_address(Statement& s) {

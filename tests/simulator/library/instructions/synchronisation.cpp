@@ -3,6 +3,7 @@
 #include "fault.h"
 #include "instructions/decoders.h"
 #include "instructions/lanewise.h"
+#include "instructions/semantics.h"
 #include "machine/block.h"
 
 namespace texc::sim {
@@ -46,13 +47,14 @@ void decode_barrier(Statement& s) {
   if (instruction.execute != nullptr) s.condition();
 }
 
-void fence(Warp& warp, const Instruction&, Lanes lanes) {
-  for (const int lane : Each{lanes}) warp.block().ordering.fence(warp.thread(lane));
+void fence(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  for (const int lane : Each{lanes})
+    warp.block().releases.fence(warp.thread(lane), instruction.variant);
 }
 
 void decode_fence(Statement& s) {
-  s.take_any({"sc", "acq_rel"});
-  s.take_one({"cta", "gl", "gpu", "sys"});
+  s.take(s.opcode() == "membar" ? "gl" : "sc");
+  if (!take_semantics(s)) s.instruction.variant |= Releases | Acquires;
   s.instruction.execute = fence;
 }
 

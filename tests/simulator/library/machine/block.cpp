@@ -10,7 +10,8 @@ Block::Block(const Launch& launch, DeviceMemory& device_memory, Counters& counte
     : launch(launch),
       counters(counters),
       ordering(launch),
-      memory(launch, device_memory, ordering, counters) {
+      releases(ordering),
+      memory(launch, device_memory, ordering, releases, counters) {
   const auto threads = static_cast<int>(launch.block.count());
   for (int thread = 0; thread < threads; thread += kWarpSize)
     warps_.emplace_back(*this, thread, std::min(kWarpSize, threads - thread));
@@ -20,6 +21,7 @@ Block::Block(const Launch& launch, DeviceMemory& device_memory, Counters& counte
 void Block::run(std::uint64_t index) {
   instructions_before_ = counters.instructions;
   ordering.begin_block();
+  releases.begin_block();
   for (Warp& warp : warps_) warp.start(index);
   for (;;) {
     bool yielded = false;

@@ -6,6 +6,7 @@
 #include "machine/launch.h"
 #include "machine/memory.h"
 #include "machine/ordering.h"
+#include "machine/releases.h"
 #include "machine/warp.h"
 
 namespace texc::sim {
@@ -26,6 +27,7 @@ class Block {
   const Launch& launch;
   Counters& counters;
   Ordering ordering;
+  ReleaseGraph releases;
   Memory memory;
   /// How many threads brought a true predicate to the coming barrier.
   int votes = 0;

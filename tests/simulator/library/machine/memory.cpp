@@ -35,11 +35,12 @@ void copy_bytes(std::byte* to, const std::byte* from, int bytes) {
 
 }  // namespace
 
-Memory::Memory(const Launch& launch, DeviceMemory& device_memory, Ordering& ordering,
-               Counters& counters)
+Memory::Memory(const Launch& launch, DeviceMemory& device_memory, const Ordering& ordering,
+               const ReleaseGraph& releases, Counters& counters)
     : launch_(launch),
       device_memory_(device_memory),
       ordering_(ordering),
+      releases_(releases),
       counters_(counters),
       parameters_(launch.parameters),
       local_(launch.block.count() * launch.kernel->local_bytes, kGarbage),
@@ -120,13 +121,24 @@ std::byte* Memory::reach(const Request& request, int lane, const std::byte* valu
   return &parameters_[offset];
 }
 
-std::byte* Memory::reach_shared(const Request& request, int lane, const std::byte* value) {
+void Memory::check_shared_address(const Request& request, int lane) {
+  check_alignment(request, lane);
+  shared_region(request, lane);
+}
+
+Memory::Region& Memory::shared_region(const Request& request, int lane) {
   const std::uint64_t address = request.addresses[lane];
   const std::uint64_t index = (address - window(Space::Shared)) / kSharedSpacing;
   if (index >= shared_.size()) refuse(request, lane, Result::IllegalAddress, "out-of-range");
   Region& region = shared_[index];
   if (address < region.base || address + request.bytes > region.base + region.size)
     refuse(request, lane, Result::IllegalAddress, "out-of-range");
+  return region;
+}
+
+std::byte* Memory::reach_shared(const Request& request, int lane, const std::byte* value) {
+  const std::uint64_t address = request.addresses[lane];
+  Region& region = shared_region(request, lane);
   std::byte* bytes = region.bytes + (address - region.base);
   const std::span<Cell> cells = region.history.cells(address, request.bytes, shared_cells_);
   const auto is_quiet = [&](const Cell& cell) { return is_widely_read(cell, ordering_); };
@@ -193,8 +205,8 @@ void Memory::record(std::span<Cell> cells, const Request& request, int lane, std
                     const std::byte* old, const std::byte* value) {
   const std::uint64_t time = request.in_flight ? Stamp::kInFlight : ordering_.now();
   const Access access = request.access;
-  const Newcomer newcomer(ordering_, {time, request.line, access, request.first_thread + lane},
-                          since);
+  const Newcomer newcomer(ordering_, releases_,
+                          {time, request.line, access, request.first_thread + lane}, since);
   const auto keeps_value = [&](const Cell& cell) {
     const std::size_t bytes = request.bytes / cells.size();
     const std::size_t start = (&cell - cells.data()) * bytes;
@@ -261,10 +273,13 @@ void Memory::refuse_stale(const Request& request, int lane, Stamp write) const {
 
 void Memory::refuse_race(const Request& request, int lane, Stamp other) const {
   const bool in_flight = other.time() == Stamp::kInFlight;
+  const char* lack = in_flight ? "has not been waited for"
+                     : other.time() < ordering_.block_start()
+                         ? "has not been released and then acquired"
+                         : "has no barrier after it";
   refuse(request, lane, Result::LaunchFailed, "racing",
          fmt::format("the {} by {} at line {} {}", in_flight ? "cp.async" : noun(other.access()),
-                     ordering_.author(other), other.line(),
-                     in_flight ? "has not been waited for" : "has no barrier after it"));
+                     ordering_.author(other), other.line(), lack));
 }
 
 }  // namespace texc::sim

@@ -11,6 +11,7 @@
 #include "machine/history.h"
 #include "machine/launch.h"
 #include "machine/ordering.h"
+#include "machine/releases.h"
 #include "machine/request.h"
 #include "simulator/driver_types.h"
 
@@ -21,7 +22,8 @@ class Allocation;
 /// Memory as the threads of a launch see it. Every access is checked and counted here.
 class Memory {
  public:
-  Memory(const Launch& launch, DeviceMemory& device_memory, Ordering& ordering, Counters& counters);
+  Memory(const Launch& launch, DeviceMemory& device_memory, const Ordering& ordering,
+         const ReleaseGraph& releases, Counters& counters);
 
   // Most of a run is spent in these two, so they inline what they call for each lane.
   [[gnu::flatten]] void load(const Request& request, Payload& payload);
@@ -34,6 +36,9 @@ class Memory {
   /// Checks and records one lane's access, and returns the bytes for the caller to use. It counts
   /// no traffic. `value` is what a plain store will write.
   std::byte* reach(const Request& request, int lane, const std::byte* value = nullptr);
+
+  /// Faults unless a lane could make its access to shared memory, which it does not make.
+  void check_shared_address(const Request& request, int lane);
 
   /// Faults if an atomic, which may overhang the end of its allocation, has changed bytes there.
   void check_overhang(const Request& request, int lane, std::uint64_t changed_bits);
@@ -57,6 +62,7 @@ class Memory {
   /// Of a thread's local memory, or of the parameters.
   std::uint64_t size_of(Space space) const;
   void check_alignment(const Request& request, int lane) const;
+  Region& shared_region(const Request& request, int lane);
   std::byte* reach_shared(const Request& request, int lane, const std::byte* value);
   std::byte* reach_global(const Request& request, int lane, const std::byte* value);
   [[gnu::noinline]] Region& global_region(const Request& request, int lane);
@@ -74,7 +80,8 @@ class Memory {
 
   const Launch& launch_;
   DeviceMemory& device_memory_;
-  Ordering& ordering_;
+  const Ordering& ordering_;
+  const ReleaseGraph& releases_;
   Counters& counters_;
 
   std::vector<std::byte> parameters_;

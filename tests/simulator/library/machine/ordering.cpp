@@ -7,9 +7,7 @@ Ordering::Ordering(const Launch& launch)
 
 void Ordering::begin_block() {
   block_start_ = barrier_ = ++now_;
-  blocks_.push_back({block_start_, {}});
-  unreleased_ = false;
-  acquired_ = 0;
+  block_starts_.push_back(block_start_);
 }
 
 void Ordering::barrier() { barrier_ = ++now_; }
@@ -31,38 +29,20 @@ void Ordering::warp_barrier(int warp, Lanes lanes) {
   for (const int lane : Each{lanes}) known[lane] = joined;
 }
 
-void Ordering::fence(int thread) {
-  fenced_.resize(threads_);
-  const int base = thread - thread % kWarpSize;
-  for (int other = base; other < std::min(base + kWarpSize, threads_); ++other)
-    fenced_[other] = std::max(fenced_[other], met(thread, other - base));
-  fenced_[thread] = ++now_;
-  fenced_barrier_ = barrier_;
-  unreleased_ = true;
-}
-
-void Ordering::publish() {
-  std::vector<std::uint64_t>& released = blocks_.back().released;
-  released = fenced_;
-  for (std::uint64_t& time : released) time = std::max(time, fenced_barrier_);
-  unreleased_ = false;
-}
-
-std::size_t Ordering::turn_of(Stamp stamp) const {
-  return std::ranges::upper_bound(blocks_, stamp.time(), {}, &BlockRecord::start) -
-         blocks_.begin() - 1;
-}
-
-bool Ordering::is_acquired(Stamp stamp) const {
-  const std::vector<std::uint64_t>& released = blocks_[turn_of(stamp)].released;
-  return !released.empty() && stamp.time() < released[stamp.thread()] && stamp.time() < acquired_;
+Horizon Ordering::horizon(int thread) {
+  Horizon horizon{block_start_, barrier_, ++now_, thread / kWarpSize, {}};
+  for (int lane = 0; lane < kWarpSize; ++lane)
+    horizon.lanes[lane] = std::max(barrier_, met(thread, lane));
+  horizon.lanes[thread % kWarpSize] = now_;
+  return horizon;
 }
 
 std::string Ordering::author(Stamp stamp) const {
   std::string name = "thread " + launch_.block.name(stamp.thread());
-  if (stamp.time() < block_start_)
-    name += " of block " + launch_.grid.name(launch_.block_at(turn_of(stamp)));
-  return name;
+  if (stamp.time() >= block_start_) return name;
+  const auto turn =
+      std::ranges::upper_bound(block_starts_, stamp.time()) - block_starts_.begin() - 1;
+  return name + " of block " + launch_.grid.name(launch_.block_at(turn));
 }
 
 }  // namespace texc::sim

@@ -32,7 +32,21 @@ class Stamp {
   std::uint64_t bits_ = 0;
 };
 
-/// Knows which accesses of a launch happen before which. Its clock ticks at each synchronisation,
+/// The accesses of its block that a thread came after, at some moment.
+struct Horizon {
+  std::uint64_t block_start;
+  std::uint64_t barrier;
+  std::uint64_t time;
+  int warp;
+  PerLane<std::uint64_t> lanes;  ///< The time before which each lane's accesses are among them.
+
+  bool covers(Stamp stamp) const {
+    return stamp.time() >= block_start &&
+           stamp.time() < (stamp.warp() == warp ? lanes[stamp.thread() % kWarpSize] : barrier);
+  }
+};
+
+/// Knows which accesses barriers put before which. Its clock ticks at each synchronisation,
 /// and blocks run one at a time, so a few times answer what would otherwise take vector clocks.
 class Ordering {
  public:
@@ -46,44 +60,29 @@ class Ordering {
   void barrier();
   void warp_barrier(int warp, Lanes lanes);
 
-  // An access is ordered before another thread's by a fence, then a strong write of the same block,
-  // then a strong read of the other's block. Their addresses are not compared.
-  void fence(int thread);
-  void release() {
-    if (unreleased_) publish();
-  }
-  void acquire() { acquired_ = now_; }
-
-  /// Whether `earlier` happens before what `thread` of the running block does now.
+  /// Whether barriers or its own program put `earlier` before what `thread` of the running block
+  /// does now.
   bool precedes(Stamp earlier, int thread) const {
     const std::uint64_t time = earlier.time();
-    if (time >= block_start_) {
-      if (time < barrier_) return true;
-      if (earlier.thread() == thread) return time != Stamp::kInFlight;
-      if (earlier.warp() == thread / kWarpSize && time < met(thread, earlier.thread() % kWarpSize))
-        return true;
-    }
-    return acquired_ != 0 && is_acquired(earlier);
+    if (time < block_start_) return false;
+    if (time < barrier_) return true;
+    if (earlier.thread() == thread) return time != Stamp::kInFlight;
+    return earlier.warp() == thread / kWarpSize && time < met(thread, earlier.thread() % kWarpSize);
   }
+
+  /// The accesses for which `precedes` holds now. The clock ticks, so that no later one is among
+  /// them.
+  Horizon horizon(int thread);
 
   /// As in "thread (3, 0, 0) of block (1, 0, 0)".
   std::string author(Stamp stamp) const;
 
  private:
-  struct BlockRecord {
-    std::uint64_t start;
-    /// For each thread, the time before which its accesses are released. Empty if none are.
-    std::vector<std::uint64_t> released;
-  };
-
   /// The time before which the accesses of a lane in its warp are known to `thread`.
   std::uint64_t met(int thread, int lane) const {
     const std::uint64_t whole = warp_barriers_[thread / kWarpSize];
     return partial_barriers_.empty() ? whole : std::max(whole, partial_barriers_[thread][lane]);
   }
-  void publish();
-  bool is_acquired(Stamp stamp) const;
-  std::size_t turn_of(Stamp stamp) const;
 
   const Launch& launch_;
   int threads_;
@@ -92,12 +91,7 @@ class Ordering {
   std::uint64_t barrier_ = 0;
   PerLane<std::uint64_t> warp_barriers_{};
   std::vector<PerLane<std::uint64_t>> partial_barriers_;
-
-  std::vector<BlockRecord> blocks_;
-  std::vector<std::uint64_t> fenced_;
-  std::uint64_t fenced_barrier_ = 0;
-  bool unreleased_ = false;
-  std::uint64_t acquired_ = 0;
+  std::vector<std::uint64_t> block_starts_;
 };
 
 }  // namespace texc::sim

@@ -7,6 +7,7 @@
 
 #include "machine/history.h"
 #include "machine/ordering.h"
+#include "machine/releases.h"
 
 namespace texc::sim {
 
@@ -14,8 +15,8 @@ namespace texc::sim {
 class Newcomer {
  public:
   /// Accesses from before the time `since` were to other memory: an earlier block's shared memory.
-  Newcomer(const Ordering& ordering, Stamp stamp, std::uint64_t since)
-      : ordering_(ordering), stamp_(stamp), since_(since) {}
+  Newcomer(const Ordering& ordering, const ReleaseGraph& releases, Stamp stamp, std::uint64_t since)
+      : ordering_(ordering), releases_(releases), stamp_(stamp), since_(since) {}
 
   bool exists(Stamp other) const { return other.time() >= since_; }
 
@@ -43,10 +44,15 @@ class Newcomer {
   }
 
   bool follows(Stamp other) const {
-    return !exists(other) || ordering_.precedes(other, stamp_.thread());
+    if (!exists(other) || ordering_.precedes(other, stamp_.thread())) return true;
+    // The search of releases is slow, and two accesses that cannot race do without it.
+    const bool conflict =
+        (writes(other.access()) || writes(stamp_.access())) && !(other.strong() && stamp_.strong());
+    return conflict && releases_.precedes(other, stamp_.thread());
   }
 
   const Ordering& ordering_;
+  const ReleaseGraph& releases_;
   Stamp stamp_;
   std::uint64_t since_;
 };

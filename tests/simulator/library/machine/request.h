@@ -32,6 +32,7 @@ struct Request {
   Lanes lanes;
   PerLane<std::uint64_t> addresses;  ///< Generic ones.
   bool in_flight = false;            ///< The writes of a `cp.async`.
+  bool loads_matrices = false;       ///< It is an `ldmatrix`, which has counters of its own.
   /// The last of four elements: NVRTC widens an aligned load of three, so it need not exist.
   int spare_bytes = 0;
 };

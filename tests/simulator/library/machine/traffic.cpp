@@ -71,7 +71,10 @@ void count_traffic(const Request& request, Counters& counters) {
      : request.access >= Access::Update ? counters.sectors_updated
                                         : counters.sectors_stored) += sectors(request, global);
   }
-  if (shared != 0) {
+  if (request.loads_matrices) {
+    ++counters.matrix_loads;
+    counters.matrix_load_conflicts += conflicts(request, shared);
+  } else if (shared != 0) {
     ++(loads ? counters.shared_loads : counters.shared_stores);
     (loads ? counters.load_conflicts : counters.store_conflicts) += conflicts(request, shared);
   }

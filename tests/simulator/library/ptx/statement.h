@@ -48,6 +48,7 @@ class Statement {
   Instruction instruction;
 
   std::string_view opcode() const { return opcode_; }
+  int architecture() const { return architecture_; }
   bool ends_in_float() const;
   [[noreturn]] void unknown() const;
   void require(bool condition) const {

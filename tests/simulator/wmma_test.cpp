@@ -1,4 +1,4 @@
-// Tensor cores, and the asynchronous copies that feed them.
+// Tensor cores through `wmma`.
 
 #include <bit>
 
@@ -8,7 +8,7 @@ namespace texc::sim {
 namespace {
 
 using enum Result;
-using SimulatedMatrices = KernelTest;
+using SimulatedWmma = KernelTest;
 
 constexpr int kStride = 48;
 
@@ -52,7 +52,7 @@ Loaded multiplier(bool brain, int layouts) {
                 brain ? 80 : 75);
 }
 
-TEST_F(SimulatedMatrices, MultiplyInEveryLayout) {
+TEST_F(SimulatedWmma, MultipliesInEveryLayout) {
   for (const bool brain : {false, true}) {
     for (int layouts = 0; layouts < 4; ++layouts) {
       const bool first = layouts / 2 != 0;
@@ -75,7 +75,7 @@ TEST_F(SimulatedMatrices, MultiplyInEveryLayout) {
   }
 }
 
-TEST_F(SimulatedMatrices, NeedAWholeWarpAndOneAlignedTile) {
+TEST_F(SimulatedWmma, NeedsAWholeWarpAndOneAlignedTile) {
   const Loaded k =
       kernel("float* d, int stride, int spread",
              "float x[8] = {}; __hmma_m16n16k16_st_c_f32(d + t * spread, x, stride, 0);");
@@ -89,19 +89,18 @@ TEST_F(SimulatedMatrices, NeedAWholeWarpAndOneAlignedTile) {
   EXPECT_TRUE(reports(k.run(blocks_of(1, 31), d, 16, 0), IllegalInstruction, {"lane 31"}));
 }
 
-TEST_F(SimulatedMatrices, AreCopiedAsynchronouslyWithZerosPastTheEnd) {
-  const Loaded k = kernel("int* out, const int* in, int size", R"(
-    __shared__ __align__(16) int s[16];
-    const int bytes = 4 * max(0, min(4, size - 4 * t));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2; cp.async.wait_all;"
-                 :: "r"((unsigned)__cvta_generic_to_shared(s + 4 * t)), "l"(in + 4 * t), "r"(bytes) : "memory");
-    __syncthreads();
-    for (int i = t; i < 16; i += 4) out[i] = s[i];)");
-  const Buffer<int> out(16);
-  const Buffer<int> in(ascending(7));
-  check(k.run(blocks_of(1, 4), out, in, 7));
-  EXPECT_EQ(out.read(), tabulate(16, [](int i) { return i < 7 ? i : 0; }));
-  EXPECT_TRUE(reports(k.run(blocks_of(1, 4), out, in, 8), IllegalAddress, {"thread (1, 0, 0)"}));
+TEST_F(SimulatedWmma, IsSparedMostConflictsByPadding) {
+  const Loaded k = kernel("int* out, int stride", R"(
+    __shared__ __align__(32) int s[512];
+    for (int i = t; i < 512; i += 32) s[i] = i;
+    __syncwarp();
+    int x[8];
+    __hmma_m16n16k16_ld_a(x, s, stride, 0);
+    out[t] = x[0];)");
+  for (const auto& [stride, expected] : {std::pair{16, 4U}, {32, 12U}, {48, 4U}, {64, 28U}}) {
+    check(k.run(blocks_of(1, 32), Buffer<int>(32), stride));
+    EXPECT_EQ(take_counters().load_conflicts, expected) << stride;
+  }
 }
 
 }  // namespace

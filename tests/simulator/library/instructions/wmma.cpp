@@ -11,6 +11,7 @@
 #include "instructions/decoders.h"
 #include "instructions/float_formats.h"
 #include "instructions/lanewise.h"
+#include "instructions/whole_warp.h"
 
 namespace texc::sim {
 namespace {
@@ -39,14 +40,6 @@ Place accumulator_place(int lane, int quarter) {
   return {quarter / 2 * 8 + lane / 4, quarter % 2 * 8 + lane % 4 * 2};
 }
 
-void require_whole_warp(const Warp& warp, const Instruction& instruction, Lanes lanes) {
-  for (int lane = 0; lane < kWarpSize; ++lane) {
-    if (!has(lanes, lane) || &warp.reached(lane) != &instruction)
-      fail_in_thread(warp.thread(first(lanes)), Result::IllegalInstruction,
-                     "divergent warp: lane {} does not run this wmma", lane);
-  }
-}
-
 struct Tile {
   Request request;
   u64 start;
@@ -65,7 +58,7 @@ struct Tile {
 
 Tile tile_of(const Warp& warp, const Instruction& instruction, Lanes lanes, Operand base,
              int lane_bytes) {
-  require_whole_warp(warp, instruction, lanes);
+  require_whole_warp(warp, instruction, lanes, "wmma");
   const Row& strides = *warp.read(instruction.operands[instruction.operands.size() - 2]);
   const Request request = request_at(warp, instruction, lanes, base, lane_bytes);
   for (int lane = 1; lane < kWarpSize; ++lane) {
@@ -138,7 +131,7 @@ Matrix read_input(const Warp& warp, const Operand* fragment, Type type, bool by_
 
 /// PTX leaves the order and the rounding of the sum open. Here it is rounded once.
 void multiply(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  require_whole_warp(warp, instruction, lanes);
+  require_whole_warp(warp, instruction, lanes, "wmma");
   ++warp.block().counters.matrix_multiplies;
   const Operand* d = instruction.operands.data();
   const Operand* inputs = d + kAccumulatorRegisters;
@@ -198,17 +191,16 @@ void decode_transfer(Statement& s) {
 }
 
 void decode_matrix(Statement& s) {
-  s.require(s.take("sync") && s.take("aligned") && s.take("m16n16k16"));
-  s.instruction.flow = Flow::Collective;
+  s.require(s.take("m16n16k16"));
   s.instruction.variant = s.take_one({"row", "col"});
   s.take("mma") ? decode_multiply(s) : decode_transfer(s);
-  s.constant(kAllLanes);
+  decode_whole_warp(s);
 }
 
 constexpr Decoder kDecoders[] = {{"wmma", decode_matrix}};
 
 }  // namespace
 
-std::span<const Decoder> matrix_decoders() { return kDecoders; }
+std::span<const Decoder> wmma_decoders() { return kDecoders; }
 
 }  // namespace texc::sim
