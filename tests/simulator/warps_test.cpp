@@ -115,6 +115,17 @@ TEST_F(SimulatedWarps, CatchWrongMemberMasks) {
       faults(32, "if (t < 16) out = __shfl_sync(~0u, t, 0); __syncthreads();", {"divergent warp"}));
 }
 
+TEST_F(SimulatedWarps, KnowTheLanesAroundTheirOwn) {
+  const auto mask = [&](const std::string& relation) {
+    return results(3, "asm(\"mov.u32 %0, %%lanemask_" + relation + ";\" : \"=r\"(out));");
+  };
+  EXPECT_EQ(mask("eq"), (std::vector{1, 2, 4}));
+  EXPECT_EQ(mask("lt"), (std::vector{0, 1, 3}));
+  EXPECT_EQ(mask("le"), (std::vector{1, 3, 7}));
+  EXPECT_EQ(mask("gt"), (std::vector{~1, ~3, ~7}));
+  EXPECT_EQ(mask("ge"), (std::vector{~0, ~1, ~3}));
+}
+
 TEST_F(SimulatedWarps, VoteMatchAndReduce) {
   EXPECT_EQ(results(8,
                     "out = __ballot_sync(0xff, t % 3 == 0) + (__any_sync(0xff, t == 7) << 8) + "

@@ -50,7 +50,12 @@ void Warp::set_fixed_rows() {
   }
   for (int lane = 0; lane < kWarpSize; ++lane) {
     registers_[LaneIndex][lane] = lane;
-    registers_[LanesBelow][lane] = only(lane) - 1;
+    const Lanes below = only(lane) - 1;
+    registers_[OwnLane][lane] = only(lane);
+    registers_[LanesBelow][lane] = below;
+    registers_[LanesUpTo][lane] = below | only(lane);
+    registers_[LanesAbove][lane] = ~(below | only(lane));
+    registers_[LanesFrom][lane] = ~below;
   }
   registers_[WarpIndex].fill(first_thread_ / kWarpSize);
   registers_[DynamicSharedBytes].fill(launch.dynamic_shared_bytes);

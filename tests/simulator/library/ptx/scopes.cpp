@@ -31,10 +31,10 @@ std::optional<Value> special_register(std::string_view name) {
                                                                 {"%ctaid.", BlockIndex},
                                                                 {"%nctaid.", GridSize}};
   constexpr std::pair<std::string_view, FixedRow> kScalars[] = {
-      {"%laneid", LaneIndex},
-      {"%warpid", WarpIndex},
-      {"%lanemask_lt", LanesBelow},
-      {"%dynamic_smem_size", DynamicSharedBytes}};
+      {"%laneid", LaneIndex},      {"%warpid", WarpIndex},
+      {"%lanemask_eq", OwnLane},   {"%lanemask_lt", LanesBelow},
+      {"%lanemask_le", LanesUpTo}, {"%lanemask_gt", LanesAbove},
+      {"%lanemask_ge", LanesFrom}, {"%dynamic_smem_size", DynamicSharedBytes}};
   for (const auto& [prefix, row] : kVectors)
     if (name.substr(0, name.size() - 1) == prefix && name.back() >= 'x' && name.back() <= 'z')
       return in_row(row + name.back() - 'x', 32);
