@@ -1,0 +1,1 @@
+"""Checks of GPU code that need no GPU, with Triton as an independent compiler."""
