@@ -12,6 +12,8 @@ import re
 import subprocess
 import sys
 import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 if missing := [name for name in ("numpy", "torch") if not importlib.util.find_spec(name)]:
@@ -19,11 +21,13 @@ if missing := [name for name in ("numpy", "torch") if not importlib.util.find_sp
 
 import torch
 from gpu.contest import Contest, Outcome
+from gpu.gpu_row import GpuRow
 from gpu.nvrtc import find_nvrtc
 from gpu.rows import gpu_rows, shrunk
 from gpu.table import markdown
-from gpu.tests import run_tests
-from row import WORKLOADS, Row
+from gpu.tests import Tally, run_tests
+from gpu.trials import find_wheel, run_trials
+from row import WORKLOADS
 
 BUNDLE = Path(__file__).resolve().parent.parent
 TEXC = BUNDLE / "texc"
@@ -42,7 +46,11 @@ def parse_options() -> argparse.Namespace:
     add("--tests", default=TESTS, metavar="FILTER", help="a GoogleTest filter; '' runs no test")
     add("--minutes", type=float, default=7.5, help="leave out what would end later (%(default)s)")
     add("--results", type=Path, default="gpu-results", help="for the table and logs (%(default)s)")
-    return parser.parse_args()
+    add("--wheel", type=Path, default=find_wheel(BUNDLE), help="texc's; by default one beside this")
+    options = parser.parse_args()
+    if options.wheel and not zipfile.is_zipfile(options.wheel):
+        parser.error(f"{options.wheel} is not a wheel")
+    return options
 
 
 def find_device() -> tuple[str, bool]:
@@ -56,7 +64,19 @@ def find_device() -> tuple[str, bool]:
     return figures["device"], figures["simulated"]
 
 
-def measure_all(rows: list[Row], contest: Contest, deadline: float) -> list[Outcome]:
+def run_checks(options: argparse.Namespace, device: str, seconds: float) -> list[Tally]:
+    """The tests and the trials time nothing, so they share the GPU."""
+    folder = options.results
+    with ThreadPoolExecutor() as pool:
+        runs = []
+        if options.tests:
+            runs.append(pool.submit(run_tests, TEXC, options.tests, seconds, folder / "tests.log"))
+        if wheel := options.wheel:
+            runs.append(pool.submit(run_trials, wheel, device, seconds, folder / "pytorch.log"))
+        return [run.result() for run in runs]
+
+
+def measure_all(rows: list[GpuRow], contest: Contest, deadline: float) -> list[Outcome]:
     outcomes = []
     for number, row in enumerate(rows, 1):
         left = deadline - time.monotonic()
@@ -80,19 +100,18 @@ def main() -> int:
     contest = Contest(TEXC, simulated)
     options.results.mkdir(parents=True, exist_ok=True)
 
-    tests = None
-    if options.tests:
-        print(f"Running the tests on {device}", file=sys.stderr, flush=True)
-        log = options.results / "tests.log"
-        tests = run_tests(TEXC, options.tests, SHARE_OF_TESTS * seconds, log)
+    print(f"Running on {device}", file=sys.stderr, flush=True)
+    tallies = run_checks(options, contest.device, SHARE_OF_TESTS * seconds)
     rows = [row for row in gpu_rows() if options.only.search(row.name)]
     outcomes = measure_all(shrunk(rows) if simulated else rows, contest, start + seconds)
 
     setting = f"{device}; {contest.describe()}; {time.monotonic() - start:.0f} s in all"
-    text = markdown(setting, simulated, tests, outcomes)
+    text = markdown(setting, simulated, tallies, outcomes)
+    if not options.wheel:
+        text += "\n\nNo wheel of texc lies beside the bundle, so PyTorch's tensors were not tried."
     (options.results / "table.md").write_text(text + "\n")
     print(text)
-    complete = all(outcome.checked for outcome in outcomes) and (tests is None or tests.all_pass)
+    complete = all(outcome.checked for outcome in outcomes) and all(t.all_pass for t in tallies)
     return 0 if complete else 1
 
 

@@ -7,7 +7,8 @@ foreach(program texc_cli cuda_tests cuda_runtime_tests)
   endif()
 endforeach()
 target_link_libraries(texc_bundled PRIVATE texc_test_support)
-target_link_options(texc_bundled PRIVATE
+# A program at a fixed address needs no relocations, which would take 3 MB.
+target_link_options(texc_bundled PRIVATE -no-pie
   LINKER:--wrap=main LINKER:--gc-sections LINKER:--as-needed LINKER:--strip-all)
 set_target_properties(texc_bundled PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 

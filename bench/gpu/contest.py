@@ -11,23 +11,25 @@ from typing import Any
 
 import numpy as np
 import torch
-from peers import Call, Task, pytorch
-from row import Row
-from texc_program import TexcError, TexcProgram
-from worker import TOLERANCE, agrees
+from peers import Call, pytorch
+from report import figure
+from texc_program import TexcError
+from worker import agrees
+
+from gpu.gpu_row import GpuRow, widened
+from gpu.program import GpuProgram
 
 SECONDS_OF_TIMING = 0.25
 # As in `texc bench`.
 MIN_BATCH_MS = 2
 WARM_UP_SHARE = 0.1
-# Of the largest magnitude, where one rounding of float16 is 5e-4.
-TOLERANCES = {"float32": TOLERANCE, "float16": 4e-3}
 SECONDS_FOR_A_COMMAND = 60
+SECONDS_OF_TUNING = 10
 
 
 @dataclass
 class Outcome:
-    row: Row
+    row: GpuRow
     checked: bool = False  # PyTorch gets the same results.
     wrong: bool = False  # It gets others, or texc fails.
     note: str = ""
@@ -52,7 +54,8 @@ class HostEvent:
 
 def on_host(result: Any) -> list[Any]:
     results = result if isinstance(result, list | tuple) else [result]
-    return [tensor.detach().cpu() for tensor in results]
+    tensors = [tensor.detach().cpu() for tensor in results]
+    return [each.float() if each.dtype == torch.bfloat16 else each for each in tensors]
 
 
 class Contest:
@@ -64,18 +67,23 @@ class Contest:
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
+        # Attention is measured against FlashAttention-2, to which PyTorch may prefer cuDNN.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         if not simulated and not torch.cuda.is_available():
             sys.exit(f"{pytorch.describe()} cannot use this GPU: install a build for CUDA")
 
     def describe(self) -> str:
         return pytorch.describe() + (" with TF32 off" if self.device == "cuda" else " on the CPU")
 
-    def measure(self, row: Row, deadline: float) -> Outcome:
+    def measure(self, row: GpuRow, deadline: float) -> Outcome:
         outcome = Outcome(row)
         with tempfile.TemporaryDirectory() as folder:
             try:
-                program = TexcProgram(row, Path(folder), self.texc, target="cuda")
-                program.timeout = min((deadline - time.monotonic()) / 2, SECONDS_FOR_A_COMMAND)
+                program = GpuProgram(row, Path(folder), self.texc)
+                share = (deadline - time.monotonic()) / (3 if row.tuned else 2)
+                program.timeout = min(share, SECONDS_FOR_A_COMMAND)
+                if row.tuned:
+                    outcome.note = self._tune(program, min(SECONDS_OF_TUNING, share / 3))
                 program.run()
                 self._compare(program, outcome)
             except TexcError as error:
@@ -86,12 +94,20 @@ class Contest:
         torch.cuda.empty_cache()
         return outcome
 
-    def _compare(self, program: TexcProgram, outcome: Outcome) -> None:
+    def _tune(self, program: GpuProgram, seconds: float) -> str:
+        tuning = program.tune(seconds)
+        changes = "; ".join(tuning["changes"]) or "nothing"
+        note = f"the best of {tuning['candidates']} schedules changes {changes}"
+        if self.device == "cuda":
+            note += f", and the automatic one takes {figure(tuning['automatic_ms'])} ms"
+        return note
+
+    def _compare(self, program: GpuProgram, outcome: Outcome) -> None:
         row = outcome.row
         inputs = {name: np.load(path) for name, path in program.inputs.items()}
-        results = [np.load(path) for path in program.outputs.values()]
-        calls = pytorch.candidates(Task(row, inputs, [], threads=1), self.device)
-        if not all(agrees(on_host(call()), results, TOLERANCES[row.dtype]) for call in calls):
+        results = [widened(np.load(path)) for path in program.outputs.values()]
+        calls = row.pytorch_calls(inputs, self.device)
+        if not all(agrees(on_host(call()), results, row.tolerance) for call in calls):
             raise TexcError("its results differ from PyTorch's")
 
         pytorch_ms = min(self._median_ms(call) for call in calls)

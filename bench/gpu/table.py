@@ -8,7 +8,15 @@ from gpu.tests import Tally
 
 # The targets.
 MEMORY_SHARE_OF_COPY = 0.85
-MATMUL_RATIO = 0.85
+RATIOS = {
+    ("matmul", "float32"): 0.85,
+    ("matmul", "bfloat16"): 0.7,
+    **{
+        (kind, half): 0.9
+        for kind in ("attention", "causal_attention")
+        for half in ("float16", "bfloat16")
+    },
+}
 FUSED_RATIO = 1.5
 
 HEADING = ["row", "group", "compile", "texc", "PyTorch", "ratio", "of copy", "target", "verdict"]
@@ -25,8 +33,8 @@ def line_of(outcome: Outcome) -> list[str]:
     if row.group == "memory":
         reached, wanted = outcome.share_of_copy, MEMORY_SHARE_OF_COPY
         target = f"{percent(wanted)} of copy"
-    elif row.group == "fused" or (row.workload, row.dtype) == ("matmul", "float32"):
-        reached, wanted = ratio, FUSED_RATIO if row.group == "fused" else MATMUL_RATIO
+    elif row.group == "fused" or (row.workload, row.dtype) in RATIOS:
+        reached, wanted = ratio, RATIOS.get((row.workload, row.dtype), FUSED_RATIO)
         target = times(wanted)
 
     if not outcome.checked:
@@ -42,10 +50,10 @@ def line_of(outcome: Outcome) -> list[str]:
 
 def sentence_on(tally: Tally) -> str:
     counts = [f"{len(names)} {verdict}" for verdict, names in tally.tests.items() if names]
-    return f"Of the CUDA tests, {', '.join(counts) or 'none was chosen'}; see {tally.log}."
+    return f"Of the {tally.subject}, {', '.join(counts) or 'none was chosen'}; see {tally.log}."
 
 
-def markdown(setting: str, simulated: bool, tally: Tally | None, outcomes: list[Outcome]) -> str:
+def markdown(setting: str, simulated: bool, tallies: list[Tally], outcomes: list[Outcome]) -> str:
     outcomes = sorted(outcomes, key=lambda outcome: GROUPS.index(outcome.row.group))
     lines = [line_of(outcome) for outcome in outcomes]
     verdicts = [line[-1] for line in lines]
@@ -57,8 +65,8 @@ def markdown(setting: str, simulated: bool, tally: Tally | None, outcomes: list[
     else:
         summary += [f"{met} of {met + missed} targets are met."]
         summary += ["Times are in ms, and a ratio is PyTorch's time over texc's."]
-    summary += [sentence_on(tally)] if tally else []
+    summary += map(sentence_on, tallies)
     notes = [f"- {outcome.row.name}: {outcome.note}" for outcome in outcomes if outcome.note]
-    notes += [f"- The test {name} failed." for name in (tally.tests["failed"] if tally else [])]
+    notes += [f"- The test {name} failed." for tally in tallies for name in tally.tests["failed"]]
     parts = [f"{setting}.", table(HEADING, lines), "\n".join(summary), "\n".join(notes)]
     return "\n\n".join(part for part in parts if part)

@@ -6,8 +6,9 @@ Each has a process of its own, since a fault on the device would fail every late
 import os
 import subprocess
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 # Each holds a CUDA context, of up to half a gigabyte on the device.
@@ -17,8 +18,17 @@ VERDICTS = ("passed", "failed", "skipped", "ran out of time")
 
 @dataclass(frozen=True)
 class Tally:
-    tests: dict[str, list[str]]  # By verdict.
+    subject: str
     log: Path
+    tests: dict[str, list[str]] = field(default_factory=lambda: {each: [] for each in VERDICTS})
+
+    def record(self, names: Iterable[str], results: Iterable[tuple[str, str]]) -> None:
+        """Each result is a verdict, and what that test printed."""
+        with self.log.open("w") as file:
+            for name, (verdict, output) in zip(names, results, strict=True):
+                self.tests[verdict].append(name)
+                print(f"{name}: {verdict}", file=file, flush=True)
+                file.write("" if verdict == "passed" else f"{output}\n")
 
     @property
     def all_pass(self) -> bool:
@@ -38,33 +48,38 @@ def list_tests(program: Path, pattern: str) -> list[str]:
     return names
 
 
-def run_test(program: Path, name: str, deadline: float) -> tuple[str, str]:
+def run_process(
+    command: list[str], seconds: float, environment: dict[str, str] | None = None
+) -> tuple[str, str]:
     """Its verdict, and what it printed."""
     try:
         done = subprocess.run(
-            [str(program), f"--gtest_filter={name}"],
+            command,
+            env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
             check=False,
-            timeout=max(deadline - time.monotonic(), 0),
+            timeout=max(seconds, 0),
         )
     except subprocess.TimeoutExpired:
         return "ran out of time", ""
     if done.returncode != 0:
         return "failed", f"{done.stdout}The exit status is {done.returncode}.\n"
-    return "passed" if "[       OK ]" in done.stdout else "skipped", done.stdout
+    return "passed", done.stdout
+
+
+def run_test(program: Path, name: str, deadline: float) -> tuple[str, str]:
+    command = [str(program), f"--gtest_filter={name}"]
+    verdict, output = run_process(command, deadline - time.monotonic())
+    return "skipped" if verdict == "passed" and "[       OK ]" not in output else verdict, output
 
 
 def run_tests(program: Path, pattern: str, seconds: float, log: Path) -> Tally:
     deadline = time.monotonic() + seconds
     names = list_tests(program, pattern)
-    tally = Tally({verdict: [] for verdict in VERDICTS}, log)
+    tally = Tally("CUDA tests", log)
     processes = min(len(os.sched_getaffinity(0)), MOST_PROCESSES)
-    with ThreadPoolExecutor(processes) as pool, log.open("w") as file:
-        results = pool.map(lambda name: run_test(program, name, deadline), names)
-        for name, (verdict, output) in zip(names, results, strict=True):
-            tally.tests[verdict].append(name)
-            print(f"{name}: {verdict}", file=file, flush=True)
-            file.write("" if verdict == "passed" else f"{output}\n")
+    with ThreadPoolExecutor(processes) as pool:
+        tally.record(names, pool.map(lambda name: run_test(program, name, deadline), names))
     return tally
