@@ -143,4 +143,18 @@ Demands demands_of(const Plan& plan) {
   return demands;
 }
 
+bool is_needed_only_where(const Plan& plan, const Demands& demands, NestId id, const Expr& condition) {
+  const Nest& nest = plan[id];
+  return !nest.is_output() && std::ranges::all_of(plan.readers(id), [&](NestId reader) {
+    if (plan[reader].reads_stored() || is_steered_by_data(plan[reader])) return false;
+    const ExprMap<Conditions> around =
+        masks_around(plan[reader], demands.contains(reader) ? demands.at(reader) : Conditions());
+    return std::ranges::all_of(plan.loads(reader), [&](const Expr& load) {
+      if (!nest.writes(buffer_of(load))) return true;
+      const Expr there = substitute(condition, ir::bind(nest.axis_variables(), load->operands));
+      return around.contains(load) && !implied({there}, around.at(load)).empty();
+    });
+  });
+}
+
 }  // namespace texc::schedule

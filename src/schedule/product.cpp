@@ -1,6 +1,9 @@
 #include "schedule/product.h"
 
+#include <algorithm>
+
 #include "base/half.h"
+#include "schedule/primitives/new_nests.h"
 
 namespace texc::schedule {
 
@@ -37,6 +40,22 @@ std::optional<std::array<Expr, 2>> summed_factors(const Nest& nest) {
   if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.operands.size() != 1)
     return std::nullopt;
   return factors_in(nest.operands.front());
+}
+
+SumConditions::SumConditions(const Plan& plan, NestId id) {
+  const Nest& nest = plan[id];
+  if (is_const(nest.where, 1)) return;
+  const std::vector<Axis> axes = axes_used(nest, nest.operands);
+  const auto is_safe = [&](const Expr& load) {
+    const std::optional<NestId> producer = plan.producer(buffer_of(load));
+    return !load->needs_guard &&
+           ((producer && plan[*producer].level) || with_safe_reads(plan, axes, load).same_as(load));
+  };
+  const bool has_safe_terms = !nest.where->needs_guard && !nest.where->reads_memory &&
+                              std::ranges::all_of(collect(nest.operands, Op::Load), is_safe);
+  const std::vector<Expr> steps(nest.reduce_axes.begin(), nest.reduce_axes.end());
+  for (const Expr& condition : conjuncts(nest.where))
+    (has_safe_terms && !uses_any(condition, steps) ? on_results : on_terms).push_back(condition);
 }
 
 const MatrixInstruction* matrix_instruction_for(const Nest& nest, const Gpu& gpu) {

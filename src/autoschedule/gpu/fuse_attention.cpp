@@ -8,7 +8,6 @@
 #include "autoschedule/gpu/warp_group.h"
 #include "base/diagnostics.h"
 #include "ir/integer_ops.h"
-#include "ir/math_function.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/plain_order.h"
@@ -29,29 +28,19 @@ constexpr std::int64_t most_runs = 64;
 /// So many warps keep a multiprocessor's share of the memory busy.
 constexpr double warps_to_fill = 4;
 
-/// Whether the scores, and the maps of them, would no longer have to be stored, and some of those
-/// takes an exponential. Products that merely follow each other run faster one by one.
-bool is_worth_fusing(ScheduleBuilder& builder, NestId scores, NestId reader) {
+/// Whether only reductions need the scores and the maps of them, so that none need be stored.
+bool are_only_reduced(ScheduleBuilder& builder, NestId scores) {
   const Plan& plan = builder.plan();
-  const auto is_exp = [](const Expr& e) { return math_function(e) == MathFunction::Exp; };
-  bool has_exp = false;
-  std::vector<NestId> pending{scores, reader};
-  for (const Expr& load : plan.loads(reader)) {
-    const std::optional<NestId> producer = plan.producer(buffer_of(load));
-    if (producer && builder.points(plan[*producer].axes) == builder.points(plan[scores].axes)) pending.push_back(*producer);
-  }
-  for (std::size_t i = 0; i < pending.size(); ++i) {
-    const Nest& nest = plan[pending[i]];
-    has_exp |= std::ranges::any_of(collect(nest.expressions(), Op::Math), is_exp);
-    const bool is_tile = i == 0 || (i > 1 && nest.is<Map>());
-    if (!is_tile) continue;
+  std::vector<NestId> tiles{scores};
+  for (std::size_t i = 0; i < tiles.size(); ++i) {
+    const Nest& nest = plan[tiles[i]];
     if (nest.is_output() || builder.points(nest.axes) != builder.points(plan[scores].axes)) return false;
-    for (const NestId next : plan.readers(pending[i])) {
+    for (const NestId next : plan.readers(tiles[i])) {
       if (!plan[next].is<Map>() && !plan[next].reduces()) return false;
-      if (std::ranges::count(pending, next) == 0) pending.push_back(next);
+      if (plan[next].is<Map>() && std::ranges::count(tiles, next) == 0) tiles.push_back(next);
     }
   }
-  return has_exp;
+  return true;
 }
 
 /// The axes along which the reduction reads rows of such scores.
@@ -66,7 +55,7 @@ std::vector<std::size_t> candidate_rows(ScheduleBuilder& builder, NestId id) {
   for (std::size_t d = nest.axes.size(); d-- > 0;) {
     const auto has_scores = [&](const Expr& load) {
       const std::optional<NestId> scores = scores_behind(plan, load, nest.axes[d], nest.reduce_axes.front());
-      return scores && is_worth_fusing(builder, *scores, id);
+      return scores && are_only_reduced(builder, *scores);
     };
     if (std::ranges::any_of(collect(nest.operands, Op::Load), has_scores)) rows.push_back(d);
   }
@@ -311,7 +300,11 @@ void fuse_attention(ScheduleBuilder& builder) {
   for (const NestId id : std::vector(plan.order())) {
     if (plan[id].results.empty()) continue;
     const std::vector<std::size_t> rows = candidate_rows(builder, id);
-    if (!rows.empty() && !fuse_softmax(builder, id, rows)) fuse_sum(builder, id, rows);
+    if (rows.empty() || fuse_softmax(builder, id, rows)) continue;
+    // Products that merely follow each other run faster one by one.
+    const Nest& nest = plan[id];
+    if (takes_exp(plan, id, nest.axes[rows.front()], nest.reduce_axes.front()))
+      fuse_sum(builder, id, rows);
   }
 }
 

@@ -101,12 +101,17 @@ class TensorCoreTiler {
     });
     if (!depth) return false;
     depth_ = *depth;
+    const Expr on_terms = conjunction(SumConditions(builder_.plan(), contraction_.id).on_terms);
     for (const std::size_t i : {0, 1}) {
       const auto is_own = [&](std::size_t d) {
         return contraction_.is_tiled(d) && !access(1 - i).moves(d) && index_along(i, d) &&
-               index_along(i, d) != index_along(i, depth_) && !uses(nest_.where, dimension(d).axis);
+               index_along(i, d) != index_along(i, depth_) && !uses(on_terms, dimension(d).axis);
       };
-      const auto own = longest([&](std::size_t d) { return is_own(d) && contraction_.suits_period(d, side); });
+      const auto suits = [&](std::size_t d) { return is_own(d) && contraction_.suits_period(d, side); };
+      std::optional<std::size_t> own = longest([&](std::size_t d) {
+        return suits(d) && analysis_.write.steps[d] == Step::Next && 4 * dimension(d).extent >= side;
+      });
+      if (!own) own = longest(suits);
       if (!own || 4 * dimension(*own).extent < side) return false;
       sides_[i] = {i, *own, longest([&](std::size_t d) {
                      return d != *own && is_own(d) && dimension(d).period == 0 &&

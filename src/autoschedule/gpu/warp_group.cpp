@@ -7,6 +7,7 @@
 #include "autoschedule/gpu/contraction.h"
 #include "ir/integer_ops.h"
 #include "ir/linear.h"
+#include "ir/math_function.h"
 #include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/new_nests.h"
@@ -57,7 +58,7 @@ std::optional<NestId> scores_within(const Plan& plan, const Expr& load, const Ex
   if (nest.reduces()) {
     const Axis& depth = nest.reduce_axes.front();
     const bool suits = nest.reduce_axes.size() == 1 && nest.combiner->kind == ReducerKind::Sum &&
-                       is_const(nest.where, 1) && is_const(depth.lo(), 0) && is_const(depth.hi()) &&
+                       SumConditions(plan, *id).on_terms.empty() && is_const(depth.lo(), 0) && is_const(depth.hi()) &&
                        depth.hi()->value >= least_depth && depth.hi()->value <= most_depth;
     return suits ? id : std::nullopt;
   }
@@ -99,6 +100,17 @@ std::optional<NestId> scores_behind(const Plan& plan, const Expr& load, const Ex
   return scores_within(plan, load, row, key, most_maps);
 }
 
+bool takes_exp(const Plan& plan, NestId id, const Expr& row, const Expr& key) {
+  const auto is_exp = [](const Expr& e) { return math_function(e) == MathFunction::Exp; };
+  return std::ranges::any_of(collect(plan[id].expressions(), Op::Math), is_exp) ||
+         std::ranges::any_of(plan.loads(id), [&](const Expr& load) {
+           if (!scores_behind(plan, load, row, key)) return false;
+           const NestId tile = plan.producer(buffer_of(load)).value();
+           const auto [rows, keys] = tile_dimensions(load, row, key).value();
+           return takes_exp(plan, tile, plan[tile].axes[rows], plan[tile].axes[keys]);
+         });
+}
+
 bool WarpGroup::is_product(const Member& member) const {
   const Nest& nest = plan_[member.id];
   return nest.reduces() && position(nest.axis_variables(), member.column) >= 0;
@@ -108,7 +120,7 @@ bool WarpGroup::uses_tensor_cores(const Member& member) const {
   const Nest& nest = plan_[member.id];
   const MatrixInstruction* instruction =
       is_product(member) ? matrix_instruction_for(nest, builder_.target().gpu.value()) : nullptr;
-  if (instruction == nullptr || uses(nest.where, member.column)) return false;
+  if (instruction == nullptr || uses(conjunction(SumConditions(plan_, member.id).on_terms), member.column)) return false;
   std::array<Expr, 2> factors = summed_factors(nest).value();
   if (uses(factors[0], member.column)) std::swap(factors[0], factors[1]);
   return !uses(factors[0], member.column) && factors[1]->op == Op::Load &&

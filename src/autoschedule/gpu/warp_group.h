@@ -23,6 +23,9 @@ struct WarpShape {
 std::optional<NestId> scores_behind(const schedule::Plan& plan, const Expr& load, const Expr& row,
                                     const Expr& key);
 
+/// Whether the nest takes an exponential, or any tile that it reads at these axes does.
+bool takes_exp(const schedule::Plan& plan, NestId id, const Expr& row, const Expr& key);
+
 class WarpGroup {
  public:
   /// A nest with the axes that its tile has. A product's remaining reduce axis is its depth.

@@ -14,7 +14,7 @@ void lower_warp_tiles(Block& block, const Gpu& gpu) {
     const auto has_tile = [](Statement& statement) { return holds_within(statement, is_warp_loop); };
     if (std::ranges::none_of(launch.body, has_tile)) return;
     const WarpLanes lanes{launch.threads.front()};
-    use_tensor_cores(launch.body, lanes, gpu);
+    use_tensor_cores(launch, lanes, gpu);
     distribute_tiles(launch, lanes);
     launch.body.insert(
         launch.body.begin(),

@@ -22,6 +22,10 @@ void sort_on_device(schedule::Plan& plan);
 /// Gives a reduction that blocks share partial results, and a second launch that combines them.
 void factor_block_reductions(schedule::Plan& plan);
 
+/// A warp computes its whole tile, so a condition that is the same for all terms of a sum moves to
+/// the result.
+void mask_results(schedule::Plan& plan);
+
 /// Shared copies hold zeros past their tensor's edge. Drops the guards which that makes needless,
 /// so that a contraction's inner loop has none.
 void drop_padded_guards(const schedule::Plan& plan, LoopNests& loops);
@@ -35,14 +39,15 @@ void start_states_ahead(const schedule::Plan& plan, LoopNests& loops);
 /// reach. It runs before the first simplification, which would rely on those conditions.
 void hoist_barriers(ir::Block& block);
 
+/// Leaves loops and registers of each thread's own in place of a warp's (warp_lanes.h). It too runs
+/// before that simplification, which could hide from which loop an index into a tile comes.
+void lower_warp_tiles(ir::Block& block, const ir::Gpu& gpu);
+
 /// Splits each double-buffered fill: its loads go before a step's work, and its stores after it.
 void double_buffer_fills(ir::Block& block);
 
 /// Starts each pipelined fill several steps before the work that needs it.
 void pipeline_fills(ir::Block& block);
-
-/// Leaves loops and registers of each thread's own in place of a warp's (warp_lanes.h).
-void lower_warp_tiles(ir::Block& block, const ir::Gpu& gpu);
 
 /// Puts a barrier between a fill and its readers, and between those and the next fill.
 void insert_barriers(ir::Block& block);

@@ -15,6 +15,7 @@ Version build_gpu_nests(Plan& plan, const Target& target) {
   sort_on_device(plan);
   factor_block_reductions(plan);
   settle_levels(plan);
+  mask_results(plan);
   settle_threads(plan, target);
   std::vector<Alias> aliases = allow_aliases(plan, target);
   LoopNests loops = infer_regions(plan);
@@ -26,10 +27,10 @@ Version build_gpu_nests(Plan& plan, const Target& target) {
 void synchronise_launches(Function& function, const Target& target, const PassObserver& finished) {
   Block& body = function.body;
   hoist_barriers(body);
+  lower_warp_tiles(body, target.gpu.value());
   simplify_loops(function, finished);
   double_buffer_fills(body);
   pipeline_fills(body);
-  lower_warp_tiles(body, target.gpu.value());
   simplify_statements(body);
   insert_barriers(body);
   check_memory_limits(body, target.gpu.value());

@@ -37,6 +37,10 @@ namespace {
 constexpr std::int64_t side = Gpu::fragment_side;
 constexpr std::int64_t words_per_slice = 8;
 
+  bool is_shared_load(const Expr& e) {
+    return e->op == Op::Load && buffer_of(e)->kind == Buffer::Kind::Shared;
+  }
+
 /// A tensorized sum, with the unrolled loops around it that only choose among its totals.
 struct Product {
   TileLoops outer;
@@ -90,7 +94,6 @@ class Multiplier {
         fragments_{TileLoop::named("row_fragment", ceil_div(product_.rows.extent, side)),
                    TileLoop::named("column_fragment", product_.columns.extent / side)},
         evaluates_left_(!product_.conditions.empty() || !is_shared_load(factors_[0])) {
-    // The axes cannot tell this, as the rows of `K[h // 4, j]` may all be within one group.
     if (uses(factors_[Right], product_.rows.variable)) {
       throw Error(fmt::format("cannot use tensor cores for {}: both factors depend on the rows",
                               name().substr(0, name().find('.'))));
@@ -124,9 +127,6 @@ class Multiplier {
     std::array<Expr, 2> factors = factors_in(product.store.values.front()).value();
     if (uses(factors[0], product.columns.variable)) std::swap(factors[0], factors[1]);
     return factors;
-  }
-  static bool is_shared_load(const Expr& e) {
-    return e->op == Op::Load && buffer_of(e)->kind == Buffer::Kind::Shared;
   }
   const TileLoop& own_loop(Side which) const {
     return which == Left ? product_.rows : product_.columns;
@@ -331,19 +331,36 @@ class Multiplier {
   bool evaluates_left_;
 };
 
-}  // namespace
-
-void use_tensor_cores(Block& block, const WarpLanes& lanes, const Gpu& gpu) {
+void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu, Simplifier& simplifier) {
+  Simplifier::Scope names(simplifier);
   Block out;
   for (Statement& statement : block) {
+    if (const auto* let = statement.as<Let>(); let != nullptr && let->extent.defined())
+      names.assume_range(let->variable, make_index(0), let->extent);
+    Simplifier::Scope scope(simplifier);
     if (std::optional<Product> product = Product::at(statement)) {
+      for (const TileLoop& loop : product->outer + TileLoops{product->rows, product->columns, product->steps})
+        scope.assume_range(loop.variable, make_index(0), make_index(loop.extent));
+      // The rows of `K[h // 4, j]` may all be within one group, which only their ranges show.
+      product->store.values = {rewrite(product->store.values.front(), [&](const Expr& e) {
+        return is_shared_load(e) ? simplifier(e) : e;
+      })};
       append(out, Multiplier(std::move(*product), lanes, gpu).run());
       continue;
     }
-    for_each_block(statement, [&](Block& inner) { use_tensor_cores(inner, lanes, gpu); });
+    for_each_block(statement, [&](Block& inner) { replace_products(inner, lanes, gpu, simplifier); });
     out.push_back(std::move(statement));
   }
   block = std::move(out);
+}
+
+}  // namespace
+
+void use_tensor_cores(Launch& launch, const WarpLanes& lanes, const Gpu& gpu) {
+  Simplifier simplifier;
+  Simplifier::Scope scope(simplifier);
+  for (const Axis& thread : launch.threads) scope.assume_range(thread, thread.lo(), thread.hi());
+  replace_products(launch.body, lanes, gpu, simplifier);
 }
 
 }  // namespace texc::lowering

@@ -49,7 +49,7 @@ class StatementSimplifier {
  private:
   Block simplify(For loop) {
     if (simplify_.proves(loop.end <= loop.begin)) return {};
-    if (!is_of_warp(loop.kind) && simplify_.proves(loop.end == loop.begin + 1)) {
+    if (simplify_.proves(loop.end == loop.begin + 1)) {
       transform_expressions(loop.body, Substituter(Substitution{{loop.variable, loop.begin}}));
       return (*this)(std::move(loop.body));
     }
