@@ -41,7 +41,7 @@ BenchReport run_kernel(Request& request) {
   const Kernel kernel = build_alone(request, std::move(program), report.sizes);
   report.compile_ms += compiling.milliseconds();
 
-  const std::vector<Array> placed = on_device_of(kernel, arrays);
+  const std::vector<Array> placed = on_device(kernel.device(), arrays);
   const std::vector<View> inputs(placed.begin(), placed.end());
   const std::vector<Array> results = kernel.run(inputs, request.dynamic ? report.sizes : Sizes());
   const std::vector<View> outputs(results.begin(), results.end());

@@ -37,7 +37,7 @@ std::vector<Array> results_of(const Request& request, Program program) {
 
   const Sizes sizes = solve_sizes(program.inputs, program.outputs, arguments, request.sizes);
   const Kernel kernel = build_alone(request, std::move(program), sizes);
-  const std::vector<Array> placed = on_device_of(kernel, given);
+  const std::vector<Array> placed = on_device(kernel.device(), given);
   std::vector<Array> results = kernel.run(std::vector<View>(placed.begin(), placed.end()),
                                           request.dynamic ? request.sizes : Sizes());
   const std::vector<Kernel::Parameter> outputs = kernel.outputs();

@@ -145,8 +145,8 @@ Kernel build_alone(const Request& request, Program program, const Sizes& sizes) 
   return build(std::move(program.inputs), std::move(program.outputs), options);
 }
 
-std::vector<Array> on_device_of(const Kernel& kernel, std::vector<Array> arrays) {
-  if (kernel.device() == Device::Cuda) {
+std::vector<Array> on_device(Device device, std::vector<Array> arrays) {
+  if (device == Device::Cuda) {
     for (Array& array : arrays) array = cuda::to_device(array);
   }
   return arrays;

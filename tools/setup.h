@@ -33,7 +33,7 @@ BuildOptions build_options(const Request& request, const Program& program, const
 /// The kernel without its program, so that a model's weights are freed as they are packed.
 Kernel build_alone(const Request& request, Program program, const Sizes& sizes);
 
-/// Host arrays as `kernel` takes them: themselves, or copies on its GPU.
-std::vector<Array> on_device_of(const Kernel& kernel, std::vector<Array> arrays);
+/// Host arrays as a kernel for that device takes them: themselves, or copies on the GPU.
+std::vector<Array> on_device(Device device, std::vector<Array> arrays);
 
 }  // namespace texc::cli

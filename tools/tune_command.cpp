@@ -31,9 +31,9 @@ void tune_command(Request request) {
   const Program program = load_checked(request);
   const std::vector<std::optional<Array>> loaded = load_inputs(request, program);
   const Sizes sizes = all_sizes(request, program, loaded);
-  const std::vector<Array> arrays = measure::random_inputs(program, sizes, 0, loaded);
   BuildOptions options = build_options(request, program, sizes);
   options.on_progress = {};
+  const std::vector<Array> arrays = on_device(options.target, measure::random_inputs(program, sizes, 0, loaded));
 
   ProgressLine line;
   const Tuning tuning = tune(

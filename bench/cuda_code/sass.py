@@ -11,7 +11,7 @@ ARITHMETIC_OPCODES = ("FFMA", "DFMA", "HFMA2", "FADD", "FMUL")
 
 SECTION = re.compile(r"^\s*\.section\s+\.text\.(\w+)", re.MULTILINE)
 LABEL = re.compile(r"(\.L\w+):")
-INSTRUCTION = re.compile(r"\s*/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?(\w+)(.*);")
+INSTRUCTION = re.compile(r"\s*/\*[0-9a-f]+\*/\s+(@!?\w+\s+)?(\w+)(.*);")
 TARGET = re.compile(r"`\((\.L\w+)\)")
 
 
@@ -21,6 +21,9 @@ class Loop:
 
     def count(self, opcodes: tuple[str, ...]) -> int:
         return sum(self.opcodes[opcode] for opcode in opcodes)
+
+    def rank(self, work: tuple[str, ...]) -> tuple[int, int]:
+        return self.count(work), -self.opcodes.total()
 
     @property
     def tensor_share(self) -> float:
@@ -33,26 +36,50 @@ def functions(listing: str) -> dict[str, str]:
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
-def main_loop(code: str) -> Loop | None:
-    """Of the loops that multiply and hold no other that does, the one that multiplies most."""
-    opcodes: list[str] = []
+@dataclass(frozen=True)
+class Instruction:
+    opcode: str
+    following: tuple[int, ...]  # The positions of those that may run next.
+
+
+def instructions_of(code: str) -> list[Instruction]:
     labels: dict[str, int] = {}
-    ends: dict[int, int] = {}  # A loop runs from a label to the last branch back to it.
+    found: list[re.Match[str]] = []
     for line in code.splitlines():
         if label := LABEL.match(line):
-            labels[label[1]] = len(opcodes)
+            labels[label[1]] = len(found)
         elif instruction := INSTRUCTION.match(line):
-            opcodes.append(instruction[1])
-            target = TARGET.search(instruction[2])
-            if instruction[1] == "BRA" and target and target[1] in labels:
-                ends[labels[target[1]]] = len(opcodes)
+            found.append(instruction)
 
-    work = TENSOR_OPCODES if set(TENSOR_OPCODES) & set(opcodes) else ARITHMETIC_OPCODES
-    loops = {span: Loop(Counter(opcodes[span[0] : span[1]])) for span in ends.items()}
-    loops = {span: loop for span, loop in loops.items() if loop.count(work)}
-    innermost = [
-        loop
-        for (start, end), loop in loops.items()
-        if not any(start < first and last <= end for first, last in loops)
-    ]
-    return max(innermost, key=lambda loop: loop.count(work), default=None)
+    def following(position: int, match: re.Match[str]) -> tuple[int, ...]:
+        predicate, opcode, operands = match.groups()
+        target = TARGET.search(operands)
+        jumps = (labels[target[1]],) if opcode == "BRA" and target else ()
+        is_certain = not predicate and "," not in operands and ".DIV" not in operands
+        return jumps if opcode in ("BRA", "EXIT") and is_certain else (*jumps, position + 1)
+
+    return [Instruction(match[2], following(i, match)) for i, match in enumerate(found)]
+
+
+def usual_step(code: list[Instruction], start: int, end: int, work: tuple[str, ...]) -> Loop:
+    """The shortest of the paths through a loop that multiply most. None enters an inner loop."""
+    inner = {i for i in range(start, end) for to in code[i].following if start < to <= i}
+    paths: dict[int, Counter[str]] = {start: Counter()}
+    for position in range(start, end):
+        if position in paths and position not in inner:
+            path = paths[position] + Counter([code[position].opcode])
+            for to in (to for to in code[position].following if to > position):
+                paths[to] = max(path, paths.get(to, path), key=lambda p: Loop(p).rank(work))
+    return Loop(paths[end] + Counter([code[end].opcode]) if end in paths else Counter())
+
+
+def main_loop(listing: str) -> Loop | None:
+    """The usual step of the loop that multiplies most in one."""
+    code = instructions_of(listing)
+    # A loop runs from a label to the last branch back to it.
+    ends = {to: i for i, each in enumerate(code) for to in each.following if to <= i}
+    has_tensor_cores = any(each.opcode in TENSOR_OPCODES for each in code)
+    work = TENSOR_OPCODES if has_tensor_cores else ARITHMETIC_OPCODES
+    steps = [usual_step(code, start, end, work) for start, end in ends.items()]
+    best = max(steps, key=lambda step: step.rank(work), default=None)
+    return best if best and best.count(work) else None

@@ -404,6 +404,10 @@ class Schedule:
         """Computes a reader of a recurrence within its loop, as soon as what it reads is there."""
     def cache_read(self, tensor: str, reader: str, name: str = "") -> Self:
         """Makes `reader` read `tensor` from a copy, a new stage called `tensor_cache`."""
+    def read_copy(self, copy: str, reader: str) -> Self:
+        """Makes `reader` too read from a copy that `cache_read` has made for another stage."""
+    def recompute(self, stage: str, reader: str, name: str = "") -> Self:
+        """Gives `reader` a twin of `stage` to read, which has a schedule of its own."""
     def cache_write(self, stage: str, name: str = "") -> Self:
         """Moves the stage's work to a new stage, `stage_local`, from which it then copies."""
     def layout(self, stage: str, dimensions: Sequence[str]) -> Self:
@@ -430,8 +434,8 @@ class Schedule:
         """Makes a strided transposed window a plain one for each phase, in `stage_phases`."""
     def stack(self, stage: str, sibling: str, name: str = "") -> Self:
         """Computes both parts of a complex product as one real one, `stage_stacked`."""
-    def online_softmax(self, stage: str, steps: int) -> Self:
-        """Makes attention a recurrence over `steps` keys at a time, given its maximum."""
+    def online_softmax(self, stage: str, steps: int, runs: int = ...) -> Self:
+        """Makes attention a recurrence over `steps` keys at a time, in `runs` side by side."""
     def one_pass(self, stage: str, steps: int) -> Self:
         """Finds a sum of exponentials together with their maximum, `steps` at a time."""
     def split_scan(self, scan: str, steps: int) -> Self:
@@ -441,13 +445,19 @@ class Schedule:
     def winograd(self, loop: str) -> Self:
         """Computes a window of three taps along this loop with fewer multiplications."""
     def bind(self, loop: str, gpu_axis: str) -> Self:
-        """On a GPU, maps a loop to blockIdx.x, threadIdx.y and so on."""
+        """On a GPU, maps a loop to blockIdx.x, threadIdx.y, warp.rows and so on."""
     def scope(self, stage: str, memory: str) -> Self:
         """On a GPU, keeps a stage in `shared` memory or in `registers`."""
     def pad(self, stage: str, elements: int) -> Self:
         """Leaves `elements` unused after each row of a stage."""
     def double_buffer(self, stage: str) -> Self:
         """Fetches the next step's part of a shared stage while this step's is in use."""
+    def pipeline(self, stage: str, stages: int) -> Self:
+        """Keeps `stages` buffers for a shared stage, and copies to them steps ahead."""
+    def swizzle(self, stage: str) -> Self:
+        """Permutes the pieces of each row of a shared stage, to spread its columns over banks."""
+    def align(self, loop: str, tensor: str) -> Self:
+        """Starts `loop` early, so that its vectors reach 16 aligned bytes of `tensor`."""
     def tensorize(self, loop: str, instruction: str = "") -> Self:
         """Sums along `loop` with a CPU's dot-product instruction, or else on tensor cores."""
     def sort(self, scatter: str) -> Self:

@@ -11,7 +11,6 @@
 #include "runtime/cuda/module.h"
 
 namespace texc::driver {
-namespace {
 
 ir::Target target_for(ir::Gpu gpu, const BuildOptions& options) {
   gpu.repeatable = options.repeatable;
@@ -19,8 +18,6 @@ ir::Target target_for(ir::Gpu gpu, const BuildOptions& options) {
   // With no polynomials of ours, maths functions are left as calls of CUDA's.
   return {.has_fma = false, .gpu = gpu};
 }
-
-}  // namespace
 
 Generated generate_cuda(const ir::Graph& graph, const ir::Graph& folded,
                         const BuildOptions& options, const ir::Gpu& gpu) {

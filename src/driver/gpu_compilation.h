@@ -17,6 +17,8 @@ struct Generated {
   runtime::cuda::Program program;
 };
 
+ir::Target target_for(ir::Gpu gpu, const BuildOptions& options);
+
 /// `folded` is what `fold_constants` makes of `graph`.
 Generated generate_cuda(const ir::Graph& graph, const ir::Graph& folded,
                         const BuildOptions& options, const ir::Gpu& gpu);

@@ -11,7 +11,11 @@
 #include "autoschedule/auto_schedule.h"
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
+#include "codegen/cuda/find_gpu.h"
 #include "driver/cpu_compilation.h"
+#include "driver/fold_graph.h"
+#include "driver/gpu_compilation.h"
+#include "measure/gpu.h"
 #include "measure/timing.h"
 
 namespace texc {
@@ -26,6 +30,11 @@ constexpr double least_gain = 1.02;
 constexpr int turns_to_confirm = 5;
 /// After so many draws in a row that give no new schedule, there are taken to be none.
 constexpr int most_repeats = 64;
+
+ir::Target target_of(const BuildOptions& options) {
+  if (options.target == Device::Cpu) return driver::machine_for(options).target();
+  return driver::target_for(codegen::cuda::find_gpu(options.arch, /*only_text=*/false), options);
+}
 
 struct Trial {
   Choices::Ranks ranks;
@@ -43,8 +52,8 @@ class Tuner {
         options_(std::move(options)),
         settings_(settings),
         sizes_(sizes),
-        target_(driver::machine_for(options_).target()),
-        plan_(driver::plain_plan(graph, options_.sizes)),
+        target_(target_of(options_)),
+        plan_(driver::plain_plan(target_.gpu ? driver::fold_constants(graph, options_.sizes) : graph, options_.sizes)),
         random_(settings.seed) {
     options_.cache = options_.savable = false;
     automatic_ = schedule_for({}).value();
@@ -144,8 +153,8 @@ class Tuner {
 
   double milliseconds(const Trial& trial) const {
     const std::vector<View> outputs(results_.begin(), results_.end());
-    return measure::time_calls([&] { (*trial.kernel)(arguments_, outputs, sizes_); }, turn_seconds)
-        .median_ms;
+    const auto call = [&] { (*trial.kernel)(arguments_, outputs, sizes_); };
+    return (target_.gpu ? measure::time_gpu_calls(call, turn_seconds) : measure::time_calls(call, turn_seconds)).median_ms;
   }
 
   /// The medians of both.
@@ -196,7 +205,6 @@ class Tuner {
 Tuning tune(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
             List<View> arguments, const BuildOptions& options, const TuneOptions& settings,
             const Sizes& sizes) {
-  if (options.target != Device::Cpu) fail("only kernels for the CPU can be tuned");
   if (!std::isfinite(settings.seconds) || settings.seconds < 0)
     fail("cannot tune for {} seconds", settings.seconds);
   return entry_point([&] {

@@ -16,14 +16,23 @@ inline std::string scheduled(std::string_view program, std::string directives) {
   return std::string(program) + "schedule {\n" + directives + "\n}\n";
 }
 
+inline std::string replaced(std::string text, std::string_view old, std::string_view with) {
+  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size())
+    text.replace(at, old.size(), with);
+  return text;
+}
+
 /// The text of a program of the speed suite, with another type in place of `float32` for its
 /// inputs.
 inline std::string workload(const std::string& name, const std::string& dtype = "float32") {
-  std::string text = read_file(source_path("bench/workloads/" + name + ".te"));
-  const std::string usual = ": float32[";
-  for (std::size_t at = 0; (at = text.find(usual, at)) != std::string::npos; ++at)
-    text.replace(at, usual.size(), ": " + dtype + "[");
-  return text;
+  return replaced(read_file(source_path("bench/workloads/" + name + ".te")), ": float32[", ": " + dtype + "[");
+}
+
+/// The automatic schedule, as text. Any factor works on any size, so small sizes can then test it.
+inline std::string schedule_at(std::string_view text, const Sizes& sizes, BuildOptions options = on_gpu) {
+  const Program program = parse_program(text);
+  options.sizes = sizes;
+  return lower(program.inputs, program.outputs, options, Form::Schedule);
 }
 
 /// Whether the GPU agrees with the interpreter, with the sizes compiled in and left symbolic.

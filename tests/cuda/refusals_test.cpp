@@ -39,7 +39,9 @@ const BuildOptions turing{.target = Device::Cuda, .arch = "sm_75"};
 
 TEST(CudaRefusals, OfRaces) {
   expect_refusals(
-      {{"bind running.i blockIdx.x", {"p.te:15", "needs the one before"}},
+      {{"bind running.i blockIdx.x", {"p.te:15", "32 threads along x"}},
+       {"split running.i 24; bind running.i_inner threadIdx.x", {"a power of two"}},
+       {"split running.i 8; bind running.i_outer blockIdx.x", {"running.i_inner is inside"}},
        {"bind last.e blockIdx.x", {"may write one element", "commutative", "sort last"}},
        {"split R.k 4; bind R.k_inner blockIdx.x", {"latest is not known to be commutative"}},
        {"partition R.k 4; split R.k_inner 4 as a b; bind R.k_outer threadIdx.y; bind R.b "
@@ -85,6 +87,11 @@ TEST(CudaRefusals, OfWhatHasNoMeaning) {
                    {"pad Y 1", {"it is an output"}},
                    {"compute_at R Y.i; double_buffer R", {"it is a reduction"}},
                    {"compute_at P R.k; double_buffer P", {"bind, unroll or vectorize"}},
+                   {"compute_at P R.k; pipeline P 1", {"2 to 16 stages"}},
+                   {"swizzle P", {"computed whole"}},
+                   {"align Y.i A", {"does not run along rows"}},
+                   {"read_copy P Y", {"not a whole copy"}},
+                   {"recompute P Y", {"does not read its elements"}},
                    {"sort Y", {"not a scatter"}},
                    {"split S.e 2; sort S", {"already scheduled"}}},
                   turing);
@@ -101,11 +108,14 @@ TEST(CudaRefusals, OfWhatTensorCoresCannotDo) {
       "scope L shared; scope M shared; ";
   expect_refusals(
       {{"tensorize G.j", {"just two loops inside"}},
-       {"split R.k 16; tensorize R.i", {"not a plain sum of products"}},
-       {tiled + "tensorize G.i_inner", {"H is not in shared memory", "cache_read"}},
+       {"split R.k 16; tensorize R.i", {"not a sum of products"}},
+       {tiled + "tensorize G.i_inner", {"H is not a copy in shared memory", "cache_read"}},
        {tiled + "reorder G k_inner j_inner; tensorize G.i_inner", {"rows, columns and steps"}},
        {tiled + shared + "tensorize G.i_inner; bind G.j_outer threadIdx.x", {"threadIdx.y"}},
-       {tiled + shared + "tensorize G.i_inner", {"factors are not zero"}}},
+       {"tile G.i G.j 16 8; split G.k 16; reorder G k_outer i_inner j_inner; " + shared + "tensorize G.i_inner", {"8, and not a multiple of 16"}},
+       {"split Y.j 8; bind Y.j_inner warp.columns", {"must be its rows"}},
+       {"tile R.i R.k 8 8; bind R.i_inner warp.rows; bind R.k_inner warp.columns", {"commutative"}},
+       {"split Y.i 8; compute_at R Y.i_outer; reorder R k i; bind R.i warp.rows", {"cannot keep R in the registers of a warp", "another holds"}}},
       turing);
 }
 

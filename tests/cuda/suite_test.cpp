@@ -123,12 +123,8 @@ TEST_P(CudaSuite, AgreesAtSmallOddSizes) {
   EXPECT_TRUE(matches_both_ways(text(), GetParam().small));
 }
 
-/// Any factor works on any size, so small sizes can test the schedule that is timed.
 TEST_P(CudaSuite, AgreesUnderTheScheduleForFullSizes) {
-  const Program program = parse_program(text());
-  const std::string schedule =
-      lower(program.inputs, program.outputs,
-            {.sizes = GetParam().full.front(), .target = Device::Cuda}, Form::Schedule);
+  const std::string schedule = schedule_at(text(), GetParam().full.front());
   EXPECT_TRUE(matches_interpreter(text() + schedule, GetParam().small, {.options = on_gpu}))
       << schedule;
 }
@@ -136,7 +132,7 @@ TEST_P(CudaSuite, AgreesUnderTheScheduleForFullSizes) {
 TEST_P(CudaSuite, CompilesAtFullSizesWithoutSpills) {
   const Program program = parse_program(text());
   for (const Sizes& sizes : GetParam().full) {
-    for (const int architecture : {75, 80, 90}) {
+    for (const int architecture : {75, 80, 90, 120}) {
       const BuildOptions options{
           .sizes = sizes, .target = Device::Cuda, .arch = "sm_" + std::to_string(architecture)};
       const auto compiled = codegen::cuda::compile(

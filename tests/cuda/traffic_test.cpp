@@ -1,49 +1,11 @@
-// What the automatic schedules move, by the simulator's counters. `--gtest_output=xml` has the
-// figures.
+#include "cuda/traffic.h"
 
 #include <fmt/core.h>
 
-#include "cuda/programs.h"
-#include "measure/random_inputs.h"
-#include "support/simulator.h"
-#include "texc/cuda.h"
+#include "support/errors.h"
 
 namespace texc::test {
 namespace {
-
-constexpr double sector_bytes = 32;
-
-class CudaTraffic : public SimulatorTest {
- protected:
-  struct Run {
-    texc_sim_counters counters;
-    double least_sectors = 0;
-  };
-
-  /// At `sizes`, under the schedule for those or, if given, for `full_sizes`.
-  static Run run(const std::string& text, const Sizes& sizes, const Sizes& full_sizes = {}) {
-    Program program = parse_program(text);
-    if (!full_sizes.empty()) {
-      program = parse_program(text + lower(program.inputs, program.outputs,
-                                           {.sizes = full_sizes, .target = Device::Cuda},
-                                           Form::Schedule));
-    }
-    const Kernel kernel =
-        build(program.inputs, program.outputs,
-              {.schedule = program.schedule, .sizes = sizes, .target = Device::Cuda});
-    std::vector<Array> arrays;
-    for (const Array& input : measure::random_inputs(program, sizes, 1))
-      arrays.push_back(cuda::to_device(input));
-    std::vector<Array> results;
-    Run result{
-        count([&] { results = kernel.run(std::vector<View>(arrays.begin(), arrays.end())); })};
-    arrays.insert(arrays.end(), results.begin(), results.end());
-    for (const Array& array : arrays)
-      result.least_sectors +=
-          static_cast<double>(array.size() * size_of(array.dtype())) / sector_bytes;
-    return result;
-  }
-};
 
 TEST_F(CudaTraffic, MemoryBoundKernelsMoveEachSectorAboutOnce) {
   struct Case {
@@ -61,6 +23,9 @@ TEST_F(CudaTraffic, MemoryBoundKernelsMoveEachSectorAboutOnce) {
                          {"column_sum", matrix},
                          {"total_sum", matrix},
                          {"first_max", matrix},
+                         {"softmax", {{"n", 128}, {"m", 1024}}},
+                         {"log_sum_exp", {{"n", 128}, {"m", 1024}}},
+                         {"long_cumsum", {{"n", 300001}}},
                          {"transpose", {{"n", 200}, {"m", 360}}},
                          {"transpose", matrix, "float16"}}) {
     const auto [counters, least] = run(workload(name, dtype), sizes);
@@ -74,25 +39,43 @@ TEST_F(CudaTraffic, MemoryBoundKernelsMoveEachSectorAboutOnce) {
   }
 }
 
-TEST_F(CudaTraffic, MatrixProductsHaveNoNeedlessBankConflicts) {
-  const Sizes several_tiles{{"n", 256}, {"l", 64}, {"m", 256}};
+TEST_F(CudaTraffic, RowsOfAnyLengthAreReadInVectors) {
+  for (const std::int64_t length : {1001, 1002, 1004}) {
+    for (const bool dynamic : {false, true}) {
+      const Sizes sizes{{"n", 256}, {"m", length}};
+      const Program program = parse_program(workload("row_sum"));
+      EXPECT_TRUE(mentions(lower(program.inputs, program.outputs, {.sizes = dynamic ? Sizes() : sizes, .target = Device::Cuda}, Form::Cuda), {"copy<4>"}));
+      // Were the vectors not aligned, each sector would be asked for four times.
+      const Run sums = run(workload("row_sum"), sizes, {}, dynamic);
+      RecordProperty(fmt::format("row_sum_{}_{}", length, dynamic), fmt::format("{:.3f}", sums.sectors() / sums.least_sectors));
+      EXPECT_LE(sums.sectors(), 1.15 * sums.least_sectors) << length;
+    }
+  }
+}
+
+TEST_F(CudaTraffic, ANormReadsItsRowOnce) {
+  for (const std::string name : {"layer_norm", "rms_norm"}) {
+    const auto counters = run(workload(name), {{"n", 64}, {"m", 1024}}).counters;
+    // Each row also reads the scales, and in a layer norm the shifts.
+    EXPECT_EQ(counters.sectors_loaded, (name == "rms_norm" ? 2 : 3) * 64 * 1024 * 4 / sector_bytes) << name;
+  }
+}
+
+TEST_F(CudaTraffic, MatrixProductsHaveNoBankConflictsInTheirLoads) {
+  const Sizes several_tiles{{"n", 256}, {"l", 128}, {"m", 256}};
   for (const std::int64_t side : {256, 1024, 4096}) {
-    for (const std::string dtype : {"float32", "float16"}) {
+    for (const std::string dtype : {"float32", "float16", "int8"}) {
+      std::string text = workload("matmul", dtype);
+      if (dtype == "int8") text = replaced(text, "A[i, k] * B[k, j]", "int32(A[i, k]) * int32(B[k, j])");
       const texc_sim_counters counters =
-          run(workload("matmul", dtype), several_tiles, {{"n", side}, {"l", side}, {"m", side}})
-              .counters;
-      RecordProperty(
-          fmt::format("{}_{}", dtype, side),
-          fmt::format("{} conflicts in {} loads, {} in {} stores", counters.load_conflicts,
-                      counters.shared_loads, counters.store_conflicts, counters.shared_stores));
-      EXPECT_GT(counters.shared_loads, 0);
-      // A fragment is loaded by four quarters of a warp, and aligned rows cost each one more pass.
-      // The other loads are the epilogue's, a result for each lane.
-      const std::uint64_t fragments =
-          dtype == "float16" ? counters.shared_loads - 256 * 256 / 32 : 0;
-      EXPECT_EQ(counters.load_conflicts, 4 * fragments) << dtype << " for " << side;
-      EXPECT_EQ(counters.matrix_multiplies,
-                dtype == "float16" ? 256 * 64 * 256 / (16 * 16 * 16) : 0);
+          run(text, several_tiles, {{"n", side}, {"l", side}, {"m", side}}).counters;
+      RecordProperty(fmt::format("{}_{}", dtype, side),
+                     fmt::format("{} conflicts in {} stores", counters.store_conflicts, counters.shared_stores));
+      const bool has_tensor_cores = dtype != "float32";
+      EXPECT_GT(has_tensor_cores ? counters.matrix_loads : counters.shared_loads, 0);
+      EXPECT_EQ(has_tensor_cores ? counters.matrix_load_conflicts : counters.load_conflicts, 0) << dtype << " for " << side;
+      if (dtype == "float16") { EXPECT_EQ(counters.store_conflicts, 0) << side; }
+      EXPECT_EQ(counters.matrix_multiplies, has_tensor_cores ? 256 * 128 * 256 / (16 * 8 * (dtype == "int8" ? 32 : 16)) : 0);
     }
   }
 }

@@ -124,6 +124,12 @@ static_assert(same(kEventDisableTiming, CU_EVENT_DISABLE_TIMING));
 
 TEST(SimulatorDeclarations, AgreeWithTheToolkit) {
   EXPECT_EQ(sizeof(DevicePointer), sizeof(CUdeviceptr));
+  EXPECT_EQ(sizeof(KernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS_v1));
+  EXPECT_EQ(offsetof(KernelNode, block), offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX));
+  EXPECT_EQ(offsetof(KernelNode, arguments), offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
+  EXPECT_EQ(sizeof(FillNode), sizeof(CUDA_MEMSET_NODE_PARAMS));
+  EXPECT_EQ(offsetof(FillNode, element_bytes), offsetof(CUDA_MEMSET_NODE_PARAMS, elementSize));
+  EXPECT_EQ(offsetof(FillNode, width), offsetof(CUDA_MEMSET_NODE_PARAMS, width));
   EXPECT_EQ(offsetof(PoolProperties, device), offsetof(CUmemPoolProps, location.id));
   EXPECT_EQ(kStreamLegacy, reinterpret_cast<std::uintptr_t>(CU_STREAM_LEGACY));
   EXPECT_EQ(kStreamPerThread, reinterpret_cast<std::uintptr_t>(CU_STREAM_PER_THREAD));

@@ -107,6 +107,11 @@ Result cuStreamBeginCapture_v2(Stream* stream, int mode);
 Result cuStreamEndCapture(Stream* stream, Graph** graph);
 Result cuStreamGetCaptureInfo_v2(Stream* stream, CaptureStatus* status, std::uint64_t* number,
                                  Graph** graph, void* nodes, std::size_t* node_count);
+Result cuGraphCreate(Graph** graph, unsigned flags);
+Result cuGraphAddKernelNode(std::uintptr_t* node, Graph* graph, const std::uintptr_t* after,
+                            std::size_t count, const KernelNode* launch);
+Result cuGraphAddMemsetNode(std::uintptr_t* node, Graph* graph, const std::uintptr_t* after,
+                            std::size_t count, const FillNode* fill, Context* context);
 Result cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long flags);
 Result cuGraphLaunch(Graph* executable, Stream* stream);
 Result cuGraphDestroy(Graph* graph);

@@ -139,6 +139,26 @@ struct PoolProperties {
   int device;
 };
 
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+struct KernelNode {
+  struct Function* function;
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra;
+};
+
+/// `CUDA_MEMSET_NODE_PARAMS`
+struct FillNode {
+  unsigned long long to;
+  std::size_t pitch;
+  unsigned value;
+  unsigned element_bytes;
+  std::size_t width;
+  std::size_t height;
+};
+
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr unsigned kUserObjectNoDestructorSync = 1;

@@ -35,6 +35,8 @@ struct texc_sim_counters {
   /// The same for `ldmatrix`, which counts here alone. Each 8 x 8 matrix takes a pass of its own.
   std::uint64_t matrix_loads;
   std::uint64_t matrix_load_conflicts;
+
+  std::uint64_t graph_launches;
 };
 
 void texc_sim_read_counters(texc_sim_counters* counters);

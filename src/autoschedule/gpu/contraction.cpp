@@ -184,4 +184,14 @@ std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_by
   return std::clamp<std::int64_t>(builder.target().gpu.value().shared_bytes / 2 / box_bytes, 2, most_stages);
 }
 
+std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes, std::int64_t usual) {
+  constexpr std::int64_t most_stages = 5;
+  std::vector<std::int64_t> counts{usual};
+  // Padding may add half as much again.
+  for (std::int64_t count = 2; count <= most_stages && 3 * count * box_bytes <= 2 * builder.target().gpu.value().shared_bytes; ++count) {
+    if (count != usual) counts.push_back(count);
+  }
+  return counts[choose_in_order(builder, id, "the stages", counts.size())];
+}
+
 }  // namespace texc::autoschedule

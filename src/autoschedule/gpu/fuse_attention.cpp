@@ -195,26 +195,28 @@ std::optional<Member> root_for(const Plan& plan, NestId id, std::size_t row) {
   return member_with(plan, id, nest.axes[row], of_scores);
 }
 
-/// Tries each row on a copy of the schedule. `gather` returns the shape there, and how many rows
-/// share their keys.
+/// Tries each row on a copy of the schedule, and takes the one along which most rows share their
+/// keys. Where `gather` succeeds, it offers the group and the number of sets of rows.
 template <typename Gather>
 std::optional<Design> best_design(ScheduleBuilder& builder, NestId id, const std::vector<std::size_t>& rows, Gather gather) {
   const Nest& nest = builder.plan()[id];
-  std::optional<Design> best;
+  std::size_t best_row = 0;
+  std::vector<WarpShape> best_shapes;
   std::int64_t most_shared = 0;
   for (const std::size_t row : rows) {
     ScheduleBuilder trial = builder.trial();
     gather(trial, row, [&](const WarpGroup& group, double others) {
       const std::int64_t extent = builder.estimate(nest.axes[row].hi());
       const std::int64_t shared = std::min(extent, group.rows_sharing_keys());
-      const std::optional<WarpShape> shape =
-          group.choose_shape(extent, others, builder.estimate(nest.reduce_axes.front().hi()));
-      if (!shape || shared <= most_shared) return;
+      std::vector<WarpShape> shapes = group.shapes(extent, others, builder.estimate(nest.reduce_axes.front().hi()));
+      if (shapes.empty() || shared <= most_shared) return;
       most_shared = shared;
-      best = Design{row, *shape};
+      best_row = row;
+      best_shapes = std::move(shapes);
     });
   }
-  return best;
+  if (best_shapes.empty()) return std::nullopt;
+  return Design{best_row, best_shapes[choose_in_order(builder, id, "the warps", best_shapes.size())]};
 }
 
 /// Where rows are too few for the device, as in decoding, several blocks share the keys of each.

@@ -1,5 +1,5 @@
 // A block takes a few rows. It reduces them into shared memory, one member after another, and then
-// computes the root's part of them. Only the first pass over a row waits for the device's memory.
+// computes the root's part of them. What several of them read, it first copies there too.
 
 #include <algorithm>
 #include <map>
@@ -9,6 +9,7 @@
 #include "autoschedule/gpu/rows.h"
 #include "autoschedule/gpu/rules.h"
 #include "base/diagnostics.h"
+#include "ir/simplify.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/plain_order.h"
 
@@ -24,6 +25,8 @@ constexpr double longest_row_for_a_block = 16384;
 /// A root that does more than this many times a reduction's work gains nothing from it being fused.
 constexpr double most_root_work = 4;
 constexpr std::size_t max_members = 8;
+/// With more, too few blocks would fit on a multiprocessor.
+constexpr std::int64_t most_copied_bytes = 40 << 10;
 
 class RowGroup {
  public:
@@ -68,6 +71,7 @@ class RowGroup {
     builder_.explain("{} are one launch, with {} threads to each row.", listed(names, "and"),
                      threads);
 
+    copy_common_rows(threads, rows_per_block);
     LoopId block{};
     for (const NestId id : members_) {
       const Nest& nest = plan_[id];
@@ -87,10 +91,10 @@ class RowGroup {
         if (rows_per_block > 1) outside.push_back(row);
       } else {
         builder_.apply<compute_at>(id, block);
-        builder_.apply<set_scope>(id, Buffer::Kind::Shared);
+        if (!nest.is_shared()) builder_.apply<set_scope>(id, Buffer::Kind::Shared);
       }
       if (rows_per_block > 1) builder_.apply<bind_loop>(row, LoopKind::ThreadY);
-      if (id != root_ && !nest.reduces()) continue;
+      if (id != root_ && !nest.reduces() && std::ranges::count(copies_, id) == 0) continue;
 
       const Role role = nest.reduces() ? Role::Reduce : Role::Pure;
       if (nest.reduces()) outside = joined({outside, loops_of(analysis, Role::Pure)});
@@ -100,13 +104,62 @@ class RowGroup {
       // were one.
       if (id == root_ && nest.reduces()) outside.erase(outside.begin());
       const std::size_t last = (nest.reduces() ? analysis.dimensions.size() : along.size()) - 1;
-      const std::int64_t lanes = aligned_lanes(builder_, id, analysis, last);
+      const std::int64_t lanes = vector_lanes(builder_, id, analysis, last);
       finish_row(builder_, id, outside, share_row(builder_, analysis, role, threads, lanes),
                  std::ranges::all_of(along, &Dimension::is_fixed));
     }
   }
 
  private:
+  /// The dimensions that count rows in a member's load of whole rows, which run along the last.
+  std::optional<std::vector<std::size_t>> rows_read(NestId id, const Expr& load) const {
+    const Nest& nest = plan_[id];
+    const std::vector<Axis> rows = row_axes(id);
+    const std::vector<Axis>& own = nest.reduces() ? nest.reduce_axes : nest.axes;
+    if (load->needs_guard || load->operands.size() != rows.size() + 1 || (nest.reduces() && own.size() > 1)) return std::nullopt;
+    std::vector<Axis> axes = rows;
+    axes.push_back(own.back());
+    std::vector<std::size_t> places;
+    for (const Axis& axis : axes) {
+      const int d = position(load->operands, axis);
+      if (d < 0 || !is_const(axis.lo(), 0) || !provably_equal(axis.hi(), buffer_of(load)->shape[d])) return std::nullopt;
+      places.push_back(static_cast<std::size_t>(d));
+    }
+    if (places.back() != rows.size() || !is_const(own.back().hi())) return std::nullopt;
+    places.pop_back();
+    return places;
+  }
+
+  void copy_common_rows(std::int64_t threads, std::int64_t rows_per_block) {
+    std::int64_t room = most_copied_bytes;
+    for (const NestId first : std::vector(members_)) {
+      for (const Expr& load : std::vector(plan_.loads(first))) {
+        const BufferPtr buffer = buffer_of(load);
+        const std::optional<NestId> producer = plan_.producer(buffer);
+        const auto rows = rows_read(first, load);
+        if (!rows || (producer && rows_.contains(*producer))) continue;
+        std::vector<NestId> readers = members_;
+        std::erase_if(readers, [&](NestId id) {
+          const auto count = std::ranges::count(plan_.loads(id), buffer, buffer_of);
+          return count != 1 || rows_read(id, *std::ranges::find(plan_.loads(id), buffer, buffer_of)) != rows;
+        });
+        // The box has room for the readers' last steps, which may be idle.
+        const std::int64_t length = buffer->shape.back()->value * static_cast<std::int64_t>(size_of(buffer->dtype));
+        const std::int64_t step = threads * Gpu::vector_bytes;
+        const std::int64_t bytes = rows_per_block * (length + (length % step == 0 ? 0 : loads_in_flight * step));
+        if (readers.size() < 2 || bytes > room) continue;
+        room -= bytes;
+        const NestId copy = builder_.cache_read(buffer, {readers.back()}, "_row");
+        readers.pop_back();
+        for (const NestId reader : readers) builder_.apply<read_copy>(copy, reader);
+        builder_.apply<set_scope>(copy, Buffer::Kind::Shared);
+        rows_[copy] = *rows;
+        members_.push_back(copy);
+        copies_.push_back(copy);
+      }
+    }
+  }
+
   /// Puts last the innermost row axis that has the most of the `wanted` rows for a block, and
   /// returns how many that is.
   std::int64_t choose_block_axis(std::int64_t wanted) {
@@ -208,6 +261,7 @@ class RowGroup {
   std::vector<NestId> members_;  ///< Readers first.
   /// Which of each member's axes count rows, in the order of the root's.
   std::map<NestId, std::vector<std::size_t>> rows_;
+  std::vector<NestId> copies_;  ///< The members that only copy rows.
   double length_ = 0;
 };
 

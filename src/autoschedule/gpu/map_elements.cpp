@@ -95,7 +95,7 @@ void map_elements(ScheduleBuilder& builder, NestId id) {
   if (pure.empty()) return;
   builder.reorder(joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Ordered)}));
   const std::int64_t lanes =
-      nest.is<Scan>() ? 1 : aligned_lanes(builder, id, analysis, pure.size() - 1);
+      nest.is<Scan>() ? 1 : vector_lanes(builder, id, analysis, pure.size() - 1);
   const double threads = analysis.points([&](std::size_t d) { return analysis.is_pure(d); }) /
                          static_cast<double>(lanes);
   builder.explain("Each thread computes {} of {}.",

@@ -4,6 +4,7 @@
 #include "autoschedule/gpu/rows.h"
 #include "autoschedule/gpu/rules.h"
 #include "autoschedule/gpu/shared_copies.h"
+#include "ir/stage.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/plain_order.h"
 
@@ -93,7 +94,7 @@ class ReductionMapper {
   /// A vector over fused axes may cross a row, and would take an absorbed producer's whole rows.
   /// Single elements also leave that producer's own reads coalesced.
   std::int64_t lanes_along(std::size_t d) const {
-    return absorbed_.empty() ? aligned_lanes(builder_, id_, analysis_, d) : 1;
+    return absorbed_.empty() ? vector_lanes(builder_, id_, analysis_, d) : 1;
   }
 
   /// Binds the pure loops, `threads` results or vectors of them to a block. Returns the loops that
@@ -207,8 +208,26 @@ class ReductionMapper {
     builder_.reorder(joined({order, inside, vector}));
   }
 
+  /// With few results, blocks share each range. None is longer than the tensors that it reads.
+  bool factor_ragged() {
+    double longest = 0;
+    for (const Access& read : analysis_.reads) {
+      if (uses(read.load, nest().reduce_axes.front()))
+        longest = std::max(longest, builder_.points(axes_of(buffer_of(read.load)->shape)));
+    }
+    const std::int64_t parts = power_of_two_for(std::min(threads_to_fill(builder_), longest / least_steps) / results_ / default_block_size, most_parts);
+    if (combines_parts_ || nest().reduce_axes.size() > 1 || parts < parts_worth_a_launch) return false;
+    builder_.explain("{} has few results, so {} blocks share each.", nest().name, parts);
+    LoopId steps{id_, nest().reduce_axes.front()};
+    const NestId partial = builder_.rfactor(partition(steps, parts, "part"), "_partial");
+    builder_.reorder(plain_loops(builder_.plan(), partial));
+    for (const NestId id : {partial, id_}) ReductionMapper(builder_, id, true).run();
+    return true;
+  }
+
   /// Ranges that come from data or from other axes are only known inside the pure loops.
   void map_ragged() {
+    if (factor_ragged()) return;
     Loops reduce = loops_of(analysis_, Role::Reduce);
     const bool along_rows = reduces_along_rows(analysis_);
     const double spare = threads_to_fill(builder_) / results_;
@@ -222,8 +241,11 @@ class ReductionMapper {
     builder_.explain("The ranges of {} vary; {} to each.", nest().name,
                      is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
     const bool shares_x = is_shared && along_rows;
-    map_results(power_of_two_for(results_, default_block_size / sharing),
-                shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, 1);
+    const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
+    const std::int64_t lanes = !along_rows && pure_count > 0 ? lanes_along(pure_count - 1) : 1;
+    const auto [outside, vector] = map_results(power_of_two_for(results_ / static_cast<double>(lanes), default_block_size / sharing),
+                shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, lanes);
+    builder_.reorder(joined({outside, reduce, vector}));
     if (!is_shared) return;
     const LoopId thread = shares_x && !nest().keeps_order()
                               ? split_off(builder_, reduce.front(), sharing, "thread")
@@ -236,7 +258,7 @@ class ReductionMapper {
   AccessAnalysis analysis_;
   double results_;
   double length_;
-  bool combines_parts_;  ///< It is what `factor` has left of a nest: the second launch.
+  bool combines_parts_;  ///< It is one of the two launches into which a nest is cut already.
   bool has_fixed_length_;
   std::vector<NestId> absorbed_;
 };

@@ -26,6 +26,7 @@ void map_stages(ScheduleBuilder& builder) {
   for (const NestId id : std::vector(plan.order())) {
     if (plan[id].is<Recurrence>() && !plan[id].is_in_step) map_steps(builder, id);
   }
+  for (const NestId id : std::vector(plan.order())) split_scan_of_columns(builder, id);
 
   fuse_attention(builder);
 
@@ -38,7 +39,7 @@ void map_stages(ScheduleBuilder& builder) {
       continue;
     if (nest.is<Scatter>()) {
       map_scatter(builder, id);
-    } else if (!tile_contraction(builder, id) && !fuse_rows(builder, id)) {
+    } else if (!map_scan(builder, id) && !tile_contraction(builder, id) && !fuse_rows(builder, id)) {
       (nest.reduces() ? map_reduction : map_elements)(builder, id);
     }
   }

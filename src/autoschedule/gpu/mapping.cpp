@@ -1,6 +1,7 @@
 #include "autoschedule/gpu/mapping.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/integer_ops.h"
 #include "ir/linear.h"
@@ -18,6 +19,8 @@ namespace {
 
 /// Half of what a multiprocessor can hold, which is enough for all its bandwidth.
 constexpr double threads_per_multiprocessor = 1024;
+/// In a shorter row, the two ends that are not whole vectors would be too much of it.
+constexpr std::int64_t least_aligned_vectors = 32;
 
 std::int64_t bytes_of(const Access& access) {
   return static_cast<std::int64_t>(size_of(access.load.dtype()));
@@ -33,6 +36,12 @@ std::int64_t power_of_two_for(double count, std::int64_t limit) {
   std::int64_t power = 1;
   while (static_cast<double>(power) < count && 2 * power <= limit) power *= 2;
   return power;
+}
+
+std::size_t choose_in_order(ScheduleBuilder& builder, NestId id, std::string_view what, std::size_t count) {
+  std::vector<double> prices(count);
+  std::iota(prices.begin(), prices.end(), std::min(builder.points(builder.plan()[id]), 1e15));
+  return builder.choose(id, what, prices);
 }
 
 Expr exact_points(const std::vector<Axis>& axes) {
@@ -91,24 +100,43 @@ std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension,
                                                                   : std::optional(false);
 }
 
-std::int64_t aligned_lanes(const ScheduleBuilder& builder, NestId id,
-                           const AccessAnalysis& analysis, std::size_t d) {
+std::int64_t vector_lanes(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis, std::size_t d) {
   const Nest& nest = builder.plan()[id];
   const Dimension& dimension = analysis.dimensions[d];
   std::vector<Access> moving = analysis.reads;
-  moving.push_back(analysis.write);
+  moving.insert(moving.begin(), analysis.write);
   std::erase_if(moving, [&](const Access& access) { return !access.moves(d); });
   std::int64_t widest = 1;
   for (const Access& access : moving) widest = std::max(widest, bytes_of(access));
   const std::int64_t lanes = Gpu::vector_bytes / widest;
-  const auto suits = [&](const Access& access) {
-    return access.steps[d] == Step::Next && access.load->value != Mark::Guarded &&
-           starts_aligned(nest, dimension, access.load, lanes).value_or(false);
+  const auto is_contiguous = [&](const Access& access) {
+    return access.steps[d] == Step::Next && access.load->value != Mark::Guarded;
   };
-  const bool is_possible = !moving.empty() && dimension.extent >= lanes &&
-                           !dimension.sets_a_range &&
-                           std::ranges::all_of(nest.reduce_axes, has_fixed_range);
-  return is_possible && std::ranges::all_of(moving, suits) ? lanes : 1;
+  if (moving.empty() || dimension.extent < lanes || dimension.sets_a_range ||
+      (dimension.role == Role::Reduce && !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) ||
+      !std::ranges::all_of(moving, is_contiguous))
+    return 1;
+  const auto alignment = [&](const Access& access) { return starts_aligned(nest, dimension, access.load, lanes); };
+  // A copy in shared memory has rows of its own.
+  std::erase_if(moving, [&](const Access& access) {
+    const std::optional<NestId> writer = builder.plan().producer(buffer_of(access.load));
+    return writer && builder.plan()[*writer].is_shared();
+  });
+  if (std::ranges::all_of(moving, [&](const Access& access) { return alignment(access).value_or(false); })) return lanes;
+
+  const Access& largest = *std::ranges::max_element(moving, {}, [&](const Access& access) {
+    return builder.bytes(*buffer_of(access.load), Guess::Large);
+  });
+  const BufferPtr buffer = buffer_of(largest.load);
+  const std::optional<NestId> writer = builder.plan().producer(buffer);
+  const bool is_plain = !writer || (builder.plan()[*writer].storage.layout.empty() && builder.plan()[*writer].storage.row_padding == 0);
+  if (dimension.extent >= least_aligned_vectors * lanes && dimension.loops.size() == 1 && is_plain &&
+      !alignment(largest).value_or(false) && obstacle_to_aligning(builder.plan(), dimension.loops.front(), buffer).empty()) {
+    builder.apply<align>(dimension.loops.front(), buffer);
+    return lanes;
+  }
+  // The kernel tests what is not known.
+  return std::ranges::all_of(moving, [&](const Access& access) { return alignment(access).value_or(true); }) ? lanes : 1;
 }
 
 Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions, std::int64_t lanes,

@@ -27,6 +27,10 @@ double threads_to_fill(const ScheduleBuilder& builder);
 /// The least power of two that is no less than `count`, but at most `limit`.
 std::int64_t power_of_two_for(double count, std::int64_t limit);
 
+/// Takes the first of `count` candidates, unless `tune` asks for another. They are in the order of
+/// their promise, as no model of a GPU prices them.
+std::size_t choose_in_order(ScheduleBuilder& builder, schedule::NestId id, std::string_view what, std::size_t count);
+
 inline bool is_single(const Axis& axis) {
   return ir::is_const(axis.lo(), 0) && ir::is_const(axis.hi(), 1);
 }
@@ -45,10 +49,10 @@ Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
 /// Whether the access is aligned for `lanes` where the dimension starts, if that can be known.
 std::optional<bool> starts_aligned(const schedule::Nest& nest, const Dimension& dimension,
                                    const Expr& load, std::int64_t lanes);
-/// How many elements along dimension `d` make one vector, if that is aligned wherever an access
-/// runs along it, and no access is strided along it. Otherwise 1.
-std::int64_t aligned_lanes(const ScheduleBuilder& builder, schedule::NestId id,
-                           const AccessAnalysis& analysis, std::size_t d);
+/// How many elements along dimension `d` make one vector, or 1 if an access is strided along it or
+/// is sure to be misaligned. Where rows may start anywhere, this aligns the loop with the largest
+/// tensor, so call it just before that loop is split.
+std::int64_t vector_lanes(ScheduleBuilder& builder, schedule::NestId id, const AccessAnalysis& analysis, std::size_t d);
 
 struct Flat {
   LoopId loop;

@@ -28,7 +28,12 @@ bool fuse_rows(ScheduleBuilder& builder, schedule::NestId id);
 /// Any other reduction: by a thread, a warp, a block or several blocks for each result.
 void map_reduction(ScheduleBuilder& builder, schedule::NestId id);
 
-/// A thread for each element or vector of a map, and for each line of a scan.
+/// Where a scan runs across few rows, cuts it into parts. It runs before the others.
+void split_scan_of_columns(ScheduleBuilder& builder, schedule::NestId id);
+/// A scan along rows, by a warp or by several blocks for each. False if it is nothing of the kind.
+bool map_scan(ScheduleBuilder& builder, schedule::NestId id);
+
+/// A thread for each element or vector of a map, and for each line of any other scan.
 void map_elements(ScheduleBuilder& builder, schedule::NestId id);
 
 /// Where thousands of atomic additions of floats would meet in each element, which is slow and

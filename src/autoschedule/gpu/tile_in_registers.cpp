@@ -271,7 +271,8 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
     return suits_pipeline(builder, copy) && std::cmp_greater_equal(size_of(dtype), Gpu::bank_bytes);
   });
   // A step takes so long that two more hide any wait.
-  const std::int64_t stages = std::min<std::int64_t>(pipeline_stages(builder, contraction.shared_bytes(tile)), 3);
+  const std::int64_t bytes = contraction.shared_bytes(tile);
+  const std::int64_t stages = is_pipelined ? choose_stages(builder, id, bytes, std::min<std::int64_t>(pipeline_stages(builder, bytes), 3)) : 0;
   for (const NestId copy : copies)
     is_pipelined ? builder.apply<pipeline>(copy, stages) : builder.apply<double_buffer>(copy);
 }
@@ -279,16 +280,18 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
 }  // namespace
 
 bool tile_in_registers(ScheduleBuilder& builder, const Contraction& contraction) {
-  std::optional<Search> chosen;
   // Deeper boxes need fewer barriers, so they win unless they force a worse tile.
-  constexpr double worth_of_depth = 0.98;
+  constexpr double price_of_less_depth = 1.02;
+  std::vector<Search> searches;
+  std::vector<double> prices;
   for (const std::int64_t depth : {16, 8, 4, 1}) {
     const Search search(builder, contraction, depth);
-    if (search.best.empty() || (chosen && search.best_time >= worth_of_depth * chosen->best_time))
-      continue;
-    chosen.emplace(search);
+    if (search.best.empty()) continue;
+    prices.push_back(search.best_time * std::pow(price_of_less_depth, searches.size()));
+    searches.push_back(search);
   }
-  if (!chosen) return false;
+  if (searches.empty()) return false;
+  const Search* chosen = &searches[builder.choose(contraction.id, "the depth", prices)];
   std::vector<std::string> sides;
   for (std::size_t d = 0; d < chosen->best.size(); ++d) {
     const Cut& cut = chosen->best[d];

@@ -31,8 +31,12 @@ struct Shape {
   std::array<std::int64_t, 2> warps;
   std::array<std::int64_t, 2> fragments;
 };
-/// The more a block has, the more it reuses.
+/// The more a block has, the more it reuses. But eight warps leave no room for a second block, so
+/// only tuning takes those.
 constexpr auto shapes = std::to_array<Shape>({{{2, 2}, {4, 4}},
+{{2, 4}, {4, 4}},
+{{4, 2}, {4, 4}},
+{{2, 4}, {4, 2}},
                                               {{2, 2}, {4, 2}},
                                               {{2, 2}, {2, 4}},
                                               {{2, 2}, {2, 2}},
@@ -63,9 +67,10 @@ class TensorCoreTiler {
 
   bool run() {
     if (!find_roles()) return false;
-    const std::optional<Shape> shape = choose_shape();
-    if (shape) write(*shape);
-    return shape.has_value();
+    const std::vector<Shape> candidates = possible_shapes();
+    if (candidates.empty()) return false;
+    write(candidates[choose_in_order(builder_, contraction_.id, "the warps", candidates.size())]);
+    return true;
   }
 
  private:
@@ -154,10 +159,13 @@ class TensorCoreTiler {
 
   bool is_asynchronous() const { return builder_.target().gpu.value().copies_asynchronously(); }
 
-  /// The largest that wastes little past the edges, and leaves a block for each multiprocessor.
-  std::optional<Shape> choose_shape() const {
+  /// Those that waste little past the edges. First comes the largest that leaves a block for each
+  /// multiprocessor.
+  std::vector<Shape> possible_shapes() const {
     const Gpu& gpu = builder_.target().gpu.value();
-    std::optional<Shape> chosen;
+    std::vector<Shape> possible;
+    std::size_t best = 0;
+    bool is_settled = false;
     for (const Shape& shape : shapes) {
       const std::vector<std::int64_t> tile = tile_for(shape);
       const auto wastes = [&](std::size_t d, std::int64_t unit) {
@@ -171,11 +179,13 @@ class TensorCoreTiler {
       // There are two boxes at least, and padding.
       if (std::ranges::any_of(sides_, is_wasteful) || 3 * contraction_.shared_bytes(tile) > gpu.shared_bytes)
         continue;
-      chosen = shape;
-      const bool is_smallest_useful = shape.fragments[0] * shape.fragments[1] == 1;
-      if (is_smallest_useful || contraction_.blocks(tile) >= gpu.multiprocessors) break;
+      possible.push_back(shape);
+      if (is_settled || shape.warps[0] * shape.warps[1] > 4) continue;
+      best = possible.size() - 1;
+      is_settled = shape.fragments[0] * shape.fragments[1] == 1 || contraction_.blocks(tile) >= gpu.multiprocessors;
     }
-    return chosen;
+    if (!possible.empty()) std::swap(possible.front(), possible[best]);
+    return possible;
   }
 
   /// A box keeps the order of its tensor if tensor cores can read that, and otherwise has the depth
@@ -244,8 +254,9 @@ class TensorCoreTiler {
     const auto is_plain = [&](NestId copy) { return suits_pipeline(builder_, copy); };
     const bool fits_registers = bytes <= most_bytes_in_flight * block.along_x * block.along_y;
     const bool is_pipelined = std::ranges::all_of(copies, is_plain) || (!fits_registers && is_asynchronous());
+    const std::int64_t stages = is_pipelined ? choose_stages(builder_, contraction_.id, bytes, pipeline_stages(builder_, bytes)) : 0;
     for (const NestId copy : copies) {
-      if (is_pipelined) builder_.apply<pipeline>(copy, pipeline_stages(builder_, bytes));
+      if (is_pipelined) builder_.apply<pipeline>(copy, stages);
       if (!is_pipelined && fits_registers) builder_.apply<double_buffer>(copy);
     }
   }

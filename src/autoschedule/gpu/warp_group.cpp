@@ -30,6 +30,8 @@ constexpr int most_maps = 6;
 /// What a thread's tiles may take of its 255 registers.
 constexpr std::int64_t most_tile_registers = 160;
 constexpr std::int64_t most_warps = 4;
+/// Shared memory for the alignment of the boxes.
+constexpr std::int64_t slack_bytes = 2 << 10;
 
 /// Where a load has the row itself as an index, and where it steps with the key.
 std::optional<std::pair<std::size_t, std::size_t>> tile_dimensions(const Expr& load, const Expr& row,
@@ -265,30 +267,35 @@ std::int64_t WarpGroup::registers(const WarpShape& shape) const {
   return round_up(shape.rows, side) * per_row / Gpu::warp;
 }
 
-std::optional<WarpShape> WarpGroup::choose_shape(std::int64_t rows, double others, std::int64_t keys) const {
+std::vector<WarpShape> WarpGroup::shapes(std::int64_t rows, double others, std::int64_t keys) const {
   const Gpu& gpu = builder_.target().gpu.value();
   const std::int64_t group = rows_sharing_keys();
   const auto lacks_tensor_cores = [&](const Member& member) { return is_product(member) && !uses_tensor_cores(member); };
   const std::int64_t most_keys = std::max(
       power_of_two_for(static_cast<double>(keys), std::ranges::any_of(members_, lacks_tensor_cores) ? 2 * side : 4 * side), 2 * side);
-  // Each fragment of keys that a warp loads should serve two of rows, while there are blocks enough.
+  std::vector<WarpShape> found;
   for (const std::int64_t warp_rows : {2 * side, side}) {
-    for (std::int64_t step = most_keys; step >= 2 * side; step /= 2) {
-      WarpShape shape{warp_rows, power_of_two_for(static_cast<double>(ceil_div(rows, warp_rows)), most_warps), step, 2};
-      while (group != open_bound && shape.warps > 1 && group % (shape.rows * shape.warps) != 0) shape.warps /= 2;
-      if (group != open_bound && group % shape.rows != 0) shape.rows = group < side ? group : std::gcd(group, side);
-      shape.rows = std::min(shape.rows, round_up(rows, side / 2));
-      const double blocks = others * static_cast<double>(ceil_div(rows, shape.rows * shape.warps));
-      if ((warp_rows > side && blocks < gpu.multiprocessors) || registers(shape) > most_tile_registers ||
-          shared_bytes(shape) > gpu.shared_bytes - Gpu::static_shared_bytes / side)
-        continue;
-      // With few rows a step is short, and only more of them under way keep the memory busy.
-      if (const WarpShape deeper{shape.rows, shape.warps, step, 3}; 3 * shared_bytes(deeper) <= gpu.shared_bytes)
-        return deeper;
-      return shape;
+    WarpShape shape{warp_rows, power_of_two_for(static_cast<double>(ceil_div(rows, warp_rows)), most_warps), 0, 0};
+    while (shape.warps > 1 && group % (shape.rows * shape.warps) != 0) shape.warps /= 2;
+    if (group % shape.rows != 0) shape.rows = group < side ? group : std::gcd(group, side);
+    shape.rows = std::min(shape.rows, round_up(rows, side / 2));
+    for (shape.keys = most_keys; shape.keys >= 2 * side; shape.keys /= 2) {
+      for (const std::int64_t stages : {3, 2}) {
+        shape.stages = stages;
+        if (registers(shape) <= most_tile_registers && shared_bytes(shape) <= gpu.shared_bytes - slack_bytes &&
+            std::ranges::count(found, shape) == 0)
+          found.push_back(shape);
+      }
     }
   }
-  return std::nullopt;
+  // Each fragment of keys that a warp loads should serve two of rows, while there are blocks enough.
+  // A third stage must leave room for three blocks.
+  std::ranges::stable_sort(found, {}, [&](const WarpShape& shape) {
+    const double blocks = others * static_cast<double>(ceil_div(rows, shape.rows * shape.warps));
+    return (shape.rows > side && blocks < gpu.multiprocessors) ||
+           (shape.stages > 2 && 3 * shared_bytes(shape) > gpu.shared_bytes);
+  });
+  return found;
 }
 
 void WarpGroup::bind_tile(const Member& loops) const {

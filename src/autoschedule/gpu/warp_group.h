@@ -17,6 +17,8 @@ struct WarpShape {
   std::int64_t warps;
   std::int64_t keys;  ///< Of one step.
   std::int64_t stages;
+
+  bool operator==(const WarpShape&) const = default;
 };
 
 /// The product whose tile a load reads at these axes, directly or through maps.
@@ -46,8 +48,8 @@ class WarpGroup {
 
   /// The most rows that share their keys.
   std::int64_t rows_sharing_keys() const;
-  /// Nothing if no shape fits the device. `others` counts the sets of rows.
-  std::optional<WarpShape> choose_shape(std::int64_t rows, double others, std::int64_t keys) const;
+  /// Those that fit the device, the most promising first. `others` counts the sets of rows.
+  std::vector<WarpShape> shapes(std::int64_t rows, double others, std::int64_t keys) const;
 
   /// Gives a member, whose loops over these axes may have been split, the loops of a warp tile.
   void bind_tile(const Member& loops) const;

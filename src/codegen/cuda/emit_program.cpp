@@ -1,15 +1,18 @@
 #include "codegen/cuda/emit_program.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/diagnostics.h"
 #include "codegen/cuda/emitter.h"
+#include "codegen/cuda/find_setup.h"
 #include "codegen/cuda/sort_functions.h"
 #include "codegen/formulas.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "lower/loops/probes.h"
+#include "schedule/folding_limit.h"
 #include "texc/maths.h"
 
 namespace texc::codegen::cuda {
@@ -30,10 +33,14 @@ class HostEmitter {
       : functions_(functions), formulas_(parameters.sizes, program_.terms) {
     for (const BufferPtr& buffer : parameters.buffers()) ids_.emplace(buffer.get(), ids_.size());
     live_ = ids_;
+    program_.first_constant = parameters.inputs.size() + parameters.outputs.size();
+    for (const BufferPtr& constant : parameters.constants)
+      constant_bytes_.push_back(schedule::fixed_bytes(*constant).value_or(0));
   }
 
   host::Program run(const Block& body) {
     emit(body, true);
+    find_setup(program_, constant_bytes_, written_);
     program_.source =
         "// Compile with --fmad=false: each multiply-add that may be fused is written as one.\n\n" +
         source_.prelude.text() + source_.functions;
@@ -95,10 +102,12 @@ class HostEmitter {
     Expr bytes = make_index(static_cast<std::int64_t>(size_of(buffer->dtype)));
     for (const Expr& extent : buffer->shape)
       bytes = make(Op::Mul, Int64, {bytes, simplify(maximum(extent, 0))});
+    if (const std::optional<double> fixed = schedule::fixed_bytes(*buffer); fixed && *fixed < 0x1p53)
+      bytes = make_index(std::llround(*fixed));
     // Each version of a schedule allocates a scatter's buffer anew.
     if (ids_.emplace(buffer.get(), ids_.size()).second) ++program_.scratch_buffers;
     live_.emplace(buffer.get(), ids_.at(buffer.get()));
-    add(when, host::Allocate{ids_.at(buffer.get()), formulas_(bytes)});
+    add(when, host::Allocate{ids_.at(buffer.get()), formulas_(bytes), allocate.initial.defined()});
   }
 
   host::Launch step_for(const Launch& launch) {
@@ -114,6 +123,8 @@ class HostEmitter {
                       .buffers = ids(function.buffers),
                       .scalars = formulas(function.sizes),
                       .can_fail = function.can_fail};
+    for (const BufferPtr& buffer : function.buffers)
+      written_[function.name].push_back(std::ranges::count(function.written, buffer) > 0);
     for (std::size_t d = 0; d < step.grid.size(); ++d) {
       step.grid[d] = formulas_(simplify(maximum(launch.blocks[d], 0)));
       step.block[d] = static_cast<std::int32_t>(launch.threads[d].hi()->value);
@@ -211,6 +222,8 @@ class HostEmitter {
   BufferIds ids_;
   /// Those of `ids_` that exist at the current step.
   BufferIds live_;
+  std::vector<double> constant_bytes_;
+  WrittenBuffers written_;
   bool has_sort_ = false;
   std::set<std::string> row_sorts_;
 };

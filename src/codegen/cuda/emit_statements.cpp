@@ -24,12 +24,11 @@ int variable_limits(const Expr& end) {
   return variable_limits(end->operands[0]) + variable_limits(end->operands[1]);
 }
 
-/// Whether a thread may leave the loop with this body before the others do.
-bool is_independent(const Block& body) {
-  bool meets_others = !collect(expressions_in(body), Op::OtherThread).empty();
-  for_each_statement(body,
-                     [&](const Statement& s) { meets_others |= s.as<Collective>() != nullptr; });
-  return !meets_others;
+/// If not, a thread may leave a loop with this body before the others do.
+bool meets_others(const Block& body) {
+  bool found = !collect(expressions_in(body), Op::OtherThread).empty();
+  for_each_statement(body, [&](const Statement& s) { found |= s.as<Collective>() != nullptr; });
+  return found;
 }
 
 bool mentions(const Expr& e, const Expr& load) {
@@ -201,14 +200,16 @@ void Emitter::emit(const For& loop) {
   }
   if (loop.kind == LoopKind::Unrolled) {
     line("#pragma unroll");
-  } else if (variable_limits(loop.end) > 2) {
-    // NVRTC 13.0 can hang as it unrolls a loop whose end is the least of three variables.
+    unrolled_.insert(loop.variable);
+  } else if (variable_limits(loop.end) > 2 || (!is_block(loop.kind) && meets_others(loop.body))) {
+    // NVRTC 13.0 can hang as it unrolls a loop whose end is the least of three variables. Steps in
+    // which threads work together are long enough as they are.
     line("#pragma unroll 1");
   }
   // A range from bad data may be endless.
   const bool stops_at_fault = (is_from_data(loop.begin) || is_from_data(loop.end)) &&
                               std::ranges::any_of(expressions_in(loop.body), holds_check) &&
-                              is_independent(loop.body);
+                              !meets_others(loop.body);
   line("for ({0} {1} = {2}; {1}{3} < {4}{5}; {6}) {{", is_narrow ? "int" : "int64", counter, begin,
        counts_blocks ? fmt::format(" * {}LL", scale) : "", end.text,
        stops_at_fault ? " && in_range" : "", step);

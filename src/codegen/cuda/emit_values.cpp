@@ -345,23 +345,30 @@ std::string Emitter::place(const Expr& load) {
   if (is_scalar(*buffer_of(load))) return name;
   const Expr& first = offset->op == Op::Ramp ? offset->operands.front() : offset;
   const Buffer& buffer = *buffer_of(load);
-  return fmt::format("{}[{}]", name, (buffer.is_swizzled ? swizzled(buffer, first) : value(first)).text);
+  return buffer.is_swizzled ? swizzled_place(buffer, first) : fmt::format("{}[{}]", name, value(first).text);
 }
 
 /// A *line* is a row, or as many short ones as cover the banks. The pattern repeats every eight
-/// lines at most, so terms that move by that much stay outside it, and become constant offsets.
-Emitter::Code Emitter::swizzled(const Buffer& buffer, const Expr& offset) {
+/// lines at most, so terms that move by that much stay outside it. Those of unrolled loops are
+/// added last, or NVRTC would not see that they are constant offsets.
+std::string Emitter::swizzled_place(const Buffer& buffer, const Expr& offset) {
   constexpr std::int64_t pieces_in_banks = 8;
   const auto piece = Gpu::vector_bytes / static_cast<std::int64_t>(size_of(buffer.dtype));
   const std::int64_t row = buffer.shape.back()->value;
   const std::int64_t pieces = row % piece == 0 ? std::gcd(row / piece, pieces_in_banks) : 1;
-  if (pieces == 1) return value(offset);
+  const std::string& name = buffers_.at(&buffer);
+  if (pieces == 1) return fmt::format("{}[{}]", name, value(offset).text);
   const std::int64_t line = std::lcm(row, pieces_in_banks * piece);
   const auto [periods, rest] = divide(Linear::of(offset), line * pieces);
-  const Code permuted{fmt::format("{}<{}, {}, {}>({})", source_.prelude.use("swizzle"), line, pieces,
-                                  piece, value(rest.expr()).text)};
-  const Expr whole = (periods * (line * pieces)).expr();
-  return is_const(whole, 0) ? permuted : infix(value(whole), "+", Binding::Sum, permuted);
+  Linear varying = periods * (line * pieces);
+  std::erase_if(varying.terms, [&](const Term& term) { return unrolled_.contains(term.atom); });
+  varying.constant = 0;
+  const Expr fixed = (periods * (line * pieces) - varying).expr();
+
+  Code index{fmt::format("{}<{}, {}, {}>({})", source_.prelude.use("swizzle"), line, pieces, piece, value(rest.expr()).text)};
+  if (!varying.is_constant()) index = infix(value(varying.expr()), "+", Binding::Sum, index);
+  return is_const(fixed, 0) ? fmt::format("{}[{}]", name, index.text)
+                            : fmt::format("(&{}[{}])[{}]", name, index.text, value(fixed).text);
 }
 
 Emitter::Code Emitter::load(const Expr& e) {

@@ -114,7 +114,7 @@ class Emitter {
   }
   /// The element that a load names; for a vector, the first.
   std::string place(const Expr& load);
-  Code swizzled(const ir::Buffer& buffer, const Expr& offset);
+  std::string swizzled_place(const ir::Buffer& buffer, const Expr& offset);
 
   Source& source_;
   std::string text_;
@@ -124,6 +124,7 @@ class Emitter {
   std::unordered_map<const ir::Buffer*, std::string> buffers_;
   ir::ExprMap<Code> variables_;
   std::vector<Expr> names_from_data_;
+  ir::ExprSet unrolled_;  ///< The counters of such loops.
   std::vector<const ir::Buffer*> moved_as_vectors_;
 
   // Of the current statement.

@@ -84,11 +84,13 @@ class Tiles {
   std::vector<Expr> columns_;  ///< The counters of all loops over columns.
 };
 
-/// The steps of `loop` go by pairs of columns, and the thread that has a pair passes it round.
+/// The steps of `loop` go by pairs of columns, and the thread that has a pair passes it round. If
+/// the loop is not unrolled, that thread chooses among its registers.
 Block pass_columns_round(For loop, const std::vector<Expr>& loads, const WarpLanes& lanes) {
-  const TileLoop number = TileLoop::named(name_of(loop.variable), loop.end->value / square);
+  const std::int64_t squares = loop.end->value / square;
+  const TileLoop number = TileLoop::named(name_of(loop.variable), squares, loop.kind);
   const TileLoop owner = TileLoop::named("owner", WarpLanes::pairs, LoopKind::Serial);
-  const TileLoop which = TileLoop::named("in_pair", 2);
+  const TileLoop which = TileLoop::named("of_pair", 2, loop.kind);
   TileLoops inner;
   for_each_statement(loop.body, [&](const Statement& statement) {
     const auto* each = statement.as<For>();
@@ -98,11 +100,17 @@ Block pass_columns_round(For loop, const std::vector<Expr>& loads, const WarpLan
   Block body;
   Substitution passed;
   for (const Expr& load : loads) {
+    const auto at = [&](const Expr& in_square, const Expr& in_pair) {
+      return substitute(load, {{loop.variable, lanes.column(in_square, in_pair)}});
+    };
+    Expr own = at(number.variable, which.variable);
+    for (std::int64_t i = 0; loop.kind == LoopKind::Serial && i < 2 * squares; ++i) {
+      const Expr candidate = at(make_index(i / 2), make_index(i % 2));
+      own = i == 0 ? candidate : select(number.variable * 2 + which.variable == i, candidate, own);
+    }
     const TileLoops loops = loops_used(inner, load);
-    const Expr copy = passed[load] = declare_registers(buffer_of(load)->name + ".passed",
-                                                       load.dtype(), loops, body);
-    const Expr own =
-        substitute(load, {{loop.variable, lanes.column(number.variable, which.variable)}});
+    const Expr copy = passed[load] =
+        declare_registers(buffer_of(load)->name + ".passed", load.dtype(), loops, body);
     const Expr value = other_thread(own, make(Op::BitXor, Int64, {lanes.pair, owner.variable}));
     append(body, within(loops, block_of(Store{{copy}, {value}})));
   }
@@ -165,7 +173,7 @@ class Distributor {
       for_each_block(statement, [&](Block& inner) { pass_columns(inner); });
       auto* loop = statement.as<For>();
       std::vector<Expr> loads;
-      if (loop != nullptr && loop->kind == LoopKind::Unrolled && loop->end->value % square == 0)
+      if (loop != nullptr && (loop->kind == LoopKind::Unrolled || loop->kind == LoopKind::Serial) && is_const(loop->begin, 0) && is_const(loop->end) && loop->end->value % square == 0)
         loads = loads_in(loop->body);
       std::erase_if(loads,
                     [&](const Expr& e) { return !tiles_.walks_columns(e, loop->variable, lanes_); });

@@ -47,8 +47,7 @@ class Stager {
     }
     block_.emplace_back(std::move(staged));
     append(block_, std::move(after));
-    if (conditions_.empty()) return std::move(block_);
-    return block_of(If{conjunction(conditions_), If::Kind::Plain, std::move(block_), {loop_}});
+    return std::move(block_);
   }
 
  private:
@@ -67,8 +66,6 @@ class Stager {
     const Expr first = simplify(substitute(offset, {{loop_.variable, make_index(0)}}));
     const Expr is_aligned = simplify(first % width == 0);
     if (is_const(is_aligned, 0) || is_aligned->reads_memory || is_aligned->needs_guard) return {};
-    if (!is_const(is_aligned) && position(conditions_, is_aligned) < 0)
-      conditions_.push_back(is_aligned);
 
     const BufferPtr registers =
         make_buffer(buffer->name + ".lanes", buffer->dtype, {loop_.end}, Buffer::Kind::Register);
@@ -77,18 +74,25 @@ class Stager {
       return make_load(of, {make_ramp(simplify(start), make_index(1), static_cast<int>(width))},
                        of == buffer ? access->value : 0);
     };
-    for (std::int64_t lane = 0; lane < lanes_; lane += width) {
-      Store move{{piece(registers, make_index(lane))}, {piece(buffer, first + lane)}};
-      if (stores) std::swap(move.targets, move.values);
-      moves.emplace_back(std::move(move));
+    const auto move = [&](const Expr& in_registers, const Expr& in_memory) {
+      return stores ? Store{{in_memory}, {in_registers}} : Store{{in_registers}, {in_memory}};
+    };
+    Block pieces;
+    for (std::int64_t lane = 0; lane < lanes_; lane += width)
+      pieces.emplace_back(move(piece(registers, make_index(lane)), piece(buffer, first + lane)));
+    Expr own = make_load(registers, {loop_.variable});
+    if (!is_const(is_aligned)) {
+      For one_by_one = loop_;
+      one_by_one.body = block_of(move(own, access));
+      pieces = block_of(If{is_aligned, If::Kind::Plain, std::move(pieces), block_of(std::move(one_by_one))});
     }
-    return make_load(registers, {loop_.variable});
+    append(moves, std::move(pieces));
+    return own;
   }
 
   const For& loop_;
   std::int64_t lanes_;
   Block block_;
-  std::vector<Expr> conditions_;  ///< Those on alignment that are not known until the call.
 };
 
 }  // namespace

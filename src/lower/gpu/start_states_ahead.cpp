@@ -24,8 +24,9 @@ bool is_state_or_start(const Expr& e, const BufferPtr& earlier, std::size_t time
   if (e->op != Op::Select || e->operands[1]->op != Op::Load || !is_const(e->operands[2]))
     return false;
   const Expr& load = e->operands[1];
-  return buffer_of(load) == earlier &&
-         simplify(e->operands[0]).same_as(simplify(load->operands[time_dimension] >= 0));
+  if (buffer_of(load) != earlier) return false;
+  const std::optional<Linear> slack = slack_of(e->operands[0]);
+  return slack && provably_equal(slack->expr(), load->operands[time_dimension]);
 }
 
 /// False, having changed nothing, unless the member is one warp tile with one constant to start as.

@@ -303,6 +303,7 @@ class Multiplier {
     return block;
   }
 
+  /// It is rare, so it is small and not fast.
   Block term_by_term() const {
     const TileLoop step = TileLoop::named("step", product_.steps.extent, LoopKind::WarpColumns);
     const Expr value = substitute(masked_left(), {{product_.steps.variable, step.variable}});
@@ -316,7 +317,7 @@ class Multiplier {
                   cast(factors_[Right], Float32)};
     const If guarded{conjunction(product_.conditions), If::Kind::Plain,
                      within({product_.columns}, block_of(std::move(add)))};
-    const TileLoops steps{{product_.steps.variable, step.extent}};
+    const TileLoops steps{{product_.steps.variable, step.extent, LoopKind::Serial}};
     append(block, within(steps + product_.outer + TileLoops{product_.rows}, block_of(guarded)));
     return block;
   }
@@ -341,6 +342,8 @@ void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu, Simp
     if (std::optional<Product> product = Product::at(statement)) {
       for (const TileLoop& loop : product->outer + TileLoops{product->rows, product->columns, product->steps})
         scope.assume_range(loop.variable, make_index(0), make_index(loop.extent));
+      product->conditions = simplifier(product->conditions);
+      std::erase_if(product->conditions, [](const Expr& e) { return is_const(e, 1); });
       // The rows of `K[h // 4, j]` may all be within one group, which only their ranges show.
       product->store.values = {rewrite(product->store.values.front(), [&](const Expr& e) {
         return is_shared_load(e) ? simplifier(e) : e;
@@ -348,6 +351,7 @@ void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu, Simp
       append(out, Multiplier(std::move(*product), lanes, gpu).run());
       continue;
     }
+    if (const auto* loop = statement.as<For>()) scope.assume_range(loop->variable, loop->begin, loop->end);
     for_each_block(statement, [&](Block& inner) { replace_products(inner, lanes, gpu, simplifier); });
     out.push_back(std::move(statement));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "ir/statement.h"
@@ -17,6 +18,13 @@ struct Region {
   /// It holds what readers would read even in the steps that their guards leave out.
   bool covers_idle_steps = true;
 };
+
+/// Whether threads or blocks share the steps of a scan or a scatter that may meet in one element.
+inline bool binds_ordered_loop(const schedule::Nest& nest) {
+  return std::ranges::any_of(nest.loops, [](const schedule::Loop& loop) {
+    return is_bound(loop.kind) && loop.role == schedule::Role::Ordered;
+  });
+}
 
 /// A nest's loops for a region: their ranges, and the conditions under which the body runs.
 struct LoopNest {

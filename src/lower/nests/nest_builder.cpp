@@ -8,6 +8,7 @@
 #include "ir/walk.h"
 #include "lower/nests/accumulation.h"
 #include "lower/nests/build_prefetches.h"
+#include "lower/nests/shared_scan.h"
 #include "lower/nests/wide_totals.h"
 #include "schedule/cost.h"
 #include "schedule/steps.h"
@@ -63,15 +64,12 @@ class NestBuilder {
         [&](const Reduce&) { return reduction(allocations); },
         [&](const Scan&) {
           const std::optional<RunningSums> sums = running_sums_of(nest_);
-          if (!sums) return elementwise();
+          if (!sums && !binds_ordered_loop(nest_)) return elementwise();
           built = std::ranges::find(nest_.loops, Role::Ordered, &Loop::role) - nest_.loops.begin();
-          return scan(*sums, built, outer, allocations);
+          return binds_ordered_loop(nest_) ? shared_scan().build(built, allocations) : scan(sums.value(), built, outer, allocations);
         },
         [&](const Scatter&) {
-          const bool may_collide = std::ranges::any_of(nest_.loops, [](const Loop& loop) {
-            return is_bound(loop.kind) && loop.role == Role::Ordered;
-          });
-          return block_of(Store{results(), stored(nest_.operands), nest_.combiner, may_collide});
+          return block_of(Store{results(), stored(nest_.operands), nest_.combiner, binds_ordered_loop(nest_)});
         },
         [&](const Order& order) {
           built = depth_ - 2;
@@ -275,6 +273,14 @@ class NestBuilder {
     step.values.insert(step.values.end(), updated.begin(), updated.end());
     append(block, wrap(first, depth_, walk, block_of(std::move(step))));
     return block;
+  }
+
+  SharedScan shared_scan() {
+    return {loops_, *threads_, std::ref(in_storage_),
+            [this](std::size_t from, std::size_t to, SharedScan::Walk walk, Block body) {
+              const bool has_guards = walk != SharedScan::Walk::Bare;
+              return wrap(from, to, {.own_work = walk == SharedScan::Walk::Producing, .pure_guards = has_guards, .other_guards = has_guards}, std::move(body));
+            }};
   }
 
   Block over_tile(const Walk& walk, Store store) {

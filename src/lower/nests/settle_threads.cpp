@@ -2,6 +2,7 @@
 
 #include "base/diagnostics.h"
 #include "ir/walk.h"
+#include "lower/nests/loop_nest.h"
 #include "lower/nests/passes.h"
 #include "schedule/primitives/primitives.h"
 #include "schedule/product.h"
@@ -61,6 +62,7 @@ class Settler {
         refuse(nest, fmt::format("cannot swizzle {}: it is not in shared memory", nest.name));
       if (nest.is_warp_tile()) check_warp_tile(id);
       if (nest.is_tensorized()) check_product(nest);
+      if (nest.is<Scan>() && binds_ordered_loop(nest)) check_shared_scan(nest);
     }
   }
 
@@ -102,10 +104,28 @@ class Settler {
     if (is_thread(loop.kind) && loop.role == Role::Reduce && i < nest.accumulator_level())
       refuse(nest, i, "threads would race to combine their results",
              "reorder it inside the stage's output loops, other than unrolled and vector ones");
-    if (is_bound(loop.kind) && loop.role == Role::Ordered && gpu_.repeatable &&
+    if (is_bound(loop.kind) && loop.role == Role::Ordered && nest.is<Scatter>() && gpu_.repeatable &&
         !is_exact_in_any_order(*nest.combiner))
       refuse(nest, i, "atomic updates would round differently from run to run",
              fmt::format("sort {} first, or do not ask for repeatable results", nest.name));
+  }
+
+  static void check_shared_scan(const Nest& nest) {
+    const auto bound = static_cast<std::size_t>(std::ranges::find_if(nest.loops, [](const Loop& loop) {
+      return is_bound(loop.kind) && loop.role == Role::Ordered; }) - nest.loops.begin());
+    const auto first = static_cast<std::size_t>(std::ranges::find(nest.loops, Role::Ordered, &Loop::role) - nest.loops.begin());
+    if (nest.level) refuse(nest, bound, nest.name + " is computed within another stage");
+    const bool has_blocks = is_block(nest.loops[first].kind);
+    for (std::size_t i = 0; i < nest.loops.size(); ++i) {
+      const Loop& loop = nest.loops[i];
+      if (i > first && (loop.role == Role::Pure || !(is_tile(loop.kind) || is_thread(loop.kind))))
+        refuse(nest, bound, nest.loop_name(i) + " is inside the scan's outermost loop",
+               "there, each loop must be of the scan's axis, and unrolled, vectorized or bound to threads");
+      if (has_blocks && i < first && is_thread(loop.kind))
+        refuse(nest, first, "a block that shares a scan takes one line, but " + nest.loop_name(i) + " is bound to threads");
+    }
+    if (has_blocks && std::ranges::count(nest.loops, LoopKind::ThreadX, &Loop::kind) == 0)
+      refuse(nest, first, "blocks share a scan only if 32 threads along x do");
   }
 
   void check_warp_tile(NestId id) const {

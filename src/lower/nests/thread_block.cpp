@@ -102,6 +102,19 @@ Block ThreadBlock::map_to_threads(const Axis& range, LoopKind kind, Block body) 
   return block_of(If{thread < extent, If::Kind::Plain, std::move(body)});
 }
 
+void ThreadBlock::require_whole(const LoopNest& scan, std::size_t first) const {
+  const Nest& nest = scan.definition;
+  for (std::size_t i = first; i < nest.loops.size(); ++i) {
+    const LoopKind kind = nest.loops[i].kind;
+    if (is_thread(kind) && !extent_of(scan.levels[i].range).same_as(thread(kind).hi()))
+      refuse(nest, i, "the block has more threads along it than the scan has steps", "");
+    if (kind == LoopKind::ThreadX && shuffle_width() != size(0))
+      refuse(nest, i, "the threads that share a scan along it must be a power of two, in whole warps", "split it by 32");
+    if (is_block(kind) && size(0) != Gpu::warp)
+      refuse(nest, i, "blocks share a scan only if 32 threads along x do", "");
+  }
+}
+
 Expr ThreadBlock::is_needed(const Nest& nest) const {
   if (nest.storage.scope == Buffer::Kind::Register) return true;
   std::array<bool, 3> is_used{run_by_warps_.contains(nest.name), false, false};

@@ -25,6 +25,10 @@ class ThreadBlock {
   /// A launch of the root, with a block for each step of its block loops.
   ir::Launch launch(ir::Block body) const;
 
+  const Axis& thread(ir::LoopKind kind) const { return threads_[dimension_of(kind)]; }
+  /// Refuses a scan unless its bound loops from `first` on take all threads, in whole warps.
+  void require_whole(const LoopNest& scan, std::size_t first) const;
+
   /// `body`, run by the thread for each step of a bound loop.
   ir::Block map_to_threads(const Axis& range, ir::LoopKind kind, ir::Block body) const;
 

@@ -6,6 +6,7 @@
 #include "base/small_buffer.h"
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
+#include "runtime/cuda/launch.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/module.h"
 #include "runtime/outputs.h"
@@ -86,6 +87,7 @@ class Call {
         binding_(binding),
         outputs_(outputs),
         first_output_(executable.signature.inputs.size()),
+        size_count_(executable.signature.sizes.size()),
         module_(*executable.cuda),
         loaded_(module_.on(queue, code_.constants)),
         queue_(queue),
@@ -101,13 +103,14 @@ class Call {
       copy_on_device(queue_, input, view_at(address, input.dtype(), input.shape()));
     }
     place_outputs();
-    next += outputs_.size();
-    for (const Array& constant : loaded_.constants) place(*next++, constant);
+    const std::size_t arguments = inputs.size() + outputs_.size();
+    for (const auto& [id, constant] : loaded_.constants) place(buffers_[id], constant);
 
-    const std::vector<Step>& steps = module_.program().steps;
-    for (step_ = 0; step_ < steps.size(); ++step_) {
-      if (values_[steps[step_].when] == 0) continue;
-      std::visit([this](const auto& action) { perform(action); }, steps[step_].action);
+    if (!may_replay(arguments)) {
+      perform_steps();
+    } else if (Replays::Key key = key_of_call(arguments); !replay(key)) {
+      perform_steps();
+      loaded_.replays.note(std::move(key), most_scratch_bytes_);
     }
     assert_no_fault();
     for (const auto& [address, output] : copies_)
@@ -117,10 +120,42 @@ class Call {
  private:
   struct Buffer {
     Address address = 0;
+    std::size_t bytes = 0;
     Temporary memory;  ///< Unless it is the caller's or the module's.
   };
 
+  void perform_steps() {
+    const std::vector<Step>& steps = module_.program().steps;
+    for (step_ = 0; step_ < steps.size(); ++step_) {
+      if (values_[steps[step_].when] == 0) continue;
+      std::visit([this](const auto& action) { perform(action); }, steps[step_].action);
+    }
+  }
+
+  bool may_replay(std::size_t arguments) const {
+    const auto is_copied = [](const Buffer& buffer) { return buffer.memory.address() != 0; };
+    return module_.suits_graph() && queue_.graph() == nullptr && !code_.on_probe &&
+           std::none_of(buffers_.data(), buffers_.data() + arguments, is_copied);
+  }
+
+  Replays::Key key_of_call(std::size_t arguments) {
+    Replays::Key key(binding_.sizes(), binding_.sizes() + size_count_);
+    for (std::size_t i = 0; i < arguments; ++i) key.push_back(buffers_[i].address);
+    if (!module_.messages()->empty()) key.push_back(record_for_faults());
+    return key;
+  }
+
+  bool replay(const Replays::Key& key) {
+    return loaded_.replays.replay(queue_, key, [&](Recording& recording) {
+      recording_ = &recording;
+      perform_steps();
+    });
+  }
+
   Address allocate(Buffer& buffer, std::size_t bytes) {
+    if (recording_ != nullptr) return buffer.address = recording_->allocate(queue_, bytes);
+    scratch_bytes_ += buffer.bytes = bytes;
+    most_scratch_bytes_ = std::max(most_scratch_bytes_, scratch_bytes_);
     buffer.memory = Temporary(queue_, bytes);
     return buffer.address = buffer.memory.address();
   }
@@ -148,36 +183,26 @@ class Call {
   }
 
   void perform(const Launch& launch) {
-    std::array<unsigned, 3> grid{};
-    for (std::size_t d = 0; d < grid.size(); ++d) {
-      const std::int64_t wanted = values_[launch.grid[d]];
-      if (wanted <= 0) return;
-      grid[d] = static_cast<unsigned>(std::min(wanted, queue_.gpu().max_grid()[d]));
-    }
-
-    const std::size_t count =
-        launch.buffers.size() + launch.scalars.size() + (launch.can_fail ? 1 : 0);
-    const SmallBuffer<std::uint64_t, inline_count> words(count);
-    std::uint64_t* next = words.data();
-    for (const BufferId buffer : launch.buffers) *next++ = buffers_[buffer].address;
-    for (const Formula scalar : launch.scalars) {
-      *next++ = static_cast<std::uint64_t>(values_[scalar]);
-    }
-    if (launch.can_fail) *next = record_for_faults();
-    const SmallBuffer<void*, inline_count> arguments(count);
-    for (std::size_t i = 0; i < count; ++i) arguments[i] = &words[i];
-
-    const auto [x, y, z] = launch.block;
-    driver().launch(loaded_.functions[step_], grid[0], grid[1], grid[2], x, y, z,
-                    launch.shared_bytes, queue_.stream(), arguments.data(), nullptr);
+    prepare_launch(
+        launch, loaded_.functions[step_], queue_.gpu(), [&](Formula formula) { return values_[formula]; },
+        [&](BufferId id) { return buffers_[id].address; }, [&] { return record_for_faults(); },
+        [&](const KernelNode& node) { recording_ != nullptr ? recording_->add(node) : enqueue(queue_, node); });
   }
 
   void perform(const Allocate& allocation) {
     const std::int64_t bytes = std::max<std::int64_t>(values_[allocation.bytes], 0);
-    allocate(buffers_[allocation.buffer], static_cast<std::size_t>(bytes) + scratch_alignment);
+    const Address address =
+        allocate(buffers_[allocation.buffer], static_cast<std::size_t>(bytes) + scratch_alignment);
+    if (!allocation.is_zeroed || bytes == 0) return;
+    recording_ != nullptr ? recording_->add_zeros(address, bytes) : driver().fill(address, 0, bytes, queue_.stream());
   }
 
-  void perform(const Release& release) { buffers_[release.buffer] = {}; }
+  void perform(const Release& release) {
+    Buffer& buffer = buffers_[release.buffer];
+    if (recording_ != nullptr) recording_->release(buffer.address);
+    scratch_bytes_ -= buffer.bytes;
+    buffer = {};
+  }
 
   void perform(const Probe& probe) const {
     if (code_.on_probe) code_.on_probe(probe.step);
@@ -242,6 +267,7 @@ class Call {
   Binding& binding_;
   Outputs& outputs_;
   std::size_t first_output_;
+  std::size_t size_count_;
   /// The outputs that are computed elsewhere first.
   std::vector<std::pair<Address, View>> copies_;
   const Module& module_;
@@ -250,6 +276,9 @@ class Call {
   Values values_;
   SmallBuffer<Buffer, inline_count> buffers_;
   std::size_t step_ = 0;
+  std::size_t scratch_bytes_ = 0;
+  std::size_t most_scratch_bytes_ = 0;
+  Recording* recording_ = nullptr;  ///< If set, the steps go there and not to the queue.
   /// Set while a launch may have recorded a fault in it that nothing has looked at.
   const Assertion* unchecked_ = nullptr;
 };

@@ -19,6 +19,8 @@ using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using PoolHandle = struct OpaquePool*;
 using GraphHandle = struct OpaqueGraph*;
+using NodeHandle = struct OpaqueNode*;
+using ExecutableGraphHandle = struct OpaqueExecutableGraph*;
 using UserObjectHandle = struct OpaqueUserObject*;
 
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
@@ -58,6 +60,26 @@ struct PoolProperties {
   int location_type = 1;
   int ordinal = 0;
   std::array<std::uint64_t, 9> unused{};
+};
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+struct KernelNode {
+  FunctionHandle function;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra = nullptr;
+};
+
+/// `CUDA_MEMSET_NODE_PARAMS`, for one row of zero bytes.
+struct FillNode {
+  Address to;
+  std::size_t pitch = 0;
+  unsigned value = 0;
+  unsigned element_bytes = 1;
+  std::size_t width;
+  std::size_t height = 1;
 };
 
 /// The driver's name for a status, and its explanation.
@@ -112,6 +134,16 @@ struct Driver {
   /// The stream, its status, the capture's number, its graph, and the graph's last nodes.
   DriverCall<StreamHandle, CaptureStatus*, std::uint64_t*, GraphHandle*, void*, std::size_t*>
       capture_info{library, "cuStreamGetCaptureInfo_v2"};
+  DriverCall<GraphHandle*, unsigned> create_graph{library, "cuGraphCreate"};
+  DriverCall<GraphHandle> destroy_graph{library, "cuGraphDestroy"};
+  /// The new node, its graph, the nodes that it follows and their number, and its work.
+  DriverCall<NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, const KernelNode*>
+      add_launch{library, "cuGraphAddKernelNode"};
+  DriverCall<NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, const FillNode*, ContextHandle>
+      add_fill{library, "cuGraphAddMemsetNode"};
+  DriverCall<ExecutableGraphHandle*, GraphHandle, unsigned long long> instantiate_graph{library, "cuGraphInstantiateWithFlags"};
+  DriverCall<ExecutableGraphHandle, StreamHandle> launch_graph{library, "cuGraphLaunch"};
+  DriverCall<ExecutableGraphHandle> destroy_executable_graph{library, "cuGraphExecDestroy"};
   /// The result, a pointer, its destructor, the number of references and flags.
   DriverCall<UserObjectHandle*, void*, void (*)(void*), unsigned, unsigned> create_user_object{
       library, "cuUserObjectCreate"};

@@ -1,9 +1,11 @@
 #include "runtime/cuda/module.h"
 
 #include <algorithm>
+#include <set>
 
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
+#include "runtime/cuda/launch.h"
 #include "runtime/cuda/memory.h"
 
 namespace texc::runtime::cuda {
@@ -23,11 +25,11 @@ void allow_shared_memory(FunctionHandle function, int bytes, const Gpu& gpu) {
   set.check(status);
 }
 
-std::vector<FunctionHandle> find_functions(const Program& program, const Module::Loaded& loaded) {
-  std::vector<FunctionHandle> functions(program.steps.size());
+std::vector<FunctionHandle> find_functions(const std::vector<Step>& steps, const Module::Loaded& loaded) {
+  std::vector<FunctionHandle> functions(steps.size());
   std::map<FunctionHandle, int> shared_bytes;
   for (std::size_t i = 0; i < functions.size(); ++i) {
-    const auto* launch = std::get_if<Launch>(&program.steps[i].action);
+    const auto* launch = std::get_if<Launch>(&steps[i].action);
     if (launch == nullptr) continue;
     driver().find_function(&functions[i], loaded.handle, launch->function.c_str());
     shared_bytes[functions[i]] = std::max(shared_bytes[functions[i]], launch->shared_bytes);
@@ -36,6 +38,41 @@ std::vector<FunctionHandle> find_functions(const Program& program, const Module:
     if (bytes > 0) allow_shared_memory(function, bytes, *loaded.gpu);
   }
   return functions;
+}
+
+/// Runs the program's setup, and drops the constants that only it has read.
+void set_up(const Program& program, const Queue& queue, Module::Loaded& loaded) {
+  const std::vector<FunctionHandle> functions = find_functions(program.setup, loaded);
+  const auto value_of = [&](Formula formula) { return program.terms[formula].constant; };
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    const auto& action = program.setup[i].action;
+    if (const auto* memory = std::get_if<Allocate>(&action)) {
+      loaded.constants.emplace(memory->buffer, new_array_in_order(queue, UInt8, {value_of(memory->bytes) + scratch_alignment}));
+      continue;
+    }
+    prepare_launch(
+        std::get<Launch>(action), functions[i], queue.gpu(), value_of,
+        [&](BufferId id) { return address_of(loaded.constants.at(id).data()); }, [] { return Address{0}; },
+        [&](const KernelNode& node) { enqueue(queue, node); });
+  }
+  queue.wait();
+
+  std::set<BufferId> used;
+  for (const Step& step : program.steps) {
+    std::visit([&](const auto& action) {
+      if constexpr (requires { action.buffers; }) used.insert(action.buffers.begin(), action.buffers.end());
+      if constexpr (requires { action.buffer; }) used.insert(action.buffer);
+    }, step.action);
+  }
+  std::erase_if(loaded.constants, [&](const auto& constant) { return !used.contains(constant.first); });
+}
+
+bool has_many_launches_alone(const Program& program) {
+  constexpr std::ptrdiff_t launches_worth_a_graph = 8;
+  const auto count = [&]<typename Action>(const Action&) {
+    return std::ranges::count_if(program.steps, [](const Step& step) { return std::holds_alternative<Action>(step.action); });
+  };
+  return count(Launch{}) >= launches_worth_a_graph && count(CallHost{}) + count(TakeSize{}) == 0;
 }
 
 }  // namespace
@@ -51,7 +88,8 @@ Module::Loaded::~Loaded() {
 Module::Module(Program program, Image image)
     : program_(std::move(program)),
       image_(std::move(image)),
-      messages_(std::make_shared<const std::vector<std::string>>(program_.messages)) {}
+      messages_(std::make_shared<const std::vector<std::string>>(program_.messages)),
+      suits_graph_(has_many_launches_alone(program_)) {}
 
 const Module::Loaded& Module::on(const Queue& queue, const std::vector<Array>& constants) const {
   Gpu& gpu = queue.gpu();
@@ -62,12 +100,15 @@ const Module::Loaded& Module::on(const Queue& queue, const std::vector<Array>& c
   queue.refuse_capture("a kernel's first call on a device", "call it once before the capture");
   release_captured();
   auto loaded = std::make_unique<Loaded>(gpu, load(image_, gpu));
-  loaded->functions = find_functions(program_, *loaded);
+  loaded->functions = find_functions(program_.steps, *loaded);
+  BufferId id = program_.first_constant;
   for (const Array& constant : constants) {
     // An upload waits for the queue, after which any stream may use the array.
-    loaded->constants.push_back(new_array_in_order(queue, constant.dtype(), constant.shape()));
-    upload(queue, constant, loaded->constants.back());
+    const Array copy = new_array_in_order(queue, constant.dtype(), constant.shape());
+    upload(queue, constant, copy);
+    loaded->constants.emplace(id++, copy);
   }
+  if (!program_.setup.empty()) set_up(program_, queue, *loaded);
   if (!messages_->empty()) loaded->assertion.emplace(queue, *messages_);
   kept = std::move(loaded);
   return *kept;

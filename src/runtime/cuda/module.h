@@ -10,6 +10,7 @@
 #include "runtime/cuda/faults.h"
 #include "runtime/cuda/image.h"
 #include "runtime/cuda/program.h"
+#include "runtime/cuda/replay.h"
 
 namespace texc::runtime::cuda {
 
@@ -22,7 +23,9 @@ class Module {
     const Gpu* gpu;
     ModuleHandle handle;
     std::vector<FunctionHandle> functions;  ///< For each step; null unless it is a launch.
-    std::vector<Array> constants;
+    /// The constants that the steps read, and what the setup has made of others.
+    std::map<BufferId, Array> constants;
+    mutable Replays replays;
     std::optional<Assertion> assertion;  ///< If the program has checks.
 
     Loaded(const Gpu& on, ModuleHandle module) : gpu(&on), handle(module) {}
@@ -35,6 +38,8 @@ class Module {
 
   const Program& program() const { return program_; }
   const Messages& messages() const { return messages_; }
+  /// Whether a call has many launches, and nothing between them that needs the host.
+  bool suits_graph() const { return suits_graph_; }
 
   /// The first call for a device uploads `constants`, which are the same in each call.
   const Loaded& on(const Queue& queue, const std::vector<Array>& constants) const;
@@ -43,6 +48,7 @@ class Module {
   Program program_;
   Image image_;
   Messages messages_;
+  bool suits_graph_;
   mutable std::mutex mutex_;
   mutable std::map<int, std::unique_ptr<Loaded>> loaded_;
 };

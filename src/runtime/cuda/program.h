@@ -45,6 +45,7 @@ struct Launch {
 struct Allocate {
   BufferId buffer;
   Formula bytes;
+  bool is_zeroed = false;
 };
 
 struct Release {
@@ -79,6 +80,10 @@ struct Program {
   /// A `Size` term for each size of the signature, in order, and then all that is made of them.
   std::vector<Term> terms;
   std::vector<Step> steps;
+  /// Allocations and launches that depend on constants alone, as the packing of weights does. They
+  /// run once for each device, and all their formulas are constants.
+  std::vector<Step> setup;
+  BufferId first_constant = 0;
   std::uint32_t scratch_buffers = 0;
   /// What each failed check says. Each `{}` shows the next of `Fault::values`.
   std::vector<std::string> messages;

@@ -43,6 +43,8 @@ void pipeline(Plan& plan, NestId id, std::int64_t stages);
 void swizzle(Plan& plan, NestId id);
 /// Why threads cannot update a scatter's results at once, or nothing if they can.
 std::string obstacle_to_atomics(const Nest& scatter);
+/// Why parts of a scan cannot be combined in any grouping, or nothing if they can.
+std::string obstacle_to_sharing_scan(const Nest& scan);
 /// Whether the order of its operands cannot change a bit of the result.
 bool is_exact_in_any_order(const ir::Combiner& combiner);
 

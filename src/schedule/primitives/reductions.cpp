@@ -25,8 +25,38 @@ void extend(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
+/// The partition of the nest's one reduce axis, if that varies and nothing else has been done to it.
+const Split* partition_of_varying_range(const Nest& nest) {
+  if (!nest.reduces() || nest.reduce_axes.size() != 1 || has_fixed_range(nest.reduce_axes.front()) || nest.is_open())
+    return nullptr;
+  for (const Relation& relation : nest.relations) {
+    const auto* split = std::get_if<Split>(&relation);
+    if (split != nullptr && split->parent.same_as(nest.reduce_axes.front()) && split->counts_parts &&
+        nest.loop_of(split->outer) && nest.loop_of(split->inner))
+      return split;
+  }
+  return nullptr;
+}
+
+/// Each part is a range of its own, which lies within the whole whatever the bounds are.
+void make_parts_ranges(Nest& nest, const Split split) {
+  const Axis whole = nest.reduce_axes.front();
+  const Expr length = cast(maximum(whole.hi(), whole.lo()) - whole.lo(), UInt64);
+  const auto start = [&](const Expr& part) {
+    const Expr number = cast(part, UInt64);
+    return whole.lo() + cast(floordiv(length, split.count) * number + minimum(number, length % split.count), Int64);
+  };
+  nest.reduce_axes = {Axis(split.outer, make_index(0), make_index(split.count)),
+                      Axis(split.inner, start(split.outer), start(split.outer + 1))};
+  nest.transform(Substituter(Substitution{{whole, split.inner}}));
+  std::erase_if(nest.relations, [&](const Relation& relation) {
+    return std::visit([](const auto& r) { return r.outer; }, relation).same_as(split.outer);
+  });
+}
+
 /// Makes the loops that are not pure the nest's reduce axes, in place of those they derive from.
 void make_loops_the_reduce_axes(Nest& nest) {
+  if (const Split* split = partition_of_varying_range(nest)) return make_parts_ranges(nest, *split);
   ExprMap<Expr> extents;
   for (const Axis& axis : nest.reduce_axes) extents[axis] = simplify(axis.hi() - axis.lo());
   derive_extents(nest.relations, extents);
@@ -71,7 +101,9 @@ void check_factorable(const Nest& nest, std::size_t position) {
   if (!nest.combiner || nest.loops[position].role == Role::Pure) {
     fail("{}: it is not a reduce axis", what);
   }
+  const Split* parts = partition_of_varying_range(nest);
   for (const Axis& axis : nest.reduce_axes) {
+    if (parts != nullptr && parts->outer.same_as(nest.loops[position].axis)) continue;
     if (!has_fixed_range(axis) && !stays_within_parts(nest, axis, position))
       fail("{}: the range of {} varies", what, name_of(axis));
   }

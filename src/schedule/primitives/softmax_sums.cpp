@@ -80,7 +80,7 @@ class Matcher {
       }
       case Op::Div:
         if (uses(in[1], along()) || in[1]->needs_guard) return {};
-        sum_.divisors.push_back(in[1]);
+        (e->value == Mark::ShareOfTotal ? sum_.totals : sum_.divisors).push_back(in[1]);
         return in_weight(in[0], maps);
       case Op::Mul: {
         const bool is_first = needs_peak(in[0]);
@@ -161,6 +161,8 @@ std::vector<SoftmaxSum> softmax_sums(const Plan& plan, NestId peak) {
   for (const NestId id : near) {
     if (std::optional<SoftmaxSum> sum = Matcher(plan, id, peak).run()) sums.push_back(*sum);
   }
+  // A product comes last, and need not keep its weights for another sum.
+  std::ranges::stable_sort(sums, {}, &SoftmaxSum::has_factor);
   return sums;
 }
 

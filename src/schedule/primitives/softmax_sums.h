@@ -16,6 +16,7 @@ struct SoftmaxSum {
   /// Each of its terms is this over the divisors, which are the same for all of them.
   Expr term;
   std::vector<Expr> divisors;
+  std::vector<Expr> totals;  ///< Further divisors that are at least 1, so their reciprocals will do.
   bool has_factor = false;     ///< A term is more than the weight.
   bool rounds_weight = false;  ///< To a half type.
 };

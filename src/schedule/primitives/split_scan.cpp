@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "ir/presence.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/primitives/define.h"
@@ -86,10 +85,8 @@ std::vector<Expr> add_starts(Plan& plan, NestId id, const Axis& part, const Axis
 }  // namespace
 
 std::string obstacle_to_splitting_scan(const Nest& nest) {
-  if (!nest.is<Scan>() || nest.is_pinned) return "it is not a whole scan";
-  const Combiner& combiner = *std::get<Scan>(nest.kind).combiner;
-  if (!combiner.is_associative() || lacks_identity(combiner))
-    return "its reducer is not known to be associative, with a neutral identity";
+  if (!nest.is<Scan>()) return "it is not a whole scan";
+  if (std::string obstacle = obstacle_to_sharing_scan(nest); !obstacle.empty()) return obstacle;
   return nest.storage.layout.empty() ? obstacle_to_sharing_work(nest) : "it has a layout";
 }
 

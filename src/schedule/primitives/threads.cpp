@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "ir/presence.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 
@@ -25,6 +26,14 @@ bool is_exact_in_any_order(const Combiner& combiner) {
          (combiner.kind != ReducerKind::Custom && !is_float(combiner.results.front().dtype()));
 }
 
+std::string obstacle_to_sharing_scan(const Nest& scan) {
+  if (scan.is_pinned || scan.is_in_step) return "it is not a whole scan";
+  const Combiner& combiner = *std::get<Scan>(scan.kind).combiner;
+  return combiner.is_associative() && !lacks_identity(combiner)
+             ? ""
+             : "its reducer is not known to be associative, with a neutral identity";
+}
+
 void bind_loop(Plan& plan, const LoopId& at, LoopKind kind) {
   const Nest& nest = plan[at.nest];
   Loop& loop = plain_loop(plan, at, "bind");
@@ -42,8 +51,10 @@ void bind_loop(Plan& plan, const LoopId& at, LoopKind kind) {
            nest.combiner->name, nest.loop_name(i));
     }
   }
-  if (loop.role == Role::Ordered) {
-    if (nest.is<Scan>()) fail("{}: each step of a scan needs the one before", what);
+  if (loop.role == Role::Ordered && nest.is<Scan>()) {
+    if (const std::string obstacle = obstacle_to_sharing_scan(nest); !obstacle.empty())
+      fail("{}: each step of a scan needs the one before, and {}", what, obstacle);
+  } else if (loop.role == Role::Ordered) {
     if (nest.is<Recurrence>()) fail("{}: each step of a recurrence needs those before", what);
     if (const std::string obstacle = obstacle_to_atomics(nest); !obstacle.empty()) {
       throw Error(fmt::format("{}: two of its steps may write one element, and {}", what, obstacle),

@@ -78,7 +78,9 @@ class Proposal {
     Words words = compute_at();
     if (words.empty()) return cache_read();
     const bool is_doubled = !nest_.combiner && random_.one_in(3);
-    words.push_back(is_doubled ? "double_buffer " + nest_.name : "scope " + nest_.name + " shared");
+    words.push_back(is_doubled ? fill_in(random_.pick({"double_buffer {}", "pipeline {} 2", "pipeline {} 3"}), {nest_.name})
+                               : "scope " + nest_.name + " shared");
+    if (!nest_.axes.empty() && random_.one_in(4)) words.push_back("swizzle " + nest_.name);
     Words threads{"threadIdx.z", "threadIdx.y", "threadIdx.x"};
     for (auto loop = nest_.loops.rbegin(); loop != nest_.loops.rend() && !threads.empty(); ++loop) {
       if (loop->kind != LoopKind::Serial || loop->role != Role::Pure) continue;
@@ -231,6 +233,16 @@ class Proposal {
     for (const NestId other : plan_.order()) {
       if (schedule::obstacle_to_stacking(plan_, id_, other).empty())
         all.push_back("stack " + nest_.name + " " + plan_[other].name);
+    }
+    if (!schedule::sums_under_peak(plan_, id_).empty())
+      all.push_back(fmt::format("online_softmax {} {} {}", nest_.name, factor(), random_.pick({1, 1, 3})));
+    if (const std::vector<NestId> readers = plan_.readers(id_); readers.size() > 1 && random_.one_in(4))
+      all.push_back("recompute " + nest_.name + " " + plan_[random_.pick(readers)].name);
+    for (const Expr& load : plan_.loads(id_)) {
+      if (nest_.loops.empty() || !random_.one_in(8)) continue;
+      const schedule::LoopId last{id_, nest_.loops.back().axis};
+      if (schedule::obstacle_to_aligning(plan_, last, ir::buffer_of(load)).empty())
+        all.push_back("align " + plan_.name_of(last) + " " + ir::buffer_of(load)->name);
     }
     if (schedule::obstacle_to_expanding(nest_).empty()) all.push_back("expand " + nest_.name);
     for (const Axis& axis : nest_.reduce_axes) {

@@ -24,4 +24,7 @@ bool add_layer(Draft& draft, Words& constants);
 /// A sum of products of narrow integers, which may have zero points and scales.
 bool add_narrow_product(Draft& draft, Words& constants);
 
+/// Attention in one of its spellings, or a product of halves or bytes, as tensor cores take them.
+bool add_tiled_stages(Draft& draft);
+
 }  // namespace texc::fuzz

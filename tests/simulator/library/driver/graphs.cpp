@@ -1,11 +1,43 @@
-// Stream capture, for graphs that are one stream's work in order. Every capture is as strict as
-// CUDA's global mode.
+// Graphs that are a row of operations, captured from a stream or added one by one. Every capture is
+// as strict as CUDA's global mode.
 
 #include <utility>
 
 #include "driver/queue.h"
 
 namespace texc::sim {
+namespace {
+
+/// A node's handle is its number, from 1.
+std::uintptr_t add_node(Graph& graph, const std::uintptr_t* after, std::size_t count, Operation operation) {
+  const std::size_t last = graph.operations.size();
+  if (count != (last > 0 ? 1 : 0) || (count > 0 && non_null(after) != last))
+    fail(Result::NotSupported, "each node must come after just the one before it");
+  graph.operations.push_back(std::move(operation));
+  return last + 1;
+}
+
+}  // namespace
+
+Result cuGraphCreate(Graph** graph, unsigned /*flags*/) {
+  return enter(__func__, [&] { non_null(graph) = driver().graphs.add({}); });
+}
+
+Result cuGraphAddKernelNode(std::uintptr_t* node, Graph* graph, const std::uintptr_t* after,
+                            std::size_t count, const KernelNode* launch) {
+  return enter(__func__, [&] {
+    non_null(node) = add_node(driver().graphs[graph], after, count, launch_operation(non_null(launch)));
+  });
+}
+
+Result cuGraphAddMemsetNode(std::uintptr_t* node, Graph* graph, const std::uintptr_t* after,
+                            std::size_t count, const FillNode* fill, Context* /*context*/) {
+  return enter(__func__, [&] {
+    if (non_null(fill).height != 1 || fill->width == 0) fail(Result::InvalidValue, "a fill is not one row");
+    non_null(node) = add_node(driver().graphs[graph], after, count,
+                              fill_operation(fill->to, fill->value, fill->element_bytes, fill->width));
+  });
+}
 
 Result cuStreamBeginCapture_v2(Stream* stream, int /*mode*/) {
   return enter(__func__, [&] {
@@ -52,6 +84,7 @@ Result cuGraphLaunch(Graph* executable, Stream* stream) {
   return enter(__func__, [&] {
     const Graph& graph = driver().graphs[executable];
     Stream& found = find_stream(stream);
+    ++driver().counters.graph_launches;
     for (const Operation& operation : graph.operations) enqueue(found, operation);
     enqueue(found, {[needed_until_now = graph.resources] {}});
   });

@@ -89,28 +89,33 @@ void run_kernel(const Launch& launch, const Module& module) {
 
 }  // namespace
 
+Operation launch_operation(const KernelNode& node) {
+  const Context& context = current_context();
+  Function* function = node.function;
+  if (driver().functions[function].context != &context)
+    fail(Result::InvalidHandle, "the kernel belongs to a context that is not current");
+  Launch launch{.kernel = function->kernel,
+                .device = context.device,
+                .grid = {{node.grid[0], node.grid[1], node.grid[2]}},
+                .block = {{node.block[0], node.block[1], node.block[2]}},
+                .dynamic_shared_bytes = node.shared_bytes,
+                .parameters = copy_arguments(*function->kernel, node.arguments, node.extra),
+                .reversed = settings().reversed,
+                .may_read_unwritten = settings().may_read_unwritten,
+                .watchdog = settings().watchdog};
+  check_limits(launch, *function);
+  return {[launch = std::move(launch), module = function->module] { run_kernel(launch, *module); }};
+}
+
 Result cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       Stream* stream, void** arguments, void** extra) {
   return enter(__func__, [&] {
     const Context& context = current_context();
     Stream& found = find_stream(stream);
-    if (driver().functions[function].context != &context || found.context != &context)
-      fail(Result::InvalidHandle,
-           "the kernel or the stream belongs to a context that is not current");
-    Launch launch{.kernel = function->kernel,
-                  .device = context.device,
-                  .grid = {{grid_x, grid_y, grid_z}},
-                  .block = {{block_x, block_y, block_z}},
-                  .dynamic_shared_bytes = shared_bytes,
-                  .parameters = copy_arguments(*function->kernel, arguments, extra),
-                  .reversed = settings().reversed,
-                  .may_read_unwritten = settings().may_read_unwritten,
-                  .watchdog = settings().watchdog};
-    check_limits(launch, *function);
-    enqueue(found, {[launch = std::move(launch), module = function->module] {
-              run_kernel(launch, *module);
-            }});
+    if (found.context != &context)
+      fail(Result::InvalidHandle, "the stream belongs to a context that is not current");
+    enqueue(found, launch_operation({function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments, extra}));
   });
 }
 

@@ -24,7 +24,7 @@ void decode(Statement& statement) {
       index_of({integer_decoders(), bit_decoders(), comparison_decoders(), move_decoders(),
                 conversion_decoders(), load_store_decoders(), atomic_decoders(),
                 async_copy_decoders(), synchronisation_decoders(), collective_decoders(),
-                load_matrix_decoders(), mma_decoders(), wmma_decoders()});
+                load_matrix_decoders(), mma_decoders()});
   const Index& index =
       statement.ends_in_float() && floats.contains(statement.opcode()) ? floats : others;
   const auto decoder = index.find(statement.opcode());

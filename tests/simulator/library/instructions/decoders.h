@@ -30,6 +30,5 @@ std::span<const Decoder> synchronisation_decoders();
 std::span<const Decoder> collective_decoders();
 std::span<const Decoder> load_matrix_decoders();
 std::span<const Decoder> mma_decoders();
-std::span<const Decoder> wmma_decoders();
 
 }  // namespace texc::sim
