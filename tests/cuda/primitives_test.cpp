@@ -77,17 +77,21 @@ const std::vector<Case> cases{
     {"double_buffer", pipeline,
      tiled + "compute_at P C.k_outer; bind P.k threadIdx.x; unroll P.i; double_buffer P"},
     {"pipeline", pipeline,
-     tiled + "cache_read B C; compute_at B_cache C.k_outer; split B_cache.j 4; vectorize B_cache.j_inner; "
+     tiled + "cache_read B C; compute_at B_cache C.k_outer; split B_cache.j 4; vectorize "
+             "B_cache.j_inner; "
              "bind B_cache.j_outer threadIdx.x; pipeline B_cache 3; swizzle B_cache; "
              "compute_at P C.k_outer; bind P.k threadIdx.x; pipeline P 2"},
     {"align", pipeline,
-     "align P.k P; split P.k 4; vectorize P.k_inner; split P.k_outer {0}; bind P.k_outer_inner threadIdx.x; "
-     "align C.j B; split C.j {0}; vectorize C.j_inner; bind C.i blockIdx.x"},
+     "align P.k P; split P.k 4; vectorize P.k_inner; split P.k_outer {0}; bind P.k_outer_inner "
+     "threadIdx.x; "
+     "align C.j C; split C.j {0}; vectorize C.j_inner; bind C.i blockIdx.x"},
     {"warp_tiles", pipeline,
-     "split C.i {0}; split C.j 12; split C.k 8; reorder C i_outer j_outer k_outer k_inner i_inner j_inner; "
+     "split C.i {0}; split C.j 12; split C.k 8; reorder C i_outer j_outer k_outer k_inner i_inner "
+     "j_inner; "
      "bind C.i_inner warp.rows; bind C.j_inner warp.columns; bind C.i_outer blockIdx.x"},
     {"warp_reduces", pipeline,
-     "split C.i 16; split C.k {0}; reorder C i_outer j k_outer i_inner k_inner; bind C.i_inner warp.rows; "
+     "split C.i 16; split C.k {0}; reorder C i_outer j k_outer i_inner k_inner; bind C.i_inner "
+     "warp.rows; "
      "bind C.k_inner warp.columns; bind C.j blockIdx.x"},
     {"rounds", pipeline, tiled + "reorder C k_outer i_inner j_inner"},
     {"threads_reduce", pipeline,
@@ -135,9 +139,11 @@ INSTANTIATE_TEST_SUITE_P(, CudaPrimitive, ::testing::ValuesIn(cases),
 using CudaSharedMemory = CudaTest;
 
 TEST_F(CudaSharedMemory, SuitsTensorCoresWhateverThePadding) {
-  for (const char* layout : {"pad B_cache 20", "pad B_cache 3", "layout B_cache k j; pad B_cache 8", "swizzle B_cache"}) {
-    EXPECT_TRUE(matches_interpreter(scheduled(halves, fragments + layout), {{"n", 35}, {"l", 71}, {"m", 11}},
-                                    {.dynamic = true, .options = {.target = Device::Cuda, .arch = "sm_75"}}))
+  for (const char* layout : {"pad B_cache 20", "pad B_cache 3", "layout B_cache k j; pad B_cache 8",
+                             "swizzle B_cache"}) {
+    EXPECT_TRUE(matches_interpreter(
+        scheduled(halves, fragments + layout), {{"n", 35}, {"l", 71}, {"m", 11}},
+        {.dynamic = true, .options = {.target = Device::Cuda, .arch = "sm_75"}}))
         << layout;
   }
 }

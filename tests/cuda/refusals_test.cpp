@@ -108,14 +108,17 @@ TEST(CudaRefusals, OfWhatTensorCoresCannotDo) {
       "scope L shared; scope M shared; ";
   expect_refusals(
       {{"tensorize G.j", {"just two loops inside"}},
-       {"split R.k 16; tensorize R.i", {"not a sum of products"}},
+       {"split Y.j 16; tensorize Y.i", {"not a sum of products"}},
        {tiled + "tensorize G.i_inner", {"H is not a copy in shared memory", "cache_read"}},
        {tiled + "reorder G k_inner j_inner; tensorize G.i_inner", {"rows, columns and steps"}},
        {tiled + shared + "tensorize G.i_inner; bind G.j_outer threadIdx.x", {"threadIdx.y"}},
-       {"tile G.i G.j 16 8; split G.k 16; reorder G k_outer i_inner j_inner; " + shared + "tensorize G.i_inner", {"8, and not a multiple of 16"}},
+       {"tile G.i G.j 16 8; split G.k 16; reorder G k_outer i_inner j_inner; " + shared +
+            "tensorize G.i_inner",
+        {"8, and not a multiple of 16"}},
        {"split Y.j 8; bind Y.j_inner warp.columns", {"must be its rows"}},
        {"tile R.i R.k 8 8; bind R.i_inner warp.rows; bind R.k_inner warp.columns", {"commutative"}},
-       {"split Y.i 8; compute_at R Y.i_outer; reorder R k i; bind R.i warp.rows", {"cannot keep R in the registers of a warp", "another holds"}}},
+       {"split Y.i 8; compute_at R Y.i_outer; reorder R k i; bind R.i warp.rows",
+        {"cannot keep R in the registers of a warp", "another holds"}}},
       turing);
 }
 

@@ -9,6 +9,7 @@ using runtime::Term;
 
 Handmade::Handmade(const std::string& source) {
   program.terms.push_back({Term::Op::Size});
+  program.first_constant = 2;
   program.source = R"(
     #define KERNEL extern "C" __global__ void
     #define EACH(i) \

@@ -46,6 +46,8 @@ void flatten_launches(Function& function, const Target& target, const PassObserv
   copy_asynchronously(body, target.gpu.value());
   split_edges(body);
   simplify_statements(body);
+  split_vector_edges(body);
+  simplify_statements(body);
   finished("split edges");
 
   expand_operations(body, target);

@@ -37,9 +37,9 @@ namespace {
 constexpr std::int64_t side = Gpu::fragment_side;
 constexpr std::int64_t words_per_slice = 8;
 
-  bool is_shared_load(const Expr& e) {
-    return e->op == Op::Load && buffer_of(e)->kind == Buffer::Kind::Shared;
-  }
+bool is_shared_load(const Expr& e) {
+  return e->op == Op::Load && buffer_of(e)->kind == Buffer::Kind::Shared;
+}
 
 /// A tensorized sum, with the unrolled loops around it that only choose among its totals.
 struct Product {
@@ -212,7 +212,9 @@ class Multiplier {
 
   Store pack(const Expr& factor, Side which, const Words& words) const {
     const Expr own = lanes_.row(words.own_half.variable);
-    const DType bits = size_of(factor.dtype()) == 4 ? UInt32 : size_of(factor.dtype()) == 2 ? UInt16 : UInt8;
+    const DType bits = size_of(factor.dtype()) == 4   ? UInt32
+                       : size_of(factor.dtype()) == 2 ? UInt16
+                                                      : UInt8;
     std::vector<Expr> parts;
     for (std::int64_t part = 0; part < instruction_.steps_per_word(); ++part) {
       const Expr value = element(factor, which, own, step_in(words.slice_half.variable, part));
@@ -230,10 +232,11 @@ class Multiplier {
     Words words;
     const TileLoops all = loops + TileLoops{words.own_half, words.slice_half};
     words.load = declare_registers(which == Left ? "left" : "right", UInt32, all, block);
-    append(block, contiguous == nullptr
-                      ? within(all, block_of(pack(factor, which, words)))
-                      : within(loops, block_of(load_matrices(which, words,
-                                                             contiguous != &product_.steps))));
+    append(
+        block,
+        contiguous == nullptr
+            ? within(all, block_of(pack(factor, which, words)))
+            : within(loops, block_of(load_matrices(which, words, contiguous != &product_.steps))));
     return words;
   }
 
@@ -315,10 +318,10 @@ class Multiplier {
     Store add = product_.store;
     add.values = {substitute(left, {{step.variable, product_.steps.variable}}) *
                   cast(factors_[Right], Float32)};
-    const If guarded{conjunction(product_.conditions), If::Kind::Plain,
-                     within({product_.columns}, block_of(std::move(add)))};
+    const If guarded{conjunction(product_.conditions), If::Kind::Plain, block_of(std::move(add))};
     const TileLoops steps{{product_.steps.variable, step.extent, LoopKind::Serial}};
-    append(block, within(steps + product_.outer + TileLoops{product_.rows}, block_of(guarded)));
+    append(block, within(steps + product_.outer + TileLoops{product_.columns, product_.rows},
+                         block_of(guarded)));
     return block;
   }
 
@@ -332,7 +335,8 @@ class Multiplier {
   bool evaluates_left_;
 };
 
-void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu, Simplifier& simplifier) {
+void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu,
+                      Simplifier& simplifier) {
   Simplifier::Scope names(simplifier);
   Block out;
   for (Statement& statement : block) {
@@ -340,7 +344,8 @@ void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu, Simp
       names.assume_range(let->variable, make_index(0), let->extent);
     Simplifier::Scope scope(simplifier);
     if (std::optional<Product> product = Product::at(statement)) {
-      for (const TileLoop& loop : product->outer + TileLoops{product->rows, product->columns, product->steps})
+      for (const TileLoop& loop :
+           product->outer + TileLoops{product->rows, product->columns, product->steps})
         scope.assume_range(loop.variable, make_index(0), make_index(loop.extent));
       product->conditions = simplifier(product->conditions);
       std::erase_if(product->conditions, [](const Expr& e) { return is_const(e, 1); });
@@ -351,8 +356,10 @@ void replace_products(Block& block, const WarpLanes& lanes, const Gpu& gpu, Simp
       append(out, Multiplier(std::move(*product), lanes, gpu).run());
       continue;
     }
-    if (const auto* loop = statement.as<For>()) scope.assume_range(loop->variable, loop->begin, loop->end);
-    for_each_block(statement, [&](Block& inner) { replace_products(inner, lanes, gpu, simplifier); });
+    if (const auto* loop = statement.as<For>())
+      scope.assume_range(loop->variable, loop->begin, loop->end);
+    for_each_block(statement,
+                   [&](Block& inner) { replace_products(inner, lanes, gpu, simplifier); });
     out.push_back(std::move(statement));
   }
   block = std::move(out);

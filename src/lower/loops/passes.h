@@ -32,6 +32,8 @@ void flatten(ir::Block& block);
 /// Makes two versions of a tile that has edges: one for when it is whole, and one for the rest. The
 /// branch goes as far out as its condition allows.
 void split_edges(ir::Block& block);
+/// The same for each vector that still has an edge. A GPU has no masks for part of one.
+void split_vector_edges(ir::Block& block);
 
 /// Spells out what no back end has: combining stores, maths functions and half-precision
 /// arithmetic.

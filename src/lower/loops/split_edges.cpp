@@ -147,15 +147,17 @@ void unswitch(Statement& statement) {
   statement = std::move(branch);
 }
 
-void split_tiles(Block& block) {
+void split_tiles(Block& block, bool only_vectors) {
   for (Statement& statement : block) {
-    if (Tile tile; statement.as<For>() != nullptr && tile.read(statement)) {
+    const auto* loop = statement.as<For>();
+    if (Tile tile; loop != nullptr && (!only_vectors || loop->kind == LoopKind::Vector) &&
+                   tile.read(statement)) {
       const Expr whole = tile.whole_condition();
       if (!is_const(whole))
         statement = If{whole, If::Kind::Edge, block_of(statement), edge_versions(statement, tile)};
     } else {
-      for_each_block(statement, split_tiles);
-      unswitch(statement);
+      for_each_block(statement, [&](Block& inner) { split_tiles(inner, only_vectors); });
+      if (!only_vectors) unswitch(statement);
     }
   }
 }
@@ -176,7 +178,9 @@ void split_edges(Block& block) {
         return with_operands(
             e, {rewrite(e->operands[0], without_quotient), e->operands[1], e->operands[2]});
       }));
-  split_tiles(block);
+  split_tiles(block, false);
 }
+
+void split_vector_edges(Block& block) { split_tiles(block, true); }
 
 }  // namespace texc::lowering

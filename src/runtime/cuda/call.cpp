@@ -1,6 +1,7 @@
 #include "runtime/cuda/call.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/fill_in.h"
 #include "base/small_buffer.h"
@@ -138,17 +139,21 @@ class Call {
            std::none_of(buffers_.data(), buffers_.data() + arguments, is_copied);
   }
 
-  Replays::Key key_of_call(std::size_t arguments) {
+  Replays::Key key_of_call(std::size_t arguments) const {
     Replays::Key key(binding_.sizes(), binding_.sizes() + size_count_);
     for (std::size_t i = 0; i < arguments; ++i) key.push_back(buffers_[i].address);
-    if (!module_.messages()->empty()) key.push_back(record_for_faults());
+    // A failed check belongs to the thread and the stream of its call.
+    if (!module_.messages()->empty())
+      key.insert(key.end(), {std::hash<std::thread::id>()(std::this_thread::get_id()),
+                             address_of(queue_.stream()), asserts() ? 1U : 0U});
     return key;
   }
 
   bool replay(const Replays::Key& key) {
     return loaded_.replays.replay(queue_, key, [&](Recording& recording) {
       recording_ = &recording;
-      perform_steps();
+      if (!module_.messages()->empty()) record_for_faults();
+      if (!recording.is_complete()) perform_steps();
     });
   }
 
@@ -173,7 +178,9 @@ class Call {
   }
 
   Address record_for_faults() {
-    if (!asserts()) return fault_record(queue_, module_.messages());
+    if (!asserts())
+      return fault_record(queue_, module_.messages(),
+                          recording_ != nullptr ? &recording_->fault() : nullptr);
     unchecked_ = &loaded_.assertion.value();
     return unchecked_->record();
   }
@@ -184,9 +191,12 @@ class Call {
 
   void perform(const Launch& launch) {
     prepare_launch(
-        launch, loaded_.functions[step_], queue_.gpu(), [&](Formula formula) { return values_[formula]; },
+        launch, loaded_.functions[step_], queue_.gpu(),
+        [&](Formula formula) { return values_[formula]; },
         [&](BufferId id) { return buffers_[id].address; }, [&] { return record_for_faults(); },
-        [&](const KernelNode& node) { recording_ != nullptr ? recording_->add(node) : enqueue(queue_, node); });
+        [&](const KernelNode& node) {
+          recording_ != nullptr ? recording_->add(node) : enqueue(queue_, node);
+        });
   }
 
   void perform(const Allocate& allocation) {
@@ -194,7 +204,8 @@ class Call {
     const Address address =
         allocate(buffers_[allocation.buffer], static_cast<std::size_t>(bytes) + scratch_alignment);
     if (!allocation.is_zeroed || bytes == 0) return;
-    recording_ != nullptr ? recording_->add_zeros(address, bytes) : driver().fill(address, 0, bytes, queue_.stream());
+    recording_ != nullptr ? recording_->add_zeros(address, bytes)
+                          : driver().fill(address, 0, bytes, queue_.stream());
   }
 
   void perform(const Release& release) {

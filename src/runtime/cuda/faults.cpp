@@ -59,17 +59,18 @@ std::list<Watch> take_watches(const Gpu& gpu) {
 
 }  // namespace
 
-Address fault_record(const Queue& queue, const Messages& messages) {
+Address fault_record(const Queue& queue, const Messages& messages, const Array* own) {
   Watches& all = watches();
   {
     const std::lock_guard lock(all.mutex);
     const auto found = std::ranges::find_if(all.oldest_first, [&](const Watch& watch) {
+      if (own != nullptr) return watch.record.data() == own->data();
       return watch.messages == messages && watch.gpu == &queue.gpu() &&
              watch.stream == queue.stream() && is_ours(watch);
     });
     if (found != all.oldest_first.end()) return address_of(found->record.data());
   }
-  const Array record = new_array_in_order(queue, UInt8, {sizeof(Fault)});
+  const Array record = own != nullptr ? *own : new_array_in_order(queue, UInt8, {sizeof(Fault)});
   driver().fill(address_of(record.data()), 0, sizeof(Fault), queue.stream());
   const std::lock_guard lock(all.mutex);
   all.oldest_first.push_back({this_thread(), &queue.gpu(), queue.stream(), messages, record});

@@ -15,7 +15,8 @@ namespace texc::runtime::cuda {
 using Messages = std::shared_ptr<const std::vector<std::string>>;
 
 /// The `Fault` in which a program's launches on this queue report, until the next `synchronize`.
-Address fault_record(const Queue& queue, const Messages& messages);
+/// A graph needs one that keeps its address, and brings its `own`.
+Address fault_record(const Queue& queue, const Messages& messages, const Array* own = nullptr);
 
 /// Waits for the queue, and throws the first check that has failed in this thread's calls on its
 /// device. Either way they are then forgotten.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/cuda/memory.h"
+#include "runtime/cuda/program.h"
 
 namespace texc::runtime::cuda {
 namespace {
@@ -15,7 +16,10 @@ constexpr std::size_t most_scratch_bytes = 64 << 20;
 
 }  // namespace
 
-Recording::Recording(const Queue& queue) : gpu_(queue.gpu()) { driver().create_graph(&graph_, 0); }
+Recording::Recording(const Queue& queue)
+    : gpu_(queue.gpu()), fault_(new_array_in_order(queue, UInt8, {sizeof(Fault)})) {
+  driver().create_graph(&graph_, 0);
+}
 
 Recording::~Recording() {
   clean_up_in(gpu_, [&](const Driver& api) {
@@ -53,17 +57,18 @@ void Recording::launch(const Queue& queue) {
   driver().launch_graph(executable_, queue.stream());
 }
 
-bool Replays::replay(const Queue& queue, const Key& key, const std::function<void(Recording&)>& record) {
+bool Replays::replay(const Queue& queue, const Key& key,
+                     const std::function<void(Recording&)>& prepare) {
   const std::lock_guard lock(mutex_);
   const auto entry = std::ranges::find(entries_, key, &Entry::key);
   if (entry == entries_.end() || entry->calls < calls_before_recording) return false;
   entries_.splice(entries_.begin(), entries_, entry);
-  if (entry->recording == nullptr) {
-    auto recording = std::make_unique<Recording>(queue);
-    record(*recording);
-    entry->recording = std::move(recording);
-  }
-  entry->recording->launch(queue);
+  // One that fails halfway is dropped.
+  std::unique_ptr<Recording> recording = std::move(entry->recording);
+  if (recording == nullptr) recording = std::make_unique<Recording>(queue);
+  prepare(*recording);
+  recording->launch(queue);
+  entry->recording = std::move(recording);
   return true;
 }
 

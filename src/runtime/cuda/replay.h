@@ -23,6 +23,10 @@ class Recording {
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
+  /// Where its launches report failed checks.
+  const Array& fault() const { return fault_; }
+  bool is_complete() const { return executable_ != nullptr; }
+
   Address allocate(const Queue& queue, std::size_t bytes);
   /// Later nodes may have the memory again.
   void release(Address address);
@@ -34,6 +38,7 @@ class Recording {
 
  private:
   const Gpu& gpu_;
+  Array fault_;
   GraphHandle graph_ = nullptr;
   NodeHandle last_ = nullptr;
   ExecutableGraphHandle executable_ = nullptr;
@@ -47,9 +52,9 @@ class Replays {
   /// All that the work of a call depends on.
   using Key = std::vector<std::uint64_t>;
 
-  /// Launches the graph for such a call, if it has been noted often enough. The first time, `record`
-  /// makes that.
-  bool replay(const Queue& queue, const Key& key, const std::function<void(Recording&)>& record);
+  /// Launches the graph for such a call, if it has been noted often enough. `prepare` comes first,
+  /// and adds the work unless the recording is complete.
+  bool replay(const Queue& queue, const Key& key, const std::function<void(Recording&)>& prepare);
   /// Notes a call that has been made launch by launch, and the most scratch memory that it held.
   void note(Key key, std::size_t scratch_bytes);
 

@@ -56,7 +56,7 @@ class OnlineSoftmax {
     const Expr has_terms = any_term();
     const Expr scores = add_map(
         "_scores", {within_},
-        select(is_live(peak_), under_guard(at_key(peak_, peak_.operands.front())), -infinity()));
+        select(is_live(peak_), under_guard(at_key(peak_, peak_.operands.front())), lowest()));
     Nest greatest = peak_;
     greatest.axes = step_axes(peak_);
     greatest.reduce_axes = {within_};
@@ -66,13 +66,15 @@ class OnlineSoftmax {
     const Expr of_part = add(peak_.name + "_part", greatest);
 
     const BufferPtr earlier = earlier_for(peak_);
-    const Expr before = step_before(earlier, peak_, -infinity());
+    const Expr before = step_before(earlier, peak_, lowest());
     // It comes before the new peak, which can then take the place of the old.
     const Expr decay = add_map("_decay", {}, exp(before - shift_for(maximum(before, of_part))));
     const Expr so_far = add_map("_now", {}, maximum(before, of_part));
     const Expr last_peak = add_member(peak_, row_, earlier, so_far);
 
-    const auto is_coarse = [](const SoftmaxSum& sum) { return sum.rounds_weight || !sum.has_factor; };
+    const auto is_coarse = [](const SoftmaxSum& sum) {
+      return sum.rounds_weight || !sum.has_factor;
+    };
     const Mark mark = std::ranges::all_of(sums, is_coarse) &&
                               std::ranges::any_of(sums, &SoftmaxSum::rounds_weight)
                           ? Mark::CoarseExponent
@@ -93,7 +95,8 @@ class OnlineSoftmax {
         };
         for (const Expr& divisor : sum.divisors) total = total / safely(divisor);
         for (const Expr& divisor : sum.totals) total = total * (1 / safely(divisor));
-        return sum.divisors.empty() && sum.totals.empty() ? total : select(in_sum(has_terms), total, 0);
+        return sum.divisors.empty() && sum.totals.empty() ? total
+                                                          : select(in_sum(has_terms), total, 0);
       });
     }
     finish(id_, last_peak, std::identity());
@@ -102,11 +105,11 @@ class OnlineSoftmax {
 
  private:
   const Axis& whole() const { return peak_.reduce_axes.front(); }
-  Expr infinity() const { return max_value(peak_.operands.front().dtype()); }
+  Expr lowest() const { return min_value(peak_.operands.front().dtype()); }
   Recurrence& recurrence() { return std::get<Recurrence>(loop_.kind); }
 
   /// The peak so far, or 0 while all scores are minus infinity.
-  Expr shift_for(const Expr& so_far) const { return select(so_far == -infinity(), 0, so_far); }
+  Expr shift_for(const Expr& so_far) const { return select(so_far == lowest(), 0, so_far); }
 
   std::vector<Axis> step_axes(const Nest& nest) const {
     std::vector<Axis> axes{part_};
@@ -124,7 +127,7 @@ class OnlineSoftmax {
     return select(part_ > 0, in_step(earlier, nest, part_ - 1, Mark::Guarded), start);
   }
   BufferPtr earlier_for(const Nest& nest) {
-    return plan_.add_scratch(nest.name + "_earlier", infinity().dtype(), step_axes(nest));
+    return plan_.add_scratch(nest.name + "_earlier", lowest().dtype(), step_axes(nest));
   }
 
   Expr at_key(const Nest& nest, const Expr& e) const {
@@ -168,7 +171,7 @@ class OnlineSoftmax {
     if (is_range) return simplifier(first < end);
 
     Nest any_of = peak_;
-    any_of.set_reduction(peak_.combiner, {constant(1, infinity().dtype())});
+    any_of.set_reduction(peak_.combiner, {constant(1, lowest().dtype())});
     any_of.values = {any_of.accumulators.front() > 0};
     any_of.axes = axes_used(peak_, {peak_.where});
     std::erase_if(any_of.axes, [&](const Axis& axis) { return axis.same_as(whole()); });
@@ -183,7 +186,8 @@ class OnlineSoftmax {
     for (const Expr& index : row)
       member.dimensions.emplace_back(position(own.axis_variables(), index) + 1 + run_.size());
     recurrence().members.push_back(std::move(member));
-    loop_.results.push_back(plan_.add_scratch(own.name + "_running", present.dtype(), step_axes(own)));
+    loop_.results.push_back(
+        plan_.add_scratch(own.name + "_running", present.dtype(), step_axes(own)));
     Expr last = in_step(loop_.results.back(), own, part_.hi() - 1, Mark::Unmarked);
     if (run_.empty()) return last;
     Nest copy;
@@ -227,7 +231,8 @@ class OnlineSoftmax {
     }
     for (const Expr& load : read) {
       const std::optional<NestId> producer = plan_.producer(buffer_of(load));
-      if (producer && plan_[*producer].is<Map>() && *producer != id_) remove_if_unread(plan_, *producer);
+      if (producer && plan_[*producer].is<Map>() && *producer != id_)
+        remove_if_unread(plan_, *producer);
     }
   }
 
@@ -240,7 +245,8 @@ class OnlineSoftmax {
     Simplifier simplifier;
     for (const Expr& condition : conjuncts(is_live(peak_))) {
       const Expr never = holds_throughout(simplifier(!condition), {within_}, simplifier);
-      if (never.defined()) recurrence().has_work.push_back(substitute(simplifier(!never), own_axes));
+      if (never.defined())
+        recurrence().has_work.push_back(substitute(simplifier(!never), own_axes));
     }
     loop_.is_pinned = true;
     loop_.reset_loops();
