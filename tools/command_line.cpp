@@ -143,7 +143,8 @@ void add_compiler_options(CLI::App& app, Request& request) {
       ->type_name("NAME");
   app.add_flag("--repeatable", request.repeatable,
                "On a GPU, give the same bits in each run, at some cost to scatters");
-  app.add_flag("--tf32", request.tf32, "On a GPU, let matrix products round float32 factors to TF32");
+  app.add_flag("--tf32", request.tf32,
+               "On a GPU, let matrix products round float32 factors to TF32");
   add_value(app, "--threads", "N",
             "The most threads to use (default: all that this process may run)",
             fmt::format("a number from 1 to {}", max_threads), [&request](const std::string& text) {

@@ -124,7 +124,7 @@ BuildOptions build_options(const Request& request, const Program& program, const
                        .triple = request.triple,
                        .arch = request.arch,
                        .repeatable = request.repeatable,
-.tf32 = request.tf32,
+                       .tf32 = request.tf32,
                        .threads = request.threads,
                        .cache = request.command != Request::Command::Bench,
                        .savable = false};

@@ -33,7 +33,8 @@ void tune_command(Request request) {
   const Sizes sizes = all_sizes(request, program, loaded);
   BuildOptions options = build_options(request, program, sizes);
   options.on_progress = {};
-  const std::vector<Array> arrays = on_device(options.target, measure::random_inputs(program, sizes, 0, loaded));
+  const std::vector<Array> arrays =
+      on_device(options.target, measure::random_inputs(program, sizes, 0, loaded));
 
   ProgressLine line;
   const Tuning tuning = tune(

@@ -32,7 +32,7 @@ struct TuneOptions {
   std::function<void(const Tuning&)> on_progress = {};
 };
 
-/// Builds and times other schedules than the automatic one, on these `arguments` and on the CPU.
+/// Builds and times other schedules than the automatic one, on these `arguments`.
 /// Two in three are those that the cost model prices next, and the third is drawn at random.
 /// `options.schedule` is ignored, and `sizes` is for those that no argument's shape gives.
 Tuning tune(const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,

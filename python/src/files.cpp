@@ -90,7 +90,8 @@ void bind_saved_kernels(nb::module_& module) {
     const BuildOptions options = options_of(kernel);
     nb::dict sizes;
     for (const auto& [name, value] : options.sizes) sizes[name.c_str()] = value;
-    return std::tuple(sizes, options.threads, options.cpu, options.arch, options.repeatable, options.tf32);
+    return std::tuple(sizes, options.threads, options.cpu, options.arch, options.repeatable,
+                      options.tf32);
   });
   module.def(
       "_build_standalone",

@@ -82,8 +82,8 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](BuildOptions* self, std::optional<Schedule> schedule, bool on_gpu, nb::handle sizes,
-             std::string cpu, std::string triple, std::string arch, int threads, bool repeatable, bool tf32,
-             bool cache, bool savable) {
+             std::string cpu, std::string triple, std::string arch, int threads, bool repeatable,
+             bool tf32, bool cache, bool savable) {
             new (self) BuildOptions{.schedule = std::move(schedule),
                                     .sizes = to_sizes(sizes),
                                     .target = on_gpu ? Device::Cuda : Device::Cpu,
@@ -91,14 +91,14 @@ void bind_options(nb::module_& module) {
                                     .triple = std::move(triple),
                                     .arch = std::move(arch),
                                     .repeatable = repeatable,
-.tf32 = tf32,
+                                    .tf32 = tf32,
                                     .threads = threads,
                                     .cache = cache,
                                     .savable = savable};
           },
           "schedule"_a.none(), "on_gpu"_a, "sizes"_a = nb::none(), "cpu"_a = "", "triple"_a = "",
-          "arch"_a = "", "threads"_a = 0, "repeatable"_a = false, "tf32"_a = false, "cache"_a = true,
-          "savable"_a = true);
+          "arch"_a = "", "threads"_a = 0, "repeatable"_a = false, "tf32"_a = false,
+          "cache"_a = true, "savable"_a = true);
 
   nb::enum_<Form>(module, "_Form")
       .value("ir", Form::Ir)

@@ -108,7 +108,8 @@ Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& s
   return result;
 }
 
-Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes, Simplifier& simplifier) {
+Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes,
+                      Simplifier& simplifier) {
   const std::optional<Linear> slack = slack_of(comparison);
   if (!slack || comparison->reads_memory || comparison->needs_guard) return {};
   const Expr least = interval_of(slack->expr(), axes, simplifier).lowest;

@@ -24,7 +24,8 @@ Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& s
 
 /// A condition without `axes`, under which an integer comparison holds for all their values. It is
 /// not defined if none is found.
-Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes, Simplifier& simplifier);
+Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes,
+                      Simplifier& simplifier);
 
 /// The number of steps of an axis: 0 if it is reversed.
 Expr steps_of(const Axis& axis);

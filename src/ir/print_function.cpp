@@ -122,7 +122,8 @@ class FunctionPrinter {
 
   void print(const Allocate& allocate) {
     static constexpr std::string_view words[] = {"", "allocate", "register", "shared"};
-    line("{}{} {}{}", allocate.buffer->is_swizzled ? "swizzled " : "", words[static_cast<int>(allocate.buffer->kind)], declare({allocate.buffer}),
+    line("{}{} {}{}", allocate.buffer->is_swizzled ? "swizzled " : "",
+         words[static_cast<int>(allocate.buffer->kind)], declare({allocate.buffer}),
          allocate.initial.defined() ? " = " + expr_(allocate.initial) : "");
   }
 
@@ -162,12 +163,21 @@ class FunctionPrinter {
   }
 
   void print(const Fill& fill) {
-    line("fill {}{}{}:", names_of(fill.buffers), fill.is_asynchronous ? " asynchronously" : "", fill.kind == Fill::Kind::Ahead ? " ahead" : "");
+    line("fill {}{}{}:", names_of(fill.buffers), fill.is_asynchronous ? " asynchronously" : "",
+         fill.kind == Fill::Kind::Ahead ? " ahead" : "");
     print(fill.body);
   }
 
   void print(const Collective& collective) {
-    static constexpr std::string_view names[] = {"barrier", "commit_copies", "await_copies", "load_matrices", "load_transposed_matrices", "multiply_matrices", "take_ticket", "publish", "look_back"};
+    static constexpr std::string_view names[] = {"barrier",
+                                                 "commit_copies",
+                                                 "await_copies",
+                                                 "load_matrices",
+                                                 "load_transposed_matrices",
+                                                 "multiply_matrices",
+                                                 "take_ticket",
+                                                 "publish",
+                                                 "look_back"};
     line("{}({})", names[static_cast<int>(collective.kind)], expr_(collective.operands));
   }
 

@@ -6,8 +6,9 @@ namespace texc::ir {
 
 std::string_view to_string(LoopKind kind) {
   static constexpr std::string_view words[] = {
-      "serial",     "unrolled",   "vectorized",  "parallel", "warp.rows", "warp.columns",   "tensorized", "blockIdx.x",
-      "blockIdx.y", "blockIdx.z", "threadIdx.x", "threadIdx.y", "threadIdx.z"};
+      "serial",       "unrolled",    "vectorized", "parallel",   "warp.rows",
+      "warp.columns", "tensorized",  "blockIdx.x", "blockIdx.y", "blockIdx.z",
+      "threadIdx.x",  "threadIdx.y", "threadIdx.z"};
   return words[static_cast<int>(kind)];
 }
 

@@ -222,7 +222,7 @@ struct Collective {
     /// (state, value): sets a part's state, after which other blocks see what this thread wrote.
     Publish,
     /// (distance, state, limit): finds how far back, within `limit` parts, the nearest part with a
-    /// prefix lies, and waits until those between have their totals (lower/gpu/shared_scan.cpp).
+    /// prefix lies, and waits until those between have their totals (lower/nests/shared_scan.cpp).
     LookBack,
   };
   Kind kind;

@@ -53,7 +53,8 @@ class Tuner {
         settings_(settings),
         sizes_(sizes),
         target_(target_of(options_)),
-        plan_(driver::plain_plan(target_.gpu ? driver::fold_constants(graph, options_.sizes) : graph, options_.sizes)),
+        plan_(driver::plain_plan(
+            target_.gpu ? driver::fold_constants(graph, options_.sizes) : graph, options_.sizes)),
         random_(settings.seed) {
     options_.cache = options_.savable = false;
     automatic_ = schedule_for({}).value();
@@ -154,7 +155,9 @@ class Tuner {
   double milliseconds(const Trial& trial) const {
     const std::vector<View> outputs(results_.begin(), results_.end());
     const auto call = [&] { (*trial.kernel)(arguments_, outputs, sizes_); };
-    return (target_.gpu ? measure::time_gpu_calls(call, turn_seconds) : measure::time_calls(call, turn_seconds)).median_ms;
+    return (target_.gpu ? measure::time_gpu_calls(call, turn_seconds)
+                        : measure::time_calls(call, turn_seconds))
+        .median_ms;
   }
 
   /// The medians of both.

@@ -143,7 +143,8 @@ Demands demands_of(const Plan& plan) {
   return demands;
 }
 
-bool is_needed_only_where(const Plan& plan, const Demands& demands, NestId id, const Expr& condition) {
+bool is_needed_only_where(const Plan& plan, const Demands& demands, NestId id,
+                          const Expr& condition) {
   const Nest& nest = plan[id];
   return !nest.is_output() && std::ranges::all_of(plan.readers(id), [&](NestId reader) {
     if (plan[reader].reads_stored() || is_steered_by_data(plan[reader])) return false;

@@ -20,6 +20,7 @@ using Demands = std::unordered_map<NestId, std::vector<Expr>>;
 Demands demands_of(const Plan& plan);
 
 /// Whether the nest's readers need only elements for which a condition on its axes holds.
-bool is_needed_only_where(const Plan& plan, const Demands& demands, NestId id, const Expr& condition);
+bool is_needed_only_where(const Plan& plan, const Demands& demands, NestId id,
+                          const Expr& condition);
 
 }  // namespace texc::schedule

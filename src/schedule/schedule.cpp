@@ -149,14 +149,16 @@ Schedule& Schedule::compute_with(std::string_view stage, std::string_view loop) 
 }
 
 Schedule& Schedule::online_softmax(std::string_view stage, std::int64_t steps, std::int64_t runs) {
-  return add(fmt::format("online_softmax {} {} {}", stage, steps, runs == 1 ? "" : std::to_string(runs)));
+  return add(
+      fmt::format("online_softmax {} {} {}", stage, steps, runs == 1 ? "" : std::to_string(runs)));
 }
 
 Schedule& Schedule::read_copy(std::string_view copy, std::string_view reader) {
   return add(fmt::format("read_copy {} {}", copy, reader));
 }
 
-Schedule& Schedule::recompute(std::string_view stage, std::string_view reader, std::string_view name) {
+Schedule& Schedule::recompute(std::string_view stage, std::string_view reader,
+                              std::string_view name) {
   return add(fmt::format("recompute {} {}{}", stage, reader, named(name)));
 }
 
@@ -247,7 +249,9 @@ Schedule& Schedule::pipeline(std::string_view stage, std::int64_t stages) {
   return add(fmt::format("pipeline {} {}", stage, stages));
 }
 
-Schedule& Schedule::swizzle(std::string_view stage) { return add(fmt::format("swizzle {}", stage)); }
+Schedule& Schedule::swizzle(std::string_view stage) {
+  return add(fmt::format("swizzle {}", stage));
+}
 
 Schedule& Schedule::align(std::string_view loop, std::string_view tensor) {
   return add(fmt::format("align {} {}", loop, tensor));

@@ -25,11 +25,13 @@ inline std::string replaced(std::string text, std::string_view old, std::string_
 /// The text of a program of the speed suite, with another type in place of `float32` for its
 /// inputs.
 inline std::string workload(const std::string& name, const std::string& dtype = "float32") {
-  return replaced(read_file(source_path("bench/workloads/" + name + ".te")), ": float32[", ": " + dtype + "[");
+  return replaced(read_file(source_path("bench/workloads/" + name + ".te")), ": float32[",
+                  ": " + dtype + "[");
 }
 
 /// The automatic schedule, as text. Any factor works on any size, so small sizes can then test it.
-inline std::string schedule_at(std::string_view text, const Sizes& sizes, BuildOptions options = on_gpu) {
+inline std::string schedule_at(std::string_view text, const Sizes& sizes,
+                               BuildOptions options = on_gpu) {
   const Program program = parse_program(text);
   options.sizes = sizes;
   return lower(program.inputs, program.outputs, options, Form::Schedule);

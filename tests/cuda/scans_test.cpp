@@ -14,7 +14,8 @@ placeholder X: int32[n, m]
 scan (Z, scale)[i: n, j: m] = digits((X[i, j], int32(3)), axis=j)
 output Z
 )";
-const std::string sums = "placeholder X: float32[n, m]\nscan Z[i: n, j: m] = sum(X[i, j], axis=j)\noutput Z\n";
+const std::string sums =
+    "placeholder X: float32[n, m]\nscan Z[i: n, j: m] = sum(X[i, j], axis=j)\noutput Z\n";
 
 TEST_F(CudaScans, KeepTheirOrderWithinAWarpAndAmongBlocks) {
   for (const auto& [n, m] : {std::pair(37, 19), {37, 333}, {3, 2049}, {2, 20001}}) {
@@ -28,16 +29,20 @@ TEST_F(CudaScans, KeepTheirOrderWithinAWarpAndAmongBlocks) {
 TEST_F(CudaScans, NeedNoOrderOrNumberOfBlocks) {
   set("TEXC_SIM_ORDER", "reversed");
   EXPECT_TRUE(matches_interpreter(sums, {{"n", 2}, {"m", 30001}}, {.options = on_gpu}));
-  EXPECT_TRUE(matches_interpreter(replaced(sums, "sum(", "max("), {{"n", 1}, {"m", 30001}}, {.options = on_gpu}));
+  EXPECT_TRUE(matches_interpreter(replaced(sums, "sum(", "max("), {{"n", 1}, {"m", 30001}},
+                                  {.options = on_gpu}));
 }
 
 TEST_F(CudaScans, RunUnderWrittenSchedules) {
   for (const char* directives :
        {"split Z.j 8; bind Z.j_inner threadIdx.x; split Z.i 4; bind Z.i_inner threadIdx.y",
-        "split Z.i 8; split Z.j 3; unroll Z.j_inner; split Z.j_outer 5 as a b; bind Z.b threadIdx.y; bind Z.i_inner threadIdx.x",
+        "split Z.i 8; split Z.j 3; unroll Z.j_inner; split Z.j_outer 5 as a b; bind Z.b "
+        "threadIdx.y; bind Z.i_inner threadIdx.x",
         "split Z.j 32; bind Z.j_inner threadIdx.x; bind Z.j_outer blockIdx.y",
-        "split Z.j 2; bind Z.j_inner threadIdx.y; split Z.j_outer 32 as a b; bind Z.b threadIdx.x; bind Z.a blockIdx.x"}) {
-    EXPECT_TRUE(matches_both_ways(scheduled(digits, directives), {{"n", 5}, {"m", 203}})) << directives;
+        "split Z.j 2; bind Z.j_inner threadIdx.y; split Z.j_outer 32 as a b; bind Z.b threadIdx.x; "
+        "bind Z.a blockIdx.x"}) {
+    EXPECT_TRUE(matches_both_ways(scheduled(digits, directives), {{"n", 5}, {"m", 203}}))
+        << directives;
   }
 }
 

@@ -24,18 +24,23 @@ std::string product(const std::string& left, const std::string& right, const std
       left.ends_with("int8") ? "int32" : "float32");
 }
 
-::testing::AssertionResult runs_there(const std::string& text, const Sizes& full, const Sizes& sizes,
-                                      Trial trial = {.options = on_gpu}) {
+::testing::AssertionResult runs_there(const std::string& text, const Sizes& full,
+                                      const Sizes& sizes, Trial trial = {.options = on_gpu}) {
   const std::string schedule = schedule_at(text, full, trial.options);
   if (auto found = mentions(schedule, {"tensorize"}); !found) return found;
   return matches_interpreter(text + schedule, sizes, trial) << "\n" << text << schedule;
 }
 
 TEST_F(CudaTensorCores, TakeEachTypeInEachLayout) {
-  for (const auto& [left, right, layouts] : std::vector<std::array<std::string, 3>>{
-           {"float16", "float16", "nn"}, {"float16", "float16", "tt"}, {"bfloat16", "bfloat16", "nt"},
-           {"bfloat16", "bfloat16", "tn"}, {"int8", "int8", "nn"}, {"uint8", "int8", "nt"},
-           {"int8", "uint8", "tn"}, {"uint8", "uint8", "tt"}}) {
+  for (const auto& [left, right, layouts] :
+       std::vector<std::array<std::string, 3>>{{"float16", "float16", "nn"},
+                                               {"float16", "float16", "tt"},
+                                               {"bfloat16", "bfloat16", "nt"},
+                                               {"bfloat16", "bfloat16", "tn"},
+                                               {"int8", "int8", "nn"},
+                                               {"uint8", "int8", "nt"},
+                                               {"int8", "uint8", "tn"},
+                                               {"uint8", "uint8", "tt"}}) {
     const std::string text = product(left, right, layouts);
     EXPECT_TRUE(runs_there(text, large, in_vectors));
     EXPECT_TRUE(runs_there(text, odd, odd));
@@ -65,8 +70,12 @@ TEST_F(CudaTensorCores, RoundFloat32OnlyWhenAskedTo) {
     EXPECT_TRUE(runs_there(text, large, odd, {.options = asked, .tolerance = Tolerance{0, 1e-2}}));
     EXPECT_FALSE(runs_there(text, large, odd, {.options = asked, .tolerance = Tolerance{0, 1e-4}}));
     const Program program = parse_program(text + schedule_at(text, large, asked));
-    EXPECT_TRUE(refuses([&] { lower(program.inputs, program.outputs, {.schedule = program.schedule, .target = Device::Cuda}); },
-                        {"the option tf32"}));
+    EXPECT_TRUE(refuses(
+        [&] {
+          lower(program.inputs, program.outputs,
+                {.schedule = program.schedule, .target = Device::Cuda});
+        },
+        {"the option tf32"}));
   }
 }
 
@@ -86,19 +95,29 @@ TEST_F(CudaTensorCores, TakeConvolutions) {
   const std::string padded = workload("conv3x3_relu", "float16");
   EXPECT_TRUE(runs_there(padded, full, small));
   EXPECT_TRUE(runs_there(replaced(padded, "P[b, rc, y + ry, x + rx]",
-                                  "select(0 <= y + ry - 1 < h and 0 <= x + rx - 1 < w, X[b, rc, y + ry - 1, x + rx - 1], 0)"),
+                                  "select(0 <= y + ry - 1 < h and 0 <= x + rx - 1 < w, X[b, rc, y "
+                                  "+ ry - 1, x + rx - 1], 0)"),
                          full, small));
-  EXPECT_TRUE(runs_there(replaced(replaced(padded, "y + ry, x + rx", "2 * y + ry, 2 * x + rx"), "y: h, x: w]", "y: h // 2, x: w // 2]"), full, small));
+  EXPECT_TRUE(runs_there(replaced(replaced(padded, "y + ry, x + rx", "2 * y + ry, 2 * x + rx"),
+                                  "y: h, x: w]", "y: h // 2, x: w // 2]"),
+                         full, small));
   const Sizes groups{{"batch", 2}, {"groups", 3}, {"n", 37}};
   EXPECT_TRUE(runs_there(workload("grouped_conv1d", "float16"), groups, groups));
-  EXPECT_TRUE(mentions(schedule_at(workload("grouped_conv1d"), {{"batch", 4}, {"groups", 8}, {"n", 1000}}), {"pipeline X_tile"}));
+  EXPECT_TRUE(
+      mentions(schedule_at(workload("grouped_conv1d"), {{"batch", 4}, {"groups", 8}, {"n", 1000}}),
+               {"pipeline X_tile"}));
 }
 
 TEST_F(CudaTensorCores, HaveConstantWeightsPackedOnce) {
   const Tensor X = placeholder({40, 64}, Int8, "X");
   const Tensor W = constant(make_array(Int8, {64, 48}, "-3"), "W");
   const Axis k = axis(64, "k");
-  const Tensor Y = compute({40, 48}, [&](const Expr& i, const Expr& j) { return sum(cast(X(i, k), Int32) * cast(W(k, j), Int32), k); }, "Y");
+  const Tensor Y = compute(
+      {40, 48},
+      [&](const Expr& i, const Expr& j) {
+        return sum(cast(X(i, k), Int32) * cast(W(k, j), Int32), k);
+      },
+      "Y");
   const Kernel kernel = build({X}, {Y}, on_gpu);
   const Array x = cuda::to_device(make_array(Int8, {40, 64}, "5"));
   Array y = x;

@@ -18,16 +18,19 @@ class CudaTraffic : public SimulatorTest {
     texc_sim_counters counters;
     double least_sectors = 0;  ///< Those of each argument, once.
 
-    double sectors() const { return static_cast<double>(counters.sectors_loaded + counters.sectors_stored); }
+    double sectors() const {
+      return static_cast<double>(counters.sectors_loaded + counters.sectors_stored);
+    }
   };
 
   /// At `sizes`, under the schedule for those or, if given, for `full_sizes`.
-  static Run run(const std::string& text, const Sizes& sizes, const Sizes& full_sizes = {}, bool dynamic = false) {
+  static Run run(const std::string& text, const Sizes& sizes, const Sizes& full_sizes = {},
+                 bool dynamic = false) {
     Program program = parse_program(text);
     if (!full_sizes.empty()) program = parse_program(text + schedule_at(text, full_sizes));
-    const Kernel kernel =
-        build(program.inputs, program.outputs,
-              {.schedule = program.schedule, .sizes = dynamic ? Sizes() : sizes, .target = Device::Cuda});
+    const Kernel kernel = build(
+        program.inputs, program.outputs,
+        {.schedule = program.schedule, .sizes = dynamic ? Sizes() : sizes, .target = Device::Cuda});
     std::vector<Array> arrays;
     for (const Array& input : measure::random_inputs(program, sizes, 1))
       arrays.push_back(cuda::to_device(input));

@@ -16,19 +16,23 @@ class CudaReplay : public SimulatorTest {
  protected:
   /// Ten layers after a lookup, each a launch, and one of them a scan that blocks share.
   static Program model() {
-    std::string text = "placeholder X: int32[n]\nplaceholder at: int32[n]\ncompute T0[i: n] = X[at[i]]\n";
-    for (int i = 1; i <= 10; ++i) text += fmt::format("scan T{}[i: n] = sum(T{}[n - 1 - i], axis=i)\n", i, i - 1);
+    std::string text =
+        "placeholder X: int32[n]\nplaceholder at: int32[n]\ncompute T0[i: n] = X[at[i]]\n";
+    for (int i = 1; i <= 10; ++i)
+      text += fmt::format("scan T{}[i: n] = sum(T{}[n - 1 - i], axis=i)\n", i, i - 1);
     return parse_program(text + "output T10\n");
   }
 
   static std::vector<Array> arguments(std::int64_t n, const char* x, const char* at = "1") {
-    return {cuda::to_device(make_array(Int32, {n}, x)), cuda::to_device(make_array(Int32, {n}, at)), cuda::allocate(Int32, {n})};
+    return {cuda::to_device(make_array(Int32, {n}, x)), cuda::to_device(make_array(Int32, {n}, at)),
+            cuda::allocate(Int32, {n})};
   }
 
   /// Returns how many graphs the call has launched.
   std::uint64_t call(const Kernel& kernel, const std::vector<Array>& arrays) const {
     const texc_sim_counters counters = count([&] { kernel({arrays[0], arrays[1]}, {arrays[2]}); });
-    const Array expected = interpret(program.inputs, program.outputs, {cuda::to_host(arrays[0]), cuda::to_host(arrays[1])})[0];
+    const Array expected = interpret(program.inputs, program.outputs,
+                                     {cuda::to_host(arrays[0]), cuda::to_host(arrays[1])})[0];
     EXPECT_TRUE(arrays_agree(cuda::to_host(arrays[2]), expected));
     return counters.graph_launches;
   }
@@ -48,13 +52,19 @@ TEST_F(CudaReplay, StartsAtTheThirdLikeCallAndSeesNewData) {
   EXPECT_EQ(call(kernel, first), 1);
 
   cuda::copy(make_array(Int32, {5000}, "5000"), first[1]);
-  EXPECT_TRUE(refuses([&] { kernel({first[0], first[1]}, {first[2]}); cuda::synchronize(); }, {"5000"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        kernel({first[0], first[1]}, {first[2]});
+        cuda::synchronize();
+      },
+      {"5000"}));
 }
 
 TEST_F(CudaReplay, KeepsFewGraphsAndFreesThem) {
   const auto live = [] {
     cuda::synchronize();
-    return runtime::cuda::driver().library.find<decltype(texc_sim_live_allocations)>("texc_sim_live_allocations")();
+    return runtime::cuda::driver().library.find<decltype(texc_sim_live_allocations)>(
+        "texc_sim_live_allocations")();
   };
   const Kernel kernel = build(program.inputs, program.outputs, {.target = Device::Cuda});
   std::vector<std::size_t> counts;

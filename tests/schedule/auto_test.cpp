@@ -93,6 +93,12 @@ TEST(AutoSchedule, SharesRowsOfBillionsAmongThreads) {
   EXPECT_TRUE(mentions(shown(text, {.threads = 2}, Form::Schedule), {"split Y.j 536870912"}));
 }
 
+TEST(AutoSchedule, ThreadsShareATableThatTheyGatherFrom) {
+  const std::string text = workload("../detection/deformable_attention");
+  const Sizes sizes{{"queries", 900}, {"heads", 8}, {"d", 32}, {"points", 4}};
+  EXPECT_TRUE(mentions(shown(text, {.sizes = sizes}, Form::Schedule), {"parallel Y."}));
+}
+
 TEST(AutoSchedule, AScatterWithinManyRowsNeedsNoCopies) {
   const std::string text = R"(placeholder T: int32[b, n, 4]
 placeholder X: int32[b, n, l]

@@ -75,7 +75,9 @@ std::optional<Contraction> Contraction::of(ScheduleBuilder& builder, NestId id) 
     for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
       const Dimension& dimension = analysis.dimensions[d];
       if (!found.is_tiled(d) || read.moves(d)) continue;
-      reuse *= static_cast<double>(uses(read.load, dimension.axis) && dimension.period > 0 ? dimension.period : dimension.extent);
+      reuse *= static_cast<double>(uses(read.load, dimension.axis) && dimension.period > 0
+                                       ? dimension.period
+                                       : dimension.extent);
     }
     const std::optional<Expr> marker = marker_for(plan, id, read.load);
     if (reuse < least_reuse || !marker) return std::nullopt;
@@ -181,14 +183,19 @@ std::vector<NestId> share_operands(ScheduleBuilder& builder, const Contraction& 
 std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_bytes) {
   // Two blocks fit on a multiprocessor, so that one works while the other is at a barrier.
   constexpr std::int64_t most_stages = 4;
-  return std::clamp<std::int64_t>(builder.target().gpu.value().shared_bytes / 2 / box_bytes, 2, most_stages);
+  return std::clamp<std::int64_t>(builder.target().gpu.value().shared_bytes / 2 / box_bytes, 2,
+                                  most_stages);
 }
 
-std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes, std::int64_t usual) {
+std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes,
+                           std::int64_t usual) {
   constexpr std::int64_t most_stages = 5;
   std::vector<std::int64_t> counts{usual};
   // Padding may add half as much again.
-  for (std::int64_t count = 2; count <= most_stages && 3 * count * box_bytes <= 2 * builder.target().gpu.value().shared_bytes; ++count) {
+  for (std::int64_t count = 2;
+       count <= most_stages &&
+       3 * count * box_bytes <= 2 * builder.target().gpu.value().shared_bytes;
+       ++count) {
     if (count != usual) counts.push_back(count);
   }
   return counts[choose_in_order(builder, id, "the stages", counts.size())];

@@ -50,7 +50,8 @@ std::vector<NestId> share_operands(ScheduleBuilder& builder, const Contraction& 
 std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_bytes);
 
 /// `usual`, unless `tune` asks for another count that fits.
-std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes, std::int64_t usual);
+std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes,
+                           std::int64_t usual);
 
 /// The steps along each reduce dimension that one box covers: small inner ones whole, and then as
 /// many of the next as bring the total near `depth`. Pure dimensions get 1.

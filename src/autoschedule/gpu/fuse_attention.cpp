@@ -34,7 +34,8 @@ bool are_only_reduced(ScheduleBuilder& builder, NestId scores) {
   std::vector<NestId> tiles{scores};
   for (std::size_t i = 0; i < tiles.size(); ++i) {
     const Nest& nest = plan[tiles[i]];
-    if (nest.is_output() || builder.points(nest.axes) != builder.points(plan[scores].axes)) return false;
+    if (nest.is_output() || builder.points(nest.axes) != builder.points(plan[scores].axes))
+      return false;
     for (const NestId next : plan.readers(tiles[i])) {
       if (!plan[next].is<Map>() && !plan[next].reduces()) return false;
       if (plan[next].is<Map>() && std::ranges::count(tiles, next) == 0) tiles.push_back(next);
@@ -54,7 +55,8 @@ std::vector<std::size_t> candidate_rows(ScheduleBuilder& builder, NestId id) {
     return rows;
   for (std::size_t d = nest.axes.size(); d-- > 0;) {
     const auto has_scores = [&](const Expr& load) {
-      const std::optional<NestId> scores = scores_behind(plan, load, nest.axes[d], nest.reduce_axes.front());
+      const std::optional<NestId> scores =
+          scores_behind(plan, load, nest.axes[d], nest.reduce_axes.front());
       return scores && are_only_reduced(builder, *scores);
     };
     if (std::ranges::any_of(collect(nest.operands, Op::Load), has_scores)) rows.push_back(d);
@@ -63,13 +65,15 @@ std::vector<std::size_t> candidate_rows(ScheduleBuilder& builder, NestId id) {
 }
 
 /// The nest as a member whose axes are `taken`, and one more at most, which must be short.
-std::optional<Member> member_with(const Plan& plan, NestId id, const Expr& row, const std::vector<Expr>& taken) {
+std::optional<Member> member_with(const Plan& plan, NestId id, const Expr& row,
+                                  const std::vector<Expr>& taken) {
   const Nest& nest = plan[id];
   const Expr key = nest.reduces() ? Expr(nest.reduce_axes.front()) : Expr();
   Member member{id, row, key, key};
   for (const Axis& axis : nest.axes) {
     if (position(taken, axis) >= 0 || is_single(axis)) continue;
-    if (!member.column.same_as(key) || !is_const(axis.lo(), 0) || !is_const(axis.hi())) return std::nullopt;
+    if (!member.column.same_as(key) || !is_const(axis.lo(), 0) || !is_const(axis.hi()))
+      return std::nullopt;
     member.column = axis;
   }
   return member;
@@ -87,7 +91,8 @@ Levels bind_rows(ScheduleBuilder& builder, LoopId row, Loops others, const WarpS
   others.push_back(row);
   Loops order = joined({others, {warp}});
   for (const Loop& loop : builder.plan()[row.nest].loops) {
-    if (std::ranges::count(order, LoopId{row.nest, loop.axis}) == 0) order.push_back({row.nest, loop.axis});
+    if (std::ranges::count(order, LoopId{row.nest, loop.axis}) == 0)
+      order.push_back({row.nest, loop.axis});
   }
   builder.reorder(order);
   builder.apply<bind_loop>(builder.fuse(others, "block"), LoopKind::BlockX);
@@ -116,7 +121,8 @@ class FusedSoftmax {
   bool gather() {
     const Nest& loop = plan_[steps_.recurrence];
     for (const Recurrence::Member& state : std::vector(std::get<Recurrence>(loop.kind).members)) {
-      const std::optional<Member> member = along(plan_.producer(state.present).value(), state.dimensions);
+      const std::optional<Member> member =
+          along(plan_.producer(state.present).value(), state.dimensions);
       if (!member || !group.add(*member)) return false;
     }
     for (const NestId id : plan_.readers(steps_.recurrence)) absorb_results(id);
@@ -124,7 +130,9 @@ class FusedSoftmax {
       if (!obstacle_to_joining(plan_, id, steps_.recurrence).empty()) return false;
       AxisMap axes = axes_that_follow(plan_, id, steps_.recurrence);
       axes.erase(axes.begin());
-      const std::optional<Member> result = std::ranges::all_of(axes, &std::optional<std::size_t>::has_value) ? along(id, axes, 1) : std::nullopt;
+      const std::optional<Member> result =
+          std::ranges::all_of(axes, &std::optional<std::size_t>::has_value) ? along(id, axes, 1)
+                                                                            : std::nullopt;
       if (!result) return false;
       results_.push_back(*result);
     }
@@ -156,7 +164,8 @@ class FusedSoftmax {
   /// `dimensions` are the nest's for the recurrence's axes, from the one at `first` on.
   std::optional<Member> along(NestId id, const AxisMap& dimensions, std::size_t first = 0) const {
     std::vector<Expr> taken;
-    for (const std::optional<std::size_t>& d : dimensions) taken.push_back(plan_[id].axes[d.value()]);
+    for (const std::optional<std::size_t>& d : dimensions)
+      taken.push_back(plan_[id].axes[d.value()]);
     return member_with(plan_, id, taken[row_ - first], taken);
   }
 
@@ -164,12 +173,12 @@ class FusedSoftmax {
   void absorb_results(NestId id) {
     while (!plan_[id].results.empty()) {
       const std::vector<NestId> results = plan_.readers(steps_.recurrence);
-      const auto needed = std::ranges::find_if(results, [&](NestId other) {
-        return std::ranges::count(plan_.readers(other), id) > 0;
-      });
+      const auto needed = std::ranges::find_if(
+          results, [&](NestId other) { return std::ranges::count(plan_.readers(other), id) > 0; });
       if (needed == results.end()) return;
       const bool is_own = plan_.readers(*needed).size() == 1 && !plan_[*needed].is_output();
-      builder_.apply<compute_inline>(is_own ? *needed : builder_.apply<recompute>(*needed, id, NewName{}));
+      builder_.apply<compute_inline>(is_own ? *needed
+                                            : builder_.apply<recompute>(*needed, id, NewName{}));
     }
   }
 
@@ -198,7 +207,8 @@ std::optional<Member> root_for(const Plan& plan, NestId id, std::size_t row) {
 /// Tries each row on a copy of the schedule, and takes the one along which most rows share their
 /// keys. Where `gather` succeeds, it offers the group and the number of sets of rows.
 template <typename Gather>
-std::optional<Design> best_design(ScheduleBuilder& builder, NestId id, const std::vector<std::size_t>& rows, Gather gather) {
+std::optional<Design> best_design(ScheduleBuilder& builder, NestId id,
+                                  const std::vector<std::size_t>& rows, Gather gather) {
   const Nest& nest = builder.plan()[id];
   std::size_t best_row = 0;
   std::vector<WarpShape> best_shapes;
@@ -208,7 +218,8 @@ std::optional<Design> best_design(ScheduleBuilder& builder, NestId id, const std
     gather(trial, row, [&](const WarpGroup& group, double others) {
       const std::int64_t extent = builder.estimate(nest.axes[row].hi());
       const std::int64_t shared = std::min(extent, group.rows_sharing_keys());
-      std::vector<WarpShape> shapes = group.shapes(extent, others, builder.estimate(nest.reduce_axes.front().hi()));
+      std::vector<WarpShape> shapes =
+          group.shapes(extent, others, builder.estimate(nest.reduce_axes.front().hi()));
       if (shapes.empty() || shared <= most_shared) return;
       most_shared = shared;
       best_row = row;
@@ -216,7 +227,8 @@ std::optional<Design> best_design(ScheduleBuilder& builder, NestId id, const std
     });
   }
   if (best_shapes.empty()) return std::nullopt;
-  return Design{best_row, best_shapes[choose_in_order(builder, id, "the warps", best_shapes.size())]};
+  return Design{best_row,
+                best_shapes[choose_in_order(builder, id, "the warps", best_shapes.size())]};
 }
 
 /// Where rows are too few for the device, as in decoding, several blocks share the keys of each.
@@ -231,15 +243,20 @@ std::int64_t runs_for(ScheduleBuilder& builder, const Nest& peak, const Design& 
 /// The maximum and the totals over the runs are short, so each thread of a sum finds its own.
 void combine_runs(ScheduleBuilder& builder, NestId peak, const std::vector<NestId>& sums) {
   const Plan& plan = builder.plan();
-  const NestId last = *std::ranges::max_element(sums, {}, [&](NestId id) { return builder.points(plan[id].axes); });
+  const NestId last =
+      *std::ranges::max_element(sums, {}, [&](NestId id) { return builder.points(plan[id].axes); });
   std::vector<NestId> others = sums;
   std::erase(others, last);
   others.push_back(peak);
   const auto is_only_for_last = [&](NestId id) {
-    const auto is_among = [&](NestId reader) { return reader == last || std::ranges::count(others, reader) > 0; };
+    const auto is_among = [&](NestId reader) {
+      return reader == last || std::ranges::count(others, reader) > 0;
+    };
     return !plan[id].is_output() && std::ranges::all_of(plan.readers(id), is_among);
   };
-  if (!plan.readers(last).empty() && std::ranges::any_of(others, [&](NestId id) { return depends_on(plan, id, last); })) return;
+  if (!plan.readers(last).empty() &&
+      std::ranges::any_of(others, [&](NestId id) { return depends_on(plan, id, last); }))
+    return;
   if (!std::ranges::all_of(others, is_only_for_last)) return;
   Loops results;
   for (const Axis& axis : plan[last].axes) results.push_back({last, axis});
@@ -254,14 +271,17 @@ bool fuse_softmax(ScheduleBuilder& builder, NestId id, const std::vector<std::si
   const std::vector<NestId> sums = sums_under_peak(builder.plan(), id);
   if (sums.empty()) return false;
   const Nest peak = builder.plan()[id];
-  std::optional<Design> design = best_design(builder, id, rows, [&](ScheduleBuilder& on, std::size_t row, auto offer) {
-    FusedSoftmax fused(on, id, {row});
-    if (fused.gather()) offer(fused.group, builder.points(peak.axes) / builder.points({peak.axes[row]}));
-  });
+  std::optional<Design> design =
+      best_design(builder, id, rows, [&](ScheduleBuilder& on, std::size_t row, auto offer) {
+        FusedSoftmax fused(on, id, {row});
+        if (fused.gather())
+          offer(fused.group, builder.points(peak.axes) / builder.points({peak.axes[row]}));
+      });
   if (!design) return false;
   design->runs = runs_for(builder, peak, *design);
-  builder.explain("{} and its sums go through {} keys at a time{}, and no score is stored.", peak.name,
-                  design->shape.keys, design->runs > 1 ? fmt::format(" in {} runs", design->runs) : "");
+  builder.explain("{} and its sums go through {} keys at a time{}, and no score is stored.",
+                  peak.name, design->shape.keys,
+                  design->runs > 1 ? fmt::format(" in {} runs", design->runs) : "");
   FusedSoftmax fused(builder, id, *design);
   ensure(fused.gather(), "attention fuses only on trial");
   fused.write();
@@ -274,15 +294,20 @@ void fuse_sum(ScheduleBuilder& builder, NestId id, const std::vector<std::size_t
   const Nest& nest = plan[id];
   const auto others_of = [&](const Member& root) {
     std::vector<Axis> axes = nest.axes;
-    std::erase_if(axes, [&](const Axis& axis) { return axis.same_as(root.row) || axis.same_as(root.column); });
+    std::erase_if(axes, [&](const Axis& axis) {
+      return axis.same_as(root.row) || axis.same_as(root.column);
+    });
     return axes;
   };
-  const std::optional<Design> design = best_design(builder, id, rows, [&](ScheduleBuilder& on, std::size_t row, auto offer) {
-    const std::optional<Member> root = root_for(plan, id, row);
-    if (WarpGroup group(on, {}); root && group.add(*root)) offer(group, builder.points(others_of(*root)));
-  });
+  const std::optional<Design> design =
+      best_design(builder, id, rows, [&](ScheduleBuilder& on, std::size_t row, auto offer) {
+        const std::optional<Member> root = root_for(plan, id, row);
+        if (WarpGroup group(on, {}); root && group.add(*root))
+          offer(group, builder.points(others_of(*root)));
+      });
   if (!design) return;
-  builder.explain("{} computes its scores again, {} at a time, and none is stored.", nest.name, design->shape.keys);
+  builder.explain("{} computes its scores again, {} at a time, and none is stored.", nest.name,
+                  design->shape.keys);
   Member root = root_for(plan, id, design->row).value();
   WarpGroup group(builder, {});
   ensure(group.add(root), "a sum of scores fuses only on trial");

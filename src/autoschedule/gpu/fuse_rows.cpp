@@ -116,13 +116,16 @@ class RowGroup {
     const Nest& nest = plan_[id];
     const std::vector<Axis> rows = row_axes(id);
     const std::vector<Axis>& own = nest.reduces() ? nest.reduce_axes : nest.axes;
-    if (load->needs_guard || load->operands.size() != rows.size() + 1 || (nest.reduces() && own.size() > 1)) return std::nullopt;
+    if (load->needs_guard || load->operands.size() != rows.size() + 1 ||
+        (nest.reduces() && own.size() > 1))
+      return std::nullopt;
     std::vector<Axis> axes = rows;
     axes.push_back(own.back());
     std::vector<std::size_t> places;
     for (const Axis& axis : axes) {
       const int d = position(load->operands, axis);
-      if (d < 0 || !is_const(axis.lo(), 0) || !provably_equal(axis.hi(), buffer_of(load)->shape[d])) return std::nullopt;
+      if (d < 0 || !is_const(axis.lo(), 0) || !provably_equal(axis.hi(), buffer_of(load)->shape[d]))
+        return std::nullopt;
       places.push_back(static_cast<std::size_t>(d));
     }
     if (places.back() != rows.size() || !is_const(own.back().hi())) return std::nullopt;
@@ -141,12 +144,15 @@ class RowGroup {
         std::vector<NestId> readers = members_;
         std::erase_if(readers, [&](NestId id) {
           const auto count = std::ranges::count(plan_.loads(id), buffer, buffer_of);
-          return count != 1 || rows_read(id, *std::ranges::find(plan_.loads(id), buffer, buffer_of)) != rows;
+          return count != 1 ||
+                 rows_read(id, *std::ranges::find(plan_.loads(id), buffer, buffer_of)) != rows;
         });
         // The box has room for the readers' last steps, which may be idle.
-        const std::int64_t length = buffer->shape.back()->value * static_cast<std::int64_t>(size_of(buffer->dtype));
+        const std::int64_t length =
+            buffer->shape.back()->value * static_cast<std::int64_t>(size_of(buffer->dtype));
         const std::int64_t step = threads * Gpu::vector_bytes;
-        const std::int64_t bytes = rows_per_block * (length + (length % step == 0 ? 0 : loads_in_flight * step));
+        const std::int64_t bytes =
+            rows_per_block * (length + (length % step == 0 ? 0 : loads_in_flight * step));
         if (readers.size() < 2 || bytes > room) continue;
         room -= bytes;
         const NestId copy = builder_.cache_read(buffer, {readers.back()}, "_row");
@@ -226,8 +232,8 @@ class RowGroup {
     const std::vector<NestId> readers = plan_.readers(id);
     const auto is_member = [&](NestId reader) { return std::ranges::count(members_, reader) > 0; };
     if (id == root_ || nest.is_output() || nest.is_pinned || nest.unbroken_axis() || nest.level ||
-        nest.is_open() || !std::ranges::all_of(readers, is_member) ||
-        (nest.reduces() && !is_row_reduction(id)))
+        nest.is_open() || std::ranges::any_of(nest.loops, ir::is_block, &Loop::kind) ||
+        !std::ranges::all_of(readers, is_member) || (nest.reduces() && !is_row_reduction(id)))
       return;
     if (members_.size() == 1) {
       // A map that only depends on columns, such as a scale, must not be taken for a row's.

@@ -215,8 +215,11 @@ class ReductionMapper {
       if (uses(read.load, nest().reduce_axes.front()))
         longest = std::max(longest, builder_.points(axes_of(buffer_of(read.load)->shape)));
     }
-    const std::int64_t parts = power_of_two_for(std::min(threads_to_fill(builder_), longest / least_steps) / results_ / default_block_size, most_parts);
-    if (combines_parts_ || nest().reduce_axes.size() > 1 || parts < parts_worth_a_launch) return false;
+    const std::int64_t parts = power_of_two_for(
+        std::min(threads_to_fill(builder_), longest / least_steps) / results_ / default_block_size,
+        most_parts);
+    if (combines_parts_ || nest().reduce_axes.size() > 1 || parts < parts_worth_a_launch)
+      return false;
     builder_.explain("{} has few results, so {} blocks share each.", nest().name, parts);
     LoopId steps{id_, nest().reduce_axes.front()};
     const NestId partial = builder_.rfactor(partition(steps, parts, "part"), "_partial");
@@ -243,8 +246,9 @@ class ReductionMapper {
     const bool shares_x = is_shared && along_rows;
     const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
     const std::int64_t lanes = !along_rows && pure_count > 0 ? lanes_along(pure_count - 1) : 1;
-    const auto [outside, vector] = map_results(power_of_two_for(results_ / static_cast<double>(lanes), default_block_size / sharing),
-                shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, lanes);
+    const auto [outside, vector] = map_results(
+        power_of_two_for(results_ / static_cast<double>(lanes), default_block_size / sharing),
+        shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, lanes);
     builder_.reorder(joined({outside, reduce, vector}));
     if (!is_shared) return;
     const LoopId thread = shares_x && !nest().keeps_order()

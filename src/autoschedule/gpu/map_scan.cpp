@@ -46,12 +46,16 @@ bool map_scan(ScheduleBuilder& builder, NestId id) {
   if (!runs_along_rows(analysis, along) || line.extent < shortest_shared_line) return false;
 
   const double lines = analysis.points() / static_cast<double>(line.extent);
-  const std::int64_t lanes = line.extent < 2 * Gpu::warp ? 1 : std::min(vector_lanes(builder, id, analysis, along), loads_in_flight);
+  const std::int64_t lanes =
+      line.extent < 2 * Gpu::warp
+          ? 1
+          : std::min(vector_lanes(builder, id, analysis, along), loads_in_flight);
   const std::int64_t vectors = ceil_div(line.extent, lanes * Gpu::warp);
   const std::int64_t steps = power_of_two_for(static_cast<double>(vectors), loads_in_flight);
   const std::int64_t warps = default_block_size / Gpu::warp;
   const bool takes_blocks = lines * Gpu::warp < threads_to_fill(builder) && vectors > 2 * steps;
-  builder.explain("{} each line of {}, in one pass.", takes_blocks ? "Blocks share" : "A warp scans", nest.name);
+  builder.explain("{} each line of {}, in one pass.",
+                  takes_blocks ? "Blocks share" : "A warp scans", nest.name);
 
   LoopId parts = line.loops.front();
   Loops pure = loops_of(analysis, Role::Pure);
@@ -61,12 +65,14 @@ bool map_scan(ScheduleBuilder& builder, NestId id) {
   split_off_tile(builder, parts, steps, LoopKind::Unrolled);
   if (takes_blocks) {
     builder.apply<bind_loop>(split_off(builder, parts, warps, "warp"), LoopKind::ThreadY);
-    if (!line.is_fixed || vectors > steps * warps) builder.apply<bind_loop>(parts, LoopKind::BlockX);
+    if (!line.is_fixed || vectors > steps * warps)
+      builder.apply<bind_loop>(parts, LoopKind::BlockX);
   }
   if (pure.empty()) return true;
   LoopId block = builder.fuse(pure, "line");
   if (!takes_blocks)
-    builder.apply<bind_loop>(split_off(builder, block, power_of_two_for(lines, warps), "warp"), LoopKind::ThreadY);
+    builder.apply<bind_loop>(split_off(builder, block, power_of_two_for(lines, warps), "warp"),
+                             LoopKind::ThreadY);
   builder.apply<bind_loop>(block, takes_blocks ? LoopKind::BlockY : LoopKind::BlockX);
   return true;
 }

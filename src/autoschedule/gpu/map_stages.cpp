@@ -39,7 +39,8 @@ void map_stages(ScheduleBuilder& builder) {
       continue;
     if (nest.is<Scatter>()) {
       map_scatter(builder, id);
-    } else if (!map_scan(builder, id) && !tile_contraction(builder, id) && !fuse_rows(builder, id)) {
+    } else if (!map_scan(builder, id) && !tile_contraction(builder, id) &&
+               !fuse_rows(builder, id)) {
       (nest.reduces() ? map_reduction : map_elements)(builder, id);
     }
   }

@@ -38,7 +38,8 @@ std::int64_t power_of_two_for(double count, std::int64_t limit) {
   return power;
 }
 
-std::size_t choose_in_order(ScheduleBuilder& builder, NestId id, std::string_view what, std::size_t count) {
+std::size_t choose_in_order(ScheduleBuilder& builder, NestId id, std::string_view what,
+                            std::size_t count) {
   std::vector<double> prices(count);
   std::iota(prices.begin(), prices.end(), std::min(builder.points(builder.plan()[id]), 1e15));
   return builder.choose(id, what, prices);
@@ -100,7 +101,8 @@ std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension,
                                                                   : std::optional(false);
 }
 
-std::int64_t vector_lanes(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis, std::size_t d) {
+std::int64_t vector_lanes(ScheduleBuilder& builder, NestId id, const AccessAnalysis& analysis,
+                          std::size_t d) {
   const Nest& nest = builder.plan()[id];
   const Dimension& dimension = analysis.dimensions[d];
   std::vector<Access> moving = analysis.reads;
@@ -116,27 +118,36 @@ std::int64_t vector_lanes(ScheduleBuilder& builder, NestId id, const AccessAnaly
       (dimension.role == Role::Reduce && !std::ranges::all_of(nest.reduce_axes, has_fixed_range)) ||
       !std::ranges::all_of(moving, is_contiguous))
     return 1;
-  const auto alignment = [&](const Access& access) { return starts_aligned(nest, dimension, access.load, lanes); };
+  const auto alignment = [&](const Access& access) {
+    return starts_aligned(nest, dimension, access.load, lanes);
+  };
   // A copy in shared memory has rows of its own.
   std::erase_if(moving, [&](const Access& access) {
     const std::optional<NestId> writer = builder.plan().producer(buffer_of(access.load));
     return writer && builder.plan()[*writer].is_shared();
   });
-  if (std::ranges::all_of(moving, [&](const Access& access) { return alignment(access).value_or(false); })) return lanes;
+  if (std::ranges::all_of(moving,
+                          [&](const Access& access) { return alignment(access).value_or(false); }))
+    return lanes;
 
   const Access& largest = *std::ranges::max_element(moving, {}, [&](const Access& access) {
     return builder.bytes(*buffer_of(access.load), Guess::Large);
   });
   const BufferPtr buffer = buffer_of(largest.load);
   const std::optional<NestId> writer = builder.plan().producer(buffer);
-  const bool is_plain = !writer || (builder.plan()[*writer].storage.layout.empty() && builder.plan()[*writer].storage.row_padding == 0);
-  if (dimension.extent >= least_aligned_vectors * lanes && dimension.loops.size() == 1 && is_plain &&
-      !alignment(largest).value_or(false) && obstacle_to_aligning(builder.plan(), dimension.loops.front(), buffer).empty()) {
+  const bool is_plain = !writer || (builder.plan()[*writer].storage.layout.empty() &&
+                                    builder.plan()[*writer].storage.row_padding == 0);
+  if (dimension.extent >= least_aligned_vectors * lanes && dimension.loops.size() == 1 &&
+      is_plain && !alignment(largest).value_or(false) &&
+      obstacle_to_aligning(builder.plan(), dimension.loops.front(), buffer).empty()) {
     builder.apply<align>(dimension.loops.front(), buffer);
     return lanes;
   }
   // The kernel tests what is not known.
-  return std::ranges::all_of(moving, [&](const Access& access) { return alignment(access).value_or(true); }) ? lanes : 1;
+  return std::ranges::all_of(moving,
+                             [&](const Access& access) { return alignment(access).value_or(true); })
+             ? lanes
+             : 1;
 }
 
 Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions, std::int64_t lanes,

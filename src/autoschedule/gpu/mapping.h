@@ -29,7 +29,8 @@ std::int64_t power_of_two_for(double count, std::int64_t limit);
 
 /// Takes the first of `count` candidates, unless `tune` asks for another. They are in the order of
 /// their promise, as no model of a GPU prices them.
-std::size_t choose_in_order(ScheduleBuilder& builder, schedule::NestId id, std::string_view what, std::size_t count);
+std::size_t choose_in_order(ScheduleBuilder& builder, schedule::NestId id, std::string_view what,
+                            std::size_t count);
 
 inline bool is_single(const Axis& axis) {
   return ir::is_const(axis.lo(), 0) && ir::is_const(axis.hi(), 1);
@@ -52,7 +53,8 @@ std::optional<bool> starts_aligned(const schedule::Nest& nest, const Dimension& 
 /// How many elements along dimension `d` make one vector, or 1 if an access is strided along it or
 /// is sure to be misaligned. Where rows may start anywhere, this aligns the loop with the largest
 /// tensor, so call it just before that loop is split.
-std::int64_t vector_lanes(ScheduleBuilder& builder, schedule::NestId id, const AccessAnalysis& analysis, std::size_t d);
+std::int64_t vector_lanes(ScheduleBuilder& builder, schedule::NestId id,
+                          const AccessAnalysis& analysis, std::size_t d);
 
 struct Flat {
   LoopId loop;

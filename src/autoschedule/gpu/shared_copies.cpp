@@ -29,8 +29,8 @@ std::int64_t lanes_of(DType dtype) {
 
 /// The one load of a value that is that or zero, as padding is.
 Expr padded_load(Expr value) {
-  while (value->op == Op::Opaque ||
-         (value->op == Op::Select && is_const(value->operands[2]) && value->operands[2]->value == 0))
+  while (value->op == Op::Opaque || (value->op == Op::Select && is_const(value->operands[2]) &&
+                                     value->operands[2]->value == 0))
     value = Expr(value->operands[value->op == Op::Select ? 1 : 0]);
   const auto is_plain = [](const Expr& index) { return !index->reads_memory; };
   return value->op == Op::Load && std::ranges::all_of(value->operands, is_plain) ? value : Expr();
@@ -50,7 +50,8 @@ void inline_source(ScheduleBuilder& builder, NestId copy, const SharedOperand& o
       operand.layout.needs_vectors
           ? !padded_load(nest.values.front()).defined() && operand.copies > copies_worth_a_launch
           : instruction_count(nest.values) * operand.copies > recompute_budget;
-  if (is_too_dear || nest.is_in_step || std::ranges::any_of(plan.readers(*source), is_hindered)) return;
+  if (is_too_dear || nest.is_in_step || std::ranges::any_of(plan.readers(*source), is_hindered))
+    return;
   builder.apply<compute_inline>(*source);
 }
 
@@ -95,11 +96,13 @@ void rearrange_source(ScheduleBuilder& builder, NestId copy, const Expr& axis, d
   if (is_last && padding == 0) return;
 
   const std::optional<NestId> producer = plan.producer(buffer);
-  const bool is_own = producer && plan.readers(*producer).size() == 1 && !plan[*producer].is_in_step &&
+  const bool is_own = producer && plan.readers(*producer).size() == 1 &&
+                      !plan[*producer].is_in_step &&
                       (plan[*producer].is<Map>() || plan[*producer].reduces()) &&
                       obstacle_to_layout(plan, *producer).empty();
   if (!is_own && !builder.is_constant(buffer) && copies <= copies_worth_a_launch) return;
-  builder.explain("{} is stored so that {} can be copied in vectors.", buffer->name, plan[copy].name);
+  builder.explain("{} is stored so that {} can be copied in vectors.", buffer->name,
+                  plan[copy].name);
   const NestId packed = is_own ? *producer : builder.cache_read(buffer, {copy}, "_packed");
   move_last(builder, packed, {d});
   if (padding > 0) builder.apply<pad_rows>(packed, padding);
@@ -153,8 +156,10 @@ void copy_together(ScheduleBuilder& builder, NestId id, const Expr& read_as, con
     const std::optional<NestId> producer = plan.producer(buffer_of(read.load));
     const bool is_rearranged = producer && (plan[*producer].storage.row_padding > 0 ||
                                             !plan[*producer].storage.layout.empty());
-    if (read.steps[last] != Step::Next || (read.load->needs_guard && !suits_pipeline(builder, id)) ||
-        (!is_rearranged && !starts_aligned(plan[id], order.back(), read.load, lanes).value_or(true)))
+    if (read.steps[last] != Step::Next ||
+        (read.load->needs_guard && !suits_pipeline(builder, id)) ||
+        (!is_rearranged &&
+         !starts_aligned(plan[id], order.back(), read.load, lanes).value_or(true)))
       lanes = 1;
   }
 
@@ -213,7 +218,8 @@ NestId share_operand(ScheduleBuilder& builder, const SharedOperand& operand, con
   const NestId copy =
       builder.cache_read(buffer_of(operand.load), {operand.reader, operand.marker}, "_tile");
   // The copy may hold only the elements that are sampled, so the read has changed.
-  const Expr load = *std::ranges::find(plan.loads(operand.reader), plan[copy].results.front(), buffer_of);
+  const Expr load =
+      *std::ranges::find(plan.loads(operand.reader), plan[copy].results.front(), buffer_of);
   std::vector<std::size_t> last;
   for (const Expr& axis : operand.layout.innermost) last.push_back(dimension_along(load, axis));
 

@@ -181,7 +181,8 @@ class Search {
 
 /// The dimension along which a thread reads neighbours goes last. If that transposes the box, the
 /// padding spreads the stores of a column over the banks.
-BoxLayout layout_for(const AccessAnalysis& analysis, const Access& access, const std::vector<Cut>& cuts) {
+BoxLayout layout_for(const AccessAnalysis& analysis, const Access& access,
+                     const std::vector<Cut>& cuts) {
   std::optional<std::size_t> widest;
   for (std::size_t d = 0; d < cuts.size(); ++d) {
     const auto key = [&](std::size_t x) { return std::pair(cuts[x].lanes, cuts[x].threads > 1); };
@@ -190,15 +191,18 @@ BoxLayout layout_for(const AccessAnalysis& analysis, const Access& access, const
       widest = d;
   }
   if (!widest) return {};
-  return {{analysis.dimensions[*widest].axis}, access.steps[*widest] == Step::Next ? 0 : cuts[*widest].lanes};
+  return {{analysis.dimensions[*widest].axis},
+          access.steps[*widest] == Step::Next ? 0 : cuts[*widest].lanes};
 }
 
 /// Makes each warp 4 x 8 of the block's threads, and not two long rows of them. It then reads the
 /// least from shared memory.
-Loops in_warp_tiles(ScheduleBuilder& builder, Loops threads, const std::vector<std::int64_t>& counts) {
+Loops in_warp_tiles(ScheduleBuilder& builder, Loops threads,
+                    const std::vector<std::int64_t>& counts) {
   constexpr std::int64_t rows = 4;
   constexpr std::int64_t columns = Gpu::warp / rows;
-  if (threads.size() != 2 || counts[0] % rows != 0 || counts[1] % (2 * columns) != 0) return threads;
+  if (threads.size() != 2 || counts[0] % rows != 0 || counts[1] % (2 * columns) != 0)
+    return threads;
   threads.push_back(split_off(builder, threads[0], rows, "in_warp"));
   threads.push_back(split_off(builder, threads[1], columns, "in_warp"));
   return threads;
@@ -272,7 +276,10 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   });
   // A step takes so long that two more hide any wait.
   const std::int64_t bytes = contraction.shared_bytes(tile);
-  const std::int64_t stages = is_pipelined ? choose_stages(builder, id, bytes, std::min<std::int64_t>(pipeline_stages(builder, bytes), 3)) : 0;
+  const std::int64_t stages =
+      is_pipelined ? choose_stages(builder, id, bytes,
+                                   std::min<std::int64_t>(pipeline_stages(builder, bytes), 3))
+                   : 0;
   for (const NestId copy : copies)
     is_pipelined ? builder.apply<pipeline>(copy, stages) : builder.apply<double_buffer>(copy);
 }

@@ -34,9 +34,9 @@ struct Shape {
 /// The more a block has, the more it reuses. But eight warps leave no room for a second block, so
 /// only tuning takes those.
 constexpr auto shapes = std::to_array<Shape>({{{2, 2}, {4, 4}},
-{{2, 4}, {4, 4}},
-{{4, 2}, {4, 4}},
-{{2, 4}, {4, 2}},
+                                              {{2, 4}, {4, 4}},
+                                              {{4, 2}, {4, 4}},
+                                              {{2, 4}, {4, 2}},
                                               {{2, 2}, {4, 2}},
                                               {{2, 2}, {2, 4}},
                                               {{2, 2}, {2, 2}},
@@ -112,9 +112,12 @@ class TensorCoreTiler {
         return contraction_.is_tiled(d) && !access(1 - i).moves(d) && index_along(i, d) &&
                index_along(i, d) != index_along(i, depth_) && !uses(on_terms, dimension(d).axis);
       };
-      const auto suits = [&](std::size_t d) { return is_own(d) && contraction_.suits_period(d, side); };
+      const auto suits = [&](std::size_t d) {
+        return is_own(d) && contraction_.suits_period(d, side);
+      };
       std::optional<std::size_t> own = longest([&](std::size_t d) {
-        return suits(d) && analysis_.write.steps[d] == Step::Next && 4 * dimension(d).extent >= side;
+        return suits(d) && analysis_.write.steps[d] == Step::Next &&
+               4 * dimension(d).extent >= side;
       });
       if (!own) own = longest(suits);
       if (!own || 4 * dimension(*own).extent < side) return false;
@@ -140,7 +143,8 @@ class TensorCoreTiler {
       const auto& [operand, own, second] = sides_[i];
       const std::int64_t wanted = shape.warps[i] * shape.fragments[i];
       const std::int64_t needed = ceil_div(dimension(own).extent, side);
-      const std::int64_t along = second ? power_of_two_for(static_cast<double>(needed), wanted) : wanted;
+      const std::int64_t along =
+          second ? power_of_two_for(static_cast<double>(needed), wanted) : wanted;
       tile[own] = along * side;
       if (second) tile[*second] = wanted / along;
     }
@@ -150,9 +154,11 @@ class TensorCoreTiler {
         window *= tile[d] = dimension(d).extent;
     }
     // A deeper box needs fewer barriers, so long as three of them leave room for another block.
-    tile[depth_] = slice_ * power_of_two_for(static_cast<double>(ceil_div(dimension(depth_).extent, slice_)), 4);
+    tile[depth_] = slice_ * power_of_two_for(
+                                static_cast<double>(ceil_div(dimension(depth_).extent, slice_)), 4);
     const std::int64_t least = window > 1 ? slice_ : 2 * slice_;
-    while (tile[depth_] > least && (!is_asynchronous() || window > 1 || pipeline_stages(builder_, contraction_.shared_bytes(tile)) < 3))
+    while (tile[depth_] > least && (!is_asynchronous() || window > 1 ||
+                                    pipeline_stages(builder_, contraction_.shared_bytes(tile)) < 3))
       tile[depth_] /= 2;
     return tile;
   }
@@ -177,12 +183,14 @@ class TensorCoreTiler {
         return wastes(each.own, side) || (each.second && wastes(*each.second, 1));
       };
       // There are two boxes at least, and padding.
-      if (std::ranges::any_of(sides_, is_wasteful) || 3 * contraction_.shared_bytes(tile) > gpu.shared_bytes)
+      if (std::ranges::any_of(sides_, is_wasteful) ||
+          3 * contraction_.shared_bytes(tile) > gpu.shared_bytes)
         continue;
       possible.push_back(shape);
       if (is_settled || shape.warps[0] * shape.warps[1] > 4) continue;
       best = possible.size() - 1;
-      is_settled = shape.fragments[0] * shape.fragments[1] == 1 || contraction_.blocks(tile) >= gpu.multiprocessors;
+      is_settled = shape.fragments[0] * shape.fragments[1] == 1 ||
+                   contraction_.blocks(tile) >= gpu.multiprocessors;
     }
     if (!possible.empty()) std::swap(possible.front(), possible[best]);
     return possible;
@@ -194,7 +202,9 @@ class TensorCoreTiler {
     const Access& read = access(each.operand);
     const Expr& own = dimension(each.own).axis;
     const Expr& depth = dimension(depth_).axis;
-    const bool slides = box_of(read.load, contraction_.by_axis(tile))[index_along(each.operand, each.own).value()] != tile[each.own];
+    const bool slides =
+        box_of(read.load, contraction_.by_axis(
+                              tile))[index_along(each.operand, each.own).value()] != tile[each.own];
     // A window shifts by rows, which a swizzle would make into addresses of their own.
     if (slides) return {{own, depth}, Gpu::vector_bytes / bytes_, false, true};
     if (read.steps[each.own] != Step::Next || bytes_ == 1) return {{own, depth}, 0, true, true};
@@ -207,7 +217,8 @@ class TensorCoreTiler {
   Loops order_blocks(Loops blocks, const std::vector<std::int64_t>& tile) {
     const auto count = [&](std::size_t d) { return ceil_div(dimension(d).extent, tile[d]); };
     const auto [outer, inner] = std::minmax(sides_[0].own, sides_[1].own);
-    if (dimension(outer).is_fixed && count(outer) % rows_of_blocks == 0 && count(inner) > rows_of_blocks)
+    if (dimension(outer).is_fixed && count(outer) % rows_of_blocks == 0 &&
+        count(inner) > rows_of_blocks)
       blocks.push_back(split_off(builder_, blocks[outer], rows_of_blocks, "together"));
     return blocks;
   }
@@ -229,7 +240,8 @@ class TensorCoreTiler {
       warps.push_back(within);
       if (!second || tile[*second] == 1) continue;
       within = split_off(builder_, blocks[*second], tile[*second], "warp");
-      unrolled = joined({unrolled, split_off_tile(builder_, within, shape.fragments[i] / along, LoopKind::Unrolled)});
+      unrolled = joined({unrolled, split_off_tile(builder_, within, shape.fragments[i] / along,
+                                                  LoopKind::Unrolled)});
       warps.push_back(within);
     }
     Loops outer;
@@ -250,11 +262,15 @@ class TensorCoreTiler {
     for (const Side& each : sides_) layouts[each.operand] = layout_for(each, tile);
     const BlockShape block{Gpu::warp, shape.warps[0] * shape.warps[1]};
     const std::int64_t bytes = contraction_.shared_bytes(tile);
-    const std::vector<NestId> copies = share_operands(builder_, contraction_, tile, layouts, level, block);
+    const std::vector<NestId> copies =
+        share_operands(builder_, contraction_, tile, layouts, level, block);
     const auto is_plain = [&](NestId copy) { return suits_pipeline(builder_, copy); };
     const bool fits_registers = bytes <= most_bytes_in_flight * block.along_x * block.along_y;
-    const bool is_pipelined = std::ranges::all_of(copies, is_plain) || (!fits_registers && is_asynchronous());
-    const std::int64_t stages = is_pipelined ? choose_stages(builder_, contraction_.id, bytes, pipeline_stages(builder_, bytes)) : 0;
+    const bool is_pipelined =
+        std::ranges::all_of(copies, is_plain) || (!fits_registers && is_asynchronous());
+    const std::int64_t stages = is_pipelined ? choose_stages(builder_, contraction_.id, bytes,
+                                                             pipeline_stages(builder_, bytes))
+                                             : 0;
     for (const NestId copy : copies) {
       if (is_pipelined) builder_.apply<pipeline>(copy, stages);
       if (!is_pipelined && fits_registers) builder_.apply<double_buffer>(copy);

@@ -34,7 +34,8 @@ constexpr std::int64_t most_warps = 4;
 constexpr std::int64_t slack_bytes = 2 << 10;
 
 /// Where a load has the row itself as an index, and where it steps with the key.
-std::optional<std::pair<std::size_t, std::size_t>> tile_dimensions(const Expr& load, const Expr& row,
+std::optional<std::pair<std::size_t, std::size_t>> tile_dimensions(const Expr& load,
+                                                                   const Expr& row,
                                                                    const Expr& key) {
   std::vector<std::size_t> rows;
   std::vector<std::size_t> keys;
@@ -60,8 +61,9 @@ std::optional<NestId> scores_within(const Plan& plan, const Expr& load, const Ex
   if (nest.reduces()) {
     const Axis& depth = nest.reduce_axes.front();
     const bool suits = nest.reduce_axes.size() == 1 && nest.combiner->kind == ReducerKind::Sum &&
-                       SumConditions(plan, *id).on_terms.empty() && is_const(depth.lo(), 0) && is_const(depth.hi()) &&
-                       depth.hi()->value >= least_depth && depth.hi()->value <= most_depth;
+                       SumConditions(plan, *id).on_terms.empty() && is_const(depth.lo(), 0) &&
+                       is_const(depth.hi()) && depth.hi()->value >= least_depth &&
+                       depth.hi()->value <= most_depth;
     return suits ? id : std::nullopt;
   }
   if (!nest.is<Map>() || maps == 0) return std::nullopt;
@@ -79,8 +81,9 @@ bool has_box(const Expr& load, const WarpGroup::Member& member, const Expr& dept
     const Expr& atom = term.atom;
     const bool counts_groups = atom->op == Op::FloorDiv && atom->operands[0].same_as(member.row) &&
                                is_const(atom->operands[1]);
-    return atom->op == Op::Var ? term.coefficient > 0
-                               : counts_groups || !uses_any(atom, {member.row, member.key, member.column, depth});
+    return atom->op == Op::Var
+               ? term.coefficient > 0
+               : counts_groups || !uses_any(atom, {member.row, member.key, member.column, depth});
   };
   return !load->needs_guard && std::ranges::all_of(load->operands, [&](const Expr& index) {
     return index->is_index && std::ranges::all_of(Linear::of(index).terms, stands_still);
@@ -98,7 +101,8 @@ std::int64_t extent_of(const Nest& nest, const Expr& axis) {
 
 }  // namespace
 
-std::optional<NestId> scores_behind(const Plan& plan, const Expr& load, const Expr& row, const Expr& key) {
+std::optional<NestId> scores_behind(const Plan& plan, const Expr& load, const Expr& row,
+                                    const Expr& key) {
   return scores_within(plan, load, row, key, most_maps);
 }
 
@@ -122,7 +126,9 @@ bool WarpGroup::uses_tensor_cores(const Member& member) const {
   const Nest& nest = plan_[member.id];
   const MatrixInstruction* instruction =
       is_product(member) ? matrix_instruction_for(nest, builder_.target().gpu.value()) : nullptr;
-  if (instruction == nullptr || uses(conjunction(SumConditions(plan_, member.id).on_terms), member.column)) return false;
+  if (instruction == nullptr ||
+      uses(conjunction(SumConditions(plan_, member.id).on_terms), member.column))
+    return false;
   std::array<Expr, 2> factors = summed_factors(nest).value();
   if (uses(factors[0], member.column)) std::swap(factors[0], factors[1]);
   return !uses(factors[0], member.column) && factors[1]->op == Op::Load &&
@@ -176,14 +182,15 @@ bool WarpGroup::add_producers(const Member& member) {
     };
     const int row = position(load->operands, member.row);
     // A reduction's epilogue runs after the steps, when the tile is gone.
-    const bool is_late = !is_step && plan_[member.id].reduces() && !member.column.same_as(member.key) &&
+    const bool is_late = !is_step && plan_[member.id].reduces() &&
+                         !member.column.same_as(member.key) &&
                          position(collect(plan_[member.id].values, Op::Load), load) >= 0;
     if (row < 0 || is_late || std::ranges::any_of(plan_.loads(member.id), is_elsewhere) ||
         (!member.column.same_as(member.key) && dimensions && uses(load, member.column)))
       return false;
     const NestId id = is_step ? *producer : own_twin(*producer, member.id);
     const Nest& nest = plan_[id];
-    const Expr key = dimensions        ? Expr(nest.axes[dimensions->second])
+    const Expr key = dimensions       ? Expr(nest.axes[dimensions->second])
                      : nest.reduces() ? Expr(nest.reduce_axes.front())
                                       : Expr();
     if (!add({id, nest.axes[row], key, key})) return false;
@@ -202,7 +209,8 @@ bool WarpGroup::add(const Member& member) {
     // Otherwise each of a row's threads would compute every weight.
     if (sums_keys && !uses_tensor_cores(member) && !nest.is_in_step &&
         !hoistable_parts(nest, member.column).empty())
-      std::ranges::move(builder_.apply<hoist>(LoopId{member.id, member.column}), std::back_inserter(steps_));
+      std::ranges::move(builder_.apply<hoist>(LoopId{member.id, member.column}),
+                        std::back_inserter(steps_));
     for (const auto& [reader, load] : operands_of(member)) {
       if (!has_box(load, member, nest.reduce_axes.front()) || !marker_for(plan_, member.id, load))
         return false;
@@ -247,8 +255,10 @@ std::int64_t WarpGroup::shared_bytes(const WarpShape& shape) const {
     for (const Operand& operand : operands_of(member)) {
       std::vector<std::int64_t> box = box_of(operand.load, tile_of(member, shape));
       box.back() += layout_of(operand).padding;
-      total += std::reduce(box.begin(), box.end(), static_cast<std::int64_t>(size_of(operand.load.dtype())), std::multiplies()) *
-               (uses(operand.load, member.key) ? shape.stages : 1);
+      total +=
+          std::reduce(box.begin(), box.end(),
+                      static_cast<std::int64_t>(size_of(operand.load.dtype())), std::multiplies()) *
+          (uses(operand.load, member.key) ? shape.stages : 1);
     }
   }
   return total;
@@ -259,37 +269,49 @@ std::int64_t WarpGroup::registers(const WarpShape& shape) const {
   for (const Member& member : members_) {
     if (!is_product(member)) continue;
     const Nest& nest = plan_[member.id];
-    const auto words = static_cast<std::int64_t>(nest.accumulators.size() * std::max<std::size_t>(size_of(nest.accumulators.front().dtype()) / 4, 1));
+    const auto words = static_cast<std::int64_t>(
+        nest.accumulators.size() *
+        std::max<std::size_t>(size_of(nest.accumulators.front().dtype()) / 4, 1));
     // Without tensor cores, a step's totals are apart from those of the steps before.
     const std::int64_t copies = nest.is_in_step && !uses_tensor_cores(member) ? 2 : 1;
-    per_row += words * (member.column.same_as(member.key) ? shape.keys : copies * extent_of(nest, member.column));
+    per_row +=
+        words *
+        (member.column.same_as(member.key) ? shape.keys : copies * extent_of(nest, member.column));
   }
   return round_up(shape.rows, side) * per_row / Gpu::warp;
 }
 
-std::vector<WarpShape> WarpGroup::shapes(std::int64_t rows, double others, std::int64_t keys) const {
+std::vector<WarpShape> WarpGroup::shapes(std::int64_t rows, double others,
+                                         std::int64_t keys) const {
   const Gpu& gpu = builder_.target().gpu.value();
   const std::int64_t group = rows_sharing_keys();
-  const auto lacks_tensor_cores = [&](const Member& member) { return is_product(member) && !uses_tensor_cores(member); };
+  const auto lacks_tensor_cores = [&](const Member& member) {
+    return is_product(member) && !uses_tensor_cores(member);
+  };
   const std::int64_t most_keys = std::max(
-      power_of_two_for(static_cast<double>(keys), std::ranges::any_of(members_, lacks_tensor_cores) ? 2 * side : 4 * side), 2 * side);
+      power_of_two_for(static_cast<double>(keys),
+                       std::ranges::any_of(members_, lacks_tensor_cores) ? 2 * side : 4 * side),
+      2 * side);
   std::vector<WarpShape> found;
   for (const std::int64_t warp_rows : {2 * side, side}) {
-    WarpShape shape{warp_rows, power_of_two_for(static_cast<double>(ceil_div(rows, warp_rows)), most_warps), 0, 0};
+    WarpShape shape{warp_rows,
+                    power_of_two_for(static_cast<double>(ceil_div(rows, warp_rows)), most_warps), 0,
+                    0};
     while (shape.warps > 1 && group % (shape.rows * shape.warps) != 0) shape.warps /= 2;
     if (group % shape.rows != 0) shape.rows = group < side ? group : std::gcd(group, side);
     shape.rows = std::min(shape.rows, round_up(rows, side / 2));
     for (shape.keys = most_keys; shape.keys >= 2 * side; shape.keys /= 2) {
       for (const std::int64_t stages : {3, 2}) {
         shape.stages = stages;
-        if (registers(shape) <= most_tile_registers && shared_bytes(shape) <= gpu.shared_bytes - slack_bytes &&
+        if (registers(shape) <= most_tile_registers &&
+            shared_bytes(shape) <= gpu.shared_bytes - slack_bytes &&
             std::ranges::count(found, shape) == 0)
           found.push_back(shape);
       }
     }
   }
-  // Each fragment of keys that a warp loads should serve two of rows, while there are blocks enough.
-  // A third stage must leave room for three blocks.
+  // Each fragment of keys that a warp loads should serve two of rows, while there are blocks
+  // enough. A third stage must leave room for three blocks.
   std::ranges::stable_sort(found, {}, [&](const WarpShape& shape) {
     const double blocks = others * static_cast<double>(ceil_div(rows, shape.rows * shape.warps));
     return (shape.rows > side && blocks < gpu.multiprocessors) ||
@@ -320,7 +342,8 @@ void WarpGroup::bind_tile(const Member& loops) const {
   Loops order;
   for (const Role role : {Role::Pure, Role::Reduce}) {
     for (const Loop& loop : nest.loops) {
-      if (loop.role == role && std::ranges::count(inner, LoopId{id, loop.axis}) == 0) order.push_back({id, loop.axis});
+      if (loop.role == role && std::ranges::count(inner, LoopId{id, loop.axis}) == 0)
+        order.push_back({id, loop.axis});
     }
   }
   builder_.reorder(joined({order, inner}));
@@ -346,13 +369,17 @@ void WarpGroup::write(const WarpShape& shape, const LoopId& per_block, const Loo
   const BlockShape block{Gpu::warp, shape.warps};
   for (const Member& member : members_) {
     const Nest& nest = plan_[member.id];
-    const double row_blocks = builder_.points({*std::ranges::find_if(nest.axes, [&](const Axis& axis) { return axis.same_as(member.row); })}) /
-                              static_cast<double>(shape.rows * shape.warps);
+    const double row_blocks =
+        builder_.points({*std::ranges::find_if(
+            nest.axes, [&](const Axis& axis) { return axis.same_as(member.row); })}) /
+        static_cast<double>(shape.rows * shape.warps);
     for (const Operand& operand : operands_of(member)) {
       const bool moves = uses(operand.load, member.key);
-      const SharedOperand shared{member.id, operand.load, marker_for(plan_, member.id, operand.load).value(),
+      const SharedOperand shared{member.id, operand.load,
+                                 marker_for(plan_, member.id, operand.load).value(),
                                  layout_of(operand), moves ? row_blocks : 1};
-      const NestId copy = share_operand(builder_, shared, tile_of(member, shape), moves ? per_step : per_block, block);
+      const NestId copy = share_operand(builder_, shared, tile_of(member, shape),
+                                        moves ? per_step : per_block, block);
       if (moves) builder_.apply<pipeline>(copy, shape.stages);
     }
     if (root && root->id == member.id) {

@@ -23,7 +23,8 @@ std::string use_instruction(Prelude& prelude, const MatrixInstruction& instructi
       numbers.push_back(fmt::format("%{}", parameters.size()));
       if (letter == 'd') {
         parameters.push_back(fmt::format("{}& {}", type_name(instruction.total), name));
-        outputs.push_back(fmt::format("\"+{}\"({})", is_float(instruction.total) ? 'f' : 'r', name));
+        outputs.push_back(
+            fmt::format("\"+{}\"({})", is_float(instruction.total) ? 'f' : 'r', name));
         continue;
       }
       parameters.push_back("uint32 " + name);

@@ -102,7 +102,8 @@ class HostEmitter {
     Expr bytes = make_index(static_cast<std::int64_t>(size_of(buffer->dtype)));
     for (const Expr& extent : buffer->shape)
       bytes = make(Op::Mul, Int64, {bytes, simplify(maximum(extent, 0))});
-    if (const std::optional<double> fixed = schedule::fixed_bytes(*buffer); fixed && *fixed < 0x1p53)
+    if (const std::optional<double> fixed = schedule::fixed_bytes(*buffer);
+        fixed && *fixed < 0x1p53)
       bytes = make_index(std::llround(*fixed));
     // Each version of a schedule allocates a scatter's buffer anew.
     if (ids_.emplace(buffer.get(), ids_.size()).second) ++program_.scratch_buffers;

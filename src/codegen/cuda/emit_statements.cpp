@@ -101,8 +101,8 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
     }
   });
   // NVRTC 13.0 can merge a choice of two loads into one, and send it through the cache for constant
-  // data if either array is `const` and `__restrict__`. That is stale if the launch writes the
-  // other.
+  // data if it knows that either array is only read. That is stale if the launch writes the other.
+  // It also infers so much from `__restrict__` on the arrays that are written.
   const auto is_result = [&](const Expr& load) {
     return written.contains(buffer_of(load).get()) && outside.contains(buffer_of(load).get());
   };
@@ -117,7 +117,7 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
     function.buffers.push_back(buffer);
     const bool is_written = written.contains(buffer.get());
     if (is_written) function.written.push_back(buffer);
-    const bool is_restricted = is_written ? !hears_other_blocks : !may_mix;
+    const bool is_restricted = !may_mix && !(is_written && hears_other_blocks);
     parameters.push_back(fmt::format("{}{}* {}{}", is_written ? "" : "const ",
                                      element_name(buffer->dtype),
                                      is_restricted ? "__restrict__ " : "",

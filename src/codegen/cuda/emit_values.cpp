@@ -57,7 +57,8 @@ void Emitter::prepare(const std::vector<Expr>& roots) {
   // No choice may keep a thread from these.
   for (const Expr& exchange : collect(roots, Op::OtherThread)) {
     const Code code{fmt::format("{}({}, {})", source_.prelude.use("other_thread"),
-                                typed(exchange->operands[0]).text, value(exchange->operands[1]).text)};
+                                typed(exchange->operands[0]).text,
+                                value(exchange->operands[1]).text)};
     remember(exchange, name(exchange, code, "other"));
   }
 }
@@ -345,7 +346,8 @@ std::string Emitter::place(const Expr& load) {
   if (is_scalar(*buffer_of(load))) return name;
   const Expr& first = offset->op == Op::Ramp ? offset->operands.front() : offset;
   const Buffer& buffer = *buffer_of(load);
-  return buffer.is_swizzled ? swizzled_place(buffer, first) : fmt::format("{}[{}]", name, value(first).text);
+  return buffer.is_swizzled ? swizzled_place(buffer, first)
+                            : fmt::format("{}[{}]", name, value(first).text);
 }
 
 /// A *line* is a row, or as many short ones as cover the banks. The pattern repeats every eight
@@ -365,7 +367,8 @@ std::string Emitter::swizzled_place(const Buffer& buffer, const Expr& offset) {
   varying.constant = 0;
   const Expr fixed = (periods * (line * pieces) - varying).expr();
 
-  Code index{fmt::format("{}<{}, {}, {}>({})", source_.prelude.use("swizzle"), line, pieces, piece, value(rest.expr()).text)};
+  Code index{fmt::format("{}<{}, {}, {}>({})", source_.prelude.use("swizzle"), line, pieces, piece,
+                         value(rest.expr()).text)};
   if (!varying.is_constant()) index = infix(value(varying.expr()), "+", Binding::Sum, index);
   return is_const(fixed, 0) ? fmt::format("{}[{}]", name, index.text)
                             : fmt::format("(&{}[{}])[{}]", name, index.text, value(fixed).text);

@@ -8,7 +8,8 @@ namespace texc::codegen::cuda {
 
 using namespace runtime::cuda;
 
-void find_setup(Program& program, const std::vector<double>& constant_bytes, const WrittenBuffers& written) {
+void find_setup(Program& program, const std::vector<double>& constant_bytes,
+                const WrittenBuffers& written) {
   const auto writes = [&](const Launch& launch, std::size_t i) {
     const auto known = written.find(launch.function);
     return known == written.end() || known->second[i];
@@ -19,7 +20,8 @@ void find_setup(Program& program, const std::vector<double>& constant_bytes, con
   std::map<BufferId, int> writers;
   std::map<BufferId, Allocate> allocations;
   for (const Step& step : program.steps) {
-    if (const auto* memory = std::get_if<Allocate>(&step.action)) allocations.emplace(memory->buffer, *memory);
+    if (const auto* memory = std::get_if<Allocate>(&step.action))
+      allocations.emplace(memory->buffer, *memory);
     const auto* launch = std::get_if<Launch>(&step.action);
     for (std::size_t i = 0; launch != nullptr && i < launch->buffers.size(); ++i)
       writers[launch->buffers[i]] += writes(*launch, i) ? 1 : 0;
@@ -36,7 +38,8 @@ void find_setup(Program& program, const std::vector<double>& constant_bytes, con
     const auto memory = allocations.find(launch.buffers[to]);
     const bool packs = source < constant_bytes.size() && memory != allocations.end() &&
                        writers[memory->first] == 1 && is_constant(memory->second.bytes) &&
-                       static_cast<double>(program.terms[memory->second.bytes].constant) <= most_growth * constant_bytes[source];
+                       static_cast<double>(program.terms[memory->second.bytes].constant) <=
+                           most_growth * constant_bytes[source];
     return packs ? &memory->second : nullptr;
   };
   std::set<BufferId> kept;
@@ -54,7 +57,8 @@ void find_setup(Program& program, const std::vector<double>& constant_bytes, con
   std::erase_if(others, [&](const Step& step) {
     const auto* memory = std::get_if<Allocate>(&step.action);
     const auto* release = std::get_if<Release>(&step.action);
-    return (memory != nullptr && kept.contains(memory->buffer)) || (release != nullptr && kept.contains(release->buffer));
+    return (memory != nullptr && kept.contains(memory->buffer)) ||
+           (release != nullptr && kept.contains(release->buffer));
   });
   program.steps = std::move(others);
 }

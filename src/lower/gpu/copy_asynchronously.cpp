@@ -29,7 +29,8 @@ struct Source {
   static std::optional<Source> of(Expr value) {
     Source source;
     for (;; value = Expr(value->operands[value->op == Op::Select ? 1 : 0])) {
-      if (value->op == Op::Select && is_const(value->operands[2]) && value->operands[2]->value == 0) {
+      if (value->op == Op::Select && is_const(value->operands[2]) &&
+          value->operands[2]->value == 0) {
         std::ranges::move(conjuncts(value->operands[0]), std::back_inserter(source.conditions));
       } else if (value->op != Op::Opaque) {
         break;
@@ -72,8 +73,9 @@ class Copier {
     const std::optional<Source> source = Source::of(store.values.front());
     const std::int64_t count = lanes.hi()->value;
     const auto bytes = count * static_cast<std::int64_t>(size_of(store.values.front().dtype()));
-    if (!source || store.targets.size() > 1 || source->load.dtype() == Bool || bytes < least_bytes ||
-        bytes > Gpu::vector_bytes || !std::has_single_bit(static_cast<std::uint64_t>(bytes)))
+    if (!source || store.targets.size() > 1 || source->load.dtype() == Bool ||
+        bytes < least_bytes || bytes > Gpu::vector_bytes ||
+        !std::has_single_bit(static_cast<std::uint64_t>(bytes)))
       return false;
 
     Substituter at_first(Substitution{{lanes, make_index(0)}});

@@ -136,13 +136,13 @@ class Distributor {
         pairs_.insert(loop->variable);
       if (auto* allocate = statement.as<Allocate>()) allocate->buffer = share_of(allocate->buffer);
     });
-    transform_expressions(launch_.body,
-                          Rewriter([&](const Expr& e) { return e->op == Op::Load ? place(e) : e; }));
+    transform_expressions(
+        launch_.body, Rewriter([&](const Expr& e) { return e->op == Op::Load ? place(e) : e; }));
   }
 
  private:
   [[noreturn]] static void refuse(const std::string& name, const std::string& reason,
-                           const std::string& note) {
+                                  const std::string& note) {
     throw Error(fmt::format("cannot keep {} in the registers of a warp: {}", name, reason), note);
   }
 
@@ -173,10 +173,11 @@ class Distributor {
       for_each_block(statement, [&](Block& inner) { pass_columns(inner); });
       auto* loop = statement.as<For>();
       std::vector<Expr> loads;
-      if (loop != nullptr && (loop->kind == LoopKind::Unrolled || loop->kind == LoopKind::Serial) && is_const(loop->begin, 0) && is_const(loop->end) && loop->end->value % square == 0)
+      if (loop != nullptr && (loop->kind == LoopKind::Unrolled || loop->kind == LoopKind::Serial) &&
+          is_const(loop->begin, 0) && is_const(loop->end) && loop->end->value % square == 0)
         loads = loads_in(loop->body);
-      std::erase_if(loads,
-                    [&](const Expr& e) { return !tiles_.walks_columns(e, loop->variable, lanes_); });
+      std::erase_if(
+          loads, [&](const Expr& e) { return !tiles_.walks_columns(e, loop->variable, lanes_); });
       append(out, loads.empty() ? block_of(std::move(statement))
                                 : pass_columns_round(std::move(*loop), loads, lanes_));
     }
@@ -189,7 +190,8 @@ class Distributor {
     std::vector<Axis> axes = around_;
     bool only_sets = collect(expressions_in(block), Op::Bounded).empty();
     for_each_statement(block, [&](const Statement& statement) {
-      if (const auto* loop = statement.as<For>()) axes.emplace_back(loop->variable, loop->begin, loop->end);
+      if (const auto* loop = statement.as<For>())
+        axes.emplace_back(loop->variable, loop->begin, loop->end);
       if (const auto* store = statement.as<Store>()) only_sets &= store->combiner == nullptr;
     });
     Simplifier simplifier;
@@ -209,8 +211,8 @@ class Distributor {
     for (Statement& statement : block) {
       const auto* loop = statement.as<For>();
       if (loop != nullptr) around_.emplace_back(loop->variable, loop->begin, loop->end);
-      if (auto* guard = statement.as<If>(); guard != nullptr && guard->kind == If::Kind::Edge &&
-                                            needs_no_edge(guard->body))
+      if (auto* guard = statement.as<If>();
+          guard != nullptr && guard->kind == If::Kind::Edge && needs_no_edge(guard->body))
         guard->condition = true;
       for_each_block(statement, [&](Block& inner) { drop_edges(inner); });
       if (loop != nullptr) around_.pop_back();
@@ -249,9 +251,10 @@ class Distributor {
     const std::int64_t extent = loop.end->value;
     const Expr number = make_variable(name_of(loop.variable), Variable::Kind::Axis);
     // Tiles have room for whole squares, and a row too many does no harm there.
-    const bool is_harmless = is_rows && std::ranges::all_of(loads_in(loop.body), [&](const Expr& e) {
-                               return tiles_.kinds_of(buffer_of(e)) != nullptr;
-                             });
+    const bool is_harmless =
+        is_rows && std::ranges::all_of(loads_in(loop.body), [&](const Expr& e) {
+          return tiles_.kinds_of(buffer_of(e)) != nullptr;
+        });
     Block body = std::move(loop.body);
     if (extent % square != 0 && !is_harmless)
       body = block_of(If{loop.variable < extent, If::Kind::Edge, std::move(body)});

@@ -30,7 +30,8 @@ class FetchedAhead {
   std::vector<std::pair<ir::BufferPtr, ir::BufferPtr>> multiplied_;
 };
 
-/// Calls `rewrite` on each serial loop, inner ones first, and puts what it returns before that loop.
+/// Calls `rewrite` on each serial loop, inner ones first, and puts what it returns before that
+/// loop.
 void rewrite_serial_loops(ir::Block& block, const std::function<ir::Block(ir::For&)>& rewrite);
 
 }  // namespace texc::lowering

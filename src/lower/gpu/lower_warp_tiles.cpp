@@ -11,7 +11,9 @@ using namespace ir;
 
 void lower_warp_tiles(Block& block, const Gpu& gpu) {
   for_each_launch(block, [&](Launch& launch) {
-    const auto has_tile = [](Statement& statement) { return holds_within(statement, is_warp_loop); };
+    const auto has_tile = [](Statement& statement) {
+      return holds_within(statement, is_warp_loop);
+    };
     if (std::ranges::none_of(launch.body, has_tile)) return;
     const WarpLanes lanes{launch.threads.front()};
     use_tensor_cores(launch, lanes, gpu);

@@ -21,10 +21,12 @@ void mask_results(Plan& plan) {
     auto [on_terms, on_results] = SumConditions(plan, id);
     if (on_results.empty()) continue;
     if (!demands) demands = demands_of(plan);
-    std::erase_if(on_results, [&](const Expr& e) { return is_needed_only_where(plan, *demands, id, e); });
+    std::erase_if(on_results,
+                  [&](const Expr& e) { return is_needed_only_where(plan, *demands, id, e); });
     Substitution masked;
     for (std::size_t i = 0; i < nest.accumulators.size() && !on_results.empty(); ++i)
-      masked[nest.accumulators[i]] = select(conjunction(on_results), nest.accumulators[i], nest.combiner->identity[i]);
+      masked[nest.accumulators[i]] =
+          select(conjunction(on_results), nest.accumulators[i], nest.combiner->identity[i]);
     nest.values = Substituter(std::move(masked))(nest.values);
     nest.where = conjunction(on_terms);
   }

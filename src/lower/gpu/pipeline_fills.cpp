@@ -42,9 +42,10 @@ Block pipeline(For& loop) {
   before.emplace_back(std::move(prologue));
 
   const Expr count = loop.variable - loop.begin;
-  Block body{Collective{Collective::Kind::AwaitCopies, {make_index(stages - 2)}},
-             Collective{Collective::Kind::Barrier},
-             start(Fill::Kind::Ahead, loop.variable + (stages - 1), (count + (stages - 1)) % stages)};
+  Block body{
+      Collective{Collective::Kind::AwaitCopies, {make_index(stages - 2)}},
+      Collective{Collective::Kind::Barrier},
+      start(Fill::Kind::Ahead, loop.variable + (stages - 1), (count + (stages - 1)) % stages)};
   append(body, fetched.in_buffer(count % stages, std::move(loop.body)));
   loop.body = std::move(body);
   return before;

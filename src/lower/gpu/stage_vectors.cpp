@@ -84,7 +84,8 @@ class Stager {
     if (!is_const(is_aligned)) {
       For one_by_one = loop_;
       one_by_one.body = block_of(move(own, access));
-      pieces = block_of(If{is_aligned, If::Kind::Plain, std::move(pieces), block_of(std::move(one_by_one))});
+      pieces = block_of(
+          If{is_aligned, If::Kind::Plain, std::move(pieces), block_of(std::move(one_by_one))});
     }
     append(moves, std::move(pieces));
     return own;

@@ -60,7 +60,8 @@ void skip_idle_steps(const Nest& recurrence, LoopNest& loops) {
   Substituter in_loops(ir::bind(recurrence.axis_variables(), loops.point));
   Simplifier simplifier;
   for (const Expr& condition : std::get<Recurrence>(recurrence.kind).has_work) {
-    const Expr never = holds_throughout(simplifier(!in_loops(condition)), loops.variables_inside(depth), simplifier);
+    const Expr never = holds_throughout(simplifier(!in_loops(condition)),
+                                        loops.variables_inside(depth), simplifier);
     if (never.defined())
       loops.guards.push_back({.condition = simplifier(!never), .is_pure = false, .depth = depth});
   }

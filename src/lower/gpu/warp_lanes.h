@@ -34,8 +34,8 @@ struct WarpLanes {
   }
 };
 
-/// Replaces each product that `tensorize` marks with the GPU's instructions. Indices into warp tiles
-/// stay those of the whole tile.
+/// Replaces each product that `tensorize` marks with the GPU's instructions. Indices into warp
+/// tiles stay those of the whole tile.
 void use_tensor_cores(ir::Launch& launch, const WarpLanes& lanes, const ir::Gpu& gpu);
 
 /// Gives each thread its share of the loops and the buffers of warp tiles.

@@ -87,7 +87,9 @@ void expand_operations(Block& block, const Target& target) {
           return e->value != Mark::Unmarked || is_integer(e.dtype()) ? e : e->operands[0];
         if (e->op == Op::Div && e->value == Mark::ShareOfTotal && target.has_fma)
           return divide_by_reciprocal(e->operands[0], e->operands[1]);
-        if (e->op == Op::Word && target.gpu && e->operands[0].dtype() == UInt16 && e.dtype() == UInt32) return e;
+        if (e->op == Op::Word && target.gpu && e->operands[0].dtype() == UInt16 &&
+            e.dtype() == UInt32)
+          return e;
         if (e->op == Op::Word || e->op == Op::Dot) return expand_dot_product(e, target);
         if (is_signed_sum(e)) {
           return make(e->operands[0]->float_value() > 0 ? Op::Add : Op::Sub, e->type,

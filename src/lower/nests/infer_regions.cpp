@@ -154,8 +154,9 @@ std::int64_t tile_along(const Nest& nest, const Expr& axis) {
   return 1;
 }
 
-/// Extends `region` by a dimension that covers the part of `axis` within `read`. A warp tile, or a nest that
-/// pads with zeros, covers all of a `read` of constant length, even if the axis is shorter.
+/// Extends `region` by a dimension that covers the part of `axis` within `read`. A warp tile, or a
+/// nest that pads with zeros, covers all of a `read` of constant length, even if the axis is
+/// shorter.
 void cover(const Nest& nest, const Axis& axis, const Read& read, Simplifier& simplifier,
            Region& region) {
   const Expr whole = simplifier(axis.hi() - axis.lo());

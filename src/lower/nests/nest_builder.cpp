@@ -66,10 +66,12 @@ class NestBuilder {
           const std::optional<RunningSums> sums = running_sums_of(nest_);
           if (!sums && !binds_ordered_loop(nest_)) return elementwise();
           built = std::ranges::find(nest_.loops, Role::Ordered, &Loop::role) - nest_.loops.begin();
-          return binds_ordered_loop(nest_) ? shared_scan().build(built, allocations) : scan(sums.value(), built, outer, allocations);
+          return binds_ordered_loop(nest_) ? shared_scan().build(built, allocations)
+                                           : scan(sums.value(), built, outer, allocations);
         },
         [&](const Scatter&) {
-          return block_of(Store{results(), stored(nest_.operands), nest_.combiner, binds_ordered_loop(nest_)});
+          return block_of(
+              Store{results(), stored(nest_.operands), nest_.combiner, binds_ordered_loop(nest_)});
         },
         [&](const Order& order) {
           built = depth_ - 2;
@@ -279,7 +281,11 @@ class NestBuilder {
     return {loops_, *threads_, std::ref(in_storage_),
             [this](std::size_t from, std::size_t to, SharedScan::Walk walk, Block body) {
               const bool has_guards = walk != SharedScan::Walk::Bare;
-              return wrap(from, to, {.own_work = walk == SharedScan::Walk::Producing, .pure_guards = has_guards, .other_guards = has_guards}, std::move(body));
+              return wrap(from, to,
+                          {.own_work = walk == SharedScan::Walk::Producing,
+                           .pure_guards = has_guards,
+                           .other_guards = has_guards},
+                          std::move(body));
             }};
   }
 
@@ -380,8 +386,9 @@ class NestBuilder {
     const Walk walk{.pure_guards = true,
                     .may_overhang = storage_.has_room_for_overhang(nest_),
                     .rolled = rolled};
-    append(block, over_tile(walk, {results(), Substituter(ir::bind(nest_.accumulators, totals))(
-stored(start_.defined() ? nest_.accumulators : nest_.values))}));
+    append(block, over_tile(walk, {results(),
+                                   Substituter(ir::bind(nest_.accumulators, totals))(stored(
+                                       start_.defined() ? nest_.accumulators : nest_.values))}));
     return block;
   }
 

@@ -104,25 +104,32 @@ class Settler {
     if (is_thread(loop.kind) && loop.role == Role::Reduce && i < nest.accumulator_level())
       refuse(nest, i, "threads would race to combine their results",
              "reorder it inside the stage's output loops, other than unrolled and vector ones");
-    if (is_bound(loop.kind) && loop.role == Role::Ordered && nest.is<Scatter>() && gpu_.repeatable &&
-        !is_exact_in_any_order(*nest.combiner))
+    if (is_bound(loop.kind) && loop.role == Role::Ordered && nest.is<Scatter>() &&
+        gpu_.repeatable && !is_exact_in_any_order(*nest.combiner))
       refuse(nest, i, "atomic updates would round differently from run to run",
              fmt::format("sort {} first, or do not ask for repeatable results", nest.name));
   }
 
   static void check_shared_scan(const Nest& nest) {
-    const auto bound = static_cast<std::size_t>(std::ranges::find_if(nest.loops, [](const Loop& loop) {
-      return is_bound(loop.kind) && loop.role == Role::Ordered; }) - nest.loops.begin());
-    const auto first = static_cast<std::size_t>(std::ranges::find(nest.loops, Role::Ordered, &Loop::role) - nest.loops.begin());
+    const auto bound = static_cast<std::size_t>(
+        std::ranges::find_if(
+            nest.loops,
+            [](const Loop& loop) { return is_bound(loop.kind) && loop.role == Role::Ordered; }) -
+        nest.loops.begin());
+    const auto first = static_cast<std::size_t>(
+        std::ranges::find(nest.loops, Role::Ordered, &Loop::role) - nest.loops.begin());
     if (nest.level) refuse(nest, bound, nest.name + " is computed within another stage");
     const bool has_blocks = is_block(nest.loops[first].kind);
     for (std::size_t i = 0; i < nest.loops.size(); ++i) {
       const Loop& loop = nest.loops[i];
       if (i > first && (loop.role == Role::Pure || !(is_tile(loop.kind) || is_thread(loop.kind))))
         refuse(nest, bound, nest.loop_name(i) + " is inside the scan's outermost loop",
-               "there, each loop must be of the scan's axis, and unrolled, vectorized or bound to threads");
+               "there, each loop must be of the scan's axis, and unrolled, vectorized or bound to "
+               "threads");
       if (has_blocks && i < first && is_thread(loop.kind))
-        refuse(nest, first, "a block that shares a scan takes one line, but " + nest.loop_name(i) + " is bound to threads");
+        refuse(nest, first,
+               "a block that shares a scan takes one line, but " + nest.loop_name(i) +
+                   " is bound to threads");
     }
     if (has_blocks && std::ranges::count(nest.loops, LoopKind::ThreadX, &Loop::kind) == 0)
       refuse(nest, first, "blocks share a scan only if 32 threads along x do");
@@ -142,7 +149,8 @@ class Settler {
         refuse(nest, first, "one warp must run all the steps of " + nest.loop_name(i) + " in a row",
                "reorder it inside the stage's output loops, and do not bind it");
       if (loop.role == Role::Reduce && loop.kind == LoopKind::WarpColumns && nest.keeps_order())
-        refuse(nest, i, fmt::format("the reducer {} is not known to be commutative", nest.combiner->name));
+        refuse(nest, i,
+               fmt::format("the reducer {} is not known to be commutative", nest.combiner->name));
       if (i > first && !is_of_warp(loop.kind))
         refuse(nest, first, nest.loop_name(i) + " is inside it", "reorder that loop outside");
     }
@@ -163,7 +171,8 @@ class Settler {
     const std::size_t first = nest.loops.size() - 3;
     if (matrix_instruction_for(nest, gpu_) == nullptr)
       refuse(nest, first, nest.name + " is not a sum of products that tensor cores take",
-             "they take float16 and, from sm_80 on, bfloat16, bytes, and float32 with the option tf32");
+             "they take float16 and, from sm_80 on, bfloat16, bytes, and float32 with the option "
+             "tf32");
     const Loop& columns = nest.loops[first + 1];
     if (columns.kind != LoopKind::WarpColumns || columns.role != Role::Pure ||
         nest.loops.back().role != Role::Reduce)
@@ -181,7 +190,8 @@ class Settler {
     const std::optional<NestId> producer =
         factors[1]->op == Op::Load ? plan_.producer(buffer_of(factors[1])) : std::nullopt;
     if (!producer || !plan_[*producer].pads_with_zeros() || factors[1]->needs_guard) {
-      const std::string name = factors[1]->op == Op::Load ? buffer_of(factors[1])->name : "the factor that has the columns";
+      const std::string name = factors[1]->op == Op::Load ? buffer_of(factors[1])->name
+                                                          : "the factor that has the columns";
       refuse(nest, first, name + " is not a copy in shared memory",
              "cache_read it, and compute the copy at a loop of " + nest.name);
     }
@@ -228,7 +238,9 @@ class Settler {
     } else {
       return;
     }
-    refuse(nest, fmt::format("cannot keep {} buffers for {}: {}", nest.storage.pipeline_stages > 0 ? "several" : "two", nest.name, reason));
+    refuse(nest,
+           fmt::format("cannot keep {} buffers for {}: {}",
+                       nest.storage.pipeline_stages > 0 ? "several" : "two", nest.name, reason));
   }
 
   Plan& plan_;

@@ -41,7 +41,8 @@ class ScanBuilder {
         nest_(scan.loops.definition),
         combiner_(std::get<Scan>(nest_.kind).combiner),
         first_(first),
-        inner_(is_tile(nest_.loops[first].kind) || is_thread(nest_.loops[first].kind) ? first : first + 1),
+        inner_(is_tile(nest_.loops[first].kind) || is_thread(nest_.loops[first].kind) ? first
+                                                                                      : first + 1),
         depth_(nest_.loops.size()) {
     if (const std::optional<RunningSums> sums = running_sums_of(nest_)) {
       terms_ = sums->terms;
@@ -73,14 +74,16 @@ class ScanBuilder {
         if (i + 1 == depth_) chain.clear();
         total = scan_steps(i, total, before, part);
       } else {
-        total = (kind == LoopKind::ThreadX ? scan_lanes(i, total, before, part) : scan_warps(i, total, before, part));
+        total = (kind == LoopKind::ThreadX ? scan_lanes(i, total, before, part)
+                                           : scan_warps(i, total, before, part));
       }
       chain.insert(chain.begin(), before);
     }
 
     const bool has_blocks = is_block(nest_.loops[first_].kind);
     const Expr states = has_blocks ? declare_states(on_host) : Expr();
-    const Values prefix = has_blocks ? look_back(total, states, part, on_host) : declare("prefix", inner_, before_parts);
+    const Values prefix = has_blocks ? look_back(total, states, part, on_host)
+                                     : declare("prefix", inner_, before_parts);
     if (!has_blocks) before_parts.emplace_back(Store{prefix, combiner_->identity});
     Values element = prefix;
     for (const Values& link : chain) element = (*combiner_)(element, link);
@@ -112,7 +115,8 @@ class ScanBuilder {
     Values loads;
     for (const Expr& term : terms_) {
       const std::string number = terms_.size() > 1 ? std::to_string(loads.size()) : "";
-      const BufferPtr buffer = make_buffer(nest_.name + "." + suffix + number, term.dtype(), shape, kind);
+      const BufferPtr buffer =
+          make_buffer(nest_.name + "." + suffix + number, term.dtype(), shape, kind);
       block.emplace_back(Allocate{buffer});
       loads.push_back(make_load(buffer, index));
     }
@@ -131,17 +135,21 @@ class ScanBuilder {
     return declare(suffix, Buffer::Kind::Register, shape, index, block);
   }
 
-  Block over(std::size_t end, Block body) const { return scan_.wrap(inner_, end, Bare, std::move(body)); }
+  Block over(std::size_t end, Block body) const {
+    return scan_.wrap(inner_, end, Bare, std::move(body));
+  }
   Block over(std::size_t end, Store store) const { return over(end, block_of(std::move(store))); }
 
   static Values choose(const Expr& condition, Values if_true, const Values& if_false) {
-    for (std::size_t i = 0; i < if_true.size(); ++i) if_true[i] = select(condition, if_true[i], if_false[i]);
+    for (std::size_t i = 0; i < if_true.size(); ++i)
+      if_true[i] = select(condition, if_true[i], if_false[i]);
     return if_true;
   }
 
   // Each of these sets `before` for the loop at position `i`, and returns the total of its steps.
 
-  Values scan_steps(std::size_t i, const Values& of_step, const Values& before, Block& block) const {
+  Values scan_steps(std::size_t i, const Values& of_step, const Values& before,
+                    Block& block) const {
     Values total = declare("total", i, block);
     append(block, over(i, Store{total, combiner_->identity}));
     Block step{Store{before, total}, Store{total, (*combiner_)(total, of_step)}};
@@ -150,23 +158,27 @@ class ScanBuilder {
     return total;
   }
 
-  Values scan_lanes(std::size_t i, const Values& of_lane, const Values& before, Block& block) const {
+  Values scan_lanes(std::size_t i, const Values& of_lane, const Values& before,
+                    Block& block) const {
     Values total = declare("total", i, block);
     const Values others = declare("other", i, block);
     Block steps{Store{before, combiner_->identity}, Store{total, of_lane}};
     for (std::int64_t distance = 1; distance < range(i).hi()->value; distance *= 2) {
       Store exchange{others, {}};
-      for (const Expr& own : total) exchange.values.push_back(other_thread(own, make_index(distance)));
+      for (const Expr& own : total)
+        exchange.values.push_back(other_thread(own, make_index(distance)));
       steps.emplace_back(std::move(exchange));
       const Expr is_later = floordiv(range(i), distance) % 2 == 1;
       steps.emplace_back(Store{before, choose(is_later, (*combiner_)(others, before), before)});
-      steps.emplace_back(Store{total, (*combiner_)(choose(is_later, others, total), choose(is_later, total, others))});
+      steps.emplace_back(Store{
+          total, (*combiner_)(choose(is_later, others, total), choose(is_later, total, others))});
     }
     append(block, over(i + 1, std::move(steps)));
     return total;
   }
 
-  Values scan_warps(std::size_t i, const Values& of_warp, const Values& before, Block& block) const {
+  Values scan_warps(std::size_t i, const Values& of_warp, const Values& before,
+                    Block& block) const {
     // Threads that differ only in loops further in have the same total, and one of them writes it.
     std::vector<Expr> shape = buffer_of(of_warp.front())->shape;
     std::vector<Expr> index = of_warp.front()->operands;
@@ -180,13 +192,17 @@ class ScanBuilder {
       if (other <= i) index.push_back(other == i ? range(i) : thread);
     }
     const Values shared = declare("warps", Buffer::Kind::Shared, shape, index, block);
-    block.emplace_back(fill(shared, over(i + 1, block_of(If{conjunction(is_first), If::Kind::Plain, block_of(Store{shared, of_warp})}))));
+    block.emplace_back(fill(shared, over(i + 1, block_of(If{conjunction(is_first), If::Kind::Plain,
+                                                            block_of(Store{shared, of_warp})}))));
 
     Values total = declare("total", i, block);
     const Expr warp = make_variable("warp", Variable::Kind::Axis);
     const Values theirs = Substituter(Substitution{{range(i), warp}})(shared);
-    Block step{Store{before, choose(warp == range(i), total, before)}, Store{total, (*combiner_)(total, theirs)}};
-    append(block, over(i + 1, {Store{total, combiner_->identity}, For{warp, make_index(0), range(i).hi(), LoopKind::Unrolled, std::move(step)}}));
+    Block step{Store{before, choose(warp == range(i), total, before)},
+               Store{total, (*combiner_)(total, theirs)}};
+    append(block, over(i + 1, {Store{total, combiner_->identity},
+                               For{warp, make_index(0), range(i).hi(), LoopKind::Unrolled,
+                                   std::move(step)}}));
     return total;
   }
 
@@ -204,7 +220,8 @@ class ScanBuilder {
       shape.push_back(simplify(maximum(range(i).hi() - range(i).lo(), 0) + (i == first_ ? 1 : 0)));
       index.push_back(range(i) - range(i).lo());
     }
-    const BufferPtr states = make_buffer(nest_.name + ".states", UInt32, shape, Buffer::Kind::Scratch);
+    const BufferPtr states =
+        make_buffer(nest_.name + ".states", UInt32, shape, Buffer::Kind::Scratch);
     on_host.emplace_back(Allocate{states, make_const(UInt32, 0)});
     return make_load(states, index);
   }
@@ -213,12 +230,16 @@ class ScanBuilder {
   Values look_back(const Values& total, const Expr& state, Block& block, Block& on_host) const {
     const std::vector<Expr>& shape = buffer_of(state)->shape;
     const Values totals = declare("totals", Buffer::Kind::Scratch, shape, state->operands, on_host);
-    const Values prefixes = declare("prefixes", Buffer::Kind::Scratch, shape, state->operands, on_host);
+    const Values prefixes =
+        declare("prefixes", Buffer::Kind::Scratch, shape, state->operands, on_host);
     const Values shared = declare("prefix", Buffer::Kind::Shared, {}, {}, block);
     const Axis& part = range(first_);
-    const auto at = [&](const Values& values, const Expr& other) { return Substituter(Substitution{{part, other}})(values); };
+    const auto at = [&](const Values& values, const Expr& other) {
+      return Substituter(Substitution{{part, other}})(values);
+    };
     const auto publish = [&](PartState value, Block stores) {
-      stores.emplace_back(Collective{Collective::Kind::Publish, {state, make_const(UInt32, value)}});
+      stores.emplace_back(
+          Collective{Collective::Kind::Publish, {state, make_const(UInt32, value)}});
       return If{scan_.threads.thread(LoopKind::ThreadX) == 0, If::Kind::Plain, std::move(stores)};
     };
 
@@ -228,14 +249,18 @@ class ScanBuilder {
     const Expr distance = make_variable("distance", Variable::Kind::Axis);
     const Expr step = make_variable("step", Variable::Kind::Axis);
     warp.emplace_back(Store{prefix, combiner_->identity});
-    warp.emplace_back(If{part > 0, If::Kind::Plain,
-                         {publish(HasTotal, block_of(Store{totals, total})), Allocate{buffer_of(found)},
-                          Collective{Collective::Kind::LookBack, {found, state, part}}, Let{distance, found},
-                          Store{prefix, at(prefixes, part - distance)},
-                          For{step, make_index(1), distance, LoopKind::Serial,
-                              block_of(Store{prefix, (*combiner_)(prefix, at(totals, part - distance + step))})}}});
-    warp.emplace_back(publish(HasPrefix, {Store{shared, prefix}, Store{prefixes, (*combiner_)(prefix, total)}}));
-    const Expr is_first = scan_.threads.thread(LoopKind::ThreadY) + scan_.threads.thread(LoopKind::ThreadZ) == 0;
+    warp.emplace_back(If{
+        part > 0,
+        If::Kind::Plain,
+        {publish(HasTotal, block_of(Store{totals, total})), Allocate{buffer_of(found)},
+         Collective{Collective::Kind::LookBack, {found, state, part}}, Let{distance, found},
+         Store{prefix, at(prefixes, part - distance)},
+         For{step, make_index(1), distance, LoopKind::Serial,
+             block_of(Store{prefix, (*combiner_)(prefix, at(totals, part - distance + step))})}}});
+    warp.emplace_back(
+        publish(HasPrefix, {Store{shared, prefix}, Store{prefixes, (*combiner_)(prefix, total)}}));
+    const Expr is_first =
+        scan_.threads.thread(LoopKind::ThreadY) + scan_.threads.thread(LoopKind::ThreadZ) == 0;
     block.emplace_back(fill(shared, block_of(If{is_first, If::Kind::Plain, std::move(warp)})));
     return shared;
   }
@@ -245,8 +270,10 @@ class ScanBuilder {
     const Expr part = make_variable("part", Variable::Kind::Axis);
     transform_expressions(blocks.body, Substituter(Substitution{{blocks.variable, part}}));
     const Expr counter = substitute(state, {{blocks.variable, blocks.end}});
-    blocks.body.insert(blocks.body.begin(), {Allocate{buffer_of(ticket)}, Collective{Collective::Kind::TakeTicket, {ticket, counter}},
-                                             Let{part, ticket, blocks.end}});
+    blocks.body.insert(
+        blocks.body.begin(),
+        {Allocate{buffer_of(ticket)}, Collective{Collective::Kind::TakeTicket, {ticket, counter}},
+         Let{part, ticket, blocks.end}});
   }
 
   Store store_results(const Values& element) const {

@@ -155,8 +155,8 @@ void StorageMap::add_kept(NestId recurrence, std::size_t member) {
     storage.base[*dimensions[a]] = simplifier(share.lowest);
     capacity[*dimensions[a]] = extent;
   }
-  const bool is_in_thread =
-      target_.gpu && (kept.is_of_block || host.level) && fits_thread(plan_[plan_.writer(result).value()], capacity);
+  const bool is_in_thread = target_.gpu && (kept.is_of_block || host.level) &&
+                            fits_thread(plan_[plan_.writer(result).value()], capacity);
   const bool is_local = is_in_thread || !target_.gpu;
   if (!is_local) {
     storage.base = origin;

@@ -83,7 +83,8 @@ ThreadBlock::ThreadBlock(const LoopNests& loops, const std::vector<NestId>& nest
         refuse(nest, i, fmt::format("at most {} threads fit along it", Gpu::max_threads_along_z),
                split);
       if (takes_warps && sizes[0] != Gpu::warp)
-        refuse(nest, i, "the rows and columns of a warp need it to be one warp of 32 threads", split);
+        refuse(nest, i, "the rows and columns of a warp need it to be one warp of 32 threads",
+               split);
     }
   }
   for (const LoopKind kind : {LoopKind::ThreadX, LoopKind::ThreadY, LoopKind::ThreadZ}) {
@@ -109,7 +110,9 @@ void ThreadBlock::require_whole(const LoopNest& scan, std::size_t first) const {
     if (is_thread(kind) && !extent_of(scan.levels[i].range).same_as(thread(kind).hi()))
       refuse(nest, i, "the block has more threads along it than the scan has steps", "");
     if (kind == LoopKind::ThreadX && shuffle_width() != size(0))
-      refuse(nest, i, "the threads that share a scan along it must be a power of two, in whole warps", "split it by 32");
+      refuse(nest, i,
+             "the threads that share a scan along it must be a power of two, in whole warps",
+             "split it by 32");
     if (is_block(kind) && size(0) != Gpu::warp)
       refuse(nest, i, "blocks share a scan only if 32 threads along x do", "");
   }

@@ -139,9 +139,11 @@ struct Driver {
   /// The new node, its graph, the nodes that it follows and their number, and its work.
   DriverCall<NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, const KernelNode*>
       add_launch{library, "cuGraphAddKernelNode"};
-  DriverCall<NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, const FillNode*, ContextHandle>
+  DriverCall<NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, const FillNode*,
+             ContextHandle>
       add_fill{library, "cuGraphAddMemsetNode"};
-  DriverCall<ExecutableGraphHandle*, GraphHandle, unsigned long long> instantiate_graph{library, "cuGraphInstantiateWithFlags"};
+  DriverCall<ExecutableGraphHandle*, GraphHandle, unsigned long long> instantiate_graph{
+      library, "cuGraphInstantiateWithFlags"};
   DriverCall<ExecutableGraphHandle, StreamHandle> launch_graph{library, "cuGraphLaunch"};
   DriverCall<ExecutableGraphHandle> destroy_executable_graph{library, "cuGraphExecDestroy"};
   /// The result, a pointer, its destructor, the number of references and flags.

@@ -8,8 +8,8 @@
 
 namespace texc::runtime::cuda {
 
-/// Calls `submit` with a launch as the driver takes it, unless its grid is empty. `value_of` takes a
-/// `Formula`, and `address_of` a `BufferId`. `fault` gives the record for failed checks.
+/// Calls `submit` with a launch as the driver takes it, unless its grid is empty. `value_of` takes
+/// a `Formula`, and `address_of` a `BufferId`. `fault` gives the record for failed checks.
 template <typename Value, typename Place, typename FaultRecord, typename Submit>
 void prepare_launch(const Launch& launch, FunctionHandle function, const Gpu& gpu, Value value_of,
                     Place address_of, FaultRecord fault, Submit submit) {
@@ -22,11 +22,13 @@ void prepare_launch(const Launch& launch, FunctionHandle function, const Gpu& gp
   }
 
   constexpr std::size_t inline_count = 64;
-  const std::size_t count = launch.buffers.size() + launch.scalars.size() + (launch.can_fail ? 1 : 0);
+  const std::size_t count =
+      launch.buffers.size() + launch.scalars.size() + (launch.can_fail ? 1 : 0);
   const SmallBuffer<std::uint64_t, inline_count> words(count);
   std::uint64_t* next = words.data();
   for (const BufferId buffer : launch.buffers) *next++ = address_of(buffer);
-  for (const Formula scalar : launch.scalars) *next++ = static_cast<std::uint64_t>(value_of(scalar));
+  for (const Formula scalar : launch.scalars)
+    *next++ = static_cast<std::uint64_t>(value_of(scalar));
   if (launch.can_fail) *next = fault();
   const SmallBuffer<void*, inline_count> arguments(count);
   for (std::size_t i = 0; i < count; ++i) arguments[i] = &words[i];

@@ -25,7 +25,8 @@ void allow_shared_memory(FunctionHandle function, int bytes, const Gpu& gpu) {
   set.check(status);
 }
 
-std::vector<FunctionHandle> find_functions(const std::vector<Step>& steps, const Module::Loaded& loaded) {
+std::vector<FunctionHandle> find_functions(const std::vector<Step>& steps,
+                                           const Module::Loaded& loaded) {
   std::vector<FunctionHandle> functions(steps.size());
   std::map<FunctionHandle, int> shared_bytes;
   for (std::size_t i = 0; i < functions.size(); ++i) {
@@ -47,30 +48,38 @@ void set_up(const Program& program, const Queue& queue, Module::Loaded& loaded) 
   for (std::size_t i = 0; i < functions.size(); ++i) {
     const auto& action = program.setup[i].action;
     if (const auto* memory = std::get_if<Allocate>(&action)) {
-      loaded.constants.emplace(memory->buffer, new_array_in_order(queue, UInt8, {value_of(memory->bytes) + scratch_alignment}));
+      loaded.constants.emplace(
+          memory->buffer,
+          new_array_in_order(queue, UInt8, {value_of(memory->bytes) + scratch_alignment}));
       continue;
     }
     prepare_launch(
         std::get<Launch>(action), functions[i], queue.gpu(), value_of,
-        [&](BufferId id) { return address_of(loaded.constants.at(id).data()); }, [] { return Address{0}; },
-        [&](const KernelNode& node) { enqueue(queue, node); });
+        [&](BufferId id) { return address_of(loaded.constants.at(id).data()); },
+        [] { return Address{0}; }, [&](const KernelNode& node) { enqueue(queue, node); });
   }
   queue.wait();
 
   std::set<BufferId> used;
   for (const Step& step : program.steps) {
-    std::visit([&](const auto& action) {
-      if constexpr (requires { action.buffers; }) used.insert(action.buffers.begin(), action.buffers.end());
-      if constexpr (requires { action.buffer; }) used.insert(action.buffer);
-    }, step.action);
+    std::visit(
+        [&](const auto& action) {
+          if constexpr (requires { action.buffers; })
+            used.insert(action.buffers.begin(), action.buffers.end());
+          if constexpr (requires { action.buffer; }) used.insert(action.buffer);
+        },
+        step.action);
   }
-  std::erase_if(loaded.constants, [&](const auto& constant) { return !used.contains(constant.first); });
+  std::erase_if(loaded.constants,
+                [&](const auto& constant) { return !used.contains(constant.first); });
 }
 
 bool has_many_launches_alone(const Program& program) {
   constexpr std::ptrdiff_t launches_worth_a_graph = 8;
   const auto count = [&]<typename Action>(const Action&) {
-    return std::ranges::count_if(program.steps, [](const Step& step) { return std::holds_alternative<Action>(step.action); });
+    return std::ranges::count_if(program.steps, [](const Step& step) {
+      return std::holds_alternative<Action>(step.action);
+    });
   };
   return count(Launch{}) >= launches_worth_a_graph && count(CallHost{}) + count(TakeSize{}) == 0;
 }

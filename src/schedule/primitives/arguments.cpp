@@ -133,7 +133,8 @@ LoopKind Argument<LoopKind>::read(Words& from, const Plan& /*plan*/) {
   using enum LoopKind;
   const std::string& name = from.take();
   std::vector<std::string> names;
-  for (const LoopKind kind : {BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ, WarpRows, WarpColumns}) {
+  for (const LoopKind kind :
+       {BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ, WarpRows, WarpColumns}) {
     if (to_string(kind) == name) return kind;
     names.emplace_back(to_string(kind));
   }

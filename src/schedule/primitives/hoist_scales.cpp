@@ -80,9 +80,10 @@ void hoist_from_halves(Plan& plan, NestId id, const ScaledHalves& product) {
   Expr total = accumulator;
   for (const Expr& scale : product.scales) total = total * with_safe_reads(plan, nest.axes, scale);
   // A sum is never -0, and one of no terms is 0 whatever the scales.
-  const bool has_terms = is_const(nest.where, 1) && std::ranges::all_of(nest.reduce_axes, [](const Axis& axis) {
-    return is_const(simplify(axis.lo() < axis.hi()), 1);
-  });
+  const bool has_terms =
+      is_const(nest.where, 1) && std::ranges::all_of(nest.reduce_axes, [](const Axis& axis) {
+        return is_const(simplify(axis.lo() < axis.hi()), 1);
+      });
   total = total + make_float(Float32, 0);
   if (!has_terms) total = select(accumulator == 0, 0, total);
   nest.values = Substituter(Substitution{{accumulator, total}})(nest.values);

@@ -90,13 +90,10 @@ class OnlineSoftmax {
       Substituter in_sum(ir::bind(row_, sum.row));
       const Expr last = add_sum(sum, in_sum(weights), in_sum(decay));
       finish(sum.id, last * in_sum(factor), [&](Expr total) {
-        const auto safely = [&](const Expr& e) {
-          return cast(with_safe_reads(plan_, plan_[sum.id].axes, e), total.dtype());
-        };
-        for (const Expr& divisor : sum.divisors) total = total / safely(divisor);
-        for (const Expr& divisor : sum.totals) total = total * (1 / safely(divisor));
-        return sum.divisors.empty() && sum.totals.empty() ? total
-                                                          : select(in_sum(has_terms), total, 0);
+        if (sum.totals.empty()) return total;
+        for (const Expr& divisor : sum.totals)
+          total = total * (1 / with_safe_reads(plan_, plan_[sum.id].axes, divisor));
+        return select(in_sum(has_terms), total, 0);
       });
     }
     finish(id_, last_peak, std::identity());

@@ -17,7 +17,8 @@ using namespace ir;
 
 NestId recompute(Plan& plan, NestId id, NestId reader, const NewName& name) {
   const Nest nest = plan[id];
-  const std::string what = fmt::format("cannot compute {} again for {}", nest.name, plan[reader].name);
+  const std::string what =
+      fmt::format("cannot compute {} again for {}", nest.name, plan[reader].name);
   if ((!nest.is<Map>() && !nest.reduces()) || nest.is_pinned)
     fail("{}: it is not a plain map or reduction", what);
   if (const std::string obstacle = obstacle_to_sharing_work(nest); !obstacle.empty())
@@ -25,7 +26,8 @@ NestId recompute(Plan& plan, NestId id, NestId reader, const NewName& name) {
   if (std::ranges::count(plan.readers(id), reader) == 0 || plan[reader].reads_stored())
     fail("{}: that stage does not read its elements", what);
 
-  const NestId twin = add_producer(plan, reader, new_stage_name(plan, name, nest.name + "_again"), nest);
+  const NestId twin =
+      add_producer(plan, reader, new_stage_name(plan, name, nest.name + "_again"), nest);
   plan[reader].transform(Rewriter([&](const Expr& e) {
     if (e->op != Op::Load || !nest.writes(buffer_of(e))) return e;
     const auto which = std::ranges::find(nest.results, buffer_of(e)) - nest.results.begin();

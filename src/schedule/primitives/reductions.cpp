@@ -25,14 +25,16 @@ void extend(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-/// The partition of the nest's one reduce axis, if that varies and nothing else has been done to it.
+/// The partition of the nest's one reduce axis, if that varies and nothing else has been done to
+/// it.
 const Split* partition_of_varying_range(const Nest& nest) {
-  if (!nest.reduces() || nest.reduce_axes.size() != 1 || has_fixed_range(nest.reduce_axes.front()) || nest.is_open())
+  if (!nest.reduces() || nest.reduce_axes.size() != 1 ||
+      has_fixed_range(nest.reduce_axes.front()) || nest.is_open())
     return nullptr;
   for (const Relation& relation : nest.relations) {
     const auto* split = std::get_if<Split>(&relation);
-    if (split != nullptr && split->parent.same_as(nest.reduce_axes.front()) && split->counts_parts &&
-        nest.loop_of(split->outer) && nest.loop_of(split->inner))
+    if (split != nullptr && split->parent.same_as(nest.reduce_axes.front()) &&
+        split->counts_parts && nest.loop_of(split->outer) && nest.loop_of(split->inner))
       return split;
   }
   return nullptr;
@@ -44,7 +46,9 @@ void make_parts_ranges(Nest& nest, const Split split) {
   const Expr length = cast(maximum(whole.hi(), whole.lo()) - whole.lo(), UInt64);
   const auto start = [&](const Expr& part) {
     const Expr number = cast(part, UInt64);
-    return whole.lo() + cast(floordiv(length, split.count) * number + minimum(number, length % split.count), Int64);
+    return whole.lo() +
+           cast(floordiv(length, split.count) * number + minimum(number, length % split.count),
+                Int64);
   };
   nest.reduce_axes = {Axis(split.outer, make_index(0), make_index(split.count)),
                       Axis(split.inner, start(split.outer), start(split.outer + 1))};

@@ -55,7 +55,7 @@ class Matcher {
     });
   }
 
-  /// `e` as a multiple of the weight, without its divisors. Not defined if it is none.
+  /// `e` as a multiple of the weight, without its division by the total. Not defined if it is none.
   Expr in_weight(const Expr& e, int maps) {
     const std::vector<Expr>& in = e->operands;
     if (!is_float(e.dtype())) return {};
@@ -71,7 +71,7 @@ class Matcher {
       case Op::Cast: {
         const bool had_factor = std::exchange(sum_.has_factor, false);
         const Expr converted = through(0);
-        // Without its divisor, a weight is still at most 1, but a multiple of it could overflow.
+        // Without that division, a weight is still at most 1, but a multiple of it could overflow.
         const bool narrows = size_of(e.dtype()) < size_of(in[0].dtype());
         if (narrows && sum_.has_factor) return {};
         sum_.has_factor |= had_factor;
@@ -79,8 +79,8 @@ class Matcher {
         return converted;
       }
       case Op::Div:
-        if (uses(in[1], along()) || in[1]->needs_guard) return {};
-        (e->value == Mark::ShareOfTotal ? sum_.totals : sum_.divisors).push_back(in[1]);
+        if (e->value != Mark::ShareOfTotal || uses(in[1], along()) || in[1]->needs_guard) return {};
+        sum_.totals.push_back(in[1]);
         return in_weight(in[0], maps);
       case Op::Mul: {
         const bool is_first = needs_peak(in[0]);
@@ -98,7 +98,8 @@ class Matcher {
     const Nest& map = plan_[*producer];
     if (!map.is<Map>() || map.results.size() > 1 || map.is_pinned || map.is_in_step) return {};
     return in_weight(
-        simplify(substitute(map.values.front(), ir::bind(map.axis_variables(), load->operands))), maps);
+        simplify(substitute(map.values.front(), ir::bind(map.axis_variables(), load->operands))),
+        maps);
   }
 
   Expr weight_for(const Expr& exponential) {

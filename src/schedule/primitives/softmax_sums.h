@@ -1,7 +1,7 @@
 #pragma once
 
-// Finds the sums of a softmax: those whose terms are multiples of `exp(x - peak)`, where the peak is
-// the maximum of `x` along the same axis.
+// Finds the sums of a softmax: those whose terms are multiples of `exp(x - peak)`, where the peak
+// is the maximum of `x` along the same axis.
 
 #include <vector>
 
@@ -13,10 +13,9 @@ struct SoftmaxSum {
   NestId id;
   std::vector<Expr> row;  ///< Its axes that stand for those of the peak.
   Expr weight;            ///< A variable that stands for the exponential.
-  /// Each of its terms is this over the divisors, which are the same for all of them.
+  /// Each of its terms is this over the `totals`, which are sums of the weights, and so at least 1.
   Expr term;
-  std::vector<Expr> divisors;
-  std::vector<Expr> totals;  ///< Further divisors that are at least 1, so their reciprocals will do.
+  std::vector<Expr> totals;
   bool has_factor = false;     ///< A term is more than the weight.
   bool rounds_weight = false;  ///< To a half type.
 };

@@ -118,7 +118,8 @@ const Definition<swizzle> swizzle_directive({
     .name = "swizzle",
     .parameters = {"stage"},
     .example = "swizzle A_tile",
-    .summary = "Permutes the pieces of each row of a shared stage, to spread its columns over banks.",
+    .summary =
+        "Permutes the pieces of each row of a shared stage, to spread its columns over banks.",
 });
 
 }  // namespace

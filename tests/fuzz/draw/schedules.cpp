@@ -78,8 +78,10 @@ class Proposal {
     Words words = compute_at();
     if (words.empty()) return cache_read();
     const bool is_doubled = !nest_.combiner && random_.one_in(3);
-    words.push_back(is_doubled ? fill_in(random_.pick({"double_buffer {}", "pipeline {} 2", "pipeline {} 3"}), {nest_.name})
-                               : "scope " + nest_.name + " shared");
+    words.push_back(
+        is_doubled ? fill_in(random_.pick({"double_buffer {}", "pipeline {} 2", "pipeline {} 3"}),
+                             {nest_.name})
+                   : "scope " + nest_.name + " shared");
     if (!nest_.axes.empty() && random_.one_in(4)) words.push_back("swizzle " + nest_.name);
     Words threads{"threadIdx.z", "threadIdx.y", "threadIdx.x"};
     for (auto loop = nest_.loops.rbegin(); loop != nest_.loops.rend() && !threads.empty(); ++loop) {
@@ -235,8 +237,10 @@ class Proposal {
         all.push_back("stack " + nest_.name + " " + plan_[other].name);
     }
     if (!schedule::sums_under_peak(plan_, id_).empty())
-      all.push_back(fmt::format("online_softmax {} {} {}", nest_.name, factor(), random_.pick({1, 1, 3})));
-    if (const std::vector<NestId> readers = plan_.readers(id_); readers.size() > 1 && random_.one_in(4))
+      all.push_back(
+          fmt::format("online_softmax {} {} {}", nest_.name, factor(), random_.pick({1, 1, 3})));
+    if (const std::vector<NestId> readers = plan_.readers(id_);
+        readers.size() > 1 && random_.one_in(4))
       all.push_back("recompute " + nest_.name + " " + plan_[random_.pick(readers)].name);
     for (const Expr& load : plan_.loads(id_)) {
       if (nest_.loops.empty() || !random_.one_in(8)) continue;

@@ -18,11 +18,14 @@ class TiledStages {
     const DType right = is_integer ? random_.pick({Int8, UInt8}) : left;
     const Expr depth = draft_.draw_extent({rows_, keys_});
     const char* wide = is_integer ? "int32" : random_.pick({"float32", ""});
-    std::string term = fmt::format("{0}({1}) * {0}({2})", wide, matrix(left, rows_, depth, "i", "k"),
-                                   matrix(right, keys_, depth, "j", "k"));
+    std::string term =
+        fmt::format("{0}({1}) * {0}({2})", wide, matrix(left, rows_, depth, "i", "k"),
+                    matrix(right, keys_, depth, "j", "k"));
     if (*wide == 'f' && random_.one_in(4)) term += " * 0.75";
-    const std::string range = random_.pick({"0..{}", "0..{}", "0..{}", "1..{}", "0..{}, where=j <= i", "0..{}, where=k <= i"});
-    return add(fmt::format("[i: {}, j: {}] = sum({}, axis=k: {})", to_string(rows_), to_string(keys_), term, fill_in(range, {to_string(depth)})));
+    const std::string range = random_.pick(
+        {"0..{}", "0..{}", "0..{}", "1..{}", "0..{}, where=j <= i", "0..{}, where=k <= i"});
+    return add(fmt::format("[i: {}, j: {}] = sum({}, axis=k: {})", to_string(rows_),
+                           to_string(keys_), term, fill_in(range, {to_string(depth)})));
   }
 
   bool add_attention() {
@@ -38,12 +41,19 @@ class TiledStages {
     const std::string queries = input(heads * group, rows_, depth);
     const std::string keys = input(heads, keys_, depth);
     const std::string values = input(heads, keys_, width);
-    std::string score = fmt::format("sum(float32({}[h, i, c]) * float32({}[h // {}, j, c]), axis=c: 0..{}) * 0.125", queries, keys, group, to_string(depth));
-    if (random_.one_in(4)) score += fmt::format(" + {}[i, j]", draft_.add_input(Float32, {rows_, keys_}).name);
+    std::string score =
+        fmt::format("sum(float32({}[h, i, c]) * float32({}[h // {}, j, c]), axis=c: 0..{}) * 0.125",
+                    queries, keys, group, to_string(depth));
+    if (random_.one_in(4))
+      score += fmt::format(" + {}[i, j]", draft_.add_input(Float32, {rows_, keys_}).name);
     if (random_.one_in(2))
-      score = fmt::format("select({}, {}, -inf)", random_.pick({"j <= i", "j < i", "j >= i + 20", "abs(i - j) < 5", "i // 8 == j // 8"}), score);
+      score = fmt::format(
+          "select({}, {}, -inf)",
+          random_.pick({"j <= i", "j < i", "j >= i + 20", "abs(i - j) < 5", "i // 8 == j // 8"}),
+          score);
 
-    const std::string rows = fmt::format("h: {}, i: {}", to_string(heads * group), to_string(rows_));
+    const std::string rows =
+        fmt::format("h: {}, i: {}", to_string(heads * group), to_string(rows_));
     const std::string each_key = fmt::format("[{}, j: {}] = ", rows, to_string(keys_));
     const std::string over_keys = fmt::format("axis=j: 0..{}", to_string(keys_));
     if (!add(each_key + score)) return false;
@@ -56,7 +66,8 @@ class TiledStages {
     std::string division = fmt::format(" / {}[h, i]", last_);
     if (random_.one_in(2)) weight += std::exchange(division, "");
     if (!random_.one_in(4)) weight = fmt::format("{}({})", to_string(dtype), weight);
-    return add(fmt::format("[{}, c: {}] = sum(float32({}) * float32({}[h // {}, j, c]), {}){}", rows, to_string(width), weight, values, group, over_keys, division));
+    return add(fmt::format("[{}, c: {}] = sum(float32({}) * float32({}[h // {}, j, c]), {}){}",
+                           rows, to_string(width), weight, values, group, over_keys, division));
   }
 
  private:
@@ -65,9 +76,11 @@ class TiledStages {
     return draft_.add_stage("compute " + last_ + definition, {last_});
   }
 
-  std::string matrix(DType dtype, const Expr& own, const Expr& depth, const char* index, const char* step) {
-    return random_.one_in(2) ? fmt::format("{}[{}, {}]", draft_.add_input(dtype, {own, depth}).name, index, step)
-                             : fmt::format("{}[{}, {}]", draft_.add_input(dtype, {depth, own}).name, step, index);
+  std::string matrix(DType dtype, const Expr& own, const Expr& depth, const char* index,
+                     const char* step) {
+    return random_.one_in(2)
+               ? fmt::format("{}[{}, {}]", draft_.add_input(dtype, {own, depth}).name, index, step)
+               : fmt::format("{}[{}, {}]", draft_.add_input(dtype, {depth, own}).name, step, index);
   }
 
   Draft& draft_;

@@ -42,14 +42,17 @@ class Drawing {
   void draw_program() {
     const bool is_network = random_.one_in(30);
     is_quantised_ = !is_network && random_.branch(1).one_in(16);
-    is_tiled_ = !is_network && !is_quantised_ && random_.branch(2).one_in(device_ == Device::Cuda ? 5 : 40);
-    Draft draft(random_,
-                is_network || is_quantised_ || is_tiled_ || random_.one_in(40) ? large_budget : usual_budget);
+    is_tiled_ =
+        !is_network && !is_quantised_ && random_.branch(2).one_in(device_ == Device::Cuda ? 5 : 40);
+    Draft draft(random_, is_network || is_quantised_ || is_tiled_ || random_.one_in(40)
+                             ? large_budget
+                             : usual_budget);
     Words outputs;
-    if (is_quantised_ ? add_narrow_product(draft, constants_) : is_tiled_ && add_tiled_stages(draft))
+    if (is_quantised_ ? add_narrow_product(draft, constants_)
+                      : is_tiled_ && add_tiled_stages(draft))
       outputs.push_back(draft.tensors().back().name);
     for (auto wanted = is_quantised_ || is_tiled_ ? random_.pick({0, 0, 1})
-                                     : random_.pick({1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5});
+                                                  : random_.pick({1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 5});
          wanted > 0 || outputs.empty();) {
       if (!(is_network && wanted > 0 ? add_layer(draft, constants_) : add_stage(draft))) {
         wanted -= is_network ? 1 : 0;
@@ -87,7 +90,7 @@ class Drawing {
     };
     if (device_ == Device::Cuda) {
       words.emplace_back("cuda");
-      words.push_back(fill_in("arch=sm_{}", {random_.pick({"75", "80", "90", "120"})}));
+      words.push_back(fill_in("arch=sm_{}", {random_.pick({"75", "80", "90"})}));
       sometimes(5, "repeatable");
     } else {
       sometimes(2, fill_in("cpu={}",

@@ -4,11 +4,13 @@
 #include <functional>
 #include <unordered_map>
 
+#include "base/half.h"
 #include "fuzz/judge/allowed_order.h"
 #include "fuzz/judge/allowed_total.h"
 #include "fuzz/judge/fault.h"
 #include "ir/graph.h"
 #include "ir/masks.h"
+#include "ir/math_function.h"
 #include "ir/walk.h"
 
 namespace texc::fuzz {
@@ -155,7 +157,26 @@ class Evaluation {
     }
     const Allowed a = value(in[0]);
     const Allowed b = in.back().same_as(in[0]) ? a : value(in[1]);
-    return apply(*e.operator->(), a, b);
+    const Allowed result = apply(*e.operator->(), a, b);
+    return leeway_.is_online ? at_another_scale(e, a, result) : result;
+  }
+
+  /// What becomes of an exponential, or of a rounding to a half type, if its operand is shifted or
+  /// scaled first and that is made up for later.
+  static Allowed at_another_scale(const Expr& e, const Allowed& operand, const Allowed& plain) {
+    const bool is_exp = e->op == Op::Math && ir::math_function(e) == ir::MathFunction::Exp;
+    const bool rounds =
+        e->op == Op::Cast && is_half(e.dtype()) && e->operands[0].dtype() == Float32;
+    if ((!is_exp && !rounds) || !std::isfinite(plain.real.magnitude()) ||
+        !std::isfinite(operand.real.magnitude()))
+      return plain;
+    const double roundings = is_exp ? 8 + 4 * operand.real.magnitude() : 2;
+    const double least =
+        is_exp ? std::max<double>(least_positive(e.dtype()), std::numeric_limits<float>::min())
+               : least_positive(e.dtype());
+    const double error =
+        std::min(roundings * rounding_error(e.dtype()), 1.0) * plain.real.magnitude() + least;
+    return {0, within(plain.real.low, plain.real.high, error, Float32)};
   }
 
   /// The nearest element to `index`, or -1 if there is none or rounding decides.
@@ -223,15 +244,20 @@ class Evaluation {
     const auto taps = leeway_.winograd.find(&combiner);
     AllowedTotal total = start(combiner, values(combiner.identity));
     const Expr is_visible = ir::conjunction(masks_.value().masks_of(reduction));
+    bool may_overflow = false;
     const bool is_decided = for_each(reduction.axes, reduction.where, [&] {
       Tuple operands = values(reduction.sources);
       if (value(is_visible).bits == 0) return require_neutral(operands[0], combiner);
-      if (const std::optional<Product>& term = operands[0].product;
-          term && taps != leeway_.winograd.end())
+      const std::optional<Product>& term = operands[0].product;
+      if (term && taps != leeway_.winograd.end())
         note_in_window(reduction, taps->second, *term, total.sum());
+      // A weighted sum is divided by its total only at the end.
+      may_overflow |= leeway_.is_online && term && std::isfinite(term->second.magnitude()) &&
+                      term->second.magnitude() * most_steps > largest(Float32);
       total.add(std::move(operands));
     });
-    known = {is_decided ? total.result() : Tuple(reduction.sources.size(), Allowed::anything()),
+    known = {is_decided && !may_overflow ? total.result()
+                                         : Tuple(reduction.sources.size(), Allowed::anything()),
              version_};
     return known.values[e->value];
   }

@@ -16,6 +16,8 @@ struct Leeway {
   /// What a read out of range gives. With 0 an update out of range is dropped, and otherwise it
   /// goes to the nearest element. A result that depends on this needs the bad index.
   int stand_in = 0;
+  /// The weights of a softmax may be computed, and rounded, relative to the maximum so far.
+  bool is_online = false;
 };
 
 /// An access out of range.

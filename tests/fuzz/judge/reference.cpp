@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "fuzz/judge/fault.h"
+#include "fuzz/judge/judge.h"
 
 namespace texc::fuzz {
 namespace {
@@ -75,7 +76,11 @@ Reference::Reference(const Trial& trial, const std::vector<Array>& inputs)
       })) {}
 
 AllowedResults Reference::allowed(int stand_in) const {
-  return allowed_results(trial_.program, inputs_, trial_.sizes, {winograd_taps(trial_), stand_in});
+  std::string schedule;  // It stays empty for a program that is refused.
+  Outcome::of([&] { return schedule = schedule_of(trial_), std::vector<Array>(); });
+  const bool is_online = schedule.find("online_softmax") != std::string::npos;
+  return allowed_results(trial_.program, inputs_, trial_.sizes,
+                         {winograd_taps(trial_), stand_in, is_online});
 }
 
 std::string Reference::verdict_on(const Outcome& actual) const {

@@ -205,9 +205,10 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
       stream.copied_bytes *= steps;
       for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
         const double shared = std::max(steps * inner.bytes - now.bytes, 0.0);
-        stream.misses[cache] = std::max(
-            steps * stream.misses[cache] - kept_share(inner_room[cache], capacities[cache]) * shared,
-            now.bytes);
+        stream.misses[cache] =
+            std::max(steps * stream.misses[cache] -
+                         kept_share(inner_room[cache], capacities[cache]) * shared,
+                     now.bytes);
       }
     }
   }
@@ -216,7 +217,8 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
   for (Stream& stream : streams) {
     const CostModel::Operand& operand = *stream.operand;
     // Some of it is still in the caches when the nest starts.
-    const bool is_fresh_copy = stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1;
+    const bool is_fresh_copy =
+        stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1;
     for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
       const double distance = is_fresh_copy
                                   ? std::min(room[cache], 2 * stream.footprint.room)

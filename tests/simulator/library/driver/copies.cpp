@@ -104,7 +104,8 @@ Result fill(const char* call, DevicePointer address, T value, std::size_t count,
     Stream& stream = find_stream(handle.value_or(nullptr));
     if (count == 0) return;
     enqueue(stream, fill_operation(address, value, sizeof(T), count));
-    if (!handle && end_at(address, count * sizeof(T), Side::Device).on_host()) synchronise(stream.end());
+    if (!handle && end_at(address, count * sizeof(T), Side::Device).on_host())
+      synchronise(stream.end());
   });
 }
 
@@ -143,13 +144,15 @@ Result cuMemcpyDtoDAsync_v2(DevicePointer to, DevicePointer from, std::size_t by
   return enter(__func__, [&] { copy(to, Side::Device, from, Side::Device, bytes, stream); });
 }
 
-Operation fill_operation(DevicePointer address, std::uint32_t value, std::size_t value_bytes, std::size_t count) {
+Operation fill_operation(DevicePointer address, std::uint32_t value, std::size_t value_bytes,
+                         std::size_t count) {
   if (address % value_bytes != 0) fail(Result::InvalidValue, "misaligned fill at {:#x}", address);
   const End to = end_at(address, count * value_bytes, Side::Device);
   return {[=] {
     to.check_live();
     std::byte* bytes = to.allocation->bytes + to.offset();
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(bytes + i * value_bytes, &value, value_bytes);
+    for (std::size_t i = 0; i < count; ++i)
+      std::memcpy(bytes + i * value_bytes, &value, value_bytes);
     to.allocation->set_range_written(to.offset(), count * value_bytes);
   }};
 }

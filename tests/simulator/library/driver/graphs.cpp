@@ -9,7 +9,8 @@ namespace texc::sim {
 namespace {
 
 /// A node's handle is its number, from 1.
-std::uintptr_t add_node(Graph& graph, const std::uintptr_t* after, std::size_t count, Operation operation) {
+std::uintptr_t add_node(Graph& graph, const std::uintptr_t* after, std::size_t count,
+                        Operation operation) {
   const std::size_t last = graph.operations.size();
   if (count != (last > 0 ? 1 : 0) || (count > 0 && non_null(after) != last))
     fail(Result::NotSupported, "each node must come after just the one before it");
@@ -26,16 +27,19 @@ Result cuGraphCreate(Graph** graph, unsigned /*flags*/) {
 Result cuGraphAddKernelNode(std::uintptr_t* node, Graph* graph, const std::uintptr_t* after,
                             std::size_t count, const KernelNode* launch) {
   return enter(__func__, [&] {
-    non_null(node) = add_node(driver().graphs[graph], after, count, launch_operation(non_null(launch)));
+    non_null(node) =
+        add_node(driver().graphs[graph], after, count, launch_operation(non_null(launch)));
   });
 }
 
 Result cuGraphAddMemsetNode(std::uintptr_t* node, Graph* graph, const std::uintptr_t* after,
                             std::size_t count, const FillNode* fill, Context* /*context*/) {
   return enter(__func__, [&] {
-    if (non_null(fill).height != 1 || fill->width == 0) fail(Result::InvalidValue, "a fill is not one row");
-    non_null(node) = add_node(driver().graphs[graph], after, count,
-                              fill_operation(fill->to, fill->value, fill->element_bytes, fill->width));
+    if (non_null(fill).height != 1 || fill->width == 0)
+      fail(Result::InvalidValue, "a fill is not one row");
+    non_null(node) =
+        add_node(driver().graphs[graph], after, count,
+                 fill_operation(fill->to, fill->value, fill->element_bytes, fill->width));
   });
 }
 

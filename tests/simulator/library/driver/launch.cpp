@@ -115,7 +115,12 @@ Result cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsi
     Stream& found = find_stream(stream);
     if (found.context != &context)
       fail(Result::InvalidHandle, "the stream belongs to a context that is not current");
-    enqueue(found, launch_operation({function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments, extra}));
+    enqueue(found, launch_operation({function,
+                                     {grid_x, grid_y, grid_z},
+                                     {block_x, block_y, block_z},
+                                     shared_bytes,
+                                     arguments,
+                                     extra}));
   });
 }
 

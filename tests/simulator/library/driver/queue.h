@@ -16,7 +16,8 @@ void enqueue(Stream& stream, Operation operation);
 
 /// The work of a launch in the current context, and that of setting bytes to a pattern.
 Operation launch_operation(const KernelNode& launch);
-Operation fill_operation(DevicePointer address, std::uint32_t value, std::size_t value_bytes, std::size_t count);
+Operation fill_operation(DevicePointer address, std::uint32_t value, std::size_t value_bytes,
+                         std::size_t count);
 
 /// If any stream of the context is capturing, spoils its graph and throws.
 void forbid_in_capture(const Context& context, const char* what);

@@ -20,11 +20,10 @@ const Index& index_of(std::initializer_list<std::span<const Decoder>> tables) {
 
 void decode(Statement& statement) {
   static const Index& floats = index_of({float_decoders()});
-  static const Index& others =
-      index_of({integer_decoders(), bit_decoders(), comparison_decoders(), move_decoders(),
-                conversion_decoders(), load_store_decoders(), atomic_decoders(),
-                async_copy_decoders(), synchronisation_decoders(), collective_decoders(),
-                load_matrix_decoders(), mma_decoders()});
+  static const Index& others = index_of(
+      {integer_decoders(), bit_decoders(), comparison_decoders(), move_decoders(),
+       conversion_decoders(), load_store_decoders(), atomic_decoders(), async_copy_decoders(),
+       synchronisation_decoders(), collective_decoders(), load_matrix_decoders(), mma_decoders()});
   const Index& index =
       statement.ends_in_float() && floats.contains(statement.opcode()) ? floats : others;
   const auto decoder = index.find(statement.opcode());
