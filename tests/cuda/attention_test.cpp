@@ -8,6 +8,7 @@
 #include "codegen/cuda/nvrtc.h"
 #include "cuda/traffic.h"
 #include "support/errors.h"
+#include "texc/tune.h"
 
 namespace texc::test {
 namespace {
@@ -123,6 +124,20 @@ TEST_F(CudaAttention, HasAGradientThatStoresNoScores) {
     EXPECT_FALSE(mentions(code, {"[2, 37, 53]"})) << code;
     EXPECT_TRUE(matches_interpreter(text, sizes, {.options = on_gpu}));
   }
+}
+
+TEST_F(CudaAttention, CanBeTuned) {
+  const std::string text = attention("float16", "j <= i");
+  const Program program = parse_program(text);
+  const Sizes sizes = shape(1, 70, 70, 16);
+  std::vector<Array> arrays = measure::random_inputs(program, sizes, 1);
+  for (Array& array : arrays) array = cuda::to_device(array);
+  const Tuning tuning =
+      tune(program.inputs, program.outputs, std::vector<View>(arrays.begin(), arrays.end()),
+           {.sizes = sizes, .target = Device::Cuda}, {.seconds = 0, .candidates = 3});
+  EXPECT_EQ(tuning.candidates, 3);
+  EXPECT_TRUE(mentions(to_string(tuning.schedule), {"online_softmax"}));
+  EXPECT_TRUE(matches_interpreter(text + to_string(tuning.schedule), sizes, {.options = on_gpu}));
 }
 
 TEST_F(CudaAttention, CompilesWithoutSpills) {

@@ -81,7 +81,6 @@ TEST_F(CommandLine, TunePrintsAScheduleToPasteIntoTheFile) {
   EXPECT_EQ(figures["candidates"], 4);
   EXPECT_LE(figures["median_ms"], figures["automatic_ms"]);
   expect_failure("tune matmul.te --size n=4", 1, {"sizes l and m"});
-  expect_failure(tune + " --target cuda", 1, {"only kernels for the CPU"});
   expect_failure("tune matmul.te --candidates many", 2, {"--candidates takes"});
 }
 

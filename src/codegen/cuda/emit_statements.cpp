@@ -44,14 +44,27 @@ Expr other_operand(const Expr& update, Op op, const Expr& target) {
   return other.defined() && !mentions(other, target) ? other : Expr();
 }
 
+bool has_pipeline(const Block& body) {
+  bool found = false;
+  for_each_statement(body, [&](const Statement& statement) {
+    const auto* together = statement.as<Collective>();
+    found |= together != nullptr && together->kind == Collective::Kind::CommitCopies;
+  });
+  return found;
+}
+
 }  // namespace
 
 DeviceFunction Emitter::emit_function(const Launch& launch, const BufferIds& outside) {
   DeviceFunction function{source_.function_names.claim("compute_" + launch.name)};
   std::int64_t threads = 1;
   for (const Axis& thread : launch.threads) threads *= thread.hi()->value;
-  line("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{", threads, function.name,
-       declare_parameters(launch, outside, function));
+  const std::string parameters = declare_parameters(launch, outside, function);
+  // Tiles of totals beside indices of 64 bits take so many registers that the assembler would spill
+  // some to fit one more block, unless it is told that one will do.
+  const bool is_crowded = !function.sizes.empty() && has_pipeline(launch.body);
+  line("\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{", threads,
+       is_crowded ? ", 1" : "", function.name, parameters);
   in_scope([&] {
     declare_shared(launch.body, function);
     const std::vector<Expr> all = expressions_in(launch.body);
@@ -100,24 +113,19 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
         values.insert(values.end(), store->values.begin(), store->values.end());
     }
   });
-  // NVRTC 13.0 can merge a choice of two loads into one, and send it through the cache for constant
-  // data if it knows that either array is only read. That is stale if the launch writes the other.
-  // It also infers so much from `__restrict__` on the arrays that are written.
-  const auto is_result = [&](const Expr& load) {
+  // NVRTC 13.0 can merge the loads of two branches into one, and send it through the cache for
+  // constant data if it knows that either array is only read. That is stale if the launch writes
+  // the other. So a launch that reads its own results tells it nothing about any array.
+  const bool reads_results = std::ranges::any_of(collect(values, Op::Load), [&](const Expr& load) {
     return written.contains(buffer_of(load).get()) && outside.contains(buffer_of(load).get());
-  };
-  const auto chooses_data = [](const Expr& e) {
-    return e->operands[1]->reads_memory && e->operands[2]->reads_memory;
-  };
-  const bool may_mix = std::ranges::any_of(collect(values, Op::Load), is_result) &&
-                       std::ranges::any_of(collect(values, Op::Select), chooses_data);
+  });
 
   std::vector<std::string> parameters;
   for (const auto& [id, buffer] : used) {
     function.buffers.push_back(buffer);
     const bool is_written = written.contains(buffer.get());
     if (is_written) function.written.push_back(buffer);
-    const bool is_restricted = !may_mix && !(is_written && hears_other_blocks);
+    const bool is_restricted = !reads_results && !(is_written && hears_other_blocks);
     parameters.push_back(fmt::format("{}{}* {}{}", is_written ? "" : "const ",
                                      element_name(buffer->dtype),
                                      is_restricted ? "__restrict__ " : "",
