@@ -146,6 +146,8 @@ class Widener {
         const bool when_true = i == 1 && e->op != Op::Or;
         inner = &choices_.emplace_back(
             Choice{both(choice.mask, when_true ? condition : !condition), {}});
+      } else if (!varies && inner == &choices_.front()) {
+        inner = &in_branch_;
       }
       sides.push_back(make_broadcast(widen(e->operands[i], *inner), lanes_));
     }
@@ -158,7 +160,10 @@ class Widener {
   Expr lane_;
   int lanes_;
   Expr mask_;
+  /// The first is what runs whatever any select chooses, so that all the others may use its work.
   std::deque<Choice> choices_ = std::deque<Choice>(1);
+  /// What runs in all lanes, but only where a condition that they share holds.
+  Choice in_branch_;
 };
 
 /// Combines the lanes of `values` into one, in a tree that keeps their order if that matters.

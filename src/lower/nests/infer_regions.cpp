@@ -241,6 +241,10 @@ void trim_to_shape(const Nest& nest, const std::vector<Axis>& around, Simplifier
   }
 }
 
+bool is_kept_in_step(const Plan& plan, NestId id) {
+  return plan[id].is_in_step && (plan[id].is<Recurrence>() || keeper_of(plan, id));
+}
+
 /// What a recurrence keeps is computed for just the points that its loops have reached.
 Region region_in_step(const Plan& plan, const LoopNests& loops, NestId id, Simplifier& simplifier) {
   const Nest& nest = plan[id];
@@ -265,11 +269,39 @@ Region region_in_step(const Plan& plan, const LoopNests& loops, NestId id, Simpl
   return region;
 }
 
+/// A box may be larger than what its readers need, and then reach past what a recurrence holds of
+/// its independent axes. That part is left out.
+void limit_to_what_is_kept(const Plan& plan, const LoopNests& loops, NestId id,
+                           Simplifier& simplifier, Region& region) {
+  const std::vector<Expr> own = plan[id].axis_variables();
+  for (const Expr& load : plan.loads(id)) {
+    const std::optional<NestId> member = plan.producer(buffer_of(load));
+    if (!member || !is_kept_in_step(plan, *member)) continue;
+    const NestId host_id = plan[*member].level.value().nest;
+    const Nest& host = plan[host_id];
+    if (!loops.contains(host_id)) continue;
+    const Region kept = region_in_step(plan, loops, *member, simplifier);
+    const AxisMap axes = axes_in_step(plan, host_id, *member);
+    for (std::size_t a = 0; a < axes.size(); ++a) {
+      if (!axes[a] || host.loops[host.loops_from(host.axes[a]).front()].role != Role::Pure)
+        continue;
+      const Expr& index = load->operands[*axes[a]];
+      const int d = position(own, index);
+      if (d < 0) continue;
+      const Expr begin = kept.base[*axes[a]];
+      const Expr end = begin + kept.extent[*axes[a]];
+      if (!simplifier.proves(begin <= region.base[d])) region.limits.push_back(begin <= index);
+      if (!simplifier.proves(region.base[d] + region.extent[d] <= end))
+        region.limits.push_back(index < end);
+    }
+  }
+  region.covers_idle_steps &= region.limits.empty();
+}
+
 Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   const Nest& nest = plan[id];
   Simplifier simplifier;
-  if (nest.is_in_step && (nest.is<Recurrence>() || keeper_of(plan, id)))
-    return region_in_step(plan, loops, id, simplifier);
+  if (is_kept_in_step(plan, id)) return region_in_step(plan, loops, id, simplifier);
   std::vector<Read> read;
   if (nest.level) read = intervals_read(plan, loops, id, simplifier);
   read.resize(nest.axes.size());
@@ -289,6 +321,7 @@ Region region_of(const Plan& plan, const LoopNests& loops, NestId id) {
   // A nest with a scope is in a GPU's registers or shared memory, whose size is fixed.
   if (nest.level && !nest.storage.scope && !is_small(nest, region))
     trim_to_shape(nest, variables_around(plan, loops, nest), simplifier, region);
+  if (nest.is_in_step) limit_to_what_is_kept(plan, loops, id, simplifier, region);
   return region;
 }
 

@@ -56,8 +56,11 @@ class Resolver {
     }
     for (const Axis& axis : nest_.reduce_axes) choose_range(axis);
     for (const auto& [axis, steps, period] : nest_.early_starts) {
-      // The axis may have moved to another stage since, and one that is not split has no vectors.
-      if (starts_.contains(axis) && !nest_.loop_of(axis)) start_early(axis, steps, period);
+      // Its axes may have moved to another stage since, and one that is not split has no vectors.
+      const auto is_own = [&](const Expr& variable) { return starts_.contains(variable); };
+      if (is_own(axis) && std::ranges::all_of(free_variables(steps), is_own) &&
+          !nest_.loop_of(axis))
+        start_early(axis, steps, period);
     }
     derive_extents(nest_.relations, extents_);
     const std::vector<Tail> tails = find_values();
@@ -240,6 +243,13 @@ class Resolver {
       }
       wanted.push_back({axis.lo() <= axis, true});
       wanted.push_back({axis < axis.hi(), true, true});
+    }
+    for (const Expr& limit : out_.region.limits) {
+      if (nest_.pads_with_zeros()) {
+        within_shape.push_back(limit);
+      } else {
+        wanted.push_back({limit, true});
+      }
     }
     if (!within_shape.empty()) {
       for (Expr& value : out_.definition.values)

@@ -17,6 +17,8 @@ struct Region {
   std::vector<Expr> capacity;
   /// It holds what readers would read even in the steps that their guards leave out.
   bool covers_idle_steps = true;
+  /// Conditions on the nest's axes, which leave out a part of the box that cannot be computed.
+  std::vector<Expr> limits = {};
 };
 
 /// Whether threads or blocks share the steps of a scan or a scatter that may meet in one element.

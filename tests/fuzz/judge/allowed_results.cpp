@@ -176,7 +176,8 @@ class Evaluation {
                : least_positive(e.dtype());
     const double error =
         std::min(roundings * rounding_error(e.dtype()), 1.0) * plain.real.magnitude() + least;
-    return {0, within(plain.real.low, plain.real.high, error, Float32)};
+    return {0, within(plain.real.low, plain.real.high, error,
+                      e.dtype() == Float64 ? Float64 : Float32)};
   }
 
   /// The nearest element to `index`, or -1 if there is none or rounding decides.
