@@ -56,11 +56,7 @@ class Resolver {
     }
     for (const Axis& axis : nest_.reduce_axes) choose_range(axis);
     for (const auto& [axis, steps, period] : nest_.early_starts) {
-      // Its axes may have moved to another stage since, and one that is not split has no vectors.
-      const auto is_own = [&](const Expr& variable) { return starts_.contains(variable); };
-      if (is_own(axis) && std::ranges::all_of(free_variables(steps), is_own) &&
-          !nest_.loop_of(axis))
-        start_early(axis, steps, period);
+      if (can_start_early(axis, steps)) start_early(axis, steps, period);
     }
     derive_extents(nest_.relations, extents_);
     const std::vector<Tail> tails = find_values();
@@ -125,6 +121,19 @@ class Resolver {
     }
     starts_[axis] = lo;
     extents_[axis] = simplify(hi - lo);
+  }
+
+  /// Later directives may have moved the axis to another stage, or before those that choose its
+  /// row. One that is not split has no vectors.
+  bool can_start_early(const Expr& axis, const Expr& steps) const {
+    const std::vector<Expr> pure = nest_.axis_variables();
+    const int own = position(pure, axis);
+    const auto is_earlier = [&](const Expr& other) {
+      const int d = position(pure, other);
+      return d >= 0 && (own < 0 || d < own);
+    };
+    return starts_.contains(axis) && !nest_.loop_of(axis) &&
+           std::ranges::all_of(free_variables(steps), is_earlier);
   }
 
   void start_early(const Expr& axis, const Expr& steps, std::int64_t period) {
