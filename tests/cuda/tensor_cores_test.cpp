@@ -25,7 +25,8 @@ std::string product(const std::string& left, const std::string& right, const std
 }
 
 ::testing::AssertionResult runs_there(const std::string& text, const Sizes& full,
-                                      const Sizes& sizes, Trial trial = {.options = on_gpu}) {
+                                      const Sizes& sizes,
+                                      const Trial& trial = {.options = on_gpu}) {
   const std::string schedule = schedule_at(text, full, trial.options);
   if (auto found = mentions(schedule, {"tensorize"}); !found) return found;
   return matches_interpreter(text + schedule, sizes, trial) << "\n" << text << schedule;

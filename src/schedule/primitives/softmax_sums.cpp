@@ -70,7 +70,7 @@ class Matcher {
       case Op::Load: return maps > 0 ? in_map(e, maps - 1) : Expr();
       case Op::Cast: {
         const bool had_factor = std::exchange(sum_.has_factor, false);
-        const Expr converted = through(0);
+        Expr converted = through(0);
         // Without that division, a weight is still at most 1, but a multiple of it could overflow.
         const bool narrows = size_of(e.dtype()) < size_of(in[0].dtype());
         if (narrows && sum_.has_factor) return {};

@@ -15,7 +15,7 @@ Stream& find_stream(Stream* handle);
 void enqueue(Stream& stream, Operation operation);
 
 /// The work of a launch in the current context, and that of setting bytes to a pattern.
-Operation launch_operation(const KernelNode& launch);
+Operation launch_operation(const KernelNode& node);
 Operation fill_operation(DevicePointer address, std::uint32_t value, std::size_t value_bytes,
                          std::size_t count);
 
