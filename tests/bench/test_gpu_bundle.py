@@ -73,6 +73,6 @@ def test_the_main_loop_is_the_innermost_that_multiplies_most():
     hot = loop(1, mma, "@P1 BRA `(.L_x_9)", *waiting, ".L_x_9:", mma)
     code = [*loop(0, mma, *hot, *loop(3, mma)), *loop(4, *["FFMA R0, R1, R2, R0"] * 9)]
     found = main_loop(listing(code))
-    assert found.opcodes == {"HMMA": 2, "BRA": 3, "LDS": 1}
-    assert found.tensor_share == 2 / 6
+    assert found.opcodes == {"HMMA": 2, "BRA": 2}  # The usual step does not wait.
+    assert found.tensor_share == 2 / 4
     assert main_loop(listing([mma, *waiting])) is None

@@ -83,7 +83,8 @@ def test_a_program_gives_the_right_answer(snippet, folder):
     # The interpreter would take minutes over the tutorial's matrices.
     reference = "--schedule auto" if compiled[0].size > 100_000 else "--interpret"
     for actual, expected in zip(compiled, results(reference), strict=True):
-        np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-30)
+        tolerance = 4 * np.finfo(np.float16).eps if actual.dtype == np.float16 else 1e-5
+        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=1e-30)
 
 
 @each("ir")
