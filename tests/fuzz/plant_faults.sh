@@ -49,4 +49,9 @@ plant regrouping src/interpreter/associativity.cpp \
   'if (copy.is_associative()) return combiner;' 'return combiner;'
 plant message src/schedule/import/access_checks.cpp \
   '" of dimension {}", d)' '" of dimension {}", d + 1)'
+plant recurrence src/lower/nests/kept_steps.cpp 'lag + (is_first ? 0 : 1)' 'lag + (is_first ? -1 : 0)'
+plant mask src/schedule/demand.cpp \
+  'with_masks_in(i == 1 ? in[0] : !in[0], own)' 'with_masks_in(in[0], own)'
+plant dot src/codegen/llvm/dot_products.cpp \
+  '(pair + 1) % dot.run != 0 && 2 * pair + 2 < words.size()' '2 * pair + 2 < words.size()'
 exit $missed

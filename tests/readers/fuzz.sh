@@ -7,11 +7,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../../src"
 
 case $reader in
   te) sources=(frontend/text ops schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
-  npy) sources=(frontend/arrays/npy_header.cpp base/dtype.cpp) ;;
+  npy | npz | safetensors | pb) sources=(frontend/arrays base/dtype.cpp) ;;
   onnx) sources=(frontend/onnx/load) ;;
   saved) sources=(driver/stored schedule/primitives ir/maths.cpp base/dtype.cpp) ;;
   *)
-    echo "the readers are te, npy, onnx and saved" >&2
+    echo "the readers are te, npy, npz, safetensors, pb, onnx and saved" >&2
     exit 2
     ;;
 esac

@@ -35,7 +35,7 @@ int LLVMFuzzerInitialize(const int* count, char*** words) {
   const std::span<char*> arguments(*words, *count);
   reader = std::ranges::find(texc::test::readers, flag(arguments, "--reader="), &Reader::name);
   if (reader == texc::test::readers.end()) {
-    fmt::print(stderr, "--reader must be te, npy, onnx or saved\n");
+    fmt::print(stderr, "--reader must name one of those in readers.cpp\n");
     std::exit(2);
   }
   const std::string_view folder = flag(arguments, "--samples=");

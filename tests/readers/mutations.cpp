@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <vector>
@@ -28,6 +29,10 @@ std::int64_t awkward_number(std::mt19937& random) {
   constexpr std::array powers{4, 7, 8, 12, 16, 20, 31, 32, 40, 47, 56, 62, 63};
   const std::uint64_t near = (std::uint64_t{1} << any_of(powers, random)) + random() % 3 - 1;
   return static_cast<std::int64_t>(random() % 4 == 0 ? -near : near);
+}
+
+std::string bytes_of(std::int64_t number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
 std::string replaced(std::string_view whole, std::string_view piece, std::string_view with) {
@@ -108,11 +113,9 @@ std::string mutate_within(std::string_view message, std::string_view model, std:
   } else if (constexpr std::size_t width = sizeof(std::int64_t);
              !field.bytes->empty() && field.bytes->size() % width == 0 && random() % 4 != 0) {
     // Raw integers, as of a shape.
-    const std::int64_t number = awkward_number(random);
     const std::string_view element =
         field.bytes->substr(random() % field.bytes->size() / width * width, width);
-    out.bytes(field.number,
-              replaced(*field.bytes, element, {reinterpret_cast<const char*>(&number), width}));
+    out.bytes(field.number, replaced(*field.bytes, element, bytes_of(awkward_number(random))));
   } else {
     Pieces others{*field.bytes};
     find_alike(model, field, others);
@@ -148,6 +151,23 @@ std::string mutate_npy_header(std::string_view file, std::mt19937& random) {
   const std::string header = mutate_words(file.substr(start, end - start), random) + "\n";
   return std::string(file.substr(0, length_at)) + static_cast<char>(header.size() % 256) +
          static_cast<char>(header.size() / 256) + header + std::string(file.substr(end + 1));
+}
+
+std::string mutate_safetensors_header(std::string_view file, std::mt19937& random) {
+  constexpr std::size_t start = sizeof(std::int64_t);
+  const std::size_t end = file.find("}}", start);
+  if (end == std::string_view::npos) return std::string(file);
+  const std::string header = mutate_words(file.substr(start, end - start), random);
+  std::int64_t length = 0;
+  std::memcpy(&length, file.data(), start);
+  length = (length & 0xFFFF) + std::ssize(header) - static_cast<std::int64_t>(end - start);
+  return bytes_of(length) + header + std::string(file.substr(end));
+}
+
+std::string mutate_in_place(std::string_view file, std::mt19937& random) {
+  if (file.empty()) return {};
+  const std::string_view place = file.substr(random() % file.size(), 1U << random() % 4);
+  return replaced(file, place, bytes_of(awkward_number(random)).substr(0, place.size()));
 }
 
 std::string mutate_fields(std::string_view message, std::mt19937& random) {

@@ -14,6 +14,12 @@ std::string mutate_words(std::string_view text, std::mt19937& random);
 /// The same within the header of a `.npy` file, whose length it corrects.
 std::string mutate_npy_header(std::string_view file, std::mt19937& random);
 
+/// The same within the header of a `.safetensors` file.
+std::string mutate_safetensors_header(std::string_view file, std::mt19937& random);
+
+/// Overwrites a few bytes with an awkward number, so that the offsets in an archive still hold.
+std::string mutate_in_place(std::string_view file, std::mt19937& random);
+
 /// Changes, drops or repeats one field, at any depth, of a protocol buffer.
 std::string mutate_fields(std::string_view message, std::mt19937& random);
 

@@ -1,15 +1,13 @@
 #include "readers/readers.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "driver/stored/program_format.h"
 #include "driver/stored/saved_format.h"
 #include "readers/mutations.h"
 #include "readers/samples.h"
 #include "support/files.h"
-#include "texc/npy.h"
+#include "texc/array_files.h"
 #include "texc/onnx.h"
 #include "texc/saved.h"
 
@@ -31,12 +29,19 @@ void read_text(std::string_view text) {
                 text);
 }
 
-void read_npy(std::string_view bytes) {
-  static const int file = memfd_create("npy", MFD_CLOEXEC);
-  const std::string path = fmt::format("/proc/self/fd/{}", file);
+/// The ending of a file's name says what it is.
+void read_arrays(std::string_view bytes, std::string_view ending) {
+  static const TemporaryFolder folder;
+  const std::string path = folder / fmt::format("arrays.{}", ending);
   write_file(path, bytes);
-  load_npy(path);
+  for (const std::string& name : is_archive(path) ? array_names(path) : std::vector<std::string>(1))
+    load_array(path, name);
 }
+
+void read_npy(std::string_view bytes) { read_arrays(bytes, "npy"); }
+void read_npz(std::string_view bytes) { read_arrays(bytes, "npz"); }
+void read_safetensors(std::string_view bytes) { read_arrays(bytes, "safetensors"); }
+void read_onnx_tensor(std::string_view bytes) { read_arrays(bytes, "pb"); }
 
 void read_onnx(std::string_view bytes) {
   const Program program = parse_onnx(bytes);
@@ -60,9 +65,12 @@ void read_saved(std::string_view bytes) {
 
 }  // namespace
 
-const std::array<Reader, 4> readers{{
+const std::array<Reader, 7> readers{{
     {"te", read_text, text_samples, mutate_words},
     {"npy", read_npy, npy_samples, mutate_npy_header},
+    {"npz", read_npz, npz_samples, mutate_in_place},
+    {"safetensors", read_safetensors, safetensors_samples, mutate_safetensors_header},
+    {"pb", read_onnx_tensor, onnx_tensor_samples, mutate_fields},
     {"onnx", read_onnx, onnx_samples, mutate_fields},
     {"saved", read_saved, saved_samples, mutate_saved_program},
 }};

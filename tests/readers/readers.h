@@ -1,6 +1,6 @@
 #pragma once
 
-// The four readers of users' files, in the form that a fuzzer needs.
+// The readers of users' files, in the form that a fuzzer needs.
 
 #include <array>
 #include <random>
@@ -20,7 +20,7 @@ struct Reader {
   std::string (*mutate)(std::string_view bytes, std::mt19937& random);
 };
 
-extern const std::array<Reader, 4> readers;
+extern const std::array<Reader, 7> readers;
 
 /// Whether the reader takes the bytes, or refuses them with an `Error`.
 bool accepts(const Reader& reader, std::string_view bytes);

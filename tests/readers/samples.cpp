@@ -6,7 +6,11 @@
 
 #include "driver/stored/program_format.h"
 #include "driver/stored/saved_format.h"
+#include "frontend/onnx/format/element_types.h"
+#include "frontend/onnx/format/schema.h"
+#include "frontend/onnx/format/wire.h"
 #include "support/files.h"
+#include "texc/array_files.h"
 #include "texc/npy.h"
 #include "texc/onnx.h"
 
@@ -27,7 +31,8 @@ std::string without_comments(const std::string& text) {
 /// The programs in the source tree, and one for each line of calls.txt.
 std::vector<std::string> plain_programs() {
   std::vector<std::string> texts;
-  for (const std::string folder : {"tests/cases/", "tests/tools/golden/", "bench/workloads/"}) {
+  for (const std::string folder :
+       {"tests/cases/", "tests/tools/golden/", "bench/workloads/", "bench/recurrences/"}) {
     for (const std::string& name : programs_in(folder)) {
       const std::string text = read_file(source_path(folder + name));
       const bool is_for_gpu = text.find("--target cuda") != std::string::npos;
@@ -50,6 +55,31 @@ std::vector<std::string> plain_programs() {
 
 std::string first_saved_file() { return read_file(source_path("tests/stored/data/version1.texc")); }
 
+/// A few shapes of each type up to `last`.
+std::vector<Array> small_arrays(DType last) {
+  std::vector<Array> arrays;
+  for (int dtype = 0; dtype <= static_cast<int>(last); ++dtype) {
+    for (const std::vector<std::int64_t>& shape :
+         {std::vector<std::int64_t>{}, {5}, {0, 2}, {2, 1, 3}}) {
+      const Array& array = arrays.emplace_back(static_cast<DType>(dtype), shape);
+      std::fill_n(static_cast<char*>(array.data()), array.size() * size_of(array.dtype()), 1);
+    }
+  }
+  return arrays;
+}
+
+/// An archive for each small array, which holds its neighbour too.
+std::vector<std::string> archives(std::string_view name) {
+  const TemporaryFolder folder;
+  const std::vector<Array> arrays = small_arrays(Complex64);
+  std::vector<std::string> files;
+  for (std::size_t i = 1; i < arrays.size(); ++i) {
+    save_arrays({{folder / name, "first", arrays[i - 1]}, {folder / name, "second", arrays[i]}});
+    files.push_back(read_file(folder / name));
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<std::string> text_samples() {
@@ -71,19 +101,30 @@ std::vector<std::string> text_samples() {
 std::vector<std::string> npy_samples() {
   const TemporaryFolder folder;
   std::vector<std::string> files;
-  for (int dtype = 0; dtype <= static_cast<int>(Complex128); ++dtype) {
-    for (const std::vector<std::int64_t>& shape :
-         {std::vector<std::int64_t>{}, {0, 2}, {2, 1, 3}}) {
-      const Array array(static_cast<DType>(dtype), shape);
-      std::fill_n(static_cast<char*>(array.data()), array.size() * size_of(array.dtype()), 1);
-      save_npy(folder / "x.npy", array);
-      std::string file = files.emplace_back(read_file(folder / "x.npy"));
-      file.replace(file.find("False"), 5, "True ");
-      file[file.find_first_of("<|")] = '>';
-      files.push_back(file);
-    }
+  for (const Array& array : small_arrays(Complex128)) {
+    save_npy(folder / "x.npy", array);
+    std::string file = files.emplace_back(read_file(folder / "x.npy"));
+    file.replace(file.find("False"), 5, "True ");
+    file[file.find_first_of("<|")] = '>';
+    files.push_back(file);
   }
   return files;
+}
+
+std::vector<std::string> npz_samples() { return archives("x.npz"); }
+std::vector<std::string> safetensors_samples() { return archives("x.safetensors"); }
+
+std::vector<std::string> onnx_tensor_samples() {
+  namespace field = onnx_io::tensor_field;
+  std::vector<std::string> tensors;
+  for (const Array& array : small_arrays(Complex128)) {
+    onnx_io::FieldWriter tensor;
+    for (const std::int64_t extent : array.shape()) tensor.integer(field::dims, extent);
+    tensor.integer(field::data_type, onnx_io::element_type_of(array.dtype()));
+    tensor.bytes(field::raw_data, std::string(array.size() * size_of(array.dtype()), 1));
+    tensors.push_back(tensor.message());
+  }
+  return tensors;
 }
 
 std::vector<std::string> onnx_samples() {

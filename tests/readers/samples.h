@@ -15,6 +15,9 @@ inline constexpr std::string_view for_gpu = "#gpu\n";
 
 std::vector<std::string> text_samples();
 std::vector<std::string> npy_samples();
+std::vector<std::string> npz_samples();
+std::vector<std::string> safetensors_samples();
+std::vector<std::string> onnx_tensor_samples();
 std::vector<std::string> onnx_samples();
 
 /// One whole file, and then encoded programs without their arrays, which are these.
