@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/gpu.h"
 #include "support/errors.h"
 #include "support/expected.h"
 #include "support/simulator.h"
@@ -37,6 +38,13 @@ class CudaReplay : public SimulatorTest {
     return counters.graph_launches;
   }
 
+  /// It waits as a host's own code would, and so leaves failed checks unreported.
+  static std::size_t live_allocations() {
+    runtime::cuda::Gpu::at(0).wait();
+    return runtime::cuda::driver().library.find<decltype(texc_sim_live_allocations)>(
+        "texc_sim_live_allocations")();
+  }
+
   const Program program = model();
 };
 
@@ -61,11 +69,6 @@ TEST_F(CudaReplay, StartsAtTheThirdLikeCallAndSeesNewData) {
 }
 
 TEST_F(CudaReplay, KeepsFewGraphsAndFreesThem) {
-  const auto live = [] {
-    cuda::synchronize();
-    return runtime::cuda::driver().library.find<decltype(texc_sim_live_allocations)>(
-        "texc_sim_live_allocations")();
-  };
   const Kernel kernel = build(program.inputs, program.outputs, {.target = Device::Cuda});
   std::vector<std::size_t> counts;
   for (int round = 0; round < 8; ++round) {
@@ -73,10 +76,25 @@ TEST_F(CudaReplay, KeepsFewGraphsAndFreesThem) {
       const std::vector<Array> arrays = arguments(9, "2");
       for (int i = 0; i < 3; ++i) call(kernel, arrays);
     }
-    counts.push_back(live());
+    cuda::synchronize();
+    counts.push_back(live_allocations());
   }
   EXPECT_GT(counts[3], counts[0]);
   EXPECT_EQ(counts[7], counts[3]);
+}
+
+TEST_F(CudaReplay, DroppedGraphsLeaveNothingIfTheHostNeverAsksForFaults) {
+  const Kernel kernel = build(program.inputs, program.outputs, {.target = Device::Cuda});
+  std::vector<std::vector<Array>> rounds(8);
+  for (std::vector<Array>& arrays : rounds) arrays = arguments(9, "2");
+  std::vector<std::size_t> counts;
+  for (const std::vector<Array>& arrays : rounds) {
+    for (int i = 0; i < 3; ++i) kernel({arrays[0], arrays[1]}, {arrays[2]});
+    counts.push_back(live_allocations());
+  }
+  EXPECT_GT(counts[3], counts[0]);
+  EXPECT_EQ(counts[7], counts[3]);
+  cuda::synchronize();
 }
 
 }  // namespace

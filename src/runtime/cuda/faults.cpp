@@ -59,7 +59,12 @@ std::list<Watch> take_watches(const Gpu& gpu) {
 
 }  // namespace
 
-Address fault_record(const Queue& queue, const Messages& messages, const Array* own) {
+Address fault_record(const Queue& queue, const Messages& messages, std::optional<Array>* kept) {
+  const Array* own = kept != nullptr && kept->has_value() ? &kept->value() : nullptr;
+  const auto use = [&](const Array& record) {
+    if (kept != nullptr && own == nullptr) kept->emplace(record);
+    return address_of(record.data());
+  };
   Watches& all = watches();
   {
     const std::lock_guard lock(all.mutex);
@@ -68,13 +73,13 @@ Address fault_record(const Queue& queue, const Messages& messages, const Array* 
       return watch.messages == messages && watch.gpu == &queue.gpu() &&
              watch.stream == queue.stream() && is_ours(watch);
     });
-    if (found != all.oldest_first.end()) return address_of(found->record.data());
+    if (found != all.oldest_first.end()) return use(found->record);
   }
   const Array record = own != nullptr ? *own : new_array_in_order(queue, UInt8, {sizeof(Fault)});
   driver().fill(address_of(record.data()), 0, sizeof(Fault), queue.stream());
   const std::lock_guard lock(all.mutex);
   all.oldest_first.push_back({this_thread(), &queue.gpu(), queue.stream(), messages, record});
-  return address_of(record.data());
+  return use(record);
 }
 
 void synchronize(const Queue& queue) {

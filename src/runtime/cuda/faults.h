@@ -4,6 +4,7 @@
 // which share a stream do not take each other's. Those of a thread that has ended go to any other.
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,10 @@ namespace texc::runtime::cuda {
 using Messages = std::shared_ptr<const std::vector<std::string>>;
 
 /// The `Fault` in which a program's launches on this queue report, until the next `synchronize`.
-/// A graph needs one that keeps its address, and brings its `own`.
-Address fault_record(const Queue& queue, const Messages& messages, const Array* own = nullptr);
+/// A graph has the address built in, and so needs the same one each time: the first is put in
+/// `kept`, and is used from then on.
+Address fault_record(const Queue& queue, const Messages& messages,
+                     std::optional<Array>* kept = nullptr);
 
 /// Waits for the queue, and throws the first check that has failed in this thread's calls on its
 /// device. Either way they are then forgotten.

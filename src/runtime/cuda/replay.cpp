@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/cuda/memory.h"
-#include "runtime/cuda/program.h"
 
 namespace texc::runtime::cuda {
 namespace {
@@ -16,10 +15,7 @@ constexpr std::size_t most_scratch_bytes = 64 << 20;
 
 }  // namespace
 
-Recording::Recording(const Queue& queue)
-    : gpu_(queue.gpu()), fault_(new_array_in_order(queue, UInt8, {sizeof(Fault)})) {
-  driver().create_graph(&graph_, 0);
-}
+Recording::Recording(const Queue& queue) : gpu_(queue.gpu()) { driver().create_graph(&graph_, 0); }
 
 Recording::~Recording() {
   clean_up_in(gpu_, [&](const Driver& api) {

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "runtime/cuda/queue.h"
@@ -23,8 +24,8 @@ class Recording {
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
 
-  /// Where its launches report failed checks.
-  const Array& fault() const { return fault_; }
+  /// Where its launches report failed checks, once `fault_record` has chosen that.
+  std::optional<Array>& fault() { return fault_; }
   bool is_complete() const { return executable_ != nullptr; }
 
   Address allocate(const Queue& queue, std::size_t bytes);
@@ -38,7 +39,7 @@ class Recording {
 
  private:
   const Gpu& gpu_;
-  Array fault_;
+  std::optional<Array> fault_;
   GraphHandle graph_ = nullptr;
   NodeHandle last_ = nullptr;
   ExecutableGraphHandle executable_ = nullptr;
