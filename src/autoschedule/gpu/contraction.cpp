@@ -21,7 +21,6 @@ namespace {
 
 /// With less, the caches serve an operand as well as a copy would.
 constexpr double least_reuse = 8;
-constexpr double least_depth = 8;
 /// The inner loops of a window, up to 7 x 7, are within one box.
 constexpr std::int64_t largest_window = 49;
 
@@ -57,7 +56,7 @@ std::optional<Contraction> Contraction::of(ScheduleBuilder& builder, NestId id) 
   const Nest& nest = plan[id];
   if (!nest.reduces() || needs_plain_order(nest) ||
       !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
-      builder.points(nest.reduce_axes) < least_depth)
+      builder.points(nest.reduce_axes) < shortest_contraction)
     return std::nullopt;
   Contraction found{id, AccessAnalysis(builder, RemainingLoops::whole(plan, id), false), {}, {}};
   const AccessAnalysis& analysis = found.analysis;
@@ -183,20 +182,15 @@ std::vector<NestId> share_operands(ScheduleBuilder& builder, const Contraction& 
 std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_bytes) {
   // Two blocks fit on a multiprocessor, so that one works while the other is at a barrier.
   constexpr std::int64_t most_stages = 4;
-  return std::clamp<std::int64_t>(builder.target().gpu.value().shared_bytes / 2 / box_bytes, 2,
-                                  most_stages);
+  return std::clamp<std::int64_t>(gpu_of(builder).shared_bytes / 2 / box_bytes, 2, most_stages);
 }
 
 std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes,
-                           std::int64_t usual) {
-  constexpr std::int64_t most_stages = 5;
-  std::vector<std::int64_t> counts{usual};
-  // Padding may add half as much again.
-  for (std::int64_t count = 2;
-       count <= most_stages &&
-       3 * count * box_bytes <= 2 * builder.target().gpu.value().shared_bytes;
-       ++count) {
-    if (count != usual) counts.push_back(count);
+                           std::int64_t preferred) {
+  constexpr std::int64_t most_tried = 5;
+  std::vector<std::int64_t> counts{preferred};
+  for (std::int64_t count = 2; count <= most_tried; ++count) {
+    if (count != preferred && boxes_fit(gpu_of(builder), count, box_bytes)) counts.push_back(count);
   }
   return counts[choose_in_order(builder, id, "the stages", counts.size())];
 }

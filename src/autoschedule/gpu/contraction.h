@@ -7,6 +7,14 @@
 
 namespace texc::autoschedule {
 
+/// A shorter reduction is not worth tiles in shared memory.
+inline constexpr std::int64_t shortest_contraction = 8;
+/// A multiprocessor has four tensor cores, and a block that uses them has a warp for each.
+inline constexpr std::int64_t tensor_core_warps = 4;
+
+/// Tensor cores take a sum in *slices* of two vectors of each factor. This is the steps of one.
+inline std::int64_t slice_length(DType factor) { return 2 * lanes_of(factor); }
+
 /// A reduction in which each operand is used by many results, and can be copied a box at a time.
 struct Contraction {
   struct Operand {
@@ -46,15 +54,19 @@ std::vector<NestId> share_operands(ScheduleBuilder& builder, const Contraction& 
                                    const std::vector<BoxLayout>& layouts, const LoopId& level,
                                    BlockShape block);
 
+/// Whether `count` boxes of this size fit in shared memory. Padding may add half as much again.
+inline bool boxes_fit(const ir::Gpu& gpu, std::int64_t count, std::int64_t box_bytes) {
+  return 3 * count * box_bytes <= 2 * gpu.shared_bytes;
+}
 /// How many boxes of this size a block keeps under way.
 std::int64_t pipeline_stages(const ScheduleBuilder& builder, std::int64_t box_bytes);
 
-/// `usual`, unless `tune` asks for another count that fits.
+/// `preferred`, unless `tune` asks for another count that fits.
 std::int64_t choose_stages(ScheduleBuilder& builder, NestId id, std::int64_t box_bytes,
-                           std::int64_t usual);
+                           std::int64_t preferred);
 
 /// The steps along each reduce dimension that one box covers: small inner ones whole, and then as
-/// many of the next as bring the total near `depth`. Pure dimensions get 1.
+/// many of the next as bring their product near `depth`. Pure dimensions get 1.
 std::vector<std::int64_t> reduce_tile(const AccessAnalysis& analysis, std::int64_t depth);
 
 struct ReduceLoops {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "autoschedule/gpu/contraction.h"
 #include "autoschedule/gpu/rules.h"
 #include "autoschedule/gpu/warp_group.h"
 #include "base/diagnostics.h"
@@ -22,11 +23,10 @@ namespace {
 
 using Member = WarpGroup::Member;
 
-/// A run of keys has at least so many steps, to pay for filling its pipeline.
+/// Where several blocks share the keys, each takes a *run* of them. That has at least so many
+/// steps, to pay for filling its pipeline.
 constexpr std::int64_t least_steps_in_run = 4;
 constexpr std::int64_t most_runs = 64;
-/// So many warps keep a multiprocessor's share of the memory busy.
-constexpr double warps_to_fill = 4;
 
 /// Whether only reductions need the scores and the maps of them, so that none need be stored.
 bool are_only_reduced(ScheduleBuilder& builder, NestId scores) {
@@ -89,18 +89,13 @@ Levels bind_rows(ScheduleBuilder& builder, LoopId row, Loops others, const WarpS
   LoopId warp = split_off(builder, row, shape.rows * shape.warps, "warp");
   const LoopId rows = split_off(builder, warp, shape.rows, "row");
   others.push_back(row);
-  Loops order = joined({others, {warp}});
-  for (const Loop& loop : builder.plan()[row.nest].loops) {
-    if (std::ranges::count(order, LoopId{row.nest, loop.axis}) == 0)
-      order.push_back({row.nest, loop.axis});
-  }
-  builder.reorder(order);
+  move_outermost(builder, joined({others, {warp}}));
   builder.apply<bind_loop>(builder.fuse(others, "block"), LoopKind::BlockX);
   builder.apply<bind_loop>(warp, LoopKind::ThreadY);
   return {warp, rows.axis};
 }
 
-/// What a trial finds, and the real thing then does.
+/// Which axis is the row, and how a launch divides its work, as found on copies of the schedule.
 struct Design {
   std::size_t row;
   WarpShape shape{0, 0, 4 * Gpu::fragment_side, 0};
@@ -234,7 +229,8 @@ std::optional<Design> best_design(ScheduleBuilder& builder, NestId id,
 /// Where rows are too few for the device, as in decoding, several blocks share the keys of each.
 std::int64_t runs_for(ScheduleBuilder& builder, const Nest& peak, const Design& design) {
   const double warps = builder.points(peak.axes) / static_cast<double>(design.shape.rows);
-  const double idle = builder.target().gpu.value().multiprocessors * warps_to_fill / warps;
+  const double idle =
+      static_cast<double>(gpu_of(builder).multiprocessors * tensor_core_warps) / warps;
   const double steps = builder.points(peak.reduce_axes) / static_cast<double>(design.shape.keys);
   const std::int64_t runs = power_of_two_for(std::min(idle, steps / least_steps_in_run), most_runs);
   return runs < parts_worth_a_launch ? 1 : runs;
@@ -254,16 +250,11 @@ void combine_runs(ScheduleBuilder& builder, NestId peak, const std::vector<NestI
     };
     return !plan[id].is_output() && std::ranges::all_of(plan.readers(id), is_among);
   };
-  if (!plan.readers(last).empty() &&
-      std::ranges::any_of(others, [&](NestId id) { return depends_on(plan, id, last); }))
+  const auto needs_last = [&](NestId id) { return depends_on(plan, id, last); };
+  if (std::ranges::any_of(others, needs_last) || !std::ranges::all_of(others, is_only_for_last))
     return;
-  if (!std::ranges::all_of(others, is_only_for_last)) return;
-  Loops results;
-  for (const Axis& axis : plan[last].axes) results.push_back({last, axis});
-  LoopId block = builder.fuse(results, "result");
-  const LoopId thread = split_off(builder, block, 2 * Gpu::warp, "thread");
-  builder.apply<bind_loop>(block, LoopKind::BlockX);
-  builder.apply<bind_loop>(thread, LoopKind::ThreadX);
+  const LoopId results = builder.fuse(loops_of(last, plan[last].axes), "result");
+  const LoopId thread = map_to_grid(builder, results, small_block_size);
   for (const NestId id : others) builder.apply<compute_at>(id, thread);
 }
 
@@ -311,12 +302,11 @@ void fuse_sum(ScheduleBuilder& builder, NestId id, const std::vector<std::size_t
   Member root = root_for(plan, id, design->row).value();
   WarpGroup group(builder, {});
   ensure(group.add(root), "a sum of scores fuses only on trial");
-  Loops others;
-  for (const Axis& axis : others_of(root)) others.push_back({id, axis});
-  const Levels levels = bind_rows(builder, {id, root.row}, others, design->shape);
+  const Levels levels =
+      bind_rows(builder, {id, root.row}, loops_of(id, others_of(root)), design->shape);
   LoopId steps{id, root.key};
   const Expr within = split_off(builder, steps, design->shape.keys, "within").axis;
-  root = {id, levels.rows, within, root.column.same_as(root.key) ? within : root.column};
+  root = {id, levels.rows, within, root.columns_are_keys() ? within : root.column};
   group.write(design->shape, levels.warp, steps, root);
 }
 

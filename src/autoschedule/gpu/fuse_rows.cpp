@@ -1,5 +1,9 @@
-// A block takes a few rows. It reduces them into shared memory, one member after another, and then
-// computes the root's part of them. What several of them read, it first copies there too.
+// A softmax or a norm in one launch. The *root* is the last stage, Y, and the *members* are it and
+// all that joins it.
+//
+//     M[i] = max(X[i, k])                   for each few rows i:   blockIdx.x
+//     S[i] = sum(exp(X[i, k] - M[i]))  ->     copy the rows of X to shared memory
+//     Y[i, j] = exp(..) / S[i]                compute M, then S, then Y, with threads along the row
 
 #include <algorithm>
 #include <map>
@@ -24,6 +28,7 @@ namespace {
 constexpr double longest_row_for_a_block = 16384;
 /// A root that does more than this many times a reduction's work gains nothing from it being fused.
 constexpr double most_root_work = 4;
+/// The members run one after another, and each adds to the code.
 constexpr std::size_t max_members = 8;
 /// With more, too few blocks would fit on a multiprocessor.
 constexpr std::int64_t most_copied_bytes = 40 << 10;
@@ -56,13 +61,13 @@ class RowGroup {
         !root.reduces() && root_length > 1 && last->same_as(row_axes(root_).back());
     if (root_length > most_root_work * length_ || writes_columns) return false;
     length_ = std::max(length_, root_length);
-    const double devices_worth = builder_.target().gpu.value().multiprocessors / 2.0;
+    const double devices_worth = gpu_of(builder_).multiprocessors / 2.0;
     return length_ <= longest_row_for_a_block || row_count() >= devices_worth;
   }
 
   void write() {
-    constexpr double assumed_lanes = 4;
-    const std::int64_t threads = threads_per_row(builder_, row_count(), length_ / assumed_lanes);
+    const std::int64_t threads =
+        threads_per_row(builder_, row_count(), length_ / floats_per_vector);
     const std::int64_t rows_per_block = choose_block_axis(default_block_size / threads);
     const auto reduces = [&](NestId id) { return plan_[id].reduces(); };
     propose_row_variants(builder_, plan_[*std::ranges::find_if(members_, reduces)]);
@@ -148,8 +153,7 @@ class RowGroup {
                  rows_read(id, *std::ranges::find(plan_.loads(id), buffer, buffer_of)) != rows;
         });
         // The box has room for the readers' last steps, which may be idle.
-        const std::int64_t length =
-            buffer->shape.back()->value * static_cast<std::int64_t>(size_of(buffer->dtype));
+        const std::int64_t length = buffer->shape.back()->value * bytes_of(buffer->dtype);
         const std::int64_t step = threads * Gpu::vector_bytes;
         const std::int64_t bytes =
             rows_per_block * (length + (length % step == 0 ? 0 : loads_in_flight * step));
@@ -232,8 +236,8 @@ class RowGroup {
     const std::vector<NestId> readers = plan_.readers(id);
     const auto is_member = [&](NestId reader) { return std::ranges::count(members_, reader) > 0; };
     if (id == root_ || nest.is_output() || nest.is_pinned || nest.unbroken_axis() || nest.level ||
-        nest.is_open() || std::ranges::any_of(nest.loops, ir::is_block, &Loop::kind) ||
-        !std::ranges::all_of(readers, is_member) || (nest.reduces() && !is_row_reduction(id)))
+        nest.is_open() || is_mapped(nest) || !std::ranges::all_of(readers, is_member) ||
+        (nest.reduces() && !is_row_reduction(id)))
       return;
     if (members_.size() == 1) {
       // A map that only depends on columns, such as a scale, must not be taken for a row's.

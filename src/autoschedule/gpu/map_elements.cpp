@@ -2,6 +2,7 @@
 
 #include "autoschedule/gpu/rules.h"
 #include "autoschedule/gpu/shared_copies.h"
+#include "ir/integer_ops.h"
 
 namespace texc::autoschedule {
 
@@ -9,9 +10,6 @@ using namespace ir;
 using namespace schedule;
 
 namespace {
-
-/// A side of a transposed tile must be a sector of floats long: a shorter one is read well without.
-constexpr std::int64_t least_side = Gpu::sector_bytes / 4;
 
 /// A read that is contiguous along another dimension than the result is.
 struct Transposition {
@@ -24,8 +22,10 @@ Transposition find_transposition(const Plan& plan, NestId id, const AccessAnalys
   const auto contiguous = [&](const Access& access) {
     const auto d = static_cast<std::size_t>(std::ranges::find(access.steps, Step::Next) -
                                             access.steps.begin());
-    return d < access.steps.size() && analysis.dimensions[d].extent >= least_side ? std::optional(d)
-                                                                                  : std::nullopt;
+    // A side that is shorter than a sector is read well without a tile.
+    const bool is_long =
+        d < access.steps.size() && analysis.dimensions[d].extent >= floats_per_sector;
+    return is_long ? std::optional(d) : std::nullopt;
   };
   Transposition found;
   const std::optional<std::size_t> written = contiguous(analysis.write);
@@ -73,8 +73,7 @@ void transpose_tiles(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
                        {analysis.dimensions[found.written_along].axis, Gpu::warp}};
   for (const Expr& load : found.loads) {
     // One bank further each row, so that a column is in all of them.
-    const std::int64_t padding = std::max<std::int64_t>(
-        Gpu::bank_bytes / static_cast<std::int64_t>(size_of(load.dtype())), 1);
+    const std::int64_t padding = ceil_div(Gpu::bank_bytes, bytes_of(load.dtype()));
     share_operand(builder, {id, load, {}, {.padding = padding}}, tile, block, shape);
   }
 }
@@ -96,8 +95,7 @@ void map_elements(ScheduleBuilder& builder, NestId id) {
   builder.reorder(joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Ordered)}));
   const std::int64_t lanes =
       nest.is<Scan>() ? 1 : vector_lanes(builder, id, analysis, pure.size() - 1);
-  const double threads = analysis.points([&](std::size_t d) { return analysis.is_pure(d); }) /
-                         static_cast<double>(lanes);
+  const double threads = result_count(analysis) / static_cast<double>(lanes);
   builder.explain("Each thread computes {} of {}.",
                   nest.is<Scan>() ? "one line"
                   : lanes > 1     ? "16 bytes"

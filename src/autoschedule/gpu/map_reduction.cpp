@@ -1,3 +1,12 @@
+// Neighbouring threads must read neighbouring elements, so the layout decides what they share.
+//
+//     sum(X[i, k], axis=k): along rows         sum(X[k, j], axis=k): along columns
+//       for i: blockIdx.x, threadIdx.y           for j: blockIdx.x, threadIdx.x
+//         for k_outer:                             for run: threadIdx.y, if results are few
+//           for k_thread: threadIdx.x                for k in the run:
+//
+// If that leaves the device idle, `rfactor` cuts k into parts, which a second launch combines.
+
 #include <algorithm>
 #include <cmath>
 
@@ -17,13 +26,8 @@ namespace {
 
 /// A window of up to this many steps is written out.
 constexpr double longest_unrolled = 32;
-/// A thread that shares a reduction gets at least this many steps, to pay for the exchange.
-constexpr double least_steps = 8;
-constexpr std::int64_t most_parts = 1024;
 /// A range that varies is taken to be short, and gets this many threads unless results are few.
 constexpr std::int64_t threads_per_range = 8;
-/// The longest reduction that a reader absorbs. It is never recomputed, so only code size counts.
-constexpr double longest_small_reduction = 64;
 
 /// The short reductions that this nest alone reads, and that each thread can compute for itself.
 std::vector<NestId> small_producers(ScheduleBuilder& builder, NestId id) {
@@ -44,7 +48,7 @@ std::vector<NestId> small_producers(ScheduleBuilder& builder, NestId id) {
         plan.readers(*found).size() > 1 || std::ranges::count_if(plan.loads(id), reads_it) > 1 ||
         std::ranges::any_of(elsewhere, reads_it) ||
         !std::ranges::all_of(producer.reduce_axes, is_short) ||
-        builder.points(producer.reduce_axes) > longest_small_reduction ||
+        builder.points(producer.reduce_axes) > most_absorbed_steps ||
         builder.points(nest) > 2 * builder.points(producer.axes))
       continue;
     producers.push_back(*found);
@@ -58,7 +62,7 @@ class ReductionMapper {
       : builder_(builder),
         id_(id),
         analysis_(builder, RemainingLoops::whole(builder.plan(), id), true),
-        results_(analysis_.points([&](std::size_t d) { return analysis_.is_pure(d); })),
+        results_(result_count(analysis_)),
         length_(analysis_.points() / results_),
         combines_parts_(combines_parts),
         has_fixed_length_(
@@ -96,6 +100,10 @@ class ReductionMapper {
   std::int64_t lanes_along(std::size_t d) const {
     return absorbed_.empty() ? vector_lanes(builder_, id_, analysis_, d) : 1;
   }
+  std::int64_t lanes_of_results() const {
+    const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
+    return pure_count > 0 ? lanes_along(pure_count - 1) : 1;
+  }
 
   /// Binds the pure loops, `threads` results or vectors of them to a block. Returns the loops that
   /// belong outside the reduction, and any vector loop.
@@ -122,7 +130,8 @@ class ReductionMapper {
   void factor(LoopId& steps, double& step_count, double busy_threads, Loops& outside,
               std::initializer_list<Loops*> inside) {
     const std::int64_t parts = power_of_two_for(
-        std::min(2 * threads_to_fill(builder_) / busy_threads, step_count / least_steps) / 2,
+        std::min(2 * threads_to_fill(builder_) / busy_threads, step_count / steps_worth_a_thread) /
+            2,
         most_parts);
     if (combines_parts_ || parts < parts_worth_a_launch) return;
     builder_.explain(
@@ -159,15 +168,15 @@ class ReductionMapper {
   /// Neighbouring threads have neighbouring results. Where those are few, each warp takes a run of
   /// the reduction.
   void map_columns() {
-    const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
-    const std::int64_t lanes = pure_count > 0 ? lanes_along(pure_count - 1) : 1;
+    const std::int64_t lanes = lanes_of_results();
     const double columns = results_ / static_cast<double>(lanes);
     const bool is_window = has_fixed_length_ && length_ <= longest_unrolled;
     const bool is_shared = !is_window && columns < threads_to_fill(builder_);
     const std::int64_t along_x =
         power_of_two_for(columns, is_shared ? Gpu::warp : default_block_size);
     const std::int64_t along_y =
-        is_shared ? power_of_two_for(length_ / least_steps, default_block_size / along_x) : 1;
+        is_shared ? power_of_two_for(length_ / steps_worth_a_thread, default_block_size / along_x)
+                  : 1;
     builder_.explain("Neighbouring threads compute neighbouring results of {}.", nest().name);
     auto [outside, vector] = map_results(along_x, LoopKind::ThreadX, lanes);
     const Loops reduce = loops_of(analysis_, Role::Reduce);
@@ -215,9 +224,10 @@ class ReductionMapper {
       if (uses(read.load, nest().reduce_axes.front()))
         longest = std::max(longest, builder_.points(axes_of(buffer_of(read.load)->shape)));
     }
-    const std::int64_t parts = power_of_two_for(
-        std::min(threads_to_fill(builder_), longest / least_steps) / results_ / default_block_size,
-        most_parts);
+    const std::int64_t parts =
+        power_of_two_for(std::min(threads_to_fill(builder_), longest / steps_worth_a_thread) /
+                             results_ / default_block_size,
+                         most_parts);
     if (combines_parts_ || nest().reduce_axes.size() > 1 || parts < parts_worth_a_launch)
       return false;
     builder_.explain("{} has few results, so {} blocks share each.", nest().name, parts);
@@ -237,15 +247,15 @@ class ReductionMapper {
     const bool is_shared = along_rows || spare > 1;
     // Along columns, a block keeps enough results to read whole sectors.
     const std::int64_t most =
-        along_rows ? default_block_size : default_block_size / power_of_two_for(results_, 8);
+        along_rows ? default_block_size
+                   : default_block_size / power_of_two_for(results_, floats_per_sector);
     const std::int64_t sharing =
         is_shared ? std::max(power_of_two_for(spare / threads_per_range, most), threads_per_range)
                   : 1;
     builder_.explain("The ranges of {} vary; {} to each.", nest().name,
                      is_shared ? fmt::format("{} threads go", sharing) : "a thread goes");
     const bool shares_x = is_shared && along_rows;
-    const std::size_t pure_count = dimensions_of(analysis_, Role::Pure).size();
-    const std::int64_t lanes = !along_rows && pure_count > 0 ? lanes_along(pure_count - 1) : 1;
+    const std::int64_t lanes = along_rows ? 1 : lanes_of_results();
     const auto [outside, vector] = map_results(
         power_of_two_for(results_ / static_cast<double>(lanes), default_block_size / sharing),
         shares_x ? LoopKind::ThreadY : LoopKind::ThreadX, lanes);

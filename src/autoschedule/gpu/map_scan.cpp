@@ -12,8 +12,6 @@ using namespace schedule;
 
 namespace {
 
-/// A shorter line is within a sector or two, and one thread scans it.
-constexpr std::int64_t shortest_shared_line = 16;
 /// A thread scans at least so many steps of a line that is cut into parts.
 constexpr std::int64_t least_part = 64;
 
@@ -43,7 +41,8 @@ bool map_scan(ScheduleBuilder& builder, NestId id) {
   const std::size_t along = nest.scan_axis().value();
   const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
   const Dimension& line = analysis.dimensions[along];
-  if (!runs_along_rows(analysis, along) || line.extent < shortest_shared_line) return false;
+  // One thread scans a line that is within a sector or two.
+  if (!runs_along_rows(analysis, along) || line.extent < 2 * floats_per_sector) return false;
 
   const double lines = analysis.points() / static_cast<double>(line.extent);
   const std::int64_t lanes =

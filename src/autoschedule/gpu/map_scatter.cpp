@@ -13,18 +13,18 @@ using namespace schedule;
 
 namespace {
 
-constexpr std::int64_t narrow_row = 4;
-constexpr std::int64_t copies = 1024;
-/// With this many updates to an element, clearing and summing the copies costs less than the
+/// With this many updates to an element, clearing and summing the parts costs less than the
 /// updates.
-constexpr std::int64_t crowded = 4 * copies;
+constexpr std::int64_t crowded = 4 * most_parts;
+/// Rows of unknown width get a version of the program for when they are narrower than this.
+constexpr std::int64_t narrow_row = 4;
 
 }  // namespace
 
 bool suits_atomics(const ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
   return obstacle_to_atomics(nest).empty() &&
-         (!builder.target().gpu.value().repeatable || is_exact_in_any_order(*nest.combiner));
+         (!gpu_of(builder).repeatable || is_exact_in_any_order(*nest.combiner));
 }
 
 void give_crowded_sum_copies(ScheduleBuilder& builder, NestId id) {
@@ -38,10 +38,10 @@ void give_crowded_sum_copies(ScheduleBuilder& builder, NestId id) {
       builder.variants.push_back({is_crowded, {}, "Many updates meet in " + nest.name + "."});
     return;
   }
-  builder.explain("{} parts of the updates of {} fill copies of their own.", copies, nest.name);
+  builder.explain("{} parts of the updates of {} fill copies of their own.", most_parts, nest.name);
   builder.reorder(joined({loops_of(id, nest.reduce_axes), loops_of(id, nest.axes)}));
   const LoopId all = builder.fuse(loops_of(id, nest.reduce_axes), "update");
-  builder.rfactor(builder.partition(all, copies, "part", "within").outer, "_parts");
+  builder.rfactor(builder.partition(all, most_parts, "part", "within").outer, "_parts");
 }
 
 void map_scatter(ScheduleBuilder& builder, NestId id) {

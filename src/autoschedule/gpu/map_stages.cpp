@@ -1,6 +1,6 @@
-#include <algorithm>
 #include <ranges>
 
+#include "autoschedule/gpu/mapping.h"
 #include "autoschedule/gpu/rules.h"
 #include "schedule/primitives/plain_order.h"
 #include "schedule/primitives/primitives.h"
@@ -35,7 +35,7 @@ void map_stages(ScheduleBuilder& builder) {
     const Nest& nest = plan[id];
     // A rule for its reader may have absorbed or placed the nest. Lowering places an open one.
     if (nest.results.empty() || nest.level || nest.reads_stored() || nest.is_in_step ||
-        nest.is_open() || std::ranges::any_of(nest.loops, ir::is_block, &Loop::kind))
+        nest.is_open() || is_mapped(nest))
       continue;
     if (nest.is<Scatter>()) {
       map_scatter(builder, id);

@@ -13,15 +13,13 @@ using namespace schedule;
 void map_steps(ScheduleBuilder& builder, NestId id) {
   const Plan& plan = builder.plan();
   StepGroup group(plan, id);
-  // A thread's share of a neighbour must stay about as small as its share of the step.
-  constexpr double most_work = 64;
   const auto is_light = [&](const StepGroup& grown) {
     return std::ranges::all_of(grown.members, [&](const auto& each) {
       const auto& [nest, member] = each;
       std::vector<Axis> threads{plan[id].axes.front()};
       for (const std::size_t a : grown.shared_axes(plan)) threads.push_back(plan[id].axes[a]);
       return group.members.contains(nest) ||
-             builder.points(plan[nest]) <= most_work * builder.points(threads);
+             builder.points(plan[nest]) <= most_absorbed_steps * builder.points(threads);
     });
   };
   StepGroup grown = group;
@@ -32,23 +30,14 @@ void map_steps(ScheduleBuilder& builder, NestId id) {
   if (is_light(grown)) group = grown;
 
   builder.explain("Each thread runs all the steps of {} for its own elements.", plan[id].name);
-  Loops outer;
   std::vector<Axis> axes;
-  for (const std::size_t a : group.shared_axes(plan))
-    outer.push_back({id, axes.emplace_back(plan[id].axes[a])});
+  for (const std::size_t a : group.shared_axes(plan)) axes.push_back(plan[id].axes[a]);
+  const Loops outer = loops_of(id, axes);
   std::optional<LoopId> thread;
   if (!outer.empty()) {
-    Loops order = outer;
-    for (const Loop& loop : plan[id].loops) {
-      if (std::ranges::count(outer, LoopId{id, loop.axis}) == 0) order.push_back({id, loop.axis});
-    }
-    builder.reorder(order);
-    // Each thread is slow, so small blocks spread them over more of the device.
-    LoopId block = builder.fuse(outer, "element");
-    thread =
-        split_off(builder, block, power_of_two_for(builder.points(axes), 2 * Gpu::warp), "thread");
-    builder.apply<bind_loop>(block, LoopKind::BlockX);
-    builder.apply<bind_loop>(*thread, LoopKind::ThreadX);
+    move_outermost(builder, outer);
+    const std::int64_t threads = power_of_two_for(builder.points(axes), small_block_size);
+    thread = map_to_grid(builder, builder.fuse(outer, "element"), threads);
   }
   const LoopId time{id, plan[id].axes.front()};
   for (const NestId reader : group.readers) builder.apply<compute_with>(reader, time);
@@ -57,7 +46,7 @@ void map_steps(ScheduleBuilder& builder, NestId id) {
   }
   if (!thread) return;
   for (const auto& [reader, member] : group.last_readers(plan, group.shared_axes(plan))) {
-    if (builder.points(plan[reader]) <= most_work * builder.points(axes))
+    if (builder.points(plan[reader]) <= most_absorbed_steps * builder.points(axes))
       builder.apply<compute_with>(reader, *thread);
   }
 }

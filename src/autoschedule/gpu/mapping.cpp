@@ -22,14 +22,10 @@ constexpr double threads_per_multiprocessor = 1024;
 /// In a shorter row, the two ends that are not whole vectors would be too much of it.
 constexpr std::int64_t least_aligned_vectors = 32;
 
-std::int64_t bytes_of(const Access& access) {
-  return static_cast<std::int64_t>(size_of(access.load.dtype()));
-}
-
 }  // namespace
 
 double threads_to_fill(const ScheduleBuilder& builder) {
-  return builder.target().gpu.value().multiprocessors * threads_per_multiprocessor;
+  return gpu_of(builder).multiprocessors * threads_per_multiprocessor;
 }
 
 std::int64_t power_of_two_for(double count, std::int64_t limit) {
@@ -85,6 +81,21 @@ Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
   return {inner};
 }
 
+LoopId map_to_grid(ScheduleBuilder& builder, LoopId loop, std::int64_t threads) {
+  LoopId thread = split_off(builder, loop, threads, "thread");
+  builder.apply<bind_loop>(loop, LoopKind::BlockX);
+  builder.apply<bind_loop>(thread, LoopKind::ThreadX);
+  return thread;
+}
+
+void move_outermost(ScheduleBuilder& builder, Loops loops) {
+  const NestId id = loops.front().nest;
+  for (const Loop& loop : builder.plan()[id].loops) {
+    if (std::ranges::count(loops, LoopId{id, loop.axis}) == 0) loops.push_back({id, loop.axis});
+  }
+  builder.reorder(loops);
+}
+
 std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension, const Expr& load,
                                    std::int64_t lanes) {
   Substitution starts;
@@ -108,9 +119,8 @@ std::int64_t vector_lanes(ScheduleBuilder& builder, NestId id, const AccessAnaly
   std::vector<Access> moving = analysis.reads;
   moving.insert(moving.begin(), analysis.write);
   std::erase_if(moving, [&](const Access& access) { return !access.moves(d); });
-  std::int64_t widest = 1;
-  for (const Access& access : moving) widest = std::max(widest, bytes_of(access));
-  const std::int64_t lanes = Gpu::vector_bytes / widest;
+  std::int64_t lanes = Gpu::vector_bytes;
+  for (const Access& access : moving) lanes = std::min(lanes, lanes_of(access.load.dtype()));
   const auto is_contiguous = [&](const Access& access) {
     return access.steps[d] == Step::Next && access.load->value != Mark::Guarded;
   };
@@ -160,7 +170,7 @@ Flat flatten(ScheduleBuilder& builder, const std::vector<Dimension>& dimensions,
 }
 
 bool needs_reduction_blocks(const Nest& nest, bool is_fixed, double steps_per_thread) {
-  const auto is_inexact = [](const Expr& total) { return is_float(total.dtype()); };
+  const auto is_inexact = [](const Expr& e) { return is_float(e.dtype()); };
   const ReducerKind kind = nest.combiner->kind;
   return (kind == ReducerKind::Sum || kind == ReducerKind::Custom) &&
          std::ranges::all_of(nest.accumulators, is_inexact) &&

@@ -12,11 +12,10 @@ namespace {
 
 /// One thread reads a shorter row from a sector or two.
 constexpr std::int64_t shortest_shared_row = 12;
-/// A warp takes a row of up to this many vectors a thread.
-constexpr double vectors_per_thread = 8;
 
 /// With symbolic sizes, fewer rows than this get a version of their own, as do shorter ones.
 constexpr std::int64_t few = 64;
+/// Such a version is scheduled as if the other extent were this long.
 constexpr std::int64_t many = 1 << 22;
 
 }  // namespace
@@ -27,7 +26,7 @@ bool reduces_along_rows(const AccessAnalysis& analysis) {
     return analysis.points([&](std::size_t d) { return read.moves(d); });
   };
   const auto largest = std::ranges::max_element(analysis.reads, {}, volume);
-  const double results = analysis.points([&](std::size_t d) { return analysis.is_pure(d); });
+  const double results = result_count(analysis);
   if (analysis.points() / results < shortest_shared_row) return false;
   if (largest == analysis.reads.end() || results == 1) return true;
 
@@ -42,7 +41,7 @@ bool reduces_along_rows(const AccessAnalysis& analysis) {
 std::int64_t threads_per_row(const ScheduleBuilder& builder, double rows, double vectors_per_row) {
   const std::int64_t most = power_of_two_for(vectors_per_row, default_block_size);
   const double wanted =
-      std::max({static_cast<double>(Gpu::warp), vectors_per_row / vectors_per_thread,
+      std::max({static_cast<double>(Gpu::warp), vectors_per_row / steps_worth_a_thread,
                 threads_to_fill(builder) / rows});
   return power_of_two_for(wanted, most);
 }

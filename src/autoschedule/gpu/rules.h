@@ -18,7 +18,7 @@ void map_steps(ScheduleBuilder& builder, schedule::NestId id);
 void fuse_attention(ScheduleBuilder& builder);
 
 /// A product of operands that are each used many times: tiles in shared memory, and a tile of
-/// totals in each thread or on tensor cores. False if the nest is nothing of the kind.
+/// accumulators in each thread or on tensor cores. False if the nest is nothing of the kind.
 bool tile_contraction(ScheduleBuilder& builder, schedule::NestId id);
 
 /// A nest and the reductions along rows that it reads, such as a softmax or a norm, a few rows to a

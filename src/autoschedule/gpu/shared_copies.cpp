@@ -23,10 +23,6 @@ constexpr double recompute_budget = 256;
 /// A tensor that more blocks copy than this repays a launch that makes their copies plain.
 constexpr double copies_worth_a_launch = 2;
 
-std::int64_t lanes_of(DType dtype) {
-  return Gpu::vector_bytes / static_cast<std::int64_t>(size_of(dtype));
-}
-
 /// The one load of a value that is that or zero, as padding is.
 Expr padded_load(Expr value) {
   while (value->op == Op::Opaque || (value->op == Op::Select && is_const(value->operands[2]) &&
@@ -55,21 +51,16 @@ void inline_source(ScheduleBuilder& builder, NestId copy, const SharedOperand& o
   builder.apply<compute_inline>(*source);
 }
 
-/// The dimensions of a nest's storage, with those of `last` moved to the end.
-Layout with_last(const Nest& nest, NestId id, const std::vector<std::size_t>& last) {
+/// Stores the nest with the dimensions of `last` innermost.
+void move_last(ScheduleBuilder& builder, NestId id, const std::vector<std::size_t>& last) {
   Layout layout{id, {}};
   std::vector<StorageDimension>& stored = layout.dimensions;
-  for (std::size_t d = 0; d < nest.axes.size(); ++d) stored.push_back({d});
+  for (std::size_t d = 0; d < builder.plan()[id].axes.size(); ++d) stored.push_back({d});
   for (const std::size_t d : last) {
     const auto moved = std::ranges::find(stored, d, &StorageDimension::axis);
     std::rotate(moved, moved + 1, stored.end());
   }
-  return layout;
-}
-
-void move_last(ScheduleBuilder& builder, NestId id, const std::vector<std::size_t>& last) {
-  const Layout layout = with_last(builder.plan()[id], id, last);
-  if (!std::ranges::is_sorted(layout.dimensions, {}, &StorageDimension::axis))
+  if (!std::ranges::is_sorted(stored, {}, &StorageDimension::axis))
     builder.apply<set_layout>(layout);
 }
 
@@ -141,7 +132,7 @@ void copy_together(ScheduleBuilder& builder, NestId id, const Expr& read_as, con
   const std::int64_t elements =
       std::reduce(box.begin(), box.end(), std::int64_t{1}, std::multiplies());
   const std::int64_t threads = block.along_x * block.along_y;
-  const auto bytes = static_cast<std::int64_t>(size_of(read_as.dtype()));
+  const std::int64_t bytes = bytes_of(read_as.dtype());
   const bool is_transposed = analysis.write.steps[last] != Step::Next;
   std::int64_t lanes = lanes_of(read_as.dtype());
   if (is_transposed ? suits_pipeline(builder, id) && bytes >= Gpu::bank_bytes
@@ -208,7 +199,7 @@ std::optional<Expr> marker_for(const Plan& plan, NestId id, const Expr& load) {
 }
 
 bool suits_pipeline(const ScheduleBuilder& builder, NestId copy) {
-  return builder.target().gpu.value().copies_asynchronously() &&
+  return gpu_of(builder).copies_asynchronously() &&
          padded_load(builder.plan()[copy].values.front()).defined();
 }
 

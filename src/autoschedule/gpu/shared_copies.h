@@ -1,6 +1,7 @@
 #pragma once
 
-// How a block copies boxes of its operands to shared memory.
+// How a block copies its operands to shared memory. A *box* is the part of an operand that the
+// block reads in one step, such as 128 rows by 16 columns of a matrix.
 
 #include <vector>
 

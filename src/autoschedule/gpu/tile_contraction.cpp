@@ -20,7 +20,7 @@ std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& 
   const Nest& nest = builder.plan()[contraction.id];
   const Dimension outermost = dimensions_of(contraction.analysis, Role::Reduce).front();
   const double blocks = std::max(builder.points(nest.axes) / results_per_block, 1.0);
-  const double idle = builder.target().gpu.value().multiprocessors / blocks;
+  const double idle = gpu_of(builder).multiprocessors / blocks;
   const double depth = builder.points(nest.reduce_axes);
   const std::int64_t parts =
       power_of_two_for(std::min(idle, depth / least_part / 2), outermost.extent);

@@ -1,5 +1,12 @@
-// Along each pure dimension a block has some threads, and each of those has some totals. A search
-// finds the counts at which a model of the multiprocessor takes least time.
+//     for each tile of C:                        blockIdx.x
+//       for each thread's part of it:            threadIdx.x
+//         for k_outer:
+//           copy a box of A and one of B to shared memory
+//           for k_inner, i, j:                   unrolled
+//             accumulator[i, j] += A_tile[i, k] * B_tile[k, j]
+//
+// Along each pure dimension a block has some threads, and each of those has some accumulators. A
+// search finds the counts at which a model of the multiprocessor takes least time.
 
 #include <algorithm>
 #include <cmath>
@@ -20,16 +27,16 @@ using namespace schedule;
 namespace {
 
 /// What a thread holds of the results.
-constexpr std::int64_t most_total_bytes = 256;
+constexpr std::int64_t most_accumulator_bytes = 256;
 /// What a thread holds of the next boxes while it works on these.
 constexpr std::int64_t most_bytes_in_flight = 96;
 /// Both together. That keeps a thread within 128 registers, so two blocks fit on a multiprocessor.
 constexpr std::int64_t most_bytes_held = 288;
-/// One of two buffers; padding takes the rest of what every device has.
-constexpr std::int64_t most_box_bytes = 16 << 10;
+/// Two buffers and their padding fit in what every device has.
+constexpr std::int64_t most_box_bytes = Gpu::static_shared_bytes / 3;
 /// The inner loops are written out up to this many instructions.
 constexpr std::int64_t most_unrolled = 2400;
-
+/// The time of the search grows exponentially with these.
 constexpr std::size_t most_tiled_dimensions = 4;
 
 // In the time of one thread's multiply-add.
@@ -37,11 +44,12 @@ constexpr double cost_of_shared_load = 3;
 constexpr double cost_of_shared_vector = 6;
 constexpr double cost_of_global_byte = 3;
 
+/// How a block divides its tile along one dimension.
 struct Cut {
   std::int64_t threads = 1;
-  std::int64_t totals = 1;
-  /// How many of a thread's totals are neighbours. Such groups alternate with the other threads',
-  /// so that a warp reads shared memory without conflicts.
+  std::int64_t accumulators = 1;
+  /// How many of a thread's accumulators are neighbours. Such groups alternate with the other
+  /// threads', so that a warp reads shared memory without conflicts.
   std::int64_t lanes = 1;
 };
 
@@ -50,12 +58,13 @@ class Search {
   Search(const ScheduleBuilder& builder, const Contraction& contraction, std::int64_t depth)
       : contraction_(contraction),
         analysis_(contraction.analysis),
-        multiprocessors_(builder.target().gpu.value().multiprocessors),
+        multiprocessors_(gpu_of(builder).multiprocessors),
         tile_(reduce_tile(analysis_, depth)),
         cuts_(tile_.size()) {
-    for (const Expr& total : builder.plan()[contraction.id].accumulators)
-      total_bytes_ += std::max<std::int64_t>(static_cast<std::int64_t>(size_of(total.dtype())), 4);
+    for (const Expr& accumulator : builder.plan()[contraction.id].accumulators)
+      result_bytes_ += std::max<std::int64_t>(bytes_of(accumulator.dtype()), 4);
     for (std::size_t d = 0; d < tile_.size(); ++d) {
+      plain_.push_back(contraction.is_plain(d));
       const auto ignores = [&](const auto& operand) { return !operand.access.moves(d); };
       if (contraction.is_tiled(d) && !analysis_.is_trivial(d) &&
           (std::ranges::any_of(contraction.operands, ignores) || is_written_along(d)))
@@ -83,8 +92,8 @@ class Search {
  private:
   bool is_written_along(std::size_t d) const { return analysis_.write.steps[d] == Step::Next; }
 
-  void choose(std::size_t i, std::int64_t threads, std::int64_t totals) {
-    if (i == dimensions_.size()) return consider(threads, totals);
+  void choose(std::size_t i, std::int64_t threads, std::int64_t accumulators) {
+    if (i == dimensions_.size()) return consider(threads, accumulators);
     const std::size_t d = dimensions_[i];
     const std::int64_t extent = analysis_.dimensions[d].extent;
     // Sevens suit the images that halve down to 7 x 7, and are tried only where they divide.
@@ -96,16 +105,16 @@ class Search {
     for (const std::int64_t each : {1, 2, 4, 7, 8}) {
       for (const std::int64_t count : {1, 2, 4, 7, 8, 14, 16, 32}) {
         if (threads * count > default_block_size || !suits(each * count) ||
-            (each > 1 && totals * each * total_bytes_ > most_total_bytes))
+            (each > 1 && accumulators * each * result_bytes_ > most_accumulator_bytes))
           continue;
-        cuts_[d] = {count, each, plain_[d] ? std::gcd<std::int64_t>(each, 4) : 1};
+        cuts_[d] = {count, each, plain_[d] ? std::gcd(each, floats_per_vector) : 1};
         tile_[d] = each * count;
-        choose(i + 1, threads * count, totals * each);
+        choose(i + 1, threads * count, accumulators * each);
       }
     }
   }
 
-  void consider(std::int64_t threads, std::int64_t totals) {
+  void consider(std::int64_t threads, std::int64_t accumulators) {
     double box_bytes = 0;
     double loads = 0;
     for (std::size_t i = 0; i < reaches_.size(); ++i) {
@@ -121,14 +130,14 @@ class Search {
       std::int64_t lanes = 1;
       for (const std::size_t d : dimensions_) {
         if (!access.moves(d)) continue;
-        elements *= cuts_[d].totals;
+        elements *= cuts_[d].accumulators;
         lanes = std::max(lanes, cuts_[d].lanes);
       }
       loads += static_cast<double>(elements) / static_cast<double>(lanes) *
                (lanes > 2 ? cost_of_shared_vector : cost_of_shared_load);
     }
     const std::int64_t room =
-        std::min(most_bytes_in_flight, most_bytes_held - totals * total_bytes_);
+        std::min(most_bytes_in_flight, most_bytes_held - accumulators * result_bytes_);
     if (box_bytes > static_cast<double>(std::min(most_box_bytes, room * threads))) return;
 
     double depth = 1;
@@ -137,15 +146,15 @@ class Search {
     for (std::size_t d = 0; d < tile_.size(); ++d) {
       const auto steps = static_cast<double>(tile_[d]);
       if (is_written_along(d))
-        written_in_a_row = static_cast<double>(cuts_[d].threads * cuts_[d].lanes * total_bytes_);
+        written_in_a_row = static_cast<double>(cuts_[d].threads * cuts_[d].lanes * result_bytes_);
       if (analysis_.is_pure(d)) continue;
       depth *= steps;
       boxes *= std::ceil(static_cast<double>(analysis_.dimensions[d].extent) / steps);
     }
     const auto lanes = static_cast<double>(round_up(threads, Gpu::warp));
     const double work =
-        lanes * depth * (static_cast<double>(totals * analysis_.operations) + loads);
-    const double stored = static_cast<double>(threads * totals * total_bytes_) *
+        lanes * depth * (static_cast<double>(accumulators * analysis_.operations) + loads);
+    const double stored = static_cast<double>(threads * accumulators * result_bytes_) *
                           std::max(Gpu::sector_bytes / written_in_a_row, 1.0);
     const double waves = std::ceil(contraction_.blocks(tile_) / multiprocessors_);
     // With less than one full block, a multiprocessor waits for its own pipelines.
@@ -159,19 +168,11 @@ class Search {
     best_tile = tile_;
   }
 
-  std::vector<bool> plain_dimensions() const {
-    std::vector<bool> plain;
-    plain.reserve(analysis_.dimensions.size());
-    for (std::size_t d = 0; d < analysis_.dimensions.size(); ++d)
-      plain.push_back(contraction_.is_plain(d));
-    return plain;
-  }
-
   const Contraction& contraction_;
   const AccessAnalysis& analysis_;
-  std::vector<bool> plain_ = plain_dimensions();
+  std::vector<bool> plain_;  ///< `Contraction::is_plain`, for each dimension.
   double multiprocessors_;
-  std::int64_t total_bytes_ = 0;
+  std::int64_t result_bytes_ = 0;
   std::vector<std::size_t> dimensions_;  ///< Those that may have more than one step.
   /// By operand, index and dimension: how far a step moves the index.
   std::vector<std::vector<std::vector<std::int64_t>>> reaches_;
@@ -186,7 +187,7 @@ BoxLayout layout_for(const AccessAnalysis& analysis, const Access& access,
   std::optional<std::size_t> widest;
   for (std::size_t d = 0; d < cuts.size(); ++d) {
     const auto key = [&](std::size_t x) { return std::pair(cuts[x].lanes, cuts[x].threads > 1); };
-    if (access.moves(d) && cuts[d].threads * cuts[d].totals > 1 &&
+    if (access.moves(d) && cuts[d].threads * cuts[d].accumulators > 1 &&
         (!widest || key(d) >= key(*widest)))
       widest = d;
   }
@@ -215,7 +216,7 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
   const AccessAnalysis& analysis = contraction.analysis;
   Loops blocks;
   Loops threads;
-  Loops totals;
+  Loops accumulators;
   Loops vector;
   std::int64_t thread_count = 1;
   std::vector<std::int64_t> counts;
@@ -233,8 +234,8 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
       counts.push_back(cut.threads);
     }
     builder.apply<unroll>(within);
-    totals.push_back(within);
-    Loops& kept = is_vector ? vector : totals;
+    accumulators.push_back(within);
+    Loops& kept = is_vector ? vector : accumulators;
     kept = joined({kept, lanes});
   }
 
@@ -259,7 +260,7 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
     sum_blocks = {std::exchange(outermost, inner)};
   }
   builder.reorder(
-      joined({blocks, sum_blocks, threads, reduce.outer, reduce.inner, totals, vector}));
+      joined({blocks, sum_blocks, threads, reduce.outer, reduce.inner, accumulators, vector}));
   builder.apply<bind_loop>(builder.fuse(blocks, "block"), LoopKind::BlockX);
   if (!threads.empty())
     builder.apply<bind_loop>(builder.fuse(threads, "thread"), LoopKind::ThreadX);
@@ -272,7 +273,7 @@ void write(ScheduleBuilder& builder, const Contraction& contraction, const std::
       share_operands(builder, contraction, tile, layouts, reduce.outer.back(), {thread_count});
   const bool is_pipelined = std::ranges::all_of(copies, [&](NestId copy) {
     const DType dtype = builder.plan()[copy].results.front()->dtype;
-    return suits_pipeline(builder, copy) && std::cmp_greater_equal(size_of(dtype), Gpu::bank_bytes);
+    return suits_pipeline(builder, copy) && bytes_of(dtype) >= Gpu::bank_bytes;
   });
   // A step takes so long that two more hide any wait.
   const std::int64_t bytes = contraction.shared_bytes(tile);
@@ -302,8 +303,8 @@ bool tile_in_registers(ScheduleBuilder& builder, const Contraction& contraction)
   std::vector<std::string> sides;
   for (std::size_t d = 0; d < chosen->best.size(); ++d) {
     const Cut& cut = chosen->best[d];
-    if (cut.threads * cut.totals == 1) continue;
-    sides.push_back(fmt::format("{} x {} along {}", cut.threads, cut.totals,
+    if (cut.threads * cut.accumulators == 1) continue;
+    sides.push_back(fmt::format("{} x {} along {}", cut.threads, cut.accumulators,
                                 name_of(contraction.analysis.dimensions[d].axis)));
   }
   builder.explain("{} reuses its operands from shared memory. Threads x totals: {}.",

@@ -1,5 +1,11 @@
-// A block's warps each take a tile of the result, while boxes of both factors pass through a
-// pipeline in shared memory.
+//     for each tile of C:                        blockIdx.x
+//       for each warp's part of it:              threadIdx.y
+//         for k_outer:
+//           copy a box of A and one of B to shared memory, a few steps ahead
+//           for i, j, k_inner:                   tensorized
+//
+// A warp's part is made of *fragments* of 16 rows or columns. The *depth* is the reduce dimension
+// that tensor cores sum over. Any other, such as a convolution's window, stays a loop.
 
 #include <algorithm>
 #include <array>
@@ -17,8 +23,6 @@ using namespace schedule;
 namespace {
 
 constexpr std::int64_t side = Gpu::fragment_side;
-/// Tensor cores take so many bytes of the sum at once.
-constexpr std::int64_t slice_bytes = 32;
 /// A window of up to 3 x 3 is within one box.
 constexpr std::int64_t largest_window = 9;
 /// Larger boxes are not fetched through registers.
@@ -62,8 +66,8 @@ class TensorCoreTiler {
         nest_(builder.plan()[contraction.id]),
         contraction_(contraction),
         analysis_(contraction.analysis),
-        bytes_(static_cast<std::int64_t>(size_of(factor))),
-        slice_(slice_bytes / bytes_) {}
+        bytes_(bytes_of(factor)),
+        slice_(slice_length(factor)) {}
 
   bool run() {
     if (!find_roles()) return false;
@@ -163,12 +167,12 @@ class TensorCoreTiler {
     return tile;
   }
 
-  bool is_asynchronous() const { return builder_.target().gpu.value().copies_asynchronously(); }
+  bool is_asynchronous() const { return gpu_of(builder_).copies_asynchronously(); }
 
   /// Those that waste little past the edges. First comes the largest that leaves a block for each
   /// multiprocessor.
   std::vector<Shape> possible_shapes() const {
-    const Gpu& gpu = builder_.target().gpu.value();
+    const Gpu& gpu = gpu_of(builder_);
     std::vector<Shape> possible;
     std::size_t best = 0;
     bool is_settled = false;
@@ -182,12 +186,11 @@ class TensorCoreTiler {
       const auto is_wasteful = [&](const Side& each) {
         return wastes(each.own, side) || (each.second && wastes(*each.second, 1));
       };
-      // There are two boxes at least, and padding.
       if (std::ranges::any_of(sides_, is_wasteful) ||
-          3 * contraction_.shared_bytes(tile) > gpu.shared_bytes)
+          !boxes_fit(gpu, 2, contraction_.shared_bytes(tile)))
         continue;
       possible.push_back(shape);
-      if (is_settled || shape.warps[0] * shape.warps[1] > 4) continue;
+      if (is_settled || shape.warps[0] * shape.warps[1] > tensor_core_warps) continue;
       best = possible.size() - 1;
       is_settled = shape.fragments[0] * shape.fragments[1] == 1 ||
                    contraction_.blocks(tile) >= gpu.multiprocessors;
@@ -205,13 +208,18 @@ class TensorCoreTiler {
     const bool slides =
         box_of(read.load, contraction_.by_axis(
                               tile))[index_along(each.operand, each.own).value()] != tile[each.own];
+    BoxLayout layout{.innermost = {own, depth}, .needs_vectors = true};
     // A window shifts by rows, which a swizzle would make into addresses of their own.
-    if (slides) return {{own, depth}, Gpu::vector_bytes / bytes_, false, true};
-    if (read.steps[each.own] != Step::Next || bytes_ == 1) return {{own, depth}, 0, true, true};
-    // Words that lie across the depth are loaded one by one: eight from each of four rows.
-    constexpr std::int64_t words_in_a_row = 8;
-    if (bytes_ == Gpu::bank_bytes) return {{depth, own}, words_in_a_row, false, true};
-    return {{depth, own}, 0, true, true};
+    if (slides) {
+      layout.padding = Gpu::vector_bytes / bytes_;
+    } else if (read.steps[each.own] == Step::Next && bytes_ > 1) {
+      layout.innermost = {depth, own};
+      // Words that lie across the depth are loaded one by one: half a fragment from each of four
+      // rows.
+      if (bytes_ == Gpu::bank_bytes) layout.padding = side / 2;
+    }
+    layout.is_swizzled = layout.padding == 0;
+    return layout;
   }
 
   Loops order_blocks(Loops blocks, const std::vector<std::int64_t>& tile) {
@@ -291,7 +299,7 @@ class TensorCoreTiler {
 
 bool tile_on_tensor_cores(ScheduleBuilder& builder, const Contraction& contraction) {
   const MatrixInstruction* instruction =
-      matrix_instruction_for(builder.plan()[contraction.id], builder.target().gpu.value());
+      matrix_instruction_for(builder.plan()[contraction.id], gpu_of(builder));
   return instruction != nullptr && contraction.operands.size() == 2 &&
          TensorCoreTiler(builder, contraction, instruction->left).run();
 }

@@ -21,15 +21,12 @@ using namespace schedule;
 namespace {
 
 constexpr std::int64_t side = Gpu::fragment_side;
-/// The depth of a product of scores. A shorter one is computed where it is read, and a longer one
-/// is too dear to compute twice.
-constexpr std::int64_t least_depth = 8;
+/// Scores that sum over more features are too dear to compute twice.
 constexpr std::int64_t most_depth = 256;
 /// A softmax and its gradient put so many maps between a product and a sum.
 constexpr int most_maps = 6;
 /// What a thread's tiles may take of its 255 registers.
 constexpr std::int64_t most_tile_registers = 160;
-constexpr std::int64_t most_warps = 4;
 /// Shared memory for the alignment of the boxes.
 constexpr std::int64_t slack_bytes = 2 << 10;
 
@@ -62,7 +59,7 @@ std::optional<NestId> scores_within(const Plan& plan, const Expr& load, const Ex
     const Axis& depth = nest.reduce_axes.front();
     const bool suits = nest.reduce_axes.size() == 1 && nest.combiner->kind == ReducerKind::Sum &&
                        SumConditions(plan, *id).on_terms.empty() && is_const(depth.lo(), 0) &&
-                       is_const(depth.hi()) && depth.hi()->value >= least_depth &&
+                       is_const(depth.hi()) && depth.hi()->value >= shortest_contraction &&
                        depth.hi()->value <= most_depth;
     return suits ? id : std::nullopt;
   }
@@ -122,10 +119,14 @@ bool WarpGroup::is_product(const Member& member) const {
   return nest.reduces() && position(nest.axis_variables(), member.column) >= 0;
 }
 
+Expr WarpGroup::features_of(const Member& member) const {
+  return member.columns_are_keys() ? plan_[member.id].reduce_axes.front() : member.column;
+}
+
 bool WarpGroup::uses_tensor_cores(const Member& member) const {
   const Nest& nest = plan_[member.id];
   const MatrixInstruction* instruction =
-      is_product(member) ? matrix_instruction_for(nest, builder_.target().gpu.value()) : nullptr;
+      is_product(member) ? matrix_instruction_for(nest, gpu_of(builder_)) : nullptr;
   if (instruction == nullptr ||
       uses(conjunction(SumConditions(plan_, member.id).on_terms), member.column))
     return false;
@@ -139,15 +140,13 @@ bool WarpGroup::uses_tensor_cores(const Member& member) const {
 std::vector<WarpGroup::Operand> WarpGroup::operands_of(const Member& member) const {
   std::vector<Operand> operands;
   if (!is_product(member)) return operands;
-  const Nest& nest = plan_[member.id];
-  const Expr& along = member.column.same_as(member.key) ? nest.reduce_axes.front() : member.column;
-  for (const Expr& load : collect(nest.operands, Op::Load)) {
-    if (uses(load, along)) operands.push_back({member, load});
+  for (const Expr& load : collect(plan_[member.id].operands, Op::Load)) {
+    if (uses(load, features_of(member))) operands.push_back({member, load});
   }
   return operands;
 }
 
-NestId WarpGroup::own_twin(NestId producer, NestId reader) {
+NestId WarpGroup::own_copy(NestId producer, NestId reader) {
   if (plan_.readers(producer).size() == 1 && !plan_[producer].is_output()) return producer;
   return builder_.apply<recompute>(producer, reader, NewName{});
 }
@@ -162,9 +161,9 @@ bool WarpGroup::absorb_maps(const Member& member) {
              scores_behind(plan_, load, member.row, member.key);
     });
     if (map == loads.end()) return true;
-    const NestId twin = own_twin(plan_.producer(buffer_of(*map)).value(), member.id);
-    if (!obstacle_to_inlining(plan_, twin).empty()) return false;
-    builder_.apply<compute_inline>(twin);
+    const NestId copy = own_copy(plan_.producer(buffer_of(*map)).value(), member.id);
+    if (!obstacle_to_inlining(plan_, copy).empty()) return false;
+    builder_.apply<compute_inline>(copy);
   }
 }
 
@@ -182,13 +181,12 @@ bool WarpGroup::add_producers(const Member& member) {
     };
     const int row = position(load->operands, member.row);
     // A reduction's epilogue runs after the steps, when the tile is gone.
-    const bool is_late = !is_step && plan_[member.id].reduces() &&
-                         !member.column.same_as(member.key) &&
+    const bool is_late = !is_step && plan_[member.id].reduces() && !member.columns_are_keys() &&
                          position(collect(plan_[member.id].values, Op::Load), load) >= 0;
     if (row < 0 || is_late || std::ranges::any_of(plan_.loads(member.id), is_elsewhere) ||
-        (!member.column.same_as(member.key) && dimensions && uses(load, member.column)))
+        (!member.columns_are_keys() && dimensions && uses(load, member.column)))
       return false;
-    const NestId id = is_step ? *producer : own_twin(*producer, member.id);
+    const NestId id = is_step ? *producer : own_copy(*producer, member.id);
     const Nest& nest = plan_[id];
     const Expr key = dimensions       ? Expr(nest.axes[dimensions->second])
                      : nest.reduces() ? Expr(nest.reduce_axes.front())
@@ -205,9 +203,8 @@ bool WarpGroup::add(const Member& member) {
   const Nest& nest = plan_[member.id];
   if (is_product(member)) {
     free_from_scales(builder_, member.id);
-    const bool sums_keys = !member.column.same_as(member.key);
     // Otherwise each of a row's threads would compute every weight.
-    if (sums_keys && !uses_tensor_cores(member) && !nest.is_in_step &&
+    if (!member.columns_are_keys() && !uses_tensor_cores(member) && !nest.is_in_step &&
         !hoistable_parts(nest, member.column).empty())
       std::ranges::move(builder_.apply<hoist>(LoopId{member.id, member.column}),
                         std::back_inserter(steps_));
@@ -237,16 +234,13 @@ std::int64_t WarpGroup::rows_sharing_keys() const {
 
 BlockTile WarpGroup::tile_of(const Member& member, const WarpShape& shape) const {
   const Nest& nest = plan_[member.id];
-  const bool is_scores = member.column.same_as(member.key);
-  const Expr& along = is_scores ? nest.reduce_axes.front() : member.column;
+  const Expr features = features_of(member);
   std::int64_t unit = 1;
-  if (uses_tensor_cores(member)) {
-    const auto bytes = static_cast<std::int64_t>(size_of(summed_factors(nest).value()[0].dtype()));
-    unit = is_scores ? 2 * Gpu::vector_bytes / bytes : side;
-  }
+  if (uses_tensor_cores(member))
+    unit = member.columns_are_keys() ? slice_length(summed_factors(nest).value()[0].dtype()) : side;
   return {{member.row, shape.rows * shape.warps},
           {member.key, shape.keys},
-          {along, round_up(extent_of(nest, along), unit)}};
+          {features, round_up(extent_of(nest, features), unit)}};
 }
 
 std::int64_t WarpGroup::shared_bytes(const WarpShape& shape) const {
@@ -256,8 +250,7 @@ std::int64_t WarpGroup::shared_bytes(const WarpShape& shape) const {
       std::vector<std::int64_t> box = box_of(operand.load, tile_of(member, shape));
       box.back() += layout_of(operand).padding;
       total +=
-          std::reduce(box.begin(), box.end(),
-                      static_cast<std::int64_t>(size_of(operand.load.dtype())), std::multiplies()) *
+          std::reduce(box.begin(), box.end(), bytes_of(operand.load.dtype()), std::multiplies()) *
           (uses(operand.load, member.key) ? shape.stages : 1);
     }
   }
@@ -272,18 +265,17 @@ std::int64_t WarpGroup::registers(const WarpShape& shape) const {
     const auto words = static_cast<std::int64_t>(
         nest.accumulators.size() *
         std::max<std::size_t>(size_of(nest.accumulators.front().dtype()) / 4, 1));
-    // Without tensor cores, a step's totals are apart from those of the steps before.
+    // Without tensor cores, a step's accumulators are apart from those of the steps before.
     const std::int64_t copies = nest.is_in_step && !uses_tensor_cores(member) ? 2 : 1;
     per_row +=
-        words *
-        (member.column.same_as(member.key) ? shape.keys : copies * extent_of(nest, member.column));
+        words * (member.columns_are_keys() ? shape.keys : copies * extent_of(nest, member.column));
   }
   return round_up(shape.rows, side) * per_row / Gpu::warp;
 }
 
 std::vector<WarpShape> WarpGroup::shapes(std::int64_t rows, double others,
                                          std::int64_t keys) const {
-  const Gpu& gpu = builder_.target().gpu.value();
+  const Gpu& gpu = gpu_of(builder_);
   const std::int64_t group = rows_sharing_keys();
   const auto lacks_tensor_cores = [&](const Member& member) {
     return is_product(member) && !uses_tensor_cores(member);
@@ -294,9 +286,9 @@ std::vector<WarpShape> WarpGroup::shapes(std::int64_t rows, double others,
       2 * side);
   std::vector<WarpShape> found;
   for (const std::int64_t warp_rows : {2 * side, side}) {
-    WarpShape shape{warp_rows,
-                    power_of_two_for(static_cast<double>(ceil_div(rows, warp_rows)), most_warps), 0,
-                    0};
+    WarpShape shape{
+        warp_rows,
+        power_of_two_for(static_cast<double>(ceil_div(rows, warp_rows)), tensor_core_warps), 0, 0};
     while (shape.warps > 1 && group % (shape.rows * shape.warps) != 0) shape.warps /= 2;
     if (group % shape.rows != 0) shape.rows = group < side ? group : std::gcd(group, side);
     shape.rows = std::min(shape.rows, round_up(rows, side / 2));
@@ -329,12 +321,12 @@ void WarpGroup::bind_tile(const Member& loops) const {
   Loops inner{{id, loops.row}};
   if (loops.column.defined()) inner.push_back({id, loops.column});
   if (multiplies) {
-    const bool is_scores = own->column.same_as(own->key);
+    const bool is_scores = own->columns_are_keys();
     LoopId depth{id, is_scores ? Expr(nest.reduce_axes.front()) : loops.key};
     LoopId& whole = is_scores ? depth : inner.back();
     const std::int64_t extent = extent_of(nest, whole.axis);
     const std::int64_t steps = is_tensorized ? tile_of(*own, {}).at(whole.axis)
-                               : is_scores   ? std::min<std::int64_t>(extent, least_depth)
+                               : is_scores   ? std::min<std::int64_t>(extent, shortest_contraction)
                                              : extent;
     if (LoopId outer = whole; steps != extent) whole = split_off(builder_, outer, steps, "inner");
     inner.insert(is_tensorized ? inner.end() : inner.begin(), depth);
@@ -357,11 +349,13 @@ void WarpGroup::bind_tile(const Member& loops) const {
 /// several, which the padding puts in different banks.
 BoxLayout WarpGroup::layout_of(const Operand& operand) const {
   const Member& member = operand.reader;
-  const bool is_scores = member.column.same_as(member.key);
-  const Expr& features = is_scores ? plan_[member.id].reduce_axes.front() : member.column;
-  const auto bytes = static_cast<std::int64_t>(size_of(operand.load.dtype()));
-  const bool is_swizzled = uses_tensor_cores(member) && (is_scores || bytes < Gpu::bank_bytes);
-  return {{features}, is_swizzled ? 0 : Gpu::vector_bytes / bytes, is_swizzled, true};
+  const DType dtype = operand.load.dtype();
+  const bool is_swizzled =
+      uses_tensor_cores(member) && (member.columns_are_keys() || bytes_of(dtype) < Gpu::bank_bytes);
+  return {.innermost = {features_of(member)},
+          .padding = is_swizzled ? 0 : lanes_of(dtype),
+          .is_swizzled = is_swizzled,
+          .needs_vectors = true};
 }
 
 void WarpGroup::write(const WarpShape& shape, const LoopId& per_block, const LoopId& per_step,

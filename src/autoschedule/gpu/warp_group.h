@@ -36,14 +36,17 @@ class WarpGroup {
     Expr row;
     Expr key;     ///< Not defined if it has just a value for each row.
     Expr column;  ///< The key, or the axis of the values that it sums over the keys.
+
+    /// True of a tile of scores, and false of a product of those with values.
+    bool columns_are_keys() const { return column.same_as(key); }
   };
 
   /// `steps` are nests that are the group's own already, and stay as they are.
   WarpGroup(ScheduleBuilder& builder, std::vector<NestId> steps)
       : builder_(builder), plan_(builder.plan()), steps_(std::move(steps)) {}
 
-  /// Adds a nest, and twins of the scores that it reads. If that turns out to be impossible, it
-  /// returns false and has spoiled the schedule, so try it on a copy first.
+  /// Adds a nest, and its own copies of the scores that it reads. If that turns out to be
+  /// impossible, it returns false and has spoiled the schedule, so try it on a copy first.
   bool add(const Member& member);
 
   /// The most rows that share their keys.
@@ -65,8 +68,10 @@ class WarpGroup {
 
   bool absorb_maps(const Member& member);
   bool add_producers(const Member& member);
-  NestId own_twin(NestId producer, NestId reader);
+  NestId own_copy(NestId producer, NestId reader);
   bool is_product(const Member& member) const;
+  /// The axis of a product that is neither its row nor its key.
+  Expr features_of(const Member& member) const;
   bool uses_tensor_cores(const Member& member) const;
   std::vector<Operand> operands_of(const Member& member) const;
   BlockTile tile_of(const Member& member, const WarpShape& shape) const;
