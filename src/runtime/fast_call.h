@@ -17,8 +17,7 @@ class FastCall {
   explicit FastCall(const Signature& signature);
 
   /// Runs `code` if this is such a call, passes every check, and has fewer bytes in its arguments
-  /// than
-  /// `limit`; tells whether it did.
+  /// than `limit`; tells whether it did.
   bool run(const Code& code, std::span<const View> inputs, std::span<const View> outputs,
            std::size_t limit = SIZE_MAX) const;
 

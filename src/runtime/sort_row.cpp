@@ -30,15 +30,15 @@ constexpr std::size_t run = 32;
 
 /// Scratch memory for one call.
 template <typename T>
-class Room {
+class ScratchArray {
  public:
-  explicit Room(std::size_t count)
+  explicit ScratchArray(std::size_t count)
       : items_(static_cast<T*>(Scratch::of_this_thread().allocate(count * sizeof(T))), count) {
     if (items_.data() == nullptr) fail("out of memory: a sort needs {} bytes", count * sizeof(T));
   }
-  ~Room() { Scratch::of_this_thread().release(items_.data()); }
-  Room(const Room&) = delete;
-  Room& operator=(const Room&) = delete;
+  ~ScratchArray() { Scratch::of_this_thread().release(items_.data()); }
+  ScratchArray(const ScratchArray&) = delete;
+  ScratchArray& operator=(const ScratchArray&) = delete;
 
   std::span<T> items() const { return items_; }
 
@@ -52,7 +52,7 @@ struct Entry {
   Position position;
 };
 
-/// Stable, like the next. Returns the half of the room that holds the result.
+/// Both sorts are stable, and return whichever of `entries` and `spare` holds the result.
 template <typename E>
 std::span<E> sort_by_counting(std::span<E> entries, std::span<E> spare) {
   std::array<decltype(E::key), most_counted> keys;
@@ -120,8 +120,9 @@ class Row {
   /// False if either is NaN.
   static bool comes_before(T a, T b) { return is_descending ? a > b : a < b; }
 
-  /// A number that at least `count_` elements do not come after. It is among the best of each of
-  /// some classes, which take turns along the row so that a trend in it does no harm.
+  /// A number that at least `count_` elements do not come after. Element `i` belongs to the class
+  /// `i % best.size()`, so that a trend along the row does no harm. Each class has an element that
+  /// sorts first, and this is the `count_`-th of those.
   T bound(std::span<T> best) const {
     using Limits = std::numeric_limits<T>;
     const T last = Limits::has_infinity ? (is_descending ? -Limits::infinity() : Limits::infinity())
@@ -178,7 +179,7 @@ class Row {
       for (std::size_t i = 0; i < row_.size(); ++i) entries[i] = {key_of(row_[i]), Position(i)};
       return row_.size();
     }
-    const T limit = bound(Room<T>(classes).items());
+    const T limit = bound(ScratchArray<T>(classes).items());
     std::size_t found = 0;
     std::size_t first = 0;
     for (; first + run <= row_.size(); first += run) {
@@ -194,7 +195,7 @@ class Row {
 
   template <typename Position>
   void sort_with() const {
-    const Room<Entry<Key, Position>> room(2 * row_.size());
+    const ScratchArray<Entry<Key, Position>> room(2 * row_.size());
     const std::size_t found = list_candidates(room.items());
     const auto entries = sorted(room.items().first(found), room.items().subspan(found));
     for (std::size_t i = 0; i < count_; ++i) {

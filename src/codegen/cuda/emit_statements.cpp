@@ -24,8 +24,8 @@ int variable_limits(const Expr& end) {
   return variable_limits(end->operands[0]) + variable_limits(end->operands[1]);
 }
 
-/// If not, a thread may leave a loop with this body before the others do.
-bool meets_others(const Block& body) {
+/// Whether it has a barrier, a shuffle or the like, so that no thread may leave its loop early.
+bool synchronises_threads(const Block& body) {
   bool found = !collect(expressions_in(body), Op::OtherThread).empty();
   for_each_statement(body, [&](const Statement& s) { found |= s.as<Collective>() != nullptr; });
   return found;
@@ -44,14 +44,42 @@ Expr other_operand(const Expr& update, Op op, const Expr& target) {
   return other.defined() && !mentions(other, target) ? other : Expr();
 }
 
+bool is_collective(const Statement& statement, Collective::Kind kind) {
+  const auto* collective = statement.as<Collective>();
+  return collective != nullptr && collective->kind == kind;
+}
+
 bool has_pipeline(const Block& body) {
   bool found = false;
   for_each_statement(body, [&](const Statement& statement) {
-    const auto* together = statement.as<Collective>();
-    found |= together != nullptr && together->kind == Collective::Kind::CommitCopies;
+    found |= is_collective(statement, Collective::Kind::CommitCopies);
   });
   return found;
 }
+
+/// What decides whether a launch's pointers may be `const` and `__restrict__`.
+struct Effects {
+  std::set<const Buffer*> written;
+  std::vector<Expr> values;  ///< All that it names or stores, atomic updates aside.
+  bool reads_other_blocks = false;
+
+  explicit Effects(const Block& body) {
+    for_each_statement(body, [&](const Statement& statement) {
+      if (is_collective(statement, Collective::Kind::TakeTicket)) {
+        written.insert(buffer_of(statement.as<Collective>()->operands.back()).get());
+        reads_other_blocks = true;
+      } else if (const auto* let = statement.as<Let>()) {
+        values.push_back(let->value);
+      } else if (const auto* sort = statement.as<SortRow>()) {
+        written.insert({buffer_of(sort->values).get(), buffer_of(sort->positions).get()});
+      } else if (const auto* store = statement.as<Store>()) {
+        for (const Expr& target : store->targets) written.insert(buffer_of(target).get());
+        if (!store->is_atomic)
+          values.insert(values.end(), store->values.begin(), store->values.end());
+      }
+    });
+  }
+};
 
 }  // namespace
 
@@ -95,37 +123,22 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
     function.can_fail |= e->op == Op::Bounded;
   });
   std::ranges::sort(function.sizes, {}, [](const Expr& size) { return size->rank; });
-  std::set<const Buffer*> written;
-  std::vector<Expr> values;
-  bool hears_other_blocks = false;
-  for_each_statement(launch.body, [&](const Statement& statement) {
-    if (const auto* together = statement.as<Collective>();
-        together != nullptr && together->kind == Collective::Kind::TakeTicket) {
-      written.insert(buffer_of(together->operands.back()).get());
-      hears_other_blocks = true;
-    }
-    if (const auto* let = statement.as<Let>()) values.push_back(let->value);
-    if (const auto* sort = statement.as<SortRow>())
-      written.insert({buffer_of(sort->values).get(), buffer_of(sort->positions).get()});
-    if (const auto* store = statement.as<Store>()) {
-      for (const Expr& target : store->targets) written.insert(buffer_of(target).get());
-      if (!store->is_atomic)
-        values.insert(values.end(), store->values.begin(), store->values.end());
-    }
-  });
+  const Effects effects(launch.body);
   // NVRTC 13.0 can merge the loads of two branches into one, and send it through the cache for
   // constant data if it knows that either array is only read. That is stale if the launch writes
   // the other. So a launch that reads its own results tells it nothing about any array.
-  const bool reads_results = std::ranges::any_of(collect(values, Op::Load), [&](const Expr& load) {
-    return written.contains(buffer_of(load).get()) && outside.contains(buffer_of(load).get());
-  });
+  const auto is_result = [&](const Expr& load) {
+    const Buffer* buffer = buffer_of(load).get();
+    return effects.written.contains(buffer) && outside.contains(buffer);
+  };
+  const bool reads_results = std::ranges::any_of(collect(effects.values, Op::Load), is_result);
 
   std::vector<std::string> parameters;
   for (const auto& [id, buffer] : used) {
     function.buffers.push_back(buffer);
-    const bool is_written = written.contains(buffer.get());
+    const bool is_written = effects.written.contains(buffer.get());
     if (is_written) function.written.push_back(buffer);
-    const bool is_restricted = !reads_results && !(is_written && hears_other_blocks);
+    const bool is_restricted = !reads_results && !(is_written && effects.reads_other_blocks);
     parameters.push_back(fmt::format("{}{}* {}{}", is_written ? "" : "const ",
                                      element_name(buffer->dtype),
                                      is_restricted ? "__restrict__ " : "",
@@ -209,7 +222,8 @@ void Emitter::emit(const For& loop) {
   if (loop.kind == LoopKind::Unrolled) {
     line("#pragma unroll");
     unrolled_.insert(loop.variable);
-  } else if (variable_limits(loop.end) > 2 || (!is_block(loop.kind) && meets_others(loop.body))) {
+  } else if (variable_limits(loop.end) > 2 ||
+             (!is_block(loop.kind) && synchronises_threads(loop.body))) {
     // NVRTC 13.0 can hang as it unrolls a loop whose end is the least of three variables. Steps in
     // which threads work together are long enough as they are.
     line("#pragma unroll 1");
@@ -217,7 +231,7 @@ void Emitter::emit(const For& loop) {
   // A range from bad data may be endless.
   const bool stops_at_fault = (is_from_data(loop.begin) || is_from_data(loop.end)) &&
                               std::ranges::any_of(expressions_in(loop.body), holds_check) &&
-                              !meets_others(loop.body);
+                              !synchronises_threads(loop.body);
   line("for ({0} {1} = {2}; {1}{3} < {4}{5}; {6}) {{", is_narrow ? "int" : "int64", counter, begin,
        counts_blocks ? fmt::format(" * {}LL", scale) : "", end.text,
        stops_at_fault ? " && in_range" : "", step);

@@ -19,6 +19,7 @@ using namespace ir;
 
 namespace {
 
+/// `cp.async` copies 4, 8 or 16 bytes.
 constexpr std::int64_t least_bytes = 4;
 
 /// A value that is an element in the device's memory where some conditions hold, and else zero.

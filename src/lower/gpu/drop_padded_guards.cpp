@@ -1,3 +1,9 @@
+//     unrolled for k in 0..16:                    unrolled for k in 0..16:
+//       if 16 * k_outer + k < n:             ->     sum += A_tile[i, k] * B_tile[k, j]
+//         sum += A_tile[i, k] * B_tile[k, j]
+//
+// Both factors must be zero past the edge: zero times an infinity would be NaN.
+
 #include <algorithm>
 
 #include "ir/simplify.h"

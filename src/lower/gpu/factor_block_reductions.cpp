@@ -1,3 +1,7 @@
+//     for part: blockIdx.x               for part: blockIdx.x
+//       for k:                      ->     for k: partial[part, i] += X[i, part, k]
+//         S[i] += X[i, part, k]          for part: S[i] += partial[part, i]       a second launch
+
 #include "lower/gpu/passes.h"
 #include "lower/nests/separate_loops.h"
 #include "schedule/primitives/primitives.h"

@@ -1,3 +1,9 @@
+//     if thread < n:                fill P
+//       fill P                 ->   if thread < n:
+//       Y[thread] = P[..]             Y[thread] = P[..]
+//
+// Every thread of a block must reach each fill, which later gets barriers, and each shuffle.
+
 #include <algorithm>
 
 #include "base/diagnostics.h"
@@ -78,9 +84,9 @@ Block only_if(const Expr& condition, If::Kind kind, Block body) {
   return out;
 }
 
-class Converger {
+class BarrierHoister {
  public:
-  explicit Converger(const Launch& launch) : name_(launch.name), ranges_(launch.threads) {
+  explicit BarrierHoister(const Launch& launch) : name_(launch.name), ranges_(launch.threads) {
     for (const Axis& thread : launch.threads) {
       if (!is_const(thread.hi(), 1)) varying_.push_back(thread);
     }
@@ -113,7 +119,8 @@ class Converger {
   }
 
  private:
-  /// Data may: a name for it becomes zero in the threads that a condition leaves out.
+  /// Whether `e` may differ among threads. Whatever reads memory may, since a name for it becomes
+  /// zero in the threads that a condition leaves out.
   bool varies(const Expr& e) const {
     return !varying_.empty() && (uses_any(e, varying_) || e->reads_memory || e->needs_guard);
   }
@@ -150,7 +157,7 @@ class Converger {
 }  // namespace
 
 void hoist_barriers(Block& block) {
-  for_each_launch(block, [](Launch& launch) { Converger(launch).run(launch.body); });
+  for_each_launch(block, [](Launch& launch) { BarrierHoister(launch).run(launch.body); });
 }
 
 }  // namespace texc::lowering

@@ -1,3 +1,9 @@
+//     for k:                        for k:
+//       fill P                        barrier      the last step's readers are done
+//       use P                  ->     fill P
+//                                     barrier      all of P has been written
+//                                     use P
+
 #include <algorithm>
 #include <set>
 

@@ -4,7 +4,8 @@
 //
 // A nest that is not attached becomes a launch, and all the nests inside it run in that launch. One
 // kept in registers is private to each thread, and covers what that thread reads. A shared one
-// covers what the whole block reads, and its own bound loops share that work out afresh.
+// covers what the whole block reads, and its own bound loops share that work out afresh. The
+// statement that computes it is a *fill*.
 
 #include "ir/statement.h"
 #include "ir/target.h"
@@ -13,11 +14,11 @@
 
 namespace texc::lowering {
 
-/// Makes a call of the device's merge sort of each sort that is computed whole, and has no loop
-/// bound to threads. Any other sorts a row in each thread.
-void sort_on_device(schedule::Plan& plan);
-
 // On the plan.
+
+/// Replaces each sort that is computed whole, and has no loop bound to threads, with a call of the
+/// device's merge sort. Any other sorts a row in each thread.
+void sort_on_device(schedule::Plan& plan);
 
 /// Gives a reduction that blocks share partial results, and a second launch that combines them.
 void factor_block_reductions(schedule::Plan& plan);

@@ -1,3 +1,11 @@
+//     vectorized for e in 0..4:            X.lanes[0..4] = X[at..at + 4]
+//       Y[to + e] = 2 * X[at + e]     ->   unrolled for e in 0..4:
+//                                            Y.lanes[e] = 2 * X.lanes[e]
+//                                          Y[to..to + 4] = Y.lanes[0..4]
+//
+// A GPU has vector loads and stores, but no vector arithmetic. Where it is not known that an
+// address is aligned, the kernel tests that, and otherwise moves the elements one by one.
+
 #include <algorithm>
 
 #include "ir/linear.h"

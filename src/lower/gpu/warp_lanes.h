@@ -1,8 +1,8 @@
 #pragma once
 
 // A *warp tile* is a matrix that the 32 threads of a warp hold in their registers, in the layout
-// that tensor cores give their totals. The threads form 8 groups of 4, and each 8 x 8 square of the
-// tile is dealt out as follows:
+// that tensor cores give their results. The threads form 8 groups of 4, and each 8 x 8 square of
+// the tile is dealt out as follows:
 //
 //              columns 0, 1    2, 3        4, 5        6, 7
 //     row 0    thread 0        thread 1    thread 2    thread 3        group 0
@@ -10,7 +10,7 @@
 //     ...      pair 0          pair 1      pair 2      pair 3
 //
 // A row is thus within one group, and two shuffles reduce it. Tensor cores take their left factor
-// in the same layout, so one product's totals can be the next one's factor where they are.
+// in the same layout, so one product's result can be the next one's factor without moving.
 
 #include "ir/statement.h"
 #include "ir/target.h"

@@ -70,7 +70,7 @@ bool is_direct(const View& view) {
 
 bool asserts() { return Choices::of_this_thread().call.on_fault == texc::cuda::OnFault::Assert; }
 
-/// A graph replays the device's work alone, with no host to run a function or to hear of a fault.
+/// A graph replays the device's work alone, with no host to run a function or to report a fault.
 void prepare_capture(const Executable& executable, const Queue& queue) {
   if (!executable.code.host_calls.empty()) queue.refuse_capture("a kernel with an extern stage");
   if (executable.signature.computes_sizes()) queue.refuse_capture("a kernel that computes a size");
