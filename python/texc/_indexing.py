@@ -11,8 +11,8 @@ from . import _core, ops
 from ._core import Error, Expr, Tensor
 from ._definitions import compute, constant
 from ._lists import listed
-from ._numbers import traced_sizes
 from ._operators import as_tensor
+from ._trace_state import current_trace
 
 _TO_THE_END = 1 << 62
 
@@ -32,7 +32,7 @@ def is_element(x: Tensor, index: Any) -> bool:
 def _picks_rows(x: Tensor, index: list[Any]) -> bool:
     """`A[[0, 1]]` is an element of a matrix, as in TVM. Within `jit` it is NumPy's two rows."""
     is_plain = all(isinstance(item, numbers.Integral) for item in index)
-    return is_plain and (len(index) != x.ndim or traced_sizes.get() is not None)
+    return is_plain and (len(index) != x.ndim or current_trace.get() is not None)
 
 
 def gathers(index: Any) -> bool:

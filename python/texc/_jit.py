@@ -1,7 +1,6 @@
 """`@jit`: a Python function of arrays as kernels, which are made as its calls need them."""
 
 import collections
-import contextvars
 import dataclasses
 import functools
 import importlib
@@ -18,6 +17,7 @@ from ._kernels import BuildOptions, Kernel, build, lower
 from ._lists import listed
 from ._numbers import Number, Pin
 from ._signatures import Arguments, Static
+from ._trace_state import current_trace
 from ._tracing import Body, Output, Setting, Trace, trace
 
 __all__ = ["JitFunction", "jit"]
@@ -28,9 +28,6 @@ _MOST_KERNELS = 64
 _tokens = itertools.count()
 functions: weakref.WeakValueDictionary[str, "JitFunction"] = weakref.WeakValueDictionary()
 """By their tokens, which is how a graph of `torch.compile` names them."""
-_being_traced: contextvars.ContextVar["JitFunction | None"] = contextvars.ContextVar(
-    "_being_traced", default=None
-)
 
 
 @dataclasses.dataclass
@@ -116,7 +113,8 @@ class JitFunction:
         return result
 
     def _inline(self, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        if self._backward is not None and _being_traced.get() is not self:
+        outer = current_trace.get()
+        if self._backward is not None and (outer is None or outer.backward is not self._backward):
             raise Error(
                 f"{self.__name__} has its own backward pass, which would be lost within another"
                 f" program\nnote: call it on arrays, or call {self.__name__}.__wrapped__"
@@ -124,11 +122,7 @@ class JitFunction:
         return self._body(*positional, **named)
 
     def _trace(self, arguments: Arguments, setting: Setting, pins: Sequence[Pin] = ()) -> Trace:
-        token = _being_traced.set(self)
-        try:
-            return trace(self._body, self._backward, arguments, setting, pins)
-        finally:
-            _being_traced.reset(token)
+        return trace(self._body, self._backward, arguments, setting, pins)
 
     def _compiled(self, arguments: Arguments, setting: Setting) -> Compiled:
         family = arguments.signature, setting

@@ -6,16 +6,16 @@ meets, as a literal does. A body may also need the value itself, in `if eps > 0`
 value, and the function keeps a kernel for each such value.
 """
 
-import contextvars
 import dataclasses
 import functools
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from . import _core
 from ._core import Expr, Tensor
+from ._trace_state import current_trace
 
 ARITHMETIC = [
     "add",
@@ -42,12 +42,6 @@ class Pinned(BaseException):
     """Ends a trace. It is no `Exception`, so that it passes the body's own handlers."""
 
     pins: frozenset[Pin]
-
-
-traced_sizes: contextvars.ContextVar[Mapping[Expr, Pin] | None] = contextvars.ContextVar(
-    "traced_sizes", default=None
-)
-"""The extents of the arguments, while a body is traced."""
 
 
 class Number:
@@ -87,13 +81,13 @@ def _as_number(value: Any) -> Number | None:
     if isinstance(value, int | float):
         dtype = "float64" if isinstance(value, float) or abs(value) >= 1 << 63 else "int64"
         return Number(_core._const(value, dtype), frozenset())
-    known = traced_sizes.get()
-    if known is None or not isinstance(value, Expr):
+    trace = current_trace.get()
+    if trace is None or not isinstance(value, Expr):
         return None
     sizes = _core._sizes_of(value)
-    if not sizes or not all(size in known for size in sizes):
+    if not sizes or not all(size in trace.sizes for size in sizes):
         return None
-    return Number(value, frozenset(known[size] for size in sizes))
+    return Number(value, frozenset(trace.sizes[size] for size in sizes))
 
 
 def demand_value(e: Expr) -> None:
@@ -103,7 +97,7 @@ def demand_value(e: Expr) -> None:
 
 def of_sizes(method: str, a: Any, b: Any) -> Number | None:
     """`a method b` if that is float arithmetic on numbers and extents, as in `n ** -0.5`."""
-    if traced_sizes.get() is None or method not in ("add", "sub", "mul", "truediv", "pow"):
+    if current_trace.get() is None or method not in ("add", "sub", "mul", "truediv", "pow"):
         return None
     x, y = _as_number(a), _as_number(b)
     if x is None or y is None:

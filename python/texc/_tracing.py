@@ -4,7 +4,6 @@ import contextvars
 import dataclasses
 import inspect
 import re
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +15,8 @@ from ._lists import listed
 from ._numbers import Number, Pin
 from ._programs import Program
 from ._signatures import Arguments, ArrayType, Static
-from ._updates import Argument, live_views
+from ._trace_state import TraceState, current_trace
+from ._updates import Argument
 
 Body = Callable[..., Any]
 
@@ -86,7 +86,7 @@ class _Tracer:
         self, body: Body, arguments: Arguments, setting: Setting, pinned: set[Pin]
     ) -> None:
         self._body, self._arguments, self._setting, self._pinned = body, arguments, setting, pinned
-        self.sizes: dict[Expr, Pin] = {}
+        self._sizes: dict[Expr, Pin] = {}
         self._inputs: dict[int, Tensor] = {}
         self._seen: list[Any] = []
         """What the body gets for each array and number."""
@@ -103,7 +103,7 @@ class _Tracer:
                 shape.append(1 if is_one else self._arguments.at((position, d)))
             else:
                 shape.append(var(f"{name}_{d}"))
-                self.sizes[shape[-1]] = position, d
+                self._sizes[shape[-1]] = position, d
         tensor = self._inputs[position] = placeholder(shape, kind.dtype, name)
         widens = self._setting.widens and kind.dtype in ("float16", "bfloat16")
         return tensor.astype("float32") if widens else tensor
@@ -134,8 +134,7 @@ class _Tracer:
         return result, updates
 
     def run(self, backward: Body | None) -> Trace:
-        _numbers.traced_sizes.set(self.sizes)
-        live_views.set(weakref.WeakValueDictionary())
+        current_trace.set(TraceState(backward, self._sizes))
         result, updates = self._call(self._body)
         outputs: list[Tensor] = []
         for position, value in updates.items():

@@ -4,22 +4,16 @@ Within a `jit` function, a slice or a reshaping is a *view*, as in NumPy: it and
 is assigned to the other. Elsewhere it is a value, since a placeholder must stay one.
 """
 
-import contextvars
 import operator
-import weakref
 from collections.abc import Callable
 from typing import Any
 
 from . import _core, ops
 from ._core import Error, Tensor
 from ._numbers import ARITHMETIC
+from ._trace_state import current_trace
 
 __all__ = ["in_place"]
-
-live_views: contextvars.ContextVar["weakref.WeakValueDictionary[int, View] | None"] = (
-    contextvars.ContextVar("live_views", default=None)
-)
-"""By their ids, while a body is traced."""
 
 
 class Argument(Tensor):
@@ -46,8 +40,8 @@ def view(
     index: object = NotImplemented,
 ) -> Tensor:
     """`into_base` takes a new value for the view, and gives the new value of its base."""
-    views = live_views.get()
-    if views is None:
+    trace = current_trace.get()
+    if trace is None:
         return Tensor(from_base(base))
     result = View(from_base(base))
     result._base, result._index, result._from_base, result._into_base = (
@@ -56,7 +50,7 @@ def view(
         from_base,
         into_base,
     )
-    views[id(result)] = result
+    trace.views[id(result)] = result
     return result
 
 
@@ -85,7 +79,8 @@ def assign(target: Tensor, value: Tensor) -> None:
 
 def _replace(target: Tensor, value: Tensor) -> None:
     target._become(value)
-    for each in list((live_views.get() or {}).values()):
+    trace = current_trace.get()
+    for each in list(trace.views.values()) if trace else []:
         if each._base is target:
             _replace(each, each._from_base(target))
 
@@ -108,7 +103,7 @@ def in_place(value: Tensor, input: Tensor) -> Tensor:
 
 def _augmented(method: str) -> Callable[[Tensor, Any], Any]:
     def update(target: Tensor, other: Any) -> Any:
-        if live_views.get() is None:
+        if current_trace.get() is None:
             return NotImplemented
         value = getattr(operator, method)(target, other)
         if not isinstance(value, Tensor):  # A scalar has met the axes of a stage.
