@@ -49,6 +49,10 @@ class Library:
             package = sys.modules.get(type(like).__module__.partition(".")[0])
         return package.from_dlpack(result) if hasattr(package, "from_dlpack") else result
 
+    def is_contiguous(self, array: Any) -> bool:
+        """Whether its elements are known to lie side by side in row-major order."""
+        return bool(getattr(getattr(array, "flags", None), "c_contiguous", False))
+
     def is_profiling(self) -> bool:
         """Whether its profiler is recording, so that a call should be in a `profiler_range`."""
         return False
@@ -77,6 +81,9 @@ class Texc(Library):
 
     def adopt(self, like: Any, result: Array) -> Any:
         return result
+
+    def is_contiguous(self, array: Any) -> bool:
+        return True
 
 
 class NumPy(Library):
@@ -116,6 +123,11 @@ _library_of: Callable[[type], Library | None] = functools.lru_cache(_find_librar
 
 def is_array(value: Any) -> bool:
     return _library_of(type(value)) is not None
+
+
+def is_contiguous(array: Any) -> bool:
+    library = _library_of(type(array))
+    return library is not None and library.is_contiguous(array)
 
 
 def borrowed(array: Any, written: bool = False, placement: _Placement = _ON_HOST) -> object:

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Unpack, overload
 
-from . import _core, _derivatives, _trees
+from . import _arrays, _core, _derivatives, _trees
 from ._core import Error, Expr, Profile, Tensor
 from ._kernels import BuildOptions, Kernel, build, lower
 from ._lists import listed
@@ -43,7 +43,15 @@ class Compiled:
         return None if backward is None else build(*backward, **self.options)
 
     def inputs(self, arguments: Arguments) -> list[Any]:
-        return [arguments.values[position] for position in self.trace.inputs]
+        inputs = [arguments.values[position] for position in self.trace.inputs]
+        for i in self.trace.contiguous:
+            if not _arrays.is_contiguous(inputs[i]):
+                raise Error(
+                    f"an assignment meets a reshaping of {self.kernel.inputs[i].name}, which may"
+                    " not share memory with it unless that array is contiguous\n"
+                    "note: pass a contiguous array, or write .copy().reshape(...)"
+                )
+        return inputs
 
     def result(self, outputs: Sequence[Any]) -> Any:
         """What the body returned, with these for its tensors."""

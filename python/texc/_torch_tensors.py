@@ -129,6 +129,9 @@ class PyTorch(Framework):
     def adopt(self, like: Any, result: Array) -> Any:
         return torch.from_dlpack(result.__dlpack__(stream=_DLPACK_SAME_STREAM))
 
+    def is_contiguous(self, array: Any) -> bool:
+        return bool(array.is_contiguous())
+
     def is_profiling(self) -> bool:
         return bool(profiler._is_profiler_enabled)
 

@@ -48,6 +48,8 @@ class Trace:
     """The position of each input among the call's arrays and numbers."""
     updates: Mapping[int, int]
     """For each output that is an argument's new value, the position of that among the inputs."""
+    contiguous: Sequence[int]
+    """The positions among the inputs of those that must be contiguous, as they are reshaped."""
     pins: Sequence[Pin]
 
 
@@ -88,6 +90,7 @@ class _Tracer:
         self._body, self._arguments, self._setting, self._pinned = body, arguments, setting, pinned
         self._sizes: dict[Expr, Pin] = {}
         self._inputs: dict[int, Tensor] = {}
+        self._contiguous: list[int] = []
         self._seen: list[Any] = []
         """What the body gets for each array and number."""
         for name, leaf in _named_leaves(body, arguments.signature):
@@ -127,9 +130,13 @@ class _Tracer:
         result = body(*first, *positional, **named)
         updates = {}
         for position, (now, before) in enumerate(zip(given, self._seen, strict=True)):
-            if isinstance(now, Argument) and now._replacement is not None:
+            if not isinstance(now, Argument):
+                continue
+            if now._must_be_contiguous:
+                self._contiguous.append(position)
+            if now._replacement is not None:
                 updates[position] = now._replacement
-            elif isinstance(now, Argument) and not now.same_as(before):
+            elif not now.same_as(before):
                 updates[position] = Tensor(now)
         return result, updates
 
@@ -165,6 +172,7 @@ class _Tracer:
             tree,
             positions,
             {i: positions.index(position) for i, position in enumerate(updates)},
+            [positions.index(position) for position in self._contiguous],
             sorted(self._pinned),
         )
 

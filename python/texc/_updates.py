@@ -21,6 +21,8 @@ class Argument(Tensor):
 
     _replacement: Tensor | None = None
     """From `in_place`."""
+    _must_be_contiguous = False
+    """Whether an assignment relies on a reshaping of it being a view."""
 
 
 class View(Tensor):
@@ -29,8 +31,7 @@ class View(Tensor):
     """That of a slice."""
     _from_base: Callable[[Tensor], Tensor]
     _into_base: Callable[[Tensor], Tensor]
-    _is_contiguous = False
-    """Whether it is sure to be so in NumPy, if the arguments are."""
+    _is_reshaping = False
 
 
 def view(
@@ -44,35 +45,36 @@ def view(
     if trace is None:
         return Tensor(from_base(base))
     result = View(from_base(base))
-    result._base, result._index, result._from_base, result._into_base = (
-        base,
-        index,
-        from_base,
-        into_base,
-    )
+    result._base, result._index = base, index
+    result._from_base, result._into_base = from_base, into_base
     trace.views[id(result)] = result
     return result
 
 
 def reshaped(base: Tensor, reshape: Callable[[Tensor], Tensor]) -> Tensor:
-    """That of a slice or a transpose is a view in NumPy for some strides, and else a copy."""
     result = view(base, reshape, lambda value: ops.reshape(value, base.shape))
     if isinstance(result, View):
-        result._is_contiguous = not isinstance(base, View) or base._is_contiguous
-        if not result._is_contiguous:
-            result._from_base = result._into_base = _refuse_as_unclear
+        result._is_reshaping = True
     return result
 
 
-def _refuse_as_unclear(_: Tensor) -> Tensor:
-    raise Error(
-        "an assignment meets a reshaped slice or transpose, which may or may not share memory\n"
-        "note: write .copy().reshape(...), or assign to the slice itself"
-    )
+def _expect_shared_memory(met: View) -> None:
+    """For a view that an assignment meets. NumPy may copy to reshape what is not contiguous."""
+    base = met._base
+    if not met._is_reshaping:
+        return
+    if isinstance(base, Argument):
+        base._must_be_contiguous = True
+    elif isinstance(base, View) and not base._is_reshaping:
+        raise Error(
+            "an assignment meets a reshaped slice or transpose, which may or may not share memory\n"
+            "note: write .copy().reshape(...), or assign to the slice itself"
+        )
 
 
 def assign(target: Tensor, value: Tensor) -> None:
     if isinstance(target, View):
+        _expect_shared_memory(target)
         return assign(target._base, target._into_base(value))
     _replace(target, value)
 
@@ -82,6 +84,7 @@ def _replace(target: Tensor, value: Tensor) -> None:
     trace = current_trace.get()
     for each in list(trace.views.values()) if trace else []:
         if each._base is target:
+            _expect_shared_memory(each)
             _replace(each, each._from_base(target))
 
 

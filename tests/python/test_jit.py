@@ -195,6 +195,27 @@ def test_an_assignment_that_numpy_might_copy_is_refused(part):
     assert not x.any()
 
 
+def through_a_reshaping(x):
+    x.reshape(-1)[0:2] = 9
+
+
+def under_a_reshaping(x):
+    flat = x.ravel().reshape(1, -1)
+    x += 1
+    return flat
+
+
+@pytest.mark.parametrize("body", [through_a_reshaping, under_a_reshaping])
+def test_an_argument_that_numpy_might_copy_to_reshape_is_refused(body):
+    function, mine, theirs = te.jit(body), np.zeros((2, 3)), np.zeros((2, 3))
+    np.testing.assert_equal((function(mine), mine), (body(theirs), theirs))
+    for strided in (mine.T, mine[:, :2]):
+        with pytest.raises(te.Error, match="a reshaping of x"):
+            function(strided)
+    np.testing.assert_equal(mine, theirs)
+    assert te.jit(lambda x: x.reshape(-1))(mine.T).tolist() == mine.T.ravel().tolist()
+
+
 def test_parts_are_views_and_updates_keep_the_type():
     def function(z, x):
         real, imaginary, same = z.real, z.imag, x.real
