@@ -62,12 +62,12 @@ class ArrayMethods:
     def __getitem__(self: Any, index: Any) -> Any:
         if _indexing.is_element(self, index):
             return _indexing.element(self, index)
-        if _indexing.gathers(index):
+        if (items := _indexing.as_view_index(index)) is None:
             return _indexing.indexed(self, index)
         return _updates.view(
             self,
-            lambda base: _indexing.indexed(base, index),
-            lambda value: _indexing.assigned(self, index, value),
+            lambda base: _indexing.indexed(base, items),
+            lambda value: _indexing.assigned(self, items, value),
             index,
         )
 

@@ -13,6 +13,7 @@ from ._definitions import compute, constant
 from ._lists import listed
 from ._operators import as_tensor
 from ._trace_state import current_trace
+from ._updates import Argument
 
 _TO_THE_END = 1 << 62
 
@@ -35,11 +36,20 @@ def _picks_rows(x: Tensor, index: list[Any]) -> bool:
     return is_plain and (len(index) != x.ndim or current_trace.get() is not None)
 
 
-def gathers(index: Any) -> bool:
-    """Whether `x[index]` is a copy in NumPy, and not a view."""
-    return any(
-        isinstance(item, Tensor | list) for item in (index if isinstance(index, tuple) else [index])
-    )
+def as_view_index(index: Any) -> tuple[Any, ...] | None:
+    """`index` as later updates of its tensors leave it, or None if NumPy copies for it.
+
+    A computed position, as from `argmax`, is a plain number there. An argument is an array.
+    """
+    items = _as_tuple(index)
+    for item in items:
+        if isinstance(item, list | Argument) or (isinstance(item, Tensor) and _is_wide(item)):
+            return None
+    return tuple(Tensor(item) if isinstance(item, Tensor) else item for item in items)
+
+
+def _as_tuple(index: Any) -> tuple[Any, ...]:
+    return index if isinstance(index, tuple) else (index,)
 
 
 def _is_wide(item: Any) -> bool:
@@ -71,7 +81,7 @@ def _from_start(item: Any, extent: Any) -> Any:
 def _items(x: Tensor, index: Any) -> list[Any]:
     """None, or else a slice, a position or a tensor of positions for each dimension."""
     items: list[Any] = []
-    for item in index if isinstance(index, tuple) else [index]:
+    for item in _as_tuple(index):
         if isinstance(item, bool):
             raise Error("a bool is no index")
         if isinstance(item, list):

@@ -195,6 +195,21 @@ def test_an_assignment_that_numpy_might_copy_is_refused(part):
     assert not x.any()
 
 
+def test_a_computed_position_gives_a_view():
+    def function(x, scores):
+        best = scores.argmax()
+        row = x[best]
+        best -= 1
+        row += 1
+        x[best][1:] = 7
+        x[best] += 1
+        return row * 1
+
+    mine, theirs, scores = np.zeros((3, 2)), np.zeros((3, 2)), np.array([0.0, 1.0, 2.0])
+    got, wanted = te.jit(function)(mine, scores), function(theirs, scores)
+    np.testing.assert_equal((got, mine), (wanted, theirs))
+
+
 def through_a_reshaping(x):
     x.reshape(-1)[0:2] = 9
 
