@@ -11,6 +11,7 @@ from ._core import Error
 from ._jit import Compiled
 from ._lists import listed
 from ._signatures import Arguments
+from ._torch_tensors import may_overlap
 from ._tracing import Setting
 
 
@@ -38,12 +39,22 @@ def call(
         )
     inputs = [_as_tensor(value, device) for value in compiled.inputs(arguments)]
     updates = compiled.trace.updates
+    _expect_no_overlap(compiled, inputs)
     # The backward pass needs the old values.
     read = [t.clone() if i in updates.values() else t for i, t in enumerate(inputs)]
     outputs = list(_torch_calls.call(compiled.kept["torch"], read, {}))
     for output, input in updates.items():
         outputs[output] = inputs[input].copy_(outputs[output])
     return compiled.result(outputs), compiled, setting
+
+
+def _expect_no_overlap(compiled: Compiled, inputs: list[torch.Tensor]) -> None:
+    """The body's other arguments would miss an update. A kernel that updates checks this itself."""
+    for updated in compiled.trace.updates.values():
+        for other, tensor in enumerate(inputs):
+            if other != updated and may_overlap(inputs[updated], tensor):
+                a, b = (compiled.kernel.inputs[i].name for i in (updated, other))
+                raise Error(f"the input {a} is updated in place, but may overlap {b}")
 
 
 def _as_tensor(value: Any, device: torch.device) -> torch.Tensor:

@@ -81,6 +81,26 @@ def _expect_unobserved(tensor: Any) -> None:
         raise Error("a tensor has a tangent, which a plain kernel does not carry on" + _ADVICE)
 
 
+def _byte_range(tensor: Any) -> tuple[int, int]:
+    """Where its elements begin and end in its storage."""
+    spanned, itemsize = tensor.numel(), tensor.element_size()
+    if not tensor.is_contiguous():
+        steps = zip(tensor.shape, tensor.stride(), strict=True)
+        spanned = 1 + sum((extent - 1) * stride for extent, stride in steps)
+    start = tensor.storage_offset() * itemsize
+    return start, start + spanned * itemsize
+
+
+def may_overlap(a: Any, b: Any) -> bool:
+    """It reads no address, and so serves fake tensors too."""
+    if not (torch._C._has_storage(a) and torch._C._has_storage(b)):
+        return a is b
+    if not torch._C._is_alias_of(a, b):
+        return False
+    (a_start, a_end), (b_start, b_end) = _byte_range(a), _byte_range(b)
+    return bool(a_start < b_end and b_start < a_end)
+
+
 def _expect_storage(tensor: Any) -> None:
     if dispatches_itself(tensor):
         raise Error(f"a {type(tensor).__name__} has no storage that texc can use")
@@ -88,14 +108,9 @@ def _expect_storage(tensor: Any) -> None:
         raise Error("a sparse, nested or opaque tensor has no storage that texc can use")
     if tensor.is_meta:
         raise Error("a tensor on the meta device has no storage")
-    spanned, itemsize = tensor.numel(), tensor.element_size()
-    if spanned == 0:
+    if tensor.numel() == 0:
         return
-    if not tensor.is_contiguous():
-        steps = zip(tensor.shape, tensor.stride(), strict=True)
-        spanned = 1 + sum((extent - 1) * stride for extent, stride in steps)
-    start = tensor.storage_offset() * itemsize
-    needed = start + spanned * itemsize
+    start, needed = _byte_range(tensor)
     # Storage that is only pretended has a size, but begins at the address 0.
     held = tensor.untyped_storage().nbytes() if tensor.data_ptr() > start else 0
     if held < needed:

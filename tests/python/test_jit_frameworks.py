@@ -129,6 +129,16 @@ def test_updates_in_place_are_seen(backend):
     assert x.grad.tolist() == [6, 12]
 
 
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_an_updated_argument_must_not_overlap_another(requires_grad):
+    x = torch.ones(4, requires_grad=requires_grad) * 1
+    for total, other in ((x, x), (x[:2], x[1:3])):
+        with pytest.raises(te.Error, match="total is updated in place, but"):
+            accumulate(total, other)
+    accumulate(x[:2], x[2:])
+    assert x.tolist() == [2, 2, 1, 1]
+
+
 def test_the_users_backward_pass_replaces_the_derived_one():
     (x,) = leaves((3,))
     for run in (rounded, torch.compile(rounded, backend="aot_eager", fullgraph=True)):
