@@ -66,20 +66,21 @@ nb::object on_typed(const Operation& operation, const std::vector<nb::handle>& o
   } catch (const Error&) {
     // An expression may use the axes of a stage that is being defined. A tensor without dimensions
     // then stands for its element, and any other is a mistake that `to_expr` explains.
-    const auto uses_axes = [](nb::handle operand) {
-      try {
-        if (is_expr(operand)) compute(std::vector<Axis>(), nb::cast<Expr>(operand), "scalar");
-        return false;
-      } catch (const Error&) {
-        return true;
-      }
-    };
-    if (std::ranges::none_of(operands, uses_axes)) throw;
+    if (std::ranges::none_of(operands, has_free_axes)) throw;
     return nb::cast(on_scalars(operation, operands));
   }
 }
 
 }  // namespace
+
+bool has_free_axes(nb::handle operand) {
+  try {
+    if (is_expr(operand)) compute(std::vector<Axis>(), nb::cast<Expr>(operand), "scalar");
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
 
 nb::object evaluate(const Operation& operation, const std::vector<nb::handle>& operands) {
   if (std::ranges::all_of(operands, is_plain)) return on_typed(operation, operands);

@@ -17,6 +17,9 @@ struct Operation {
   std::size_t first_value = 0;
 };
 
+/// Whether it is an expression with an axis that it does not reduce over, and so no scalar.
+bool has_free_axes(nb::handle operand);
+
 /// A tensor if any operand is one, and otherwise an expression.
 nb::object evaluate(const Operation& operation, const std::vector<nb::handle>& operands);
 

@@ -24,10 +24,7 @@ def is_element(x: Tensor, index: Any) -> bool:
     if any(map(_is_wide, items)) or (isinstance(index, list) and _picks_rows(x, index)):
         return False
     # With too few indices, one that uses an axis is a mistake which reading an element explains.
-    return len(items) >= x.ndim or any(
-        isinstance(item, Expr) and _core._sizes_of(item) is None and not _is_closed(item)
-        for item in items
-    )
+    return len(items) >= x.ndim or any(map(_core._has_free_axes, items))
 
 
 def _picks_rows(x: Tensor, index: list[Any]) -> bool:
@@ -56,14 +53,6 @@ def _is_wide(item: Any) -> bool:
     if isinstance(item, Tensor):
         return item.ndim > 0 or item.dtype == "bool"
     return item is None or item is Ellipsis or isinstance(item, slice | list)
-
-
-def _is_closed(e: Expr) -> bool:
-    try:
-        compute((), lambda: e)
-    except Error:
-        return False
-    return True
 
 
 def element(x: Tensor, index: Any) -> Expr:
