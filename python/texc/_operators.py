@@ -11,14 +11,14 @@ from ._core import Error, Expr, Tensor
 
 def function_for(op: str) -> Callable[..., Any]:
     description = _core._describe_operator(op)
-    required = sum(name.isidentifier() for name in _core._operator_inputs(op))
+    required = [name for name in _core._operator_inputs(op) if name.isidentifier()]
 
     def function(
         *arguments: Any, name: str | Sequence[str] = (), out: Any = None, **named: Any
     ) -> Any:
         if op == "einsum" and arguments and isinstance(arguments[0], str):
             arguments = (*arguments[1:], arguments[0])
-        operands, by_position = _operands_and_rest(_with_scalars(op, arguments, required))
+        operands, by_position = _operands_and_rest(_with_scalars(arguments, required))
         attributes = [("", value) for value in by_position] + list(named.items())
         symbolic = [isinstance(operand, Tensor) for operand in operands]
         if operands and not any(symbolic):
@@ -44,19 +44,23 @@ def as_tensor(value: Any, dtype: str | None = None) -> Tensor:
     return _core._compute([], [_numbers.scalar(value)], ["scalar"])[0]
 
 
-def _with_scalars(op: str, arguments: Sequence[Any], required: int) -> Sequence[Any]:
-    """`arguments`, with tensors for the numbers that stand where one is required."""
-    first = arguments[:required]
+def _with_scalars(arguments: Sequence[Any], required: Sequence[str]) -> Sequence[Any]:
+    """`arguments`, with scalar tensors for the numbers that stand for the inputs `required`.
+
+    They take the type of the first tensor, but a seed keeps its own and a condition lends none.
+    """
+    first = arguments[: len(required)]
     if all(map(_is_operand, first)) or any(map(_arrays.is_array, first)):
         return arguments
     if not all(isinstance(each, Tensor | Expr | numbers.Real) for each in first):
         return arguments
-    is_seeded = op == "dropout" or op.startswith("random_")
-    typed = [each for each in first[op == "where" :] if isinstance(each, Tensor)]
+    is_seeded = "seed" in required
+    values = (each for each, name in zip(first, required, strict=False) if name != "condition")
+    typed = [each for each in values if isinstance(each, Tensor)]
     if not (is_seeded or any(isinstance(each, Tensor | Expr) for each in first)):
         return arguments
     dtype = typed[0].dtype if typed and not is_seeded else None
-    return [*(as_tensor(each, dtype) for each in first), *arguments[required:]]
+    return [*(as_tensor(each, dtype) for each in first), *arguments[len(required) :]]
 
 
 def _is_operand(value: object) -> bool:
