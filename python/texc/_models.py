@@ -2,7 +2,7 @@
 
 import random
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -38,11 +38,22 @@ class _Version:
             and self.shapes == _shapes_of(inputs, self.dynamic)
         )
 
-    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    def arguments(self, inputs: Mapping[str, Any]) -> list[Any]:
         given = {_SEED: random.getrandbits(63), **inputs}
         if missing := [each.name for each in self.kernel.inputs if each.name not in given]:
             raise Error(f"the model needs the inputs {missing}, but is given {list(inputs)}")
-        results = self.kernel(*(given[each.name] for each in self.kernel.inputs))
+        return [given[each.name] for each in self.kernel.inputs]
+
+    def is_sure_of_shapes(self, arguments: Sequence[Any]) -> bool:
+        """Whether they meet all that the kernel requires of its sizes, whatever the data is."""
+        try:
+            self.kernel._code.output_shapes_for([list(np.shape(each)) for each in arguments], None)
+        except Error:
+            return False
+        return True
+
+    def __call__(self, arguments: Sequence[Any]) -> dict[str, Any]:
+        results = self.kernel(*arguments)
         names = [each.name for each in self.kernel.outputs]
         return dict(zip(names, results if len(names) > 1 else [results], strict=True))
 
@@ -89,14 +100,16 @@ class Model:
         with self._compiling:
             version = next((each for each in self._versions if each.serves(inputs)), None)
             version = version or self._compile(inputs, self._dynamic)
+        arguments = version.arguments(inputs)
         try:
-            return version(inputs)
-        except Error as error:
-            if not version.dynamic or "must be fixed when the model" not in str(error):
+            return version(arguments)
+        except Error:
+            # Symbolic sizes may rule out shapes that the model allows, as those that change a rank.
+            if not version.dynamic or version.is_sure_of_shapes(arguments):
                 raise
         with self._compiling:
             version = self._compile(inputs, dynamic=False)
-        return version(inputs)
+        return version(version.arguments(inputs))
 
     def _compile(self, inputs: Mapping[str, Any], dynamic: bool) -> _Version:
         arrays = {name: value for name, value in inputs.items() if _arrays.is_array(value)}

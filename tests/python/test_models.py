@@ -49,6 +49,36 @@ def test_without_dynamic_sizes_each_shape_is_compiled(product, builds):
     assert len(builds) == 2
 
 
+def squeezing_model():
+    """`(float[n] x) => (float y) { y = Squeeze(x) }`, which no program is saved as."""
+
+    def field(number, *parts):
+        return bytes([number << 3 | 2, sum(map(len, parts))]) + b"".join(parts)
+
+    def floats(name, *shape):
+        return field(1, name) + field(2, field(1, b"\x08\x01", *shape))
+
+    node = field(1, field(1, b"x"), field(2, b"y"), field(4, b"Squeeze"))
+    given = field(11, floats(b"x", field(2, field(1, field(2, b"n")))))
+    version, opset = b"\x08\x08", field(8, b"\x10\x0d")
+    return version + field(7, node, given, field(12, floats(b"y"))) + opset
+
+
+def test_a_shape_that_changes_a_rank_gets_its_own_kernel(builds):
+    model = te.Model(squeezing_model())
+    for length, shape in [(3, (3,)), (1, ()), (2, (2,)), (1, ())]:
+        assert model({"x": x[0, :length]})["y"].shape == shape
+    assert builds == [{}, {"n": 1}, {}]
+
+
+def test_a_mistake_in_the_data_compiles_nothing(product, builds):
+    model = te.Model(product)
+    model({"A": x, "B": x})
+    with pytest.raises(te.Error, match="float64"):
+        model({"A": x, "B": x.astype(np.float64)})
+    assert len(builds) == 1
+
+
 def test_wrong_inputs_are_named(product):
     model = te.Model(product)
     with pytest.raises(te.Error, match=r"needs the inputs \['B'\]"):
