@@ -68,11 +68,12 @@ class ArrayMethods:
             self,
             lambda base: _indexing.indexed(base, items),
             lambda value: _indexing.assigned(self, items, value),
-            index,
+            items,
         )
 
     def __setitem__(self: Any, index: object, value: Any) -> None:
-        if isinstance(value, _updates.View) and value._base is self and value._index is index:
+        items = value._index if isinstance(value, _updates.View) and value._base is self else None
+        if items is not None and _indexing.is_same_index(items, index):
             return  # The end of `x[index] += y`.
         value = _operators.as_tensor(value, self.dtype).astype(self.dtype)
         _updates.assign(self, _indexing.assigned(self, index, value))

@@ -45,6 +45,15 @@ def as_view_index(index: Any) -> tuple[Any, ...] | None:
     return tuple(Tensor(item) if isinstance(item, Tensor) else item for item in items)
 
 
+def is_same_index(items: tuple[Any, ...], index: Any) -> bool:
+    """Whether `as_view_index` gave `items` for `index`, and no tensor in it has changed since."""
+    now = _as_tuple(index)
+    return len(items) == len(now) and all(
+        a is b or (isinstance(a, Tensor) and isinstance(b, Tensor) and a.same_as(b))
+        for a, b in zip(items, now, strict=True)
+    )
+
+
 def _as_tuple(index: Any) -> tuple[Any, ...]:
     return index if isinstance(index, tuple) else (index,)
 

@@ -27,7 +27,7 @@ class Argument(Tensor):
 
 class View(Tensor):
     _base: Tensor
-    _index: object
+    _index: tuple[Any, ...] | None
     """That of a slice."""
     _from_base: Callable[[Tensor], Tensor]
     _into_base: Callable[[Tensor], Tensor]
@@ -38,7 +38,7 @@ def view(
     base: Tensor,
     from_base: Callable[[Tensor], Tensor],
     into_base: Callable[[Tensor], Tensor],
-    index: object = NotImplemented,
+    index: tuple[Any, ...] | None = None,
 ) -> Tensor:
     """`into_base` takes a new value for the view, and gives the new value of its base."""
     trace = current_trace.get()

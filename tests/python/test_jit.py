@@ -201,6 +201,7 @@ def test_a_computed_position_gives_a_view():
         row = x[best]
         best -= 1
         row += 1
+        x[best] = row
         x[best][1:] = 7
         x[best] += 1
         return row * 1
