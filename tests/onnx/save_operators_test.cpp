@@ -253,13 +253,10 @@ const std::vector<Use> of_several_steps{
 };
 
 const std::vector<Use> of_integers{
-    {"bitwise_and(A, Row)"},
-    {"bitwise_or(A, Row)"},
-    {"bitwise_xor(A, Row)"},
-    {"bitwise_not(A)"},
-    {"shift_left(A, Row)"},
-    {"shift_right(A, Row)"},
-    {"integer_pow(A, cast(fmod(Row, full([], 4, uint8)), int8))"},
+    {"bitwise_and(A, Row)"}, {"bitwise_or(A, Row)"},
+    {"bitwise_xor(A, Row)"}, {"bitwise_not(A)"},
+    {"shift_left(A, Row)"},  {"shift_right(A, Row)"},
+    {"popcount(A)"},         {"integer_pow(A, cast(fmod(Row, full([], 4, uint8)), int8))"},
 };
 
 const std::vector<Use> of_one_type{
@@ -306,16 +303,14 @@ class SaveOperators : public WithOnnxTools {
   }
 };
 
-/// Operations on bits that ONNX lacks.
-const std::vector<std::string> not_savable{"bitcast(X, int32)", "popcount(I)",
-                                           "random_normal(seed, [3])"};
+/// They reinterpret the bits of a float.
+const std::vector<std::string> not_savable{"bitcast(X, int32)", "random_normal(seed, [3])"};
 
 TEST(SavedOperators, OthersAreRefused) {
   for (const std::string& call : not_savable) {
     const Program program = parse_program(
-        "placeholder X: float32[4]\nplaceholder I: int32[4]\nplaceholder seed: int64[]\nlet Y = " +
-        call + "\noutput Y");
-    EXPECT_TRUE(refuses([&] { serialize_onnx(program); }, {"ONNX"})) << call;
+        "placeholder X: float32[4]\nplaceholder seed: int64[]\nlet Y = " + call + "\noutput Y");
+    EXPECT_TRUE(refuses([&] { serialize_onnx(program); }, {"ONNX", "random_normal"})) << call;
   }
 }
 

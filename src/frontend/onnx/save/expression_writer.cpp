@@ -9,7 +9,6 @@
 #include "frontend/onnx/save/plain_forms.h"
 #include "interpreter/scalar.h"
 #include "ir/math_function.h"
-#include "ir/print_expr.h"
 #include "ir/simplify.h"
 
 namespace texc::onnx_io {
@@ -124,7 +123,8 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
     case Op::Var: return variable(e);
     case Op::Reduce: return reduce(e, guarded);
     case Op::Bitcast:
-    case Op::Popcount: fail("ONNX has no operator for {}", function_name(e));
+      throw Error("the opsets of ONNX that texc saves have no operator for bitcast",
+                  "random_normal uses it too, and random_uniform does not");
     case Op::StopGradient:
     case Op::Opaque: return evaluate(e->operands.front(), guarded);
     default: break;

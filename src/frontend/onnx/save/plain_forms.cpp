@@ -1,5 +1,6 @@
 #include "frontend/onnx/save/plain_forms.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -58,6 +59,21 @@ Expr shifted(const Expr& e) {
   // The bits that come in are those of the sign.
   const Expr sign = -cast(x < 0, e.dtype());
   return computed_in(UInt64, with_operands(e, {x ^ sign, e->operands[1]})) ^ sign;
+}
+
+/// Adds neighbouring fields of 1 bit, then of 2, and so on, until one field holds the count.
+Expr bit_count(const Expr& x) {
+  constexpr auto even_fields =
+      std::to_array<std::int64_t>({0x5555555555555555, 0x3333333333333333, 0x0F0F0F0F0F0F0F0F,
+                                   0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF, 0x00000000FFFFFFFF});
+  const int bits = static_cast<int>(8 * size_of(x.dtype()));
+  Expr counts = cast(x, UInt64);
+  for (int step = 0, width = 1; width < bits; ++step, width *= 2) {
+    // The mask also drops the copies of a narrow type's sign.
+    const std::int64_t mask = even_fields[step] & (bits == 64 ? -1 : (std::int64_t{1} << bits) - 1);
+    counts = (counts & mask) + ((counts >> width) & mask);
+  }
+  return cast(counts, x.dtype());
 }
 
 Expr angle_of(const Expr& y, const Expr& x) {
@@ -119,6 +135,7 @@ Expr plain_form(const Expr& e, const std::function<bool(const Expr&)>& proves) {
       return is_float(dtype) && is_integer(e.dtype()) && last->op != Op::Opaque
                  ? saturated(last, e.dtype())
                  : e;
+    case Op::Popcount: return bit_count(last);
     case Op::Ne: return !(e->operands[0] == last);
     default: break;
   }
