@@ -12,8 +12,9 @@
 namespace texc::onnx_io {
 namespace {
 
-/// A loop that its data may end runs in rounds of so many steps, each only if it has not ended yet.
-constexpr auto rounds = std::to_array<std::int64_t>({16, 112, 896, 7168, 57344});
+/// A recurrence has a fixed length, so a loop that its data may end becomes several, of these
+/// lengths. Each takes no step if the loop has already ended.
+constexpr auto chunk_lengths = std::to_array<std::int64_t>({16, 112, 896, 7168, 57344});
 /// A loop whose shapes change is written out, for at most so many steps.
 constexpr std::int64_t most_unrolled = 1024;
 
@@ -43,14 +44,15 @@ Tensor scalar_of(const OnnxNode& node, const Expr& value) {
 }
 
 /// What a condition on sizes is when none of those is small.
-bool usual_value(const Expr& condition) {
+bool value_for_large_sizes(const Expr& condition) {
   ir::Substitution large;
   for (const Expr& size : ir::collect({condition}, ir::Op::Var))
     large[size] = ir::make_index(1000 + 2 * std::ssize(large));
   return ir::is_const(ir::simplify(ir::substitute(condition, std::move(large))), 1);
 }
 
-/// Each branch runs for one step or for none.
+/// Each branch becomes a loop of one step or of none, so that only the chosen one runs. If sizes
+/// choose between ranks, only the branch for large sizes is kept, and other sizes are refused.
 GraphValues load_if(const OnnxNode& node) {
   NodeReading& reading = node.reading();
   const std::array branches{&reading.subgraph("else_branch"), &reading.subgraph("then_branch")};
@@ -64,7 +66,7 @@ GraphValues load_if(const OnnxNode& node) {
     try {
       bodies.emplace_back([&] { return tensors_in(reading.graph.call(*branches[i], {})); });
     } catch (const Error&) {
-      if (is_data || usual_value(holds) == (i == 1)) throw;
+      if (is_data || value_for_large_sizes(holds) == (i == 1)) throw;
     }
   }
   const auto have_one_rank = [](const Tensor& a, const Tensor& b) {
@@ -73,13 +75,13 @@ GraphValues load_if(const OnnxNode& node) {
   if (bodies.size() < 2 ||
       !std::ranges::equal(bodies[0].results(), bodies[1].results(), have_one_rank)) {
     if (is_data) fail("its data chooses between results of different ranks or types");
-    const bool usual = usual_value(holds);
-    ir::require(usual ? holds : !holds,
+    const bool kept = value_for_large_sizes(holds);
+    ir::require(kept ? holds : !holds,
                 fmt::format("\"{}\" has another rank where {} is {}, so those sizes must be fixed "
                             "when the model is loaded",
-                            node.name(), to_string(holds), !usual),
+                            node.name(), to_string(holds), !kept),
                 {});
-    return values_of((usual ? bodies.back() : bodies.front()).results());
+    return values_of((kept ? bodies.back() : bodies.front()).results());
   }
 
   std::array<Tensors, 2> lifted;
@@ -223,14 +225,15 @@ class Loop {
     const std::optional<Iteration> plain =
         iterate(node_, is_endless ? 1 : size_of(node_, count), tensors_in(initial_), counted);
     if (plain && !may_end && is_endless) fail("it never ends");
-    return plain && may_end ? in_rounds() : plain;
+    return plain && may_end ? in_chunks() : plain;
   }
 
-  /// Steps after the end repeat the last one that counted, and their results are dropped.
-  std::optional<Iteration> in_rounds() const {
+  /// The loop may end within a chunk. The chunk's other steps then repeat the last real one, so
+  /// that they read nothing out of range, and their results are dropped.
+  std::optional<Iteration> in_chunks() const {
     const std::size_t count = initial_.size();
-    // It carries whether it goes on, how many steps have counted, the body's inputs and its
-    // results.
+    // Carried are: whether the loop goes on, the number of real steps so far, the `count` inputs of
+    // the next step, and the `count` results of the last.
     Tensors carried{scalar_of(node_, starts_), scalar_of(node_, constant(0, Int64))};
     std::ranges::copy(tensors_in(initial_), std::back_inserter(carried));
     const Step guarded = [&](const Tensor&, const Tensors& now) {
@@ -241,7 +244,7 @@ class Loop {
                values_of({now.begin() + 2, now.begin() + 2 + static_cast<std::ptrdiff_t>(count)})));
       const Tensor goes_on = scalar_of(node_, runs && reshaped(node_, results[0], {})());
       Tensors next{goes_on, scalar_of(node_, now[1]() + select(runs, 1, 0))};
-      // The body keeps the inputs of its last step, so that it meets no others.
+      // After the end, the inputs stay those of the last real step.
       for (std::size_t i = 0; i < count; ++i)
         next.push_back(node_.apply("where", {goes_on, results[i + 1], now[i + 2]}));
       next.insert(next.end(), results.begin() + 1, results.end());
@@ -254,13 +257,13 @@ class Loop {
     const auto remaining = [&] {
       return select(carried[0](), maximum(limit() - carried[1](), 0), 0);
     };
-    for (const std::int64_t steps : rounds) {
+    for (const std::int64_t steps : chunk_lengths) {
       const Expr length =
           minimum(size_from(minimum(remaining(), steps), node_.name() + "_round"), steps);
-      const std::optional<Iteration> round = iterate(node_, length, carried, guarded);
-      if (!round) return std::nullopt;
-      carried = round->last;
-      parts.push_back(round->stacked);
+      const std::optional<Iteration> chunk = iterate(node_, length, carried, guarded);
+      if (!chunk) return std::nullopt;
+      carried = chunk->last;
+      parts.push_back(chunk->stacked);
       covered += steps;
       if (to_integer(limit()).value_or(covered + 1) <= covered) break;
     }

@@ -55,6 +55,7 @@ Tensors load_multinomial(const OnnxNode& node) {
 Tensors load_dropout(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   const bool has_inputs = node.opset() >= 12;
+  // An older node never trains. Asking for its ratio marks that attribute as understood.
   const bool has_seed = node.has(has_inputs ? "seed" : "ratio");
   const Expr ratio =
       has_inputs && node.has_input(1) ? only_element(node, 1) : constant(0.5, Float32);
