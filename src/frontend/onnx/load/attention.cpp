@@ -30,7 +30,7 @@ void apply_mask(Attention& attention, const Tensor& mask) {
 Tensors load_attention(const OnnxNode& node) {
   const bool is_packed = node.input(0).rank() == 3;
   const auto heads = [&](std::size_t input, const char* count) {
-    node.has(count);
+    ignore_attribute(node, count);
     return is_packed ? split_heads(node, node.input(input), node.integer(count))
                      : node.input(input);
   };
@@ -38,7 +38,7 @@ Tensors load_attention(const OnnxNode& node) {
                       scale_of(node), node.number("softcap", 0)};
   for (const Tensor* each : {&attention.query, &attention.key, &attention.value})
     ops::expect_rank(*each, 4);
-  node.has("softmax_precision");  // It is never below `float32`.
+  ignore_attribute(node, "softmax_precision");  // It is never below `float32`.
 
   // How many keys come before the first query's.
   std::function<Expr(const Expr&)> offset = [](const Expr&) { return ir::make_index(0); };
@@ -108,9 +108,11 @@ Tensors load_rotary_embedding(const OnnxNode& node) {
 
 /// Each head has a matrix as its state, to which each token adds the product of its key and value.
 Tensors load_linear_attention(const OnnxNode& node) {
-  node.has("chunk_size");
+  ignore_attribute(node, "chunk_size");
   const std::size_t rule = ops::choice_of("update_rule", node.text("update_rule", "gated_delta"),
                                           {"linear", "gated", "delta", "gated_delta"});
+  const bool is_gated = rule % 2 == 1;
+  const bool is_delta = rule >= 2;
   const std::int64_t query_heads = node.integer("q_num_heads");
   const std::int64_t key_heads = node.integer("kv_num_heads");
   const std::int64_t own_heads = integer_since(node, "v_num_heads", 29);
@@ -128,7 +130,7 @@ Tensors load_linear_attention(const OnnxNode& node) {
   const Tensor first = node.has_input(3)
                            ? reshaped(node, cast_to(node, node.input(3), Float32), shape)
                            : filled(node, shape, 0, Float32);
-  const std::optional<Tensor> decay = rule % 2 == 1 ? std::optional(wide(4, heads)) : std::nullopt;
+  const std::optional<Tensor> decay = is_gated ? std::optional(wide(4, heads)) : std::nullopt;
   const Axis k = axis(shape[2], "k");
 
   const Step step = [&](const Tensor& number, const Tensors& states) {
@@ -143,7 +145,7 @@ Tensors load_linear_attention(const OnnxNode& node) {
     const Tensor update =
         ops::tabulate({shape[0], heads, shape[3]}, node.name(), [&](const Indices& at) {
           Expr given = value(at[0], at[1], t, at[2]);
-          if (rule < 2) return given;
+          if (!is_delta) return given;
           ops::expect_rank(node.input(5), 3);
           return cast(ops::read_broadcast(node.input(5), {at[0], t, at[1]}), Float32) *
                  (given - sum(decayed(at[0], at[1], k, at[2]) * key_at(at, k), k));

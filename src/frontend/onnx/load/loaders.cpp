@@ -152,6 +152,8 @@ std::optional<Integers> axes_given(const OnnxNode& node, std::size_t input, int 
   return node.integers("axes");
 }
 
+void ignore_attribute(const OnnxNode& node, std::string_view attribute) { node.has(attribute); }
+
 bool has_since(const OnnxNode& node, std::string_view attribute, int since) {
   return node.opset() >= since && node.has(attribute);
 }

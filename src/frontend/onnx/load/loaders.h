@@ -101,6 +101,9 @@ Shape size_list(const OnnxNode& node, std::size_t input);
 Integers constants_in(const Shape& sizes, std::string_view role);
 /// The axes, if any: the attribute "axes" before opset `moved`, and from then on an input.
 std::optional<Integers> axes_given(const OnnxNode& node, std::size_t input, int moved);
+/// Accepts an attribute that has no effect here. A node is refused for one that is never asked
+/// about.
+void ignore_attribute(const OnnxNode& node, std::string_view attribute);
 /// An attribute that the operator has from opset `since` on. Before that it is not asked about, so
 /// a node that has it is refused.
 bool has_since(const OnnxNode& node, std::string_view attribute, int since);

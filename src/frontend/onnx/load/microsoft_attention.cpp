@@ -50,7 +50,7 @@ void add_padding(const OnnxNode& node, Attention& attention, const Tensor& mask)
 
 /// What Attention and MultiHeadAttention do once they have their heads.
 Tensor attend(const OnnxNode& node, Attention attention, std::size_t mask, std::size_t bias) {
-  node.has("mask_filter_value");
+  ignore_attribute(node, "mask_filter_value");
   if (node.has_input(mask)) add_padding(node, attention, node.input(mask));
   if (node.has_input(bias)) add_bias(attention, node.input(bias));
   const Expr earlier = attention.key.shape()[2] - attention.query.shape()[2];

@@ -37,7 +37,7 @@ Load skip_norm(bool is_simplified) {
 }
 
 Tensors load_embed_layer_norm(const OnnxNode& node) {
-  node.has("mask_index_type");
+  ignore_attribute(node, "mask_index_type");
   const Tensor& ids = node.input(0);
   ops::expect_rank(ids, 2);
   const Tensor positions =

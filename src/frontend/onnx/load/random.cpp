@@ -55,8 +55,8 @@ Tensors load_multinomial(const OnnxNode& node) {
 Tensors load_dropout(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   const bool has_inputs = node.opset() >= 12;
-  // An older node never trains. Asking for its ratio marks that attribute as understood.
-  const bool has_seed = node.has(has_inputs ? "seed" : "ratio");
+  const bool has_seed = has_since(node, "seed", 12);
+  if (!has_inputs) ignore_attribute(node, "ratio");  // Such a node never trains.
   const Expr ratio =
       has_inputs && node.has_input(1) ? only_element(node, 1) : constant(0.5, Float32);
   const Expr trains = has_inputs && node.has_input(2) ? only_element(node, 2) : Expr(false);

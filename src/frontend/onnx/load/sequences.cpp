@@ -41,7 +41,7 @@ GraphValues load_identity(const OnnxNode& node) {
 }
 
 GraphValues load_empty(const OnnxNode& node) {
-  node.has("dtype");
+  ignore_attribute(node, "dtype");
   return {Sequence()};
 }
 
@@ -131,7 +131,7 @@ GraphValues load_map(const OnnxNode& node) {
 }
 
 GraphValues load_optional(const OnnxNode& node) {
-  node.has("type");
+  ignore_attribute(node, "type");
   return {value_at(node, 0)};
 }
 
