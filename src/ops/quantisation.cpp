@@ -28,9 +28,10 @@ Expr parameter_at(const Call& call, std::size_t which, const Indices& at) {
   return read_broadcast(parameter, with(at, d, floordiv(at[d], block)));
 }
 
-int checked_bits(std::int64_t bits, DType dtype) {
+int checked_bits(std::int64_t bits, DType dtype, int least = 1) {
   const auto most = static_cast<std::int64_t>(8 * size_of(dtype));
-  if (bits < 1 || bits > most) fail("bits must lie from 1 to {}, but is {}", most, bits);
+  if (bits < least || bits > most)
+    fail("bits must lie from {} to {}, but is {}", least, most, bits);
   return static_cast<int>(bits);
 }
 
@@ -99,7 +100,8 @@ Tensors quantize_blocks(const Call& call) {
   const int last = x.rank() - 1;
   const std::int64_t block = call.integer("block");
   if (block < 1) fail("block must be at least 1, but is {}", block);
-  const int greatest = (1 << (checked_bits(call.integer("bits"), Int8) - 1)) - 1;
+  // One bit is the sign.
+  const int greatest = (1 << (checked_bits(call.integer("bits"), Int8, 2) - 1)) - 1;
   const Expr& length = x.shape().back();
   const Axis k = axis(block, "k");
   const Shape blocks = with(x.shape(), last, floordiv(length + (block - 1), block));

@@ -76,3 +76,8 @@ def test_mistakes_are_named():
         ops.add(te.placeholder((2, 3)), x)
     with pytest.raises(te.Error, match="out= is for arrays"):
         ops.relu(te.placeholder((2, 3)), out=x)
+
+
+def test_blocks_need_a_bit_beside_the_sign():
+    with pytest.raises(te.Error, match="bits must lie from 2 to 8"):
+        te.ops.quantize_blocks(np.ones(32, np.float32), bits=1)
