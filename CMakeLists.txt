@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(texc VERSION 0.1.0 DESCRIPTION "A tensor-expression compiler" LANGUAGES C CXX)
+project(texc VERSION 0.2.0 DESCRIPTION "A tensor-expression compiler" LANGUAGES C CXX)
 
 option(TEXC_BUILD_TOOLS "Build the texc command" ${PROJECT_IS_TOP_LEVEL})
 option(TEXC_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})

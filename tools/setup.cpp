@@ -124,10 +124,10 @@ BuildOptions build_options(const Request& request, const Program& program, const
                        .triple = request.triple,
                        .arch = request.arch,
                        .repeatable = request.repeatable,
-                       .tf32 = request.tf32,
                        .threads = request.threads,
                        .cache = request.command != Request::Command::Bench,
-                       .savable = false};
+                       .savable = false,
+                       .tf32 = request.tf32};
   if (request.scheduling == Request::Scheduling::FromFile) options.schedule = program.schedule;
   if (request.scheduling == Request::Scheduling::None) options.schedule = Schedule();
   if (!request.dynamic) options.sizes = sizes;

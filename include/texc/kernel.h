@@ -103,9 +103,6 @@ struct BuildOptions {
   /// On a GPU, gives the same bits from run to run, at some cost in the speed of scatters. A CPU
   /// kernel always does.
   bool repeatable = false;
-  /// On a GPU from sm_80 on, lets matrix products round their `float32` factors to TF32, which has
-  /// the precision of `float16`, so that tensor cores can multiply them.
-  bool tf32 = false;
   /// How many threads a call may use; by default as many as this process may run at once.
   int threads = 0;
   /// Whether the cache on disk is read and written. docs/cache.md has its settings.
@@ -118,6 +115,9 @@ struct BuildOptions {
   std::function<void(std::string_view pass, double milliseconds)> on_pass = {};
   /// If set, is told on the calling thread how many parts of a large program have been compiled.
   std::function<void(int done, int total)> on_progress = {};
+  /// On a GPU from sm_80 on, lets matrix products round their `float32` factors to TF32, which has
+  /// the precision of `float16`, so that tensor cores can multiply them.
+  bool tf32 = false;
 };
 
 /// Compiles the program that computes `outputs` from the placeholders `inputs`. If the outputs are

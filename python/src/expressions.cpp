@@ -289,7 +289,7 @@ void bind_expressions(nb::module_& module) {
              [](nb::handle x, nb::handle to) { return constant(to_expr(x), to_dtype(to)); });
   module.def("_var", var);
   module.def("_sizes_of", sizes_of);
-  module.def("_has_free_axes", has_free_axes);
+  module.def("_has_free_axes", is_open_expr);
   module.def("_axis", [](nb::handle extent, std::string name) {
     return axis(to_expr(extent), std::move(name));
   });

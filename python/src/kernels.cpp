@@ -91,10 +91,10 @@ void bind_options(nb::module_& module) {
                                     .triple = std::move(triple),
                                     .arch = std::move(arch),
                                     .repeatable = repeatable,
-                                    .tf32 = tf32,
                                     .threads = threads,
                                     .cache = cache,
-                                    .savable = savable};
+                                    .savable = savable,
+                                    .tf32 = tf32};
           },
           "schedule"_a.none(), "on_gpu"_a, "sizes"_a = nb::none(), "cpu"_a = "", "triple"_a = "",
           "arch"_a = "", "threads"_a = 0, "repeatable"_a = false, "tf32"_a = false,

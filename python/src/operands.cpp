@@ -7,6 +7,7 @@
 #include "conversions.h"
 #include "texc/elementwise.h"
 #include "texc/maths.h"
+#include "texc/sizes.h"
 
 namespace texc::python {
 namespace {
@@ -66,20 +67,15 @@ nb::object on_typed(const Operation& operation, const std::vector<nb::handle>& o
   } catch (const Error&) {
     // An expression may use the axes of a stage that is being defined. A tensor without dimensions
     // then stands for its element, and any other is a mistake that `to_expr` explains.
-    if (std::ranges::none_of(operands, has_free_axes)) throw;
+    if (std::ranges::none_of(operands, is_open_expr)) throw;
     return nb::cast(on_scalars(operation, operands));
   }
 }
 
 }  // namespace
 
-bool has_free_axes(nb::handle operand) {
-  try {
-    if (is_expr(operand)) compute(std::vector<Axis>(), nb::cast<Expr>(operand), "scalar");
-    return false;
-  } catch (const Error&) {
-    return true;
-  }
+bool is_open_expr(nb::handle operand) {
+  return is_expr(operand) && has_free_axes(nb::cast<Expr>(operand));
 }
 
 nb::object evaluate(const Operation& operation, const std::vector<nb::handle>& operands) {

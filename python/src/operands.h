@@ -18,7 +18,7 @@ struct Operation {
 };
 
 /// Whether it is an expression with an axis that it does not reduce over, and so no scalar.
-bool has_free_axes(nb::handle operand);
+bool is_open_expr(nb::handle operand);
 
 /// A tensor if any operand is one, and otherwise an expression.
 nb::object evaluate(const Operation& operation, const std::vector<nb::handle>& operands);

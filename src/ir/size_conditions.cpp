@@ -18,6 +18,10 @@ std::optional<std::vector<Expr>> sizes_of(const Expr& e) {
   });
 }
 
+bool has_free_axes(const Expr& e) {
+  return entry_point([&] { return !ir::free_variables(e).empty(); });
+}
+
 Tensor require(const Tensor& x, const Expr& condition, const std::string& message,
                const std::vector<Expr>& values) {
   return entry_point([&] {

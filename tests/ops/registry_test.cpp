@@ -102,7 +102,8 @@ TEST(Manual, ListsEveryOperator) {
     tables += fmt::format("\n### {}\n\n| Operator | Gives |\n|---|---|\n", family.title);
     for (const Operator& op : family.members()) {
       std::string summary;
-      for (const char c : op.summary) summary += c == '*' ? "\\*" : std::string(1, c);
+      for (const char c : op.summary)
+        summary += c == '*' || c == '|' ? std::string{'\\', c} : std::string{c};
       tables += fmt::format("| `{}` | {} |\n", to_string(op), summary);
     }
   }
