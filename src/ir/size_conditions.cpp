@@ -2,6 +2,7 @@
 
 #include "base/entry_point.h"
 #include "ir/operator_call.h"
+#include "ir/stage.h"
 #include "ir/walk.h"
 #include "texc/sizes.h"
 
