@@ -75,6 +75,7 @@ void Plan::remove(NestId id) {
 
 void Plan::restore_order() {
   std::vector<bool> placed(entries_.size());
+  std::vector<bool> has_waited(entries_.size());
   std::vector<NestId> pending(order_.rbegin(), order_.rend());
   order_.clear();
   while (!pending.empty()) {
@@ -85,7 +86,11 @@ void Plan::restore_order() {
         pending.push_back(*source);
     }
     if (const auto fill = (*this)[id].fill(); fill && !placed[*fill]) pending.push_back(*fill);
-    if (pending.size() > waiting) continue;
+    if (pending.size() > waiting) {
+      ensure(!has_waited[id], "the nests of a plan need each other");
+      has_waited[id] = true;
+      continue;
+    }
     pending.pop_back();
     if (!placed[id]) order_.push_back(id);
     placed[id] = true;

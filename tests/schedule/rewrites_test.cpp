@@ -266,6 +266,19 @@ TEST(Stack, MakesOneProductOfAComplexOne) {
   }
 }
 
+TEST(Stack, LeavesSumsOfWhichOneNeedsTheOther) {
+  const std::string text = R"(placeholder A: float32[n, n]
+placeholder B: float32[n, n]
+placeholder C: float32[n, n]
+compute Y[i: n, j: n] = sum(A[i, k] * C[k, j] + B[i, k] * B[k, j], axis=k: 0..n)
+compute Z[i: n, j: n] = sum(A[i, k] * Y[k, j] + B[i, k] * C[k, j], axis=k: 0..n)
+output Z
+)";
+  EXPECT_TRUE(is_refused(text, "stack Y Z", {"need the other"}));
+  EXPECT_TRUE(is_refused(text, "stack Z Y", {"need the other"}));
+  EXPECT_TRUE(matches_interpreter(text + automatic(text, {{"n", 256}}), {{"n", 13}}));
+}
+
 TEST(SplitScan, ServesAnyAssociativeReducer) {
   for (const std::string reducer : {"sum", "max"}) {
     for (const std::string dtype : {"float32", "int32"}) {

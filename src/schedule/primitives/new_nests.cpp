@@ -66,6 +66,13 @@ bool depends_on(const Plan& plan, NestId reader, NestId producer) {
   return false;
 }
 
+bool needs_results_of(const Plan& plan, const std::vector<Expr>& expressions, NestId producer) {
+  return std::ranges::any_of(collect(expressions, Op::Load), [&](const Expr& load) {
+    const std::optional<NestId> source = plan.producer(buffer_of(load));
+    return source && (*source == producer || depends_on(plan, *source, producer));
+  });
+}
+
 std::vector<Axis> ranges_of(const Plan& plan, const BufferPtr& buffer) {
   const std::optional<NestId> producer = plan.producer(buffer);
   return producer && !plan[*producer].is_pinned ? plan[*producer].axes : axes_of(buffer->shape);

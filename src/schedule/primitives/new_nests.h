@@ -18,6 +18,8 @@ std::string obstacle_to_sharing_work(const Nest& nest);
 
 /// Whether `reader` needs `producer`, directly or through others.
 bool depends_on(const Plan& plan, NestId reader, NestId producer);
+/// Whether any of `expressions` does.
+bool needs_results_of(const Plan& plan, const std::vector<Expr>& expressions, NestId producer);
 
 /// The indices that a buffer has along each dimension.
 std::vector<Axis> ranges_of(const Plan& plan, const ir::BufferPtr& buffer);

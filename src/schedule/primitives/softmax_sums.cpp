@@ -48,12 +48,7 @@ class Matcher {
  private:
   const Axis& along() const { return nest_.reduce_axes.front(); }
 
-  bool needs_peak(const Expr& e) const {
-    return std::ranges::any_of(collect({e}, Op::Load), [&](const Expr& load) {
-      const std::optional<NestId> producer = plan_.producer(buffer_of(load));
-      return producer && (*producer == peak_id_ || depends_on(plan_, *producer, peak_id_));
-    });
-  }
+  bool needs_peak(const Expr& e) const { return needs_results_of(plan_, {e}, peak_id_); }
 
   /// `e` as a multiple of the weight, without its division by the total. Not defined if it is none.
   Expr in_weight(const Expr& e, int maps) {

@@ -73,6 +73,10 @@ std::string obstacle_to_stacking(const Plan& plan, NestId id, NestId sibling) {
       !matching_products(nest, plan[sibling]))
     return "they are not two sums of two products, with the same ranges and left factors";
   if (nest.phase != plan[sibling].phase) return "a size is computed between them";
+  // An epilogue may read the other sum, as it stays behind.
+  if (needs_results_of(plan, nest.operands, sibling) ||
+      needs_results_of(plan, plan[sibling].operands, id))
+    return "the terms of one need the other";
   for (const Nest* each : {&nest, &plan[sibling]}) {
     // A window would be copied once for each of its taps.
     const auto is_plain = [](const Expr& load) {
