@@ -119,6 +119,9 @@ void Nest::clear_reduction() {
   set_reduction(nullptr, {});
   kind = Map{};
   reduce_axes.clear();
+  std::erase_if(early_starts, [&](const EarlyStart& start) {
+    return position(axis_variables(), start.axis) < 0;
+  });
   where = true;
 }
 

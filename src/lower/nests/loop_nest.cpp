@@ -56,7 +56,8 @@ class Resolver {
     }
     for (const Axis& axis : nest_.reduce_axes) choose_range(axis);
     for (const auto& [axis, steps, period] : nest_.early_starts) {
-      if (can_start_early(axis, steps)) start_early(axis, steps, period);
+      // An axis that is not split has no vectors to align.
+      if (!nest_.loop_of(axis)) start_early(axis, steps, period);
     }
     derive_extents(nest_.relations, extents_);
     const std::vector<Tail> tails = find_values();
@@ -123,19 +124,7 @@ class Resolver {
     extents_[axis] = simplify(hi - lo);
   }
 
-  /// Later directives may have moved the axis to another stage, or before those that choose its
-  /// row. One that is not split has no vectors.
-  bool can_start_early(const Expr& axis, const Expr& steps) const {
-    const std::vector<Expr> pure = nest_.axis_variables();
-    const int own = position(pure, axis);
-    const auto is_earlier = [&](const Expr& other) {
-      const int d = position(pure, other);
-      return d >= 0 && (own < 0 || d < own);
-    };
-    return starts_.contains(axis) && !nest_.loop_of(axis) &&
-           std::ranges::all_of(free_variables(steps), is_earlier);
-  }
-
+  /// Moves the first step of an aligned axis back by `steps`, and guards the steps that it gains.
   void start_early(const Expr& axis, const Expr& steps, std::int64_t period) {
     const Expr first = starts_.at(axis);
     const Expr end = first + extents_.at(axis);

@@ -88,6 +88,12 @@ void make_loops_the_reduce_axes(Nest& nest) {
   });
 }
 
+/// Drops what `align` has said of axes that the nest no longer has.
+void drop_stale_alignments(Nest& nest) {
+  std::erase_if(nest.early_starts,
+                [&](const EarlyStart& start) { return axes_used(nest, {start.axis}).empty(); });
+}
+
 /// Whether a reduce axis whose range varies can stay as it is within the parts, as the inner axis
 /// of a triangle can.
 bool stays_within_parts(const Nest& nest, const Axis& axis, std::size_t position) {
@@ -186,6 +192,7 @@ NestId rfactor(Plan& plan, const LoopId& at, const NewName& name) {
       partial.reduce_axes, [&](const Axis& axis) { return axis.same_as(loop.axis); });
   const Axis part(*chosen, chosen->lo(), simplify(maximum(chosen->hi(), 0)));
   partial.reduce_axes.erase(chosen);
+  drop_stale_alignments(partial);  // The chosen axis, once outermost, no longer runs along rows.
   partial.axes.insert(partial.axes.begin(), part);
   partial.values = partial.accumulators;
   partial.storage = {};
