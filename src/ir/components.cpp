@@ -7,7 +7,7 @@
 
 namespace texc::ir {
 
-std::vector<std::vector<std::size_t>> components_of(
+std::vector<std::vector<std::size_t>> strongly_connected_components(
     const std::vector<std::vector<std::size_t>>& edges) {
   constexpr std::size_t unseen = 0;
   constexpr std::size_t finished = std::numeric_limits<std::size_t>::max();

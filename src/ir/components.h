@@ -5,9 +5,9 @@
 
 namespace texc::ir {
 
-/// The strongly connected components of a graph, each after all that it reaches. `edges` lists for
-/// each node the nodes that it points to. Nodes keep their order wherever that is possible.
-std::vector<std::vector<std::size_t>> components_of(
+/// Each component comes after all that it reaches. `edges` lists for each node the nodes that it
+/// points to. Nodes keep their order wherever that is possible.
+std::vector<std::vector<std::size_t>> strongly_connected_components(
     const std::vector<std::vector<std::size_t>>& edges);
 
 }  // namespace texc::ir

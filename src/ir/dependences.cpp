@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ir/evaluation_order.h"
-#include "ir/linear.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
 
@@ -13,7 +11,7 @@ namespace {
 
 using Conditions = std::vector<Expr>;
 
-/// Data says nothing about indices, and may be a large expression.
+/// `facts` and what `condition` says of indices. Its parts that read data say nothing of those.
 Conditions with(Conditions facts, const Expr& condition) {
   if (condition->op == Op::Not && condition->operands[0]->op == Op::Or) {
     const std::vector<Expr>& sides = condition->operands[0]->operands;
@@ -76,30 +74,6 @@ ExprMap<Conditions> facts_in(const Stage& stage) {
 }
 
 }  // namespace
-
-std::optional<MovingAxis> moving_axis(const Stage& stage, std::size_t dimension) {
-  switch (stage.kind) {
-    case StageKind::Compute: return MovingAxis{dimension};
-    case StageKind::Scan:
-    case StageKind::Order: {
-      const std::size_t along =
-          stage.kind == StageKind::Scan ? stage.along : stage.shape.size() - 1;
-      return dimension != along ? std::optional(MovingAxis{dimension}) : std::nullopt;
-    }
-    case StageKind::Scatter: {
-      const Linear index = Linear::of(simplify(stage.index[dimension]));
-      if (index.terms.size() != 1 || index.terms[0].coefficient != 1) return std::nullopt;
-      const int found = position({stage.axes.begin(), stage.axes.end()}, index.terms[0].atom);
-      const auto is_fixed = [](const Expr& e) { return e->is_index && free_variables(e).empty(); };
-      const auto is_moved = [&](const Expr& e) { return simplify(e).same_as(index.expr()); };
-      if (found < 0 || !is_fixed(stage.axes[found].lo()) || !is_fixed(stage.axes[found].hi()) ||
-          std::ranges::count_if(stage.index, is_moved) > 1)
-        return std::nullopt;
-      return MovingAxis{static_cast<std::size_t>(found), index.constant};
-    }
-    default: return std::nullopt;
-  }
-}
 
 std::vector<Dependence> Dependence::of(const StagePtr& reader, const Graph& graph) {
   std::vector<Dependence> all;

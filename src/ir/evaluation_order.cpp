@@ -7,6 +7,9 @@
 #include "base/diagnostics.h"
 #include "ir/components.h"
 #include "ir/dependences.h"
+#include "ir/linear.h"
+#include "ir/simplify.h"
+#include "ir/walk.h"
 
 namespace texc::ir {
 namespace {
@@ -177,19 +180,22 @@ struct Group {
   }
 };
 
-/// In the order of their work. Each of `ties` counts as a dependence of its first on its second.
+/// A reader and a producer between which a dependence is made up, so that they share a cycle.
+using ExtraEdges = std::vector<std::pair<const Stage*, const Stage*>>;
+
+/// The strongly connected components of the stages, producers first.
 std::vector<Group> groups_of(const Stages& stages, const Dependences& dependences,
-                             const std::vector<std::pair<const Stage*, const Stage*>>& ties = {}) {
+                             const ExtraEdges& extra_edges = {}) {
   std::unordered_map<const Stage*, std::size_t> places;
   for (const StagePtr& stage : stages) places.emplace(stage.get(), places.size());
   std::vector<std::vector<std::size_t>> edges(stages.size());
   for (const Dependence* each : dependences)
     edges[places.at(each->reader)].push_back(places.at(each->producer));
-  for (const auto& [from, to] : ties) edges[places.at(from)].push_back(places.at(to));
+  for (const auto& [from, to] : extra_edges) edges[places.at(from)].push_back(places.at(to));
 
   std::vector<Group> groups;
   std::vector<std::size_t> group_of(stages.size());
-  for (const std::vector<std::size_t>& component : components_of(edges)) {
+  for (const std::vector<std::size_t>& component : strongly_connected_components(edges)) {
     Group& group = groups.emplace_back();
     for (const std::size_t member : component) {
       group_of[member] = groups.size() - 1;
@@ -235,20 +241,20 @@ std::vector<Group> chained_groups(const Stages& stages, const Dependences& depen
   std::vector<Group> groups = parts;
   Stages in_order;  // So that a chain ends with a stage of its last link.
   for (const Group& part : parts) std::ranges::copy(part.stages, std::back_inserter(in_order));
-  std::vector<std::pair<const Stage*, const Stage*>> ties;
+  ExtraEdges extra_edges;
   const Stage* previous = nullptr;
   for (const Group& part : parts) {
     if (part.within.empty()) continue;
     const Stage* last = part.stages.back().get();
     if (previous != nullptr) {
-      ties.emplace_back(previous, last);
-      std::vector<Group> tied = groups_of(in_order, dependences, ties);
+      extra_edges.emplace_back(previous, last);
+      std::vector<Group> merged = groups_of(in_order, dependences, extra_edges);
       const auto joint =
-          std::ranges::find(tied, last, [](const Group& g) { return g.stages.back().get(); });
-      if (tied.size() < groups.size() && joint != tied.end() && can_share_loop(*joint, parts)) {
-        groups = std::move(tied);
+          std::ranges::find(merged, last, [](const Group& g) { return g.stages.back().get(); });
+      if (merged.size() < groups.size() && joint != merged.end() && can_share_loop(*joint, parts)) {
+        groups = std::move(merged);
       } else {
-        ties.pop_back();
+        extra_edges.pop_back();
       }
     }
     previous = last;
@@ -288,6 +294,30 @@ std::vector<Work> evaluation_order(const Graph& graph) {
   dependences.reserve(all.size());
   for (const Dependence& each : all) dependences.push_back(&each);
   return put_in_order(chained_groups(stages, dependences), {});
+}
+
+std::optional<MovingAxis> moving_axis(const Stage& stage, std::size_t dimension) {
+  switch (stage.kind) {
+    case StageKind::Compute: return MovingAxis{dimension};
+    case StageKind::Scan:
+    case StageKind::Order: {
+      const std::size_t along =
+          stage.kind == StageKind::Scan ? stage.along : stage.shape.size() - 1;
+      return dimension != along ? std::optional(MovingAxis{dimension}) : std::nullopt;
+    }
+    case StageKind::Scatter: {
+      const Linear index = Linear::of(simplify(stage.index[dimension]));
+      if (index.terms.size() != 1 || index.terms[0].coefficient != 1) return std::nullopt;
+      const int found = position({stage.axes.begin(), stage.axes.end()}, index.terms[0].atom);
+      const auto is_fixed = [](const Expr& e) { return e->is_index && free_variables(e).empty(); };
+      const auto is_moved = [&](const Expr& e) { return simplify(e).same_as(index.expr()); };
+      if (found < 0 || !is_fixed(stage.axes[found].lo()) || !is_fixed(stage.axes[found].hi()) ||
+          std::ranges::count_if(stage.index, is_moved) > 1)
+        return std::nullopt;
+      return MovingAxis{static_cast<std::size_t>(found), index.constant};
+    }
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace texc::ir

@@ -101,8 +101,8 @@ Masks::Masks(const Graph& graph) {
   for (const StagePtr& stage : graph.stages) {
     for (int i = 0; stage->kind == StageKind::Compute && i < std::ssize(stage->values); ++i) {
       const Expr& value = stage->values[i];
-      if (const Hiding& hiding = hiding_of(value); !hiding.empty())
-        of_tensors_[{stage.get(), i}] = hiding;
+      if (const Masking& masking = masking_of(value); !masking.empty())
+        of_tensors_[{stage.get(), i}] = masking;
       if (value.dtype() != Bool && value.dtype() != Int64) continue;
       const Expr formula = with_formulas(value);
       if (!formula->reads_memory && !formula->reduces && formula->depth <= deepest_formula)
@@ -129,7 +129,7 @@ Expr Masks::operator()(const Expr& e) {
 
 std::vector<Expr> Masks::masks_of(const Reduction& reduction) {
   std::vector<Expr> masks;
-  for (const auto& [unless, value] : hiding_of(reduction.sources.front())) {
+  for (const auto& [unless, value] : masking_of(reduction.sources.front())) {
     if (value == identity_of(*reduction.combiner) && free_variables(unless).size() > 1 &&
         uses_any(unless, {reduction.axes.begin(), reduction.axes.end()}))
       masks.push_back(unless);
@@ -137,87 +137,87 @@ std::vector<Expr> Masks::masks_of(const Reduction& reduction) {
   return masks;
 }
 
-const Masks::Hiding& Masks::hiding_of(const Expr& e) {
+const Masks::Masking& Masks::masking_of(const Expr& e) {
   if (const auto known = of_expressions_.find(e); known != of_expressions_.end())
     return known->second;
-  Hiding distinct;
-  for (const Hidden& hidden : derive(e)) {
-    if (distinct.size() < most_masks && std::ranges::count(distinct, hidden) == 0)
-      distinct.push_back(hidden);
+  Masking distinct;
+  for (const Masked& masked : derive(e)) {
+    if (distinct.size() < most_masks && std::ranges::count(distinct, masked) == 0)
+      distinct.push_back(masked);
   }
   return of_expressions_[e] = std::move(distinct);
 }
 
-Masks::Hiding Masks::derive(const Expr& e) {
+Masks::Masking Masks::derive(const Expr& e) {
   const std::vector<Expr>& in = e->operands;
   if (e->op == Op::Read) return of_read(e);
   if (e->op == Op::Select) return of_select(e);
   if (e->op == Op::Reduce) return of_reduction(Reduction::of(e));
   if (e->op == Op::Cast && in[0].dtype() == Bool) return outside(in[0], e, 0);
 
-  Hiding hiding;
+  Masking masking;
   const bool joins = e->op == Op::Add || e->op == Op::Sub || e->op == Op::Complex;
   for (std::size_t i = 0; i < in.size() && e.dtype() != Bool; ++i) {
-    for (const Hidden& hidden : hiding_of(in[i])) {
-      if (const std::optional<double> result = result_with(e, i, hidden.value))
-        hiding.push_back({hidden.unless, *result});
-      if (joins && hidden.value == 0 && std::ranges::count(hiding_of(in[1 - i]), hidden) > 0)
-        hiding.push_back(hidden);
+    for (const Masked& masked : masking_of(in[i])) {
+      if (const std::optional<double> result = result_with(e, i, masked.value))
+        masking.push_back({masked.unless, *result});
+      if (joins && masked.value == 0 && std::ranges::count(masking_of(in[1 - i]), masked) > 0)
+        masking.push_back(masked);
     }
   }
-  return hiding;
+  return masking;
 }
 
-Masks::Hiding Masks::of_select(const Expr& e) {
+Masks::Masking Masks::of_select(const Expr& e) {
   const std::vector<Expr>& in = e->operands;
-  Hiding hiding;
+  Masking masking;
   for (const std::size_t side : {1, 2}) {
     const Expr& other = in[3 - side];
     const std::optional<double> fallback = constant_in(other);
     if (fallback && (*fallback == 0 || std::isinf(*fallback)))
       std::ranges::move(outside(side == 1 ? in[0] : !in[0], in[side], *fallback),
-                        std::back_inserter(hiding));
-    for (const Hidden& hidden : hiding_of(in[side])) {
-      if (fallback == hidden.value || std::ranges::count(hiding_of(other), hidden) > 0)
-        hiding.push_back(hidden);
+                        std::back_inserter(masking));
+    for (const Masked& masked : masking_of(in[side])) {
+      if (fallback == masked.value || std::ranges::count(masking_of(other), masked) > 0)
+        masking.push_back(masked);
     }
   }
-  return hiding;
+  return masking;
 }
 
-Masks::Hiding Masks::of_read(const Expr& read) const {
+Masks::Masking Masks::of_read(const Expr& read) const {
   const auto known = of_tensors_.find(key_of(tensor_of(read)));
   if (known == of_tensors_.end()) return {};
   Substituter here(indices_by_axis(read));
-  Hiding hiding;
+  Masking masking;
   for (const auto& [unless, value] : known->second) {
     const Expr condition = here(unless);
     if (condition->depth <= deepest_formula && (is_mask(condition) || is_phase(condition)))
-      hiding.push_back({condition, value});
+      masking.push_back({condition, value});
   }
-  return hiding;
+  return masking;
 }
 
 /// A reduction is its identity where all of its terms are hidden.
-Masks::Hiding Masks::of_reduction(const Reduction& reduction) {
+Masks::Masking Masks::of_reduction(const Reduction& reduction) {
   const std::optional<double> identity = identity_of(*reduction.combiner);
   if (!identity || (*identity != 0 && !is_float(reduction.sources.front().dtype()))) return {};
-  Hiding hiding = outside(reduction.where, reduction.where, *identity);
-  std::ranges::copy(hiding_of(reduction.sources.front()), std::back_inserter(hiding));
-  std::erase_if(hiding, [&](const Hidden& hidden) {
-    return hidden.value != *identity ||
-           uses_any(hidden.unless, {reduction.axes.begin(), reduction.axes.end()});
+  Masking masking = outside(reduction.where, reduction.where, *identity);
+  std::ranges::copy(masking_of(reduction.sources.front()), std::back_inserter(masking));
+  std::erase_if(masking, [&](const Masked& masked) {
+    return masked.value != *identity ||
+           uses_any(masked.unless, {reduction.axes.begin(), reduction.axes.end()});
   });
-  return hiding;
+  return masking;
 }
 
-Masks::Hiding Masks::outside(const Expr& condition, const Expr& chosen, double value) const {
-  Hiding hiding;
+Masks::Masking Masks::outside(const Expr& condition, const Expr& chosen, double value) const {
+  Masking masking;
   for (const Expr& part : simple_conditions(with_formulas(condition))) {
     if (is_phase(part) || (is_mask(part) && !is_padding(part, chosen)))
-      hiding.push_back({part, value});
+      masking.push_back({part, value});
   }
-  return hiding;
+  return masking;
 }
 
 Expr Masks::with_formulas(const Expr& e) const {

@@ -29,29 +29,31 @@ class Masks {
   std::vector<Expr> masks_of(const Reduction& reduction);
 
  private:
-  /// An expression has this value, 0 or an infinity, unless a condition holds.
-  struct Hidden {
+  /// An expression has this value, 0 or an infinity, unless a condition holds. For
+  /// `exp(select(j <= i, score, -inf))`, it is 0 unless `j <= i`.
+  struct Masked {
     Expr unless;
     double value;
 
-    bool operator==(const Hidden& other) const {
+    bool operator==(const Masked& other) const {
       return unless.same_as(other.unless) && value == other.value;
     }
   };
-  using Hiding = std::vector<Hidden>;
+  using Masking = std::vector<Masked>;
 
-  const Hiding& hiding_of(const Expr& e);
-  Hiding derive(const Expr& e);
-  Hiding of_select(const Expr& e);
-  Hiding of_read(const Expr& read) const;
-  Hiding of_reduction(const Reduction& reduction);
-  Hiding outside(const Expr& condition, const Expr& chosen, double value) const;
+  const Masking& masking_of(const Expr& e);
+  Masking derive(const Expr& e);
+  Masking of_select(const Expr& e);
+  Masking of_read(const Expr& read) const;
+  Masking of_reduction(const Reduction& reduction);
+  /// That of `select(condition, chosen, value)`, from its condition alone.
+  Masking outside(const Expr& condition, const Expr& chosen, double value) const;
   /// `e` with the definition in place of each read of a tensor that depends on its indices alone.
   Expr with_formulas(const Expr& e) const;
 
-  ExprMap<Hiding> of_expressions_;
+  ExprMap<Masking> of_expressions_;
   /// These two are in terms of the tensor's own axes.
-  std::map<TensorKey, Hiding> of_tensors_;
+  std::map<TensorKey, Masking> of_tensors_;
   std::map<TensorKey, Expr> formulas_;
 };
 

@@ -17,7 +17,7 @@ constexpr std::int64_t max_overhang = 64;
 
 /// The dividend of a remainder, moved into the period that holds nearly all its values, if one
 /// does.
-Expr unwrapped(const Expr& remainder, const Nest& nest) {
+Expr within_period(const Expr& remainder, const Nest& nest) {
   const Expr& dividend = remainder->operands[0];
   const Expr& period = remainder->operands[1];
   std::vector<Axis> axes = nest.axes;
@@ -66,7 +66,7 @@ std::optional<Interior> interior_of(const Expr& load, const Nest& nest, const Ex
       conditions.push_back(e->op == Op::Min ? moving <= limit : limit <= moving);
       return moving;
     }
-    const Expr within = first_varies ? unwrapped(e, nest) : Expr();
+    const Expr within = first_varies ? within_period(e, nest) : Expr();
     if (!within.defined()) return e;
     conditions.insert(conditions.end(), {0 <= within, within < limit});
     return Expr(within);

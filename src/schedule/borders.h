@@ -6,7 +6,7 @@
 
 namespace texc::schedule {
 
-/// Whether `e` is `axis` plus what is the same in each of its steps, be that data.
+/// Whether `e` grows by 1 with each step of `axis`, as `j + 2` and `start[i] + j` do with `j`.
 bool counts_steps(const Expr& e, const Expr& axis);
 
 /// What a load that clamps or wraps an index does away from the borders.

@@ -11,14 +11,14 @@ using namespace ir;
 
 namespace {
 
-Expr unwrapped(Expr e) {
+Expr without_opaque(Expr e) {
   while (e->op == Op::Opaque) e = Expr(e->operands[0]);
   return e;
 }
 
 /// The half that `e` makes a `float32` of, the byte that it makes an `int32` of, or else `e`.
 Expr before_widening(const Expr& e) {
-  const Expr wide = unwrapped(e);
+  const Expr wide = without_opaque(e);
   if (wide->op != Op::Cast) return e;
   const DType from = wide->operands[0].dtype();
   const bool widens = wide.dtype() == Float32

@@ -12,7 +12,6 @@
 #include "schedule/axis_ranges.h"
 #include "schedule/axis_values.h"
 #include "schedule/guarded.h"
-#include "schedule/primitives/primitives.h"
 #include "schedule/product.h"
 #include "schedule/tile_limits.h"
 #include "texc/maths.h"
@@ -26,13 +25,13 @@ namespace {
 
 bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
 
-/// Whether a bound may be any `int64` at all.
-bool is_wild(const Expr& bound) {
+/// Whether a bound may be any `int64` at all: it is neither an index nor a narrower type widened.
+bool is_arbitrary_int64(const Expr& bound) {
   return !bound->is_index && !(bound->op == Op::Cast && bound->operands[0].dtype() < Int64);
 }
 
-/// An end for `lo..hi` whose distance from `lo` does not wrap. No loop gets through so many steps.
-Expr tame_end(const Expr& lo, const Expr& hi) {
+/// `hi`, but at most 2^60 past `lo`, so that `hi - lo` cannot wrap. No loop runs for that long.
+Expr capped_end(const Expr& lo, const Expr& hi) {
   constexpr std::int64_t endless = std::int64_t{1} << 60;
   return lo + cast(minimum(cast(maximum(hi, lo) - lo, UInt64), endless), Int64);
 }
@@ -44,6 +43,11 @@ std::int64_t steps_at_once(const Nest& nest, LoopKind kind) {
          static_cast<std::int64_t>(size_of(summed_factors(nest).value()[0].dtype()));
 }
 
+/// Turns a nest's axes, splits and fuses into loops with ranges, and guards for what is left over:
+///
+///     Y[i: n] = f(i)        for i_outer in 0..(n + 3) // 4:
+///     split Y.i 4             for i_inner in 0..4:
+///                               if i_outer * 4 + i_inner < n: Y[...] = f(i_outer * 4 + i_inner)
 class Resolver {
  public:
   Resolver(const Nest& nest, LoopNest& out) : nest_(nest), out_(out) {}
@@ -96,8 +100,9 @@ class Resolver {
     Expr hi = axis.hi();
     const std::size_t first = nest_.loops_from(axis).front();
     if (can_follow_range(axis)) {
-      // A loop that is split or fused counts its steps.
-      if (!nest_.loop_of(axis) && (is_wild(lo) || is_wild(hi))) hi = tame_end(lo, hi);
+      // A loop that is split or fused needs its extent, `hi - lo`.
+      if (!nest_.loop_of(axis) && (is_arbitrary_int64(lo) || is_arbitrary_int64(hi)))
+        hi = capped_end(lo, hi);
       for (auto [bound, suffix] : {std::pair(&lo, "_begin"), std::pair(&hi, "_end")}) {
         if ((*bound)->is_index && !reads_data(*bound)) continue;
         const Expr variable = make_variable(name_of(axis) + suffix, Variable::Kind::Axis);

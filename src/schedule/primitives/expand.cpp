@@ -56,12 +56,12 @@ void list_steps(const Nest& nest, std::size_t level, Substitution& step,
     return;
   }
   Substituter at_step(step);
-  const Expr counts = simplify(at_step(nest.where));
+  const Expr is_included = simplify(at_step(nest.where));
   std::vector<Expr> operands = at_step(nest.operands);
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Expr& value = operands[i];
-    if (!is_const(counts, 1))
-      value = select(counts, under_guard(value), nest.combiner->identity[i]);
+    if (!is_const(is_included, 1))
+      value = select(is_included, under_guard(value), nest.combiner->identity[i]);
     value = simplify(value);
     // An index that is combined becomes data, which may wrap.
     if (value->is_index) value = make(Op::Opaque, Int64, {value});

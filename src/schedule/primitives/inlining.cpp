@@ -1,3 +1,10 @@
+// A stage that is inlined is never stored. Each reader gets its expression:
+//
+//     P[i] = X[i] * 2
+//     Y[i] = P[i] + P[i + 1]        ->        Y[i] = X[i] * 2 + X[i + 1] * 2
+//
+// A reduction can go only into one map that reads each element once, which becomes its epilogue.
+
 #include <algorithm>
 
 #include "base/diagnostics.h"

@@ -25,13 +25,13 @@ namespace {
 constexpr int deepest_operand = 12;
 
 /// 1 if `a` and `b` are always equal, -1 if each is minus the other, and 0 if neither is known.
-int likeness(const Expr& a, const Expr& b) {
+int relative_sign(const Expr& a, const Expr& b) {
   if (a.same_as(b)) return 1;
   if (a->op != b->op || a->type != b->type || a->value != b->value || a->payload != b->payload ||
       a->operands.empty() || a->depth > deepest_operand)
     return 0;
   const auto operands = [&](std::size_t i, std::size_t j) {
-    return likeness(a->operands[i], b->operands[j]);
+    return relative_sign(a->operands[i], b->operands[j]);
   };
   const bool is_square = a->op == Op::Math && math_function(a) == MathFunction::Pow &&
                          a->operands[1].same_as(make_float(a->type, 2)) && operands(1, 1) == 1;
@@ -43,7 +43,7 @@ int likeness(const Expr& a, const Expr& b) {
   if ((a->op == Op::Add || a->op == Op::Sub) && operands(0, 1) == 1 && operands(1, 0) == 1)
     return a->op == Op::Add ? 1 : -1;
   return std::ranges::equal(a->operands, b->operands,
-                            [](const Expr& x, const Expr& y) { return likeness(x, y) == 1; })
+                            [](const Expr& x, const Expr& y) { return relative_sign(x, y) == 1; })
              ? 1
              : 0;
 }
@@ -60,7 +60,7 @@ std::string obstacle_to_mirroring(const Nest& nest, const Expr& row, const Expr&
   Nest sum = nest;
   sum.values.clear();
   Substituter swapped({{row, column}, {column, row}});
-  const auto is_symmetric = [&](const Expr& e) { return likeness(e, swapped(e)) == 1; };
+  const auto is_symmetric = [&](const Expr& e) { return relative_sign(e, swapped(e)) == 1; };
   if (!std::ranges::all_of(sum.expressions(), is_symmetric))
     return "it is not the same when they change places";
   return obstacle_to_sharing_work(nest);

@@ -47,8 +47,8 @@ Expr exponent_of(const Nest& nest) {
   return is_shifted ? x : Expr();
 }
 
-/// A read of one element in each row of what the sum streams, at a place from data.
-struct Pick {
+/// A read of one element in each row of the logits, at a place from data: `L[i, label[i]]`.
+struct Gather {
   NestId reader;
   Expr load;
   std::size_t dimension;
@@ -56,21 +56,21 @@ struct Pick {
   Expr element;           ///< The same read in the sum's terms, with its index unchecked.
 };
 
-std::optional<Pick> pick_of(const Plan& plan, const Nest& sum, const Expr& streamed, NestId reader,
-                            const Expr& load) {
+std::optional<Gather> gather_of(const Plan& plan, const Nest& sum, const Expr& logits,
+                                NestId reader, const Expr& load) {
   const Nest& nest = plan[reader];
-  const int d = position(streamed->operands, sum.reduce_axes.front());
+  const int d = position(logits->operands, sum.reduce_axes.front());
   if (d < 0 || load->operands[d]->op != Op::Bounded ||
-      streamed->operands.size() != sum.axes.size() + 1)
+      logits->operands.size() != sum.axes.size() + 1)
     return std::nullopt;
-  Pick pick{reader, load, static_cast<std::size_t>(d), {}, {}};
+  Gather gather{reader, load, static_cast<std::size_t>(d), {}, {}};
   for (const Axis& axis : sum.axes) {
-    const int place = position(streamed->operands, axis);
+    const int place = position(logits->operands, axis);
     const int own = place < 0 ? -1 : position(nest.axis_variables(), load->operands[place]);
     if (own < 0 || !nest.axes[own].lo().same_as(axis.lo()) ||
-        !nest.axes[own].hi().same_as(axis.hi()) || position(pick.row, nest.axes[own]) >= 0)
+        !nest.axes[own].hi().same_as(axis.hi()) || position(gather.row, nest.axes[own]) >= 0)
       return std::nullopt;
-    pick.row.push_back(nest.axes[own]);
+    gather.row.push_back(nest.axes[own]);
   }
   // The place must be known before the sum is, and whatever the reader's other axes are.
   const Expr& place = load->operands[d]->operands[0];
@@ -79,39 +79,40 @@ std::optional<Pick> pick_of(const Plan& plan, const Nest& sum, const Expr& strea
       uses_any(place, {nest.reduce_axes.begin(), nest.reduce_axes.end()}) ||
       std::ranges::any_of(collect({place}, Op::Load), is_computed))
     return std::nullopt;
-  std::vector<Expr> index = streamed->operands;
-  index[d] = substitute(place, ir::bind(pick.row, sum.axis_variables()));
-  pick.element = with_operands(streamed, index);
-  return pick;
+  std::vector<Expr> index = logits->operands;
+  index[d] = substitute(place, ir::bind(gather.row, sum.axis_variables()));
+  gather.element = with_operands(logits, index);
+  return gather;
 }
 
-std::vector<Pick> picks_of(const Plan& plan, NestId id) {
-  std::vector<Pick> picks;
-  for (const Expr& streamed : collect({exponent_of(plan[id])->operands[0]}, Op::Load)) {
-    if (!plan.producer(buffer_of(streamed))) continue;
-    for (const NestId reader : plan.readers(buffer_of(streamed))) {
+std::vector<Gather> gathers_of(const Plan& plan, NestId id) {
+  std::vector<Gather> gathers;
+  for (const Expr& logits : collect({exponent_of(plan[id])->operands[0]}, Op::Load)) {
+    if (!plan.producer(buffer_of(logits))) continue;
+    for (const NestId reader : plan.readers(buffer_of(logits))) {
       for (const Expr& load : plan.loads(reader)) {
-        if (buffer_of(load) != buffer_of(streamed)) continue;
-        if (const std::optional<Pick> pick = pick_of(plan, plan[id], streamed, reader, load))
-          picks.push_back(*pick);
+        if (buffer_of(load) != buffer_of(logits)) continue;
+        if (const std::optional<Gather> gather = gather_of(plan, plan[id], logits, reader, load))
+          gathers.push_back(*gather);
       }
     }
   }
-  return picks;
+  return gathers;
 }
 
-/// The element of this part that is nearest to the one that is picked.
-Expr nearest_in_part(const Pick& pick, const Axis& whole, const Axis& part, std::int64_t steps) {
-  std::vector<Expr> index = pick.element->operands;
-  Expr& place = index[pick.dimension];
+/// The element of this part that is nearest to the one that is gathered.
+Expr nearest_in_part(const Gather& gather, const Axis& whole, const Axis& part,
+                     std::int64_t steps) {
+  std::vector<Expr> index = gather.element->operands;
+  Expr& place = index[gather.dimension];
   const Expr within = clamp(clamp(place, 0, whole.hi() - 1) - part * steps, 0, steps - 1);
   // The check cannot fail. It tells lowering which elements may be read.
   const auto message =
-      std::static_pointer_cast<const std::string>(pick.load->operands[pick.dimension]->payload);
-  const std::size_t gaps = pick.load->operands[pick.dimension]->operands.size() - 3;
+      std::static_pointer_cast<const std::string>(gather.load->operands[gather.dimension]->payload);
+  const std::size_t gaps = gather.load->operands[gather.dimension]->operands.size() - 3;
   place = part * steps +
           make_bounded(within, make_index(steps), message, std::vector(gaps, make_index(0)));
-  return with_operands(pick.element, index);
+  return with_operands(gather.element, index);
 }
 
 }  // namespace
@@ -141,7 +142,7 @@ NestId one_pass(Plan& plan, NestId id, std::int64_t steps) {
         plan[id].name);
   }
   const Nest sum = plan[id];
-  const std::vector<Pick> picks = picks_of(plan, id);
+  const std::vector<Gather> gathers = gathers_of(plan, id);
   const Axis& whole = sum.reduce_axes.front();
   const Axis part = new_axis(sum, name_of(whole) + "_part",
                              maximum(floordiv(whole.hi() + (steps - 1), steps), 0));
@@ -164,7 +165,8 @@ NestId one_pass(Plan& plan, NestId id, std::int64_t steps) {
   parts.set_reduction(sum.combiner,
                       {exp(make(Op::Opaque, exponent->type, {exponent}, Mark::Nonpositive))});
   parts.values = {parts.accumulators.front(), peak};
-  for (const Pick& pick : picks) parts.values.push_back(nearest_in_part(pick, whole, part, steps));
+  for (const Gather& gather : gathers)
+    parts.values.push_back(nearest_in_part(gather, whole, part, steps));
   const NestId made = add_producer(plan, *peak_id, sum.name + "_parts", parts);
   const std::vector<BufferPtr> results = plan[made].results;
 
@@ -182,13 +184,13 @@ NestId one_pass(Plan& plan, NestId id, std::int64_t steps) {
     nest.reset_loops();
     plan.redefined(each);
   }
-  for (std::size_t i = 0; i < picks.size(); ++i) {
-    std::vector<Expr> index = picks[i].row;
-    index.push_back(floordiv(picks[i].load->operands[picks[i].dimension], steps));
-    const Expr picked = make_load(results[2 + i], index, picks[i].load->value);
-    plan[picks[i].reader].transform(
-        Rewriter([&](const Expr& e) { return e.same_as(picks[i].load) ? picked : e; }));
-    plan.redefined(picks[i].reader);
+  for (std::size_t i = 0; i < gathers.size(); ++i) {
+    std::vector<Expr> index = gathers[i].row;
+    index.push_back(floordiv(gathers[i].load->operands[gathers[i].dimension], steps));
+    const Expr gathered = make_load(results[2 + i], index, gathers[i].load->value);
+    plan[gathers[i].reader].transform(
+        Rewriter([&](const Expr& e) { return e.same_as(gathers[i].load) ? gathered : e; }));
+    plan.redefined(gathers[i].reader);
   }
   plan.restore_order();
   return made;

@@ -43,10 +43,10 @@ Expr per_block(Plan& plan, const LoopId& loop, const std::string& suffix, const 
 
 /// The integer as it is read from words, or nothing if it takes more than a byte.
 Expr from_words(Plan& plan, const LoopId& loop, const Expr& integer) {
-  const auto may_be_zero = [&](const Expr& e) { return period_along(e, loop.axis) != 1; };
+  const auto may_be_zero_point = [&](const Expr& e) { return period_along(e, loop.axis) != 1; };
   for (const int bits : {4, 8}) {
     const ValueRange room = ValueRange::of_bits(bits, true);
-    const std::optional<Levels> levels = levels_within(plan, integer, room, may_be_zero);
+    const std::optional<Levels> levels = levels_within(plan, integer, room, may_be_zero_point);
     if (!levels) continue;
     const int count = word_bits / bits;
     const auto pack = [&](const std::vector<Expr>& steps) {

@@ -1,5 +1,6 @@
 // Each step of a scan waits for the one before. Cut into parts, it has work for many lanes and
-// threads, at the price of reading its operands twice:
+// threads, at the price of reading its operands twice. In parts of 100, the scan
+// `Z[i] = Z[i - 1] + X[i]` becomes
 //
 //     Z_totals[p] = sum(X[p * 100 + w], axis=w)
 //     Z_starts[p] = Z_starts[p - 1] + Z_totals[p - 1]

@@ -6,10 +6,13 @@
 //
 //     Z_left[i, k] = word(A[i, 4 * k], ..., A[i, 4 * k + 3])        Z_right[k, j] likewise
 //     Z_right_sums[j] = sum(B[k, j], axis=k: 0..l)
-//     Z[i, j] = sum(vpdpbusd(Z_left[i, k], Z_right[k, j]), axis=k: 0..l / 4) - zero *
-//     Z_right_sums[j]
+//     Z[i, j] = sum(vpdpbusd(Z_left[i, k], Z_right[k, j]), axis=k: 0..l / 4)
+//               - zero * Z_right_sums[j]
 //
 // Integers wrap, so the two are equal whatever their values.
+//
+// For a GPU's tensor cores, the directive only marks the three innermost loops, and lowering does
+// the rest (lower/gpu/use_tensor_cores.cpp).
 
 #include <algorithm>
 

@@ -14,17 +14,18 @@ namespace {
 constexpr int nibble = 4;
 constexpr int longest_run = 64;
 
-std::optional<DotOperands::Side> side_for(const Plan& plan, const Expr& factor, DType part,
-                                          const std::function<bool(const Expr&)>& may_be_zero) {
+std::optional<DotOperands::Side> side_for(
+    const Plan& plan, const Expr& factor, DType part,
+    const std::function<bool(const Expr&)>& may_be_zero_point) {
   const int bits = 8 * static_cast<int>(size_of(part));
   const bool is_constant = reads_only_constants(plan, factor);
   if (is_constant) {
     const ValueRange half = ValueRange::of_bits(bits / 2, bits / 2 != nibble);
-    if (const std::optional<Levels> levels = levels_within(plan, factor, half, may_be_zero))
+    if (const std::optional<Levels> levels = levels_within(plan, factor, half, may_be_zero_point))
       return {{factor, *levels, part, bits / 2, true}};
   }
   const std::optional<Levels> levels =
-      levels_within(plan, factor, ValueRange::of(part), may_be_zero);
+      levels_within(plan, factor, ValueRange::of(part), may_be_zero_point);
   if (!levels) return std::nullopt;
   return {{factor, *levels, part, bits, is_constant}};
 }
@@ -52,11 +53,11 @@ double DotOperands::multiplications(double length) const {
 
 std::optional<DotOperands> dot_operands(const Plan& plan, const std::vector<Expr>& factors,
                                         const DotInstruction& instruction,
-                                        const std::function<bool(const Expr&)>& may_be_zero) {
+                                        const std::function<bool(const Expr&)>& may_be_zero_point) {
   std::optional<DotOperands> best;
   for (const std::size_t first : {0, 1}) {
-    const auto left = side_for(plan, factors[first], instruction.left, may_be_zero);
-    const auto right = side_for(plan, factors[1 - first], instruction.right, may_be_zero);
+    const auto left = side_for(plan, factors[first], instruction.left, may_be_zero_point);
+    const auto right = side_for(plan, factors[1 - first], instruction.right, may_be_zero_point);
     if (!left || !right) continue;
     const double pair = 2 * left->levels.range.magnitude() * right->levels.range.magnitude();
     const double run = instruction.sums_in_int16 ? ValueRange::of(Int16).highest / pair : 1;

@@ -28,10 +28,10 @@ struct DotOperands {
   double multiplications(double length) const;
 };
 
-/// `may_be_zero` says what is the same throughout the sum.
+/// Nothing if the factors are too wide. A zero point must be the same in all terms of the sum.
 std::optional<DotOperands> dot_operands(const Plan& plan, const std::vector<Expr>& factors,
                                         const ir::DotInstruction& instruction,
-                                        const std::function<bool(const Expr&)>& may_be_zero);
+                                        const std::function<bool(const Expr&)>& may_be_zero_point);
 
 /// `p` and `q`, if the factors are both `p - q` and each of those lacks an axis of the other. Such
 /// a squared distance is two sums of squares and one of products.

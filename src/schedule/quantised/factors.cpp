@@ -153,17 +153,17 @@ class Factoriser {
 
 /// `{level, zero}`, both `int32`.
 std::pair<Expr, Expr> without_zero(const Plan& plan, const Expr& e,
-                                   const std::function<bool(const Expr&)>& may_be_zero) {
+                                   const std::function<bool(const Expr&)>& may_be_zero_point) {
   const std::vector<Expr>& in = e->operands;
   if (e->op == Op::Cast && is_integer(in[0].dtype()) && never_wraps(plan, e))
-    return without_zero(plan, in[0], may_be_zero);
-  if ((e->op == Op::Sub || e->op == Op::Add) && may_be_zero(in[1]) && never_wraps(plan, e)) {
-    const auto [level, zero] = without_zero(plan, in[0], may_be_zero);
+    return without_zero(plan, in[0], may_be_zero_point);
+  if ((e->op == Op::Sub || e->op == Op::Add) && may_be_zero_point(in[1]) && never_wraps(plan, e)) {
+    const auto [level, zero] = without_zero(plan, in[0], may_be_zero_point);
     const Expr more = e->op == Op::Sub ? cast(in[1], Int32) : -cast(in[1], Int32);
     return {level, simplify(is_const(zero, 0) ? more : zero + more)};
   }
   if (e->op == Op::Select && is_const(in[2], 0)) {
-    const auto [level, guarded] = without_zero(plan, in[1], may_be_zero);
+    const auto [level, guarded] = without_zero(plan, in[1], may_be_zero_point);
     const Expr zero = without_guards(plan, {}, guarded);
     return {select(in[0], level, zero), zero};
   }
@@ -223,8 +223,8 @@ bool reads_only_constants(const Plan& plan, const Expr& e) {
 }
 
 std::optional<Levels> levels_within(const Plan& plan, const Expr& factor, const ValueRange& room,
-                                    const std::function<bool(const Expr&)>& may_be_zero) {
-  const auto [level, zero] = without_zero(plan, factor, may_be_zero);
+                                    const std::function<bool(const Expr&)>& may_be_zero_point) {
+  const auto [level, zero] = without_zero(plan, factor, may_be_zero_point);
   const std::array<Levels, 2> forms{{{factor, make_const(Int32, 0), value_range(plan, factor)},
                                      {level, zero, value_range(plan, level)}}};
   for (const Levels& form : forms) {

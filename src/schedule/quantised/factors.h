@@ -33,10 +33,9 @@ struct Levels {
   ValueRange range;  ///< Of the level.
 };
 
-/// The factor with a level that fits `room`, and a zero for which `may_be_zero` holds. The zero is
-/// 0 if that will do.
+/// The factor as a level that fits `room`, less a zero point, which is 0 if that will do.
 std::optional<Levels> levels_within(const Plan& plan, const Expr& factor, const ValueRange& room,
-                                    const std::function<bool(const Expr&)>& may_be_zero);
+                                    const std::function<bool(const Expr&)>& may_be_zero_point);
 
 /// `e` for a place outside the selects that guard its reads.
 Expr without_guards(const Plan& plan, const std::vector<Axis>& axes, const Expr& e);

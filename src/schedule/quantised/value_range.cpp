@@ -26,11 +26,11 @@ class Ranges {
   ValueRange operator()(const Expr& e) {
     if (const auto known = known_.find(e); known != known_.end()) return known->second;
     const ValueRange whole = ValueRange::of(e.dtype());
-    const ValueRange exact = unwrapped(e);
+    const ValueRange exact = before_wrapping(e);
     return known_[e] = whole.contains(exact) ? exact : whole;
   }
 
-  ValueRange unwrapped(const Expr& e) {
+  ValueRange before_wrapping(const Expr& e) {
     if (is_const(e)) return hull({number_in(e)});
     if (e->op == Op::Load) return is_integer(e.dtype()) ? stored(e) : anything;
     if (e->operands.empty()) return anything;
@@ -122,7 +122,7 @@ ValueRange ValueRange::of(DType dtype) {
 ValueRange value_range(const Plan& plan, const Expr& e) { return Ranges(plan)(e); }
 
 bool never_wraps(const Plan& plan, const Expr& e) {
-  return ValueRange::of(e.dtype()).contains(Ranges(plan).unwrapped(e));
+  return ValueRange::of(e.dtype()).contains(Ranges(plan).before_wrapping(e));
 }
 
 }  // namespace texc::schedule
