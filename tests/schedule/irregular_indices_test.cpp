@@ -138,6 +138,16 @@ TEST(IrregularIndices, AClampIntoNothingIsAnError) {
   EXPECT_TRUE(numbers_in(kernel.run({nothing, make_array(Float32, {0}, "")})[0]).empty());
 }
 
+TEST(IrregularIndices, AReductionNestsWithinBoundsThatAreNoIndices) {
+  for (const char* value :
+       {"max(sum(A[r, k], axis=r: 0..3), axis=k: 0..(n >> 1))",
+        "max(sum(r, axis=r: clamp(A[i, k], 0, n)..n), axis=k: clamp(true, 0, 2)..2)"}) {
+    for (const auto& [n, dynamic] : {std::pair(2, true), {70, true}, {9, false}})
+      EXPECT_TRUE(matches_interpreter(program_of(value), {{"n", n}}, {.dynamic = dynamic}))
+          << value;
+  }
+}
+
 TEST(IrregularIndices, InterleavedStoresLandInTheirPlaces) {
   for (const int channels : {2, 3, 4}) {
     const std::string text = fmt::format(R"(

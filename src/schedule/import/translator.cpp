@@ -22,6 +22,12 @@ bool is_state(const Expr& read) { return tensor_of(read).stage()->kind == StageK
 
 bool reads_state(const Expr& e) { return std::ranges::any_of(collect({e}, Op::Read), is_state); }
 
+/// Whether interval arithmetic finds exactly the range of an axis. It cannot see through a bound
+/// such as `n >> 1`, which is fixed but is no index.
+bool is_own_interval(const Axis& axis) {
+  return has_fixed_range(axis) && axis.lo()->is_index && axis.hi()->is_index;
+}
+
 }  // namespace
 
 Translator::Translator(Plan& plan, const BufferTable& buffers, Nest& nest, const std::string& stage)
@@ -215,7 +221,7 @@ std::vector<Expr> Translator::guards_for(const Expr& reduce) const {
     if (const auto& axis = context.axis; axis && position(used, *axis) < 0) {
       guard = axis->lo() < axis->hi();
       if (is_const(simplify(guard), 1)) continue;
-    } else if (axis && !has_fixed_range(*axis)) {
+    } else if (axis && !is_own_interval(*axis)) {
       guard = axis->lo() <= *axis && *axis < axis->hi();
     }
     if (!guard.defined()) continue;
