@@ -147,6 +147,30 @@ output Y
                   {tenths({3000}), tenths({3})}, {}, 1e-4);
 }
 
+TEST(LongSums, InScattersWhoseStepsComputeAnotherStage) {
+  if (tested_device() != Device::Cpu) GTEST_SKIP() << "the schedules are for a CPU";
+  for (const char* level : {"Y.e_outer", "Y.e_inner"}) {
+    const Program program = parse_program(fmt::format(R"(
+placeholder X: float32[n, 2]
+placeholder ids: int64[n]
+placeholder start: float32[4]
+compute T[e: n] = sum(X[e, k], axis=k: 0..2)
+scatter Y[ids[e]] = sum(T[e], axis=e: 0..n, initial=start)
+output Y
+schedule {{
+  split Y.e 16
+  compute_at T {}
+}})",
+                                                      level));
+    const std::vector<Array> inputs{
+        tenths({length, 2}), ids_of(length, [](std::int64_t e) { return e % 4; }), tenths({4})};
+    const Kernel kernel = build(program.inputs, program.outputs, {.schedule = program.schedule});
+    const double exact = 0.1 + 0.2 * length / 4;
+    for (const double total : numbers_in(kernel.run({inputs[0], inputs[1], inputs[2]}).front()))
+      EXPECT_NEAR(total, exact, 1e-4 * exact) << level;
+  }
+}
+
 TEST(LongSums, ScattersHaveTheSameBitsOnAnyThreads) {
   if (tested_device() != Device::Cpu) GTEST_SKIP() << "atomic updates come in any order";
   const Program program = parse_program(scattered + "schedule {\nparallel Y.i\n}\n");

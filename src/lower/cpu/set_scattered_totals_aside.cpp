@@ -11,6 +11,7 @@
 // are. The chosen step depends on the block's number alone, so results are repeatable.
 
 #include <algorithm>
+#include <set>
 
 #include "ir/linear.h"
 #include "ir/offset.h"
@@ -146,7 +147,58 @@ Expr product_up_to(const std::vector<Expr>& counts, std::int64_t limit) {
   return product;
 }
 
+/// Cuts `loop` into blocks, each of which ends by sampling one of its steps.
+void sample_after_blocks(Statement& loop, std::vector<Expr> counters, const Log& log) {
+  For steps = std::move(*loop.as<For>());
+  const LoopBlocks blocks(steps, block_steps);
+  counters.push_back(blocks.number());
+  const Expr step = make_variable("sampled", Variable::Kind::Axis);
+  Block sample = log.sample(steps.body);
+  transform_expressions(sample, Substituter(Substitution{{steps.variable, blocks.begin() + step}}));
+  loop =
+      blocks.wrap({}, std::move(steps),
+                  {Let{step, sampled_step(counters), make_index(block_steps)},
+                   If{step < blocks.end() - blocks.begin(), If::Kind::Plain, std::move(sample)}});
+}
+
+/// Puts a sample under `is_sampled` just after the outermost statement that holds `update` and
+/// computes no other stage.
+void sample_after_updates(Block& block, const Store* update, const Expr& is_sampled,
+                          const Log& log) {
+  const auto is_update = [&](const Store& store) { return &store == update; };
+  const auto around = std::ranges::find_if(block, [&](Statement& statement) {
+    return find_store(statement, {}, is_update).store != nullptr;
+  });
+  if (around == block.end()) return;
+  Block copy = block_of(*around);
+  if (!allocates(copy)) {
+    block.insert(around + 1, If{is_sampled, If::Kind::Plain, log.sample(std::move(copy))});
+    return;
+  }
+  for_each_block(*around,
+                 [&](Block& inner) { sample_after_updates(inner, update, is_sampled, log); });
+}
+
+/// A step that computes another stage cannot be repeated afterwards, so each asks whether it is
+/// its block's sample.
+void sample_within_steps(For& loop, const Store* update, std::vector<Expr> counters,
+                         const Log& log) {
+  const Expr step = loop.variable - loop.begin;
+  counters.push_back(floordiv(step, block_steps));
+  sample_after_updates(loop.body, update, step % block_steps == sampled_step(counters), log);
+}
+
+bool allocates_buffer(const Block& block, const BufferPtr& buffer) {
+  bool found = false;
+  for_each_statement(block, [&](const Statement& statement) {
+    const auto* allocation = statement.as<Allocate>();
+    found |= allocation != nullptr && allocation->buffer == buffer;
+  });
+  return found;
+}
+
 void set_totals_aside(const StoreInLoops& scatter) {
+  const Expr target = scatter.store->targets.front();
   const std::vector<StoreInLoops::Loop>& loops = scatter.loops;
   // The log goes around the outermost loop whose steps collide within one thread, and the innermost
   // long one is cut into blocks.
@@ -154,44 +206,38 @@ void set_totals_aside(const StoreInLoops& scatter) {
   std::size_t cut = loops.size();
   double updates = 1;
   for (std::size_t i = loops.size(); i-- > 0;) {
-    if (loops[i]->kind == LoopKind::Parallel) break;
-    if (!may_collide(*loops[i].statement->as<For>(), scatter.store->targets.front())) continue;
+    if (loops[i]->kind == LoopKind::Parallel || allocates_buffer(loops[i]->body, buffer_of(target)))
+      break;
+    if (!may_collide(*loops[i].statement->as<For>(), target)) continue;
     outermost = i;
     updates *= loops[i].length();
     const bool is_long = loops[i].length() > short_loop || updates > longest_plain_sum;
     if (cut == loops.size() && is_long && loops[i]->kind == LoopKind::Serial) cut = i;
   }
-  if (cut == loops.size() || !(updates > longest_plain_sum) || allocates(loops[cut]->body)) return;
+  if (cut == loops.size() || !(updates > longest_plain_sum)) return;
 
-  Statement& loop = *loops[cut].statement;
   Expr sample_size = make_index(1);
   for (std::size_t i = cut + 1; i < loops.size(); ++i) {
     if (!loops[i].most_steps.defined()) return;
     sample_size = sample_size * maximum(loops[i].most_steps, 0);
   }
 
-  const LoopBlocks blocks(*loop.as<For>(), block_steps);
   std::vector<Expr> counters;
   std::vector<Expr> counts;
   for (std::size_t i = outermost; i < cut; ++i) {
     counts.push_back(loops[i].most_steps);
     // How the results are shared out must not change which steps are sampled.
-    if (may_collide(*loops[i].statement->as<For>(), scatter.store->targets.front()))
-      counters.push_back(loops[i]->variable);
+    if (may_collide(*loops[i].statement->as<For>(), target)) counters.push_back(loops[i]->variable);
   }
-  counters.push_back(blocks.number());
   const Expr& steps = loops[cut].most_steps;
   counts.push_back(steps.defined() ? floordiv(steps + (block_steps - 1), block_steps) : steps);
   const Log log(*scatter.store, simplify(product_up_to(counts, max_samples) * sample_size));
 
-  const Expr step = make_variable("sampled", Variable::Kind::Axis);
-  Block sample = log.sample(loops[cut]->body);
-  transform_expressions(sample,
-                        Substituter(Substitution{{loops[cut]->variable, blocks.begin() + step}}));
-  loop =
-      blocks.wrap({}, std::move(*loop.as<For>()),
-                  {Let{step, sampled_step(counters), make_index(block_steps)},
-                   If{step < blocks.end() - blocks.begin(), If::Kind::Plain, std::move(sample)}});
+  if (allocates(loops[cut]->body)) {
+    sample_within_steps(*loops[cut].statement->as<For>(), scatter.store, counters, log);
+  } else {
+    sample_after_blocks(*loops[cut].statement, counters, log);
+  }
 
   Statement& whole = *loops[outermost].statement;
   Block all = log.declare();
@@ -207,10 +253,15 @@ void set_scattered_totals_aside(Block& block) {
     // All the loops around a scatter are its own, but for those of a recurrence.
     if (const auto* loop = statement.as<For>(); loop == nullptr || loop->is_of_recurrence) {
       for_each_block(statement, set_scattered_totals_aside);
-    } else if (const StoreInLoops scatter = find_store(statement, {}, scatters_float32_sums);
-               scatter.store != nullptr) {
-      set_totals_aside(scatter);
+      continue;
     }
+    // A stage that is computed within a scatter's loops may add into memory too.
+    std::set<BufferPtr> done;
+    const auto is_next = [&](const Store& store) {
+      return scatters_float32_sums(store) && done.insert(buffer_of(store.targets.front())).second;
+    };
+    for (StoreInLoops sum; (sum = find_store(statement, {}, is_next)).store != nullptr;)
+      set_totals_aside(sum);
   }
 }
 
