@@ -33,7 +33,14 @@ inline Axis with_open_range(const Expr& variable) {
 inline Range range_of(const Axis& axis) {
   if (ir::is_const(axis.hi(), open_bound)) return Range::Open;
   if (ir::is_const(axis.lo()) && ir::is_const(axis.hi())) return Range::Constant;
-  return is_size_formula(axis.lo()) && is_size_formula(axis.hi()) ? Range::Sizes : Range::Varying;
+  // Loops count from the lower bound, so that must be arithmetic which the simplifier follows.
+  return axis.lo()->is_index && is_size_formula(axis.lo()) && is_size_formula(axis.hi())
+             ? Range::Sizes
+             : Range::Varying;
+}
+
+inline bool have_same_range(const Axis& a, const Axis& b) {
+  return a.lo().same_as(b.lo()) && a.hi().same_as(b.hi());
 }
 
 inline bool is_from_data(const Axis& axis) {

@@ -141,6 +141,7 @@ TEST(IrregularIndices, AClampIntoNothingIsAnError) {
 TEST(IrregularIndices, AReductionNestsWithinBoundsThatAreNoIndices) {
   for (const char* value :
        {"max(sum(A[r, k], axis=r: 0..3), axis=k: 0..(n >> 1))",
+        "max(sum(A[r, k], axis=r: 0..3), axis=k: (n >> 1)..n)",
         "max(sum(r, axis=r: clamp(A[i, k], 0, n)..n), axis=k: clamp(true, 0, 2)..2)"}) {
     for (const auto& [n, dynamic] : {std::pair(2, true), {70, true}, {9, false}})
       EXPECT_TRUE(matches_interpreter(program_of(value), {{"n", n}}, {.dynamic = dynamic}))

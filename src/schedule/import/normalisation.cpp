@@ -7,6 +7,7 @@
 #include "ir/math_function.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
+#include "schedule/axis_ranges.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {
@@ -75,13 +76,10 @@ bool is_total_of(const Expr& total, const Expr& term) {
   if (!all || !is_const(all->where, 1) || !is_shifted_exp(term)) return false;
   const Expr& peak = term->operands[0]->operands[1];
   const Reduction greatest = reduction_behind(peak, ReducerKind::Max).value();
-  const auto same_range = [](const Axis& a, const Axis& b) {
-    return a.lo().same_as(b.lo()) && a.hi().same_as(b.hi());
-  };
   const auto is_captured = [&](const Axis& axis) {
     return position(free_variables(total), axis) >= 0;
   };
-  if (!std::ranges::equal(all->axes, greatest.axes, same_range) ||
+  if (!std::ranges::equal(all->axes, greatest.axes, have_same_range) ||
       std::ranges::any_of(all->axes, is_captured))
     return false;
   const Expr element = substitute(

@@ -54,9 +54,7 @@ std::string obstacle_to_mirroring(const Nest& nest, const Expr& row, const Expr&
   const int a = position(nest.axis_variables(), row);
   const int b = position(nest.axis_variables(), column);
   if (!nest.reduces() || a < 0 || b < 0 || a == b) return "those are not two axes of its result";
-  if (!nest.axes[a].lo().same_as(nest.axes[b].lo()) ||
-      !nest.axes[a].hi().same_as(nest.axes[b].hi()))
-    return "their ranges differ";
+  if (!have_same_range(nest.axes[a], nest.axes[b])) return "their ranges differ";
   Nest sum = nest;
   sum.values.clear();
   Substituter swapped({{row, column}, {column, row}});

@@ -67,8 +67,8 @@ std::optional<Gather> gather_of(const Plan& plan, const Nest& sum, const Expr& l
   for (const Axis& axis : sum.axes) {
     const int place = position(logits->operands, axis);
     const int own = place < 0 ? -1 : position(nest.axis_variables(), load->operands[place]);
-    if (own < 0 || !nest.axes[own].lo().same_as(axis.lo()) ||
-        !nest.axes[own].hi().same_as(axis.hi()) || position(gather.row, nest.axes[own]) >= 0)
+    if (own < 0 || !have_same_range(nest.axes[own], axis) ||
+        position(gather.row, nest.axes[own]) >= 0)
       return std::nullopt;
     gather.row.push_back(nest.axes[own]);
   }

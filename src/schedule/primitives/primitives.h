@@ -85,9 +85,11 @@ AxisMap axes_that_follow(const Plan& plan, NestId id, NestId recurrence);
 /// the one that it had.
 NestId copy_out_of_recurrence(Plan& plan, NestId id, const NewName& name);
 
-// reductions.cpp
+// rfactor.cpp
 /// Returns the nest of partial results, which has taken over the loops.
 NestId rfactor(Plan& plan, const LoopId& at, const NewName& name);
+
+// merge_reductions.cpp
 void merge_reductions(Plan& plan, NestId first, NestId second);
 /// Why two nests cannot be merged, or nothing if they can.
 std::string obstacle_to_merging(const Plan& plan, NestId first, NestId second);

@@ -25,10 +25,6 @@ Expr transparent(const Expr& e) {
   });
 }
 
-bool have_same_range(const Axis& a, const Axis& b) {
-  return a.lo().same_as(b.lo()) && a.hi().same_as(b.hi());
-}
-
 class Matcher {
  public:
   Matcher(const Plan& plan, NestId id, NestId peak)
