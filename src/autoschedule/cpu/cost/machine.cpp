@@ -37,9 +37,13 @@ bool has_cpu(const Machine& family, std::string_view cpu) {
 }  // namespace
 
 const Machine& machine_of(const ir::Target& target) {
-  return *std::ranges::max_element(machines, {}, [&](const Machine& family) {
-    return std::pair(family.vector_bytes == target.vector_bytes, has_cpu(family, target.cpu));
-  });
+  const auto is_as_wide = [&](const Machine& family) {
+    return family.vector_bytes == target.vector_bytes;
+  };
+  for (const Machine& family : machines) {
+    if (is_as_wide(family) && has_cpu(family, target.cpu)) return family;
+  }
+  return *std::ranges::find_if(machines, is_as_wide);
 }
 
 }  // namespace texc::autoschedule
