@@ -41,6 +41,13 @@ Indices with(Indices list, int at, const Expr& item) {
   return list;
 }
 
+Indices moved(Indices list, int from, int to) {
+  const Expr item = list[from];
+  list.erase(list.begin() + from);
+  list.insert(list.begin() + to, item);
+  return list;
+}
+
 Indices indices_of(const std::vector<Axis>& axes) { return {axes.begin(), axes.end()}; }
 
 std::vector<Axis> axes_over(const Shape& shape, const std::string& stem) {

@@ -29,6 +29,8 @@ Indices part_of(const Indices& list, int from, int to);
 Indices joined(Indices first, const Indices& second);
 /// `list` with `item` at position `at`.
 Indices with(Indices list, int at, const Expr& item);
+/// `list` with the item at `from` taken out, and put in again at `to`.
+Indices moved(Indices list, int from, int to);
 Indices indices_of(const std::vector<Axis>& axes);
 /// Axes over `shape`, called `stem` alone, or `stem` and a number.
 std::vector<Axis> axes_over(const Shape& shape, const std::string& stem);

@@ -95,13 +95,6 @@ void expect_signal(const Tensor& x) {
     fail("the last extent of {} must be 1 or 2, but is {}", x.name(), to_string(x.shape().back()));
 }
 
-Indices moved(Indices list, int from, int to) {
-  const Expr item = list[from];
-  list.erase(list.begin() + from);
-  list.insert(list.begin() + to, item);
-  return list;
-}
-
 Tensors dft(const Call& call) {
   const Tensor& x = call.input(0);
   expect_signal(x);

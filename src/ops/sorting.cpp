@@ -1,7 +1,5 @@
 #include "ops/sorting.h"
 
-#include <algorithm>
-
 #include "ir/simplify.h"
 #include "ir/stage.h"
 #include "ops/library.h"
@@ -10,16 +8,6 @@
 
 namespace texc::ops {
 namespace {
-
-Indices with_last(Indices list, int d) {
-  std::rotate(list.begin() + d, list.begin() + d + 1, list.end());
-  return list;
-}
-
-Indices with_last_at(Indices list, int d) {
-  std::rotate(list.begin() + d, list.end() - 1, list.end());
-  return list;
-}
 
 Operator whole_sort(const char* name, const char* summary, std::size_t result) {
   return {
@@ -94,14 +82,15 @@ Tensors sorted_along(const Tensor& x, int d, const Expr& count, bool is_descendi
   if (is_last && dtype == x.dtype())
     return ir::order(x, count, is_descending, {names[0], names[1]});
 
-  const Tensor rows = tabulate(with_last(x.shape(), d), names[0] + "_rows", [&](const Indices& at) {
-    return cast(x(with_last_at(at, d)), dtype);
-  });
+  const int last = x.rank() - 1;
+  const Tensor rows =
+      tabulate(moved(x.shape(), d, last), names[0] + "_rows",
+               [&](const Indices& at) { return cast(x(moved(at, last, d)), dtype); });
   Tensors results =
       ir::order(rows, count, is_descending, {names[0] + "_sorted", names[1] + "_sorted"});
   for (std::size_t i = 0; i < results.size(); ++i) {
     results[i] = tabulate(with(x.shape(), d, count), names[i], [&](const Indices& at) {
-      return cast(results[i](with_last(at, d)), i == 0 ? x.dtype() : Int64);
+      return cast(results[i](moved(at, d, last)), i == 0 ? x.dtype() : Int64);
     });
   }
   return results;

@@ -39,7 +39,7 @@ Expr within_period(const Expr& remainder, const Nest& nest) {
 
 }  // namespace
 
-bool counts_steps(const Expr& e, const Expr& axis) {
+bool has_unit_stride(const Expr& e, const Expr& axis) {
   if (e->is_index) {
     const std::optional<Linear> stride = stride_of(e, axis);
     return stride && stride->is_constant() && stride->constant == 1;
@@ -47,7 +47,7 @@ bool counts_steps(const Expr& e, const Expr& axis) {
   if (e->op != Op::Add && e->op != Op::Sub) return false;
   const bool is_first = uses(e->operands[0], axis);
   return is_first != uses(e->operands[1], axis) && (is_first || e->op == Op::Add) &&
-         counts_steps(e->operands[is_first ? 0 : 1], axis);
+         has_unit_stride(e->operands[is_first ? 0 : 1], axis);
 }
 
 std::optional<Interior> interior_of(const Expr& load, const Nest& nest, const Expr& axis) {

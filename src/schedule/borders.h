@@ -7,7 +7,7 @@
 namespace texc::schedule {
 
 /// Whether `e` grows by 1 with each step of `axis`, as `j + 2` and `start[i] + j` do with `j`.
-bool counts_steps(const Expr& e, const Expr& axis);
+bool has_unit_stride(const Expr& e, const Expr& axis);
 
 /// What a load that clamps or wraps an index does away from the borders.
 struct Interior {

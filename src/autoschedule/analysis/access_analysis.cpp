@@ -211,7 +211,7 @@ Expr without_shifts(const Expr& e, const Expr& axis) {
     if (x->op != Op::Bounded) return x;
     const Expr& index = x->operands[0];
     const bool wraps = index->op == Op::Mod && index->operands[1].same_as(x->operands[1]);
-    return counts_steps(wraps ? index->operands[0] : index, axis) ? axis : x;
+    return has_unit_stride(wraps ? index->operands[0] : index, axis) ? axis : x;
   });
 }
 

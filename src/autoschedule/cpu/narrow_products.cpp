@@ -71,7 +71,7 @@ class NarrowProduct {
 
   /// The instruction that is cheapest for runs of `length` terms, unless plain arithmetic is.
   Instruction choose_instruction(double length,
-                                 const std::function<bool(const Expr&)>& may_be_zero) {
+                                 const std::function<bool(const Expr&)>& may_be_zero_point) {
     const Target& target = builder_.target();
     const double lanes = target.vector_bytes / 4.0;
     const double per_operation =
@@ -88,7 +88,7 @@ class NarrowProduct {
     for (const std::string& name : target.dot_instructions) {
       const Instruction instruction = &dot_instruction(name);
       const std::optional<DotOperands> operands =
-          dot_operands(plan_, factors, *instruction, may_be_zero);
+          dot_operands(plan_, factors, *instruction, may_be_zero_point);
       if (!operands) continue;
       // An addition of its own mostly finds a free port.
       const double additions = instruction->accumulates ? 0 : 0.2 / instruction->parts();
@@ -168,11 +168,11 @@ class NarrowProduct {
     const Axis axis = length > 0 ? nest_.reduce_axes.back() : packed_axis();
     const double terms = length > 0 ? static_cast<double>(length) : terms_of(nest_);
     if (length == 1 || !(terms >= 1) || !sum_fits_int32(plan_, integers_, terms)) return;
-    const auto may_be_zero = [&](const Expr& e) {
+    const auto may_be_zero_point = [&](const Expr& e) {
       return length > 0 ? period_along(e, axis) % length == 0 : is_same_throughout(e);
     };
     const Instruction instruction =
-        choose_instruction(length > 0 ? terms : builder_.points({axis}), may_be_zero);
+        choose_instruction(length > 0 ? terms : builder_.points({axis}), may_be_zero_point);
     if (instruction == nullptr) return;
     builder_.explain("The scales of {} leave its sum, which is then one of integers.", nest_.name);
     const NestId sum = length > 0 ? cut_into_blocks(length) : id_;
@@ -184,9 +184,9 @@ class NarrowProduct {
   void unpack_weights() {
     const Expr& weights = integers_.front();
     const Axis inner = nest_.reduce_axes.back();
-    const auto may_be_zero = [&](const Expr& e) { return period_along(e, inner) != 1; };
+    const auto may_be_zero_point = [&](const Expr& e) { return period_along(e, inner) != 1; };
     const auto fits = [&](int bits) {
-      return levels_within(plan_, weights, ValueRange::of_bits(bits, true), may_be_zero)
+      return levels_within(plan_, weights, ValueRange::of_bits(bits, true), may_be_zero_point)
           .has_value();
     };
     std::vector<Axis> rows = nest_.axes;

@@ -76,7 +76,7 @@ Tiling choose_vector(ScheduleBuilder& builder, NestId id, const AccessAnalysis& 
   const std::size_t last = plain.order.back();
   const Dimension& window = analysis.dimensions[last];
   const auto runs_along = [&](const Expr& index) {
-    return !index->reads_memory && counts_steps(index, window.axis);
+    return !index->reads_memory && has_unit_stride(index, window.axis);
   };
   if (!analysis.is_pure(last) && analysis.write.steps[last] == Step::Next &&
       is_size_formula(window.exact_extent) && window.extent >= analysis.lanes &&

@@ -35,7 +35,7 @@ Expr border_in(const Expr& offset, const Expr& lane) {
   const bool is_first = uses(e->operands[0], lane);
   if (is_first == uses(e->operands[1], lane) || (!is_first && !is_clamp)) return {};
   const Expr& moving = e->operands[is_first ? 0 : 1];
-  if (counts_steps(moving, lane)) return atom;
+  if (has_unit_stride(moving, lane)) return atom;
   return is_clamp ? border_in(moving, lane) : Expr();
 }
 

@@ -126,7 +126,7 @@ class Widener {
     std::vector<Term> terms = Linear::of(offset).terms;
     std::erase_if(terms, [&](const Term& term) { return !uses(term.atom, lane_); });
     if (terms.size() != 1 || terms[0].atom->op != Op::Bounded ||
-        !counts_steps(terms[0].atom->operands[0], lane_))
+        !has_unit_stride(terms[0].atom->operands[0], lane_))
       return make_broadcast(widen(offset, choice), lanes_);
     const auto& [checked, stride] = terms[0];
     const Expr first = widen(substitute(checked->operands[0], {{lane_, make_index(0)}}), choice);

@@ -46,7 +46,7 @@ std::vector<Window> take_windows(const Nest& nest, const Expr& packed, bool may_
   for (const Expr& load : collect({value}, Op::Load)) {
     for (const Expr& index : load->operands) {
       const std::optional<Linear> window = window_in(nest, index);
-      if (!window || (uses(index, packed) && (!may_slide || !counts_steps(index, packed))))
+      if (!window || (uses(index, packed) && (!may_slide || !has_unit_stride(index, packed))))
         continue;
       Simplifier simplifier;
       const Interval range = interval_of(window->expr(), axes, simplifier);
