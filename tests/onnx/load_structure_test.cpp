@@ -71,6 +71,22 @@ TEST_F(LoadStructure, ALoopRunsForACountOrUntilItsDataEndsIt) {
   }
 }
 
+TEST_F(LoadStructure, ACallChecksThatALoopKeepsItsShapes) {
+  const Program program =
+      load_onnx(ModelFolder(18, R"((int64 count, float[n] x, float[m] part) => (y) {
+    y = Loop<body = step (int64 i, bool go, float[?] h) => (bool more, float[?] next) {
+      more = Identity(go)
+      next = Concat<axis = 0>(h, part) }>(count, "", x) })")
+                    .model());
+  const Kernel kernel = build(program.inputs, program.outputs);
+  const Array x = make_array(Float32, {2}, "1 2");
+  const auto after = [&](const char* count) {
+    return kernel.run({make_array(Int64, {}, count), x, x})[0];
+  };
+  EXPECT_TRUE(arrays_agree(after("0"), x));
+  EXPECT_TRUE(refuses([&] { after("3"); }, {"a loop changes an extent from 2 to 4"}));
+}
+
 TEST_F(LoadStructure, AScanRunsAlongAnyAxisAndEitherWay) {
   EXPECT_TRUE(loads_right(18, R"((float[n] h, float[n, m] x) => (last, y) {
     last, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [1],

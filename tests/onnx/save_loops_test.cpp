@@ -52,6 +52,15 @@ output H, G)",
                           {.sizes = {{"n", 5}, {"m", 3}}}));
 }
 
+TEST_F(SaveLoops, AnInputsExtentIsAMultipleOfTheStates) {
+  EXPECT_TRUE(round_trips(R"(placeholder X: float32[n, 2, 3]
+placeholder W: float32[3 * m, 3]
+placeholder R: float32[3 * m, m]
+let (Y, H) = gru(X, W, R)
+output Y)",
+                          {.sizes = {{"n", 5}, {"m", 4}}, .nodes = {"Loop"}}));
+}
+
 TEST_F(SaveLoops, ASortPutsNaNLastAndKeepsTiesInOrder) {
   for (const DType dtype : {Float32, Float64}) {
     EXPECT_TRUE(round_trips(

@@ -19,6 +19,22 @@ bool is_within(const OperatorCall* call, const OperatorCallPtr& outer) {
   return call != nullptr;
 }
 
+/// Where only a call's sizes can tell, it must do so, unless the loop can be written out instead.
+bool keeps_shape(const Tensor& first, const Tensor& next, const Expr& steps) {
+  if (next.rank() != first.rank()) return false;
+  for (int d = 0; d < first.rank(); ++d) {
+    const Expr& before = first.shape()[d];
+    const Expr& after = next.shape()[d];
+    if (provably_equal(before, after)) continue;
+    if (is_const(steps) || is_const(simplify(after == before))) return false;
+    require(steps == 0 || after == before,
+            "a loop changes an extent from {} to {}, so its number of steps must be fixed when the "
+            "model is loaded",
+            {before, after});
+  }
+  return true;
+}
+
 }  // namespace
 
 Body::Body(const std::function<Tensors()>& make)
@@ -99,7 +115,7 @@ std::optional<Iteration> iterate(const OnnxNode& node, const Expr& steps, const 
     if (next.dtype() != initial[i].dtype())
       fail("\"{}\" starts as {}, but becomes {}", initial[i].name(), to_string(initial[i].dtype()),
            to_string(next.dtype()));
-    if (!std::ranges::equal(next.shape(), initial[i].shape(), provably_equal)) return std::nullopt;
+    if (!keeps_shape(initial[i], next, steps)) return std::nullopt;
   }
 
   Lifter lifter = body.lifter(steps);
@@ -123,7 +139,8 @@ std::optional<Iteration> iterate(const OnnxNode& node, const Expr& steps, const 
   std::vector<StateDefinition> definitions;
   // Each state has a stage of its own, though two may carry the same tensor.
   for (std::size_t i = 0; i < states.size(); ++i) {
-    all[i] = copy_of(all[i], states[i].name());
+    all[i] = ops::tabulate(states[i].shape(), states[i].name(),
+                           [&](const Indices& at) { return all[i](at); });
     definitions.push_back(define_state(states[i], all[i]));
   }
   Iteration iteration;

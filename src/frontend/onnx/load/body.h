@@ -43,7 +43,7 @@ struct Iteration {
 /// and then its other results.
 using Step = std::function<Tensors(const Tensor& number, const Tensors& carried)>;
 
-/// A loop as a recurrence. Nothing, if the shapes may change from step to step.
+/// A loop as a recurrence. Nothing, if the shapes change from step to step.
 std::optional<Iteration> iterate(const OnnxNode& node, const Expr& steps, const Tensors& initial,
                                  const Step& step);
 
