@@ -61,8 +61,9 @@ std::vector<std::string> names_of(const std::vector<Tensor>& tensors) {
 
 void read_arguments_of_model(Request& request) {
   if (!is_onnx_file(request.file)) return;
+  ArrayLoader loader;
   for (const auto& [name, path] : request.inputs) {
-    if (!request.arrays.contains(name)) request.arrays.emplace(name, load_array(path, name));
+    if (!request.arrays.contains(name)) request.arrays.emplace(name, loader.load(path, name));
   }
 }
 
@@ -79,12 +80,13 @@ Program load_checked(Request& request) {
 }
 
 std::vector<std::optional<Array>> load_inputs(const Request& request, const Program& program) {
+  ArrayLoader loader;
   std::vector<std::optional<Array>> arrays;
   for (const Tensor& input : program.inputs) {
     std::optional<Array>& array = arrays.emplace_back();
     if (const auto file = request.inputs.find(input.name()); file != request.inputs.end()) {
       const auto read = request.arrays.find(input.name());
-      array = read != request.arrays.end() ? read->second : load_array(file->second, input.name());
+      array = read != request.arrays.end() ? read->second : loader.load(file->second, input.name());
       expect_match(input, *array, file->second);
     }
   }

@@ -33,6 +33,17 @@ TEST_P(Archives, KeepNamesTypesAndElements) {
   EXPECT_TRUE(arrays_agree(load_array(path, "none"), empty));
 }
 
+TEST_P(Archives, AreReadInAnyOrderByOneLoader) {
+  const std::string other = folder / ("other." + GetParam());
+  save_arrays({{other, "b", halves}, {other, "c", empty}});
+  ArrayLoader loader;
+  EXPECT_TRUE(arrays_agree(loader.load(path, "none"), empty));
+  EXPECT_TRUE(refuses([&] { loader.load(path, "c"); }, {path}));
+  EXPECT_TRUE(arrays_agree(loader.load(path, "a/é"), halves));
+  EXPECT_TRUE(arrays_agree(loader.load(other, "b"), halves));
+  EXPECT_TRUE(arrays_agree(loader.load(path, "b"), flags));
+}
+
 TEST_P(Archives, NeedNoNameForAnOnlyArray) {
   EXPECT_TRUE(refuses([&] { load_array(path, "weights"); }, {path, "weights", "b and none"}));
   save_arrays({{path, "b", flags}});

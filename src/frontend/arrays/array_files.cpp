@@ -1,8 +1,8 @@
 #include "texc/array_files.h"
 
-#include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
@@ -28,10 +28,10 @@ Array load_onnx_tensor(const std::string& path) {
   return onnx_io::TensorReader(file, path).read(tensor, tensor.name);
 }
 
-Array load_member(const ArchiveFormat& format, const std::string& path, const std::string& name) {
-  std::vector<std::string> names = format.names(path);
-  if (std::ranges::count(names, name) > 0) return format.read(path, name);
-  if (names.size() == 1) return format.read(path, names.front());
+Array load_member(detail::Archive& archive, const std::string& name) {
+  if (const std::optional<Array> array = archive.read(name)) return *array;
+  std::vector<std::string> names = archive.names();
+  if (names.size() == 1) return archive.read(names.front()).value();
   std::string note = suggestion(name, names);
   constexpr std::size_t most_listed = 8;
   if (names.size() > most_listed) {
@@ -50,16 +50,24 @@ std::vector<std::string> array_names(const std::string& path) {
   return reporting_memory([&] {
     const SourceScope scope({path});
     if (!is_archive(path)) fail("only a .npz or a .safetensors file has names for its arrays");
-    return archive_format(path)->names(path);
+    return archive_format(path)->open(path)->names();
+  });
+}
+
+Array ArrayLoader::load(const std::string& path, const std::string& name) {
+  return reporting_memory([&] {
+    const SourceScope scope({path});
+    if (!is_archive(path)) return has_ending(path, ".pb") ? load_onnx_tensor(path) : load_npy(path);
+    if (path != path_) {
+      archive_ = archive_format(path)->open(path);
+      path_ = path;
+    }
+    return load_member(*archive_, name);
   });
 }
 
 Array load_array(const std::string& path, const std::string& name) {
-  return reporting_memory([&] {
-    const SourceScope scope({path});
-    if (is_archive(path)) return load_member(*archive_format(path), path, name);
-    return has_ending(path, ".pb") ? load_onnx_tensor(path) : load_npy(path);
-  });
+  return ArrayLoader().load(path, name);
 }
 
 void save_arrays(const std::vector<SavedArray>& arrays) {
@@ -68,6 +76,7 @@ void save_arrays(const std::vector<SavedArray>& arrays) {
     std::deque<std::string> encodings;
     std::vector<OutputFile> files;
     std::map<std::string, std::vector<SavedArray>> archives;
+    std::set<std::pair<std::string, std::string>> places;
     for (SavedArray array : arrays) {
       const SourceScope scope({array.path});
       if (has_ending(array.path, ".pb")) fail("texc reads .pb tensors, but does not write them");
@@ -80,10 +89,9 @@ void save_arrays(const std::vector<SavedArray>& arrays) {
              {encodings.emplace_back(npy_header_for(array.data)), {bytes.data(), bytes.size()}}});
         continue;
       }
-      std::vector<SavedArray>& members = archives[array.path];
-      if (std::ranges::count(members, array.name, &SavedArray::name) > 0)
+      if (!places.emplace(array.path, array.name).second)
         fail("two arrays are called {}", array.name);
-      members.push_back(array);
+      archives[array.path].push_back(array);
     }
     for (const auto& [path, members] : archives) {
       const SourceScope scope({path});

@@ -2,6 +2,8 @@
 
 // What array_files.cpp needs of each format.
 
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,9 +23,18 @@ void normalise_bools(const Array& array);
 /// Reads a `.npy` file to its end.
 Array read_npy(InputFile& file);
 
+/// An archive that is open for reading.
+class detail::Archive {
+ public:
+  virtual ~Archive() = default;
+  /// In the order of the format.
+  virtual std::vector<std::string> names() const = 0;
+  /// Nothing, if it has no such array.
+  virtual std::optional<Array> read(const std::string& name) = 0;
+};
+
 struct ArchiveFormat {
-  std::vector<std::string> (*names)(const std::string& path);
-  Array (*read)(const std::string& path, const std::string& name);
+  std::shared_ptr<detail::Archive> (*open)(const std::string& path);
   /// The bytes of a file with these arrays, which are dense and on the host.
   std::string (*encode)(const std::vector<SavedArray>& arrays);
 };

@@ -4,6 +4,7 @@
 #include <minizip/zip.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -25,41 +26,50 @@ constexpr unsigned name_is_utf8 = 1U << 11;
   throw Error("this is not a .npz file, or it is damaged", "write it with numpy.savez");
 }
 
-class ZipReader {
+class Npz final : public detail::Archive {
  public:
-  explicit ZipReader(const std::string& path) : zip_(unzOpen64(path.c_str()), unzClose) {
-    if (zip_ != nullptr) return;
-    const InputFile shows_why_it_cannot_be_opened(path);
-    fail_damaged();
-  }
-
-  /// Moves to the first member, or the next. False at the end.
-  bool next() {
-    const int status = std::exchange(has_started_, true) ? unzGoToNextFile(zip_.get())
-                                                         : unzGoToFirstFile(zip_.get());
-    if (status == UNZ_END_OF_LIST_OF_FILE) return false;
-    name_.resize(longest_name);
-    if (status != UNZ_OK || unzGetCurrentFileInfo64(zip_.get(), &member_, name_.data(),
-                                                    name_.size(), nullptr, 0, nullptr, 0) != UNZ_OK)
+  explicit Npz(const std::string& path) : path_(path), zip_(unzOpen64(path.c_str()), unzClose) {
+    if (zip_ == nullptr) {
+      const InputFile shows_why_it_cannot_be_opened(path);
       fail_damaged();
-    name_.resize(member_.size_filename);
-    if (name_.ends_with(member_ending)) name_.resize(name_.size() - member_ending.size());
-    return true;
+    }
+    std::string buffer(longest_name, '\0');
+    for (int status = unzGoToFirstFile(zip_.get()); status != UNZ_END_OF_LIST_OF_FILE;
+         status = unzGoToNextFile(zip_.get())) {
+      unz_file_info64 info{};
+      if (status != UNZ_OK ||
+          unzGetCurrentFileInfo64(zip_.get(), &info, buffer.data(), buffer.size(), nullptr, 0,
+                                  nullptr, 0) != UNZ_OK)
+        fail_damaged();
+      std::string name = buffer.substr(0, info.size_filename);
+      if (name.ends_with(member_ending)) name.resize(name.size() - member_ending.size());
+      names_.push_back(name);
+      members_.try_emplace(name, Member{unzGetOffset64(zip_.get()), info.uncompressed_size});
+    }
   }
 
-  const std::string& name() const { return name_; }
+  std::vector<std::string> names() const override { return names_; }
 
-  Array read_member(const std::string& path) {
-    if (unzOpenCurrentFile(zip_.get()) != UNZ_OK) fail_damaged();
-    InputFile file(path, std::bind_front(&ZipReader::read, this), member_.uncompressed_size);
+  std::optional<Array> read(const std::string& name) override {
+    const auto member = members_.find(name);
+    if (member == members_.end()) return std::nullopt;
+    if (unzSetOffset64(zip_.get(), member->second.place) != UNZ_OK ||
+        unzOpenCurrentFile(zip_.get()) != UNZ_OK)
+      fail_damaged();
+    InputFile file(path_, std::bind_front(&Npz::unpack, this), member->second.bytes);
     Array array = read_npy(file);
     if (unzCloseCurrentFile(zip_.get()) != UNZ_OK)
-      fail("the array {} is damaged: its checksum differs", name_);
+      fail("the array {} is damaged: its checksum differs", name);
     return array;
   }
 
  private:
-  std::size_t read(void* data, std::size_t size) {
+  struct Member {
+    ZPOS64_T place;  ///< In the zip file's directory.
+    ZPOS64_T bytes;
+  };
+
+  std::size_t unpack(void* data, std::size_t size) {
     std::size_t done = 0;
     for (int count = 1; done < size && count > 0; done += count) {
       count = unzReadCurrentFile(zip_.get(), static_cast<char*>(data) + done,
@@ -69,23 +79,14 @@ class ZipReader {
     return done;
   }
 
+  std::string path_;
   std::unique_ptr<void, int (*)(unzFile)> zip_;
-  bool has_started_ = false;
-  unz_file_info64 member_{};
-  std::string name_;
+  std::vector<std::string> names_;
+  std::map<std::string, Member> members_;
 };
 
-std::vector<std::string> names(const std::string& path) {
-  std::vector<std::string> all;
-  for (ZipReader zip(path); zip.next();) all.push_back(zip.name());
-  return all;
-}
-
-Array read(const std::string& path, const std::string& name) {
-  for (ZipReader zip(path); zip.next();) {
-    if (zip.name() == name) return zip.read_member(path);
-  }
-  fail_damaged();
+std::shared_ptr<detail::Archive> open(const std::string& path) {
+  return std::make_shared<Npz>(path);
 }
 
 /// A file in memory, for minizip to write.
@@ -152,6 +153,6 @@ std::string encode(const std::vector<SavedArray>& arrays) {
 
 }  // namespace
 
-const ArchiveFormat npz_format{names, read, encode};
+const ArchiveFormat npz_format{open, encode};
 
 }  // namespace texc

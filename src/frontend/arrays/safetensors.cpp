@@ -59,15 +59,6 @@ json take_header(std::string_view& bytes) {
   return header;
 }
 
-std::vector<std::string> names(const std::string& path) {
-  const MappedFile file(path);
-  std::string_view bytes = file.bytes();
-  const json header = take_header(bytes);
-  std::vector<std::string> all;
-  for (const auto& entry : header.items()) all.push_back(entry.key());
-  return all;
-}
-
 std::vector<std::int64_t> counts_in(const json& entry, const char* key, const std::string& name) {
   const auto is_count = [](const json& item) {
     return item.is_number_unsigned() && item.get<std::int64_t>() >= 0;
@@ -79,12 +70,28 @@ std::vector<std::int64_t> counts_in(const json& entry, const char* key, const st
   return *list;
 }
 
-Array read(const std::string& path, const std::string& name) {
-  const MappedFile file(path);
-  std::string_view bytes = file.bytes();
-  const json header = take_header(bytes);
-  const auto entry = header.find(name);
-  if (entry == header.end() || !entry->contains("dtype") || !entry->at("dtype").is_string())
+class Safetensors final : public detail::Archive {
+ public:
+  explicit Safetensors(const std::string& path)
+      : file_(path), bytes_(file_.bytes()), header_(take_header(bytes_)) {}
+
+  std::vector<std::string> names() const override {
+    std::vector<std::string> all;
+    for (const auto& entry : header_.items()) all.push_back(entry.key());
+    return all;
+  }
+  std::optional<Array> read(const std::string& name) override;
+
+ private:
+  MappedFile file_;
+  std::string_view bytes_;  ///< Of all the elements.
+  json header_;
+};
+
+std::optional<Array> Safetensors::read(const std::string& name) {
+  const auto entry = header_.find(name);
+  if (entry == header_.end()) return std::nullopt;
+  if (!entry->contains("dtype") || !entry->at("dtype").is_string())
     fail_damaged(fmt::format("the array {} has no type", name));
   const auto& type = entry->at("dtype").get_ref<const std::string&>();
   const auto* const known = std::ranges::find(type_names, type, &TypeName::name);
@@ -98,13 +105,17 @@ Array read(const std::string& path, const std::string& name) {
       bytes_of(View(static_cast<void*>(nullptr), known->dtype, shape)).size());
   if (offsets.size() != 2 || offsets[1] - offsets[0] != size)
     fail_damaged(fmt::format("the offsets of the array {} do not fit its shape", name));
-  if (offsets[1] > std::ssize(bytes))
+  if (offsets[1] > std::ssize(bytes_))
     throw Error(fmt::format("the file is truncated within the array {}", name),
                 "save or copy it again");
   Array array(known->dtype, shape);
-  file.copy(bytes.substr(offsets[0], size), array.data());
+  file_.copy(bytes_.substr(offsets[0], size), array.data());
   normalise_bools(array);
   return array;
+}
+
+std::shared_ptr<detail::Archive> open(const std::string& path) {
+  return std::make_shared<Safetensors>(path);
 }
 
 std::string encode(const std::vector<SavedArray>& arrays) {
@@ -143,6 +154,6 @@ std::string encode(const std::vector<SavedArray>& arrays) {
 
 }  // namespace
 
-const ArchiveFormat safetensors_format{names, read, encode};
+const ArchiveFormat safetensors_format{open, encode};
 
 }  // namespace texc

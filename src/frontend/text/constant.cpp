@@ -17,7 +17,7 @@ namespace texc::text {
 
 namespace {
 
-Array read_load(Parser& parser, std::string_view name, DType dtype,
+Array read_load(Parser& parser, ArrayLoader& arrays, std::string_view name, DType dtype,
                 const std::vector<std::int64_t>& shape) {
   const Source& source = parser.source();
   parser.expect("(", "and the name of a file");
@@ -26,9 +26,9 @@ Array read_load(Parser& parser, std::string_view name, DType dtype,
       parser.accept(",") ? parser.string("the name of an array, in quotes") : name;
   parser.expect(")", "after the file and the array");
   const Array data = source.blame(file, [&] {
-    return load_array(file_beside(source.filename(), std::string(file),
-                                  fmt::format("the file {}", file), "program"),
-                      std::string(member));
+    return arrays.load(file_beside(source.filename(), std::string(file),
+                                   fmt::format("the file {}", file), "program"),
+                       std::string(member));
   });
   if (data.dtype() != dtype || !std::ranges::equal(data.shape(), shape)) {
     source.fail(name, fmt::format("{} is {}[{}], but {} holds {}[{}]", name, to_string(dtype),
@@ -40,7 +40,7 @@ Array read_load(Parser& parser, std::string_view name, DType dtype,
 
 }  // namespace
 
-void read_constant(Parser& parser, Symbols& symbols) {
+void read_constant(Parser& parser, Symbols& symbols, ArrayLoader& arrays) {
   const Source& source = parser.source();
   Evaluator evaluator(symbols);
   const std::string_view name = parser.name("the name of the constant");
@@ -59,7 +59,8 @@ void read_constant(Parser& parser, Symbols& symbols) {
   }
   parser.expect("=", "and the elements, as in [1, 2]");
   if (parser.accept("load"))
-    return symbols.define(name, constant(read_load(parser, name, dtype, shape), std::string(name)));
+    return symbols.define(
+        name, constant(read_load(parser, arrays, name, dtype, shape), std::string(name)));
   const std::vector<Syntax> numbers = parser.indices("to list the elements");
   if (static_cast<double>(numbers.size()) != wanted) {
     source.fail(name,

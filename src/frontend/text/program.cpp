@@ -49,7 +49,7 @@ class ProgramReader {
     if (keyword == "placeholder") {
       program_.inputs.push_back(read_placeholder(parser_, symbols_));
     } else if (keyword == "constant") {
-      read_constant(parser_, symbols_);
+      read_constant(parser_, symbols_, arrays_);
     } else if (keyword == "require") {
       read_requirement();
     } else if (keyword == "var") {
@@ -146,6 +146,7 @@ class ProgramReader {
   const Source& source_;
   Parser parser_;
   Symbols symbols_;
+  ArrayLoader arrays_;
   Program program_;
   std::string_view schedule_text_;
   std::set<std::string_view> output_names_;

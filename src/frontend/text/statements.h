@@ -5,6 +5,7 @@
 
 #include "frontend/text/parser.h"
 #include "frontend/text/symbols.h"
+#include "texc/array_files.h"
 #include "texc/schedule.h"
 
 namespace texc::text {
@@ -17,7 +18,7 @@ void read_scatter(Parser& parser, Symbols& symbols);
 void read_scan(Parser& parser, Symbols& symbols);
 
 /// In constant.cpp.
-void read_constant(Parser& parser, Symbols& symbols);
+void read_constant(Parser& parser, Symbols& symbols, ArrayLoader& arrays);
 
 /// In reducer.cpp.
 void read_reducer(Parser& parser, Symbols& symbols);
