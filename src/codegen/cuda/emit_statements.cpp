@@ -60,7 +60,7 @@ bool has_pipeline(const Block& body) {
 /// What decides whether a launch's pointers may be `const` and `__restrict__`.
 struct Effects {
   std::set<const Buffer*> written;
-  std::vector<Expr> values;  ///< All that it names or stores, atomic updates aside.
+  std::vector<Expr> values;  ///< All that it computes, but for what its atomic updates combine.
   bool reads_other_blocks = false;
 
   explicit Effects(const Block& body) {
@@ -70,10 +70,17 @@ struct Effects {
         reads_other_blocks = true;
       } else if (const auto* let = statement.as<Let>()) {
         values.push_back(let->value);
+      } else if (const auto* branch = statement.as<If>()) {
+        values.push_back(branch->condition);
+      } else if (const auto* loop = statement.as<For>()) {
+        values.insert(values.end(), {loop->begin, loop->end});
       } else if (const auto* sort = statement.as<SortRow>()) {
         written.insert({buffer_of(sort->values).get(), buffer_of(sort->positions).get()});
       } else if (const auto* store = statement.as<Store>()) {
-        for (const Expr& target : store->targets) written.insert(buffer_of(target).get());
+        for (const Expr& target : store->targets) {
+          written.insert(buffer_of(target).get());
+          values.insert(values.end(), target->operands.begin(), target->operands.end());
+        }
         if (!store->is_atomic)
           values.insert(values.end(), store->values.begin(), store->values.end());
       }
