@@ -139,8 +139,7 @@ class GroupDescriber {
       const Nest& nest = plan_[id];
       double per_step = operations_of(nest.operands);
       if (nest.combiner) per_step += operations_of(nest.combiner->results);
-      std::vector<Axis> all_axes = nest.axes;
-      all_axes.insert(all_axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+      const std::vector<Axis> all_axes = nest.all_axes();
       const bool is_masked =
           !nest.demand.empty() || std::ranges::any_of(conjuncts(nest.where), is_mask);
       if (nest.is<Extern>() || nest.is<Order>() || is_masked ||

@@ -20,8 +20,7 @@ constexpr std::int64_t max_overhang = 64;
 Expr within_period(const Expr& remainder, const Nest& nest) {
   const Expr& dividend = remainder->operands[0];
   const Expr& period = remainder->operands[1];
-  std::vector<Axis> axes = nest.axes;
-  axes.insert(axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  const std::vector<Axis> axes = nest.all_axes();
   Simplifier simplifier;
   const Interval range = interval_of(dividend, axes, simplifier);
   if (!range.bounded()) return {};

@@ -10,6 +10,12 @@ namespace texc::schedule {
 
 using namespace ir;
 
+std::vector<Axis> Nest::all_axes() const {
+  std::vector<Axis> all = axes;
+  all.insert(all.end(), reduce_axes.begin(), reduce_axes.end());
+  return all;
+}
+
 bool Nest::is_output() const {
   return std::ranges::any_of(
       results, [](const BufferPtr& result) { return result->kind == Buffer::Kind::Argument; });

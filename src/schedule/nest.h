@@ -220,7 +220,10 @@ struct Nest {
   /// Whether some axis has an open range (axis_ranges.h), so that it must be attached to a reader.
   bool is_open() const;
 
+  /// `axes`, and then `reduce_axes`.
+  std::vector<Axis> all_axes() const;
   std::vector<Expr> axis_variables() const { return {axes.begin(), axes.end()}; }
+  std::vector<Expr> reduce_variables() const { return {reduce_axes.begin(), reduce_axes.end()}; }
   /// The position of the loop over `axis`, if there is one.
   std::optional<std::size_t> loop_of(const Expr& axis) const;
   /// The positions of the loops that `axis` has become, in order.

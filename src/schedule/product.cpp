@@ -53,7 +53,7 @@ SumConditions::SumConditions(const Plan& plan, NestId id) {
   };
   const bool has_safe_terms = !nest.where->needs_guard && !nest.where->reads_memory &&
                               std::ranges::all_of(collect(nest.operands, Op::Load), is_safe);
-  const std::vector<Expr> steps(nest.reduce_axes.begin(), nest.reduce_axes.end());
+  const std::vector<Expr> steps = nest.reduce_variables();
   for (const Expr& condition : conjuncts(nest.where))
     (has_safe_terms && !uses_any(condition, steps) ? on_results : on_terms).push_back(condition);
 }

@@ -59,8 +59,7 @@ bool comes_before(const Axis& first, const Axis& second, const std::vector<Axis>
 /// The extent of a reduce axis over all steps of the nest, unless its range comes from data.
 Expr widest_extent(const Nest& nest, const Axis& axis) {
   if (is_from_data(axis) || nest.is_open()) return {};
-  std::vector<Axis> all = nest.axes;
-  all.insert(all.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  const std::vector<Axis> all = nest.all_axes();
   Simplifier simplifier;
   const Interval range = interval_of(axis, all, simplifier);
   return range.bounded() ? range.highest - range.lowest + 1 : Expr();
@@ -330,7 +329,7 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
       dimension.is_masked |= is_mask(condition) && uses(condition, dimension.axis);
     const auto slides = [&](const Expr& index) {
       return dimension.role == Role::Pure && uses(index, dimension.axis) &&
-             uses_any(index, {nest.reduce_axes.begin(), nest.reduce_axes.end()});
+             uses_any(index, nest.reduce_variables());
     };
     for (const Expr& load : loads)
       dimension.has_window |= std::ranges::any_of(load->operands, slides);

@@ -50,12 +50,10 @@ std::vector<Expr> paired_sizes(const Nest& nest) {
   Substitution ends;
   std::vector<Expr> seen;
   std::vector<Expr> paired;
-  for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& axis : *axes) {
-      const Expr end = substitute(axis.hi(), ends);
-      ends[axis] = end;
-      if (end->op == Op::Var) (position(seen, end) < 0 ? seen : paired).push_back(end);
-    }
+  for (const Axis& axis : nest.all_axes()) {
+    const Expr end = substitute(axis.hi(), ends);
+    ends[axis] = end;
+    if (end->op == Op::Var) (position(seen, end) < 0 ? seen : paired).push_back(end);
   }
   return paired;
 }

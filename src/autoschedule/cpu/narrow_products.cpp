@@ -99,9 +99,7 @@ class NarrowProduct {
     return candidates[builder_.choose(id_, "the instruction", prices)];
   }
 
-  bool is_same_throughout(const Expr& e) const {
-    return !uses_any(e, {nest_.reduce_axes.begin(), nest_.reduce_axes.end()});
-  }
+  bool is_same_throughout(const Expr& e) const { return !uses_any(e, nest_.reduce_variables()); }
 
   void use(Instruction instruction, const LoopId& loop) {
     builder_.explain("{} sums {} products at a time with {}, which is exact for these ranges.",

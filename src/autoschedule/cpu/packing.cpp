@@ -149,12 +149,10 @@ NestId pack(ScheduleBuilder& builder, const RemainingLoops& remaining, const Pac
 /// The last loop outside the accumulators whose steps take `load` to another panel.
 std::optional<std::size_t> loop_over_panels(const Nest& nest, const Expr& load) {
   std::optional<std::size_t> last;
-  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& axis : *axes) {
-      for (const std::size_t loop : nest.loops_from(axis)) {
-        if (uses(load, axis) && loop < nest.accumulator_level())
-          last = std::max(last.value_or(0), loop);
-      }
+  for (const Axis& axis : nest.all_axes()) {
+    for (const std::size_t loop : nest.loops_from(axis)) {
+      if (uses(load, axis) && loop < nest.accumulator_level())
+        last = std::max(last.value_or(0), loop);
     }
   }
   return last;

@@ -116,9 +116,7 @@ std::int64_t copies_for(ScheduleBuilder& builder, const Nest& nest, const OwnPar
       needs_plain_order(nest))
     return 1;
   std::vector<Expr> extents;
-  for (const auto* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& axis : *axes) extents.push_back(axis.hi() - axis.lo());
-  }
+  for (const Axis& axis : nest.all_axes()) extents.push_back(axis.hi() - axis.lo());
   const Expr elements = count_of(nest.results.front()->shape);
   const Expr is_dense = simplify(elements * (2 * updates_per_copied_element) <= count_of(extents) &&
                                  parts.count <= max_copies);

@@ -99,11 +99,9 @@ void move_outermost(ScheduleBuilder& builder, Loops loops) {
 std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension, const Expr& load,
                                    std::int64_t lanes) {
   Substitution starts;
-  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& axis : *axes) {
-      if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis), &LoopId::name) > 0)
-        starts[axis] = axis.lo();
-    }
+  for (const Axis& axis : nest.all_axes()) {
+    if (is_single(axis) || std::ranges::count(dimension.loops, name_of(axis), &LoopId::name) > 0)
+      starts[axis] = axis.lo();
   }
   const Expr offset = simplify(substitute(offset_of(load), std::move(starts)));
   if (is_const(simplify(offset % lanes), 0)) return true;

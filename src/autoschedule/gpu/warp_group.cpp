@@ -88,10 +88,8 @@ bool has_box(const Expr& load, const WarpGroup::Member& member, const Expr& dept
 }
 
 std::int64_t extent_of(const Nest& nest, const Expr& axis) {
-  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& each : *axes) {
-      if (each.same_as(axis)) return each.hi()->value;
-    }
+  for (const Axis& each : nest.all_axes()) {
+    if (each.same_as(axis)) return each.hi()->value;
   }
   return 0;
 }

@@ -13,13 +13,11 @@ void separate_borders(Plan& plan) {
     Nest& nest = plan[id];
     if (nest.loops.empty() || nest.loops.back().kind != LoopKind::Vector) continue;
     Substitution choices;
-    for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-      for (const Axis& axis : *axes) {
-        if (nest.loops_from(axis).back() + 1 != nest.loops.size()) continue;
-        for (const Expr& load : plan.loads(id)) {
-          if (const std::optional<Interior> interior = interior_of(load, nest, axis))
-            choices[load] = select(interior->condition, interior->load, load);
-        }
+    for (const Axis& axis : nest.all_axes()) {
+      if (nest.loops_from(axis).back() + 1 != nest.loops.size()) continue;
+      for (const Expr& load : plan.loads(id)) {
+        if (const std::optional<Interior> interior = interior_of(load, nest, axis))
+          choices[load] = select(interior->condition, interior->load, load);
       }
     }
     if (choices.empty()) continue;

@@ -45,9 +45,7 @@ Nest index_check(Plan& plan, const Nest& scatter) {
   Nest check;
   check.name = plan.claim_name(scatter.name + "_check");
   check.results = {plan.add_scratch(check.name + "_sum", Int64, {})};
-  check.reduce_axes = scatter.axes;
-  check.reduce_axes.insert(check.reduce_axes.end(), scatter.reduce_axes.begin(),
-                           scatter.reduce_axes.end());
+  check.reduce_axes = scatter.all_axes();
   Expr checks = make_index(0);
   for (const Expr& e : collect(scatter.expressions(), Op::Bounded)) {
     if (position(scatter.written_index(), e) >= 0) checks = checks | e;

@@ -110,10 +110,8 @@ class Resolver {
       }
     } else {
       // The loops cover the range for all steps of the others, and guards pick from that.
-      std::vector<Axis> all = nest_.axes;
-      all.insert(all.end(), nest_.reduce_axes.begin(), nest_.reduce_axes.end());
       Simplifier simplifier;
-      const Interval range = interval_of(axis, all, simplifier);
+      const Interval range = interval_of(axis, nest_.all_axes(), simplifier);
       if (!range.bounded() || nest_.is_open() || reads_data(lo) || reads_data(hi)) {
         throw Error(fmt::format("the range of {}.{} is not known where its loops start", nest_.name,
                                 name_of(axis)),
@@ -171,10 +169,8 @@ class Resolver {
       if (loop.role == Role::Pure && !is_tile(loop.kind)) name_fused_parts(i, loop.axis, offsets);
     }
     std::vector<Tail> tails = derive_offsets(nest_.relations, extents_, offsets);
-    for (const std::vector<Axis>* axes : {&nest_.axes, &nest_.reduce_axes}) {
-      for (const Axis& axis : *axes) {
-        values_[axis] = simplify(substitute(starts_.at(axis) + offsets.at(axis), values_));
-      }
+    for (const Axis& axis : nest_.all_axes()) {
+      values_[axis] = simplify(substitute(starts_.at(axis) + offsets.at(axis), values_));
     }
     return tails;
   }

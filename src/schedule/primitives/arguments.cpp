@@ -104,9 +104,7 @@ Reads Argument<Reads>::read(Words& from, const Plan& plan) {
   const std::size_t dot = word.find('.');
   const NestId id = plan.nest_named(word.substr(0, dot));
   if (dot == std::string::npos) return {id};
-  std::vector<Axis> axes = plan[id].axes;
-  axes.insert(axes.end(), plan[id].reduce_axes.begin(), plan[id].reduce_axes.end());
-  return {id, axis_named(plan[id], axes, word.substr(dot + 1))};
+  return {id, axis_named(plan[id], plan[id].all_axes(), word.substr(dot + 1))};
 }
 void Argument<Reads>::write(const Reads& value, const Plan& plan, Command& to) {
   to.arguments.push_back(plan[value.nest].name +

@@ -68,12 +68,10 @@ AxisMap axes_that_follow(const Plan& plan, NestId id, NestId recurrence) {
   const bool is_backward = std::get<Recurrence>(host.kind).is_backward;
   Simplifier simplifier;
   Simplifier::Scope scope(simplifier);
-  for (const std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-    for (const Axis& axis : *axes) {
-      if (axis.lo()->is_index && axis.hi()->is_index && !axis.hi()->reads_memory &&
-          !axis.lo()->reads_memory)
-        scope.assume_range(axis, axis.lo(), axis.hi());
-    }
+  for (const Axis& axis : nest.all_axes()) {
+    if (axis.lo()->is_index && axis.hi()->is_index && !axis.hi()->reads_memory &&
+        !axis.lo()->reads_memory)
+      scope.assume_range(axis, axis.lo(), axis.hi());
   }
 
   AxisMap found(host.axes.size());

@@ -63,7 +63,7 @@ struct ScaledHalves {
       return std::nullopt;
     std::vector<Expr> factors;
     add_factors(nest.operands.front(), true, factors);
-    const std::vector<Expr> steps(nest.reduce_axes.begin(), nest.reduce_axes.end());
+    const std::vector<Expr> steps = nest.reduce_variables();
     ScaledHalves found;
     for (const Expr& factor : factors) {
       const bool is_half_factor = factor->op == Op::Cast && is_half(factor->operands[0].dtype());
@@ -114,7 +114,7 @@ void hoist_scales(Plan& plan, NestId id) {
 
   const Expr accumulator = nest.accumulators.front();
   const DType dtype = accumulator.dtype();
-  const std::vector<Expr> steps(nest.reduce_axes.begin(), nest.reduce_axes.end());
+  const std::vector<Expr> steps = nest.reduce_variables();
   const auto is_scale = [&](const Expr& e) { return !uses_any(e, steps); };
   std::vector<Expr> scales;
   std::ranges::copy_if(floats, std::back_inserter(scales), is_scale);

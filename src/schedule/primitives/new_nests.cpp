@@ -90,8 +90,7 @@ std::string obstacle_to_sharing_work(const Nest& nest) {
 }
 
 std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions) {
-  std::vector<Axis> axes = nest.axes;
-  axes.insert(axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  std::vector<Axis> axes = nest.all_axes();
   std::erase_if(axes, [&](const Axis& axis) {
     return std::ranges::none_of(expressions, [&](const Expr& e) { return uses(e, axis); });
   });

@@ -76,7 +76,7 @@ std::optional<Gather> gather_of(const Plan& plan, const Nest& sum, const Expr& l
   const Expr& place = load->operands[d]->operands[0];
   const auto is_computed = [&](const Expr& e) { return plan.producer(buffer_of(e)).has_value(); };
   if (place->needs_guard || nest.axes.size() != sum.axes.size() ||
-      uses_any(place, {nest.reduce_axes.begin(), nest.reduce_axes.end()}) ||
+      uses_any(place, nest.reduce_variables()) ||
       std::ranges::any_of(collect({place}, Op::Load), is_computed))
     return std::nullopt;
   std::vector<Expr> index = logits->operands;

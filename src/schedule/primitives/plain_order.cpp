@@ -15,7 +15,7 @@ namespace {
 
 /// Whether the loops that combine still run through the reduce axes in order.
 bool is_in_order(const Nest& nest) {
-  std::vector<Expr> plain(nest.reduce_axes.begin(), nest.reduce_axes.end());
+  std::vector<Expr> plain = nest.reduce_variables();
   for (const Relation& relation : nest.relations) {
     if (const auto* split = std::get_if<Split>(&relation)) {
       const int at = position(plain, split->parent);

@@ -64,7 +64,7 @@ std::optional<Slide> slide_of(const Nest& nest, const Axis& window) {
 }  // namespace
 
 std::string obstacle_to_separating(const Nest& nest, const Expr& axis) {
-  const int place = position({nest.reduce_axes.begin(), nest.reduce_axes.end()}, axis);
+  const int place = position(nest.reduce_variables(), axis);
   if (!nest.reduces() || place < 0) return "it is no axis of a reduction";
   if (std::string obstacle = obstacle_to_sharing_work(nest); !obstacle.empty()) return obstacle;
   if (nest.keeps_order() || needs_plain_order(nest)) return "its reducer must keep its order";
@@ -81,8 +81,7 @@ NestId separate(Plan& plan, const LoopId& loop, const NewName& name) {
   if (const std::string obstacle = obstacle_to_separating(plan[id], loop.axis); !obstacle.empty())
     fail("cannot separate {}: {}", plan.name_of(loop), obstacle);
   Nest rows = plan[id];
-  const auto place = rows.reduce_axes.begin() +
-                     position({rows.reduce_axes.begin(), rows.reduce_axes.end()}, loop.axis);
+  const auto place = rows.reduce_axes.begin() + position(rows.reduce_variables(), loop.axis);
   const Axis window = std::move(*place);
   const auto [d, stride] = slide_of(rows, window).value();
   const Axis pure = rows.axes[d];

@@ -51,9 +51,7 @@ struct Keys {
       if (columns.back()) column_axes.push_back(scatter.written_index()[d]);
       rows = simplify(rows * (columns.back() ? make_index(1) : shape[d]));
     }
-    std::vector<Axis> axes = scatter.axes;
-    axes.insert(axes.end(), scatter.reduce_axes.begin(), scatter.reduce_axes.end());
-    for (const Axis& axis : axes) {
+    for (const Axis& axis : scatter.all_axes()) {
       if (position(column_axes, axis) >= 0) continue;
       domain.push_back(axis);
       updates = simplify(updates * steps_of(axis));

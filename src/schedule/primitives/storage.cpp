@@ -49,10 +49,8 @@ Expr without_single_steps(const Nest& nest, const Expr& index) {
 
 /// The reader's axis that `index` is, if only sizes decide its range.
 std::optional<Axis> fixed_axis_of(const Nest& reader, const Expr& index) {
-  for (const std::vector<Axis>* axes : {&reader.axes, &reader.reduce_axes}) {
-    for (const Axis& axis : *axes) {
-      if (axis.same_as(index) && has_fixed_range(axis)) return axis;
-    }
+  for (const Axis& axis : reader.all_axes()) {
+    if (axis.same_as(index) && has_fixed_range(axis)) return axis;
   }
   return std::nullopt;
 }

@@ -90,9 +90,7 @@ Expr separate_sum(Plan& plan, NestId id, const std::string& suffix, const Expr& 
   sums.reduce_axes = plan[id].reduce_axes;
   const std::vector<Expr> index = sums.axis_variables();
   const Expr total = restart_as_sum(sums, Int32);
-  std::vector<Axis> all = sums.axes;
-  all.insert(all.end(), sums.reduce_axes.begin(), sums.reduce_axes.end());
-  sums.operands = {with_safe_reads(plan, all, term)};
+  sums.operands = {with_safe_reads(plan, sums.all_axes(), term)};
   sums.values = {is_const(factor) ? factor * total : total};
   const NestId made = add_producer(plan, id, plan[id].name + suffix, std::move(sums));
   const Expr load = make_load(plan[made].results.front(), index);
@@ -115,7 +113,7 @@ void use_dot_products(Plan& plan, const LoopId& loop, const DotInstruction& inst
       !sum_fits_int32(plan, integers, terms_of(nest)))
     fail("{}: the sum may not fit in int32", what);
   const std::optional<std::vector<Expr>> ends = ends_of_distance(plan, nest, integers);
-  const std::vector<Expr> steps(nest.reduce_axes.begin(), nest.reduce_axes.end());
+  const std::vector<Expr> steps = nest.reduce_variables();
   const std::optional<DotOperands> operands =
       dot_operands(plan, ends.value_or(integers), instruction,
                    [&](const Expr& e) { return !uses_any(e, steps); });

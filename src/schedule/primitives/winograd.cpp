@@ -93,8 +93,7 @@ std::vector<Axis> as_stored(std::vector<Axis> axes, const Expr& e) {
 
 /// Import may have proved a load safe only where no axis is empty, even one that it does not use.
 bool is_safe_alone(const Nest& nest, const Expr& factor, const std::vector<Window>& slid) {
-  std::vector<Axis> axes = nest.axes;
-  axes.insert(axes.end(), nest.reduce_axes.begin(), nest.reduce_axes.end());
+  std::vector<Axis> axes = nest.all_axes();
   Simplifier simplifier;
   const auto has_steps = [&](const Axis& axis) { return simplifier.proves(axis.lo() < axis.hi()); };
   if (std::ranges::all_of(axes, has_steps)) return true;
@@ -204,11 +203,7 @@ class Transform {
   }
 
   /// All the axes that `e` uses, in the order of their loops.
-  std::vector<Axis> domain_of(const Expr& e) const {
-    std::vector<Axis> all = nest_.axes;
-    all.insert(all.end(), nest_.reduce_axes.begin(), nest_.reduce_axes.end());
-    return axes_in(nest_, all, e);
-  }
+  std::vector<Axis> domain_of(const Expr& e) const { return axes_in(nest_, nest_.all_axes(), e); }
 
   /// The data where each window starts at `starts`.
   Expr data_at(Substitution starts) const {
