@@ -5,9 +5,6 @@
 
 namespace texc::ir {
 
-namespace {
-
-/// `count`, if the mask is `lane < count`.
 Expr leading_lanes(const Expr& mask) {
   if (mask->op != Op::Lt) return {};
   const Expr& numbers = mask->operands[0];
@@ -18,8 +15,6 @@ Expr leading_lanes(const Expr& mask) {
   if (is_const(count)) return make_index(count->value);
   return count->op == Op::Broadcast ? cast(count->operands[0], Int64) : Expr();
 }
-
-}  // namespace
 
 Expr make_broadcast(const Expr& e, int lanes) {
   if (e->type.lanes == lanes) return e;

@@ -22,6 +22,8 @@ std::vector<int> lane_range(int first, int count, int step = 1);
 /// A power of two of equal vectors, end to end.
 Expr concatenate(std::vector<Expr> vectors);
 
+/// `count`, if the mask is `lane < count`; or undefined.
+Expr leading_lanes(const Expr& mask);
 /// The offset that each lane of an evenly spaced load may read without a mask, if there are such.
 /// Where only the first few lanes run, the others repeat the last of those.
 std::vector<Expr> lane_offsets(const Expr& load);

@@ -335,18 +335,24 @@ class Grouper {
                      listed(names, "and"), names.size() == 1 ? "is" : "are", root.name);
 
     // Where whole batches share out evenly, a thread packs its batch's operands for itself.
-    const auto packs = [&](const RemainingLoops& part) {
-      return plan_[part.nest].reduces() && !alone(part.nest).tiling.packed.empty();
-    };
+    // Otherwise one core writes each copy, and others fetch it from there.
+    double copied_bytes = 0;
+    for (const RemainingLoops& part : parts) {
+      if (!plan_[part.nest].reduces()) continue;
+      const Candidate& best = alone(part.nest);
+      for (const std::size_t i : best.tiling.packed)
+        copied_bytes += builder_.bytes(*buffer_of(best.analysis->reads[i].load), Guess::Large);
+    }
+    const double moving = 2 * copied_bytes / machine_of(builder_.target()).memory.bytes_per_cycle;
     const double batches =
         group.blocks(builder_, Guess::Large) / parts.front().group->blocks_in_batch.large;
     const ByGuess shared = in_parallel(group, serial);
     const bool by_batch = batches > 1 &&
                           batches == group.blocks(builder_, Guess::Modest) /
                                          parts.front().group->blocks_in_batch.modest &&
-                          std::ranges::any_of(parts, packs) &&
+                          copied_bytes > 0 &&
                           parallel_time(builder_.target(), serial.large, batches) <
-                              std::sqrt(tolerated_loss) * shared.large;
+                              std::sqrt(tolerated_loss) * shared.large + moving;
 
     Loops outer;
     for (const auto& [d, block] : group.shared) {

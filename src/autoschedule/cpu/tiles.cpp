@@ -93,11 +93,16 @@ class Tiles {
       return {
           static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(dimension.extent)))};
     std::vector<std::int64_t> all{lanes, 2 * lanes, 4 * lanes};
+    // A map gains from so wide a tile only if that spares it the loop along its rows.
+    const bool is_short_row = dimension.is_fixed && dimension.extent <= 8 * lanes;
+    if (8 * lanes <= max_lanes && (nest_.reduces() || is_short_row)) all.push_back(8 * lanes);
     if (!nest_.reduces()) {
+      std::erase_if(all, [&](std::int64_t width) {
+        return dimension.is_fixed && width >= 2 * dimension.extent;
+      });
       if (dimension.period % lanes != 0) all = {dimension.period & -dimension.period};
       return all;
     }
-    if (8 * lanes <= max_lanes) all.push_back(8 * lanes);
     // Three separate vectors would each need a mask of their own in a ragged tail. With any tail,
     // and a constant to prefetch besides, they no longer fit the registers.
     const auto is_constant = [&](const Access& read) {

@@ -3,7 +3,9 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "codegen/llvm/emit_module.h"
@@ -11,6 +13,7 @@
 #include "ir/linear.h"
 #include "ir/stage.h"
 #include "ir/vectors.h"
+#include "texc/maths.h"
 
 namespace texc::codegen {
 
@@ -24,6 +27,17 @@ constexpr std::int64_t max_stack_bytes = 64 << 10;
 bool is_contiguous(const Expr& access) {
   const Expr& offset = access->operands[0];
   return !offset->type.is_vector() || (offset->op == Op::Ramp && is_const(offset->operands[1], 1));
+}
+
+bool can_mask(const Target& target, DType dtype) {
+  return std::cmp_greater_equal(size_of(dtype), target.narrowest_masked_element);
+}
+
+/// On AMD's CPUs before AVX-512, one masked store takes about as long as all the pieces.
+bool prefers_pieces(const Target& target, Type type) {
+  return !can_mask(target, type.dtype) ||
+         (target.has_avx_masks && target.cpu.starts_with("znver") &&
+          std::cmp_greater(type.lanes * size_of(type.dtype), target.vector_bytes));
 }
 
 /// The running lanes of a constant mask, if they are next to each other.
@@ -155,6 +169,8 @@ llvm::Value* Emitter::load_under_avx_masks(const Expr& e, Value* place, Value* m
   llvm::Type* element = stored_type(e.dtype());
   auto* part = llvm::FixedVectorType::get(element, step);
 
+  // Widened whole, a comparison's result stays as it is; its shuffled bits would be packed first.
+  Value* words = b_.CreateSExt(mask, llvm::FixedVectorType::get(b_.getIntNTy(8 * bytes), lanes));
   std::vector<Value*> registers;
   for (int first = 0; first < lanes; first += step) {
     std::vector<int> picks = lane_range(first, std::min(step, lanes - first));
@@ -163,9 +179,8 @@ llvm::Value* Emitter::load_under_avx_masks(const Expr& e, Value* place, Value* m
       continue;
     }
     picks.resize(step, lanes);
-    Value* running = b_.CreateSExt(
-        b_.CreateShuffleVector(mask, llvm::Constant::getNullValue(mask->getType()), picks),
-        llvm::VectorType::getInteger(part));
+    Value* running =
+        b_.CreateShuffleVector(words, llvm::Constant::getNullValue(words->getType()), picks);
     Value* from = b_.CreateConstGEP1_64(element, place, first);
     const auto* constant = llvm::dyn_cast<llvm::Constant>(running);
     Value* loaded = constant != nullptr && constant->isAllOnesValue()
@@ -197,11 +212,19 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
     }
     return result;
   }
-  if (is_contiguous(e) &&
-      std::cmp_greater_equal(size_of(e.dtype()), state_.target.narrowest_masked_element)) {
+  if (is_contiguous(e) && can_mask(state_.target, e.dtype())) {
     return state_.target.has_avx_masks
                ? load_under_avx_masks(e, place, mask)
                : tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
+  }
+  if (const auto run = constant_run(mask, e->type.lanes); run && is_contiguous(e)) {
+    if (run->count == 0) return result;
+    std::vector<int> picks(e->type.lanes, run->count);
+    std::iota(picks.begin() + run->first, picks.begin() + run->first + run->count, 0);
+    auto* part = llvm::FixedVectorType::get(element, run->count);
+    Value* from = b_.CreateConstGEP1_64(element, place, run->first);
+    return b_.CreateShuffleVector(tagged(b_.CreateAlignedLoad(part, from, align), buffer),
+                                  llvm::Constant::getNullValue(part), picks);
   }
   Value* slot = stack_slot(type);
   b_.CreateStore(result, slot);
@@ -219,10 +242,31 @@ llvm::Value* Emitter::load(const Expr& e) {
   return e.dtype() == Bool ? b_.CreateIsNotNull(loaded) : loaded;
 }
 
+/// Each bit of `count` stands for a piece of that many lanes. With no branch, a piece whose bit is
+/// clear goes to the stack instead.
+void Emitter::store_prefix(const Expr& target, Value* place, const Expr& count, Value* stored) {
+  llvm::Type* element = stored->getType()->getScalarType();
+  const llvm::Align align(size_of(target.dtype()));
+  const int lanes = target->type.lanes;
+  Value* slot = stack_slot(stored->getType(), 2);  // An unused piece may start at the end.
+  Value* unused = stack_slot(stored->getType());
+  b_.CreateStore(stored, slot);
+  Value* bits = value(clamp(count, 0, lanes));
+  for (unsigned piece = std::bit_floor(static_cast<unsigned>(lanes)); piece > 0; piece /= 2) {
+    Value* first = b_.CreateAnd(bits, -2 * std::int64_t{piece});
+    Value* part = b_.CreateAlignedLoad(llvm::FixedVectorType::get(element, piece),
+                                       b_.CreateGEP(element, slot, first), align);
+    Value* runs = b_.CreateIsNotNull(b_.CreateAnd(bits, piece));
+    b_.CreateAlignedStore(part, b_.CreateSelect(runs, b_.CreateGEP(element, place, first), unused),
+                          align);
+  }
+}
+
 void Emitter::store_lanes(const Expr& target, Value* place, Value* mask, Value* stored) {
   const BufferPtr buffer = buffer_of(target);
   llvm::Type* element = stored->getType()->getScalarType();
   const llvm::Align align(size_of(target.dtype()));
+  const Target& cpu = state_.target;
   if (mask == nullptr && is_contiguous(target)) {
     tagged(b_.CreateAlignedStore(stored, place, align), buffer);
   } else if (mask == nullptr) {
@@ -238,9 +282,10 @@ void Emitter::store_lanes(const Expr& target, Value* place, Value* mask, Value* 
     Value* part = b_.CreateShuffleVector(stored, lane_range(run->first, run->count));
     tagged(b_.CreateAlignedStore(part, b_.CreateConstGEP1_64(element, place, run->first), align),
            buffer);
-  } else if (is_contiguous(target) &&
-             std::cmp_greater_equal(size_of(target.dtype()),
-                                    state_.target.narrowest_masked_element)) {
+  } else if (const Expr count = leading_lanes(target->operands[1]);
+             count.defined() && is_contiguous(target) && prefers_pieces(cpu, target->type)) {
+    store_prefix(target, place, count, stored);
+  } else if (is_contiguous(target) && can_mask(cpu, target.dtype())) {
     tagged(b_.CreateMaskedStore(stored, place, align, mask), buffer);
   } else {
     Value* slot = stack_slot(stored->getType());

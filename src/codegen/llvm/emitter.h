@@ -114,6 +114,7 @@ class Emitter {
   Value* locate(const Expr& access);
   Value* load_lanes(const Expr& e, Value* place, Value* mask);
   Value* load_under_avx_masks(const Expr& e, Value* place, Value* mask);
+  void store_prefix(const Expr& target, Value* place, const Expr& count, Value* stored);
   void store_lanes(const Expr& target, Value* place, Value* mask, Value* stored);
   void for_each_running_lane(const Expr& access, Value* place, Value* mask, Value* lanes,
                              const std::function<void(Value* element, Value* lane)>& f);

@@ -41,6 +41,10 @@ void unroll_loops(ir::Block& block);
 /// edges. It runs once the versions are simplified, as it drops the condition that they relied on.
 void peel_edges(ir::Block& block);
 
+/// Where a vector of several registers meets an edge whose place is not known, loops over the
+/// registers that it fills. It runs once edges are peeled, as that makes many places known.
+void shorten_last_vectors(ir::Block& block, const ir::Target& target);
+
 /// Turns vector loops into vector operations and their guards into masks. It runs after unrolling,
 /// so that all index arithmetic is simplified while it is still scalar.
 void vectorize_loops(ir::Block& block);

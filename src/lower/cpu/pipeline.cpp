@@ -36,6 +36,7 @@ void lower_to_vectors(Function& function, const Target& target, const PassObserv
   simplify_statements(body);
   peel_edges(body);
   simplify_statements(body);
+  shorten_last_vectors(body, target);
   finished("unroll and peel");
 
   vectorize_loops(body);

@@ -58,8 +58,13 @@ class Core {
     const double exact = extent / tile;
     if (!dimension.is_fixed && dimension.is_whole && exact > 1)
       return exact + (tile - 1) / tile / 2 * chance_of_tail(d);
+    // A map's last tile leaves out the vectors that are known to be empty.
+    if (d == tiling_.vector && dimension.is_fixed && facts_.nest.is<Map>())
+      return std::ceil(extent / analysis_.lanes) / tiling_.repeats(analysis_, d);
     const double whole = std::floor(exact);
     if (d == tiling_.vector || exact == whole) return std::ceil(exact);
+    // Without all its rows, a map's tile is not transposed, and goes lane by lane.
+    if (tiling_.vector && facts_.nest.is<Map>()) return whole + lane_cycles * (exact - whole);
     // A last tile with part of its rows tests each of them, and waits on latency.
     return whole + std::clamp(exact - whole + 0.25, 0.75, 1.1);
   }
@@ -74,8 +79,8 @@ class Core {
     const auto last_of = [&](std::size_t d) {
       return 1 / std::ceil(facts_.extents[d][guess_] / static_cast<double>(tiling_.cuts[d].tile));
     };
-    // Where the extent is known, only one vector of each row needs the mask.
-    const double vectors = analysis_.dimensions[v].is_fixed ? tiling_.repeats(analysis_, v) : 1;
+    // Where the mask is known, only one vector of each row needs it.
+    const double vectors = tile_.knows_mask ? tiling_.repeats(analysis_, v) : 1;
     double plain = 1 - chance_of_tail(v) * last_of(v) / vectors;
     for (std::size_t d = 0; d < analysis_.dimensions.size() && analysis_.is_fixed(); ++d) {
       if (d != v && analysis_.is_pure(d) && tiling_.has_tail(analysis_, d)) plain *= 1 - last_of(d);
@@ -175,7 +180,8 @@ class Core {
     double versions = 1;
     auto loops = static_cast<double>(tiling_.packed.size());
     for (std::size_t d = 0; d < analysis_.dimensions.size(); ++d) {
-      if (analysis_.is_pure(d) && tiling_.has_tail(analysis_, d)) ++versions;
+      const bool has_whole_tile = analysis_.dimensions[d].extent > tiling_.cuts[d].tile;
+      if (analysis_.is_pure(d) && tiling_.has_tail(analysis_, d) && has_whole_tile) ++versions;
       if (tiling_.cuts[d].block > 0) ++loops;
     }
     if (tiling_.lanes > 0 && tiling_.has_tail(analysis_, *tiling_.vector))

@@ -51,19 +51,20 @@ double rearranging_cycles(const CostModel::Facts& facts, const Tiling& tiling,
   return fills_gaps ? shuffle * std::max(bytes / 4, 1.0) : lanes;
 }
 
-double masking_cycles(const CostModel::Facts& facts, const Tiling& tiling, const Access& access) {
+double masking_cycles(const CostModel::Facts& facts, const Tiling& tiling, const Access& access,
+                      bool knows_mask) {
   const AccessAnalysis& analysis = facts.analysis;
   const Dimension& column = analysis.dimensions[*tiling.vector];
-  const bool is_contiguous = access.steps[*tiling.vector] == Step::Next;
-  if (is_contiguous &&
-      std::cmp_greater_equal(size_of(access.load.dtype()), facts.target.narrowest_masked_element)) {
-    if (&access != &analysis.write) return facts.machine.masked_load;
-    return facts.machine.masked_store *
-           std::min(static_cast<double>(column.extent) / analysis.lanes, 1.0);
-  }
-  // It goes lane by lane, and tests each unless the extent is known.
-  if (!column.is_fixed) return lane_cycles * analysis.lanes / 2;
-  return is_contiguous ? lane_cycles * static_cast<double>(column.extent % analysis.lanes) : 0;
+  const bool is_write = &access == &analysis.write;
+  if (access.steps[*tiling.vector] != Step::Next)
+    return column.is_fixed ? 0 : lane_cycles * analysis.lanes / 2;
+  const bool has_instruction =
+      std::cmp_greater_equal(size_of(access.load.dtype()), facts.target.narrowest_masked_element);
+  if (has_instruction && !is_write) return facts.machine.masked_load;
+  // It moves in pieces, one for each bit of the number of lanes that run.
+  if (knows_mask)
+    return lane_cycles * std::popcount(static_cast<std::uint64_t>(column.extent % analysis.lanes));
+  return has_instruction ? facts.machine.masked_store : lane_cycles * analysis.lanes / 2;
 }
 
 /// Where an unrolled window slides along unrolled rows, they share what they load.
@@ -89,8 +90,10 @@ TileCounts::TileCounts(const CostModel::Facts& facts, const Tiling& tiling) {
   const auto count = [&](auto counts) { return copies(analysis, tiling, counts); };
   vectors = count([](std::size_t) { return true; });
   results = count([&](std::size_t d) { return analysis.dimensions[d].role != Role::Reduce; });
+  knows_mask = tiling.vector && analysis.dimensions[*tiling.vector].is_fixed;
   for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
     if (tiling.steps_along(analysis, d)) unrolled_steps *= static_cast<double>(tiling.cuts[d].tile);
+    if (d != tiling.vector && tiling.has_tail(analysis, d)) knows_mask = false;
   }
   operations = vectors * analysis.operations;
   for (const SharedWork& work : analysis.shared_work) {
@@ -115,7 +118,7 @@ TileCounts::TileCounts(const CostModel::Facts& facts, const Tiling& tiling) {
     }
     if (tiling.packs(i)) continue;
     loading.rearranging += loaded * rearranging_cycles(facts, tiling, read);
-    loading.masking += loaded * masking_cycles(facts, tiling, read);
+    loading.masking += loaded * masking_cycles(facts, tiling, read, knows_mask);
     // The rows of a square that is being transposed, and the shuffles between them.
     if (read.steps[*tiling.vector] == Step::Far) held += 2 * transposition_side(Float32) - 1;
   }
@@ -125,7 +128,7 @@ TileCounts::TileCounts(const CostModel::Facts& facts, const Tiling& tiling) {
     if (held > most_held) held -= most_held;
   } else if (tiling.vector) {
     storing = {results * rearranging_cycles(facts, tiling, analysis.write),
-               results * masking_cycles(facts, tiling, analysis.write)};
+               results * masking_cycles(facts, tiling, analysis.write, knows_mask)};
   }
 }
 

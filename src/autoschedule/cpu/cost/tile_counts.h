@@ -18,6 +18,9 @@ struct TileCounts {
   double loads = 0;
   double addresses = 0;  ///< Separate places in memory.
   double held = 0;       ///< Registers that keep operands while others pass by.
+  /// Whether the mask at the end of a row is a constant. Tiles that lack rows share their code with
+  /// those that lack lanes, and then it is not.
+  bool knows_mask = false;
 
   /// The cycles, beyond plain loads or stores, to put elements into their lanes, and for a mask.
   struct Extra {
