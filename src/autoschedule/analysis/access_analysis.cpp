@@ -214,11 +214,10 @@ Expr without_shifts(const Expr& e, const Expr& axis) {
   });
 }
 
-/// The stride that a long vector loop sees in an access that is not quite linear: away from the
+/// The stride that a vector loop sees in an access that is not quite linear: away from the
 /// borders, or on average over a short pattern such as that of `x // 2`, which counts as 2.
 std::optional<Linear> typical_stride(const Plan& plan, NestId id, const Expr& load,
                                      const Dimension& dimension) {
-  constexpr std::int64_t least_extent = 32;
   constexpr std::int64_t longest_pattern = 4;
   if (dimension.loops.size() > 1 || dimension.period != 0) return std::nullopt;
   Simplifier simplifier;
@@ -230,10 +229,8 @@ std::optional<Linear> typical_stride(const Plan& plan, NestId id, const Expr& lo
   // Beside indices that must be checked in each lane, vectors would gain nothing.
   const auto moves = [&](const Expr& checked) { return uses(checked, dimension.axis); };
   if (std::ranges::any_of(collect(plan.loads(id), Op::Bounded), moves)) return std::nullopt;
-  if (const std::optional<Interior> interior = interior_of(load, plan[id], dimension.axis)) {
-    if (dimension.extent < least_extent) return std::nullopt;
+  if (const std::optional<Interior> interior = interior_of(load, plan[id], dimension.axis))
     return stride_of(offset_of(plan, interior->load, simplifier), dimension.axis);
-  }
   const Expr spread = substitute(load, {{dimension.axis, dimension.axis * longest_pattern}});
   const std::optional<Linear> stride =
       stride_of(offset_of(plan, spread, simplifier), dimension.axis);

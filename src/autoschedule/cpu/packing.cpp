@@ -191,7 +191,7 @@ std::optional<std::size_t> packing_dimension(const ScheduleBuilder& builder, con
     const Dimension& dimension = analysis.dimensions[d];
     const bool is_plain = access.steps[d] != Step::Irregular && dimension.loops.size() == 1;
     if (dimension.sets_a_range || (access.moves(d) && !is_plain)) return std::nullopt;
-    is_reused |= !access.moves(d) && !analysis.is_trivial(d);
+    is_reused |= !access.moves(d) && dimension.extent > 1;
     // An operand that is the same in all lanes is packed by the rows of a tile.
     if (!access.moves(across) && access.steps[d] == Step::Next && tile.is_row(d) &&
         tile.tiling.cuts[d].tile > 1)
