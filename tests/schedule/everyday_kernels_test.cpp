@@ -46,9 +46,43 @@ output Y)";
   EXPECT_FALSE(mentions(shown(text, {}), {"vectorize"}));
 }
 
-TEST(EverydayKernels, ARowOfBytesHasAShortTail) {
-  const std::string text = "placeholder X: uint8[n, m]\nlet Y = reduce_max(X, axis=1)\noutput Y";
-  EXPECT_TRUE(mentions(shown(text, {{"n", 2000}, {"m", 1000}}), {"each of 32 lanes"}));
+TEST(EverydayKernels, ARowMayEndInAnyLane) {
+  for (const std::string type : {"uint8", "float16", "float32", "int64"}) {
+    const std::string text = "placeholder X: " + type + R"([n, m]
+compute Y[i: n, j: m] = X[i, j] + X[i, 0]
+compute Z[i: n] = max(X[i, k], axis=k: 0..m)
+output Y, Z
+schedule {
+  split Y.j 64 as j_tile j_lane
+  vectorize Y.j_lane
+  split Z.k 64 as k_tile k_lane
+  vectorize Z.k_lane
+})";
+    for (const std::int64_t m : {1, 31, 32, 63, 64, 85, 106}) {
+      for (const bool dynamic : {false, true})
+        EXPECT_TRUE(matches_interpreter(text, {{"n", 3}, {"m", m}}, {.dynamic = dynamic})) << m;
+    }
+  }
+}
+
+TEST(EverydayKernels, AShortRowWithClampedBordersGetsVectors) {
+  const std::string text = R"(placeholder X: float32[n, m]
+compute Y[i: n, j: m] = X[i, maximum(j - 1, 0)] + X[i, minimum(j + 1, m - 1)]
+output Y)";
+  EXPECT_TRUE(mentions(shown(text, {{"n", 100}, {"m", 21}}), {"vectorize Y.j_lane"}));
+  EXPECT_TRUE(matches_interpreter(text, {{"n", 100}, {"m", 21}}));
+}
+
+TEST(EverydayKernels, AProductOfFewRowsStreamsItsMatrixInPlace) {
+  const std::string schedule = shown(R"(placeholder X: float32[n, l]
+placeholder W: float32[l, m]
+compute Y[i: n, j: m] = sum(X[i, k] * W[k, j], axis=k: 0..l)
+output Y)",
+                                     {});
+  std::smatch version;
+  ASSERT_TRUE(std::regex_search(schedule, version, std::regex(R"(specialize n < 4 \{[^}]*)")));
+  EXPECT_TRUE(mentions(version.str(), {"j_lane"}));
+  EXPECT_FALSE(mentions(version.str(), {"cache_read"}));
 }
 
 TEST(EverydayKernels, ASumFillsItsVectorsInAnyOrderOfAxes) {
