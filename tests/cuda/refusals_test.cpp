@@ -37,6 +37,16 @@ void expect_refusals(const Table& table, BuildOptions options) {
 
 const BuildOptions turing{.target = Device::Cuda, .arch = "sm_75"};
 
+TEST(CudaRefusals, OfAligningWithARowThatMayNotExist) {
+  const Program program = parse_program(R"(placeholder X: float32[n, m]
+compute Y[i: m, j: m] = select(m < n, X[maximum(i, 8), j], 2)
+output Y
+schedule { align Y.j X })");
+  EXPECT_TRUE(
+      refuses([&] { lower(program.inputs, program.outputs, {.schedule = program.schedule}); },
+              {"does not run along rows"}));
+}
+
 TEST(CudaRefusals, OfRaces) {
   expect_refusals(
       {{"bind running.i blockIdx.x", {"p.te:15", "32 threads along x"}},

@@ -34,7 +34,8 @@ Expr start_of_row(const Plan& plan, const LoopId& loop, const BufferPtr& buffer)
     const int d = position(nest.axis_variables(), axis);
     return d >= 0 && (own < 0 || d < own);
   };
-  const bool suits = start->is_index && !start->reads_memory &&
+  // The start is worked out outside the selects that guard a checked index.
+  const bool suits = start->is_index && !start->reads_memory && !start->needs_guard &&
                      std::ranges::all_of(free_variables(start), is_earlier);
   return suits ? start : Expr();
 }
