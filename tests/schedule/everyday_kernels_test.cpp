@@ -73,6 +73,19 @@ output Y)";
   EXPECT_TRUE(matches_interpreter(text, {{"n", 100}, {"m", 21}}));
 }
 
+TEST(EverydayKernels, AChainOfChoicesAmongClampedReadsIsVectorizedOnce) {
+  EXPECT_TRUE(matches_interpreter(R"(placeholder X: float32[n, m]
+reducer greater(a, b) = select(a != a or a > b, a, b) identity min_value commutative
+compute Y[i: n, j: m] = greater(X[clamp(i + u, 0, n - 1), clamp(j + v - 2, 0, m - 1)], axis=(u: 0..3, v: 0..5))
+output Y
+schedule {
+  expand Y
+  split Y.j 4
+  vectorize Y.j_inner
+})",
+                                  {{"n", 8}, {"m", 6}}));
+}
+
 TEST(EverydayKernels, AProductOfFewRowsStreamsItsMatrixInPlace) {
   const std::string schedule = shown(R"(placeholder X: float32[n, l]
 placeholder W: float32[l, m]

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <deque>
 
 #include "base/diagnostics.h"
 #include "ir/linear.h"
@@ -33,21 +32,23 @@ class Widener {
       : lane_(std::move(lane)), lanes_(lanes), mask_(std::move(mask)) {}
 
   /// `e` for all lanes; still a scalar if it is the same in each.
-  Expr operator()(const Expr& e) { return widen(e, choices_.front()); }
+  Expr operator()(const Expr& e) { return widen(e, always_); }
   Expr vector(const Expr& e) { return make_broadcast((*this)(e), lanes_); }
 
  private:
   /// The lanes that the selects around an expression choose, and what has been widened for them.
   struct Choice {
     Expr mask;
-    Substitution done;
+    const Choice* outer = nullptr;  ///< It runs wherever this does, so its work may be reused.
+    Substitution done = {};
   };
 
   Expr widen(const Expr& e, Choice& choice) {
-    Choice& home = e->needs_guard ? choice : choices_.front();
-    if (&home != &choices_.front() && choices_.front().done.contains(e))
-      return choices_.front().done.at(e);
-    if (const auto known = home.done.find(e); known != home.done.end()) return known->second;
+    Choice& home = e->needs_guard ? choice : always_;
+    for (const Choice* around = &home; around != nullptr; around = around->outer) {
+      if (const auto known = around->done.find(e); known != around->done.end())
+        return known->second;
+    }
     Expr result = uses(e, lane_) ? widen_varying(e, home) : only_if_chosen(e, home);
     return home.done[e] = std::move(result);
   }
@@ -141,15 +142,10 @@ class Widener {
     const bool varies = condition->type.is_vector();
     std::vector<Expr> sides;
     for (std::size_t i = 1; i < e->operands.size(); ++i) {
-      Choice* inner = &choice;
-      if (varies && e->operands[i]->needs_guard) {
-        const bool when_true = i == 1 && e->op != Op::Or;
-        inner = &choices_.emplace_back(
-            Choice{both(choice.mask, when_true ? condition : !condition), {}});
-      } else if (!varies && inner == &choices_.front()) {
-        inner = &in_branch_;
-      }
-      sides.push_back(make_broadcast(widen(e->operands[i], *inner), lanes_));
+      Choice inner{choice.mask, &choice};
+      if (varies && e->operands[i]->needs_guard)
+        inner.mask = both(choice.mask, i == 1 && e->op != Op::Or ? condition : !condition);
+      sides.push_back(make_broadcast(widen(e->operands[i], inner), lanes_));
     }
     if (e->op == Op::Select) return select(condition, sides[0], sides[1]);
     if (varies) return e->op == Op::And ? condition & sides[0] : condition | sides[0];
@@ -160,10 +156,7 @@ class Widener {
   Expr lane_;
   int lanes_;
   Expr mask_;
-  /// The first is what runs whatever any select chooses, so that all the others may use its work.
-  std::deque<Choice> choices_ = std::deque<Choice>(1);
-  /// What runs in all lanes, but only where a condition that they share holds.
-  Choice in_branch_;
+  Choice always_;  ///< What runs whatever any select chooses.
 };
 
 /// Combines the lanes of `values` into one, in a tree that keeps their order if that matters.
