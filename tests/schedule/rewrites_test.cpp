@@ -397,6 +397,9 @@ schedule {
   EXPECT_TRUE(arrays_agree(build(p.inputs, p.outputs, {.schedule = p.schedule}).run({x})[0],
                            make_array(Float32, {6}, "5 nan nan nan 3 0"), {1e-6}));
   EXPECT_TRUE(is_refused(attention_where(""), "online_softmax T 8", {"running maximum of T"}));
+  EXPECT_TRUE(
+      is_refused("placeholder X: float32[n, m]\nlet Y = reduce_logsumexp(X, axis=1)\noutput Y\n",
+                 "online_softmax Y_shift 2", {"infinite where x is"}));
 }
 
 constexpr const char* sampling = R"(placeholder X: float32[c, n]

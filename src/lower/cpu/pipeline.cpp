@@ -39,6 +39,7 @@ void lower_to_vectors(Function& function, const Target& target, const PassObserv
   shorten_last_vectors(body, target);
   finished("unroll and peel");
 
+  share_guarded_choices(body);
   vectorize_loops(body);
   narrow_indices(body);
   simplify_statements(body);

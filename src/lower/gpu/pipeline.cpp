@@ -50,6 +50,7 @@ void flatten_launches(Function& function, const Target& target, const PassObserv
   simplify_statements(body);
   finished("split edges");
 
+  share_guarded_choices(body);
   expand_operations(body, target);
   stage_vectors(body);
   verify(function, Level::Flat);

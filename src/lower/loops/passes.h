@@ -35,6 +35,10 @@ void split_edges(ir::Block& block);
 /// The same for each vector that still has an edge. A GPU has no masks for part of one.
 void split_vector_edges(ir::Block& block);
 
+/// Where both sides of a select use one large part that needs a guard, computes it once. It runs
+/// late, as a part that is simplified within each side is no longer shared.
+void share_guarded_choices(ir::Block& block);
+
 /// Spells out what no back end has: combining stores, maths functions and half-precision
 /// arithmetic.
 void expand_operations(ir::Block& block, const ir::Target& target);

@@ -271,7 +271,7 @@ SoftmaxSteps online_softmax(Plan& plan, NestId id, std::int64_t steps, OptionalC
   if (sums.empty()) {
     fail(
         "cannot make a running maximum of {0}: it must be an unscheduled maximum of x along an "
-        "axis, along which other stages sum multiples of exp(x - {0})",
+        "axis, infinite where x is, along which other stages sum multiples of exp(x - {0})",
         plan[id].name);
   }
   return OnlineSoftmax(plan, id, steps, runs.value).run(sums);

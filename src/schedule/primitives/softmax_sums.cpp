@@ -25,6 +25,25 @@ Expr transparent(const Expr& e) {
   });
 }
 
+/// Whether an epilogue is infinite where the maximum is. A row with an infinite score then sums to
+/// NaN, as it does under a running maximum; a finite shift would give infinity.
+bool keeps_infinity(const Expr& epilogue, const Expr& maximum) {
+  const std::vector<Expr>& in = epilogue->operands;
+  const auto keeps = [&](const Expr& e) { return keeps_infinity(e, maximum); };
+  if (!is_float(epilogue.dtype())) return false;
+  switch (epilogue->op) {
+    case Op::Cast:
+    case Op::Opaque:
+    case Op::Max: return std::ranges::any_of(in, keeps);
+    case Op::Select: {
+      const Expr lowest = min_value(epilogue.dtype());
+      if (in[0].same_as(in[2] == lowest)) return keeps(in[2]);
+      return (in[0].same_as(in[1] != lowest) || in[0].same_as(in[1] > lowest)) && keeps(in[1]);
+    }
+    default: return epilogue.same_as(maximum);
+  }
+}
+
 class Matcher {
  public:
   Matcher(const Plan& plan, NestId id, NestId peak)
@@ -140,7 +159,8 @@ std::vector<SoftmaxSum> softmax_sums(const Plan& plan, NestId peak) {
   if (!nest.reduces() || nest.combiner->kind != ReducerKind::Max || nest.results.size() != 1 ||
       nest.reduce_axes.size() != 1 || !is_const(nest.reduce_axes.front().lo(), 0) ||
       !has_fixed_range(nest.reduce_axes.front()) || nest.where->reads_memory || nest.is_pinned ||
-      !is_float(nest.values.front().dtype()) || !obstacle_to_sharing_work(nest).empty())
+      !keeps_infinity(nest.values.front(), nest.accumulators.front()) ||
+      !obstacle_to_sharing_work(nest).empty())
     return {};
   std::set<NestId> near{peak};
   for (int maps = 0; maps <= most_maps_between; ++maps) {
