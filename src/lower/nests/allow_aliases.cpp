@@ -40,6 +40,17 @@ bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
   return std::ranges::count(nest.loops.begin(), outer_end, Role::Reduce, &Loop::role) == 0;
 }
 
+/// Whether the nest copies `input`, or a copy of it that a schedule has made.
+bool copies(const Plan& plan, NestId id, const BufferPtr& input) {
+  const Nest& nest = plan[id];
+  const Expr& value = nest.values.front();
+  if (!nest.is<Map>() || nest.values.size() > 1 || value->op != Op::Load ||
+      !same(value->operands, nest.axis_variables()))
+    return false;
+  const std::optional<NestId> producer = plan.producer(buffer_of(value));
+  return producer ? copies(plan, *producer, input) : buffer_of(value) == input;
+}
+
 /// A nest that only evaluates the scatter's indices, for the sake of their checks.
 Nest index_check(Plan& plan, const Nest& scatter) {
   Nest check;
@@ -104,8 +115,7 @@ std::vector<Alias> safe_aliases(Plan& plan, const Target& target) {
       if (!have_same_form(*input, *output) || !std::ranges::all_of(plan.readers(input), is_safe))
         continue;
 
-      const std::vector<Expr> plain_copy{make_load(input, plan[first].axis_variables())};
-      const bool is_update = first != last && same(plan[first].values, plain_copy);
+      const bool is_update = first != last && copies(plan, first, input);
       // NVRTC is told that buffers differ, so only a value's own store is sure to follow its load.
       const bool is_allowed =
           target.gpu ? plan[first].results.size() == 1 && (first == last || is_update)
