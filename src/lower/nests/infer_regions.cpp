@@ -269,6 +269,15 @@ Region region_in_step(const Plan& plan, const LoopNests& loops, NestId id, Simpl
   return region;
 }
 
+/// The dimension of one of a nest's results along which one of its axes runs, if any.
+std::optional<std::size_t> dimension_along(const Nest& nest, std::size_t axis,
+                                           const BufferPtr& result) {
+  const auto* recurrence = std::get_if<Recurrence>(&nest.kind);
+  if (recurrence == nullptr) return axis;
+  const auto place = std::ranges::find(nest.results, result);
+  return recurrence->members[place - nest.results.begin()].dimensions[axis];
+}
+
 /// A box may be larger than what its readers need, and then reach past what a recurrence holds of
 /// its independent axes. That part is left out.
 void limit_to_what_is_kept(const Plan& plan, const LoopNests& loops, NestId id,
@@ -280,19 +289,24 @@ void limit_to_what_is_kept(const Plan& plan, const LoopNests& loops, NestId id,
     const NestId host_id = plan[*member].level.value().nest;
     const Nest& host = plan[host_id];
     if (!loops.contains(host_id)) continue;
-    const Region kept = region_in_step(plan, loops, *member, simplifier);
+    // At an outer loop, all the steps within it have run.
+    const std::size_t member_level = plan.position_of(plan[*member].level.value());
+    const std::size_t level =
+        std::min(member_level, position_within(plan, id, host_id).value_or(member_level));
     const AxisMap axes = axes_in_step(plan, host_id, *member);
     for (std::size_t a = 0; a < axes.size(); ++a) {
-      if (!axes[a] || host.loops[host.loops_from(host.axes[a]).front()].role != Role::Pure)
-        continue;
-      const Expr& index = load->operands[*axes[a]];
-      const int d = position(own, index);
+      const std::size_t first_loop = host.loops_from(host.axes[a]).front();
+      const bool is_whole = !host.is_in_step && first_loop > level;
+      if (!axes[a] || is_whole || host.loops[first_loop].role != Role::Pure) continue;
+      const auto dimension = dimension_along(plan[*member], *axes[a], buffer_of(load));
+      const int d = dimension ? position(own, load->operands[*dimension]) : -1;
       if (d < 0) continue;
-      const Expr begin = kept.base[*axes[a]];
-      const Expr end = begin + kept.extent[*axes[a]];
-      if (!simplifier.proves(begin <= region.base[d])) region.limits.push_back(begin <= index);
+      const Interval kept = share_within(loops.at(host_id), a, level + 1, simplifier);
+      const Expr begin = simplifier(kept.lowest);
+      const Expr end = simplifier(kept.highest + 1);
+      if (!simplifier.proves(begin <= region.base[d])) region.limits.push_back(begin <= own[d]);
       if (!simplifier.proves(region.base[d] + region.extent[d] <= end))
-        region.limits.push_back(index < end);
+        region.limits.push_back(own[d] < end);
     }
   }
   region.covers_idle_steps &= region.limits.empty();
