@@ -180,9 +180,10 @@ class ScanBuilder {
   Values scan_warps(std::size_t i, const Values& of_warp, const Values& before,
                     Block& block) const {
     // Threads that differ only in loops further in have the same total, and one of them writes it.
+    // So it is with those that the block has for another stage.
     std::vector<Expr> shape = buffer_of(of_warp.front())->shape;
     std::vector<Expr> index = of_warp.front()->operands;
-    std::vector<Expr> is_first;
+    std::vector<Expr> is_first = conjuncts(scan_.threads.is_needed(nest_));
     for (std::size_t other = 0; other < depth_; ++other) {
       const LoopKind kind = nest_.loops[other].kind;
       if (!is_thread(kind)) continue;
