@@ -19,6 +19,9 @@ REPORTS = 10
 # The bounded caches fill in the first half of a run. The second may add this much.
 MOST_MEGABYTES = 8
 MOST_MAPPINGS = 64
+# PyTorch itself keeps this much for each model that it has compiled, under `aot_eager` too.
+MEGABYTES_PER_MODEL = 0.55
+NEW_MODELS_PER_CALL = 0.0005
 
 Call = Callable[[Random], object]
 DATA = np.random.default_rng(0).standard_normal(1 << 20, np.float32)
@@ -90,7 +93,7 @@ def back_end() -> Call:
 
     def call(r: Random) -> object:
         nonlocal step
-        if r.random() < 0.0005:
+        if r.random() < NEW_MODELS_PER_CALL:
             step = step_of_new_model()
         with torch.set_grad_enabled(r.random() < 0.5):
             y = step(torch.from_numpy(array(r.randint(2, 300), 16)))
@@ -122,8 +125,9 @@ def stays_level(name: str, calls: int) -> bool:
     print("  MB      ", *(f"{each:6.1f}" for each in megabytes))
     print("  mappings", *(f"{each:6}" for each in mappings), flush=True)
     half = REPORTS // 2
+    kept = calls / 2 * NEW_MODELS_PER_CALL * MEGABYTES_PER_MODEL if name == "back_end" else 0
     return bool(
-        megabytes[-1] <= max(megabytes[:half]) + MOST_MEGABYTES
+        megabytes[-1] <= max(megabytes[:half]) + MOST_MEGABYTES + kept
         and mappings[-1] <= max(mappings[:half]) + MOST_MAPPINGS
     )
 
