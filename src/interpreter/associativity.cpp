@@ -123,6 +123,11 @@ class Sampler {
   static constexpr std::size_t style_count = 6;
 
   Scalar any(DType dtype) {
+    if (style_ == Style::AnyBits && is_integer(dtype) && dtype != Bool && below(2) == 0) {
+      // Next to where a signed or an unsigned number wraps, which random bits would miss.
+      const std::uint64_t edge = below(2) << (8 * size_of(dtype) - 1);
+      return convert(Int64, dtype, {static_cast<std::int64_t>(edge + below(8) - 4)});
+    }
     if (dtype == Bool || (style_ == Style::AnyBits && is_integer(dtype)))
       return convert(Int64, dtype,
                      {static_cast<std::int64_t>(dtype == Bool ? below(2) : random_())});
