@@ -1,11 +1,13 @@
 """Times the example's language model beside ONNX Runtime. docs/quantisation.md gives the method."""
 
 import argparse
+import shutil
 import statistics
 import sys
 import time
 from itertools import islice, pairwise
 
+import llama_cpp_peer
 import numpy as np
 from llama import Config, Llama, Weights, eight_bits
 from llama_peer import PeerLlama
@@ -59,6 +61,9 @@ def main() -> None:
         ):
             ratio = other / own
             print(f"| {level} | {work} | {ratio:.2f}x | {own:.3g} | {other:.3g} | {seconds:.1f} |")
+    if shutil.which("llama-bench"):
+        times = llama_cpp_peer.milliseconds(config, weights, len(PROMPT), STEPS, te.thread_count())
+        print("\nllama.cpp takes {:.3g} ms for the prompt, and {:.3g} ms a token.".format(*times))
     check_greedy_tokens(config, weights)
 
 

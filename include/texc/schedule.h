@@ -108,6 +108,8 @@ class Schedule {
   Schedule& merge_scatters(std::string_view scatter);
   /// Computes a window of three taps along this loop in fewer multiplications, less accurately.
   Schedule& winograd(std::string_view loop);
+  /// The same for narrow integers, and exactly: 2, 3 or 4 neighbouring `results` at a time.
+  Schedule& integer_winograd(std::string_view loop, std::int64_t results);
 
   /// On a GPU, spreads a loop over "blockIdx.x", "threadIdx.y" and so on. Threads that share a
   /// reduce axis combine their results; those that share a scatter's axis update atomically.

@@ -154,7 +154,7 @@ bool is_requantised(const Plan& plan, NestId id) {
 void consider_map(ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
   const auto is_deep = [](const Expr& value) { return value->depth > max_body_depth; };
-  if (std::ranges::any_of(nest.values, is_deep)) return;
+  if (std::ranges::any_of(nest.values, is_deep) || builder.is_in_tiles(id)) return;
   if (is_better_folded(builder, id))
     return builder.explain("{} is computed once, when the kernel is built.", nest.name);
   if (is_requantised(builder.plan(), id) || is_gather_of_gather(builder.plan(), id)) return;

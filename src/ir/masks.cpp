@@ -69,12 +69,17 @@ bool is_padding(const Expr& condition, const Expr& chosen) {
   };
   ExprSet padded;
   const auto is_padded = [&](const Expr& e) { return padded.contains(e); };
+  const auto is_zero_point = [](const Expr& e) {
+    return is_integer(e.dtype()) && free_variables(e).empty();
+  };
   // The answer must be the same for complex arithmetic as for the real arithmetic that it becomes.
   const auto follows = [&](const Expr& e) {
     switch (e->op) {
       case Op::Read: return std::ranges::any_of(e->operands, slides);
       case Op::Add:
-      case Op::Sub: return std::ranges::all_of(e->operands, is_padded);
+      case Op::Sub:
+        return std::ranges::all_of(e->operands, is_padded) ||
+               (is_padded(e->operands[0]) && is_zero_point(e->operands[1]));
       case Op::Mul:
       case Op::Neg:
       case Op::Cast:

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/memory_units.h"
+#include "texc/dtype.h"
 
 namespace texc::ir {
 
@@ -46,6 +48,8 @@ struct Target {
   /// The narrowest element, in bytes, that one instruction loads or stores under a mask.
   int narrowest_masked_element = 4;
   bool has_avx_masks = true;  ///< Masks are plain vectors, where AVX-512 has registers for them.
+  /// One masked store takes about as long as storing a vector piece by piece.
+  bool has_slow_masked_stores = false;
   /// The names of those that it has at the full width of a vector (dot_products.h).
   std::vector<std::string> dot_instructions = {"vpmaddubsw", "vpmaddwd"};
   std::int64_t l1_bytes = 32 << 10;
@@ -53,6 +57,10 @@ struct Target {
   int threads = 1;
   /// If set, the code is for this device and not for a CPU.
   std::optional<Gpu> gpu = std::nullopt;
+
+  bool can_mask(DType dtype) const {
+    return std::cmp_greater_equal(size_of(dtype), narrowest_masked_element);
+  }
 };
 
 }  // namespace texc::ir

@@ -16,6 +16,11 @@ inline Expr under_guard(const Expr& value) {
   });
 }
 
+/// Whether `e` is a select that guards reads, as at a padded border.
+inline bool guards_reads(const Expr& e) {
+  return e->op == ir::Op::Select && (e->operands[1]->needs_guard || e->operands[2]->needs_guard);
+}
+
 /// `value` where `condition` holds, and otherwise zero.
 inline Expr zero_unless(const Expr& condition, const Expr& value) {
   return select(condition, under_guard(value), ir::make_const(value->type, 0));

@@ -229,6 +229,10 @@ Schedule& Schedule::winograd(std::string_view loop) {
   return add(fmt::format("winograd {}", loop));
 }
 
+Schedule& Schedule::integer_winograd(std::string_view loop, std::int64_t results) {
+  return add(fmt::format("integer_winograd {} {}", loop, results));
+}
+
 Schedule& Schedule::pad(std::string_view stage, std::int64_t elements) {
   return add(fmt::format("pad {} {}", stage, elements));
 }

@@ -176,6 +176,10 @@ placeholder W: int8[24, 32, 3, 3]
 placeholder zero: uint8[]
 let Z = conv(subtract(cast(X, int32), cast(zero, int32)), cast(W, int32), padding=1)
 output Z)",
+                           R"(placeholder X: uint8[32, 40]
+placeholder W: int8[24, 32, 3]
+compute Z[o: 24, x: 40] = sum(select(x + r >= 2, int32(X[c, x + r - 2]) - 3, 0) * int32(W[o, c, r]), axis=(c: 0..32, r: 0..3))
+output Z)",
                            R"(placeholder P: uint8[50, 131]
 placeholder Q: uint8[70, 131]
 compute Z[i: 50, j: 70] = sum((int32(P[i, k]) - int32(Q[j, k])) * (int32(P[i, k]) - int32(Q[j, k])), axis=k: 0..131)
@@ -230,6 +234,16 @@ let Z = conv(dequantize(X, step, full([], 3, uint8)), dequantize(W, scale, axis=
 output Z)");
   EXPECT_TRUE(mentions(lowered(model, "haswell", Form::Schedule), {"hoist_scales", "tensorize"}));
   EXPECT_TRUE(matches_interpreter(model, {}, {.tolerance = Tolerance{1e-4, 0.1}}));
+}
+
+TEST_F(WithConstants, ManyChannelsTakeWinogradsFormUnlessBytesHaveAnInstruction) {
+  const Program model =
+      program("placeholder W: int8[64, 64, 3, 3]\n", R"(placeholder X: uint8[1, 64, 15, 20]
+let Z = conv(cast(X, int32), cast(W, int32), padding=1)
+output Z)");
+  EXPECT_TRUE(mentions(lowered(model, "haswell", Form::Schedule), {"integer_winograd"}));
+  EXPECT_FALSE(mentions(lowered(model, "neoverse-n1", Form::Schedule, aarch64), {"winograd"}));
+  EXPECT_TRUE(matches_interpreter(model, {}));
 }
 
 TEST(HoistScales, LeavesASumOfZeroPositive) {

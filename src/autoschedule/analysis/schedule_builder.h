@@ -75,6 +75,10 @@ class ScheduleBuilder {
   /// Has a nest computed in each call, though it depends on constants alone.
   void keep_unfolded(NestId id) { unfolded_.insert(id); }
   bool is_kept_unfolded(NestId id) const { return unfolded_.contains(id); }
+  /// Keeps a nest of Winograd's tiles for a group: it is not inlined, and may run in blocks though
+  /// its weights are packed.
+  void keep_in_tiles(NestId id) { in_tiles_.insert(id); }
+  bool is_in_tiles(NestId id) const { return in_tiles_.contains(id); }
 
   /// Carries out a primitive, writes it down, and returns what it has made.
   template <auto primitive, typename... Arguments>
@@ -125,6 +129,7 @@ class ScheduleBuilder {
   std::unordered_map<NestId, double> shares_;
   std::unordered_set<ir::BufferPtr> constants_;
   std::unordered_set<NestId> unfolded_;
+  std::unordered_set<NestId> in_tiles_;
 };
 
 }  // namespace texc::autoschedule

@@ -57,9 +57,9 @@ class LayoutChooser {
         const bool is_lone = !is_private(id) && std::ranges::none_of(plan_.loads(id), is_moved);
         if (!is_last(nest, *d)) is_lone ? change_if_cheaper(id, "the layout", turn) : turn(*this);
       } else if (const std::optional<std::size_t> followed = followed_axis(id)) {
-        if (is_last(nest, *followed) ||
-            (!nest.reduces() && (!is_private(id) || feeds_larger_output(id))))
-          continue;
+        const bool turns_back =
+            !nest.reduces() && !reads_tiles(id) && (!is_private(id) || feeds_larger_output(id));
+        if (is_last(nest, *followed) || turns_back) continue;
         builder_.explain("{} keeps {} last, as what it reads does.", nest.name,
                          name_of(nest.axes[*followed]));
         store_last(id, *followed);
@@ -112,6 +112,14 @@ class LayoutChooser {
     return std::ranges::all_of(plan_.readers(id), [&](NestId reader) {
       return !plan_[reader].reduces() && !is_private(reader) &&
              builder_.points(plan_[reader]) > 2 * builder_.points(plan_[id]);
+    });
+  }
+
+  /// Its rows are then no straight lines in memory, and cannot be transposed as they are read.
+  bool reads_tiles(NestId id) const {
+    return std::ranges::any_of(plan_.loads(id), [&](const Expr& load) {
+      const std::optional<NestId> producer = plan_.producer(buffer_of(load));
+      return producer && builder_.is_in_tiles(*producer);
     });
   }
 

@@ -100,6 +100,7 @@ class Grouper {
           waiting.insert(positions_.at(*producer));
       }
     };
+    const bool takes_all = needs_blocks(root);
     for (add_producers(root); !waiting.empty();) {
       const NestId id = plan_.order()[waiting.extract(std::prev(waiting.end())).value()];
       std::optional<Group> grown = with_member(sizes.back().group, id);
@@ -111,8 +112,8 @@ class Grouper {
       const PricedGroup joined = is_like_before
                                      ? PricedGroup{*grown, price_of(*grown)}
                                      : std::ranges::min(propose_blocks(*grown), {}, mean_price);
-      if (joined.price.mean() > tolerated_loss * (sizes.back().price + price_alone(id)).mean())
-        continue;
+      const double apart = (sizes.back().price + price_alone(id)).mean();
+      if (joined.price.mean() > tolerated_loss * apart && !takes_all) continue;
       sizes.push_back(joined);
       add_producers(id);
     }
@@ -123,9 +124,18 @@ class Grouper {
       left_out = left_out + price_alone(sizes[i].group.members.back().nest);
       sizes[i - 1].price = sizes[i - 1].price + left_out;
     }
-    const Group& chosen = choose(root, "the group", sizes);
+    const Group& chosen = takes_all ? sizes.back().group : choose(root, "the group", sizes);
     return chosen.members.size() == 1 ? chosen
                                       : choose(root, "the group's blocks", propose_blocks(chosen));
+  }
+
+  /// Winograd's stages are up to nine times as large as the image. Once they outgrow the private
+  /// caches, only blocks through all of them keep that from memory and from other cores.
+  bool needs_blocks(NestId root) {
+    const Target& target = builder_.target();
+    return builder_.is_in_tiles(root) &&
+           2 * builder_.bytes(*plan_[root].results.front(), Guess::Large) >
+               static_cast<double>(target.threads * target.l2_bytes);
   }
 
   static double mean_price(const PricedGroup& candidate) { return candidate.price.mean(); }
@@ -183,7 +193,9 @@ class Grouper {
       return producer && builder_.is_kept_unfolded(*producer);
     };
     if (std::ranges::any_of(plan_.loads(id), is_unpacked)) return true;
-    if (!plan_[id].reduces() || std::ranges::none_of(plan_.loads(id), is_constant)) return false;
+    if (!plan_[id].reduces() || builder_.is_in_tiles(id) ||
+        std::ranges::none_of(plan_.loads(id), is_constant))
+      return false;
     const Candidate& best = alone(id);
     const auto is_shared = [&](const Access& read) { return !read.moves(*best.tiling.vector); };
     return packs_constant(builder_, best) && std::ranges::any_of(best.analysis->reads, is_shared);

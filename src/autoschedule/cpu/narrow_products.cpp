@@ -69,9 +69,14 @@ class NarrowProduct {
     return builder_.points(axes);
   }
 
+  struct Choice {
+    Instruction instruction;
+    double cycles;
+  };
+
   /// The instruction that is cheapest for runs of `length` terms, unless plain arithmetic is.
-  Instruction choose_instruction(double length,
-                                 const std::function<bool(const Expr&)>& may_be_zero_point) {
+  Choice choose_instruction(double length,
+                            const std::function<bool(const Expr&)>& may_be_zero_point) {
     const Target& target = builder_.target();
     const double lanes = target.vector_bytes / 4.0;
     const double per_operation =
@@ -96,7 +101,8 @@ class NarrowProduct {
       prices.push_back((operands->multiplications(length) + additions) * per_operation +
                        reading * (1 + 1.0 / instruction->parts()) + 2 * nest_cycles);
     }
-    return candidates[builder_.choose(id_, "the instruction", prices)];
+    const std::size_t chosen = builder_.choose(id_, "the instruction", prices);
+    return {candidates[chosen], prices[chosen]};
   }
 
   bool is_same_throughout(const Expr& e) const { return !uses_any(e, nest_.reduce_variables()); }
@@ -107,15 +113,22 @@ class NarrowProduct {
     builder_.apply<tensorize>(loop, instruction);
   }
 
+  /// Takes Winograd's form if that beats a sum of so many cycles.
+  bool shares_multiplications(double cycles) {
+    const std::optional<NestId> products = consider_winograd(builder_, id_, cycles);
+    if (products) NarrowProduct(builder_, *products, factors_of(plan_, plan_[*products])).run();
+    return products.has_value();
+  }
+
   void sum_integers() {
     const std::size_t bytes = size_of(nest_.operands.front().dtype());
     if (bytes < size_of(Int32) ||
         (bytes > size_of(Int32) && !sum_fits_int32(plan_, integers_, terms_of(nest_))))
       return;
     const Axis axis = packed_axis();
-    const Instruction instruction = choose_instruction(
+    const auto [instruction, cycles] = choose_instruction(
         builder_.points({axis}), [&](const Expr& e) { return is_same_throughout(e); });
-    if (instruction == nullptr) return;
+    if (instruction == nullptr || shares_multiplications(cycles)) return;
     use(instruction, {id_, axis});
     if (is_summed(id_)) write_out(id_);
   }
@@ -169,12 +182,13 @@ class NarrowProduct {
     const auto may_be_zero_point = [&](const Expr& e) {
       return length > 0 ? period_along(e, axis) % length == 0 : is_same_throughout(e);
     };
-    const Instruction instruction =
+    const auto [instruction, cycles] =
         choose_instruction(length > 0 ? terms : builder_.points({axis}), may_be_zero_point);
     if (instruction == nullptr) return;
     builder_.explain("The scales of {} leave its sum, which is then one of integers.", nest_.name);
     const NestId sum = length > 0 ? cut_into_blocks(length) : id_;
     builder_.apply<hoist_scales>(sum);
+    if (length == 0 && shares_multiplications(cycles)) return;
     use(instruction, {sum, length > 0 ? plan_[sum].reduce_axes.back() : axis});
     if (length > 0) write_out(sum);
   }

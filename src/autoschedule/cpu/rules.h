@@ -4,6 +4,7 @@
 // only proposes candidates: the cost model (cost/cost_model.h) prices them, and
 // `ScheduleBuilder::choose` commits to one.
 
+#include <optional>
 #include <vector>
 
 #include "autoschedule/analysis/access_analysis.h"
@@ -17,10 +18,12 @@ void stack_products(ScheduleBuilder& builder);
 /// Gives sums of narrow integers a dot-product instruction, takes scales out of quantised sums, and
 /// keeps quantised weights narrow. It too runs before inlining.
 void narrow_products(ScheduleBuilder& builder);
+/// Gives a convolution of integers Winograd's form, if that takes fewer cycles than its plain sum
+/// does on one thread. Returns the nest of the products.
+std::optional<NestId> consider_winograd(ScheduleBuilder& builder, NestId id, double plain_cycles);
 
 /// Takes repeated work out of reductions, halves symmetric ones, cuts long scans and
-/// log-sum-exps into parts, and
-/// merges chains of scatters.
+/// log-sum-exps into parts, and merges chains of scatters.
 void rewrite_stages(ScheduleBuilder& builder);
 
 /// Stores last the axis along which a contraction's weights are packed ahead, such as the channels

@@ -29,14 +29,9 @@ bool is_contiguous(const Expr& access) {
   return !offset->type.is_vector() || (offset->op == Op::Ramp && is_const(offset->operands[1], 1));
 }
 
-bool can_mask(const Target& target, DType dtype) {
-  return std::cmp_greater_equal(size_of(dtype), target.narrowest_masked_element);
-}
-
-/// On AMD's CPUs before AVX-512, one masked store takes about as long as all the pieces.
 bool prefers_pieces(const Target& target, Type type) {
-  return !can_mask(target, type.dtype) ||
-         (target.has_avx_masks && target.cpu.starts_with("znver") &&
+  return !target.can_mask(type.dtype) ||
+         (target.has_slow_masked_stores &&
           std::cmp_greater(type.lanes * size_of(type.dtype), target.vector_bytes));
 }
 
@@ -212,7 +207,7 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
     }
     return result;
   }
-  if (is_contiguous(e) && can_mask(state_.target, e.dtype())) {
+  if (is_contiguous(e) && state_.target.can_mask(e.dtype())) {
     return state_.target.has_avx_masks
                ? load_under_avx_masks(e, place, mask)
                : tagged(b_.CreateMaskedLoad(type, place, align, mask, result), buffer);
@@ -285,7 +280,7 @@ void Emitter::store_lanes(const Expr& target, Value* place, Value* mask, Value* 
   } else if (const Expr count = leading_lanes(target->operands[1]);
              count.defined() && is_contiguous(target) && prefers_pieces(cpu, target->type)) {
     store_prefix(target, place, count, stored);
-  } else if (is_contiguous(target) && can_mask(cpu, target.dtype())) {
+  } else if (is_contiguous(target) && cpu.can_mask(target.dtype())) {
     tagged(b_.CreateMaskedStore(stored, place, align, mask), buffer);
   } else {
     Value* slot = stack_slot(stored->getType());

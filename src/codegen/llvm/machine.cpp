@@ -147,6 +147,7 @@ ir::Target describe(const llvm::MCSubtargetInfo& cpu, bool is_host) {
     target.converts_float16 = cpu.checkFeatures("+f16c");
     target.narrowest_masked_element = wide ? 1 : masks ? 4 : 16;
     target.has_avx_masks = masks && !wide;
+    target.has_slow_masked_stores = target.has_avx_masks && target.cpu.starts_with("znver");
     if (wide) target.l2_bytes = 1 << 20;
   } else {
     target.vector_bytes = 16;

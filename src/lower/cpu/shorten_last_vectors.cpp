@@ -12,6 +12,7 @@
 #include "ir/simplify.h"
 #include "lower/cpu/passes.h"
 #include "lower/cpu/vector_pieces.h"
+#include "schedule/guarded.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -29,10 +30,6 @@ std::int64_t lanes_of_register(const For& loop, const Target& target) {
   return target.vector_bytes / static_cast<std::int64_t>(widest);
 }
 
-bool has_guarded_side(const Expr& choice) {
-  return choice->operands[1]->needs_guard || choice->operands[2]->needs_guard;
-}
-
 std::optional<Block> shortened(const For& loop, const Target& target) {
   const If* guard =
       loop.kind == LoopKind::Vector && loop.body.size() == 1 ? loop.body.front().as<If>() : nullptr;
@@ -41,7 +38,7 @@ std::optional<Block> shortened(const For& loop, const Target& target) {
     return std::nullopt;
   // A vector that meets a border is mostly full, and its registers share the choice of what to
   // load.
-  if (std::ranges::any_of(collect(expressions_in(loop.body), Op::Select), has_guarded_side))
+  if (std::ranges::any_of(collect(expressions_in(loop.body), Op::Select), schedule::guards_reads))
     return std::nullopt;
   const std::optional<Boundary> end = boundary_of(guard->condition, loop.variable);
   const std::int64_t lanes = lanes_of_register(loop, target);

@@ -17,9 +17,7 @@ using namespace ir;
 
 void unmask_loads(Block& block, const Target& target) {
   Rewriter unmask([&](const Expr& e) {
-    if (e->op != Op::Load || e->operands.size() < 2 ||
-        std::cmp_greater_equal(size_of(e.dtype()), target.narrowest_masked_element))
-      return e;
+    if (e->op != Op::Load || e->operands.size() < 2 || target.can_mask(e.dtype())) return e;
     const BufferPtr buffer = buffer_of(e);
     const Expr& offsets = e->operands[0];
     if (buffer->kind == Buffer::Kind::Register || offsets->op != Op::Ramp ||

@@ -5,6 +5,7 @@
 #include "ir/vectors.h"
 #include "ir/walk.h"
 #include "lower/loops/passes.h"
+#include "schedule/guarded.h"
 
 namespace texc::lowering {
 
@@ -170,14 +171,11 @@ void split_edges(Block& block) {
     if (auto* guard = statement.as<If>(); guard != nullptr && guard->kind == If::Kind::Edge)
       guard->condition = without_quotient(guard->condition);
   });
-  transform_expressions(
-      block, Rewriter([](const Expr& e) {
-        const bool is_border =
-            e->op == Op::Select && (e->operands[1]->needs_guard || e->operands[2]->needs_guard);
-        if (!is_border) return e;
-        return with_operands(
-            e, {rewrite(e->operands[0], without_quotient), e->operands[1], e->operands[2]});
-      }));
+  transform_expressions(block, Rewriter([](const Expr& e) {
+                          if (!schedule::guards_reads(e)) return e;
+                          return with_operands(e, {rewrite(e->operands[0], without_quotient),
+                                                   e->operands[1], e->operands[2]});
+                        }));
   split_tiles(block, false);
 }
 

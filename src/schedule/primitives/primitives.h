@@ -151,6 +151,11 @@ NestId precompute(Plan& plan, const LoopId& loop, const NewName& name);
 /// The largest parts of a scatter's places and values that do arithmetic, and use no axis but this.
 std::vector<Expr> precomputable_parts(const Nest& nest, const Expr& axis);
 
+/// Returns the nest of the products.
+NestId integer_winograd(Plan& plan, const LoopId& loop, std::int64_t results);
+std::string obstacle_to_integer_winograd(const Plan& plan, const LoopId& loop,
+                                         std::int64_t results);
+
 /// Without an instruction, it is for a GPU's tensor cores.
 void tensorize(Plan& plan, const LoopId& loop, Instruction instruction);
 

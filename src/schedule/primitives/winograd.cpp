@@ -23,6 +23,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
+#include "schedule/convolution.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
@@ -33,46 +34,13 @@ using namespace ir;
 
 namespace {
 
-constexpr std::int64_t taps = 3;
+constexpr std::int64_t taps = Convolution::taps;
 constexpr std::int64_t products = 4;
-/// Each window multiplies the code of the transforms by three.
-constexpr std::size_t max_windows = 3;
 /// If the magnitudes of the data and of the weights each sum to less, no intermediate exceeds 1e38.
 constexpr double largest_safe_sum = 1e17;
 
-/// A sum of `data * weight` in which windows of three taps slide over the data.
-struct Convolution {
-  /// The data depends on both only through their sum, and the weight on the tap alone.
-  struct Window {
-    Axis position;
-    Axis tap;
-  };
-  std::vector<Window> windows;
-  Expr data;
-  Expr weight;
-};
-
 using Window = Convolution::Window;
 using Element = std::function<Expr(const Substitution&)>;
-
-/// Adds the window that slides along `position`, if there is one. Taps that run backwards through
-/// the data are counted from the other end.
-void find_window(const Nest& nest, const Axis& position, Convolution& found) {
-  if (!uses(found.data, position) || uses(found.weight, position) || !is_const(position.lo(), 0))
-    return;
-  for (const Axis& tap : nest.reduce_axes) {
-    if (!is_const(tap.lo(), 0) || !is_const(tap.hi(), taps)) continue;
-    for (const Expr& counted : {Expr(tap), taps - 1 - tap}) {
-      const Expr data = simplify(substitute(found.data, {{tap, counted}}));
-      const Expr slid = substitute(data, {{position, position + tap}, {tap, make_index(0)}});
-      if (!simplify(slid).same_as(data)) continue;
-      found.windows.push_back({position, tap});
-      found.data = data;
-      found.weight = simplify(substitute(found.weight, {{tap, counted}}));
-      return;
-    }
-  }
-}
 
 /// The nest's axes that `e` uses, or all if it is undefined, in the order of their loops.
 std::vector<Axis> axes_in(const Nest& nest, const std::vector<Axis>& axes, const Expr& e) {
@@ -335,13 +303,8 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
   if (!nest.relations.empty() || !std::ranges::all_of(nest.loops, is_serial))
     return refuse("its loops are already scheduled");
 
-  const std::vector<Expr>& factors = nest.operands.front()->operands;
-  const std::size_t slid = uses(factors[0], nest.axes[axis]) ? 0 : 1;
-  Convolution found{{}, factors[slid], factors[1 - slid]};
-  for (std::size_t d = axis; d < nest.axes.size() && found.windows.size() < max_windows; ++d) {
-    find_window(nest, nest.axes[d], found);
-    if (found.windows.empty()) return refuse("no window of three taps slides along that axis");
-  }
+  Convolution found = Convolution::along(nest, nest.axes[axis], nest.operands.front()->operands);
+  if (found.windows.empty()) return refuse("no window of three taps slides along that axis");
   if (!is_safe_alone(nest, found.data, found.windows) || !is_safe_alone(nest, found.weight, {}))
     return refuse("its reads may be out of range where one of its axes is empty");
   return found;

@@ -22,6 +22,8 @@ constexpr double greatest_narrow = 65535;
 /// How many stages the factors of one sum may be followed through, and how large each may be.
 constexpr int most_stages = 32;
 constexpr int most_instructions = 24;
+/// An unpacked integer reads its low bits, its high bits, its zero point and a table.
+constexpr std::size_t most_unpacked_loads = 4;
 
 bool checks_indices(const Expr& e) { return e->needs_guard && !collect({e}, Op::Bounded).empty(); }
 
@@ -88,7 +90,8 @@ class Factoriser {
   }
 
   /// An integer with the stages that unpack it in place of their loads. One that narrows what it
-  /// reads, as requantising does, is better stored.
+  /// reads, as requantising does, or that combines many elements, as a filter does, is better
+  /// stored.
   Expr unpacked(const Expr& e) {
     if (e->op != Op::Load) return e->is_index ? e : map_unpacked(e);
     const Expr value = is_integer(e.dtype()) ? stored_value(e) : Expr();
@@ -96,8 +99,10 @@ class Factoriser {
     const auto is_wider = [&](const Expr& load) {
       return is_float(load.dtype()) || size_of(load.dtype()) > size_of(e.dtype());
     };
-    const bool narrows = std::ranges::any_of(collect({value}, Op::Load), is_wider);
-    return narrows ? e : unpacked(value);
+    const std::vector<Expr> loads = collect({value}, Op::Load);
+    return loads.size() > most_unpacked_loads || std::ranges::any_of(loads, is_wider)
+               ? e
+               : unpacked(value);
   }
 
   Expr map_unpacked(const Expr& e) {

@@ -84,8 +84,53 @@ class Product {
   Expr rows_ = draft_.draw_extent({depth_, columns_});
 };
 
+/// A layer with constant weights, and windows of three taps along one to three axes.
+bool add_convolution(Draft& draft, Words& constants) {
+  Random& random = draft.random;
+  const std::int64_t windows = random.pick({1, 2, 2, 2, 3});
+  const Expr channels = Expr(windows == 3 ? 2 : random.pick({1, 5, 32}));
+  const Expr outputs = Expr(windows == 3 ? 3 : random.pick({1, 8, 19}));
+  Shape image{channels};
+  Shape filter{outputs, channels};
+  Shape spent{channels, outputs};
+  Words header{"o: " + to_string(outputs)};
+  Words ranges{"c: 0.." + to_string(channels)};
+  Words places{"c"};
+  Words taps{"o", "c"};
+  Words guards;
+  for (std::int64_t w = 0; w < windows; ++w) {
+    spent.emplace_back(3);
+    const Expr extent = spent.emplace_back(draft.draw_extent(spent));
+    const int padding = random.pick({0, 1, 1, 2});
+    image.push_back(extent + (2 - padding));
+    filter.emplace_back(3);
+    header.push_back(fmt::format("y{}: {}", w, to_string(extent)));
+    ranges.push_back(fmt::format("r{}: 0..3", w));
+    taps.push_back(fmt::format("r{}", w));
+    places.push_back(
+        fmt::format("y{} + {}{} - {}", w, random.one_in(5) ? "2 - " : "", taps.back(), padding));
+    if (padding > 0) guards.push_back(places.back() + " >= 0");
+  }
+  std::string data = fmt::format(
+      "int32({}[{}])", draft.add_input(random.pick({UInt8, Int8}), image).name, join(places, ", "));
+  if (random.one_in(2))
+    data = fmt::format("({} - int32({}))", data,
+                       random.one_in(2) ? "100" : draft.add_input(UInt8, {}).name + "[]");
+  if (!guards.empty()) data = fmt::format("select({}, {}, 0)", join(guards, " and "), data);
+  constants.push_back(draft.add_input(random.pick({UInt8, Int8, Int8}), filter).name);
+  const std::string name = draft.new_name("T");
+  return draft.add_stage(
+      fmt::format("compute {}[{}] = sum({}({} * int32({}[{}])), axis=({}))", name,
+                  join(header, ", "), random.pick({"int32", "int32", "int64"}), data,
+                  constants.back(), join(taps, ", "), join(ranges, ", ")),
+      {name});
+}
+
 }  // namespace
 
-bool add_narrow_product(Draft& draft, Words& constants) { return Product(draft, constants).add(); }
+bool add_narrow_product(Draft& draft, Words& constants) {
+  return draft.random.one_in(4) ? add_convolution(draft, constants)
+                                : Product(draft, constants).add();
+}
 
 }  // namespace texc::fuzz

@@ -264,6 +264,10 @@ class Proposal {
     }
     for (const Axis& row : nest_.axes) {
       const std::string loop = nest_.name + "." + ir::name_of(row);
+      for (const std::int64_t results : {2, 3, 4}) {
+        if (schedule::obstacle_to_integer_winograd(plan_, {id_, row}, results).empty())
+          all.push_back(fmt::format("integer_winograd {} {}", loop, results));
+      }
       if (!schedule::hoistable_parts(nest_, row).empty() && random_.one_in(3))
         all.push_back("hoist " + loop);
       for (const Axis& column : nest_.axes) {

@@ -48,6 +48,7 @@ Kernel build_to_run_here(const Program& program, const BuildOptions& options) {
   ir::Target description = named.target();
   description.cpu = host.target().cpu;
   description.has_avx_masks = host.target().has_avx_masks;
+  description.has_slow_masked_stores = host.target().has_slow_masked_stores;
   // Those that this CPU lacks become plain arithmetic.
   description.dot_instructions = host.target().dot_instructions;
   if (description.vector_bytes > host.target().vector_bytes) description.dot_instructions.clear();

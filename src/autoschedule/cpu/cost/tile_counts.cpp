@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "ir/vectors.h"
 
@@ -58,8 +57,7 @@ double masking_cycles(const CostModel::Facts& facts, const Tiling& tiling, const
   const bool is_write = &access == &analysis.write;
   if (access.steps[*tiling.vector] != Step::Next)
     return column.is_fixed ? 0 : lane_cycles * analysis.lanes / 2;
-  const bool has_instruction =
-      std::cmp_greater_equal(size_of(access.load.dtype()), facts.target.narrowest_masked_element);
+  const bool has_instruction = facts.target.can_mask(access.load.dtype());
   if (has_instruction && !is_write) return facts.machine.masked_load;
   // It moves in pieces, one for each bit of the number of lanes that run.
   if (knows_mask)
