@@ -88,8 +88,8 @@ class Product {
 bool add_convolution(Draft& draft, Words& constants) {
   Random& random = draft.random;
   const std::int64_t windows = random.pick({1, 2, 2, 2, 3});
-  const Expr channels = Expr(windows == 3 ? 2 : random.pick({1, 5, 32}));
-  const Expr outputs = Expr(windows == 3 ? 3 : random.pick({1, 8, 19}));
+  const Expr channels = Expr(windows == 3 ? 2 : random.pick({1, 5, 64}));
+  const Expr outputs = Expr(windows == 3 ? 3 : random.pick({1, 19, 48}));
   Shape image{channels};
   Shape filter{outputs, channels};
   Shape spent{channels, outputs};
