@@ -3,7 +3,6 @@
 import argparse
 import json
 import math
-import os
 import statistics
 import subprocess
 import sys
@@ -34,15 +33,14 @@ class Outcome:
 
 def turn(command: list[str]) -> Figures:
     """The figures that a fresh process prints, with the most memory that it held."""
-    with tempfile.TemporaryFile() as printed:
-        process = subprocess.Popen(command, stdout=printed)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            sys.exit(f"{' '.join(command[:3])} ended with exit status {process.returncode}")
-        printed.seek(0)
-        figures: Figures = json.load(printed)
-    return figures | {"megabytes": usage.ru_maxrss * 1024 / 1e6}
+    # The peak that `wait4` gives would include this process's own, which a child inherits.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        timed = ["time", "--format=%M", f"--output={peak.name}", *command]
+        done = subprocess.run(timed, stdout=subprocess.PIPE, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(command[:3])} ended with exit status {done.returncode}")
+        figures: Figures = json.loads(done.stdout)
+        return figures | {"megabytes": int(peak.read()) * 1024 / 1e6}
 
 
 def greatest_error(actual: NDArray[Any], expected: NDArray[Any]) -> float:
