@@ -206,6 +206,13 @@ TEST_F(WithConstants, FourBitWeightsStayNarrowAndActivationsStayExact) {
   }
 }
 
+TEST_F(WithConstants, PackedZeroPointsAreUnpackedOnce) {
+  const Program model =
+      four_bits(3, "X", "int32((zeros[j, k // 64] >> uint8(k // 32 % 2 * 4)) & 15)");
+  EXPECT_TRUE(mentions(lowered(model, "haswell", Form::Schedule), {"_zeros", "expand"}));
+  EXPECT_TRUE(matches_interpreter(model, {}, {.tolerance = Tolerance{1e-5, 2e-4}}));
+}
+
 TEST_F(WithConstants, WeightsAreFoundAfterALongChainOfResiduals) {
   std::string text = "placeholder X0: float32[1, 128]\n";
   for (int i = 0; i < 50; ++i) text += fmt::format("let X{} = add(X{}, X0)\n", i + 1, i);

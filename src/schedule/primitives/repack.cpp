@@ -10,6 +10,7 @@
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "schedule/cost.h"
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
@@ -24,14 +25,15 @@ namespace {
 
 constexpr int word_bits = 32;
 
-/// A table of what changes only every so many steps, with the pure axes last.
+/// A table of what changes only every so many steps, or never, with the pure axes last.
 Expr per_block(Plan& plan, const LoopId& loop, const std::string& suffix, const Expr& value) {
   const std::int64_t period = period_along(value, loop.axis);
-  if (period <= 1) return value;
+  if (period == 1 || (period == 0 && instruction_count({value}) <= 1)) return value;
   const Nest& nest = plan[loop.nest];
   std::vector<Axis> axes = axes_used(nest, {value});
   std::ranges::stable_sort(axes, {},
                            [&](const Axis& a) { return position(nest.axis_variables(), a); });
+  if (period == 0) return tabulate(plan, loop.nest, nest.name + suffix, axes, value);
   for (Axis& axis : axes) {
     if (axis.same_as(loop.axis))
       axis = Axis(axis, axis.lo(), simplify(floordiv(axis.hi() + (period - 1), period)));
