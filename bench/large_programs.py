@@ -49,6 +49,23 @@ def sum_of_inputs(count: int) -> str:
     return f"{inputs}compute Y[i: n] = {terms}\noutput Y\n"
 
 
+def recurrence(s: int, before: str) -> str:
+    return (
+        f"state T{s}: float32[n, m]\n"
+        f"compute T{s}[i: n, j: m] = {before}[i, j] + select(i > 0, T{s}[i - 1, j] / 2, 0)"
+    )
+
+
+def coupled_states(count: int) -> str:
+    """One recurrence, in which each state reads the last step of the one before."""
+    states = "".join(f"state T{s}: float32[n, m]\n" for s in range(1, count + 1))
+    step = "T0[i, j] + select(i > 0, T{}[i - 1, j] / 2, 0)"
+    stages = "".join(
+        f"compute T{s}[i: n, j: m] = {step.format(s - 1 or count)}\n" for s in range(1, count + 1)
+    )
+    return f"{MATRIX}{states}{stages}output T1\n"
+
+
 def fan_out(count: int) -> str:
     stage = each("T0[i, j] + 1")
     return MATRIX + "".join(f"{stage(s, '')}\noutput T{s}\n" for s in range(1, count + 1))
@@ -87,6 +104,17 @@ FAMILIES = {
     ),
     "scans": Family(
         chain(MATRIX, lambda s, before: f"scan T{s}[i: n, j: m] = max({before}[i, j], axis=j)")
+    ),
+    "sorts": Family(chain(MATRIX, lambda s, before: f"let T{s} = sort({before}, axis={s % 2})")),
+    "recurrences": Family(chain(MATRIX, recurrence)),
+    "states": Family(coupled_states, 500),
+    "sizes from data": Family(
+        chain(
+            "placeholder T0: float32[n]\n",
+            lambda s, before: f"let T{s} = compress({before}, cast({before}, bool))",
+        ),
+        100,
+        ROWS,
     ),
     "matmuls": Family(chain("placeholder T0: float32[n, 32]\n", layer(lambda _: 32)), flags=ROWS),
     "distinct matmuls": Family(

@@ -103,5 +103,12 @@ TEST_P(Archives, GiveAProgramItsConstants) {
 INSTANTIATE_TEST_SUITE_P(, Archives, ::testing::Values("npz", "safetensors"),
                          [](const auto& info) { return info.param; });
 
+TEST(Safetensors, AHeaderOfTooManyValuesIsRefused) {
+  const TemporaryFolder folder;
+  const std::string header(3 << 20, '[');
+  write_file(folder / "deep.safetensors", std::string("\0\0\x30\0\0\0\0\0", 8) + header);
+  EXPECT_TRUE(refuses([&] { array_names(folder / "deep.safetensors"); }, {"2000000 values"}));
+}
+
 }  // namespace
 }  // namespace texc::test

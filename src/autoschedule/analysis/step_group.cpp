@@ -23,8 +23,13 @@ bool reads_fixed_steps(const Plan& plan, NestId id, const BufferPtr& result, std
 }  // namespace
 
 StepGroup::StepGroup(const Plan& plan, NestId root) : recurrence(root) {
-  const std::unordered_map<NestId, NestId> around = recurrences_around(plan);
   const std::vector<NestId> step = step_of(plan, root);
+  std::unordered_map<NestId, NestId> around;
+  for (const NestId id : step) around.emplace(id, root);
+  for (const NestId inner : std::views::reverse(step)) {
+    if (!plan[inner].is<Recurrence>()) continue;
+    for (const NestId id : step_of(plan, inner)) around[id] = inner;
+  }
   for (const NestId id : std::views::reverse(step)) {
     const NestId own = around.at(id);
     if (!plan[id].is<Recurrence>() && !keeper_of(plan, id)) {
@@ -104,36 +109,39 @@ std::vector<std::size_t> StepGroup::shared_axes(const Plan& plan) const {
 }
 
 void StepGroup::add_readers(ScheduleBuilder& builder, double least_bytes) {
-  // A reader's own readers can be judged only once it has joined.
-  Plan plan = builder.plan();
-  const LoopId time = plan.loop_at(recurrence, 0);
-  for (std::size_t i = 0; i < plan[recurrence].results.size(); ++i) {
-    const BufferPtr result = plan[recurrence].results[i];
+  // A reader's own readers can be judged only once it has joined, which it does in a copy.
+  std::optional<Plan> joined;
+  const auto now = [&]() -> const Plan& { return joined ? *joined : builder.plan(); };
+  const auto can_join = [&](const Plan& plan, NestId id) {
+    return obstacle_to_joining(plan, id, recurrence).empty() &&
+           follows_enough(plan, axes_that_follow(plan, id, recurrence));
+  };
+  for (std::size_t i = 0; i < now()[recurrence].results.size(); ++i) {
+    const BufferPtr result = now()[recurrence].results[i];
     const std::size_t along =
-        std::get<Recurrence>(plan[recurrence].kind).members[i].dimensions[0].value();
-    std::vector<NestId> joining = plan.readers(result);
-    std::erase_if(joining, [&](NestId id) { return reads_fixed_steps(plan, id, result, along); });
-    const auto can_join = [&](NestId id) {
-      return obstacle_to_joining(plan, id, recurrence).empty() &&
-             follows_enough(plan, axes_that_follow(plan, id, recurrence));
-    };
-    if (result->kind == Buffer::Kind::Argument ||
-        builder.bytes(*result, Guess::Large) <= least_bytes)
-      continue;
+        std::get<Recurrence>(now()[recurrence].kind).members[i].dimensions[0].value();
+    std::vector<NestId> joining = now().readers(result);
+    std::erase_if(joining, [&](NestId id) { return reads_fixed_steps(now(), id, result, along); });
     // One may need another, which must then be first.
-    std::ranges::sort(joining, {}, [&](NestId id) { return std::ranges::find(plan.order(), id); });
-    Plan unchanged = plan;
+    std::ranges::sort(joining, {}, [&](NestId id) { return std::ranges::find(now().order(), id); });
+    if (result->kind == Buffer::Kind::Argument ||
+        builder.bytes(*result, Guess::Large) <= least_bytes || joining.empty() ||
+        !can_join(now(), joining.front()))
+      continue;
+    Plan plan = now();
     const StepGroup before = *this;
     const bool have_joined = std::ranges::all_of(joining, [&](NestId id) {
-      if (!can_join(id)) return false;
+      if (!can_join(plan, id)) return false;
       members.emplace(id,
                       Member{Place::After, axes_that_follow(plan, id, recurrence), {}, recurrence});
-      compute_with(plan, readers.emplace_back(id), time);
+      compute_with(plan, readers.emplace_back(id), plan.loop_at(recurrence, 0));
       return true;
     });
-    if (have_joined) continue;
-    plan = std::move(unchanged);
-    *this = before;
+    if (have_joined) {
+      joined = std::move(plan);
+    } else {
+      *this = before;
+    }
   }
 }
 

@@ -18,6 +18,8 @@ using Length = std::uint64_t;
 
 /// The format's own limit.
 constexpr Length max_header_bytes = 100'000'000;
+/// A parsed value takes some 80 bytes, and an array has about ten.
+constexpr std::ptrdiff_t max_header_values = 2'000'000;
 constexpr const char* metadata_key = "__metadata__";
 
 struct TypeName {
@@ -52,7 +54,11 @@ json take_header(std::string_view& bytes) {
   bytes.remove_prefix(sizeof length);
   if (length > std::min<Length>(bytes.size(), max_header_bytes))
     fail_damaged(fmt::format("its header claims {} bytes", length));
-  json header = json::parse(bytes.substr(0, length), nullptr, /*allow_exceptions=*/false);
+  const std::string_view text = bytes.substr(0, length);
+  const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  if (std::ranges::count_if(text, starts_value) > max_header_values)
+    fail("its header has more than {} values, which is the limit", max_header_values);
+  json header = json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!header.is_object()) fail_damaged("its header is no JSON object");
   header.erase(metadata_key);
   bytes.remove_prefix(length);

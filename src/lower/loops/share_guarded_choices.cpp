@@ -58,10 +58,11 @@ class Sharer {
       const Expr part = shared_part(choice, settled);
       if (!part.defined()) return choice;
       settled.insert(part);
-      if (is_const(Reach(part)(choice->operands[0]), 1)) continue;
+      Reach reach(part);
+      if (is_const(reach(choice->operands[0]), 1)) continue;
 
-      const Expr ahead = make(Op::Opaque, part->type,
-                              {select(Reach(part)(choice), part, make_const(part->type, 0))});
+      const Expr ahead =
+          make(Op::Opaque, part->type, {select(reach(choice), part, make_const(part->type, 0))});
       settled.insert(ahead);
       Rewriter reuse([&](const Expr& e) { return e.same_as(part) ? ahead : e; });
       const std::vector<Expr> in = choice->operands;

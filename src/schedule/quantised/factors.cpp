@@ -22,6 +22,9 @@ constexpr double greatest_narrow = 65535;
 /// How many stages the factors of one sum may be followed through, and how large each may be.
 constexpr int most_stages = 32;
 constexpr int most_instructions = 24;
+/// Behind so many stages, a tensor is taken for a model's activations, and is not followed to its
+/// inputs.
+constexpr std::size_t most_constant_stages = 128;
 /// An unpacked integer reads its low bits, its high bits, its zero point and a table.
 constexpr std::size_t most_unpacked_loads = 4;
 
@@ -211,20 +214,22 @@ std::int64_t period_along(const Expr& e, const Expr& axis) {
 }
 
 bool reads_only_constants(const Plan& plan, const Expr& e) {
-  const auto is_size = [](const Expr& x) { return x->variable().kind == Variable::Kind::Size; };
   std::unordered_set<NestId> seen;
-  for (std::vector<Expr> pending{e}; !pending.empty();) {
-    const std::vector<Expr> expressions = std::exchange(pending, {});
-    if (std::ranges::any_of(collect(expressions, Op::Var), is_size)) return false;
-    for (const Expr& load : collect(expressions, Op::Load)) {
-      if (std::ranges::count(plan.parameters.constants, buffer_of(load)) > 0) continue;
-      const std::optional<NestId> producer = plan.producer(buffer_of(load));
-      if (!producer || !(plan[*producer].is<Map>() || plan[*producer].reduces())) return false;
-      if (seen.insert(*producer).second)
-        std::ranges::copy(plan[*producer].expressions(), std::back_inserter(pending));
-    }
+  for (std::vector<Expr> pending = collect({e}, Op::Load); !pending.empty();) {
+    const BufferPtr buffer = buffer_of(pending.back());
+    pending.pop_back();
+    const std::optional<NestId> producer = plan.producer(buffer);
+    if (!producer && std::ranges::count(plan.parameters.constants, buffer) > 0) continue;
+    if (!producer || !(plan[*producer].is<Map>() || plan[*producer].reduces()) ||
+        seen.size() > most_constant_stages)
+      return false;
+    if (seen.insert(*producer).second)
+      std::ranges::copy(plan.loads(*producer), std::back_inserter(pending));
   }
-  return true;
+  std::vector<Expr> all{e};
+  for (const NestId id : seen) std::ranges::copy(plan[id].expressions(), std::back_inserter(all));
+  const auto is_size = [](const Expr& x) { return x->variable().kind == Variable::Kind::Size; };
+  return std::ranges::none_of(collect(all, Op::Var), is_size);
 }
 
 std::optional<Levels> levels_within(const Plan& plan, const Expr& factor, const ValueRange& room,

@@ -19,7 +19,9 @@ bool is_within(const OperatorCall* call, const OperatorCallPtr& outer) {
   return call != nullptr;
 }
 
-/// Where only a call's sizes can tell, it must do so, unless the loop can be written out instead.
+/// Whether a carried value has the same shape after a step. If that depends on the sizes, a loop of
+/// a fixed number of steps counts as changing it, and is written out. Any other is checked in each
+/// call.
 bool keeps_shape(const Tensor& first, const Tensor& next, const Expr& steps) {
   if (next.rank() != first.rank()) return false;
   for (int d = 0; d < first.rank(); ++d) {
