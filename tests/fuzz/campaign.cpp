@@ -10,7 +10,11 @@ namespace texc::fuzz {
 namespace {
 
 /// A usual trial takes a hundredth of this or less.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int cpu_seconds = 8 * 60;
+#else
 constexpr int cpu_seconds = 60;
+#endif
 /// Each costs all that time.
 constexpr int most_hangs_while_shrinking = 5;
 

@@ -43,10 +43,9 @@ bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
 /// Whether the nest copies `input`, or a copy of it that a schedule has made.
 bool copies(const Plan& plan, NestId id, const BufferPtr& input) {
   const Nest& nest = plan[id];
+  if (!nest.is<Map>() || nest.values.size() > 1) return false;
   const Expr& value = nest.values.front();
-  if (!nest.is<Map>() || nest.values.size() > 1 || value->op != Op::Load ||
-      !same(value->operands, nest.axis_variables()))
-    return false;
+  if (value->op != Op::Load || !same(value->operands, nest.axis_variables())) return false;
   const std::optional<NestId> producer = plan.producer(buffer_of(value));
   return producer ? copies(plan, *producer, input) : buffer_of(value) == input;
 }
