@@ -63,7 +63,7 @@ def main() -> None:
             print(f"| {level} | {work} | {ratio:.2f}x | {own:.3g} | {other:.3g} | {seconds:.1f} |")
     if shutil.which("llama-bench"):
         times = llama_cpp_peer.milliseconds(config, weights, len(PROMPT), STEPS, te.thread_count())
-        print("\nllama.cpp takes {:.3g} ms for the prompt, and {:.3g} ms a token.".format(*times))
+        print("\nllama.cpp takes {:.0f} ms for the prompt, and {:.3g} ms a token.".format(*times))
     check_greedy_tokens(config, weights)
 
 
