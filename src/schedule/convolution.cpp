@@ -1,5 +1,7 @@
 #include "schedule/convolution.h"
 
+#include <algorithm>
+
 #include "ir/simplify.h"
 #include "ir/walk.h"
 
@@ -13,12 +15,15 @@ namespace {
 constexpr std::size_t max_windows = 3;
 
 /// Adds the window that slides along `position`, if there is one. Taps that run backwards through
-/// the data are counted from the other end.
+/// the data are counted from the other end. In `X[y + x + r]`, the taps serve only one window.
 void find_window(const Nest& nest, const Axis& position, Convolution& found) {
   if (!uses(found.data, position) || uses(found.weight, position) || !is_const(position.lo(), 0))
     return;
   for (const Axis& tap : nest.reduce_axes) {
-    if (!is_const(tap.lo(), 0) || !is_const(tap.hi(), Convolution::taps)) continue;
+    const auto has_it = [&](const Convolution::Window& window) { return window.tap.same_as(tap); };
+    if (!is_const(tap.lo(), 0) || !is_const(tap.hi(), Convolution::taps) ||
+        std::ranges::any_of(found.windows, has_it))
+      continue;
     for (const Expr& counted : {Expr(tap), Convolution::taps - 1 - tap}) {
       const Expr data = simplify(substitute(found.data, {{tap, counted}}));
       const Expr slid = substitute(data, {{position, position + tap}, {tap, make_index(0)}});

@@ -46,6 +46,17 @@ output Y
   EXPECT_TRUE(matches_interpreter(with(blur, "winograd Y.x"), {{"n", 9}}));
 }
 
+TEST(Winograd, TapsThatSlideAlongTwoAxesAreTransformedOnce) {
+  const std::string text = R"(
+placeholder X: int8[12]
+placeholder W: int8[3]
+compute Y[y: 4, x: 4] = sum(float32(X[y + x + r]) * float32(W[r]), axis=r: 0..3)
+compute Z[y: 4, x: 4] = sum(int32(X[y + x + r]) * int32(W[r]), axis=r: 0..3)
+output Y, Z
+)";
+  EXPECT_TRUE(matches_interpreter(with(text, "winograd Y.y\ninteger_winograd Z.y 2"), {}));
+}
+
 class SpecialValue : public ::testing::TestWithParam<float> {};
 
 TEST_P(SpecialValue, ReachesJustTheResultsThatThePlainSumGivesIt) {
