@@ -446,7 +446,7 @@ class Schedule:
     def winograd(self, loop: str) -> Self:
         """Computes a window of three taps along this loop with fewer multiplications."""
     def integer_winograd(self, loop: str, results: int) -> Self:
-        """The same for narrow integers, and exactly: 2, 3 or 4 results at a time."""
+        """Computes a window of three taps over integers with fewer multiplications, exactly."""
     def bind(self, loop: str, gpu_axis: str) -> Self:
         """On a GPU, maps a loop to blockIdx.x, threadIdx.y, warp.rows and so on."""
     def scope(self, stage: str, memory: str) -> Self:

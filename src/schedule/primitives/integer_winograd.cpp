@@ -376,8 +376,7 @@ const Definition<integer_winograd> integer_winograd_directive({
     .name = "integer_winograd",
     .parameters = {"loop", "results"},
     .example = "integer_winograd Y.y 4",
-    .summary =
-        "Computes a window of three taps over narrow integers in fewer multiplications, exactly.",
+    .summary = "Computes a window of three taps over integers with fewer multiplications, exactly.",
 });
 
 }  // namespace
