@@ -27,7 +27,7 @@ plant() {
   cmake --build build --target texc_fuzz >/dev/null
   printf '\n==> %s\n' "$1"
   rm -rf build/fuzz
-  if build/bin/texc_fuzz --seed 0 --count 1000 "${@:5}"; then missed=1; else cat build/fuzz/*.te; fi
+  if build/bin/texc_fuzz --seed 0 --count 5000 "${@:5}"; then missed=1; else cat build/fuzz/*.te; fi
   printf '%s\n' "$source" >"$2"
 }
 
