@@ -64,13 +64,14 @@ std::optional<double> result_with(const Expr& e, std::size_t i, double x) {
 /// Whether `condition` only keeps a window within the tensor that `chosen` reads.
 bool is_padding(const Expr& condition, const Expr& chosen) {
   if (chosen->depth > deepest_formula && chosen->op != Op::Read) return false;
-  const auto slides = [axes = free_variables(condition)](const Expr& index) {
+  const std::vector<Expr> axes = free_variables(condition);
+  const auto slides = [&](const Expr& index) {
     return std::ranges::all_of(axes, [&](const Expr& axis) { return uses(index, axis); });
   };
   ExprSet padded;
   const auto is_padded = [&](const Expr& e) { return padded.contains(e); };
-  const auto is_zero_point = [](const Expr& e) {
-    return is_integer(e.dtype()) && free_variables(e).empty();
+  const auto is_padded_or_zero_point = [&](const Expr& e) {
+    return is_padded(e) || (is_integer(e.dtype()) && !uses_any(e, axes));
   };
   // The answer must be the same for complex arithmetic as for the real arithmetic that it becomes.
   const auto follows = [&](const Expr& e) {
@@ -78,8 +79,8 @@ bool is_padding(const Expr& condition, const Expr& chosen) {
       case Op::Read: return std::ranges::any_of(e->operands, slides);
       case Op::Add:
       case Op::Sub:
-        return std::ranges::all_of(e->operands, is_padded) ||
-               (is_padded(e->operands[0]) && is_zero_point(e->operands[1]));
+        return std::ranges::any_of(e->operands, is_padded) &&
+               std::ranges::all_of(e->operands, is_padded_or_zero_point);
       case Op::Mul:
       case Op::Neg:
       case Op::Cast:

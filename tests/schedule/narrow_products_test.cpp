@@ -180,6 +180,11 @@ output Z)",
 placeholder W: int8[24, 32, 3]
 compute Z[o: 24, x: 40] = sum(select(x + r >= 2, int32(X[c, x + r - 2]) - 3, 0) * int32(W[o, c, r]), axis=(c: 0..32, r: 0..3))
 output Z)",
+                           R"(placeholder X: uint8[32, 40]
+placeholder W: int8[24, 32, 3]
+placeholder zero: uint8[32]
+compute Z[o: 24, x: 40] = sum(select(x + r >= 2, -int32(zero[c]) + int32(X[c, x + r - 2]), 0) * int32(W[o, c, r]), axis=(c: 0..32, r: 0..3))
+output Z)",
                            R"(placeholder P: uint8[50, 131]
 placeholder Q: uint8[70, 131]
 compute Z[i: 50, j: 70] = sum((int32(P[i, k]) - int32(Q[j, k])) * (int32(P[i, k]) - int32(Q[j, k])), axis=k: 0..131)
