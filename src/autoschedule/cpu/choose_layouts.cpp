@@ -115,7 +115,8 @@ class LayoutChooser {
     });
   }
 
-  /// Its rows are then no straight lines in memory, and cannot be transposed as they are read.
+  /// Whether it reads the tiles of Winograd's form. A row of its results then has no constant
+  /// stride in that operand, so it cannot be transposed as it is read.
   bool reads_tiles(NestId id) const {
     return std::ranges::any_of(plan_.loads(id), [&](const Expr& load) {
       const std::optional<NestId> producer = plan_.producer(buffer_of(load));

@@ -19,8 +19,8 @@ using namespace schedule;
 
 namespace {
 
-/// To fetch the weights as bytes. In a whole model they come from memory in each call. A symbolic
-/// image may be modest, so they count as often as such images make up the large one.
+/// The time to fetch the plain weights, which in a whole model come from memory in each call.
+/// Prices are for the large guess at symbolic sizes, but that work may come as many small calls.
 double weights_cycles(ScheduleBuilder& builder, const Nest& nest, const Convolution& convolution) {
   const double calls = builder.points(nest.axes) / builder.points(nest.axes, Guess::Modest);
   return calls * builder.points(axes_used(nest, {convolution.weight})) /
@@ -70,8 +70,8 @@ std::optional<NestId> consider_winograd(ScheduleBuilder& builder, NestId id, dou
       std::ranges::count(builder.target().dot_instructions, "vpmaddwd") == 0)
     return std::nullopt;
   const std::vector<Expr> factors = factors_of(plan, nest).integers;
+  if (factors.size() != 2) return std::nullopt;
   for (const Axis& axis : nest.axes) {
-    if (factors.size() != 2) break;
     const Convolution convolution = Convolution::along(nest, axis, factors);
     if (convolution.windows.empty() || !reads_only_constants(plan, convolution.weight)) continue;
     const LoopId loop{id, axis};
