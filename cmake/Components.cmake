@@ -33,13 +33,17 @@ target_compile_options(texc_settings INTERFACE
 add_library(texc_components INTERFACE)
 target_include_directories(texc_components INTERFACE ${PROJECT_SOURCE_DIR}/include)
 
-# texc_component(NAME [USES targets...]) makes the library texc_NAME of all sources under src/NAME.
+# texc_component(NAME [USES targets...] [PRECOMPILE headers...]) makes the library texc_NAME of all
+# sources under src/NAME. The headers are those that most of its sources include.
 function(texc_component name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRECOMPILE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(texc_${name} STATIC ${sources})
   target_link_libraries(texc_${name} PRIVATE texc_settings ${arg_USES})
   target_link_libraries(texc_components INTERFACE texc_${name})
+  if(arg_PRECOMPILE)
+    texc_precompile(texc_${name} algorithm cmath ranges base/diagnostics.h ${arg_PRECOMPILE})
+  endif()
   if(TEXC_SANITIZE STREQUAL "address")
     # What guides libFuzzer. Tracing comparisons is slow, so only the readers of files do that.
     target_compile_options(texc_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table

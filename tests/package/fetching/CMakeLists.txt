@@ -3,7 +3,8 @@ cmake_minimum_required(VERSION 3.25)
 project(host LANGUAGES CXX)
 
 include(FetchContent)
-FetchContent_Declare(texc GIT_REPOSITORY ${TEXC_URL} GIT_TAG main SOURCE_DIR ${TEXC_CLONE})
+FetchContent_Declare(texc GIT_REPOSITORY ${TEXC_URL} GIT_TAG main
+  SOURCE_DIR ${TEXC_CLONE} BINARY_DIR ${TEXC_CLONE}/build)
 FetchContent_MakeAvailable(texc)
 
 add_executable(page_rank ${texc_SOURCE_DIR}/examples/page_rank.cpp)
