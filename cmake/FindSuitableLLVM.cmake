@@ -1,15 +1,15 @@
 # Defines texc_llvm from LLVM 19 or later, even where the system's default LLVM is older.
-# LLVM's own package accepts only an exact major version, so each is asked for in turn.
-foreach(major RANGE 19 22)
-  if(NOT LLVM_FOUND)
-    set(chosen_dir ${LLVM_DIR})
-    find_package(LLVM ${major}.1 CONFIG QUIET HINTS /usr/lib/llvm-${major})
-    if(NOT LLVM_FOUND AND chosen_dir)
-      set(LLVM_DIR ${chosen_dir} CACHE PATH "The folder of LLVMConfig.cmake" FORCE)
+if(LLVM_DIR)
+  find_package(LLVM CONFIG QUIET)
+else()
+  # LLVM's own package accepts only an exact major version, so each is asked for in turn.
+  foreach(major RANGE 19 22)
+    if(NOT LLVM_FOUND)
+      find_package(LLVM ${major}.1 CONFIG QUIET HINTS /usr/lib/llvm-${major})
     endif()
-  endif()
-endforeach()
-if(NOT LLVM_FOUND)
+  endforeach()
+endif()
+if(NOT LLVM_FOUND OR LLVM_VERSION_MAJOR LESS 19)
   texc_missing("LLVM 19 or later; LLVM_DIR may name the folder of its LLVMConfig.cmake"
     llvm-19-dev libzstd-dev zlib1g-dev)
 endif()
