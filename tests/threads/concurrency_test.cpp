@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <latch>
 #include <thread>
 
@@ -109,6 +110,35 @@ TEST(Concurrency, TheCacheIsFilledAndHit) {
   EXPECT_GE(hits, 3 * thread_total);
 }
 
+TEST(Concurrency, FirstCallsCompileMoreVersionsThanAKernelOrTheCacheKeeps) {
+  const TemporaryFolder folder;
+  const std::filesystem::path old_entry = folder / (std::string(64, '0') + ".texc");
+  write_file(old_entry, std::string(760 << 10, ' '));
+  setenv("TEXC_CACHE_DIR", folder.path().c_str(), 1);
+  setenv("TEXC_CACHE_MB", "1", 1);
+  setenv("TEXC_CACHE", "on", 1);
+  const Program program = parse_program(R"(
+placeholder X: int64[n, a, b]
+compute S[i: n] = sum(X[i, j, k], axis=(j: 0..a, k: 0..b))
+output S)");
+  const Kernel kernel = build(program.inputs, program.outputs);
+  constexpr std::int64_t n = 20'000;
+  const std::vector<std::int64_t> ones(n * 9 * 9, 1);
+  const auto check = [&](std::int64_t a, std::int64_t b) {
+    const Array sums = kernel.run({view(ones.data(), {n, a, b})})[0];
+    EXPECT_EQ(std::ranges::count(sums.values<std::int64_t>(), a * b), n);
+  };
+  at_once([&](int t) {
+    for (int shape = t; shape < 9 * 9; shape += thread_total) {
+      check(3, 3);  // All want this one at once, and it stays in use.
+      check(shape / 9 + 1, shape % 9 + 1);
+    }
+  });
+  setenv("TEXC_CACHE", "off", 1);
+  unsetenv("TEXC_CACHE_MB");
+  EXPECT_FALSE(std::filesystem::exists(old_entry));
+}
+
 TEST(Concurrency, AFailureReachesOnlyItsOwnCaller) {
   const std::array kernels{kernel_of(scaled_sums(2)), kernel_of(scaled_sums(3))};
   at_once([&](int t) {
@@ -162,6 +192,17 @@ TEST(Concurrency, OperatorsAreRegisteredAndCalled) {
     register_operator(mine);
     EXPECT_TRUE(arrays_agree(run_operator("abs", {x})[0], make_array(Float32, {3}, "1 2 3")));
     EXPECT_TRUE(arrays_agree(run_operator(mine.name, {x})[0], make_array(Float32, {3}, "-1 2 -3")));
+  });
+}
+
+TEST(Concurrency, OperatorsGetMoreAttributesThanTheirCacheKeeps) {
+  const Array x = make_array(Float64, {1}, "-1");
+  at_once([&](int t) {
+    // Two threads want each, and then all come back to those that were dropped.
+    for (int call = 0; call < 200; ++call) {
+      const double alpha = 2.5 + 2 * (call % 180) + t % 2;
+      EXPECT_EQ(run_operator("leaky_relu", {x}, {{"alpha", alpha}})[0].values<double>()[0], -alpha);
+    }
   });
 }
 
