@@ -231,7 +231,7 @@ class Resolver {
     wanted.insert(wanted.end(), out_.guards.begin(), out_.guards.end());
     for (const Tail& tail : tails) {
       const bool is_pure = nest_.loops[nest_.loops_from(tail.axis).front()].role == Role::Pure;
-      wanted.push_back({tail.condition, is_pure, is_pure, 0, tail.axis});
+      wanted.push_back({tail.condition, is_pure, is_pure});
     }
     std::vector<Expr> within_shape;
     for (const Axis& axis : nest_.axes) {

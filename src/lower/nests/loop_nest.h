@@ -45,8 +45,6 @@ struct LoopNest {
     bool is_upper_edge = false;
     /// How many loops are outside it.
     std::size_t depth = 0;
-    /// The axis whose split it ends, if it does.
-    Expr tail_of = {};
     /// It compares several of the nest's axes, and may leave out much of its work.
     bool is_mask = false;
   };

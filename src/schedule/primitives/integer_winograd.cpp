@@ -165,10 +165,7 @@ class Transform {
     const Expr products = add_products(data, add_weights());
     const Expr total = element_of(add_totals(products)) >> std::ssize(windows_);
     take_totals_from(plan_, id_, {cast(total, nest_.accumulators.front().dtype())});
-    for (const Expr& load : read) {
-      if (const std::optional<NestId> producer = plan_.producer(buffer_of(load)))
-        remove_if_unread(plan_, *producer);
-    }
+    remove_unread_maps(plan_, read);
     return plan_.producer(buffer_of(products)).value();
   }
 

@@ -20,6 +20,8 @@ bool is_unread(const Plan& plan, NestId id) {
   return !nest.results.empty() && !nest.is_output() && !nest.is_pinned && plan.readers(id).empty();
 }
 
+}  // namespace
+
 void remove_unread_maps(Plan& plan, std::vector<Expr> read) {
   while (!read.empty()) {
     const std::optional<NestId> producer = plan.producer(buffer_of(read.back()));
@@ -29,8 +31,6 @@ void remove_unread_maps(Plan& plan, std::vector<Expr> read) {
     plan.remove(*producer);
   }
 }
-
-}  // namespace
 
 Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value) {
   Simplifier simplifier;

@@ -64,6 +64,10 @@ void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals);
 /// maps that only it had read.
 void set_operand(Plan& plan, NestId id, const Expr& operand, const std::vector<Expr>& values);
 
+/// Removes the maps behind the loads in `read` that nothing needs any more, and then likewise those
+/// that they had read.
+void remove_unread_maps(Plan& plan, std::vector<Expr> read);
+
 /// Removes a nest that nothing needs any more, and then likewise the maps that it had read.
 void remove_if_unread(Plan& plan, NestId id);
 

@@ -25,6 +25,7 @@
 #include "schedule/axis_ranges.h"
 #include "schedule/convolution.h"
 #include "schedule/primitives/define.h"
+#include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -137,21 +138,8 @@ class Transform {
   /// Adds a nest with axes of its own in place of those given. Returns a load of it at those.
   Expr add(const std::string& suffix, Nest nest) {
     const std::vector<Expr> indices = nest.axis_variables();
-    Substitution renamed;
-    for (std::vector<Axis>* axes : {&nest.axes, &nest.reduce_axes}) {
-      for (Axis& axis : *axes) {
-        const Expr own = renamed[axis] = make_variable(name_of(axis), Variable::Kind::Axis);
-        axis = Axis(own, axis.lo(), axis.hi());
-      }
-    }
-    nest.transform(Substituter(std::move(renamed)));
-    nest.results = {plan_.add_scratch(nest_.name + suffix, nest.values.front().dtype(), nest.axes)};
-    nest.name = nest.results.front()->name;
-    nest.location = nest_.location;
-    nest.reset_loops();
-    Expr load = make_load(nest.results.front(), indices);
-    plan_.add(std::move(nest), id_);
-    return load;
+    const NestId id = add_producer(plan_, id_, nest_.name + suffix, std::move(nest));
+    return make_load(plan_[id].results.front(), indices);
   }
 
   static Nest map(std::vector<Axis> axes, const Expr& value) {
