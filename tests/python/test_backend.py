@@ -193,7 +193,9 @@ def test_a_segment_that_cannot_be_built_runs_eagerly(builds):
     run, x = compiled(lambda x: x * 2), torch.ones([1] * 40)
     for _ in range(2):
         assert run(x).item() == 2
-    assert "limit" in texc.torch.eager_operators()["aten.mul.Tensor"]
+    reason = texc.torch.eager_operators()["aten.mul.Tensor"]
+    assert "limit" in reason
+    assert ".py" not in reason
     assert len(builds) <= 1
 
 

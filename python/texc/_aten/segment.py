@@ -92,7 +92,8 @@ class Segment:
                 with _disable_current_modes():
                     return self._run(arguments)
             except Error as error:
-                reason = str(error).partition("\n")[0]
+                # Without its place, which is a line of this package.
+                reason = str(error).partition("\n")[0].split("error: ", 1)[-1]
             # That is mostly a bad index, for which PyTorch now raises its own error.
             results = self._run_eagerly(arguments)
             self._is_refused = self._compiled is None
