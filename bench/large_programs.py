@@ -71,6 +71,12 @@ def fan_out(count: int) -> str:
     return MATRIX + "".join(f"{stage(s, '')}\noutput T{s}\n" for s in range(1, count + 1))
 
 
+def joined(count: int) -> str:
+    stages = "".join(each("T0[i, j] + {s}")(s, "") + "\n" for s in range(1, count + 1))
+    parts = ", ".join(f"T{s}" for s in range(1, count + 1))
+    return f"{MATRIX}{stages}let Y = concat({parts})\noutput Y\n"
+
+
 STENCIL = "({P}[i, maximum(j - 1, 0)] + {P}[i, j] + {P}[i, minimum(j + 1, m - 1)]) / 3"
 CENTRED = "{P}[i, j] - sum({P}[i, k], axis=k: 0..m) / 64"
 ROWS = ("--size", "n=64")
@@ -127,6 +133,7 @@ FAMILIES = {
         chain(MATRIX, each("sin({P}[i, j])"), "let G = gradient({}, wrt=T0)\noutput G"), 2500
     ),
     "outputs": Family(fan_out),
+    "concat": Family(joined),
     "long sum": Family(long_sum, 2000, ROWS),
     "sum of inputs": Family(sum_of_inputs, 2000, ROWS),
 }

@@ -132,10 +132,12 @@ Tensors concat(const Call& call) {
     return {joined_parts(parts, stored_offsets_along(call, d), d, dtype, call.name())};
 
   // The offsets of many symbolic extents are long sums, and one stage with all of those would take
-  // cubic time to compile. So they are joined a few at a time, at the price of a second copy.
+  // cubic time to compile. With fixed extents the time is quadratic. So many parts are joined a few
+  // at a time, at the price of a second copy.
   constexpr std::ptrdiff_t most_symbolic = 32;
+  constexpr std::size_t most_parts = 256;
   const auto is_symbolic = [&](const Tensor& part) { return !to_integer(part.shape()[d]); };
-  while (std::ranges::count_if(parts, is_symbolic) > most_symbolic) {
+  while (parts.size() > most_parts || std::ranges::count_if(parts, is_symbolic) > most_symbolic) {
     Tensors runs;
     for (std::span<const Tensor> rest = parts; !rest.empty();) {
       const std::size_t count = std::min<std::size_t>(rest.size(), most_symbolic);

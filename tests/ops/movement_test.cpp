@@ -85,6 +85,14 @@ TEST(Slicing, FollowsPython) {
             "slice: a step cannot be 0");
 }
 
+TEST(Slicing, ConcatKeepsTheOrderOfHundredsOfParts) {
+  std::vector<Values> parts;
+  double next = 0;
+  for (int i = 0; i < 300; ++i)
+    parts.push_back(tabulated(Int32, {i % 3}, [&](const Index&) { return next++; }));
+  EXPECT_TRUE(gives("concat", parts, {}, counting({300})));
+}
+
 TEST(Slicing, SplitAndConcatUndoEachOther) {
   const std::vector<Values> parts{ints({2, 1}, {0, 3}), ints({2, 0}, {}),
                                   ints({2, 2}, {1, 2, 4, 5})};

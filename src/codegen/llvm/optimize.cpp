@@ -108,6 +108,26 @@ void hide_quotients(Function& function) {
   }
 }
 
+/// Strength reduction sorts the terms of a sum again for each way to group them. So a long sum
+/// before the loops, such as where the last of many joined tensors starts, is shown as one term.
+void hide_long_sums(Function& function, const LoopInfo& loops) {
+  constexpr int most_terms = 8;
+  DenseMap<const Value*, int> terms;
+  for (Instruction& step : instructions(function)) {
+    const bool adds = step.getOpcode() == Instruction::Add ||
+                      step.getOpcode() == Instruction::Sub || isa<GetElementPtrInst>(step);
+    if (!adds || step.getType()->isVectorTy() || loops.getLoopFor(step.getParent()) != nullptr)
+      continue;
+    int count = 0;
+    for (const Value* operand : step.operand_values()) count += std::max(terms.lookup(operand), 1);
+    if (count > most_terms) {
+      hide(step);
+    } else {
+      terms[&step] = count;
+    }
+  }
+}
+
 }  // namespace
 
 // The analyses are registered by hand: `PassBuilder` would link, and set up, every pass of LLVM.
@@ -152,6 +172,7 @@ void optimize(Module& module, TargetMachine& machine) {
       functions.invalidate(function, PreservedAnalyses::allInSet<CFGAnalyses>());
     passes.run(function, functions);
     hide_counters(functions.getResult<LoopAnalysis>(function));
+    hide_long_sums(function, functions.getResult<LoopAnalysis>(function));
     hide_quotients(function);
     cut_long_blocks(function);
   }
