@@ -35,7 +35,8 @@ class Product {
   }
 
   std::string level(const Expr& extent, const std::string& axis, bool slides) {
-    const DType dtype = random_.pick({UInt8, UInt8, Int8, Int8, Int16});
+    const DType any = random_.pick({UInt8, UInt8, Int8, Int8, Int16});
+    const DType dtype = !sums_in_int16_ ? any : axis == "i" ? UInt8 : Int8;
     if (slides) return fmt::format("{}[{} + k]", input(dtype, {extent + depth_}, axis), axis);
     if (random_.one_in(3))
       return fmt::format("({}[{}, k // 2] >> uint8(k % 2 * 4)) & 15",
@@ -43,9 +44,9 @@ class Product {
     const std::string read =
         random_.one_in(2) ? fmt::format("{}[{}, k]", input(dtype, {extent, depth_}, axis), axis)
                           : fmt::format("{}[k, {}]", input(dtype, {depth_, extent}, axis), axis);
-    return random_.one_in(3) ? fmt::format("clamp({}, {}, {})", read, dtype == UInt8 ? 0 : -64,
-                                           random_.pick({63, 64, 65}))
-                             : read;
+    if (sums_in_int16_ ? axis == "i" : !random_.one_in(3)) return read;
+    return fmt::format("clamp({}, {}, {})", read, dtype == UInt8 ? 0 : -64,
+                       random_.pick({63, 64, 65}));
   }
 
   /// One for the tensor, for each row, or for each block.
@@ -76,6 +77,8 @@ class Product {
   Random& random_;
   Words& constants_;
   bool is_scaled_ = random_.one_in(2);
+  /// Bytes times weights of about seven bits, as `vpmaddubsw` takes them.
+  bool sums_in_int16_ = random_.one_in(3);
   int block_ = random_.pick({8, 16, 32});
   Expr depth_ =
       random_.one_in(3) ? draft_.draw_extent({400}) : Expr(block_ * random_.between(1, 4));
