@@ -3,10 +3,14 @@
 # what any C program has. texc holds these objects as data.
 
 file(GLOB standalone_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  base/*.cpp runtime/*.cpp standalone/*.cpp)
+  base/*.cpp runtime/*.cpp standalone/call.cpp)
 # These are of no use to it.
 list(FILTER standalone_sources EXCLUDE REGEX "runtime/kernel|half|unique_names|quoting|dlpack|stack|entry_point")
 set(standalone_folder ${CMAKE_CURRENT_BINARY_DIR}/standalone)
+# As one unit, they compile in a third of the time.
+list(TRANSFORM standalone_sources REPLACE ".+" "#include <\\0>\n")
+string(CONCAT standalone_includes ${standalone_sources})
+file(CONFIGURE OUTPUT ${standalone_folder}/runtime.cpp CONTENT "${standalone_includes}")
 set(standalone_holder driver/standalone/embedded.cpp)
 
 function(texc_standalone_runtime architecture compiler)
@@ -29,8 +33,8 @@ function(texc_standalone_runtime architecture compiler)
     set(protection -mbranch-protection=standard)
   endif()
   set(objects)
-  foreach(source IN LISTS standalone_sources)
-    string(MAKE_C_IDENTIFIER ${source} name)
+  foreach(source ${standalone_folder}/runtime.cpp ${CMAKE_CURRENT_SOURCE_DIR}/standalone/libraries.cpp)
+    cmake_path(GET source STEM name)
     list(APPEND objects ${folder}/${name}.o)
     # Not the project's flags: a built kernel takes no sanitizer and no -march from them.
     # Without trapping maths, fmt needs nothing of libm.
@@ -39,10 +43,10 @@ function(texc_standalone_runtime architecture compiler)
         -fno-trapping-math -ffunction-sections -fdata-sections ${protection}
         -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
         -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src ${fmt_headers}
-        -MD -MF ${folder}/${name}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${folder}/${name}.o
+        -MD -MF ${folder}/${name}.d -c ${source} -o ${folder}/${name}.o
       DEPENDS ${source}
       DEPFILE ${folder}/${name}.d
-      COMMENT "Building ${source} for built kernels on ${architecture}" VERBATIM)
+      COMMENT "Building ${name}.cpp for built kernels on ${architecture}" VERBATIM)
   endforeach()
   # The unwinder is left to the final link: in a static program, only that one knows the frames.
   add_custom_command(OUTPUT ${folder}.o

@@ -30,8 +30,9 @@ texc_component(autoschedule USES texc_schedule texc_ir texc_base
   PRECOMPILE autoschedule/analysis/schedule_builder.h)
 texc_component(lower USES texc_schedule texc_maths texc_ir texc_base
   PRECOMPILE schedule/plan.h ir/simplify.h ir/walk.h)
-texc_component(runtime USES texc_base Threads::Threads)
-texc_component(codegen USES texc_runtime texc_lower texc_ir texc_base texc_llvm)
+texc_component(runtime USES texc_base Threads::Threads PRECOMPILE functional map mutex texc/view.h)
+texc_component(codegen USES texc_runtime texc_lower texc_ir texc_base texc_llvm
+  PRECOMPILE llvm/IR/IRBuilder.h ir/statement.h)
 texc_component(driver USES texc_codegen texc_runtime texc_lower texc_autoschedule texc_schedule
   texc_interpreter texc_ir texc_base texc_llvm PRECOMPILE ir/graph.h ir/statement.h texc/kernel.h)
 include(${PROJECT_SOURCE_DIR}/cmake/StandaloneRuntime.cmake)

@@ -36,7 +36,7 @@ bool is_reserved(const std::string& name) {
 
 std::string Identifiers::claim(std::string_view wanted) {
   std::string stem = UniqueNames().claim(wanted);
-  if (stem.starts_with('_')) stem.insert(0, "v");
+  if (stem.starts_with('_')) stem.insert(stem.begin(), 'v');
   if (is_reserved(stem)) stem += '_';
   std::string name = stem;
   for (int suffix = 2; !visible_.insert(name).second; ++suffix)
