@@ -262,8 +262,10 @@ MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, cons
                                : tiling.reduces_lanes(facts.analysis) ? facts.analysis.lanes
                                                                       : machine.shuffle;
     const double copying = std::max(vectors * (copy_cycles + rearranging), near);
-    time.exposed +=
-        (copying + exposed + (stream.is_prefetched ? 0 : far)) / operand.runs_per_copy[guess];
+    // Each block's copy overwrites the last one's, but the lines of a whole copy must be fetched.
+    const double writing = stream.first_level == levels.size() ? far : 0;
+    time.exposed += (copying + writing + exposed + (stream.is_prefetched ? 0 : far)) /
+                    operand.runs_per_copy[guess];
     if (stream.is_prefetched) time.prefetched += far / operand.runs_per_copy[guess];
   }
   if (loops.parts > 1) {
