@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <ranges>
+#include <span>
 
 #include "base/diagnostics.h"
 #include "ir/components.h"
@@ -220,7 +221,7 @@ bool serves_as(const StepLoop& joint, const StepLoop& own) {
 
 /// Whether the groups in `parts` that `joint` holds can share one loop at no loss. A sum between
 /// two recurrences cannot, as it is faster for all steps at once.
-bool can_share_loop(const Group& joint, const std::vector<Group>& parts) {
+bool can_share_loop(const Group& joint, std::span<const Group> parts) {
   if (joint.stages.size() > most_chained_stages) return false;
   const std::optional<StepLoop> loop = joint.loop();
   return loop && std::ranges::all_of(parts, [&](const Group& part) {
@@ -234,32 +235,63 @@ bool can_share_loop(const Group& joint, const std::vector<Group>& parts) {
          });
 }
 
+/// In this order, a chain ends with a stage of its last link.
+Stages stages_of(std::span<const Group> parts) {
+  Stages stages;
+  for (const Group& part : parts) std::ranges::copy(part.stages, std::back_inserter(stages));
+  return stages;
+}
+
+using DependencesByReader = std::unordered_map<const Stage*, Dependences>;
+
+/// Whether the last of `links` adds the last of `parts` to the chain that starts with the first.
+bool is_chain(std::span<const Group> parts, const ExtraEdges& links,
+              const DependencesByReader& by_reader) {
+  const Stages stages = stages_of(parts);
+  std::unordered_set<const Stage*> members;
+  for (const StagePtr& stage : stages) members.insert(stage.get());
+  const auto is_within = [&](const Dependence* each) { return members.contains(each->producer); };
+  Dependences within;
+  for (const StagePtr& stage : stages) {
+    if (const auto own = by_reader.find(stage.get()); own != by_reader.end())
+      std::ranges::copy_if(own->second, std::back_inserter(within), is_within);
+  }
+  // It must read the link before it. Two that only read the same earlier one are no chain.
+  const auto joins_last_two = [&](const Group& group) {
+    return group.stages.back() == stages.back() &&
+           std::ranges::count(group.stages, links.back().first, &StagePtr::get) > 0;
+  };
+  if (std::ranges::none_of(groups_of(stages, within, {links.back()}), joins_last_two)) return false;
+  return std::ranges::any_of(groups_of(stages, within, links), [&](const Group& joint) {
+    return joint.stages.front() == stages.front() && joint.stages.back() == stages.back() &&
+           can_share_loop(joint, parts);
+  });
+}
+
 /// The groups of a whole graph. A recurrence that feeds the next one step by step, as the sections
 /// of a filter do, shares its loop, and so need not store its history.
 std::vector<Group> chained_groups(const Stages& stages, const Dependences& dependences) {
-  const std::vector<Group> parts = groups_of(stages, dependences);
-  std::vector<Group> groups = parts;
-  Stages in_order;  // So that a chain ends with a stage of its last link.
-  for (const Group& part : parts) std::ranges::copy(part.stages, std::back_inserter(in_order));
-  ExtraEdges extra_edges;
+  std::vector<Group> parts = groups_of(stages, dependences);
+  DependencesByReader by_reader;
+  for (const Dependence* each : dependences) by_reader[each->reader].push_back(each);
+  ExtraEdges all_links;
+  ExtraEdges links;  // Those of the chain that starts at `first`.
+  auto first = parts.begin();
   const Stage* previous = nullptr;
-  for (const Group& part : parts) {
-    if (part.within.empty()) continue;
-    const Stage* last = part.stages.back().get();
-    if (previous != nullptr) {
-      extra_edges.emplace_back(previous, last);
-      std::vector<Group> merged = groups_of(in_order, dependences, extra_edges);
-      const auto joint =
-          std::ranges::find(merged, last, [](const Group& g) { return g.stages.back().get(); });
-      if (merged.size() < groups.size() && joint != merged.end() && can_share_loop(*joint, parts)) {
-        groups = std::move(merged);
-      } else {
-        extra_edges.pop_back();
-      }
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    if (part->within.empty()) continue;
+    const Stage* last = part->stages.back().get();
+    links.emplace_back(previous, last);
+    if (previous != nullptr && is_chain({first, part + 1}, links, by_reader)) {
+      all_links.push_back(links.back());
+    } else {
+      links.clear();
+      first = part;
     }
     previous = last;
   }
-  return groups;
+  if (all_links.empty()) return parts;
+  return groups_of(stages_of(parts), dependences, all_links);
 }
 
 std::vector<Work> put_in_order(std::vector<Group> groups,
