@@ -194,7 +194,8 @@ void read_copy(Plan& plan, NestId copy, NestId reader) {
     return reads_it ? make_load(nest.results.front(), e->operands, e->value) : e;
   }));
   plan.redefined(reader);
-  plan.restore_order();
+  if (std::ranges::find(plan.order(), copy) > std::ranges::find(plan.order(), reader))
+    plan.restore_order();
 }
 
 NestId cache_write(Plan& plan, NestId id, const NewName& name) {
