@@ -151,7 +151,8 @@ TEST(Printer, KeepsNamesThatClash) {
   const Axis last = reduce_axis(0, m, "n");
   const Tensor peak = compute({row}, max(x(row, inner, last) * y(inner), {inner, last}), "m");
   const Tensor hiding = compute({row}, maximum(peak(row), min_value(Float32)) + n, "inf");
-  const Tensor flag = compute({row}, select(hiding(row) > 0, true, row == m), "true");
+  // Of one element, as `true` is then spelled as a comparison, whose price could change a tile.
+  const Tensor flag = compute(std::vector<Axis>(), select(hiding(0) > 0, true, n == m), "true");
   const Program program{{x, y}, {flag, y, flag, hiding}};
   EXPECT_TRUE(prints_faithfully(program, {{"n", 3}, {"m", 4}, {"batch size", 5}}));
 

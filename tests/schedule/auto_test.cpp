@@ -233,7 +233,7 @@ placeholder A: float32[n, n]
 compute C[i: n, j: n] = min(A[i, k] + A[k, j], axis=k: 0..n)
 output C
 )";
-  EXPECT_TRUE(mentions(shown(min_plus, {.sizes = {{"n", 512}}}, Form::Schedule),
+  EXPECT_TRUE(mentions(shown(min_plus, {.sizes = {{"n", 512}}, .cpu = "haswell"}, Form::Schedule),
                        {"unroll C.i", "vectorize C.j", "cache_read A C.j"}));
   EXPECT_TRUE(matches_interpreter(min_plus, {{"n", 131}}));
 }
