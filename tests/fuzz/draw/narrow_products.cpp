@@ -41,9 +41,9 @@ class Product {
     if (random_.one_in(3))
       return fmt::format("({}[{}, k // 2] >> uint8(k % 2 * 4)) & 15",
                          input(UInt8, {extent, floordiv(depth_ + 1, 2)}, axis), axis);
-    const std::string read =
-        random_.one_in(2) ? fmt::format("{}[{}, k]", input(dtype, {extent, depth_}, axis), axis)
-                          : fmt::format("{}[k, {}]", input(dtype, {depth_, extent}, axis), axis);
+    std::string read = random_.one_in(2)
+                           ? fmt::format("{}[{}, k]", input(dtype, {extent, depth_}, axis), axis)
+                           : fmt::format("{}[k, {}]", input(dtype, {depth_, extent}, axis), axis);
     if (sums_in_int16_ ? axis == "i" : !random_.one_in(3)) return read;
     return fmt::format("clamp({}, {}, {})", read, dtype == UInt8 ? 0 : -64,
                        random_.pick({63, 64, 65}));
