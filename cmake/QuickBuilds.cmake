@@ -2,12 +2,11 @@
 # affects only texc's own targets.
 
 # With paths relative to the checkout, each of its build folders, pip's too, shares one set of
-# objects, and so does any other checkout. It takes precompiled headers only with that sloppiness.
+# objects, and so does any other checkout.
 find_program(TEXC_CCACHE ccache)
 if(TEXC_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-    CCACHE_SLOPPINESS=pch_defines,time_macros ${TEXC_CCACHE})
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} sh ${CMAKE_CURRENT_LIST_DIR}/run_ccache ${TEXC_CCACHE})
 endif()
 
 # texc_precompile(TARGET headers...) takes the headers as an #include line names them. As full
