@@ -61,6 +61,17 @@ TEST_F(LoadOperators, EachOpsetHasItsOwnMeaning) {
                           "v = Abs(b) y = BatchNormalization<spatial = 0>(x, s, b, s, v) }"));
 }
 
+TEST_F(LoadOperators, AnRnnOfOneDirectionMayListTheActivationsOfTwo) {
+  for (const auto& [name, expected] : {std::pair{"Tanh", "0.96402758"}, {"Relu", "2"}}) {
+    EXPECT_TRUE(
+        gives(18,
+              fmt::format("() => (y) <float[1, 1, 1] x = {{1}}, float[1, 1, 1] w = {{2}}> {{"
+                          R"(y = RNN<hidden_size = 1, activations = ["{0}", "{0}"]>(x, w, w) }})",
+                          name),
+              make_array(Float32, {1, 1, 1, 1}, expected)));
+  }
+}
+
 TEST_F(LoadOperators, SlicesFromTheEndsOfInt64) {
   for (const char* start : {"9223372036854775807", "-9223372036854775808"}) {
     for (const int step : {-2, 2}) {

@@ -86,6 +86,7 @@ class RecurrentNode {
                              : std::vector<std::string>{"sigmoid", "tanh", "tanh"};
     std::vector<std::string> names =
         node_.has("activations") ? node_.texts("activations") : std::vector<std::string>();
+    for (std::string& name : names) name = in_lower_case(name);
     if (!names.empty() && names.size() < directions_ * usual.size())
       fail("it has {} activations, but needs {}", names.size(), directions_ * usual.size());
     bool is_usual = !node_.has("clip") && (kind_ != Kind::Lstm || !node_.has_input(7));
@@ -93,7 +94,6 @@ class RecurrentNode {
     if (kind_ == Kind::Lstm) is_usual &= node_.integer("input_forget", 0) == 0;
     for (std::size_t i = 0; i < directions_ * usual.size(); ++i) {
       if (i == names.size()) names.push_back(usual[i % usual.size()]);
-      names[i] = in_lower_case(names[i]);
       is_usual &= names[i] == usual[i % usual.size()];
     }
     const std::vector<Activation> activations = activations_named(node_, names);
