@@ -1,7 +1,6 @@
 """Times the programs of the gallery that have no row in the speed suite, as they are written."""
 
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,8 @@ import torch
 import torchvision
 from report import figure, table, times
 from row import Array
-from worker import agrees, median_ms
+from timing import best_in_turns, keep_freed_memory, median_ms
+from worker import agrees
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "gallery"))
 import deformable_conv
@@ -109,16 +109,13 @@ def measure(program: str, contest: Contest) -> list[str]:
     results = result if isinstance(result, list | tuple) else [result]
     if not agrees(contest.peer(), [np.asarray(each) for each in results]):
         sys.exit(f"{program}: the results of texc and {contest.peer_name} differ")
-    best = [np.inf, np.inf]
-    for _ in range(ROUNDS):
-        for turn, call in enumerate((contest.texc, contest.peer)):
-            time.sleep(0.1)  # The threads of the one before stop spinning.
-            best[turn] = min(best[turn], median_ms(call, SECONDS))
-    own, other = best
+    timers = [partial(median_ms, call, SECONDS) for call in (contest.texc, contest.peer)]
+    own, other = best = best_in_turns(timers, ROUNDS)
     return [program, contest.sizes, times(other / own), *map(figure, best), contest.peer_name]
 
 
 def main() -> None:
+    keep_freed_memory()
     torch.manual_seed(0)
     heading = ["Program", "Sizes", "Ratio", "texc, ms", "Peer, ms", "Peer"]
     print(table(heading, [measure(program, make()) for program, make in CONTESTS.items()]))

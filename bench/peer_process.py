@@ -30,8 +30,6 @@ THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "HL", "TVM")
 def environment(module: str, threads: int, cpu: str) -> dict[str, str]:
     variables = dict(os.environ)
     variables |= {f"{library}_NUM_THREADS": str(threads) for library in THREAD_VARIABLES}
-    # Else a peer that allocates its results would pay for page faults on every call.
-    variables |= {f"MALLOC_{limit}_THRESHOLD_": str(1 << 30) for limit in ("MMAP", "TRIM")}
     variables["JAX_PLATFORMS"] = "cpu"
     if module in ("pytorch", "torch_compile"):
         # OpenMP threads that wake on one core spin through whole time slices, each for the other.

@@ -8,15 +8,18 @@ import re
 import statistics
 import tempfile
 import time
+from functools import partial
 from multiprocessing.connection import Connection
 
 import numpy as np
+from timing import best_in_turns, keep_freed_memory, median_ms
 
 PEERS = ("eager", "inductor")
 
 
 def serve(program: str, backend: str, cache: str, pipe: Connection) -> None:
     """Sends the first call's time and result. Then sends a median for each number of seconds."""
+    keep_freed_memory()
     os.environ |= {
         "TORCHINDUCTOR_CACHE_DIR": cache,
         "TORCHINDUCTOR_FREEZING": "1",
@@ -32,12 +35,12 @@ def serve(program: str, backend: str, cache: str, pipe: Connection) -> None:
     result = step()
     pipe.send((time.perf_counter() - start, result.numpy()))
     while seconds := pipe.recv():
-        times: list[float] = []
-        while sum(times) < seconds or len(times) < 3:
-            start = time.perf_counter()
-            step()
-            times.append(time.perf_counter() - start)
-        pipe.send(statistics.median(times))
+        pipe.send(median_ms(step, seconds))
+
+
+def ask_median(pipe: Connection, seconds: float) -> float:
+    pipe.send(seconds)
+    return float(pipe.recv())
 
 
 def measure(program: str, options: argparse.Namespace, cache: str) -> tuple[float, list[str]]:
@@ -52,15 +55,12 @@ def measure(program: str, options: argparse.Namespace, cache: str) -> tuple[floa
     if not error < 1e-3:
         raise SystemExit(f"{program}: texc's result is off by {error:.1e}")
 
-    best = dict.fromkeys(("texc", *PEERS), np.inf)
-    for backend in list(best) * options.rounds:
-        time.sleep(0.1)  # The threads of the one before stop spinning.
-        pipes[backend].send(options.seconds)
-        best[backend] = min(best[backend], pipes[backend].recv())
+    timers = [partial(ask_median, pipes[each], options.seconds) for each in ("texc", *PEERS)]
+    own, *others = best_in_turns(timers, options.rounds)
     for pipe in pipes.values():
         pipe.send(0)
-    ratio = min(best[peer] for peer in PEERS) / best["texc"]
-    cells = [program, f"{ratio:.2f}x", *(f"{seconds * 1e3:.2f}" for seconds in best.values())]
+    ratio = min(others) / own
+    cells = [program, f"{ratio:.2f}x", *(f"{ms:.2f}" for ms in (own, *others))]
     cells += [f"{first.get(each, np.nan):.1f}" for each in ("texc", "aot_eager", "inductor")]
     return ratio, [*cells, f"{error:.0e}"]
 
@@ -76,8 +76,6 @@ def main() -> None:
         "--warm", action="store_true", help="keep Inductor's cache, and leave out aot_eager"
     )
     options = parser.parse_args()
-    # Otherwise each large result is mapped and faulted in anew.
-    os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
     print(
         "| Program | Ratio | texc, ms | Eager, ms | Inductor, ms"

@@ -3,7 +3,6 @@
 import importlib
 import os
 import pickle
-import statistics
 import sys
 import time
 import traceback
@@ -13,31 +12,12 @@ from typing import Any
 import numpy as np
 from peers import NO_SUCH_OPERATION, Call, Task, UnsupportedError, aligned_copy
 from row import Array, Row
+from timing import keep_freed_memory, median_ms
 
 # Of the largest expected magnitude. Sums that are grouped differently stay well within it.
 TOLERANCE = 2e-4
-# Short calls are timed in batches at least this long, so that the clock's own cost does not count.
-SAMPLE_SECONDS = 1e-4
-LEAST_SAMPLES = 3
 # How long each spelling is timed for, to find the fastest.
 AUDITION_SECONDS = 0.1
-
-
-def seconds_per_call(call: Call, count: int) -> float:
-    start = time.perf_counter()
-    for _ in range(count):
-        call()
-    return (time.perf_counter() - start) / count
-
-
-def median_ms(call: Call, seconds: float) -> float:
-    deadline = time.perf_counter() + seconds
-    call()  # Wakes the threads and fills the caches.
-    samples = [seconds_per_call(call, 1)]
-    count = 1 + int(SAMPLE_SECONDS / samples[0])
-    while len(samples) < LEAST_SAMPLES or time.perf_counter() < deadline:
-        samples.append(seconds_per_call(call, count))
-    return 1e3 * statistics.median(samples)
 
 
 def agrees(result: Any, expected: list[Array], tolerance: float = TOLERANCE) -> bool:
@@ -86,6 +66,7 @@ class Worker:
 
 
 def main() -> None:
+    keep_freed_memory()
     requests = os.fdopen(sys.stdin.fileno(), "rb")
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Libraries print.
