@@ -36,11 +36,14 @@ def _as_bools(x: Any) -> Any:
     return x if x.dtype == "bool" else x != 0
 
 
+def _dimensions(x: Any, axis: Axes) -> Sequence[int]:
+    return range(x.ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
+
+
 def _extreme(op: str, x: Any, axis: Axes, keepdims: bool) -> "Tensor":
     """There is none among no elements."""
     result = getattr(ops, op)(x, axis, keepdims)
-    axes = range(x.ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
-    for d in axes:
+    for d in _dimensions(x, axis):
         result = _core.require(result, x.shape[d] > 0, f"{op}: the axis {d} is empty")
     return result
 
@@ -205,8 +208,8 @@ class ArrayMethods:
         x = _for_means(self)
         x = x.astype("float32") if x.dtype in ("float16", "bfloat16") else x
         deviation = abs(x - x.mean(axis, keepdims=True))
-        axes = range(x.ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
-        count = functools.reduce(operator.mul, (x.shape[d] for d in axes), _core._expr(1))
+        extents = (x.shape[d] for d in _dimensions(x, axis))
+        count = functools.reduce(operator.mul, extents, _core._expr(1))
         result = (deviation * deviation).sum(axis, keepdims) / _core.maximum(count - int(ddof), 0)
         return result.astype(self.dtype) if "float" in self.dtype else result
 
