@@ -115,4 +115,10 @@ Direction Dependence::prove(std::size_t of_reader, std::size_t of_producer) cons
   return simplifier.proves(index >= own) ? NotBelow : Unknown;
 }
 
+DependencesByReader index_by_reader(const Dependences& dependences) {
+  DependencesByReader by_reader;
+  for (const Dependence* each : dependences) by_reader[each->reader].push_back(each);
+  return by_reader;
+}
+
 }  // namespace texc::ir

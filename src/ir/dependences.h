@@ -4,6 +4,7 @@
 
 #include <map>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/graph.h"
@@ -34,5 +35,10 @@ class Dependence {
   std::vector<Expr> facts_;  ///< What holds wherever the read is evaluated.
   mutable std::map<std::pair<std::size_t, std::size_t>, Direction> directions_;
 };
+
+using Dependences = std::vector<const Dependence*>;
+using DependencesByReader = std::unordered_map<const Stage*, Dependences>;
+
+DependencesByReader index_by_reader(const Dependences& dependences);
 
 }  // namespace texc::ir

@@ -2,191 +2,30 @@
 
 #include <algorithm>
 #include <functional>
-#include <ranges>
 #include <span>
+#include <unordered_set>
 
-#include "base/diagnostics.h"
 #include "ir/components.h"
-#include "ir/dependences.h"
 #include "ir/linear.h"
+#include "ir/post_order.h"
 #include "ir/simplify.h"
+#include "ir/step_loop_search.h"
 #include "ir/walk.h"
 
 namespace texc::ir {
 namespace {
 
 using Stages = std::vector<StagePtr>;
-using Dependences = std::vector<const Dependence*>;
 
-/// Real cycles need a few tries for each stage. Contrived ones could take exponentially many.
-constexpr std::size_t most_tries_per_stage = 1000;
 /// Each further link of a chain searches all of it again.
 constexpr std::size_t most_chained_stages = 64;
-
-/// Stages that all depend on each other, or several such sets of which each feeds the last.
-class Cycle {
- public:
-  Cycle(Stages stages, Dependences dependences, std::vector<SharedAxis> outer_axes)
-      : stages_(std::move(stages)),
-        dependences_(std::move(dependences)),
-        axes_(std::move(outer_axes)) {
-    // In this order, each stage but the first is read by one before it.
-    std::unordered_map<const Stage*, Dependences> by_reader;
-    for (const Dependence* each : dependences_) by_reader[each->reader].push_back(each);
-    std::unordered_map<const Stage*, std::size_t> places{{stages_.back().get(), 0}};
-    search_order_ = {stages_.back().get()};
-    for (std::size_t i = 0; i < search_order_.size(); ++i) {
-      for (const Dependence* each : by_reader.at(search_order_[i])) {
-        if (places.try_emplace(each->producer, places.size()).second)
-          search_order_.push_back(each->producer);
-      }
-    }
-    settled_by_.resize(stages_.size());
-    for (const Dependence* each : dependences_)
-      settled_by_[std::max(places.at(each->reader), places.at(each->producer))].push_back(each);
-  }
-
-  /// Leaves in `within_step` the dependences that the loop does not settle.
-  StepLoop loop(Dependences& within_step) {
-    std::optional<StepLoop> found = try_loop(within_step);
-    if (!found) refuse();
-    return std::move(*found);
-  }
-
-  std::optional<StepLoop> try_loop(Dependences& within_step) {
-    StepLoop loop{stages_};
-    std::optional<SharedAxis> time = find_time(false);
-    loop.is_backward = !time;
-    if (!time) time = find_time(true);
-    if (!time) return std::nullopt;
-
-    for (const Dependence* each : dependences_) {
-      const Direction direction = direction_along(*time, *each);
-      const bool is_earlier = direction == Direction::Below || direction == Direction::Above;
-      if (!is_earlier) within_step.push_back(each);
-      if (direction == Direction::Same) continue;
-      loop.reads_back[each->reader][each->read] =
-          is_earlier ? StepLoop::Reach::Earlier : StepLoop::Reach::NotLater;
-    }
-    axes_.insert(axes_.begin(), std::move(*time));
-    const auto is_same = [](const Dependence&, Direction d) { return d == Direction::Same; };
-    while (std::optional<SharedAxis> axis = find(is_same, [](const SharedAxis&) { return true; }))
-      axes_.push_back(std::move(*axis));
-    // An outer loop's axes know of stages that are not in this one.
-    for (const SharedAxis& axis : axes_) {
-      SharedAxis& own = loop.axes.emplace_back();
-      for (const StagePtr& stage : stages_) own.emplace(stage.get(), axis.at(stage.get()));
-    }
-    return loop;
-  }
-
- private:
-  static Direction direction_along(const SharedAxis& axis, const Dependence& dependence) {
-    return dependence.direction(axis.at(dependence.reader), axis.at(dependence.producer));
-  }
-
-  bool is_free(const Stage* stage, std::size_t d) const {
-    const auto has_it = [&](const SharedAxis& axis) { return axis.at(stage) == d; };
-    return std::ranges::none_of(axes_, has_it) && moving_axis(*stage, d).has_value();
-  }
-
-  /// The first choice of a dimension for each stage that `allows` every dependence, and `suits`.
-  std::optional<SharedAxis> find(const std::function<bool(const Dependence&, Direction)>& allows,
-                                 const std::function<bool(const SharedAxis&)>& suits) const {
-    SharedAxis axis;
-    const auto holds = [&](const Dependence* each) {
-      return allows(*each, direction_along(axis, *each));
-    };
-    std::vector<std::size_t> next{0};  // The dimension to try, for each stage so far.
-    for (std::size_t tries = most_tries_per_stage * stages_.size(); tries > 0 && !next.empty();
-         --tries) {
-      const std::size_t i = next.size() - 1;
-      const Stage* stage = search_order_[i];
-      const std::size_t d = axis[stage] = next[i]++;
-      if (d == stage->shape.size()) {
-        next.pop_back();
-      } else if (is_free(stage, d) && std::ranges::all_of(settled_by_[i], holds)) {
-        if (next.size() < stages_.size()) {
-          next.push_back(0);
-        } else if (suits(axis)) {
-          return axis;
-        }
-      }
-    }
-    return std::nullopt;
-  }
-
-  std::optional<SharedAxis> find_time(bool is_backward, const Dependence* excused = nullptr) const {
-    const Direction earlier = is_backward ? Direction::Above : Direction::Below;
-    const Direction not_later = is_backward ? Direction::NotBelow : Direction::NotAbove;
-    return find(
-        [&](const Dependence& each, Direction d) {
-          return d == Direction::Same || d == earlier || d == not_later || &each == excused;
-        },
-        [&](const SharedAxis& axis) {
-          return std::ranges::any_of(dependences_, [&](const Dependence* each) {
-            return each == excused || direction_along(axis, *each) == earlier;
-          });
-        });
-  }
-
-  /// Blames a dependence without which there would be an order. Of those, a read of a state that is
-  /// defined further on is the likeliest mistake, and then one that looks ahead.
-  [[noreturn]] void refuse() const {
-    for (const StagePtr& stage : stages_) {
-      if (stage->kind != StageKind::Extern) continue;
-      throw Error(fmt::format("the extern stage {} cannot be part of a recurrence", stage->name()),
-                  {}, stage->location);
-    }
-    const auto place = [&](const Stage* stage) {
-      return std::ranges::find(stages_, stage, &StagePtr::get) - stages_.begin();
-    };
-    Dependences suspects = dependences_;
-    std::ranges::stable_partition(suspects, [&](const Dependence* each) {
-      return place(each->producer) >= place(each->reader);
-    });
-    constexpr std::ptrdiff_t most_suspects = 32;
-    const Dependence* blamed = suspects.front();
-    for (const bool is_backward : {true, false}) {
-      const auto tried = suspects | std::views::take(most_suspects);
-      const auto found = std::ranges::find_if(
-          tried, [&](const Dependence* each) { return find_time(is_backward, each).has_value(); });
-      if (found != tried.end()) blamed = *found;
-    }
-    throw Error(
-        fmt::format("{} reads {}, which is not provably computed before it is needed",
-                    blamed->reader->name(),
-                    blamed->read.defined() ? to_string(blamed->read) : blamed->producer->name()),
-        "a recurrence must read earlier steps along some axis, as in H[t - 1], or else only later "
-        "ones",
-        blamed->reader->location);
-  }
-
-  Stages stages_;
-  Dependences dependences_;
-  std::vector<SharedAxis> axes_;
-  std::vector<const Stage*> search_order_;
-  /// By the position in `search_order_` of the later of their two stages.
-  std::vector<Dependences> settled_by_;
-};
-
-/// Stages that are computed together, with the dependences among them. A lone stage has none.
-struct Group {
-  Stages stages;
-  Dependences within;
-
-  std::optional<StepLoop> loop() const {
-    Dependences within_step;
-    return Cycle(stages, within, {}).try_loop(within_step);
-  }
-};
 
 /// A reader and a producer between which a dependence is made up, so that they share a cycle.
 using ExtraEdges = std::vector<std::pair<const Stage*, const Stage*>>;
 
 /// The strongly connected components of the stages, producers first.
-std::vector<Group> groups_of(const Stages& stages, const Dependences& dependences,
-                             const ExtraEdges& extra_edges = {}) {
+std::vector<Component> components_of(const Stages& stages, const Dependences& dependences,
+                                     const ExtraEdges& extra_edges = {}) {
   std::unordered_map<const Stage*, std::size_t> places;
   for (const StagePtr& stage : stages) places.emplace(stage.get(), places.size());
   std::vector<std::vector<std::size_t>> edges(stages.size());
@@ -194,20 +33,20 @@ std::vector<Group> groups_of(const Stages& stages, const Dependences& dependence
     edges[places.at(each->reader)].push_back(places.at(each->producer));
   for (const auto& [from, to] : extra_edges) edges[places.at(from)].push_back(places.at(to));
 
-  std::vector<Group> groups;
-  std::vector<std::size_t> group_of(stages.size());
-  for (const std::vector<std::size_t>& component : strongly_connected_components(edges)) {
-    Group& group = groups.emplace_back();
-    for (const std::size_t member : component) {
-      group_of[member] = groups.size() - 1;
-      group.stages.push_back(stages[member]);
+  std::vector<Component> components;
+  std::vector<std::size_t> component_of(stages.size());
+  for (const std::vector<std::size_t>& members : strongly_connected_components(edges)) {
+    Component& component = components.emplace_back();
+    for (const std::size_t member : members) {
+      component_of[member] = components.size() - 1;
+      component.stages.push_back(stages[member]);
     }
   }
   for (const Dependence* each : dependences) {
-    const std::size_t g = group_of[places.at(each->reader)];
-    if (g == group_of[places.at(each->producer)]) groups[g].within.push_back(each);
+    const std::size_t c = component_of[places.at(each->reader)];
+    if (c == component_of[places.at(each->producer)]) components[c].dependences.push_back(each);
   }
-  return groups;
+  return components;
 }
 
 /// Whether `joint` runs the stages of `own` as that does, with as many axes for lanes and threads.
@@ -219,33 +58,45 @@ bool serves_as(const StepLoop& joint, const StepLoop& own) {
          std::ranges::all_of(own.time(), agrees);
 }
 
-/// Whether the groups in `parts` that `joint` holds can share one loop at no loss. A sum between
-/// two recurrences cannot, as it is faster for all steps at once.
-bool can_share_loop(const Group& joint, std::span<const Group> parts) {
+/// Whether the components in `parts` that `joint` holds can share one loop at no loss. A sum
+/// between two recurrences cannot, as it is faster for all steps at once.
+bool can_share_loop(const Component& joint, std::span<const Component> parts) {
   if (joint.stages.size() > most_chained_stages) return false;
-  const std::optional<StepLoop> loop = joint.loop();
-  return loop && std::ranges::all_of(parts, [&](const Group& part) {
-           const Stage& stage = *part.stages.front();
-           if (!loop->contains(&stage)) return true;
-           if (part.within.empty())
-             return stage.kind == StageKind::Compute &&
-                    std::ranges::none_of(stage.values, [](const Expr& e) { return e->reduces; });
-           const std::optional<StepLoop> own = part.loop();
-           return own && serves_as(*loop, *own);
-         });
+  const std::optional<CycleLoop> shared = find_step_loop(joint);
+  if (!shared) return false;
+  return std::ranges::all_of(parts, [&](const Component& part) {
+    const Stage& stage = *part.stages.front();
+    if (!shared->loop.contains(&stage)) return true;
+    if (part.dependences.empty())
+      return stage.kind == StageKind::Compute &&
+             std::ranges::none_of(stage.values, [](const Expr& e) { return e->reduces; });
+    const std::optional<CycleLoop> own = find_step_loop(part);
+    return own && serves_as(shared->loop, own->loop);
+  });
 }
 
 /// In this order, a chain ends with a stage of its last link.
-Stages stages_of(std::span<const Group> parts) {
+Stages stages_of(std::span<const Component> parts) {
   Stages stages;
-  for (const Group& part : parts) std::ranges::copy(part.stages, std::back_inserter(stages));
+  for (const Component& part : parts) std::ranges::copy(part.stages, std::back_inserter(stages));
   return stages;
 }
 
-using DependencesByReader = std::unordered_map<const Stage*, Dependences>;
+/// Whether `dependences` lead from `reader` to `producer`, directly or through other stages.
+bool needs(const Stage* reader, const Stage* producer, const Dependences& dependences) {
+  DependencesByReader by_reader = index_by_reader(dependences);
+  const auto producers = [&](const Stage* stage) {
+    std::vector<const Stage*> found;
+    for (const Dependence* each : by_reader[stage]) found.push_back(each->producer);
+    return found;
+  };
+  const std::vector<const Stage*> needed =
+      post_order(std::vector{reader}, producers, std::identity());
+  return std::ranges::count(needed, producer) > 0;
+}
 
 /// Whether the last of `links` adds the last of `parts` to the chain that starts with the first.
-bool is_chain(std::span<const Group> parts, const ExtraEdges& links,
+bool is_chain(std::span<const Component> parts, const ExtraEdges& links,
               const DependencesByReader& by_reader) {
   const Stages stages = stages_of(parts);
   std::unordered_set<const Stage*> members;
@@ -256,30 +107,27 @@ bool is_chain(std::span<const Group> parts, const ExtraEdges& links,
     if (const auto own = by_reader.find(stage.get()); own != by_reader.end())
       std::ranges::copy_if(own->second, std::back_inserter(within), is_within);
   }
+
   // It must read the link before it. Two that only read the same earlier one are no chain.
-  const auto joins_last_two = [&](const Group& group) {
-    return group.stages.back() == stages.back() &&
-           std::ranges::count(group.stages, links.back().first, &StagePtr::get) > 0;
-  };
-  if (std::ranges::none_of(groups_of(stages, within, {links.back()}), joins_last_two)) return false;
-  return std::ranges::any_of(groups_of(stages, within, links), [&](const Group& joint) {
+  const auto [previous, last] = links.back();
+  if (!needs(last, previous, within)) return false;
+  return std::ranges::any_of(components_of(stages, within, links), [&](const Component& joint) {
     return joint.stages.front() == stages.front() && joint.stages.back() == stages.back() &&
            can_share_loop(joint, parts);
   });
 }
 
-/// The groups of a whole graph. A recurrence that feeds the next one step by step, as the sections
-/// of a filter do, shares its loop, and so need not store its history.
-std::vector<Group> chained_groups(const Stages& stages, const Dependences& dependences) {
-  std::vector<Group> parts = groups_of(stages, dependences);
-  DependencesByReader by_reader;
-  for (const Dependence* each : dependences) by_reader[each->reader].push_back(each);
+/// The components of a whole graph. A recurrence that feeds the next one step by step, as the
+/// sections of a filter do, shares its loop, and so need not store its history.
+std::vector<Component> chained_components(const Stages& stages, const Dependences& dependences) {
+  std::vector<Component> parts = components_of(stages, dependences);
+  const DependencesByReader by_reader = index_by_reader(dependences);
   ExtraEdges all_links;
   ExtraEdges links;  // Those of the chain that starts at `first`.
   auto first = parts.begin();
   const Stage* previous = nullptr;
   for (auto part = parts.begin(); part != parts.end(); ++part) {
-    if (part->within.empty()) continue;
+    if (part->dependences.empty()) continue;
     const Stage* last = part->stages.back().get();
     links.emplace_back(previous, last);
     if (previous != nullptr && is_chain({first, part + 1}, links, by_reader)) {
@@ -291,20 +139,21 @@ std::vector<Group> chained_groups(const Stages& stages, const Dependences& depen
     previous = last;
   }
   if (all_links.empty()) return parts;
-  return groups_of(stages_of(parts), dependences, all_links);
+  return components_of(stages_of(parts), dependences, all_links);
 }
 
-std::vector<Work> put_in_order(std::vector<Group> groups,
+std::vector<Work> put_in_order(const std::vector<Component>& components,
                                const std::vector<SharedAxis>& outer_axes) {
   std::vector<Work> order;
-  for (auto& [stages, within] : groups) {
-    if (within.empty()) {
-      order.emplace_back(stages.front());
+  for (const Component& component : components) {
+    if (component.dependences.empty()) {
+      order.emplace_back(component.stages.front());
       continue;
     }
-    Dependences within_step;
-    StepLoop loop = Cycle(stages, std::move(within), outer_axes).loop(within_step);
-    loop.step = put_in_order(groups_of(stages, within_step), loop.axes);
+    std::optional<CycleLoop> found = find_step_loop(component, outer_axes);
+    if (!found) refuse_cycle(component, outer_axes);
+    auto& [loop, within_step] = *found;
+    loop.step = put_in_order(components_of(component.stages, within_step), loop.axes);
     order.emplace_back(std::make_shared<const StepLoop>(std::move(loop)));
   }
   return order;
@@ -325,7 +174,7 @@ std::vector<Work> evaluation_order(const Graph& graph) {
   Dependences dependences;
   dependences.reserve(all.size());
   for (const Dependence& each : all) dependences.push_back(&each);
-  return put_in_order(chained_groups(stages, dependences), {});
+  return put_in_order(chained_components(stages, dependences), {});
 }
 
 std::optional<MovingAxis> moving_axis(const Stage& stage, std::size_t dimension) {
