@@ -90,8 +90,8 @@ HostFunction on_packed_buffers(const Stage& stage, bool packs_results) {
       output = dense;
     }
     function(inputs, outputs);
-    for (const auto& [dense, spread] : real_results) {
-      copy_elements(View(dense.data(), dense.dtype(), {dense.size()}), spread);
+    for (const auto& [dense, real_parts] : real_results) {
+      copy_elements(View(dense.data(), dense.dtype(), {dense.size()}), real_parts);
     }
   };
 }

@@ -19,7 +19,7 @@ constexpr std::size_t most_masks = 16;
 constexpr int deepest_formula = 24;
 
 std::optional<double> constant_in(const Expr& e) {
-  if (is_const(e)) return is_float(e.dtype()) ? e->float_value() : static_cast<double>(e->value);
+  if (is_const(e)) return number_in(e);
   const auto is_zero = [](const Expr& part) { return is_const(part) && constant_in(part) == 0.0; };
   if ((e->op == Op::Complex || e->op == Op::Cast) && std::ranges::all_of(e->operands, is_zero))
     return 0.0;

@@ -136,8 +136,7 @@ Tuple Reducer::operator()(const Tuple& values, const Axes& axes, const Expr& whe
   std::vector<DType> result_types;
   std::vector<DType> accumulator_types;
   for (const Expr& value : values) {
-    const bool counts = value.dtype() == Bool && reducer.kind <= ReducerKind::Prod;
-    result_types.push_back(counts ? Int64 : value.dtype());
+    result_types.push_back(reduced_type(reducer.kind, value.dtype()));
     accumulator_types.push_back(accumulator_type(result_types.back()));
     reduction.sources.push_back(cast(value, accumulator_types.back()));
   }

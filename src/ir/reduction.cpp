@@ -63,6 +63,10 @@ std::vector<Expr> Combiner::operator()(const std::vector<Expr>& a,
   return combined;
 }
 
+DType reduced_type(ReducerKind kind, DType dtype) {
+  return dtype == Bool && (kind == ReducerKind::Sum || kind == ReducerKind::Prod) ? Int64 : dtype;
+}
+
 DType accumulator_type(DType dtype) { return is_half(dtype) ? Float32 : dtype; }
 
 std::shared_ptr<const Combiner> instantiate(const ReducerDefinition& reducer,

@@ -30,8 +30,8 @@ struct Combiner {
   std::vector<Expr> results;
   std::vector<Expr> identity;
   bool commutative;
-  /// Elements whose grouping changes the result, in words, if any are known (ir/associativity.h).
-  /// Only the plain order is then right.
+  /// Elements whose grouping changes the result, in words, if any are known
+  /// (interpreter/associativity.h). Only the plain order is then right.
   std::string counterexample = {};
 
   bool is_associative() const { return counterexample.empty(); }
@@ -39,6 +39,9 @@ struct Combiner {
   /// Combines scalars, or vectors lane by lane.
   std::vector<Expr> operator()(const std::vector<Expr>& a, const std::vector<Expr>& b) const;
 };
+
+/// The type of the result for operands of `dtype`. A sum or a product takes bools as `int64`.
+DType reduced_type(ReducerKind kind, DType dtype);
 
 /// The type in which values of `dtype` are combined: `float32` for the half types.
 DType accumulator_type(DType dtype);

@@ -30,9 +30,7 @@ Tensor require(const Tensor& x, const Expr& condition, const std::string& messag
         ir::OperatorCall{.outer = ir::OperatorScope::current()});
     const ir::OperatorScope scope(carrier);
     ir::require(condition, message, values);
-    if (carrier->requirements.empty()) return x;
-    const std::vector<Axis> axes = axes_of(x.shape());
-    return compute(axes, x(std::vector<Expr>(axes.begin(), axes.end())), x.name());
+    return carrier->requirements.empty() ? x : ir::copy_of(x, x.name());
   });
 }
 

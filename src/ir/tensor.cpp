@@ -178,9 +178,8 @@ std::vector<Tensor> scan(const std::vector<Axis>& axes, const std::vector<Expr>&
   std::vector<DType> dtypes;
   std::vector<DType> wide;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const bool counts = values[i].dtype() == Bool && reducer.definition().kind <= ReducerKind::Prod;
-    stage.outputs.push_back(
-        accumulator_for(names[i], dtypes.emplace_back(counts ? Int64 : values[i].dtype())));
+    dtypes.push_back(reduced_type(reducer.definition().kind, values[i].dtype()));
+    stage.outputs.push_back(accumulator_for(names[i], dtypes.back()));
     stage.values.push_back(cast(values[i], wide.emplace_back(stage.outputs.back().dtype)));
   }
   stage.combiner = instantiate(reducer.definition(), wide);

@@ -140,7 +140,7 @@ class Verifier {
 
   void check(const CallFunction& call) {
     for (const BufferPtr& buffer : call.buffers) {
-      ensure(buffers_.contains(buffer.get()), "an extern stage's buffer is out of scope");
+      ensure(buffers_.contains(buffer.get()), "a buffer of a call is out of scope");
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/integer_ops.h"
 #include "ir/interval.h"
 
 namespace texc::measure {
@@ -207,7 +208,7 @@ class Propagator {
     const std::int64_t least = std::max<std::int64_t>(demand.range.least, 0);
     const std::int64_t factor = other->most;
     if (op == Op::Mul) {
-      ask(demand, e, (least + factor - 1) / factor, demand.range.most / factor);
+      ask(demand, e, ceil_div(least, factor), demand.range.most / factor);
     } else if (op == Op::Mod) {
       if (demand.range.most < factor - 1) ask(demand, e, least, demand.range.most);
     } else if (factor <= max_factor) {

@@ -138,7 +138,7 @@ Expr either(const Expr& a, const Expr& b) {
 }
 
 Expr chooses(const Expr& e, std::size_t i, const Expr& first) {
-  if (i == 0 || (e->op != Op::Select && e->op != Op::And && e->op != Op::Or)) return true;
+  if (i == 0 || !is_choice(e)) return true;
   return e->op == Op::Or || i == 2 ? !first : first;
 }
 

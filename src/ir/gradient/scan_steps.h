@@ -10,7 +10,7 @@
 
 namespace texc::ir {
 
-/// Defines a scan of tuples, which the public `scan` does not offer, and gives its first result.
+/// Defines a scan of tuples by a combiner that has its types already, and gives its first result.
 Tensor scan_of_tuples(const Domain& axes, int along, std::vector<Expr> values,
                       std::shared_ptr<const Combiner> combiner, const std::string& name);
 
