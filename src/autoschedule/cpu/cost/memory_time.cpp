@@ -29,6 +29,9 @@ constexpr double copy_cycles = 3;
 
 constexpr auto line = static_cast<double>(cache_line);
 
+/// A number for each of L1, L2 and L3.
+using ByCache = std::array<double, 3>;
+
 struct Footprint {
   double bytes = 0;
   double runs = 0;  ///< Of neighbouring lines.
@@ -96,9 +99,9 @@ struct Stream {
   std::size_t first_level;  ///< It is touched only outside the loops before this one.
   std::size_t last_level;   ///< The loops from here on touch the same memory again.
   Footprint footprint = {};
-  double followed = 1;                ///< The share of its runs that the prefetcher keeps track of.
-  double run_bytes = 0;               ///< As the prefetcher sees them.
-  std::array<double, 3> misses = {};  ///< In bytes, for each cache.
+  double followed = 1;   ///< The share of its runs that the prefetcher keeps track of.
+  double run_bytes = 0;  ///< As the prefetcher sees them.
+  ByCache misses = {};   ///< In bytes.
   double tile_bytes = 0;
   double copied_bytes = 0;
 };
@@ -129,6 +132,186 @@ std::vector<Stream> streams_of(const CostModel::Facts& facts, const Tiling& tili
   return streams;
 }
 
+/// Counts what each stream misses in each cache, and then prices those misses.
+class Traffic {
+ public:
+  Traffic(const CostModel::Facts& facts, const Tiling& tiling, const LoopLevels& loops, Guess guess)
+      : facts_(facts),
+        tiling_(tiling),
+        guess_(guess),
+        threads_(tiling.is_parallel ? std::min<double>(facts.target.threads, loops.tasks) : 1),
+        capacities_{static_cast<double>(facts.target.l1_bytes),
+                    static_cast<double>(facts.target.l2_bytes), machine_.l3_bytes / threads_},
+        levels_(loops.levels),
+        spans_(facts.extents.size()),
+        streams_(streams_of(facts, tiling, loops)) {
+    // One thread has its share of the outermost loops.
+    double sharers = threads_;
+    for (std::size_t i = levels_.size(); i-- > 0 && sharers > 1;) {
+      const double taken = std::min(sharers, levels_[i].steps);
+      levels_[i].steps /= taken;
+      sharers /= taken;
+    }
+    for (std::size_t d = 0; d < spans_.size(); ++d)
+      spans_[d] = std::min(static_cast<double>(tiling.cuts[d].tile), facts.extents[d][guess]);
+    for (std::size_t level = 0; level <= levels_.size(); ++level) take_in(level);
+    for (Stream& stream : streams_) count_all_threads(stream);
+  }
+
+  MemoryTime time(double step_instructions) const {
+    MemoryTime time;
+    for (const Stream& stream : streams_) add_time(stream, step_instructions, time);
+    return time;
+  }
+
+ private:
+  /// Grows the footprints and the misses by one more loop. Level 0 is the tile itself.
+  void take_in(std::size_t level) {
+    const double steps = level == 0 ? 1 : levels_[level - 1].steps;
+    if (level > 0) spans_[levels_[level - 1].dimension] *= steps;
+    const ByCache inner_room = std::exchange(room_, {});
+    for (Stream& stream : streams_) {
+      if (level < stream.first_level) continue;
+      const bool is_first = level == stream.first_level;
+      const Footprint inner = stream.footprint;
+      if (is_first || (level <= stream.last_level &&
+                       stream.operand->access->moves(levels_[level - 1].dimension)))
+        stream.footprint = footprint(stream, stream.kind == Stream::Kind::Copy);
+      // What is copied passes through, but what is fetched ahead has to stay.
+      if (stream.kind != Stream::Kind::SourceOfCopy || stream.is_prefetched || !is_first)
+        take_room(stream);
+      if (is_first) {
+        start(stream);
+      } else {
+        repeat(stream, steps, inner, inner_room);
+      }
+
+      // The prefetcher loses track among too many runs.
+      const Footprint& now = stream.footprint;
+      if (now.runs < inner.runs && stream.followed < 1) stream.followed = 0;
+      stream.followed = std::min(
+          stream.followed, std::clamp(1 - std::log2(now.streams / machine_.streams) / 3, 0.0, 1.0));
+    }
+  }
+
+  Footprint footprint(const Stream& stream, bool is_dense) const {
+    return footprint_of(facts_, *stream.operand, spans_, guess_, is_dense);
+  }
+
+  void take_room(const Stream& stream) {
+    const Footprint& now = stream.footprint;
+    room_[0] += now.room;
+    room_[1] += now.room;
+    // All threads gather from one table, and the last cache holds it once.
+    room_[2] += now.streams == INFINITY
+                    ? std::min(now.room, stream.operand->buffer_bytes[guess_] / threads_)
+                    : now.room;
+  }
+
+  /// At a stream's first level, all that it touches is a miss.
+  void start(Stream& stream) const {
+    const Footprint& now = stream.footprint;
+    stream.run_bytes = now.bytes / now.runs;
+    stream.misses.fill(now.bytes);
+    stream.tile_bytes = now.bytes;
+    if (stream.kind == Stream::Kind::SourceOfCopy)
+      stream.copied_bytes = footprint(stream, /*is_dense=*/true).bytes;
+  }
+
+  /// Each of a loop's `steps` touches `inner` of the stream, and `inner_room` of all streams.
+  void repeat(Stream& stream, double steps, const Footprint& inner,
+              const ByCache& inner_room) const {
+    const Footprint& now = stream.footprint;
+    // The prefetcher follows a run across this loop, as far as it keeps track.
+    const double run = now.bytes / now.runs;
+    stream.run_bytes *= std::pow(std::min(run * inner.runs / inner.bytes, steps), stream.followed);
+    stream.copied_bytes *= steps;
+    const double shared = std::max(steps * inner.bytes - now.bytes, 0.0);
+    for (std::size_t cache = 0; cache < capacities_.size(); ++cache) {
+      stream.misses[cache] = std::max(
+          steps * stream.misses[cache] - kept_share(inner_room[cache], capacities_[cache]) * shared,
+          now.bytes);
+    }
+  }
+
+  /// Makes the misses those of all threads, less what is still in the caches when the nest starts.
+  void count_all_threads(Stream& stream) const {
+    const CostModel::Operand& operand = *stream.operand;
+    const bool is_fresh_copy =
+        stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1;
+    for (std::size_t cache = 0; cache < capacities_.size(); ++cache) {
+      const double distance =
+          is_fresh_copy ? std::min(room_[cache], 2 * stream.footprint.room)
+                        : std::max(operand.reuse_distance[guess_] / threads_, room_[cache]);
+      const double kept = kept_share(distance, capacities_[cache]) * stream.footprint.bytes;
+      stream.misses[cache] = threads_ * (stream.misses[cache] - kept);
+    }
+  }
+
+  /// The cycles lost at the starts of a stream's runs, before the prefetcher is ahead.
+  double run_starts(const Stream& stream, double step_instructions) const {
+    const bool is_write = stream.operand == &facts_.operands.back();
+    const double waits =
+        is_write ? store_waits / 2
+        : stream.kind == Stream::Kind::SourceOfCopy
+            ? 0.5
+            : std::max(step_instructions / instructions_per_wait * line / stream.tile_bytes, 0.5);
+    const auto starts = [&](const Bandwidth& level, double bytes) {
+      return bytes * std::min(level.run_cycles / stream.run_bytes, waits / level.bytes_per_cycle);
+    };
+    const double in_l2 = starts(machine_.l2, stream.misses[0]);
+    // The next block of a group goes on where this one ends.
+    if (stream.is_prefetched || (facts_.is_in_group && stream.followed == 1)) return in_l2;
+    return in_l2 + (starts(machine_.l3, stream.misses[1] - stream.misses[2]) +
+                    starts(machine_.memory, stream.misses[2]));
+  }
+
+  /// The cycles of the instructions that pack a stream.
+  double copying_cycles(const Stream& source) const {
+    const CostModel::Operand& operand = *source.operand;
+    const AccessAnalysis& analysis = facts_.analysis;
+    const double vectors = threads_ * source.copied_bytes / operand.element_bytes / analysis.lanes;
+    const bool is_contiguous = operand.access->steps[tiling_.vector.value()] <= Step::Next;
+    const double rearranging = is_contiguous                     ? 0
+                               : tiling_.reduces_lanes(analysis) ? analysis.lanes
+                                                                 : machine_.shuffle;
+    return vectors * (copy_cycles + rearranging);
+  }
+
+  void add_time(const Stream& stream, double step_instructions, MemoryTime& time) const {
+    const double near = stream.misses[0] / machine_.l2.bytes_per_cycle;
+    const double far = (stream.misses[1] - stream.misses[2]) / machine_.l3.bytes_per_cycle +
+                       stream.misses[2] / machine_.memory.bytes_per_cycle;
+    const double exposed = run_starts(stream, step_instructions);
+    // What is fetched a block ahead leaves the L1 cache again before its turn.
+    if (stream.is_prefetched) time.from_l2 += stream.misses[1] / machine_.l2.bytes_per_cycle;
+    if (stream.kind != Stream::Kind::SourceOfCopy) {
+      time.from_l2 += near;
+      time.exposed += exposed;
+      (stream.is_prefetched ? time.prefetched : time.awaited) += far;
+      return;
+    }
+
+    const double copying = std::max(copying_cycles(stream), near);
+    // Each block's copy overwrites the last one's, but the lines of a whole copy must be fetched.
+    const double writing = stream.first_level == levels_.size() ? far : 0;
+    const double runs = stream.operand->runs_per_copy[guess_];
+    time.exposed += (copying + writing + exposed + (stream.is_prefetched ? 0 : far)) / runs;
+    if (stream.is_prefetched) time.prefetched += far / runs;
+  }
+
+  const CostModel::Facts& facts_;
+  const Machine& machine_ = facts_.machine;
+  const Tiling& tiling_;
+  Guess guess_;
+  double threads_;
+  ByCache capacities_;
+  std::vector<LoopLevels::Level> levels_;  ///< The loops that one thread runs.
+  std::vector<double> spans_;              ///< What the levels so far cover of each dimension.
+  std::vector<Stream> streams_;
+  ByCache room_ = {};  ///< What those levels take of each cache.
+};
+
 }  // namespace
 
 double bytes_touched(const CostModel::Facts& facts, const CostModel::Operand& operand,
@@ -140,135 +323,9 @@ double bytes_touched(const CostModel::Facts& facts, const CostModel::Operand& op
 
 MemoryTime memory_time(const CostModel::Facts& facts, const Tiling& tiling, const LoopLevels& loops,
                        Guess guess, double step_instructions) {
-  const Machine& machine = facts.machine;
-  const double threads =
-      tiling.is_parallel ? std::min<double>(facts.target.threads, loops.tasks) : 1;
-  const std::array capacities{static_cast<double>(facts.target.l1_bytes),
-                              static_cast<double>(facts.target.l2_bytes),
-                              machine.l3_bytes / threads};
-
-  // One thread has its share of the outermost loops.
-  std::vector<LoopLevels::Level> levels = loops.levels;
-  double sharers = threads;
-  for (std::size_t i = levels.size(); i-- > 0 && sharers > 1;) {
-    const double taken = std::min(sharers, levels[i].steps);
-    levels[i].steps /= taken;
-    sharers /= taken;
-  }
-
-  std::vector<double> spans(facts.extents.size());
-  for (std::size_t d = 0; d < spans.size(); ++d)
-    spans[d] = std::min(static_cast<double>(tiling.cuts[d].tile), facts.extents[d][guess]);
-  std::vector<Stream> streams = streams_of(facts, tiling, loops);
-  std::array<double, 3> room{};  // What one thread takes of each cache.
-  for (std::size_t level = 0; level <= levels.size(); ++level) {
-    // The footprints are now those of one step of this level; the tile comes before the first.
-    const double steps = level == 0 ? 1 : levels[level - 1].steps;
-    if (level > 0) spans[levels[level - 1].dimension] *= steps;
-    const std::array inner_room = std::exchange(room, {});
-    for (Stream& stream : streams) {
-      if (level < stream.first_level) continue;
-      const Footprint inner = stream.footprint;
-      if (level == stream.first_level ||
-          (level <= stream.last_level &&
-           stream.operand->access->moves(levels[level - 1].dimension)))
-        stream.footprint =
-            footprint_of(facts, *stream.operand, spans, guess, stream.kind == Stream::Kind::Copy);
-      const Footprint& now = stream.footprint;
-      // What is copied passes through, but what is fetched ahead has to stay.
-      if (stream.kind != Stream::Kind::SourceOfCopy || stream.is_prefetched ||
-          level > stream.first_level) {
-        room[0] += now.room;
-        room[1] += now.room;
-        // All threads gather from one table, and the last cache holds it once.
-        room[2] += now.streams == INFINITY
-                       ? std::min(now.room, stream.operand->buffer_bytes[guess] / threads)
-                       : now.room;
-      }
-      // The prefetcher follows a run across this loop, unless it has lost track among too many.
-      const double run = now.bytes / now.runs;
-      stream.run_bytes =
-          level == stream.first_level
-              ? run
-              : stream.run_bytes *
-                    std::pow(std::min(run * inner.runs / inner.bytes, steps), stream.followed);
-      if (now.runs < inner.runs && stream.followed < 1) stream.followed = 0;
-      stream.followed = std::min(
-          stream.followed, std::clamp(1 - std::log2(now.streams / machine.streams) / 3, 0.0, 1.0));
-      if (level == stream.first_level) {
-        stream.misses.fill(now.bytes);
-        stream.tile_bytes = now.bytes;
-        if (stream.kind == Stream::Kind::SourceOfCopy)
-          stream.copied_bytes = footprint_of(facts, *stream.operand, spans, guess, true).bytes;
-        continue;
-      }
-      stream.copied_bytes *= steps;
-      for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
-        const double shared = std::max(steps * inner.bytes - now.bytes, 0.0);
-        stream.misses[cache] =
-            std::max(steps * stream.misses[cache] -
-                         kept_share(inner_room[cache], capacities[cache]) * shared,
-                     now.bytes);
-      }
-    }
-  }
-
-  MemoryTime time;
-  for (Stream& stream : streams) {
-    const CostModel::Operand& operand = *stream.operand;
-    // Some of it is still in the caches when the nest starts.
-    const bool is_fresh_copy =
-        stream.kind == Stream::Kind::Copy && operand.runs_per_copy.large == 1;
-    for (std::size_t cache = 0; cache < capacities.size(); ++cache) {
-      const double distance = is_fresh_copy
-                                  ? std::min(room[cache], 2 * stream.footprint.room)
-                                  : std::max(operand.reuse_distance[guess] / threads, room[cache]);
-      stream.misses[cache] =
-          threads *
-          (stream.misses[cache] - kept_share(distance, capacities[cache]) * stream.footprint.bytes);
-    }
-    // The next block of a group goes on where this one ends.
-    const bool goes_on = stream.is_prefetched || (facts.is_in_group && stream.followed == 1);
-    const bool is_source = stream.kind == Stream::Kind::SourceOfCopy;
-    const bool is_write = &operand == &facts.operands.back();
-    const double waits =
-        is_write ? store_waits / 2
-        : is_source
-            ? 0.5
-            : std::max(step_instructions / instructions_per_wait * line / stream.tile_bytes, 0.5);
-    const auto starts = [&](const Bandwidth& level, double bytes, double run) {
-      return bytes * std::min(level.run_cycles / run, waits / level.bytes_per_cycle);
-    };
-    const double from_l3 = stream.misses[1] - stream.misses[2];
-    const double near = stream.misses[0] / machine.l2.bytes_per_cycle;
-    const double far =
-        from_l3 / machine.l3.bytes_per_cycle + stream.misses[2] / machine.memory.bytes_per_cycle;
-    double exposed = starts(machine.l2, stream.misses[0], stream.run_bytes);
-    if (!goes_on)
-      exposed += starts(machine.l3, from_l3, stream.run_bytes) +
-                 starts(machine.memory, stream.misses[2], stream.run_bytes);
-    // What is fetched a block ahead leaves the L1 cache again before its turn.
-    if (stream.is_prefetched) time.from_l2 += stream.misses[1] / machine.l2.bytes_per_cycle;
-    if (!is_source) {
-      time.from_l2 += near;
-      time.exposed += exposed;
-      (stream.is_prefetched ? time.prefetched : time.awaited) += far;
-      continue;
-    }
-    const double vectors =
-        threads * stream.copied_bytes / operand.element_bytes / facts.analysis.lanes;
-    const bool is_contiguous = operand.access->steps[tiling.vector.value()] <= Step::Next;
-    const double rearranging = is_contiguous                          ? 0
-                               : tiling.reduces_lanes(facts.analysis) ? facts.analysis.lanes
-                                                                      : machine.shuffle;
-    const double copying = std::max(vectors * (copy_cycles + rearranging), near);
-    // Each block's copy overwrites the last one's, but the lines of a whole copy must be fetched.
-    const double writing = stream.first_level == levels.size() ? far : 0;
-    time.exposed += (copying + writing + exposed + (stream.is_prefetched ? 0 : far)) /
-                    operand.runs_per_copy[guess];
-    if (stream.is_prefetched) time.prefetched += far / operand.runs_per_copy[guess];
-  }
+  MemoryTime time = Traffic(facts, tiling, loops, guess).time(step_instructions);
   if (loops.parts > 1) {
+    const Machine& machine = facts.machine;
     const double results = bytes_touched(facts, facts.operands.back(), guess);
     time.combining_parts =
         machine.l3.run_cycles + loops.parts * results / machine.memory.bytes_per_cycle;
