@@ -19,8 +19,9 @@ namespace {
 constexpr std::size_t max_nests_with_variants = 4;
 constexpr std::size_t max_variants = 2;
 
-ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Variant& variant,
-                            Choices& choices) {
+/// Runs all the rules, in their order, for one variant of the program.
+ScheduleBuilder run_rules(const Plan& plan, const ir::Target& target, const Variant& variant,
+                          Choices& choices) {
   ScheduleBuilder builder(plan, target, variant, choices);
   for (const NestId id : plan.order()) {
     if (!obstacle_to_polyphase(plan[id]).empty()) continue;
@@ -63,7 +64,7 @@ ScheduleBuilder builder_for(const Plan& plan, const ir::Target& target, const Va
 }  // namespace
 
 Schedule auto_schedule(const Plan& plan, const ir::Target& target, Choices& choices) {
-  const ScheduleBuilder general = builder_for(plan, target, {}, choices);
+  const ScheduleBuilder general = run_rules(plan, target, {}, choices);
   if (general.variants.empty() || general.plan().order().size() > max_nests_with_variants)
     return general.schedule();
 
@@ -72,7 +73,7 @@ Schedule auto_schedule(const Plan& plan, const ir::Target& target, Choices& choi
     const Variant& variant = general.variants[i];
     if (variant.condition->has_computed_size) continue;
     schedule.comment(variant.reason);
-    schedule.specialize(variant.condition, builder_for(plan, target, variant, choices).schedule());
+    schedule.specialize(variant.condition, run_rules(plan, target, variant, choices).schedule());
   }
   for (const Directive& directive : general.schedule().directives()) schedule.append(directive);
   return schedule;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "autoschedule/analysis/access_analysis.h"
 #include "autoschedule/merge_siblings.h"
 #include "ir/linear.h"
 #include "schedule/cost.h"
@@ -87,10 +88,6 @@ bool computes_indices(const Plan& plan, NestId id, const BufferPtr& buffer = nul
     return (!buffer || buffer_of(load) == buffer) &&
            std::ranges::any_of(load->operands, is_computed);
   });
-}
-
-bool is_gather(const Expr& load) {
-  return std::ranges::any_of(load->operands, [](const Expr& index) { return index->reads_memory; });
 }
 
 /// Whether the stage is gathered from, and reads at checked places itself. Its checks would be

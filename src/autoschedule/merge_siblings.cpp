@@ -13,8 +13,8 @@ using namespace schedule;
 
 namespace {
 
-/// Each total needs accumulators of its own.
-constexpr std::size_t max_totals = 4;
+/// Of a merged reduction. Each takes registers of its own in every row of a tile.
+constexpr std::size_t max_accumulators = 4;
 /// Of a tensor's readers, so many on either side of a nest are tried, which keeps the search
 /// linear.
 constexpr std::ptrdiff_t reach = 16;
@@ -35,8 +35,9 @@ std::vector<Expr> streamed_loads(const Nest& nest) {
 bool suits(const Plan& plan, NestId first, NestId second, const Expr& load) {
   const Nest& a = plan[first];
   const Nest& b = plan[second];
-  if (!b.reduces() || a.accumulators.size() + b.accumulators.size() > max_totals || a.is_open() ||
-      a.keeps_order() != b.keeps_order() || needs_plain_order(a) != needs_plain_order(b) ||
+  if (!b.reduces() || a.accumulators.size() + b.accumulators.size() > max_accumulators ||
+      a.is_open() || a.keeps_order() != b.keeps_order() ||
+      needs_plain_order(a) != needs_plain_order(b) ||
       (a.is_output() != b.is_output() && !is_only_in_epilogue(plan, first, second)) ||
       !obstacle_to_merging(plan, first, second).empty()) {
     return false;

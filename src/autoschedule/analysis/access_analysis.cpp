@@ -124,8 +124,9 @@ Expr without_clamps(const Expr& offset, const Expr& axis) {
   });
 }
 
-/// With `weights`, just the pure dimensions that none of those offsets uses are merged, and only
-/// the first of `offsets` must stay linear.
+/// Makes one dimension of each two neighbours that all `offsets` run through as one. With
+/// `weights`, just the pure dimensions that none of those offsets uses are merged, and only the
+/// first of `offsets`, which is the write's, must stay linear.
 void merge_dimensions(const Nest& nest, const std::vector<Expr>& offsets,
                       const std::optional<std::vector<Expr>>& weights, bool is_for_gpu,
                       std::vector<Dimension>& dimensions) {
@@ -231,9 +232,10 @@ std::optional<Linear> typical_stride(const Plan& plan, NestId id, const Expr& lo
   if (std::ranges::any_of(collect(plan.loads(id), Op::Bounded), moves)) return std::nullopt;
   if (const std::optional<Interior> interior = interior_of(load, plan[id], dimension.axis))
     return stride_of(offset_of(plan, interior->load, simplifier), dimension.axis);
-  const Expr spread = substitute(load, {{dimension.axis, dimension.axis * longest_pattern}});
+  const Expr whole_patterns =
+      substitute(load, {{dimension.axis, dimension.axis * longest_pattern}});
   const std::optional<Linear> stride =
-      stride_of(offset_of(plan, spread, simplifier), dimension.axis);
+      stride_of(offset_of(plan, whole_patterns, simplifier), dimension.axis);
   const bool is_dense = stride && stride->is_constant() && stride->magnitude() <= longest_pattern;
   return is_dense ? std::optional(Linear(2)) : std::nullopt;
 }
@@ -260,6 +262,21 @@ Access describe(ScheduleBuilder& builder, NestId id, const Expr& load, const Exp
     access.strides.push_back(elements * static_cast<std::int64_t>(size_of(load.dtype())));
   }
   return access;
+}
+
+/// The bytes of the widest element in `body`, which is a nest's values and then its condition. An
+/// index does not count, unless it is the one value: it is mostly the same in all lanes, or rides
+/// along with a value as in argmax.
+std::size_t widest_element(const std::vector<Expr>& body) {
+  std::size_t widest = 1;
+  visit(body, [&](const Expr& e) {
+    if (is_float(e.dtype()) || (e.dtype() != Int64 && !is_const(e)))
+      widest = std::max(widest, size_of(e.dtype()));
+  });
+  for (const Expr& e : body) {
+    if (!e->is_index || body.size() == 2) widest = std::max(widest, size_of(e.dtype()));
+  }
+  return widest;
 }
 
 std::vector<SharedWork> shared_work_in(const std::vector<Expr>& body, const Nest& nest,
@@ -315,7 +332,7 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
   std::optional<std::vector<Expr>> weights;
   if (merging == Merging::Rows) weights.emplace();
   for (const Expr& load : loads) {
-    if (weights && builder.is_constant(buffer_of(load))) weights->push_back(offsets.at(load));
+    if (weights && builder.reads_constant(load)) weights->push_back(offsets.at(load));
   }
   if (merging != Merging::None)
     merge_dimensions(nest, all, weights, builder.target().gpu.has_value(), dimensions);
@@ -335,18 +352,7 @@ AccessAnalysis::AccessAnalysis(ScheduleBuilder& builder, const RemainingLoops& r
     reads.push_back(describe(builder, remaining.nest, load, offsets.at(load), *this));
   write = describe(builder, remaining.nest, target, offsets.at(target), *this);
 
-  // An index does not decide the width, unless it is the one value: it is mostly the same in all
-  // lanes, or rides along with a value as in argmax.
-  std::size_t widest = 1;
-  visit(body, [&](const Expr& e) {
-    if (is_float(e.dtype()) || (e.dtype() != Int64 && !is_const(e)))
-      widest = std::max(widest, size_of(e.dtype()));
-  });
-  for (const Expr& e : body) {
-    if (!e->is_index || body.size() == 2) widest = std::max(widest, size_of(e.dtype()));
-  }
-  lanes = builder.target().vector_bytes / static_cast<int>(widest);
-
+  lanes = builder.target().vector_bytes / static_cast<int>(widest_element(body));
   if (nest.combiner) body = accumulate(*nest.combiner, nest.combiner->earlier, nest.operands);
   operations =
       std::max(instruction_count(body) - static_cast<int>(collect(body, Op::Load).size()), 1);

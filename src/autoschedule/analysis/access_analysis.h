@@ -78,6 +78,11 @@ struct Access {
   bool moves(std::size_t d) const { return steps[d] != Step::Same; }
 };
 
+/// Whether some index of the load comes from data.
+inline bool is_gather(const Expr& load) {
+  return std::ranges::any_of(load->operands, [](const Expr& index) { return index->reads_memory; });
+}
+
 /// Arithmetic that some dimensions do not change, such as the conversion of one operand.
 struct SharedWork {
   std::vector<bool> moves;  ///< For each dimension.
@@ -114,6 +119,11 @@ struct AccessAnalysis {
     return points([](std::size_t) { return true; });
   }
   bool is_pure(std::size_t d) const { return dimensions[d].role == schedule::Role::Pure; }
+  /// The dimension along which a scan runs.
+  std::size_t scan_dimension() const {
+    return std::ranges::find(dimensions, schedule::Role::Ordered, &Dimension::role) -
+           dimensions.begin();
+  }
   bool is_fixed() const { return std::ranges::all_of(dimensions, &Dimension::is_fixed); }
   /// Whether the dimension certainly has one step.
   bool is_trivial(std::size_t d) const {

@@ -32,9 +32,7 @@ ScheduleBuilder::ScheduleBuilder(Plan plain, const Target& target, const Variant
       choices_(&choices),
       constants_(plan_.parameters.constants.begin(), plan_.parameters.constants.end()) {
   note_constants();
-  for (const BufferPtr& buffer : plan_.parameters.buffers())
-    program_bytes_ =
-        program_bytes_ + ByGuess{bytes(*buffer, Guess::Large), bytes(*buffer, Guess::Modest)};
+  for (const BufferPtr& buffer : plan_.parameters.buffers()) program_bytes_ += bytes(*buffer);
 }
 
 void ScheduleBuilder::note_constants() {
@@ -82,6 +80,7 @@ double ScheduleBuilder::bytes(const Buffer& buffer, Guess guess) {
   return count;
 }
 
+/// Estimates each share by testing the masks at some random points.
 void ScheduleBuilder::note_masks() {
   constexpr int samples = 48;
   Demands demands = demands_of(plan_);
@@ -142,6 +141,10 @@ SplitLoops ScheduleBuilder::split(const LoopId& loop, std::int64_t factor, const
                                 NewName{plan_[loop.nest].fresh_axis_name(inner)});
 }
 
+SplitLoops ScheduleBuilder::split_into_blocks(const LoopId& loop, std::int64_t steps) {
+  return split(loop, steps, loop.name() + "_block", loop.name() + "_in");
+}
+
 SplitLoops ScheduleBuilder::partition(const LoopId& loop, std::int64_t parts,
                                       const std::string& outer, const std::string& inner) {
   return apply<schedule::partition>(loop, parts, axis_name(loop, outer),
@@ -176,6 +179,14 @@ NestId ScheduleBuilder::rfactor(const LoopId& loop, const std::string& suffix) {
 void ScheduleBuilder::reorder(const Loops& loops) {
   const auto position = [&](const LoopId& loop) { return plan_.position_of(loop); };
   if (!std::ranges::is_sorted(loops, {}, position)) apply<schedule::reorder>(loops);
+}
+
+void ScheduleBuilder::move_outermost(Loops loops) {
+  const NestId id = loops.front().nest;
+  for (const Loop& loop : plan_[id].loops) {
+    if (std::ranges::count(loops, LoopId{id, loop.axis}) == 0) loops.push_back({id, loop.axis});
+  }
+  reorder(loops);
 }
 
 }  // namespace texc::autoschedule

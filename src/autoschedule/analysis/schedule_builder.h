@@ -54,6 +54,9 @@ class ScheduleBuilder {
   double points(const schedule::Nest& nest) { return points(nest.axes) * points(nest.reduce_axes); }
 
   double bytes(const ir::Buffer& buffer, Guess guess);
+  ByGuess bytes(const ir::Buffer& buffer) {
+    return by_guess([&](Guess guess) { return bytes(buffer, guess); });
+  }
   /// What a call reads and writes of its arguments and constants.
   const ByGuess& program_bytes() const { return program_bytes_; }
 
@@ -70,6 +73,7 @@ class ScheduleBuilder {
   /// nest that is folded, so long as it is computed whole.
   bool is_constant(const ir::BufferPtr& buffer) const { return constants_.contains(buffer); }
   bool is_constant(schedule::NestId id) const { return is_constant(plan_[id].results.front()); }
+  bool reads_constant(const Expr& load) const { return is_constant(ir::buffer_of(load)); }
   /// Finds out which nests are folded, after primitives have made new ones.
   void note_constants();
   /// Has a nest computed in each call, though it depends on constants alone.
@@ -98,6 +102,8 @@ class ScheduleBuilder {
   // The primitives that name what they make. Each takes the names that it is given, made unique.
   schedule::SplitLoops split(const LoopId& loop, std::int64_t factor, const std::string& outer,
                              const std::string& inner);
+  /// Splits `i` into `i_block` and `i_in`.
+  schedule::SplitLoops split_into_blocks(const LoopId& loop, std::int64_t steps);
   schedule::SplitLoops partition(const LoopId& loop, std::int64_t parts, const std::string& outer,
                                  const std::string& inner);
   /// Fuses adjacent loops into one, unless there is just one.
@@ -109,7 +115,10 @@ class ScheduleBuilder {
 
   /// Puts the loops in this order, unless they are.
   void reorder(const Loops& loops);
+  /// Moves these loops of one nest outside its others, which keep their order.
+  void move_outermost(Loops loops);
 
+  /// The rules add those that they want. `auto_schedule` runs all rules again for the first few.
   std::vector<Variant> variants;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 
 #include "ir/walk.h"
@@ -36,7 +37,13 @@ struct ByGuess {
   ByGuess operator+(const ByGuess& other) const {
     return {large + other.large, modest + other.modest};
   }
+  ByGuess& operator+=(const ByGuess& other) { return *this = *this + other; }
 };
+
+/// What `f` gives under each guess.
+ByGuess by_guess(const std::invocable<Guess> auto& f) {
+  return {f(Guess::Large), f(Guess::Modest)};
+}
 
 /// The values that stand for a program's symbolic sizes.
 class SizeGuesses {

@@ -105,9 +105,8 @@ class BlockSearch {
   std::vector<std::size_t> always_packed() const {
     std::vector<std::size_t> packed = tile_.tiling.packed;
     if (space_.is_product() && !analysis_.is_fixed()) return packed;
-    std::erase_if(packed, [&](std::size_t i) {
-      return !builder_.is_constant(buffer_of(analysis_.reads[i].load));
-    });
+    std::erase_if(packed,
+                  [&](std::size_t i) { return !builder_.reads_constant(analysis_.reads[i].load); });
     return packed;
   }
 

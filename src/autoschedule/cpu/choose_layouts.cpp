@@ -145,9 +145,7 @@ class LayoutChooser {
     const Nest& nest = plan_[id];
     if (!nest.reduces() || builder_.is_constant(id)) return std::nullopt;
     const std::vector<Expr> loads = collect(nest.operands, Op::Load);
-    const auto is_constant = [&](const Expr& load) {
-      return builder_.is_constant(buffer_of(load));
-    };
+    const auto is_constant = [&](const Expr& load) { return builder_.reads_constant(load); };
     if (std::ranges::all_of(loads, is_constant)) return std::nullopt;
     for (std::size_t d = nest.axes.size(); d-- > 0;) {
       const Axis& axis = nest.axes[d];
@@ -205,19 +203,19 @@ class LayoutChooser {
     const Nest& nest = plan_[id];
     const std::vector<Expr> loads = collect(nest.operands, Op::Load);
     const Expr data = *std::ranges::find_if(loads, [&](const Expr& load) {
-      return !builder_.is_constant(buffer_of(load)) &&
+      return !builder_.reads_constant(load) &&
              position(load->operands, nest.axes[weights_axis]) < 0;
     });
     std::vector<Axis> axes = nest.reduce_axes;
     const auto length = [&](const Axis& axis) {
       return channel_dimension(nest, data, axis) ? builder_.points({axis}) : 0;
     };
-    const auto depth = std::ranges::max_element(axes, {}, length);
-    if (depth == axes.end() || length(*depth) == 0 || nest.keeps_order() ||
+    const auto longest = std::ranges::max_element(axes, {}, length);
+    if (longest == axes.end() || length(*longest) == 0 || nest.keeps_order() ||
         !std::ranges::all_of(axes, has_fixed_range)) {
       return;
     }
-    std::rotate(depth, depth + 1, axes.end());
+    std::rotate(longest, longest + 1, axes.end());
     builder_.reorder(loops_of(id, axes));
 
     const std::size_t d = channel_dimension(nest, data, axes.back()).value();

@@ -119,8 +119,8 @@ std::vector<RemainingLoops> Group::parts(ScheduleBuilder& builder) const {
 
   RemainingLoops::Group block{};
   block.blocks = blocks(builder, Guess::Large);
-  block.blocks_in_batch = {blocks_along(builder, root_nest, cut.back(), Guess::Large),
-                           blocks_along(builder, root_nest, cut.back(), Guess::Modest)};
+  block.blocks_in_batch =
+      by_guess([&](Guess guess) { return blocks_along(builder, root_nest, cut.back(), guess); });
   for (std::size_t m = members.size(); m-- > 0;) {
     const Nest& nest = plan[members[m].nest];
     for (const auto& [axis, steps] : cut) {
@@ -135,15 +135,14 @@ std::vector<RemainingLoops> Group::parts(ScheduleBuilder& builder) const {
     for (const Expr& access : accesses) {
       if (std::ranges::count(touched, buffer_of(access)) > 0) continue;
       touched.push_back(buffer_of(access));
-      const auto bytes = [&](Guess guess) {
+      block.block_bytes += by_guess([&](Guess guess) {
         double share = builder.bytes(*buffer_of(access), guess);
         for (const SharedAxis& each : cut) {
           if (uses(access, nest.axes[members[m].follows.at(each.axis).axis]))
             share /= blocks_along(builder, root_nest, each, guess);
         }
         return share;
-      };
-      block.block_bytes = block.block_bytes + ByGuess{bytes(Guess::Large), bytes(Guess::Modest)};
+      });
     }
     // Each block writes a producer's results to the same memory.
     if (m > 0) block.warm.insert(block.warm.end(), nest.results.begin(), nest.results.end());

@@ -121,8 +121,8 @@ class Grouper {
 
     ByGuess left_out;
     for (std::size_t i = sizes.size(); i-- > 1;) {
-      left_out = left_out + price_alone(sizes[i].group.members.back().nest);
-      sizes[i - 1].price = sizes[i - 1].price + left_out;
+      left_out += price_alone(sizes[i].group.members.back().nest);
+      sizes[i - 1].price += left_out;
     }
     const Group& chosen = takes_all ? sizes.back().group : choose(root, "the group", sizes);
     return chosen.members.size() == 1 ? chosen
@@ -185,9 +185,7 @@ class Grouper {
   /// A contraction with packed weights runs at full speed on its own. Blocks would give it edges,
   /// and each would fetch all the weights again.
   bool stands_alone(NestId id) {
-    const auto is_constant = [&](const Expr& load) {
-      return builder_.is_constant(buffer_of(load));
-    };
+    const auto is_constant = [&](const Expr& load) { return builder_.reads_constant(load); };
     const auto is_unpacked = [&](const Expr& load) {
       const std::optional<NestId> producer = plan_.producer(buffer_of(load));
       return producer && builder_.is_kept_unfolded(*producer);
@@ -235,7 +233,7 @@ class Grouper {
     const ByGuess own = plan_[id].is<Order>()
                             ? price_of_part(builder_, RemainingLoops::whole(plan_, id))
                             : alone(id).price;
-    return own + ByGuess{holding(Guess::Large), holding(Guess::Modest)};
+    return own + by_guess(holding);
   }
 
   /// On one thread, each member with the tile that it would have alone.
@@ -245,7 +243,7 @@ class Grouper {
       if (plan_[part.nest].is<Order>()) {
         RemainingLoops serial = part;
         if (!serial.group) serial.group.emplace();
-        block = block + price_of_part(builder_, serial);
+        block += price_of_part(builder_, serial);
         continue;
       }
       std::vector<std::size_t> apart;
@@ -259,18 +257,16 @@ class Grouper {
       Tiling tiling = best.tiling;
       tiling.is_parallel = tiling.prefetches = false;
       tiling.part = 0;
-      block = block + CostModel(builder_, part, *best.analysis).price(tiling);
+      block += CostModel(builder_, part, *best.analysis).price(tiling);
     }
-    return {block.large * group.blocks(builder_, Guess::Large),
-            block.modest * group.blocks(builder_, Guess::Modest)};
+    return by_guess([&](Guess guess) { return block[guess] * group.blocks(builder_, guess); });
   }
 
   ByGuess in_parallel(const Group& group, const ByGuess& serial) {
-    const auto time = [&](Guess guess) {
+    return by_guess([&](Guess guess) {
       return parallel_time(builder_.target(), serial[guess], group.blocks(builder_, guess),
                            builder_.share_computed(group.root()));
-    };
-    return {time(Guess::Large), time(Guess::Modest)};
+    });
   }
 
   ByGuess price_of(const Group& group) {
@@ -335,6 +331,45 @@ class Grouper {
     return candidates;
   }
 
+  /// Whether a task takes a whole batch of blocks. Where those share out evenly, a thread then
+  /// packs its batch's operands for itself. Otherwise one core writes each copy, and others fetch
+  /// it from there. The two prices are for one thread, and for a task for each block.
+  bool shares_whole_batches(const Group& group, const std::vector<RemainingLoops>& parts,
+                            double serial, double by_block) {
+    double copied_bytes = 0;
+    for (const RemainingLoops& part : parts) {
+      if (!plan_[part.nest].reduces()) continue;
+      const Candidate& best = alone(part.nest);
+      for (const std::size_t i : best.tiling.packed)
+        copied_bytes += builder_.bytes(*buffer_of(best.analysis->reads[i].load), Guess::Large);
+    }
+    const double moving = 2 * copied_bytes / machine_of(builder_.target()).memory.bytes_per_cycle;
+    const ByGuess batches = by_guess([&](Guess guess) {
+      return group.blocks(builder_, guess) / parts.front().group->blocks_in_batch[guess];
+    });
+    return batches.large > 1 && batches.large == batches.modest && copied_bytes > 0 &&
+           parallel_time(builder_.target(), serial, batches.large) <
+               std::sqrt(tolerated_loss) * by_block + moving;
+  }
+
+  /// Returns the root's loops over blocks, which go outermost. `root` keeps those within a block.
+  Loops write_block_loops(const Group& group, RemainingLoops& root) {
+    Loops outer;
+    for (const auto& [d, block] : group.shared) {
+      if (block == 0) continue;
+      std::optional<LoopId>& inner = root.axes[d].loop;
+      outer.push_back(std::exchange(inner, std::nullopt).value());
+      if (block == 1) continue;
+      const std::string stem = outer.back().name();
+      const SplitLoops loops =
+          builder_.split(outer.back(), block, stem + "_group", stem + "_local");
+      outer.back() = loops.outer;
+      inner = loops.inner;
+    }
+    builder_.move_outermost(outer);
+    return outer;
+  }
+
   std::vector<RemainingLoops> write(const Group& group) {
     std::vector<RemainingLoops> parts = group.parts(builder_);
     if (!parts.front().group) return parts;
@@ -346,44 +381,9 @@ class Grouper {
     builder_.explain("{} {} computed a block of {} at a time, and read while still in the cache.",
                      listed(names, "and"), names.size() == 1 ? "is" : "are", root.name);
 
-    // Where whole batches share out evenly, a thread packs its batch's operands for itself.
-    // Otherwise one core writes each copy, and others fetch it from there.
-    double copied_bytes = 0;
-    for (const RemainingLoops& part : parts) {
-      if (!plan_[part.nest].reduces()) continue;
-      const Candidate& best = alone(part.nest);
-      for (const std::size_t i : best.tiling.packed)
-        copied_bytes += builder_.bytes(*buffer_of(best.analysis->reads[i].load), Guess::Large);
-    }
-    const double moving = 2 * copied_bytes / machine_of(builder_.target()).memory.bytes_per_cycle;
-    const double batches =
-        group.blocks(builder_, Guess::Large) / parts.front().group->blocks_in_batch.large;
     const ByGuess shared = in_parallel(group, serial);
-    const bool by_batch = batches > 1 &&
-                          batches == group.blocks(builder_, Guess::Modest) /
-                                         parts.front().group->blocks_in_batch.modest &&
-                          copied_bytes > 0 &&
-                          parallel_time(builder_.target(), serial.large, batches) <
-                              std::sqrt(tolerated_loss) * shared.large + moving;
-
-    Loops outer;
-    for (const auto& [d, block] : group.shared) {
-      if (block == 0) continue;
-      std::optional<LoopId>& inner = parts.front().axes[d].loop;
-      outer.push_back(std::exchange(inner, std::nullopt).value());
-      if (block == 1) continue;
-      const std::string stem = outer.back().name();
-      const SplitLoops loops =
-          builder_.split(outer.back(), block, stem + "_group", stem + "_local");
-      outer.back() = loops.outer;
-      inner = loops.inner;
-    }
-    Loops order = outer;
-    for (const Loop& loop : root.loops) {
-      if (std::ranges::count(outer, LoopId{group.root(), loop.axis}) == 0)
-        order.push_back({group.root(), loop.axis});
-    }
-    builder_.reorder(order);
+    const bool by_batch = shares_whole_batches(group, parts, serial.large, shared.large);
+    const Loops outer = write_block_loops(group, parts.front());
     const LoopId task = builder_.fuse({outer.begin(), outer.end() - (by_batch ? 1 : 0)}, "task");
     double points = 0;
     for (const Group::Member& member : group.members) points += builder_.points(plan_[member.nest]);

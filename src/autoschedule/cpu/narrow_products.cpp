@@ -169,8 +169,7 @@ class NarrowProduct {
     const LoopId inner = blocks.back();
     blocks.pop_back();
     if (blocks.empty() || !is_const(nest_.reduce_axes.back().hi(), length))
-      blocks.push_back(
-          builder_.split(inner, length, inner.name() + "_block", inner.name() + "_in").outer);
+      blocks.push_back(builder_.split_into_blocks(inner, length).outer);
     return builder_.rfactor(builder_.fuse(blocks, "block"), "_blocks");
   }
 

@@ -38,6 +38,7 @@ std::vector<StorageDimension> panel_layout(const Nest& reader, const Nest& copy,
   for (std::size_t d = 0; d < copy.axes.size(); ++d) {
     if (d != column) dimensions.push_back(d);
   }
+  // How deep the innermost reduce loop lies that moves along a dimension, or 0 if none does.
   const auto depth = [&](std::size_t d) {
     std::size_t deepest = 0;
     for (std::size_t i = 0; i < reader.reduce_axes.size(); ++i) {
@@ -69,7 +70,7 @@ void tile_copy(ScheduleBuilder& builder, NestId id, const Expr& column_axis, std
         !is_const(copy.axes[d - 1].hi(), 1))
       remaining.axes[d].extent = builder.estimate(copy.axes[d].hi());
   }
-  const AccessAnalysis analysis(builder, remaining, true);
+  const AccessAnalysis analysis(builder, remaining, /*merge=*/true);
   const auto found = std::ranges::find_if(
       analysis.dimensions, [&](const Dimension& d) { return d.axis.same_as(column_axis); });
   const auto column = static_cast<std::size_t>(found - analysis.dimensions.begin());
@@ -92,8 +93,8 @@ void tile_copy(ScheduleBuilder& builder, NestId id, const Expr& column_axis, std
     tiling.cuts[along].tile = is_long ? 2 * side : side;
   } else if (along == column && width < analysis.lanes && tiling.order.size() > 1) {
     // A narrow panel gets several steps at once, which fill whole cache lines.
-    const std::size_t depth = tiling.order[tiling.order.size() - 2];
-    tiling.cuts[depth].tile = std::min<std::int64_t>(8, analysis.dimensions[depth].extent);
+    const std::size_t steps = tiling.order[tiling.order.size() - 2];
+    tiling.cuts[steps].tile = std::min<std::int64_t>(8, analysis.dimensions[steps].extent);
   }
 
   // Threads that take turns along a panel would share its cache lines, so a task has many rows.
@@ -165,7 +166,7 @@ std::optional<LoopId> level_of_copy(const ScheduleBuilder& builder, const Remain
                                     const std::optional<LoopId>& block) {
   const std::optional<NestId> producer = builder.plan().producer(buffer_of(read.load));
   const bool is_made_in_group = producer && builder.plan()[*producer].level;
-  if (builder.is_constant(buffer_of(read.load)) && !is_made_in_group) return std::nullopt;
+  if (builder.reads_constant(read.load) && !is_made_in_group) return std::nullopt;
   const std::optional<RemainingLoops::Group>& group = remaining.group;
   if (group && !uses(read.load, group->block_axis) && !is_made_in_group) return group->batch_loop;
   const std::size_t v = candidate.tiling.vector.value();
@@ -184,7 +185,7 @@ std::optional<std::size_t> packing_dimension(const ScheduleBuilder& builder, con
   if (load->needs_guard || (producer && builder.plan()[*producer].is_open())) return std::nullopt;
   std::size_t across = tile.tiling.vector.value();
   // The panels of a constant cost nothing, so even a product with a single row gets them.
-  const bool is_constant = builder.is_constant(buffer_of(load));
+  const bool is_constant = builder.reads_constant(load);
   const auto is_broadcast = [&](const Access& other) { return !other.moves(across); };
   bool is_reused = is_constant && std::ranges::any_of(analysis.reads, is_broadcast);
   for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
@@ -266,7 +267,7 @@ void feed_operands(ScheduleBuilder& builder, const RemainingLoops& remaining,
     std::optional<LoopId> loop = block;
     if (const std::optional<std::size_t>& d = across[i]) {
       const std::optional<LoopId> level = level_of_copy(builder, remaining, candidate, read, block);
-      const bool is_folded = !level && builder.is_constant(buffer_of(read.load));
+      const bool is_folded = !level && builder.reads_constant(read.load);
       builder.explain(
           "{} is packed into panels {}.", name,
           is_folded ? "once, when the kernel is built" : "that the tile reads straight through");

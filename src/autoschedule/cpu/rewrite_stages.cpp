@@ -53,11 +53,7 @@ void consider_expanding(ScheduleBuilder& builder, NestId id) {
       plan[id].is_pinned || builder.is_constant(id) || readers.size() != 1 ||
       !plan[readers.front()].reduces())
     return;
-  const auto gathers = [](const Expr& load) {
-    return std::ranges::any_of(load->operands,
-                               [](const Expr& index) { return index->reads_memory; });
-  };
-  if (std::ranges::none_of(plan.loads(id), gathers)) return;
+  if (std::ranges::none_of(plan.loads(id), is_gather)) return;
   change_if_cheaper(
       builder, {readers.front(), id}, "the steps of " + plan[id].name, [&](ScheduleBuilder& on) {
         on.explain("{} has few steps, so it is written out where it is read.", plan[id].name);

@@ -1,8 +1,8 @@
 #pragma once
 
-// The rules for a CPU, in the order in which they run. Each has a file of the same name. A rule
-// only proposes candidates: the cost model (cost/cost_model.h) prices them, and
-// `ScheduleBuilder::choose` commits to one.
+// The rules for a CPU, in the order in which they run. Each is in the file of its name, unless its
+// comment gives another. A rule only proposes candidates: the cost model (cost/cost_model.h) prices
+// them, and `ScheduleBuilder::choose` commits to one.
 
 #include <optional>
 #include <vector>
@@ -29,7 +29,8 @@ void rewrite_stages(ScheduleBuilder& builder);
 /// Stores last the axis along which a contraction's weights are packed ahead, such as the channels
 /// of a convolution, and keeps it there through the stages that follow.
 void choose_layouts(ScheduleBuilder& builder);
-/// Stores one axis of a nest's results last. Returns its loops in the order of that layout.
+/// Stores one axis of a nest's results last (choose_layouts.cpp). Returns its loops in the order of
+/// that layout.
 Loops lay_out_last(ScheduleBuilder& builder, NestId id, std::size_t last);
 
 /// Gives each recurrence its loops, and takes into them what feeds it and what reads it. Returns
@@ -41,10 +42,15 @@ std::vector<RemainingLoops> schedule_steps(ScheduleBuilder& builder);
 std::vector<RemainingLoops> group_stages(ScheduleBuilder& builder,
                                          std::vector<RemainingLoops> placed);
 
-/// Each of these finishes one nest: a map, a reduction or a scan; or a scatter.
+// Each nest is then finished by one of these.
+
+/// Gives a map, a reduction or a scan its tile, its blocks, its threads and its packed operands.
 void tile_nest(ScheduleBuilder& builder, const RemainingLoops& remaining);
+
+/// Gives a scatter its vectors and its threads.
+void tile_scatter(ScheduleBuilder& builder, NestId id);
+
 /// A sort has nothing to tile, but threads may share its rows.
 void share_rows(ScheduleBuilder& builder, const RemainingLoops& remaining);
-void tile_scatter(ScheduleBuilder& builder, NestId id);
 
 }  // namespace texc::autoschedule

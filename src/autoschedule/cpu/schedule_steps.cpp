@@ -68,7 +68,7 @@ class StepScheduler {
   }
 
  private:
-  const Nest& host() const { return plan_[id_]; }
+  const Nest& recurrence() const { return plan_[id_]; }
 
   std::vector<NestId> nests_at(Place place) const {
     std::vector<NestId> found;
@@ -99,7 +99,7 @@ class StepScheduler {
       if (!is_time && builder_.points({nest.axes[last]}) > least_lanes) return std::nullopt;
     }
     const std::vector<std::size_t> shared = group_.shared_axes(plan_);
-    const auto extent = [&](std::size_t a) { return builder_.points({host().axes[a]}); };
+    const auto extent = [&](std::size_t a) { return builder_.points({recurrence().axes[a]}); };
     const auto longest = std::ranges::max_element(shared, {}, extent);
     if (longest == shared.end() || extent(*longest) < least_lanes) return std::nullopt;
     const auto has_it_last = [&](NestId id) {
@@ -115,8 +115,8 @@ class StepScheduler {
   }
 
   void turn_results() {
-    builder_.explain("The lanes of {} go across {}, so its step stores that last.", host().name,
-                     name_of(host().axes[*lanes_axis_]));
+    builder_.explain("The lanes of {} go across {}, so its step stores that last.",
+                     recurrence().name, name_of(recurrence().axes[*lanes_axis_]));
     for (const NestId id : nests_at(Place::Step)) {
       if (!obstacle_to_layout(plan_, id).empty()) builder_.cache_write(id, "_copy");
       store_last(id, group_.members.at(id).axes[*lanes_axis_].value());
@@ -199,11 +199,10 @@ class StepScheduler {
       return uses(load, part.group->block_axis) && !uses(load, axis);
     };
     if (!nest.reduces() || std::ranges::none_of(plan_.loads(part.nest), is_shared)) return;
-    const auto blocks = [&](Guess guess) {
-      return std::ceil(builder_.points({axis}, guess) / static_cast<double>(extent));
-    };
     part.group->block_axis = axis;
-    part.group->blocks_in_batch = {blocks(Guess::Large), blocks(Guess::Modest)};
+    part.group->blocks_in_batch = by_guess([&](Guess guess) {
+      return std::ceil(builder_.points({axis}, guess) / static_cast<double>(extent));
+    });
   }
 
   std::vector<RemainingLoops> parts_of(const Blocks& blocks) {
@@ -222,17 +221,15 @@ class StepScheduler {
       }
       if (kept_result(plan_, plan_[id].results.front())->kind == Buffer::Kind::Scratch)
         common.warm.push_back(plan_[id].results.front());
-      for (const Expr& access : accesses) {
-        common.block_bytes =
-            common.block_bytes + ByGuess{bytes_in_run(part, access, Guess::Large),
-                                         bytes_in_run(part, access, Guess::Modest)};
-      }
+      for (const Expr& access : accesses)
+        common.block_bytes +=
+            by_guess([&](Guess guess) { return bytes_in_run(part, access, guess); });
     }
     for (RemainingLoops& part : parts) {
       const std::optional<std::size_t> time = group_.members.at(part.nest).axes.front();
       part.group = common;
       part.group->block_axis =
-          time ? Expr(plan_[part.nest].axes[*time]) : Expr(host().axes.front());
+          time ? Expr(plan_[part.nest].axes[*time]) : Expr(recurrence().axes.front());
       part.group->blocks = runs_of(part, Guess::Large);
       part.group->blocks_in_batch = {part.group->blocks, runs_of(part, Guess::Modest)};
       if (blocks.cut_axes > 0) share_among_tasks(part, shared_[blocks.cut_axes - 1], blocks.extent);
@@ -243,7 +240,7 @@ class StepScheduler {
   double tasks_of(const Blocks& blocks, Guess guess) {
     double tasks = 1;
     for (std::size_t i = 0; i < blocks.cut_axes; ++i) {
-      tasks *= std::max(builder_.points({host().axes[shared_[i]]}, guess) /
+      tasks *= std::max(builder_.points({recurrence().axes[shared_[i]]}, guess) /
                             static_cast<double>(block_along(blocks, shared_[i])),
                         1.0);
     }
@@ -257,8 +254,7 @@ class StepScheduler {
     const Machine& machine = machine_of(builder_.target());
     ByGuess price;
     const auto add = [&](const Expr& access, double speed) {
-      price = price + ByGuess{bytes_in_run(part, access, Guess::Large) / speed,
-                              bytes_in_run(part, access, Guess::Modest) / speed};
+      price += by_guess([&](Guess guess) { return bytes_in_run(part, access, guess) / speed; });
     };
     if (part.may_fork() && builder_.target().threads > 1)
       add(make_load(nest.results.front(), nest.written_index()), machine.memory.bytes_per_cycle);
@@ -278,12 +274,12 @@ class StepScheduler {
       for (const Expr& e : nest.expressions()) depth = std::max(depth, e->depth);
       const double wait = cycles_per_store + (nest.is_in_step ? cycles_per_depth * depth : 0);
       const ByGuess each = price_of_part(builder_, part) + price_of_far_data(part);
-      serial = serial + ByGuess{soft_max(each.large, wait) * runs_of(part, Guess::Large),
-                                soft_max(each.modest, wait) * runs_of(part, Guess::Modest)};
+      serial +=
+          by_guess([&](Guess guess) { return soft_max(each[guess], wait) * runs_of(part, guess); });
     }
-    const ByGuess shared{
-        parallel_time(builder_.target(), serial.large, tasks_of(blocks, Guess::Large)),
-        parallel_time(builder_.target(), serial.modest, tasks_of(blocks, Guess::Modest))};
+    const ByGuess shared = by_guess([&](Guess guess) {
+      return parallel_time(builder_.target(), serial[guess], tasks_of(blocks, guess));
+    });
     blocks.is_parallel = shared.mean() < serial.mean();
     blocks.price = blocks.is_parallel ? shared : serial;
     return blocks;
@@ -291,14 +287,14 @@ class StepScheduler {
 
   /// For one shared axis: an equal share for each thread, and then ever smaller blocks.
   std::vector<std::int64_t> extents_for(std::size_t place) {
-    const Axis& axis = host().axes[shared_[place]];
+    const Axis& axis = recurrence().axes[shared_[place]];
     const auto is_row = [&](NestId id) {
       const Nest& nest = plan_[id];
       const std::size_t last =
           nest.storage.layout.empty() ? nest.axes.size() - 1 : nest.storage.layout.back().axis;
       return group_.members.at(id).axes[shared_[place]] == last;
     };
-    const auto narrowest = static_cast<std::int64_t>(size_of(host().results.front()->dtype));
+    const auto narrowest = static_cast<std::int64_t>(size_of(recurrence().results.front()->dtype));
     const std::int64_t least = std::ranges::any_of(nests_at(Place::Step), is_row)
                                    ? builder_.target().vector_bytes / narrowest
                                    : 1;
@@ -320,8 +316,8 @@ class StepScheduler {
   Blocks choose_blocks() {
     const bool cuts_time =
         (!nests_at(Place::Before).empty() || !nests_at(Place::After).empty()) && !has_long_steps();
-    const std::int64_t usual = cuts_time ? time_blocks[1] : 1;
-    std::vector<Blocks> candidates{priced({.steps = usual})};
+    const std::int64_t default_steps = cuts_time ? time_blocks[1] : 1;
+    std::vector<Blocks> candidates{priced({.steps = default_steps})};
     const auto best = [&] {
       return std::ranges::min(candidates, {}, [](const Blocks& each) { return each.price.mean(); });
     };
@@ -330,13 +326,13 @@ class StepScheduler {
       double before = INFINITY;
       for (const std::int64_t extent : extents_for(place)) {
         const double price =
-            candidates.emplace_back(priced({place + 1, extent, usual})).price.mean();
+            candidates.emplace_back(priced({place + 1, extent, default_steps})).price.mean();
         if (price > 1.1 * std::exchange(before, price)) break;
       }
       if (best().cut_axes == place + 1 && best().extent > 1) break;
     }
     for (const std::int64_t steps : time_blocks) {
-      if (cuts_time && steps != usual)
+      if (cuts_time && steps != default_steps)
         candidates.push_back(priced({best().cut_axes, best().extent, steps}));
     }
     std::vector<double> prices;
@@ -348,19 +344,12 @@ class StepScheduler {
   /// Returns the loop over tasks, if there is one.
   std::optional<LoopId> write_tasks(const Blocks& blocks) {
     if (blocks.cut_axes == 0) return std::nullopt;
-    Loops order;
+    Loops outer;
     for (std::size_t i = 0; i < blocks.cut_axes; ++i)
-      order.push_back({id_, host().axes[shared_[i]]});
-    if (blocks.extent > 1) {
-      const std::string stem = order.back().name();
-      order.back() =
-          builder_.split(order.back(), blocks.extent, stem + "_block", stem + "_in").outer;
-    }
-    const Loops outer = order;
-    for (const Loop& loop : host().loops) {
-      if (std::ranges::count(outer, LoopId{id_, loop.axis}) == 0) order.push_back({id_, loop.axis});
-    }
-    builder_.reorder(order);
+      outer.push_back({id_, recurrence().axes[shared_[i]]});
+    if (blocks.extent > 1)
+      outer.back() = builder_.split_into_blocks(outer.back(), blocks.extent).outer;
+    builder_.move_outermost(outer);
     LoopId task = builder_.fuse(outer, "task");
     double points = 0;
     for (const NestId id : group_.members | std::views::keys) points += builder_.points(plan_[id]);
@@ -374,20 +363,18 @@ class StepScheduler {
     for (const auto& [id, member] :
          group_.last_readers(plan_, std::span(shared_).first(blocks.cut_axes))) {
       RemainingLoops& part = parts.emplace_back(part_of(id, member, blocks));
-      part.group = RemainingLoops::Group{task, {}, host().axes.front(), 1, {1, 1}, {}, {}};
+      part.group = RemainingLoops::Group{task, {}, recurrence().axes.front(), 1, {1, 1}, {}, {}};
       builder_.apply<compute_with>(id, task);
     }
   }
 
   std::vector<RemainingLoops> write(const Blocks& blocks) {
     std::vector<RemainingLoops> parts = parts_of(blocks);
-    builder_.explain("{} runs its steps in order{}.", host().name,
+    builder_.explain("{} runs its steps in order{}.", recurrence().name,
                      blocks.cut_axes > 0 ? ", for one block of its other axes at a time" : "");
     const std::optional<LoopId> task = write_tasks(blocks);
-    SplitLoops time{{id_, host().axes.front()}, {id_, host().axes.front()}};
-    if (blocks.steps > 1)
-      time = builder_.split(time.outer, blocks.steps, time.outer.name() + "_block",
-                            time.outer.name() + "_in");
+    SplitLoops time{{id_, recurrence().axes.front()}, {id_, recurrence().axes.front()}};
+    if (blocks.steps > 1) time = builder_.split_into_blocks(time.outer, blocks.steps);
 
     for (const NestId id : group_.readers) builder_.apply<compute_with>(id, time.outer);
     for (RemainingLoops& part : parts) {

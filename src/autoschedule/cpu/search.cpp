@@ -1,4 +1,4 @@
-// A search has two rounds, since there are hundreds of tiles and as many blocks for each. Tiles get
+// A search has two phases, since there are hundreds of tiles and as many blocks for each. Tiles get
 // a glance in the order of their least prices, until no other could win. The best few are then
 // searched for their blocks.
 
@@ -115,13 +115,13 @@ std::vector<std::size_t> Candidate::reduce_dimensions() const {
 
 bool packs_constant(const ScheduleBuilder& builder, const Candidate& candidate) {
   return std::ranges::any_of(candidate.tiling.packed, [&](std::size_t i) {
-    return builder.is_constant(buffer_of(candidate.analysis->reads[i].load));
+    return builder.reads_constant(candidate.analysis->reads[i].load);
   });
 }
 
 Candidate search(ScheduleBuilder& builder, const RemainingLoops& remaining, Purpose purpose) {
   const Nest& nest = builder.plan()[remaining.nest];
-  const auto is_constant = [&](const Expr& load) { return builder.is_constant(buffer_of(load)); };
+  const auto is_constant = [&](const Expr& load) { return builder.reads_constant(load); };
   if (nest.reduces() && std::ranges::any_of(collect(nest.operands, Op::Load), is_constant)) {
     // Each row of a tile has a pointer of its own, so a tile may span rows of the image.
     Search joined(builder, remaining);
@@ -134,12 +134,12 @@ Candidate search(ScheduleBuilder& builder, const RemainingLoops& remaining, Purp
   }
 
   Search all(builder, remaining);
-  AccessAnalysis merged(builder, remaining, true);
+  AccessAnalysis merged(builder, remaining, /*merge=*/true);
   const auto is_merged = [](const Dimension& dimension) { return dimension.loops.size() > 1; };
   // Merged dimensions have shorter tails, but cannot be packed.
   const bool tries_both = nest.reduces() && std::ranges::any_of(merged.dimensions, is_merged);
   all.add(std::move(merged));
-  if (tries_both) all.add(AccessAnalysis(builder, remaining, false));
+  if (tries_both) all.add(AccessAnalysis(builder, remaining, /*merge=*/false));
   all.rank();
   return all.choose(purpose);
 }
@@ -151,7 +151,7 @@ ByGuess price_of_part(ScheduleBuilder& builder, const RemainingLoops& remaining)
   const Nest& nest = builder.plan()[remaining.nest];
   if (!nest.is<Order>() && !nest.is<Scatter>())
     return search(builder, remaining, Purpose::Estimate).price;
-  const auto cycles = [&](Guess guess) {
+  return by_guess([&](Guess guess) {
     double rows = 1;
     for (std::size_t d = 0; d + (nest.is<Order>() ? 1 : 0) < nest.axes.size(); ++d) {
       const double whole = builder.points({nest.axes[d]}, guess);
@@ -164,8 +164,7 @@ ByGuess price_of_part(ScheduleBuilder& builder, const RemainingLoops& remaining)
                                   cycles_per_result * builder.points({nest.axes.back()}, guess));
     return remaining.may_fork() ? std::min(serial, parallel_time(builder.target(), serial, rows))
                                 : serial;
-  };
-  return {cycles(Guess::Large), cycles(Guess::Modest)};
+  });
 }
 
 }  // namespace texc::autoschedule

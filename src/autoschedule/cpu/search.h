@@ -30,7 +30,7 @@ std::vector<Candidate> propose_tiles(ScheduleBuilder& builder, const RemainingLo
 void unroll_reduction(Candidate& tile);
 
 enum class Effort : std::uint8_t {
-  Glance,  ///< Only the usual starting points.
+  Glance,  ///< Only a few fixed starting points.
   Search,  ///< From the best of those, change one thing at a time while the price falls.
 };
 /// Blocks, threads, packing and prefetching for a tile, with their prices (blocks.cpp).

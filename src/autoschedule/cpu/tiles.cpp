@@ -105,9 +105,7 @@ class Tiles {
     }
     // Three separate vectors would each need a mask of their own in a ragged tail. With any tail,
     // and a constant to prefetch besides, they no longer fit the registers.
-    const auto is_constant = [&](const Access& read) {
-      return builder_.is_constant(buffer_of(read.load));
-    };
+    const auto is_constant = [&](const Access& read) { return builder_.reads_constant(read.load); };
     const std::int64_t unit = std::ranges::any_of(analysis_.reads, is_constant) ? 3 * lanes : lanes;
     if (analysis_.is_pure(v) && dimension.is_fixed && dimension.is_whole &&
         dimension.extent % unit == 0)
@@ -213,9 +211,7 @@ class Tiles {
   /// Each step of a scan waits for the one before, and longer if that went through memory. So runs
   /// of steps are unrolled, in several rows side by side.
   void unroll_scan() {
-    const std::size_t along =
-        std::ranges::find(analysis_.dimensions, Role::Ordered, &Dimension::role) -
-        analysis_.dimensions.begin();
+    const std::size_t along = analysis_.scan_dimension();
     const Tiling plain = tiling_;
     std::ranges::stable_partition(tiling_.order, [&](std::size_t d) { return d != along; });
     offer();

@@ -18,7 +18,7 @@ void change_if_cheaper(ScheduleBuilder& builder, const std::vector<NestId>& chan
     ByGuess sum;
     for (const NestId id : own.plan().order()) {
       if (!same.contains(id))
-        sum = sum + search(own, RemainingLoops::whole(own.plan(), id), Purpose::Estimate).price;
+        sum += search(own, RemainingLoops::whole(own.plan(), id), Purpose::Estimate).price;
     }
     return sum.mean();
   };

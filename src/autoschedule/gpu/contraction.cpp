@@ -58,7 +58,8 @@ std::optional<Contraction> Contraction::of(ScheduleBuilder& builder, NestId id) 
       !std::ranges::all_of(nest.reduce_axes, has_fixed_range) ||
       builder.points(nest.reduce_axes) < shortest_contraction)
     return std::nullopt;
-  Contraction found{id, AccessAnalysis(builder, RemainingLoops::whole(plan, id), false), {}, {}};
+  Contraction found{
+      id, AccessAnalysis(builder, RemainingLoops::whole(plan, id), /*merge=*/false), {}, {}};
   const AccessAnalysis& analysis = found.analysis;
   std::vector<Access> streamed = analysis.reads;
   // The others stay in registers.

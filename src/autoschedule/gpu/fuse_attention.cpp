@@ -89,7 +89,7 @@ Levels bind_rows(ScheduleBuilder& builder, LoopId row, Loops others, const WarpS
   LoopId warp = split_off(builder, row, shape.rows * shape.warps, "warp");
   const LoopId rows = split_off(builder, warp, shape.rows, "row");
   others.push_back(row);
-  move_outermost(builder, joined({others, {warp}}));
+  builder.move_outermost(joined({others, {warp}}));
   builder.apply<bind_loop>(builder.fuse(others, "block"), LoopKind::BlockX);
   builder.apply<bind_loop>(warp, LoopKind::ThreadY);
   return {warp, rows.axis};

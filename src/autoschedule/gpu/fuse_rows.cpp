@@ -84,7 +84,7 @@ class RowGroup {
       Loops outside;
       for (const std::size_t d : rows_.at(id))
         outside.push_back(std::exchange(remaining.axes[d].loop, {}).value());
-      const AccessAnalysis analysis(builder_, remaining, true);
+      const AccessAnalysis analysis(builder_, remaining, /*merge=*/true);
       LoopId row = outside.back();
       if (id == root_) {
         if (rows_per_block > 1) row = split_off(builder_, outside.back(), rows_per_block, "thread");
@@ -196,7 +196,8 @@ class RowGroup {
   bool is_row_reduction(NestId id) const {
     return std::ranges::all_of(plan_[id].reduce_axes, has_fixed_range) &&
            !needs_plain_order(plan_[id]) && !Contraction::of(builder_, id) &&
-           reduces_along_rows(AccessAnalysis(builder_, RemainingLoops::whole(plan_, id), true));
+           reduces_along_rows(
+               AccessAnalysis(builder_, RemainingLoops::whole(plan_, id), /*merge=*/true));
   }
 
   /// The dimensions at which `load` has these axes, if it has nothing else but single elements.

@@ -84,12 +84,13 @@ void map_elements(ScheduleBuilder& builder, NestId id) {
   const Plan& plan = builder.plan();
   const Nest& nest = plan[id];
   if (!nest.is<Scan>()) {
-    const AccessAnalysis by_axis(builder, RemainingLoops::whole(plan, id), false);
+    const AccessAnalysis by_axis(builder, RemainingLoops::whole(plan, id), /*merge=*/false);
     const Transposition found = find_transposition(plan, id, by_axis);
     if (!found.loads.empty()) return transpose_tiles(builder, id, by_axis, found);
   }
 
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(plan, id), !nest.is<Scan>());
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(plan, id),
+                                /*merge=*/!nest.is<Scan>());
   const std::vector<Dimension> pure = dimensions_of(analysis, Role::Pure);
   if (pure.empty()) return;
   builder.reorder(joined({loops_of(analysis, Role::Pure), loops_of(analysis, Role::Ordered)}));

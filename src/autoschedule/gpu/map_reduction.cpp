@@ -61,7 +61,7 @@ class ReductionMapper {
   ReductionMapper(ScheduleBuilder& builder, NestId id, bool combines_parts)
       : builder_(builder),
         id_(id),
-        analysis_(builder, RemainingLoops::whole(builder.plan(), id), true),
+        analysis_(builder, RemainingLoops::whole(builder.plan(), id), /*merge=*/true),
         results_(result_count(analysis_)),
         length_(analysis_.points() / results_),
         combines_parts_(combines_parts),

@@ -25,7 +25,8 @@ void split_scan_of_columns(ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
   if (!obstacle_to_splitting_scan(nest).empty()) return;
   const std::size_t along = nest.scan_axis().value();
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id),
+                                /*merge=*/false);
   const auto length = static_cast<double>(analysis.dimensions[along].extent);
   const double idle = threads_to_fill(builder) * length / analysis.points();
   // The parts' starts are a scan too, with one thread for each line.
@@ -39,7 +40,8 @@ bool map_scan(ScheduleBuilder& builder, NestId id) {
   const Nest& nest = builder.plan()[id];
   if (!nest.is<Scan>() || !obstacle_to_sharing_scan(nest).empty()) return false;
   const std::size_t along = nest.scan_axis().value();
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id), false);
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(builder.plan(), id),
+                                /*merge=*/false);
   const Dimension& line = analysis.dimensions[along];
   // One thread scans a line that is within a sector or two.
   if (!runs_along_rows(analysis, along) || line.extent < 2 * floats_per_sector) return false;

@@ -35,7 +35,7 @@ void map_steps(ScheduleBuilder& builder, NestId id) {
   const Loops outer = loops_of(id, axes);
   std::optional<LoopId> thread;
   if (!outer.empty()) {
-    move_outermost(builder, outer);
+    builder.move_outermost(outer);
     const std::int64_t threads = power_of_two_for(builder.points(axes), small_block_size);
     thread = map_to_grid(builder, builder.fuse(outer, "element"), threads);
   }

@@ -88,14 +88,6 @@ LoopId map_to_grid(ScheduleBuilder& builder, LoopId loop, std::int64_t threads) 
   return thread;
 }
 
-void move_outermost(ScheduleBuilder& builder, Loops loops) {
-  const NestId id = loops.front().nest;
-  for (const Loop& loop : builder.plan()[id].loops) {
-    if (std::ranges::count(loops, LoopId{id, loop.axis}) == 0) loops.push_back({id, loop.axis});
-  }
-  builder.reorder(loops);
-}
-
 std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension, const Expr& load,
                                    std::int64_t lanes) {
   Substitution starts;

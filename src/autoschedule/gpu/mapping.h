@@ -75,9 +75,6 @@ LoopId split_off(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps,
 Loops split_off_tile(ScheduleBuilder& builder, LoopId& loop, std::int64_t steps, ir::LoopKind kind);
 /// Makes `loop` the grid, with `threads` of its steps to a block. Returns the loop over those.
 LoopId map_to_grid(ScheduleBuilder& builder, LoopId loop, std::int64_t threads);
-/// Moves these loops of one nest outside its others, which keep their order.
-void move_outermost(ScheduleBuilder& builder, Loops loops);
-
 /// Whether the access is aligned for `lanes` where the dimension starts, if that can be known.
 std::optional<bool> starts_aligned(const schedule::Nest& nest, const Dimension& dimension,
                                    const Expr& load, std::int64_t lanes);

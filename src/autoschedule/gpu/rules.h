@@ -1,7 +1,7 @@
 #pragma once
 
 // The automatic schedule for a GPU. It shares the CPU's view of a nest, and its rules for inlining
-// and merging. Each rule here has a file of the same name, and finishes one launch.
+// and merging. Each rule is in the file of its name, unless its comment gives another.
 
 #include "autoschedule/analysis/access_analysis.h"
 
@@ -28,7 +28,8 @@ bool fuse_rows(ScheduleBuilder& builder, schedule::NestId id);
 /// Any other reduction: by a thread, a warp, a block or several blocks for each result.
 void map_reduction(ScheduleBuilder& builder, schedule::NestId id);
 
-/// Where a scan runs across few rows, cuts it into parts. It runs before the others.
+/// Cuts a scan along columns into parts, if the columns are too few for the device (map_scan.cpp).
+/// It runs before the rules that make launches.
 void split_scan_of_columns(ScheduleBuilder& builder, schedule::NestId id);
 /// A scan along rows, by a warp or by several blocks for each. False if it is nothing of the kind.
 bool map_scan(ScheduleBuilder& builder, schedule::NestId id);
@@ -37,11 +38,12 @@ bool map_scan(ScheduleBuilder& builder, schedule::NestId id);
 void map_elements(ScheduleBuilder& builder, schedule::NestId id);
 
 /// Where thousands of atomic additions of floats would meet in each element, which is slow and
-/// makes the sum drift, gives parts of the updates copies of the result. It runs before the others.
+/// makes the sum drift, gives parts of the updates copies of the result (map_scatter.cpp). It runs
+/// before the rules that make launches.
 void give_crowded_sum_copies(ScheduleBuilder& builder, schedule::NestId id);
 /// A thread for each update, where atomics will do.
 void map_scatter(ScheduleBuilder& builder, schedule::NestId id);
-/// Whether the scatter's updates may land in any order on this target.
+/// Whether the scatter's updates may land in any order on this target (map_scatter.cpp).
 bool suits_atomics(const ScheduleBuilder& builder, schedule::NestId id);
 
 }  // namespace texc::autoschedule

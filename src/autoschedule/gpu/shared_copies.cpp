@@ -28,8 +28,7 @@ Expr padded_load(Expr value) {
   while (value->op == Op::Opaque || (value->op == Op::Select && is_const(value->operands[2]) &&
                                      value->operands[2]->value == 0))
     value = Expr(value->operands[value->op == Op::Select ? 1 : 0]);
-  const auto is_plain = [](const Expr& index) { return !index->reads_memory; };
-  return value->op == Op::Load && std::ranges::all_of(value->operands, is_plain) ? value : Expr();
+  return value->op == Op::Load && !is_gather(value) ? value : Expr();
 }
 
 /// Computes the copy's source as it is copied, if that is cheaper than a launch of its own.
@@ -116,7 +115,7 @@ void copy_together(ScheduleBuilder& builder, NestId id, const Expr& read_as, con
                    BlockShape block) {
   const Plan& plan = builder.plan();
   const std::vector<std::int64_t> box = box_of(read_as, tile);
-  const AccessAnalysis analysis(builder, RemainingLoops::whole(plan, id), false);
+  const AccessAnalysis analysis(builder, RemainingLoops::whole(plan, id), /*merge=*/false);
   std::size_t last = box.size() - 1;
   for (std::size_t d = 0; d < box.size() && !analysis.reads.empty(); ++d) {
     if (analysis.reads.front().steps[d] == Step::Next && box[d] > 1) last = d;

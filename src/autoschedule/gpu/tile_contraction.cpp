@@ -16,14 +16,14 @@ constexpr std::int64_t least_part = 512;
 
 /// Where results are too few for the device, gives runs of the outermost reduce loop results of
 /// their own. Returns the nest that computes those.
-std::optional<NestId> factor_depth(ScheduleBuilder& builder, const Contraction& contraction) {
+std::optional<NestId> factor_reduction(ScheduleBuilder& builder, const Contraction& contraction) {
   const Nest& nest = builder.plan()[contraction.id];
   const Dimension outermost = dimensions_of(contraction.analysis, Role::Reduce).front();
   const double blocks = std::max(builder.points(nest.axes) / results_per_block, 1.0);
   const double idle = gpu_of(builder).multiprocessors / blocks;
-  const double depth = builder.points(nest.reduce_axes);
+  const double reduction_extent = builder.points(nest.reduce_axes);
   const std::int64_t parts =
-      power_of_two_for(std::min(idle, depth / least_part / 2), outermost.extent);
+      power_of_two_for(std::min(idle, reduction_extent / least_part / 2), outermost.extent);
   if (!contraction.analysis.is_fixed() || parts < parts_worth_a_launch) return std::nullopt;
 
   builder.explain("{} has few results, so {} blocks share each.", nest.name, parts);
@@ -50,7 +50,7 @@ bool tile_contraction(ScheduleBuilder& builder, NestId id) {
   free_from_scales(builder, id);
   const std::optional<Contraction> contraction = Contraction::of(builder, id);
   if (!contraction) return false;
-  const std::optional<NestId> partial = factor_depth(builder, *contraction);
+  const std::optional<NestId> partial = factor_reduction(builder, *contraction);
   if (!partial) return tile(builder, *contraction);
 
   // The other rules expect loops in the order of the axes.

@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::int64_t side = Gpu::fragment_side;
 /// Scores that sum over more features are too dear to compute twice.
-constexpr std::int64_t most_depth = 256;
+constexpr std::int64_t most_features = 256;
 /// A softmax and its gradient put so many maps between a product and a sum.
 constexpr int most_maps = 6;
 /// What a thread's tiles may take of its 255 registers.
@@ -60,7 +60,7 @@ std::optional<NestId> scores_within(const Plan& plan, const Expr& load, const Ex
     const bool suits = nest.reduce_axes.size() == 1 && nest.combiner->kind == ReducerKind::Sum &&
                        SumConditions(plan, *id).on_terms.empty() && is_const(depth.lo(), 0) &&
                        is_const(depth.hi()) && depth.hi()->value >= shortest_contraction &&
-                       depth.hi()->value <= most_depth;
+                       depth.hi()->value <= most_features;
     return suits ? id : std::nullopt;
   }
   if (!nest.is<Map>() || maps == 0) return std::nullopt;

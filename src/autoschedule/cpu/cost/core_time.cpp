@@ -122,9 +122,7 @@ class Core {
       return 0.75 * tile_.operations * machine_.latency / (tile_.vectors * (1 + overlapping));
 
     // Loops inside a scan's own hide its chain, but its accumulators then go through memory.
-    const std::size_t along =
-        std::ranges::find(analysis_.dimensions, Role::Ordered, &Dimension::role) -
-        analysis_.dimensions.begin();
+    const std::size_t along = analysis_.scan_dimension();
     double others = 1;
     for (std::size_t i = 0; i < loops_.first_block_level && loops_.levels[i].dimension != along;
          ++i)

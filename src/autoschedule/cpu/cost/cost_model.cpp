@@ -44,11 +44,10 @@ ByGuess extent_in(ScheduleBuilder& builder, const RemainingLoops& remaining,
         nest.axes[d].same_as(dimension.axis) ||
         std::ranges::count(dimension.loops, LoopId{remaining.nest, nest.axes[d]}) > 0;
     if (block == 0 || !is_in_it) continue;
-    const auto within = [&](Guess guess) {
+    extent = by_guess([&](Guess guess) {
       const double whole = builder.points({nest.axes[d]}, guess);
       return std::min(block, whole) * (dimension.is_whole ? extent[guess] / whole : 1);
-    };
-    extent = {within(Guess::Large), within(Guess::Modest)};
+    });
   }
   return extent;
 }
@@ -56,7 +55,7 @@ ByGuess extent_in(ScheduleBuilder& builder, const RemainingLoops& remaining,
 CostModel::Operand describe(ScheduleBuilder& builder, const RemainingLoops& remaining,
                             const AccessAnalysis& analysis, const Access& access) {
   const BufferPtr buffer = buffer_of(access.load);
-  ByGuess bytes{builder.bytes(*buffer, Guess::Large), builder.bytes(*buffer, Guess::Modest)};
+  ByGuess bytes = builder.bytes(*buffer);
   // Between two uses of an argument comes a whole call.
   ByGuess distance = builder.program_bytes();
   if (buffer->kind == Buffer::Kind::Scratch)

@@ -23,8 +23,8 @@ double rearranging_cycles(const CostModel::Facts& facts, const Tiling& tiling,
   const bool is_masked = column.is_fixed && column.extent < analysis.lanes &&
                          !std::has_single_bit(static_cast<std::uint64_t>(column.extent));
   bool is_aligned = true;
-  bool fills_gaps =
-      false;  // Another dimension's unrolled steps take the elements between the lanes.
+  // Whether another dimension's unrolled steps take the elements between the lanes.
+  bool fills_gaps = false;
   for (std::size_t d = 0; d < analysis.dimensions.size(); ++d) {
     if (d == v) continue;
     is_aligned &= access.strides[d] % facts.target.vector_bytes == 0;
