@@ -70,6 +70,7 @@ class Calculator {
       case Op::Or: return a.bits != 0 ? a : evaluate(in[1]);
       case Op::Select: return evaluate(in[a.bits != 0 ? 1 : 2]);
       case Op::Cast: return convert(dtype, widened(e.dtype()), a);
+      case Op::Bitcast: return reinterpret(in.front().dtype(), e.dtype(), a);
       case Op::Math: return math(math_function(e), dtype, a, evaluate(in.back()));
       default: return arithmetic(e->op, dtype, a, evaluate(in.back()));
     }

@@ -90,6 +90,30 @@ TEST(Associativity, HoldsWithinRounding) {
   }
 }
 
+TEST(Associativity, IsTestedThroughBitcasts) {
+  const Tensor x = placeholder({3}, Float32, "X");
+  const Axis k = reduce_axis(0, 3);
+  const auto expect = [&](const std::function<Expr(Expr, Expr)>& on_bits, bool is_associative,
+                          const char* result) {
+    const Reducer reducer = comm_reducer(
+        [&](const Expr& a, const Expr& b) {
+          return bitcast(on_bits(bitcast(a, Int32), bitcast(b, Int32)), Float32);
+        },
+        [](DType) { return 0; });
+    const Tensor y = compute({1}, [&](const Expr&) { return reducer(x(k), k); }, "Y");
+    const BuildOptions options{.target = tested_device()};
+    const std::string schedule = lower({x}, {y}, options, Form::Schedule);
+    EXPECT_EQ(schedule.find("plain order") == std::string::npos, is_associative) << schedule;
+    const Array input = make_array(Float32, {3}, "2 8 4");
+    EXPECT_TRUE(arrays_agree(run_from_host(build({x}, {y}, options), {input}).front(),
+                             make_array(Float32, {1}, result)));
+  };
+  expect([](const Expr& a, const Expr& b) { return select(a < b, b, a); }, true, "8");
+  // The mean of the bits is that of the exponents: 2, then 4, then 4.
+  expect([](const Expr& a, const Expr& b) { return select(a == 0, b, (a >> 1) + (b >> 1)); }, false,
+         "4");
+}
+
 TEST(Associativity, LackingItKeepsLongAndWideReductionsInOrder) {
   const std::string reducer = "reducer f" + decay + "\nplaceholder X: float32[n, m]\n";
   const Sizes sizes{{"n", 70}, {"m", 600}};
