@@ -9,6 +9,16 @@ namespace texc::interpreter {
 
 using ir::Op;
 
+View Environment::view_of(const Tensor& tensor) const {
+  const Tensor source = definitions(tensor);
+  return stages.at(source.stage().get()).view(static_cast<std::size_t>(source.output()));
+}
+
+View Environment::flat_view_of(const Tensor& tensor) const {
+  const Tensor source = definitions(tensor);
+  return stages.at(source.stage().get()).outputs[static_cast<std::size_t>(source.output())];
+}
+
 Evaluator::Scope* Evaluator::open_scope(std::vector<Expr> variables, Scope* outer) {
   Scope& scope = scopes_.emplace_back();
   scope.outer = outer;

@@ -25,6 +25,11 @@ namespace texc::interpreter {
 struct Contents {
   std::vector<std::int64_t> shape;
   std::vector<Array> outputs;
+
+  /// One of them, with its shape.
+  View view(std::size_t output) const {
+    return {outputs[output].data(), outputs[output].dtype(), shape};
+  }
 };
 
 /// All that a stage may refer to.
@@ -32,6 +37,10 @@ struct Environment {
   ir::ExprMap<std::int64_t> sizes;
   std::unordered_map<const ir::Stage*, Contents> stages;
   ir::Definitions definitions;
+
+  /// The elements of a tensor, with its shape or in one dimension.
+  View view_of(const Tensor& tensor) const;
+  View flat_view_of(const Tensor& tensor) const;
 };
 
 class Evaluator {

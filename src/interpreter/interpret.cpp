@@ -46,19 +46,14 @@ class Interpreter {
 
     std::vector<Array> results;
     results.reserve(graph_.outputs.size());
-    for (const Tensor& output : graph_.outputs) results.push_back(Array::copy_of(view_of(output)));
+    for (const Tensor& output : graph_.outputs)
+      results.push_back(Array::copy_of(environment_.view_of(output)));
     return results;
   }
 
  private:
   /// The loops around a stage, each with its present step.
   using Moment = std::vector<std::pair<const StepLoop*, std::int64_t>>;
-
-  View view_of(const Tensor& tensor) const {
-    const Tensor source = graph_.definitions(tensor);
-    return shaped(environment_.stages.at(source.stage().get()),
-                  static_cast<std::size_t>(source.output()));
-  }
 
   StageRunner& start(const StagePtr& stage) {
     return runners_
@@ -76,7 +71,7 @@ class Interpreter {
     for (const auto& [size, source] : graph_.computed_sizes) {
       if (source.stage() != stage) continue;
       const std::int64_t value = environment_.sizes[size] =
-          load(Int64, view_of(source).data(), 0).bits;
+          load(Int64, environment_.view_of(source).data(), 0).bits;
       check_(static_cast<std::size_t>(ir::position(graph_.sizes, size)), value);
     }
   }

@@ -9,7 +9,7 @@
 
 namespace texc::interpreter {
 
-/// Hears the value of a size that the program has computed, by its position, and may refuse it.
+/// Called with the position and the value of each size that the program computes. It may throw.
 using SizeCheck = std::function<void(std::size_t size, std::int64_t value)>;
 
 /// The outputs of `graph`, straight from its definition. The arguments have been checked, and

@@ -11,10 +11,6 @@ namespace texc::interpreter {
 using ir::Op;
 using ir::StageKind;
 
-View shaped(const Contents& contents, std::size_t output) {
-  return {contents.outputs[output].data(), contents.outputs[output].dtype(), contents.shape};
-}
-
 StageRunner::StageRunner(ir::Stage stage, const ir::Stage* key, Environment& environment)
     : stage_(std::move(stage)),
       environment_(environment),
@@ -30,7 +26,8 @@ StageRunner::StageRunner(ir::Stage stage, const ir::Stage* key, Environment& env
     result_.outputs.push_back(Array(output.dtype, {size_}));
 }
 
-/// By now all that it reads has its memory.
+/// Not in the constructor, as the stages of a recurrence read each other: all must have their
+/// memory first.
 void StageRunner::prepare() {
   const bool has_own_axes = stage_.kind == StageKind::Compute || stage_.kind == StageKind::Scan;
   elements_ =
@@ -71,13 +68,6 @@ std::int64_t StageRunner::offset() const {
   return sum;
 }
 
-View StageRunner::view_of(const Tensor& tensor, bool is_flat) const {
-  const Tensor source = environment_.definitions(tensor);
-  const Contents& contents = environment_.stages.at(source.stage().get());
-  const auto output = static_cast<std::size_t>(source.output());
-  return is_flat ? View(contents.outputs[output]) : shaped(contents, output);
-}
-
 void StageRunner::compute() {
   if (size_ == 0) return;
   evaluate_.for_each(elements_, [&] {
@@ -95,7 +85,7 @@ void StageRunner::scatter() {
     if (size_ > 0) evaluate_.for_each(elements_, [&] { f(offset()); });
   };
   for (std::size_t i = 0; i < width; ++i) {
-    const View initial = view_of(stage_.operands[i], /*is_flat=*/true);
+    const View initial = environment_.flat_view_of(stage_.operands[i]);
     for_each_element(
         [&](std::int64_t at) { totals_at(at)[i] = load(initial.dtype(), initial.data(), at); });
   }
@@ -145,7 +135,7 @@ void StageRunner::scan() {
 
 void StageRunner::sort() {
   const Tensor& x = stage_.operands.front();
-  const View rows = view_of(x, /*is_flat=*/true);
+  const View rows = environment_.flat_view_of(x);
   const std::int64_t length =
       evaluate_(evaluate_.prepare(x.shape().back(), evaluate_.outermost())).bits;
   const std::int64_t count = result_.shape.back();
@@ -180,8 +170,8 @@ void StageRunner::call_host() const {
   std::vector<View> outputs;
   inputs.reserve(stage_.operands.size());
   outputs.reserve(stage_.outputs.size());
-  for (const Tensor& operand : stage_.operands) inputs.push_back(view_of(operand, false));
-  for (std::size_t i = 0; i < stage_.outputs.size(); ++i) outputs.push_back(shaped(result_, i));
+  for (const Tensor& operand : stage_.operands) inputs.push_back(environment_.view_of(operand));
+  for (std::size_t i = 0; i < stage_.outputs.size(); ++i) outputs.push_back(result_.view(i));
   stage_.function(inputs, outputs);
 }
 

@@ -25,9 +25,9 @@ class StageRunner {
 
   void prepare();
   void put(std::size_t output, std::int64_t offset, Scalar value) const;
-  /// Of the element at which the loops over `elements_` are.
+  /// The offset of the element at which the loops over `elements_` are.
   std::int64_t offset() const;
-  View view_of(const Tensor& tensor, bool is_flat) const;
+  /// That of the element that the present update of a scatter writes.
   std::int64_t destination();
 
   void compute();
@@ -52,7 +52,5 @@ class StageRunner {
   /// Those of each element of a scatter, or of each line of a scan that is open.
   std::vector<Scalar> totals_;
 };
-
-View shaped(const Contents& contents, std::size_t output);
 
 }  // namespace texc::interpreter
