@@ -1,5 +1,3 @@
-
-
 #include <fmt/core.h>
 
 #include "bench_report.h"
@@ -43,7 +41,8 @@ BenchReport run_kernel(Request& request) {
 
   const std::vector<Array> placed = on_device(kernel.device(), arrays);
   const std::vector<View> inputs(placed.begin(), placed.end());
-  const std::vector<Array> results = kernel.run(inputs, request.dynamic ? report.sizes : Sizes());
+  const Sizes symbolic = request.dynamic ? report.sizes : Sizes();
+  const std::vector<Array> results = kernel.run(inputs, symbolic);
   const std::vector<View> outputs(results.begin(), results.end());
   const auto call = [&] { kernel(inputs, outputs, passed); };
   if (request.target == Device::Cpu) {
@@ -54,7 +53,7 @@ BenchReport run_kernel(Request& request) {
       report.timing = measure::time_gpu_calls(call, request.seconds);
   }
   if (request.stages || request.form == Form::Dot) {
-    report.profile = kernel.profile(inputs, request.dynamic ? report.sizes : Sizes(),
+    report.profile = kernel.profile(inputs, symbolic,
                                     {.seconds = request.seconds, .limits = !request.no_limits});
   }
   report.sizes.insert(asked.begin(), asked.end());

@@ -7,6 +7,7 @@
 
 #include "base/diagnostics.h"
 #include "base/printable.h"
+#include "print_json.h"
 
 namespace texc::cli {
 namespace {
@@ -118,9 +119,7 @@ void print_as_json(const BenchReport& report) {
     for (const Profile::Stage& stage : report.profile->stages)
       stages.push_back(as_json(stage, report.timing.has_value()));
   }
-  // The names of sizes and of stages may hold any bytes.
-  fmt::print("{}\n",
-             json.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace));
+  print_json(json);
 }
 
 }  // namespace texc::cli

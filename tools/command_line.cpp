@@ -42,6 +42,16 @@ void add_value(CLI::App& app, const std::string& flag, const std::string& type,
 }
 
 template <typename T>
+void add_number(CLI::App& app, const std::string& flag, const std::string& type, T& value, T least,
+                T most, const std::string& help) {
+  add_value(app, flag, type, help, fmt::format("a number from {} to {}", least, most),
+            [&value, least, most](const std::string& text) {
+              value = number_in<T>(text).value_or(least - 1);
+              return value >= least && value <= most;
+            });
+}
+
+template <typename T>
 void add_choice(CLI::App& app, const std::string& flag, T& chosen,
                 const std::vector<std::pair<std::string, T>>& choices, const std::string& help) {
   Words names;
@@ -145,12 +155,8 @@ void add_compiler_options(CLI::App& app, Request& request) {
                "On a GPU, give the same bits in each run, at some cost to scatters");
   app.add_flag("--tf32", request.tf32,
                "On a GPU, let matrix products round float32 factors to TF32");
-  add_value(app, "--threads", "N",
-            "The most threads to use (default: all that this process may run)",
-            fmt::format("a number from 1 to {}", max_threads), [&request](const std::string& text) {
-              request.threads = number_in<int>(text).value_or(0);
-              return request.threads >= 1 && request.threads <= max_threads;
-            });
+  add_number(app, "--threads", "N", request.threads, 1, max_threads,
+             "The most threads to use (default: all that this process may run)");
   app.add_flag("--time-passes", request.time_passes,
                "Print the time of each step of the compiler to standard error");
 }
@@ -210,11 +216,7 @@ void add_run(CLI::App& app, Request& request) {
 
 void add_timing(CLI::App& app, Request& request, const std::string& help) {
   add_inputs(app, request, "The file for an input; the others get seeded random data");
-  add_value(app, "--seconds", "S", help, fmt::format("a number from 0 to {}", max_seconds),
-            [&request](const std::string& text) {
-              request.seconds = number_in<double>(text).value_or(-1);
-              return request.seconds >= 0 && request.seconds <= max_seconds;
-            });
+  add_number(app, "--seconds", "S", request.seconds, 0.0, max_seconds, help);
   app.add_flag("--json", request.json, "Print the results as a JSON object");
 }
 
@@ -242,12 +244,8 @@ void add_tune(CLI::App& app, Request& request) {
   tune.preparse_callback([&request](std::size_t) { request.seconds = TuneOptions().seconds; });
   add_timing(tune, request,
              fmt::format("How long to search for (default: {})", TuneOptions().seconds));
-  add_value(tune, "--candidates", "N", "Time at least so many schedules, however long that takes",
-            fmt::format("a number from 0 to {}", max_candidates),
-            [&request](const std::string& text) {
-              request.candidates = number_in<int>(text).value_or(-1);
-              return request.candidates >= 0 && request.candidates <= max_candidates;
-            });
+  add_number(tune, "--candidates", "N", request.candidates, 0, max_candidates,
+             "Time at least so many schedules, however long that takes");
   add_compiler_options(tune, request);
   tune.remove_option(tune.get_option("--schedule"));
 }

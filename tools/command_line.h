@@ -10,7 +10,7 @@
 
 namespace texc::cli {
 
-/// The paths of `.npy` files, by the name of their tensor.
+/// The paths of array files, by the name of their tensor.
 using Files = std::map<std::string, std::string>;
 
 /// What the command line asks for.

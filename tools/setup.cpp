@@ -16,6 +16,14 @@
 namespace texc::cli {
 namespace {
 
+/// A model that draws random numbers runs with the seed 0, unless a file gives another.
+void supply_default_seed(Request& request) {
+  if (!request.inputs.emplace(random_seed_input, "the default seed").second) return;
+  const Array seed(Int64, {});
+  seed.values<std::int64_t>()[0] = 0;
+  request.arrays.emplace(random_seed_input, seed);
+}
+
 Program load_model(Request& request) {
   read_arguments_of_model(request);
   Program program =
@@ -24,10 +32,7 @@ Program load_model(Request& request) {
                                .dynamic = request.dynamic});
   if (!request.dynamic) request.sizes.clear();
   const std::vector<std::string> inputs = names_of(program.inputs);
-  if (std::ranges::count(inputs, random_seed_input) > 0 &&
-      request.inputs.emplace(random_seed_input, "the default seed").second)
-    request.arrays.emplace(random_seed_input, Array(Int64, {}))
-        .first->second.values<std::int64_t>()[0] = 0;
+  if (std::ranges::count(inputs, random_seed_input) > 0) supply_default_seed(request);
   std::erase_if(request.inputs,
                 [&](const auto& file) { return std::ranges::count(inputs, file.first) == 0; });
   return program;

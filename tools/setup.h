@@ -30,7 +30,8 @@ Sizes all_sizes(const Request& request, const Program& program,
 /// `sizes` are compiled in unless the request is for dynamic code.
 BuildOptions build_options(const Request& request, const Program& program, const Sizes& sizes);
 
-/// The kernel without its program, so that a model's weights are freed as they are packed.
+/// Builds the kernel and lets go of the program, so that a model's weights are freed as they are
+/// packed.
 Kernel build_alone(const Request& request, Program program, const Sizes& sizes);
 
 /// Host arrays as a kernel for that device takes them: themselves, or copies on the GPU.

@@ -8,6 +8,7 @@
 #include "measure/random_inputs.h"
 #include "measure/sizes.h"
 #include "measure/timing.h"
+#include "print_json.h"
 #include "progress.h"
 #include "setup.h"
 #include "texc/tune.h"
@@ -50,8 +51,7 @@ void tune_command(Request request) {
         {"median_ms", tuning.ms},          {"automatic_ms", tuning.automatic_ms},
         {"candidates", tuning.candidates}, {"drawn", tuning.drawn},
         {"changes", tuning.changes},       {"schedule", to_string(tuning.schedule)}};
-    return fmt::print("{}\n", json.dump(-1, ' ', /*ensure_ascii=*/true,
-                                        nlohmann::json::error_handler_t::replace));
+    return print_json(json);
   }
   fmt::print("# {}\n", verdict(tuning));
   for (const std::string& change : tuning.changes)
