@@ -82,7 +82,7 @@ class Register {
     return llvm::FixedVectorType::get(b_.getIntNTy(bits), count);
   }
 
-  /// Those past the end of `all` repeat its last.
+  /// This register's lanes of `all`. Those past its end repeat its last lane.
   Value* own_lanes(Value* all) const {
     if (!all->getType()->isVectorTy()) return b_.CreateVectorSplat(lanes_, all);
     if (Value* each = llvm::getSplatValue(all)) return b_.CreateVectorSplat(lanes_, each);

@@ -29,6 +29,7 @@ bool is_contiguous(const Expr& access) {
   return !offset->type.is_vector() || (offset->op == Op::Ramp && is_const(offset->operands[1], 1));
 }
 
+/// Whether a few narrow stores are faster than one masked store.
 bool prefers_pieces(const Target& target, Type type) {
   return !target.can_mask(type.dtype) ||
          (target.has_slow_masked_stores &&
@@ -125,11 +126,6 @@ llvm::Value* Emitter::locate(const Expr& access) {
 /// A loop, since this is for edges, where small code matters more than speed.
 void Emitter::for_each_running_lane(const Expr& access, Value* place, Value* mask, Value* lanes,
                                     const std::function<void(Value* element, Value* lane)>& f) {
-  const auto spill = [&](Value* vector) {
-    Value* slot = stack_slot(vector->getType());
-    b_.CreateStore(vector, slot);
-    return slot;
-  };
   const auto element_of = [&](Value* slot, llvm::Type* type, Value* lane) {
     return b_.CreateLoad(type, b_.CreateGEP(type, slot, lane));
   };
@@ -150,8 +146,8 @@ void Emitter::for_each_running_lane(const Expr& access, Value* place, Value* mas
   });
 }
 
-/// Given its own masked load, LLVM can read an AVX register whole where it works out that none of
-/// its lanes runs. So this names the instruction.
+/// LLVM may compile its generic masked load to a read of a whole AVX register, where it works out
+/// that none of that register's lanes runs. So this uses the x86 intrinsic.
 llvm::Value* Emitter::load_under_avx_masks(const Expr& e, Value* place, Value* mask) {
   namespace x86 = llvm::Intrinsic;
   const int lanes = e->type.lanes;
@@ -221,8 +217,7 @@ llvm::Value* Emitter::load_lanes(const Expr& e, Value* place, Value* mask) {
     return b_.CreateShuffleVector(tagged(b_.CreateAlignedLoad(part, from, align), buffer),
                                   llvm::Constant::getNullValue(part), picks);
   }
-  Value* slot = stack_slot(type);
-  b_.CreateStore(result, slot);
+  Value* slot = spill(result);
   for_each_running_lane(e, place, mask, slot, [&](Value* from, Value* own) {
     b_.CreateStore(b_.CreateAlignedLoad(element, from, align), own);
   });
@@ -283,8 +278,7 @@ void Emitter::store_lanes(const Expr& target, Value* place, Value* mask, Value* 
   } else if (is_contiguous(target) && cpu.can_mask(target.dtype())) {
     tagged(b_.CreateMaskedStore(stored, place, align, mask), buffer);
   } else {
-    Value* slot = stack_slot(stored->getType());
-    b_.CreateStore(stored, slot);
+    Value* slot = spill(stored);
     for_each_running_lane(target, place, mask, slot, [&](Value* to, Value* own) {
       b_.CreateAlignedStore(b_.CreateLoad(element, own), to, align);
     });

@@ -79,13 +79,13 @@ Emitter::Emitter(ModuleState& state, llvm::Function* function)
 void Emitter::emit_entry(const Block& body) {
   const std::vector<BufferPtr> arguments = state_.parameters.buffers();
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    Value* data = buffers_[arguments[i].get()] = unpack(function_->getArg(1), i, b_.getPtrTy());
+    Value* data = buffers_[arguments[i].get()] = unpack(buffer_list(), i, b_.getPtrTy());
     data->setName(arguments[i]->name);
     argument_positions_[arguments[i].get()] = i;
   }
   const std::vector<Expr>& sizes = state_.parameters.sizes;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    remember(sizes[i], unpack(function_->getArg(2), i, b_.getInt64Ty()));
+    remember(sizes[i], unpack(size_list(), i, b_.getInt64Ty()));
     value(sizes[i])->setName(name_of(sizes[i]));
   }
   emit(body);
@@ -194,8 +194,8 @@ void Emitter::emit_parallel(const For& loop) {
 
   const std::vector<Value*> steps{pack(closure), value(loop.begin), value(loop.end)};
   const auto fork = [&] {
-    fail_if(b_.CreateIsNotNull(
-        call_runtime(Service::ParallelFor, b_.getInt32Ty(), {task, steps[0], steps[1], steps[2]})));
+    check_status(
+        call_runtime(Service::ParallelFor, b_.getInt32Ty(), {task, steps[0], steps[1], steps[2]}));
   };
   if (is_const(loop.is_worth_forking, 1)) return fork();
 
@@ -207,8 +207,7 @@ void Emitter::emit_parallel(const For& loop) {
   fork();
   b_.CreateBr(after);
   b_.SetInsertPoint(alone);
-  fail_if(b_.CreateIsNotNull(
-      b_.CreateCall(task, {function_->getArg(0), steps[0], steps[1], steps[2]})));
+  check_status(b_.CreateCall(task, {runtime_table(), steps[0], steps[1], steps[2]}));
   b_.CreateBr(after);
   b_.SetInsertPoint(after);
 }
@@ -286,20 +285,18 @@ void Emitter::call_outlined(std::size_t number, const std::vector<BufferPtr>& bu
     const auto position = argument_positions_.find(buffers[i].get());
     b_.CreateStore(position == argument_positions_.end()
                        ? buffers_.at(buffers[i].get())
-                       : unpack(function_->getArg(1), position->second, b_.getPtrTy()),
+                       : unpack(buffer_list(), position->second, b_.getPtrTy()),
                    b_.CreateConstGEP1_64(b_.getPtrTy(), list, i));
   }
-  fail_if(b_.CreateIsNotNull(b_.CreateCall(outlined_function(state_, number),
-                                           {function_->getArg(0), list, function_->getArg(2)})));
+  check_status(
+      b_.CreateCall(outlined_function(state_, number), {runtime_table(), list, size_list()}));
 }
 
 void Emitter::emit_probe(std::size_t step) {
   llvm::BasicBlock* profiled = new_block("profiled");
   llvm::BasicBlock* group = new_block("group");
-  Value* probe =
-      unpack(function_->getArg(0), static_cast<std::size_t>(Service::Probe), b_.getPtrTy());
-  b_.CreateCondBr(b_.CreateIsNotNull(probe), profiled, group,
-                  llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
+  Value* probe = unpack(runtime_table(), static_cast<std::size_t>(Service::Probe), b_.getPtrTy());
+  b_.CreateCondBr(b_.CreateIsNotNull(probe), profiled, group, unlikely());
   b_.SetInsertPoint(profiled);
   call_runtime(Service::Probe, b_.getVoidTy(), {b_.getInt64(step)});
   b_.CreateBr(group);
@@ -311,17 +308,16 @@ void Emitter::emit(const SortRow& sort) {
       pack({locate(sort.row), value(sort.length), locate(sort.values), locate(sort.positions),
             value(sort.count), b_.getInt64(static_cast<std::uint64_t>(sort.row.dtype())),
             b_.getInt64(sort.is_descending ? 1 : 0)});
-  fail_if(b_.CreateIsNotNull(call_runtime(Service::Sort, b_.getInt32Ty(), {request})));
+  check_status(call_runtime(Service::Sort, b_.getInt32Ty(), {request}));
 }
 
 void Emitter::take_size(std::size_t number, const BufferPtr& source) {
   Value* computed = value(make_load(source, {make_index(0)}));
-  fail_if(b_.CreateIsNotNull(
-      call_runtime(Service::TakeSize, b_.getInt32Ty(), {b_.getInt64(number), computed})));
+  check_status(call_runtime(Service::TakeSize, b_.getInt32Ty(), {b_.getInt64(number), computed}));
   remember(state_.parameters.sizes[number], computed);
   for (const BufferPtr& output : state_.parameters.outputs) {
     buffers_[output.get()] =
-        unpack(function_->getArg(1), argument_positions_.at(output.get()), b_.getPtrTy());
+        unpack(buffer_list(), argument_positions_.at(output.get()), b_.getPtrTy());
   }
 }
 
@@ -336,9 +332,9 @@ void Emitter::emit(const CallFunction& call) {
     buffers.push_back(buffers_.at(buffer.get()));
     for (const Expr& extent : buffer->shape) extents.push_back(value(extent));
   }
-  fail_if(b_.CreateIsNotNull(call_runtime(
+  check_status(call_runtime(
       Service::CallHost, b_.getInt32Ty(),
-      {b_.getInt32(std::get<HostFunctionId>(call.callee).number), pack(buffers), pack(extents)})));
+      {b_.getInt32(std::get<HostFunctionId>(call.callee).number), pack(buffers), pack(extents)}));
 }
 
 llvm::BasicBlock* Emitter::new_block(const llvm::Twine& name) {
@@ -352,14 +348,19 @@ void Emitter::fail_if(Value* condition, const std::function<void()>& report) {
   }
   llvm::BasicBlock* failed = report ? new_block("failed") : failure_;
   llvm::BasicBlock* passed = new_block("passed");
-  b_.CreateCondBr(condition, failed, passed,
-                  llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
+  b_.CreateCondBr(condition, failed, passed, unlikely());
   if (report) {
     b_.SetInsertPoint(failed);
     in_scope(report);
     b_.CreateBr(failure_);
   }
   b_.SetInsertPoint(passed);
+}
+
+void Emitter::check_status(Value* status) { fail_if(b_.CreateIsNotNull(status)); }
+
+llvm::MDNode* Emitter::unlikely() {
+  return llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights();
 }
 
 llvm::Value* Emitter::text_of(const Message& message) {
@@ -374,12 +375,11 @@ void Emitter::report(Value* text, const std::vector<Value*>& values) {
 
 llvm::Value* Emitter::call_runtime(Service service, llvm::Type* result,
                                    std::vector<Value*> arguments) {
-  Value* runtime = function_->getArg(0);
-  arguments.insert(arguments.begin(), runtime);
+  arguments.insert(arguments.begin(), runtime_table());
   std::vector<llvm::Type*> types(arguments.size());
   std::ranges::transform(arguments, types.begin(), &Value::getType);
   return b_.CreateCall(llvm::FunctionType::get(result, types, false),
-                       unpack(runtime, static_cast<std::size_t>(service), b_.getPtrTy()),
+                       unpack(runtime_table(), static_cast<std::size_t>(service), b_.getPtrTy()),
                        arguments);
 }
 
@@ -399,6 +399,12 @@ llvm::Value* Emitter::stack_slot(llvm::Type* type, std::int64_t count, const llv
   llvm::BasicBlock& entry = function_->getEntryBlock();
   return llvm::IRBuilder<>(&entry, entry.begin())
       .CreateAlloca(llvm::ArrayType::get(type, count), nullptr, name);
+}
+
+llvm::Value* Emitter::spill(Value* held) {
+  Value* slot = stack_slot(held->getType());
+  b_.CreateStore(held, slot);
+  return slot;
 }
 
 }  // namespace texc::codegen

@@ -1,4 +1,3 @@
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
@@ -277,10 +276,7 @@ llvm::Value* Emitter::math(const Expr& e) {
       llvm::FunctionType::get(scalar, std::vector(operands.size(), scalar), false));
   if (!e->type.is_vector()) return b_.CreateCall(callee, operands);
 
-  for (Value*& operand : operands) {
-    Value* slot = stack_slot(operand->getType());
-    b_.CreateStore(std::exchange(operand, slot), slot);
-  }
+  for (Value*& operand : operands) operand = spill(operand);
   repeat(b_.getInt64(0), b_.getInt64(e->type.lanes), "lane", [&](Value* lane) {
     std::vector<Value*> arguments;
     arguments.reserve(operands.size());
@@ -324,9 +320,7 @@ llvm::Value* Emitter::choice(const Expr& condition, const Expr& if_true, const E
   const std::array blocks{new_block("chosen"), new_block("unchosen")};
   llvm::BasicBlock* after = new_block("endselect");
   const bool is_rare = !if_true->needs_guard && !is_lazy(if_false);
-  b_.CreateCondBr(
-      chooser, blocks[0], blocks[1],
-      is_rare ? llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights() : nullptr);
+  b_.CreateCondBr(chooser, blocks[0], blocks[1], is_rare ? unlikely() : nullptr);
   llvm::PHINode* result = llvm::IRBuilder<>(after).CreatePHI(type_of(if_true->type), 2);
   for (const std::size_t i : {0, 1}) {
     b_.SetInsertPoint(blocks[i]);
@@ -356,7 +350,8 @@ llvm::Value* Emitter::checked_index(const Expr& e) {
       b_.CreateICmpUGE(index, lanes > 1 ? b_.CreateVectorSplat(lanes, limit) : limit);
   if (!is_const(in[2], 1)) is_outside = b_.CreateAnd(is_outside, value(in[2]));
   fail_if(any_lane(is_outside), [&] {
-    const bool has_message = e->payload != nullptr;  // Or else see `with_message_in`.
+    // A merged function reads the message from a buffer instead (lowering::with_message_in).
+    const bool has_message = e->payload != nullptr;
     std::vector<Value*> values{index, extent};
     for (std::size_t i = has_message ? 3 : 4; i < in.size(); ++i) values.push_back(value(in[i]));
     if (lanes > 1) {

@@ -71,12 +71,19 @@ class Emitter {
   void take_size(std::size_t number, const ir::BufferPtr& source);
   void finish();
 
+  // The arguments of an entry or an outlined function (runtime/abi.h). A task has the first too.
+  Value* runtime_table() const { return function_->getArg(0); }
+  Value* buffer_list() const { return function_->getArg(1); }
+  Value* size_list() const { return function_->getArg(2); }
+
   // Control flow, and the runtime.
   llvm::BasicBlock* new_block(const llvm::Twine& name);
   void repeat(Value* begin, Value* end, const llvm::Twine& name,
               const std::function<void(Value*)>& body);
   /// Leaves the function with a failure where `condition` holds, after `report`.
   void fail_if(Value* condition, const std::function<void()>& report = {});
+  /// The same where a call has returned a status other than 0.
+  void check_status(Value* status);
   Value* text_of(const ir::Message& message);
   void report(Value* text, const std::vector<Value*>& values);
   Value* call_runtime(Service service, llvm::Type* result, std::vector<Value*> arguments);
@@ -84,6 +91,9 @@ class Emitter {
   Value* pack(const std::vector<Value*>& values);
   Value* unpack(Value* array, std::size_t position, llvm::Type* type);
   Value* stack_slot(llvm::Type* type, std::int64_t count = 1, const llvm::Twine& name = "");
+  /// A stack slot that holds this value.
+  Value* spill(Value* held);
+  llvm::MDNode* unlikely();
 
   // Values.
   llvm::Type* type_of(ir::Type type);
@@ -106,7 +116,7 @@ class Emitter {
 
   // Memory.
   llvm::Type* stored_type(ir::Type type);
-  /// The same for all buffers that may overlap.
+  /// A key that is the same for all buffers that may overlap.
   const ir::Buffer* memory_of(const ir::BufferPtr& buffer) const;
   Value* address(const ir::BufferPtr& buffer, const Expr& offset);
   Value* load(const Expr& e);

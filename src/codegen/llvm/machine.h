@@ -31,7 +31,7 @@ class Machine {
   Machine(const std::string& cpu, int threads, const std::string& triple = {});
   ~Machine();
   Machine(Machine&&) noexcept;
-  /// One serves one thread at a time, and its copy may serve another.
+  /// A machine is for one thread at a time. Another thread needs a copy.
   Machine(const Machine& other);
 
   /// Takes away features by LLVM's names, and all that depend on them.

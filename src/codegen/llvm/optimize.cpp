@@ -39,8 +39,8 @@ void register_analyses(FunctionAnalysisManager& manager) {
   (manager.registerPass([] { return Analyses(); }), ...);
 }
 
-/// Selecting and ordering a block's instructions takes time by the square of their number. No
-/// usual kernel has a block this long.
+/// Instruction selection and scheduling take quadratic time in the length of a block, so very long
+/// ones are cut.
 void cut_long_blocks(Function& function) {
   constexpr int longest_block = 1024;
   constexpr int piece = 256;
@@ -62,8 +62,8 @@ void hide(Instruction& value) {
   value.replaceUsesWithIf(hidden, [&](const Use& use) { return use.getUser() != hidden; });
 }
 
-/// Loop strength reduction saves an instruction or two a step, and takes time by the square of a
-/// loop's addresses. So it is shown the counters of short, straight loops alone.
+/// Loop strength reduction saves an instruction or two a step, and takes quadratic time in the
+/// number of a loop's addresses. So it sees only the counters of short, straight loops.
 void hide_counters(const LoopInfo& loops) {
   constexpr int most_accesses = 32;
   const auto accesses = [](const Instruction& step) { return step.mayReadOrWriteMemory(); };
