@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "ir/walk.h"
+#include "lower/nests/tuples.h"
 #include "schedule/selection.h"
 
 namespace texc::lowering {
@@ -59,7 +60,7 @@ class Steps {
     }
     counters[ranges_.front()] = ranges_.front().lo() + number;
     Expr then = substitute(source, std::move(counters));
-    if (then->reads_memory || then->needs_guard || uses_any(then, bounds_)) return std::nullopt;
+    if (reads_data(then) || uses_any(then, bounds_)) return std::nullopt;
     return then;
   }
 
@@ -72,13 +73,6 @@ class Steps {
   std::vector<Axis> ranges_;
   std::vector<Expr> bounds_;
 };
-
-std::vector<Expr> choose(const Expr& condition, std::vector<Expr> if_true,
-                         const std::vector<Expr>& if_false) {
-  for (std::size_t i = 0; i < if_true.size(); ++i)
-    if_true[i] = select(condition, if_true[i], if_false[i]);
-  return if_true;
-}
 
 std::size_t bytes_of(const std::vector<Expr>& values) {
   std::size_t bytes = 0;
@@ -111,11 +105,11 @@ void number_steps(Accumulation& out, const Selection& selection, const Steps& st
     numbered.identity.push_back(original.identity[i]);
   }
 
-  numbered.results = choose(selection.takes_later, numbered.later, numbered.earlier);
+  numbered.results = select_each(selection.takes_later, numbered.later, numbered.earlier);
   Combiner sorting = numbered;
   sorting.commutative = true;
-  sorting.results = numbered(choose(a < b, numbered.earlier, numbered.later),
-                             choose(a < b, numbered.later, numbered.earlier));
+  sorting.results = numbered(select_each(a < b, numbered.earlier, numbered.later),
+                             select_each(a < b, numbered.later, numbered.earlier));
   out.operands = std::move(sources);
   out.of_steps = std::make_shared<const Combiner>(std::move(numbered));
   out.of_lanes = std::make_shared<const Combiner>(std::move(sorting));

@@ -3,6 +3,7 @@
 
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "lower/nests/enclosing_loops.h"
 #include "lower/nests/passes.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
@@ -27,17 +28,13 @@ Expr first_element(const BufferPtr& buffer) {
 
 /// Whether `writer` reads `input` only at the element that it is about to write, and writes that
 /// once.
-bool reads_in_step(const Plan& plan, NestId writer, const BufferPtr& input) {
+bool reads_only_own_element(const Plan& plan, NestId writer, const BufferPtr& input) {
   const Nest& nest = plan[writer];
-  const auto is_in_step = [&](const Expr& load) {
+  const auto is_own_element = [&](const Expr& load) {
     return buffer_of(load) != input || same(load->operands, nest.written_index());
   };
-  if (nest.reads_stored() || nest.is<Scatter>() ||
-      !std::ranges::all_of(plan.loads(writer), is_in_step))
-    return false;
-  // The blocks of a reduction keep their totals in the output.
-  const auto outer_end = nest.loops.begin() + static_cast<std::ptrdiff_t>(nest.accumulator_level());
-  return std::ranges::count(nest.loops.begin(), outer_end, Role::Reduce, &Loop::role) == 0;
+  return !nest.reads_stored() && !nest.is<Scatter>() &&
+         std::ranges::all_of(plan.loads(writer), is_own_element) && !has_reduction_blocks(nest);
 }
 
 /// Whether the nest copies `input`, or a copy of it that a schedule has made.
@@ -95,8 +92,7 @@ std::vector<Alias> safe_aliases(Plan& plan, const Target& target) {
   std::unordered_map<NestId, std::size_t> rank;
   for (const NestId id : plan.order()) rank.emplace(id, rank.size());
   const auto ends_before = [&](NestId reader, NestId writer) {
-    while (plan[reader].level) reader = plan[reader].level->nest;
-    return rank.at(reader) < rank.at(writer);
+    return rank.at(root_of(plan, reader)) < rank.at(writer);
   };
 
   std::vector<Alias> aliases;
@@ -109,7 +105,8 @@ std::vector<Alias> safe_aliases(Plan& plan, const Target& target) {
       const BufferPtr& input = parameters.inputs[in];
       const auto is_safe = [&](NestId reader) {
         if (!rank.contains(reader)) return true;  // A check that was added here.
-        return reader == first ? reads_in_step(plan, first, input) : ends_before(reader, first);
+        return reader == first ? reads_only_own_element(plan, first, input)
+                               : ends_before(reader, first);
       };
       if (!have_same_form(*input, *output) || !std::ranges::all_of(plan.readers(input), is_safe))
         continue;
@@ -154,10 +151,10 @@ void compute_apart(Plan& plan, const BufferPtr& output, const Target& target) {
   const NestId id = plan.add(std::move(copy));
   if (output->shape.empty()) return;
   while (plan[id].loops.size() > 1) fuse(plan, plan.loop_at(id, 0), plan.loop_at(id, 1), {});
-  constexpr std::int64_t threads_of_block = 256;
+  constexpr std::int64_t threads_per_block = 256;
   const auto [outer, inner] =
       split(plan, plan.loop_at(id, 0),
-            target.gpu ? threads_of_block
+            target.gpu ? threads_per_block
                        : cache_line / static_cast<std::int64_t>(size_of(output->dtype)),
             {}, {});
   if (!target.gpu) return vectorize(plan, inner);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/walk.h"
+#include "lower/nests/enclosing_loops.h"
 #include "lower/nests/fork_condition.h"
 #include "lower/nests/nest_builder.h"
 #include "schedule/steps.h"
@@ -27,32 +28,15 @@ class ProgramBuilder {
                          is_computed_size);
     for (const NestId id : plan.order()) {
       if (const std::optional<LoopLevel>& level = plan[id].level) {
-        attached_[{level->nest, plan[level->nest].loop_of(level->axis).value()}].push_back(id);
+        attached_[{level->nest, plan.position_of(*level)}].push_back(id);
       } else {
         roots_.push_back(id);
       }
     }
   }
 
-  /// A buffer is freed after the last root nest that reads it, so that later ones reuse its memory.
   Block build() {
-    std::unordered_map<NestId, std::size_t> turn;
-    for (const NestId id : roots_) turn.emplace(id, turn.size());
-    std::vector<Block> frees(roots_.size());
-    for (const NestId id : roots_) {
-      for (const BufferPtr& result : plan_[id].results) {
-        if (result->kind != Buffer::Kind::Scratch || plan_.producer(result) != id ||
-            !storage_.is_whole(result) || plan_[id].takes_size())
-          continue;
-        std::size_t last = turn.at(id);
-        for (NestId reader : plan_.readers(result)) {
-          while (plan_[reader].level) reader = plan_[reader].level->nest;
-          last = std::max(last, turn.at(reader));
-        }
-        if (last + 1 < roots_.size()) frees[last].emplace_back(Free{storage_.buffer(result)});
-      }
-    }
-
+    std::vector<Block> frees = frees_after_roots();
     Block block;
     for (std::size_t i = 0; i < roots_.size(); ++i) {
       const Nest& root = plan_[roots_[i]];
@@ -67,7 +51,26 @@ class ProgramBuilder {
   }
 
  private:
-  /// With the checks that have been waiting for that size.
+  /// A buffer is freed after the last root nest that reads it, so that later ones reuse its memory.
+  std::vector<Block> frees_after_roots() const {
+    std::unordered_map<NestId, std::size_t> turn;
+    for (const NestId id : roots_) turn.emplace(id, turn.size());
+    std::vector<Block> frees(roots_.size());
+    for (const NestId id : roots_) {
+      for (const BufferPtr& result : plan_[id].results) {
+        if (result->kind != Buffer::Kind::Scratch || plan_.producer(result) != id ||
+            !storage_.is_whole(result) || plan_[id].takes_size())
+          continue;
+        std::size_t last = turn.at(id);
+        for (const NestId reader : plan_.readers(result))
+          last = std::max(last, turn.at(root_of(plan_, reader)));
+        if (last + 1 < roots_.size()) frees[last].emplace_back(Free{storage_.buffer(result)});
+      }
+    }
+    return frees;
+  }
+
+  /// The call that makes a computed size known, and then the checks that have been waiting for it.
   Block take_size(const CallFunction& call) {
     const Expr& size = plan_.parameters.sizes[std::get<TakeSize>(call.callee).number];
     std::erase_if(unknown_sizes_, [&](const Expr& e) { return e.same_as(size); });

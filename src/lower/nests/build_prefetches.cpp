@@ -129,9 +129,9 @@ std::optional<Runs> runs_of(const Read& read) {
   return runs;
 }
 
-/// If a step of the loop at `position` reads much, and takes a fixed number of steps of the loops
-/// down to `innermost`, what each of those asks for of a later step's reads. A burst of requests
-/// would stall the core as the loads themselves do.
+/// Spreads the prefetches of a large read over the loops from `position` down to `innermost`, and
+/// returns those of one innermost step. In one burst they would stall the core as the loads
+/// themselves do. Nothing, if the read is small or those loops vary in length.
 std::optional<Block> spread_prefetch(const Read& read, const LoopNest& loops, std::size_t position,
                                      std::int64_t distance, std::size_t innermost) {
   Expr progress = make_index(0);

@@ -8,6 +8,7 @@
 #include "ir/linear.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
+#include "lower/nests/enclosing_loops.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/steps.h"
 #include "texc/maths.h"
@@ -29,23 +30,6 @@ constexpr std::int64_t max_halo = 64;
 
 }  // namespace
 
-std::vector<Axis> variables_below(const Plan& plan, const LoopNests& loops, const LoopId& at,
-                                  NestId reader) {
-  std::vector<Axis> variables;
-  std::size_t unused = 0;  // Those inside the place where the nest before is computed.
-  for (NestId id = reader;;) {
-    const bool is_host = id == at.nest;
-    std::vector<Axis> own =
-        loops.at(id).variables_inside(is_host ? plan[id].loop_of(at.axis).value() + 1 : 0);
-    variables.insert(variables.begin(), own.begin(),
-                     own.end() - static_cast<std::ptrdiff_t>(unused));
-    if (is_host) return variables;
-    const LoopLevel& next = plan[id].level.value();
-    id = next.nest;
-    unused = loops.at(id).variables_inside(plan[id].loop_of(next.axis).value() + 1).size();
-  }
-}
-
 Expr constant_bound(const Expr& e, Simplifier& simplifier) {
   std::int64_t proved = 1 << 16;
   if (!simplifier.proves(e <= proved)) return {};
@@ -61,22 +45,6 @@ Interval share_within(const LoopNest& recurrence, std::size_t axis, std::size_t 
 }
 
 namespace {
-
-/// The variables around the level that tell a block's threads apart.
-std::vector<Axis> thread_variables(const Plan& plan, const LoopNests& loops, const Nest& nest) {
-  std::vector<Axis> variables;
-  for (const Nest* inner = &nest; inner->level; inner = &plan[inner->level->nest]) {
-    const Nest& host = plan[inner->level->nest];
-    for (std::size_t i = host.loop_of(inner->level->axis).value() + 1; i-- > 0;) {
-      if (!is_thread(host.loops[i].kind)) continue;
-      const LoopNest::Level& level = loops.at(inner->level->nest).levels[i];
-      for (const Let& part : level.inside)
-        variables.insert(variables.begin(), Axis(part.variable, make_index(0), part.extent));
-      variables.insert(variables.begin(), level.range);
-    }
-  }
-  return variables;
-}
 
 /// What is read of one axis.
 struct Read : Interval {
@@ -193,16 +161,6 @@ void cover(const Nest& nest, const Axis& axis, const Read& read, Simplifier& sim
   add(read.lowest, extent, extent);
 }
 
-/// The variables of all the nests around the level, outermost first.
-std::vector<Axis> variables_around(const Plan& plan, const LoopNests& loops, const Nest& nest) {
-  std::vector<Axis> variables;
-  for (const Nest* inner = &nest; inner->level; inner = &plan[inner->level->nest]) {
-    const std::vector<Axis> own = loops.at(inner->level->nest).variables_inside(0);
-    variables.insert(variables.begin(), own.begin(), own.end());
-  }
-  return variables;
-}
-
 bool is_small(const Nest& nest, const Region& region) {
   double bytes = 0;
   for (const BufferPtr& result : nest.results) bytes += static_cast<double>(size_of(result->dtype));
@@ -245,7 +203,8 @@ bool is_kept_in_step(const Plan& plan, NestId id) {
   return plan[id].is_in_step && (plan[id].is<Recurrence>() || keeper_of(plan, id));
 }
 
-/// What a recurrence keeps is computed for just the points that its loops have reached.
+/// A tensor that a recurrence keeps is computed for just the points that the recurrence's loops
+/// have reached.
 Region region_in_step(const Plan& plan, const LoopNests& loops, NestId id, Simplifier& simplifier) {
   const Nest& nest = plan[id];
   Region region{.covers_idle_steps = false};
@@ -347,7 +306,7 @@ LoopNests infer_regions(const Plan& plan) {
     const LoopNest& nest =
         loops.try_emplace(id, plan[id], region_of(plan, loops, id)).first->second;
     if (const std::optional<LoopLevel>& at = plan[id].level) {
-      const std::size_t position = plan[at->nest].loop_of(at->axis).value();
+      const std::size_t position = plan.position_of(*at);
       loops.at(at->nest).levels[position].attached.push_back(&nest);
     }
   }

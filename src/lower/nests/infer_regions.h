@@ -1,22 +1,15 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "ir/interval.h"
 #include "lower/nests/loop_nest.h"
 #include "schedule/plan.h"
 
 namespace texc::lowering {
 
-using LoopNests = std::unordered_map<schedule::NestId, LoopNest>;
-
 /// The loops of every nest. One that is not attached covers its whole shape; an attached one covers
 /// a box around all that is read of it in one step there.
 LoopNests infer_regions(const schedule::Plan& plan);
 
-/// The variables that change between a loop and a read by `reader`, outermost first.
-std::vector<Axis> variables_below(const schedule::Plan& plan, const LoopNests& loops,
-                                  const schedule::LoopId& at, schedule::NestId reader);
 /// The indices along one of a recurrence's axes that it reaches within its outermost `depth` loops.
 ir::Interval share_within(const LoopNest& recurrence, std::size_t axis, std::size_t depth,
                           ir::Simplifier& simplifier);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ir/walk.h"
+#include "lower/nests/enclosing_loops.h"
 #include "schedule/steps.h"
 
 namespace texc::lowering {
@@ -14,6 +15,7 @@ using namespace schedule;
 
 namespace {
 
+/// Finds how many steps of a kept tensor are in use at once.
 class Window {
  public:
   Window(const Plan& plan, const LoopNests& loops, NestId recurrence, const KeptSteps& kept)
@@ -25,7 +27,7 @@ class Window {
         kept_(kept),
         writer_(plan.writer(kept.buffers.front()).value()) {}
 
-  /// The steps that must be there at once, if those are few.
+  /// Nothing, unless they are few.
   std::optional<std::int64_t> find() {
     if (!note(writer_, loops_.at(writer_).element, false)) return std::nullopt;
     for (const BufferPtr& buffer : kept_.buffers) {
@@ -64,14 +66,11 @@ class Window {
     }
     std::vector<Expr> element = loops_.at(writer_).element;
     element[kept_.time_dimension] = load->operands[kept_.time_dimension];
-    // The blocks of a reduction keep their totals in the result.
-    const auto outside =
-        writer.loops.begin() + static_cast<std::ptrdiff_t>(writer.accumulator_level());
     return std::ranges::equal(element, load->operands, provably_equal) &&
-           std::ranges::count(writer.loops.begin(), outside, Role::Reduce, &Loop::role) == 0;
+           !has_reduction_blocks(writer);
   }
 
-  /// Returns whether the access lies a bounded number of steps behind the latest one.
+  /// Widens the window to hold an access. False if that may lag any number of steps behind.
   bool note(NestId id, const std::vector<Expr>& indices, bool is_first) {
     const Expr& extent = kept_.buffers.front()->shape[kept_.time_dimension];
     std::vector<Expr> latest{is_backward_ ? make_index(0) : extent - 1};
@@ -81,11 +80,8 @@ class Window {
       const Interval now = share_within(loops_.at(recurrence_), 0, *position + 1, simplifier_);
       latest.insert(latest.begin(), is_backward_ ? now.lowest : now.highest);
     } else {
-      for (std::optional<NestId> outer = id; outer;) {
-        const std::vector<Axis> own = loops_.at(*outer).variables_inside(0);
-        variables.insert(variables.begin(), own.begin(), own.end());
-        outer = plan_[*outer].level ? std::optional(plan_[*outer].level->nest) : std::nullopt;
-      }
+      variables = variables_around(plan_, loops_, plan_[id]);
+      std::ranges::move(loops_.at(id).variables_inside(0), std::back_inserter(variables));
     }
     const Interval range = interval_of(indices[kept_.time_dimension], variables, simplifier_);
     if (!range.bounded()) return false;

@@ -23,8 +23,6 @@ using namespace schedule;
 
 namespace {
 
-bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
-
 /// Whether a bound may be any `int64` at all: it is neither an index nor a narrower type widened.
 bool is_arbitrary_int64(const Expr& bound) {
   return !bound->is_index && !(bound->op == Op::Cast && bound->operands[0].dtype() < Int64);
@@ -221,18 +219,8 @@ class Resolver {
       refuse(fmt::format("a tile may have at most {} elements", max_tile_elements));
   }
 
-  void add_guards(const std::vector<Tail>& tails, Substituter& in_loops) {
-    std::vector<LoopNest::Guard> wanted;
-    const bool reads_bounds =
-        std::ranges::any_of(out_.levels, [](const auto& l) { return !l.before.empty(); });
-    for (std::size_t d = 0; reads_bounds && d < nest_.axes.size(); ++d) {
-      wanted.push_back({nest_.axes[d].lo() < nest_.axes[d].hi(), true});
-    }
-    wanted.insert(wanted.end(), out_.guards.begin(), out_.guards.end());
-    for (const Tail& tail : tails) {
-      const bool is_pure = nest_.loops[nest_.loops_from(tail.axis).front()].role == Role::Pure;
-      wanted.push_back({tail.condition, is_pure, is_pure});
-    }
+  /// A region may stick out of the shape. That part gets guards, or zeros in a nest that pads.
+  void keep_within_shape(std::vector<LoopNest::Guard>& wanted, Substituter& in_loops) {
     std::vector<Expr> within_shape;
     for (const Axis& axis : nest_.axes) {
       if (range_of(axis) == Range::Open || !nest_.level) continue;
@@ -254,6 +242,21 @@ class Resolver {
       for (Expr& value : out_.definition.values)
         value = zero_unless(in_loops(conjunction(within_shape)), value);
     }
+  }
+
+  void add_guards(const std::vector<Tail>& tails, Substituter& in_loops) {
+    std::vector<LoopNest::Guard> wanted;
+    const bool reads_bounds =
+        std::ranges::any_of(out_.levels, [](const auto& l) { return !l.before.empty(); });
+    for (std::size_t d = 0; reads_bounds && d < nest_.axes.size(); ++d) {
+      wanted.push_back({nest_.axes[d].lo() < nest_.axes[d].hi(), true});
+    }
+    wanted.insert(wanted.end(), out_.guards.begin(), out_.guards.end());
+    for (const Tail& tail : tails) {
+      const bool is_pure = nest_.loops[nest_.loops_from(tail.axis).front()].role == Role::Pure;
+      wanted.push_back({tail.condition, is_pure, is_pure});
+    }
+    keep_within_shape(wanted, in_loops);
     for (const Expr& condition : within_range_) wanted.push_back({condition, false});
     for (const Expr& condition : conjuncts(nest_.where))
       wanted.push_back({.condition = condition, .is_pure = false, .is_mask = is_mask(condition)});

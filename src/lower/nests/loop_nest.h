@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/statement.h"
@@ -27,6 +28,17 @@ inline bool binds_ordered_loop(const schedule::Nest& nest) {
     return is_bound(loop.kind) && loop.role == schedule::Role::Ordered;
   });
 }
+
+/// Whether a reduce loop lies outside the accumulators. Its steps are *reduction blocks*, between
+/// which the totals wait in memory.
+inline bool has_reduction_blocks(const schedule::Nest& nest) {
+  const auto end = nest.loops.begin() + static_cast<std::ptrdiff_t>(nest.accumulator_level());
+  return std::ranges::count(nest.loops.begin(), end, schedule::Role::Reduce,
+                            &schedule::Loop::role) > 0;
+}
+
+/// Whether `e` depends on data, or may fail, so that it cannot be evaluated ahead of its guards.
+inline bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
 
 /// A nest's loops for a region: their ranges, and the conditions under which the body runs.
 struct LoopNest {
@@ -67,5 +79,7 @@ struct LoopNest {
   /// The variables that are defined inside the outermost `depth` loops, outermost first.
   std::vector<Axis> variables_inside(std::size_t depth) const;
 };
+
+using LoopNests = std::unordered_map<schedule::NestId, LoopNest>;
 
 }  // namespace texc::lowering

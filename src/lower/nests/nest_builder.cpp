@@ -9,6 +9,7 @@
 #include "lower/nests/accumulation.h"
 #include "lower/nests/build_prefetches.h"
 #include "lower/nests/shared_scan.h"
+#include "lower/nests/tuples.h"
 #include "lower/nests/wide_totals.h"
 #include "schedule/cost.h"
 #include "schedule/steps.h"
@@ -78,7 +79,7 @@ class NestBuilder {
           return block_of(sort_row(order));
         },
         [](const Recurrence&) -> Block { bug("a recurrence is built as a stage"); },
-        [](const Extern& stage) { return block_of(stage.call); });
+        [](const Extern&) -> Block { bug("an extern stage has no loops"); });
     return {std::move(allocations), finish(outer, wrap(0, built, outer, std::move(body)))};
   }
 
@@ -110,21 +111,13 @@ class NestBuilder {
     bool lanes = false;     ///< The vector loop, even if it is a reduce loop.
     bool pure_guards = false;
     bool other_guards = false;
-    bool may_overhang = false;
-    bool rolled = false;
+    bool may_overhang = false;  ///< A last vector may be stored past the edge.
+    bool rolled = false;        ///< Unrolled loops become serial ones.
   };
 
   std::vector<Expr> stored(std::vector<Expr> list) {
     for (Expr& e : list) e = in_storage_(e);
     return list;
-  }
-
-  static std::vector<Expr> at(const std::vector<BufferPtr>& buffers,
-                              const std::vector<Expr>& indices) {
-    std::vector<Expr> loads;
-    loads.reserve(buffers.size());
-    for (const BufferPtr& buffer : buffers) loads.push_back(make_load(buffer, indices));
-    return loads;
   }
 
   static Block only_if(const Expr& condition, Block body) {
@@ -151,12 +144,18 @@ class NestBuilder {
             order.is_descending};
   }
 
-  std::vector<Expr> results() { return stored(at(nest_.results, loops_.element)); }
+  std::vector<Expr> results() {
+    std::vector<Expr> loads;
+    for (const BufferPtr& result : nest_.results)
+      loads.push_back(make_load(result, loops_.element));
+    return stored(std::move(loads));
+  }
 
+  /// `body` under the guards that lie inside `depth` loops: those that read data, or else the rest.
   Block guard(std::size_t depth, const Walk& walk, Block body, bool on_data = false) {
     const LoopKind innermost = depth > 0 ? nest_.loops[depth - 1].kind : LoopKind::Serial;
     for (const LoopNest::Guard& g : std::views::reverse(loops_.guards)) {
-      const bool is_data = g.condition->reads_memory || g.condition->needs_guard;
+      const bool is_data = reads_data(g.condition);
       if (g.depth != depth || is_data != on_data ||
           !(g.is_pure ? walk.pure_guards : walk.other_guards))
         continue;
@@ -219,20 +218,8 @@ class NestBuilder {
       indices.push_back(loops_.levels[i].range);
       shape.push_back(make_index(std::max<std::int64_t>(loops_.levels[i].range.hi()->value, 0)));
     }
-    return at(declare(suffix, values, shape, Buffer::Kind::Register, block), indices);
-  }
-
-  std::vector<BufferPtr> declare(const std::string& suffix, const std::vector<Expr>& values,
-                                 const std::vector<Expr>& shape, Buffer::Kind kind,
-                                 Block& block) const {
-    std::vector<BufferPtr> buffers;
-    for (const Expr& value : values) {
-      const std::string number = values.size() > 1 ? std::to_string(buffers.size()) : "";
-      buffers.push_back(
-          make_buffer(nest_.name + "." + suffix + number, value.dtype(), shape, kind));
-      block.emplace_back(Allocate{buffers.back()});
-    }
-    return buffers;
+    return declare_tuple(nest_.name + "." + suffix, values, Buffer::Kind::Register, shape, indices,
+                         block);
   }
 
   /// Memory for each of `values` at each element of the region, but only once along `without`.
@@ -246,9 +233,9 @@ class NestBuilder {
       offsets.push_back(loops_.point[d] - loops_.region.base[d]);
       shape.push_back(loops_.region.capacity[d]);
     }
-    return at(declare(suffix, values, shape, nest_.storage.scope.value_or(Buffer::Kind::Scratch),
-                      outside),
-              offsets);
+    return declare_tuple(nest_.name + "." + suffix, values,
+                         nest_.storage.scope.value_or(Buffer::Kind::Scratch), shape, offsets,
+                         outside);
   }
 
   /// The loops from `first` in, which is the outermost along the scan. The running totals stay in
@@ -310,10 +297,11 @@ class NestBuilder {
                    .other_guards = true,
                    .may_overhang = true};
     // Where order matters, threads must combine what they have before they go on.
-    const std::size_t meeting = nest_.combiner->commutative ? level_ : first_shared_loop();
-    Block steps = meeting == level_
-                      ? over_tile(all, {running, stored(held.operands), held.of_steps})
-                      : wrap(level_, meeting, all, step_of_all_threads(meeting, all, running));
+    const std::size_t combined_at = nest_.combiner->commutative ? level_ : first_shared_loop();
+    Block steps =
+        combined_at == level_
+            ? over_tile(all, {running, stored(held.operands), held.of_steps})
+            : wrap(level_, combined_at, all, step_of_all_threads(combined_at, all, running));
     append(block, guard(level_, {.other_guards = true}, std::move(steps)));
 
     std::vector<Expr> totals = running;
@@ -327,7 +315,7 @@ class NestBuilder {
       totals = declare_tile("total", nest_.accumulators, block);
       append(block, over_tile({}, {totals, of_winner(stored(held.accumulators))}));
     }
-    if (meeting == level_) append(block, combine_threads(level_, totals));
+    if (combined_at == level_) append(block, combine_threads(level_, totals));
     return totals;
   }
 
@@ -433,6 +421,8 @@ class NestBuilder {
     return block_of(If{is_last, If::Kind::Plain, std::move(finish), block_of(keep)});
   }
 
+  /// Combines `totals` with those of the reduction blocks before, if there are such. The last block
+  /// runs the epilogue.
   Block end_block(const std::vector<Expr>& totals, Block& outside) {
     Expr is_first = true;
     Expr is_last = true;
@@ -472,8 +462,8 @@ class NestBuilder {
   const StorageMap& storage_;
   const ThreadBlock* threads_;
   const AttachedNests& attached_;
-  std::size_t level_;
-  std::size_t depth_;
+  std::size_t level_;  ///< How many loops are outside the accumulators.
+  std::size_t depth_;  ///< How many loops there are.
   Rewriter in_storage_;
   bool may_fork_;
   std::size_t fork_;  ///< The position of the first parallel loop.

@@ -47,9 +47,10 @@ void check_for_cpu(const Nest& nest) {
            note);
 }
 
-class Settler {
+/// Gives each attached nest its scope, and then refuses what a GPU cannot run.
+class GpuChecker {
  public:
-  Settler(Plan& plan, const Gpu& gpu) : plan_(plan), gpu_(gpu) {}
+  GpuChecker(Plan& plan, const Gpu& gpu) : plan_(plan), gpu_(gpu) {}
 
   void run() {
     for (const NestId id : plan_.order()) settle_scope(plan_[id]);
@@ -73,16 +74,16 @@ class Settler {
       refuse(nest, fmt::format("cannot keep {} within a block: it is computed whole", nest.name),
              fmt::format("compute_at puts {} into a reader's loop", nest.name));
     }
-    const bool is_common = nest.storage.is_fetched_ahead() || nest.storage.is_swizzled ||
-                           std::ranges::any_of(nest.loops, is_thread, &Loop::kind) ||
-                           (nest.is_tensorized() && !nest.is_in_step);
-    if (nest.is_in_step && (is_common || nest.is_shared())) {
+    const bool is_cooperative = nest.storage.is_fetched_ahead() || nest.storage.is_swizzled ||
+                                std::ranges::any_of(nest.loops, is_thread, &Loop::kind) ||
+                                (nest.is_tensorized() && !nest.is_in_step);
+    if (nest.is_in_step && (is_cooperative || nest.is_shared())) {
       refuse(nest,
              fmt::format("cannot share {} among threads: it is part of a recurrence", nest.name),
              "bind the recurrence's own loops, so that each thread runs its steps alone");
     }
     if (!nest.storage.scope)
-      nest.storage.scope = is_common ? Buffer::Kind::Shared : Buffer::Kind::Register;
+      nest.storage.scope = is_cooperative ? Buffer::Kind::Shared : Buffer::Kind::Register;
     if (nest.is_shared() && nest.is_open())
       refuse(nest, fmt::format("cannot share {}: its range comes from data", nest.name));
   }
@@ -159,10 +160,10 @@ class Settler {
       if (level && level->nest == id && plan_.position_of(*level) >= first)
         refuse(nest, first, plan_[other].name + " is computed inside it");
     }
-    const Nest& team = plan_[team_of(id)];
-    for (std::size_t i = 0; i < team.loops.size(); ++i) {
-      if (team.loops[i].kind == LoopKind::ThreadX)
-        refuse(team, i, "a warp's rows and columns take the 32 threads along it",
+    const Nest& binder = plan_[binder_of(id)];
+    for (std::size_t i = 0; i < binder.loops.size(); ++i) {
+      if (binder.loops[i].kind == LoopKind::ThreadX)
+        refuse(binder, i, "a warp's rows and columns take the 32 threads along it",
                "bind warps to threadIdx.y");
     }
   }
@@ -197,8 +198,8 @@ class Settler {
     }
   }
 
-  /// The nest whose bound loops decide what each thread does in this one.
-  NestId team_of(NestId id) const {
+  /// The nest that binds the threads in which this one runs. One in registers has no bound loops.
+  NestId binder_of(NestId id) const {
     while (plan_[id].storage.scope == Buffer::Kind::Register) id = plan_[id].level.value().nest;
     return id;
   }
@@ -206,13 +207,13 @@ class Settler {
   void check_private(NestId id) const {
     const Nest& nest = plan_[id];
     for (const NestId reader : plan_.readers(id)) {
-      const NestId team = team_of(reader);
-      if (team == team_of(id)) continue;
+      const NestId binder = binder_of(reader);
+      if (binder == binder_of(id)) continue;
       refuse(nest,
              fmt::format("cannot keep {} in registers: other threads read it, to compute {}",
-                         nest.name, plan_[team].name),
+                         nest.name, plan_[binder].name),
              fmt::format("scope {} shared, or compute it at a loop of {}", nest.name,
-                         plan_[team].name));
+                         plan_[binder].name));
     }
   }
 
@@ -229,7 +230,7 @@ class Settler {
       reason = "it is not in shared memory";
     } else if (nest.combiner || nest.is<Scan>()) {
       reason = "it is a reduction or a scan";
-    } else if (!is_serial(host.loops[host.loop_of(nest.level->axis).value()])) {
+    } else if (!is_serial(host.loops[plan_.position_of(*nest.level)])) {
       reason = "it is not computed at a plain loop";
     } else if (std::ranges::any_of(plan_.loads(id), is_local)) {
       reason = "it reads a stage that is computed within the block";
@@ -250,7 +251,7 @@ class Settler {
 }  // namespace
 
 void settle_threads(Plan& plan, const Target& target) {
-  if (target.gpu) return Settler(plan, *target.gpu).run();
+  if (target.gpu) return GpuChecker(plan, *target.gpu).run();
   for (const NestId id : plan.order()) check_for_cpu(plan[id]);
 }
 

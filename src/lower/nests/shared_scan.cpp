@@ -18,6 +18,7 @@
 
 #include "ir/simplify.h"
 #include "ir/walk.h"
+#include "lower/nests/tuples.h"
 #include "lower/nests/wide_totals.h"
 #include "texc/maths.h"
 
@@ -112,15 +113,7 @@ class ScanBuilder {
 
   Values declare(const std::string& suffix, Buffer::Kind kind, const std::vector<Expr>& shape,
                  const std::vector<Expr>& index, Block& block) const {
-    Values loads;
-    for (const Expr& term : terms_) {
-      const std::string number = terms_.size() > 1 ? std::to_string(loads.size()) : "";
-      const BufferPtr buffer =
-          make_buffer(nest_.name + "." + suffix + number, term.dtype(), shape, kind);
-      block.emplace_back(Allocate{buffer});
-      loads.push_back(make_load(buffer, index));
-    }
-    return loads;
+    return declare_tuple(nest_.name + "." + suffix, terms_, kind, shape, index, block);
   }
 
   /// A register for each of a thread's steps in the loops of a part that are outside `end`.
@@ -139,12 +132,6 @@ class ScanBuilder {
     return scan_.wrap(inner_, end, Bare, std::move(body));
   }
   Block over(std::size_t end, Store store) const { return over(end, block_of(std::move(store))); }
-
-  static Values choose(const Expr& condition, Values if_true, const Values& if_false) {
-    for (std::size_t i = 0; i < if_true.size(); ++i)
-      if_true[i] = select(condition, if_true[i], if_false[i]);
-    return if_true;
-  }
 
   // Each of these sets `before` for the loop at position `i`, and returns the total of its steps.
 
@@ -169,9 +156,10 @@ class ScanBuilder {
         exchange.values.push_back(other_thread(own, make_index(distance)));
       steps.emplace_back(std::move(exchange));
       const Expr is_later = floordiv(range(i), distance) % 2 == 1;
-      steps.emplace_back(Store{before, choose(is_later, (*combiner_)(others, before), before)});
-      steps.emplace_back(Store{
-          total, (*combiner_)(choose(is_later, others, total), choose(is_later, total, others))});
+      steps.emplace_back(
+          Store{before, select_each(is_later, (*combiner_)(others, before), before)});
+      steps.emplace_back(Store{total, (*combiner_)(select_each(is_later, others, total),
+                                                   select_each(is_later, total, others))});
     }
     append(block, over(i + 1, std::move(steps)));
     return total;
@@ -199,7 +187,7 @@ class ScanBuilder {
     Values total = declare("total", i, block);
     const Expr warp = make_variable("warp", Variable::Kind::Axis);
     const Values theirs = Substituter(Substitution{{range(i), warp}})(shared);
-    Block step{Store{before, choose(warp == range(i), total, before)},
+    Block step{Store{before, select_each(warp == range(i), total, before)},
                Store{total, (*combiner_)(total, theirs)}};
     append(block, over(i + 1, {Store{total, combiner_->identity},
                                For{warp, make_index(0), range(i).hi(), LoopKind::Unrolled,

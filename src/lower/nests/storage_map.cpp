@@ -6,6 +6,7 @@
 
 #include "ir/simplify.h"
 #include "ir/target.h"
+#include "lower/nests/enclosing_loops.h"
 #include "lower/nests/kept_steps.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/steps.h"
@@ -72,6 +73,11 @@ bool fits_thread(const Nest& nest, const std::vector<Expr>& capacity) {
   return elements <= most_elements;
 }
 
+/// An extern stage takes its operands dense and row-major.
+bool has_extern(const Plan& plan, const std::vector<NestId>& readers) {
+  return std::ranges::any_of(readers, [&](NestId reader) { return plan[reader].is<Extern>(); });
+}
+
 const std::vector<BufferPtr>& listed_for(
     const std::unordered_map<NestId, std::vector<BufferPtr>>& lists, NestId id) {
   static const std::vector<BufferPtr> none;
@@ -95,11 +101,6 @@ StorageMap::StorageMap(const Plan& plan, const LoopNests& loops, const Target& t
   }
 }
 
-NestId StorageMap::root_of(NestId id) const {
-  while (plan_[id].level) id = plan_[id].level->nest;
-  return id;
-}
-
 void StorageMap::add_results(NestId id) {
   const Nest& nest = plan_[id];
   std::vector<BufferPtr> results = nest.results;
@@ -108,8 +109,7 @@ void StorageMap::add_results(NestId id) {
            (nest.is_in_step && kept_result(plan_, result) != result);
   });
   const std::vector<NestId> readers = plan_.readers(id);
-  const auto needs_it_plain = [&](NestId reader) { return plan_[reader].is<Extern>(); };
-  if (nest.is_pinned || std::ranges::any_of(readers, needs_it_plain)) {
+  if (nest.is_pinned || has_extern(plan_, readers)) {
     std::ranges::move(results, std::back_inserter(before_nests_[id]));
     return;
   }
@@ -129,7 +129,7 @@ void StorageMap::add_results(NestId id) {
                is_on_device ? result->kind : nest.storage.scope.value_or(result->kind),
                nest.storage.is_swizzled});
     storage_.emplace(result.get(), storage);
-    before_nests_[is_on_device ? root_of(id) : id].push_back(storage.buffer);
+    before_nests_[is_on_device ? root_of(plan_, id) : id].push_back(storage.buffer);
   }
 }
 
@@ -171,7 +171,7 @@ void StorageMap::add_kept(NestId recurrence, std::size_t member) {
     storage.buffer = make_buffer(result->name, result->dtype, shape,
                                  is_in_thread ? Buffer::Kind::Register : result->kind);
     Allocations& place = is_local && kept.is_of_block ? before_steps_ : before_nests_;
-    place[is_local ? recurrence : root_of(recurrence)].push_back(storage.buffer);
+    place[is_local ? recurrence : root_of(plan_, recurrence)].push_back(storage.buffer);
   }
   storage.is_whole = !host.level && !(is_local && kept.is_of_block);
   for (const BufferPtr& buffer : kept.buffers) storage_.emplace(buffer.get(), storage);
@@ -180,7 +180,6 @@ void StorageMap::add_kept(NestId recurrence, std::size_t member) {
 std::vector<Expr> StorageMap::lay_out(NestId id, const std::vector<Expr>& capacity,
                                       const std::vector<NestId>& readers, Storage& storage) const {
   const Nest& nest = plan_[id];
-  const LoopNest& loop_nest = loops_.at(id);
   storage.layout = nest.storage.layout;
   for (std::size_t d = 0; nest.storage.layout.empty() && d < capacity.size(); ++d)
     storage.layout.push_back({d});
@@ -191,44 +190,50 @@ std::vector<Expr> StorageMap::lay_out(NestId id, const std::vector<Expr>& capaci
                         : simplify(floordiv(capacity[axis] + (block - 1), block)));
   }
 
-  const auto needs_it_plain = [&](NestId reader) { return plan_[reader].is<Extern>(); };
   const bool is_output =
       storage.buffer ? storage.buffer->kind == Buffer::Kind::Argument : nest.is_output();
   if (nest.storage.row_padding > 0) {
     shape.back() = simplify(shape.back() + nest.storage.row_padding);
   } else if (!target_.gpu && !is_output && !nest.is_pinned && !nest.loops.empty() &&
              nest.loops.back().kind == LoopKind::Vector && !shape.empty() &&
-             std::ranges::none_of(readers, needs_it_plain)) {
-    const std::int64_t lanes = std::max<std::int64_t>(loop_nest.levels.back().range.hi()->value, 1);
-    const StorageDimension& last = storage.layout.back();
-    const auto crosses_rows = [&](NestId reader) { return vectorizes_across_rows(plan_[reader]); };
-    // Past the end of a mere part of a row lie elements that are in use.
-    if (aligned_vector_axis(nest, lanes) == last.axis &&
-        storage.base[last.axis].same_as(loop_nest.region.base[last.axis]) &&
-        (storage.window == 0 || storage.folded_axis != last.axis)) {
-      storage.has_room =
-          last.part == Part::Remainder
-              ? last.block % lanes == 0
-              : last.part == Part::Whole && std::ranges::none_of(readers, crosses_rows);
-    }
-    if (storage.has_room && last.part == Part::Whole) {
-      const auto in_vectors = [&](const Expr& length) {
-        return simplify(floordiv(length + (lanes - 1), lanes) * lanes);
-      };
-      Expr& row = shape.back();
-      row = in_vectors(row);
-      // A row that is trimmed to the sizes is padded as it would be at its full length.
-      const Expr full = is_const(row) ? row : in_vectors(loop_nest.region.extent[last.axis]);
-      const auto bytes = static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
-      const bool has_rows = std::ranges::any_of(shape.begin(), shape.end() - 1,
-                                                [](const Expr& e) { return !is_const(e, 1); });
-      if (has_rows && is_const(full) && full->value * bytes % conflict_stride == 0)
-        row = simplify(row + cache_line / bytes);
-    }
+             !has_extern(plan_, readers)) {
+    pad_rows(id, readers, storage, shape);
   }
 
   if (!target_.gpu && !nest.storage.layout.empty()) stagger_planes(nest, storage.layout, shape);
   return shape;
+}
+
+void StorageMap::pad_rows(NestId id, const std::vector<NestId>& readers, Storage& storage,
+                          std::vector<Expr>& shape) const {
+  const Nest& nest = plan_[id];
+  const LoopNest& loop_nest = loops_.at(id);
+  const std::int64_t lanes = std::max<std::int64_t>(loop_nest.levels.back().range.hi()->value, 1);
+  const StorageDimension& last = storage.layout.back();
+  const auto crosses_rows = [&](NestId reader) { return vectorizes_across_rows(plan_[reader]); };
+  // Past the end of a mere part of a row lie elements that are in use.
+  if (aligned_vector_axis(nest, lanes) == last.axis &&
+      storage.base[last.axis].same_as(loop_nest.region.base[last.axis]) &&
+      (storage.window == 0 || storage.folded_axis != last.axis)) {
+    storage.has_room =
+        last.part == Part::Remainder
+            ? last.block % lanes == 0
+            : last.part == Part::Whole && std::ranges::none_of(readers, crosses_rows);
+  }
+  if (!storage.has_room || last.part != Part::Whole) return;
+
+  const auto in_vectors = [&](const Expr& length) {
+    return simplify(floordiv(length + (lanes - 1), lanes) * lanes);
+  };
+  Expr& row = shape.back();
+  row = in_vectors(row);
+  // A row that is trimmed to the sizes is padded as it would be at its full length.
+  const Expr full = is_const(row) ? row : in_vectors(loop_nest.region.extent[last.axis]);
+  const auto bytes = static_cast<std::int64_t>(size_of(nest.results.front()->dtype));
+  const bool has_rows = std::ranges::any_of(shape.begin(), shape.end() - 1,
+                                            [](const Expr& e) { return !is_const(e, 1); });
+  if (has_rows && is_const(full) && full->value * bytes % conflict_stride == 0)
+    row = simplify(row + cache_line / bytes);
 }
 
 const std::vector<BufferPtr>& StorageMap::allocated_for(NestId id) const {

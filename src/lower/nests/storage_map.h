@@ -32,7 +32,7 @@ class StorageMap {
     ir::BufferPtr buffer;
     std::vector<Expr> base;
     std::vector<schedule::StorageDimension> layout;
-    bool has_room;
+    bool has_room;  ///< For the last vector of a row to be stored whole.
     bool is_whole;
     /// Along one axis, so many indices take turns, unless this is 0.
     std::int64_t window = 0;
@@ -45,7 +45,9 @@ class StorageMap {
   /// Fills in the layout for a box of the nest's elements, and returns the shape of its buffer.
   std::vector<Expr> lay_out(schedule::NestId id, const std::vector<Expr>& capacity,
                             const std::vector<schedule::NestId>& readers, Storage& storage) const;
-  schedule::NestId root_of(schedule::NestId id) const;
+  /// Rounds rows up to whole vectors, and moves apart those that would share a set of the cache.
+  void pad_rows(schedule::NestId id, const std::vector<schedule::NestId>& readers, Storage& storage,
+                std::vector<Expr>& shape) const;
 
   const schedule::Plan& plan_;
   const LoopNests& loops_;

@@ -17,7 +17,7 @@ using namespace schedule;
 
 namespace {
 
-/// Partial results are read in a loop of at most this many steps that is written out.
+/// The loop that reads the partial results is unrolled up to this many steps.
 constexpr std::int64_t max_unrolled_parts = 32;
 /// So many neighbours share each row of a warp tile.
 constexpr std::int64_t threads_per_tile_row = 4;
@@ -42,20 +42,26 @@ std::vector<std::size_t> reduce_dimensions(const Nest& nest) {
   return dimensions;
 }
 
-}  // namespace
-
-ThreadBlock::ThreadBlock(const LoopNests& loops, const std::vector<NestId>& nests)
-    : name_(loops.at(nests.front()).definition.name) {
-  blocks_.fill(make_index(1));
-  std::array<std::int64_t, 3> sizes{1, 1, 1};
+std::set<std::string> nests_run_by_warps(const LoopNests& loops, const std::vector<NestId>& nests) {
+  std::set<std::string> names;
   for (NestId id : nests) {
     if (!loops.at(id).definition.is_warp_tile()) continue;
     for (;; id = loops.at(id).definition.level.value().nest) {
       const Nest& nest = loops.at(id).definition;
-      run_by_warps_.insert(nest.name);
+      names.insert(nest.name);
       if (nest.storage.scope != Buffer::Kind::Register) break;
     }
   }
+  return names;
+}
+
+}  // namespace
+
+ThreadBlock::ThreadBlock(const LoopNests& loops, const std::vector<NestId>& nests)
+    : name_(loops.at(nests.front()).definition.name),
+      run_by_warps_(nests_run_by_warps(loops, nests)) {
+  blocks_.fill(make_index(1));
+  std::array<std::int64_t, 3> sizes{1, 1, 1};
   const bool takes_warps = !run_by_warps_.empty();
   if (takes_warps) sizes[0] = Gpu::warp;
 
