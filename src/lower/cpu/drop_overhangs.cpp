@@ -1,3 +1,10 @@
+// A vector's last lanes may stick out past the end of a row. If all that they load and store is
+// padding, they need no mask, and the guard only has to hold for the first lane:
+//
+//     vectorized for v in 0..8:            vectorized for v in 0..8:
+//       if 8 * j + v < n:           ->       if 8 * j < n:
+//         total[v] += P[k, v]                  total[v] += P[k, v]
+
 #include <algorithm>
 
 #include "ir/linear.h"

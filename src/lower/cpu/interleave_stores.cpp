@@ -1,3 +1,9 @@
+// A strided store goes lane by lane. Neighbours that fill each other's gaps become one shuffle and
+// one contiguous store:
+//
+//     Y[0, 2, 4, 6] = a      ->      Y[0..8] = (a0, b0, a1, b1, a2, b2, a3, b3)
+//     Y[1, 3, 5, 7] = b
+
 #include <algorithm>
 #include <bit>
 #include <optional>

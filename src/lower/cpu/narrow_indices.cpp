@@ -21,6 +21,7 @@
 #include "ir/vectors.h"
 #include "ir/walk.h"
 #include "lower/cpu/passes.h"
+#include "lower/loops/replace_statements.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -29,7 +30,8 @@ using namespace ir;
 
 namespace {
 
-/// What the version asks of each number that it starts from. Eight such can be added up.
+/// The 32-bit version runs only if each number that it starts from is within this bound. Eight such
+/// can be added up without overflow.
 constexpr std::int64_t small = (1 << 28) - 1;
 constexpr double int32_limit = 0x1p31;
 
@@ -51,7 +53,7 @@ class Narrower {
  public:
   explicit Narrower(std::unordered_set<BufferPtr> written) : written_(std::move(written)) {}
 
-  /// The same value, wherever `conditions` hold.
+  /// The same value, wherever `condition()` holds.
   Expr operator()(const Expr& e) {
     if (!e->type.is_vector() && e->op != Op::AnyLane) return e;
     if (const auto known = done_.find(e); known != done_.end()) return known->second;
@@ -59,7 +61,7 @@ class Narrower {
     return done_[e] = std::move(result);
   }
 
-  /// Those on scalars come first, as the others rely on them.
+  /// The conditions on scalars come first, as those on lanes rely on them.
   Expr condition() const { return conjunction({conjunction(on_scalars_), conjunction(on_lanes_)}); }
   bool gains() const { return gains_; }
 
@@ -215,10 +217,10 @@ class Narrower {
   ExprMap<std::optional<Narrow>> exact_;
 };
 
-void append_versions(Block& out, Block stores) {
+Block with_narrow_version(Block stores) {
   bool is_slow = false;
   visit(expressions_in(stores), [&](const Expr& e) { is_slow |= goes_lane_by_lane(e); });
-  if (!is_slow) return append(out, std::move(stores));
+  if (!is_slow) return stores;
 
   std::unordered_set<BufferPtr> written;
   for (const Statement& statement : stores) {
@@ -227,26 +229,12 @@ void append_versions(Block& out, Block stores) {
   Narrower narrower(std::move(written));
   Block narrow = stores;
   transform_expressions(narrow, std::ref(narrower));
-  if (!narrower.gains()) return append(out, std::move(stores));
-  out.emplace_back(If{narrower.condition(), If::Kind::Plain, std::move(narrow), std::move(stores)});
+  if (!narrower.gains()) return stores;
+  return block_of(If{narrower.condition(), If::Kind::Plain, std::move(narrow), std::move(stores)});
 }
 
 }  // namespace
 
-void narrow_indices(Block& block) {
-  Block out;
-  Block stores;
-  for (Statement& statement : block) {
-    if (statement.as<Store>() != nullptr) {
-      stores.push_back(std::move(statement));
-      continue;
-    }
-    append_versions(out, std::exchange(stores, {}));
-    for_each_block(statement, narrow_indices);
-    out.push_back(std::move(statement));
-  }
-  append_versions(out, std::move(stores));
-  block = std::move(out);
-}
+void narrow_indices(Block& block) { replace_store_runs(block, with_narrow_version); }
 
 }  // namespace texc::lowering

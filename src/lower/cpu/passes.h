@@ -25,7 +25,7 @@ void separate_borders(schedule::Plan& plan);
 
 /// `block_long_sums` for a scatter, whose accumulators are all its results: every few hundred
 /// steps, the elements that one of those steps updated move to a log, which is added back later.
-void set_scattered_totals_aside(ir::Block& block);
+void block_scattered_sums(ir::Block& block);
 
 /// Drops the vector guards that protect nothing, so that a tile of accumulators over packed
 /// operands needs no masks. It needs flat offsets to tell which loads are contiguous.

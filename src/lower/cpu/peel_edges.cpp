@@ -1,8 +1,17 @@
+// `split_edges` leaves a branch in each step. Where it holds for a range of steps, that range gets
+// a loop of its own:
+//
+//     for j in 0..(n + 7) // 8:                for j in 0..n // 8:
+//       if 8 * j + 8 <= n: whole tile    ->      whole tile
+//       else: guarded tile                     for j in n // 8..(n + 7) // 8:
+//                                                guarded tile
+
 #include <optional>
 
 #include "ir/linear.h"
 #include "ir/walk.h"
 #include "lower/cpu/passes.h"
+#include "lower/loops/replace_statements.h"
 #include "schedule/cost.h"
 #include "texc/maths.h"
 
@@ -69,18 +78,6 @@ std::optional<Block> peeled(const For& loop) {
 
 }  // namespace
 
-void peel_edges(Block& block) {
-  Block out;
-  for (Statement& statement : block) {
-    for_each_block(statement, peel_edges);
-    const auto* loop = statement.as<For>();
-    if (std::optional<Block> parts = loop != nullptr ? peeled(*loop) : std::nullopt) {
-      append(out, std::move(*parts));
-    } else {
-      out.push_back(std::move(statement));
-    }
-  }
-  block = std::move(out);
-}
+void peel_edges(Block& block) { replace_loops(block, peeled); }
 
 }  // namespace texc::lowering

@@ -24,7 +24,7 @@ Version build_cpu_nests(Plan& plan, const Target& target) {
 void lower_to_vectors(Function& function, const Target& target, const PassObserver& finished) {
   Block& body = function.body;
   block_long_sums(body, target);
-  set_scattered_totals_aside(body);
+  block_scattered_sums(body);
   flatten(body);
   simplify_statements(body);
   drop_overhangs(body);

@@ -1,3 +1,10 @@
+// A clamped index makes a vector load a gather, but only next to the border does the clamp change
+// anything:
+//
+//     X[minimum(j + 1, n - 1)]   ->   select(j + 1 < n, X[j + 1], X[minimum(j + 1, n - 1)])
+//
+// `split_edges` treats that select as it does padding, so whole tiles load only the first side.
+
 #include "ir/walk.h"
 #include "lower/cpu/passes.h"
 #include "schedule/borders.h"

@@ -1,3 +1,15 @@
+// Threads would race on a reduce loop, so `rfactor` gives it partial results:
+//
+//     parallel for p:                      parallel for p:
+//       for k: S += X[p, k]         ->       for k: partial[p] += X[p, k]
+//                                          for p: S += partial[p]
+//
+// They would on a scatter's loop too, so each row gets one thread as its owner:
+//
+//     parallel for e:                      parallel for owner:
+//       S[ids[e]] += X[e]           ->       for e:
+//                                              if owner has row ids[e]: S[ids[e]] += X[e]
+
 #include <algorithm>
 
 #include "ir/walk.h"
@@ -35,10 +47,10 @@ void give_rows_owners(Nest& nest, std::size_t position, int threads) {
 }  // namespace
 
 void separate_parallel_steps(Plan& plan, const Target& target) {
-  const auto is_entangled = [](const Nest&, const Loop& loop) {
+  const auto is_dependent = [](const Nest&, const Loop& loop) {
     return loop.kind == LoopKind::Parallel && loop.role != Role::Pure;
   };
-  separate_loops(plan, is_entangled, [&](NestId id, std::size_t position) {
+  separate_loops(plan, is_dependent, [&](NestId id, std::size_t position) {
     if (plan[id].loops[position].role == Role::Reduce)
       return rfactor(plan, plan.loop_at(id, position), {});
     give_rows_owners(plan[id], position, target.threads);

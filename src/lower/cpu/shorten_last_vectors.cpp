@@ -12,6 +12,7 @@
 #include "ir/simplify.h"
 #include "lower/cpu/passes.h"
 #include "lower/cpu/vector_pieces.h"
+#include "lower/loops/replace_statements.h"
 #include "schedule/guarded.h"
 #include "texc/maths.h"
 
@@ -59,17 +60,7 @@ std::optional<Block> shortened(const For& loop, const Target& target) {
 }  // namespace
 
 void shorten_last_vectors(Block& block, const Target& target) {
-  Block out;
-  for (Statement& statement : block) {
-    const auto* loop = statement.as<For>();
-    if (std::optional<Block> parts = loop != nullptr ? shortened(*loop, target) : std::nullopt) {
-      append(out, std::move(*parts));
-      continue;
-    }
-    for_each_block(statement, [&](Block& inner) { shorten_last_vectors(inner, target); });
-    out.push_back(std::move(statement));
-  }
-  block = std::move(out);
+  replace_loops(block, [&](const For& loop) { return shortened(loop, target); });
 }
 
 }  // namespace texc::lowering

@@ -1,3 +1,12 @@
+// A strided load goes lane by lane. Where neighbouring stores read the columns of a square, its
+// rows are loaded instead, and transposed in registers:
+//
+//     Y[0, 0..4] = X[0..4, 0]              c0, c1, c2, c3 = transpose(X[0, 0..4], .., X[3, 0..4])
+//     ..                            ->     Y[0, 0..4] = c0
+//     Y[3, 0..4] = X[0..4, 3]              ..
+//
+// Any other load with a small stride reads all the elements in between too, and picks its own.
+
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -7,6 +16,7 @@
 #include "ir/vectors.h"
 #include "ir/walk.h"
 #include "lower/cpu/passes.h"
+#include "lower/loops/replace_statements.h"
 
 namespace texc::lowering {
 
@@ -73,8 +83,8 @@ Expr picked(const Expr& load) {
   };
 
   std::vector<int> picks(lanes);
-  std::vector<int> owners(static_cast<std::size_t>(count) * lanes,
-                          lanes);  // Past the mask: nobody.
+  // The lane that wants each loaded element. `lanes` stands for none, and picks `false` below.
+  std::vector<int> owners(static_cast<std::size_t>(count) * lanes, lanes);
   for (int lane = 0; lane < lanes; ++lane) {
     const int element = lane * step - lowest;
     picks[lane] = element / lanes * lanes + element - start_of(element / lanes);
@@ -114,9 +124,9 @@ Expr deinterleaved(const Expr& load, const ExprSet& others) {
   return {};
 }
 
-/// Appends a run of stores to `out`. Each transposition comes just before the first store that
-/// needs it, so that few vectors are live at once.
-void transpose_run(Block run, Block& out) {
+/// Each transposition comes just before the first store of the run that needs it, so that few
+/// vectors are live at once.
+Block with_transposed_loads(Block run) {
   std::unordered_set<const Buffer*> written;
   std::vector<Expr> values;
   for (const Statement& statement : run) {
@@ -131,6 +141,7 @@ void transpose_run(Block run, Block& out) {
       candidates.insert(load);
   }
 
+  Block out;
   Substitution names;
   Rewriter replace([&](const Expr& e) {
     if (e->op != Op::Load || !is_strided(e)) return e;
@@ -161,24 +172,11 @@ void transpose_run(Block run, Block& out) {
     for (Expr& value : std::get<Store>(statement).values) value = replace(value);
     out.push_back(std::move(statement));
   }
+  return out;
 }
 
 }  // namespace
 
-void transpose_loads(Block& block) {
-  Block out;
-  Block run;
-  for (Statement& statement : block) {
-    if (statement.as<Store>() != nullptr) {
-      run.push_back(std::move(statement));
-      continue;
-    }
-    transpose_run(std::exchange(run, {}), out);
-    for_each_block(statement, transpose_loads);
-    out.push_back(std::move(statement));
-  }
-  transpose_run(std::move(run), out);
-  block = std::move(out);
-}
+void transpose_loads(Block& block) { replace_store_runs(block, with_transposed_loads); }
 
 }  // namespace texc::lowering

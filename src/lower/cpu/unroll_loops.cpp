@@ -1,6 +1,7 @@
 #include "base/diagnostics.h"
 #include "ir/walk.h"
 #include "lower/cpu/passes.h"
+#include "lower/loops/replace_statements.h"
 
 namespace texc::lowering {
 
@@ -26,28 +27,22 @@ Block copy_for_step(Block body, const Expr& variable, std::int64_t step) {
   return body;
 }
 
+std::optional<Block> unrolled(const For& loop) {
+  if (loop.kind != LoopKind::Unrolled) return std::nullopt;
+  std::int64_t statements = 0;
+  for_each_statement(loop.body, [&](const Statement&) { statements += loop.end->value; });
+  if (statements > max_unrolled_statements) {
+    fail("unrolling {} would make {} statements; the limit is {}", name_of(loop.variable),
+         statements, max_unrolled_statements);
+  }
+  Block copies;
+  for (std::int64_t step = 0; step < loop.end->value; ++step)
+    append(copies, copy_for_step(loop.body, loop.variable, step));
+  return copies;
+}
+
 }  // namespace
 
-void unroll_loops(Block& block) {
-  Block out;
-  for (Statement& statement : block) {
-    for_each_block(statement, unroll_loops);
-    const auto* loop = statement.as<For>();
-    if (loop == nullptr || loop->kind != LoopKind::Unrolled) {
-      out.push_back(std::move(statement));
-      continue;
-    }
-    std::int64_t statements = 0;
-    for_each_statement(loop->body, [&](const Statement&) { statements += loop->end->value; });
-    if (statements > max_unrolled_statements) {
-      fail("unrolling {} would make {} statements; the limit is {}", name_of(loop->variable),
-           statements, max_unrolled_statements);
-    }
-    for (std::int64_t step = 0; step < loop->end->value; ++step) {
-      append(out, copy_for_step(loop->body, loop->variable, step));
-    }
-  }
-  block = std::move(out);
-}
+void unroll_loops(Block& block) { replace_loops(block, unrolled); }
 
 }  // namespace texc::lowering

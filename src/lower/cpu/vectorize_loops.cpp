@@ -1,3 +1,12 @@
+// Each statement of a vector loop becomes one on vectors. An index that is linear in the lane
+// becomes a ramp, and a guard that differs among lanes becomes a mask:
+//
+//     vectorized for v in 0..8:            if 0 < n - at:
+//       if at + v < n:              ->       mask = ramp(0, 1) < n - at
+//         Y[at + v] = 2 * X[at + v]          Y[ramp(at, 1), mask] = 2 * X[ramp(at, 1), mask]
+//
+// A store that combines all lanes into one element reduces them by a tree of shuffles.
+
 #include <algorithm>
 #include <bit>
 

@@ -19,6 +19,8 @@
 #include "lower/gpu/launches.h"
 #include "lower/gpu/tile_loops.h"
 #include "lower/gpu/warp_lanes.h"
+#include "lower/loops/any_statement.h"
+#include "lower/loops/replace_statements.h"
 #include "lower/nests/thread_block.h"
 #include "texc/maths.h"
 
@@ -128,7 +130,7 @@ class Distributor {
 
   void run() {
     check_memory();
-    pass_columns(launch_.body);
+    replace_loops(launch_.body, [&](For& loop) { return with_columns_passed(loop); });
     tiles_ = Tiles(launch_.body);
     distribute_loops(launch_.body);
     for_each_statement(launch_.body, [&](Statement& statement) {
@@ -146,7 +148,8 @@ class Distributor {
     throw Error(fmt::format("cannot keep {} in the registers of a warp: {}", name, reason), note);
   }
 
-  /// Nothing orders a warp's accesses to the device's memory.
+  /// Nothing orders a warp's accesses to the device's memory, so the launch must not read back what
+  /// a warp tile has stored there.
   void check_memory() const {
     std::vector<Expr> values;
     std::set<BufferPtr> written;
@@ -167,21 +170,15 @@ class Distributor {
     }
   }
 
-  void pass_columns(Block& block) const {
-    Block out;
-    for (Statement& statement : block) {
-      for_each_block(statement, [&](Block& inner) { pass_columns(inner); });
-      auto* loop = statement.as<For>();
-      std::vector<Expr> loads;
-      if (loop != nullptr && (loop->kind == LoopKind::Unrolled || loop->kind == LoopKind::Serial) &&
-          is_const(loop->begin, 0) && is_const(loop->end) && loop->end->value % square == 0)
-        loads = loads_in(loop->body);
-      std::erase_if(
-          loads, [&](const Expr& e) { return !tiles_.walks_columns(e, loop->variable, lanes_); });
-      append(out, loads.empty() ? block_of(std::move(statement))
-                                : pass_columns_round(std::move(*loop), loads, lanes_));
-    }
-    block = std::move(out);
+  std::optional<Block> with_columns_passed(For& loop) const {
+    if ((loop.kind != LoopKind::Unrolled && loop.kind != LoopKind::Serial) ||
+        !is_const(loop.begin, 0) || !is_const(loop.end) || loop.end->value % square != 0)
+      return std::nullopt;
+    std::vector<Expr> loads = loads_in(loop.body);
+    std::erase_if(loads,
+                  [&](const Expr& e) { return !tiles_.walks_columns(e, loop.variable, lanes_); });
+    if (loads.empty()) return std::nullopt;
+    return pass_columns_round(std::move(loop), loads, lanes_);
   }
 
   /// Whether the block only sets elements of tiles from tiles, and stays within them whatever the
@@ -234,14 +231,13 @@ class Distributor {
     }
   }
 
-  /// A value for a whole row is in all four threads of its group.
+  /// All four threads of a group hold a value that is for a whole row. Only the first stores it.
   void store_once(Block& row) const {
     const auto has_columns = [](const Statement& statement) {
       const auto* loop = statement.as<For>();
       return loop != nullptr && loop->kind == LoopKind::WarpColumns;
     };
-    if (std::ranges::all_of(targets_in(row), is_in_registers) ||
-        std::ranges::any_of(row, [&](Statement& each) { return holds_within(each, has_columns); }))
+    if (std::ranges::all_of(targets_in(row), is_in_registers) || any_statement(row, has_columns))
       return;
     row = block_of(If{lanes_.pair == 0, If::Kind::Plain, std::move(row)});
   }

@@ -10,6 +10,7 @@
 #include "lower/gpu/fetch_ahead.h"
 #include "lower/gpu/passes.h"
 #include "lower/gpu/tile_loops.h"
+#include "lower/loops/replace_statements.h"
 
 namespace texc::lowering {
 
@@ -38,11 +39,11 @@ std::vector<Expr> declare_next(const Fill& fill, Block& block) {
   return next;
 }
 
-/// Returns what goes before the loop.
-Block double_buffer(For& loop) {
+std::optional<Block> double_buffer(For& loop) {
+  if (loop.kind != LoopKind::Serial) return std::nullopt;
   FetchedAhead fetched(loop, Fill::Kind::DoubleBuffered);
-  if (fetched.fills.empty()) return {};
-  Block before = fetched.allocate(2);
+  if (fetched.fills.empty()) return std::nullopt;
+  Block out = fetched.allocate(2);
   const Expr count = loop.variable - loop.begin;
   Block first;
   Block fetches;
@@ -51,7 +52,7 @@ Block double_buffer(For& loop) {
     Block fetch = fetched.at_step(loop.variable + 1, fill.body);
     Block commit = fetched.in_buffer((count + 1) % 2, fetch);
     if (only_store(fetch) == nullptr) continue;
-    only_store(commit)->values = only_store(fetch)->targets = declare_next(fill, before);
+    only_store(commit)->values = only_store(fetch)->targets = declare_next(fill, out);
     append(first, fetched.in_buffer(make_index(0), fetched.at_step(loop.begin, fill.body)));
     append(fetches, std::move(fetch));
     append(commits, std::move(commit));
@@ -60,18 +61,19 @@ Block double_buffer(For& loop) {
   const auto fill_if = [&](const Expr& condition, Fill::Kind kind, Block body) {
     return If{condition, If::Kind::Plain, block_of(Fill{kind, fetched.buffers(), std::move(body)})};
   };
-  before.emplace_back(fill_if(loop.begin < loop.end, Fill::Kind::Plain, std::move(first)));
+  out.emplace_back(fill_if(loop.begin < loop.end, Fill::Kind::Plain, std::move(first)));
   const Expr has_next = loop.variable + 1 < loop.end;
   Block body = block_of(If{has_next, If::Kind::Plain, std::move(fetches)});
   body.emplace_back(Collective{Collective::Kind::Barrier});
   append(body, fetched.in_buffer(count % 2, std::move(loop.body)));
   body.emplace_back(fill_if(has_next, Fill::Kind::Ahead, std::move(commits)));
   loop.body = std::move(body);
-  return before;
+  out.emplace_back(std::move(loop));
+  return out;
 }
 
 }  // namespace
 
-void double_buffer_fills(Block& block) { rewrite_serial_loops(block, double_buffer); }
+void double_buffer_fills(Block& block) { replace_loops(block, double_buffer); }
 
 }  // namespace texc::lowering

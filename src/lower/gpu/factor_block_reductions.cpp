@@ -30,10 +30,10 @@ void give_each_element_a_thread(Plan& plan, NestId id) {
 }  // namespace
 
 void factor_block_reductions(Plan& plan) {
-  const auto is_entangled = [](const Nest& nest, const Loop& loop) {
+  const auto is_dependent = [](const Nest& nest, const Loop& loop) {
     return !nest.level && is_block(loop.kind) && loop.role == Role::Reduce;
   };
-  separate_loops(plan, is_entangled, [&](NestId id, std::size_t position) {
+  separate_loops(plan, is_dependent, [&](NestId id, std::size_t position) {
     const NestId parts = rfactor(plan, plan.loop_at(id, position), {});
     give_each_element_a_thread(plan, id);
     return parts;

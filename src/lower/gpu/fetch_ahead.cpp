@@ -65,15 +65,4 @@ Block FetchedAhead::in_buffer(const Expr& number, Block block) const {
   return block;
 }
 
-void rewrite_serial_loops(Block& block, const std::function<Block(For&)>& rewrite) {
-  Block out;
-  for (Statement& statement : block) {
-    for_each_block(statement, [&](Block& inner) { rewrite_serial_loops(inner, rewrite); });
-    if (auto* loop = statement.as<For>(); loop != nullptr && loop->kind == LoopKind::Serial)
-      append(out, rewrite(*loop));
-    out.push_back(std::move(statement));
-  }
-  block = std::move(out);
-}
-
 }  // namespace texc::lowering

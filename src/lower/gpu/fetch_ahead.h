@@ -2,7 +2,6 @@
 
 // What double buffers and pipelines have in common.
 
-#include <functional>
 #include <vector>
 
 #include "ir/statement.h"
@@ -17,21 +16,18 @@ class FetchedAhead {
 
   std::vector<ir::Fill> fills;
 
-  /// Makes so many of each of their buffers, as one with a further dimension.
+  /// Replaces each of their buffers with one that has `count` copies along a new first dimension.
   ir::Block allocate(std::int64_t count);
   std::vector<ir::BufferPtr> buffers() const;
 
+  /// `block` as it would be in another step of the loop.
   ir::Block at_step(const Expr& step, ir::Block block) const;
-  /// `block` with the buffers that have this number.
+  /// `block` with each access to one of those buffers going to the copy that has this number.
   ir::Block in_buffer(const Expr& number, ir::Block block) const;
 
  private:
   Expr counter_;
-  std::vector<std::pair<ir::BufferPtr, ir::BufferPtr>> multiplied_;
+  std::vector<std::pair<ir::BufferPtr, ir::BufferPtr>> multiplied_;  ///< The old and the new.
 };
-
-/// Calls `rewrite` on each serial loop, inner ones first, and puts what it returns before that
-/// loop.
-void rewrite_serial_loops(ir::Block& block, const std::function<ir::Block(ir::For&)>& rewrite);
 
 }  // namespace texc::lowering

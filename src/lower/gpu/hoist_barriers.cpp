@@ -41,7 +41,7 @@ bool holds_collective(Statement& statement) {
 
 Block only_if(const Expr& condition, If::Kind kind, Block body);
 
-/// The same for one statement that holds something collective.
+/// Moves `condition` inside one statement that holds something collective.
 void guard_inside(const Expr& condition, If::Kind kind, Statement& statement) {
   if (needs_all_threads(statement)) return;
   for_each_block(statement,

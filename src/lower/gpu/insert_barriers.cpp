@@ -10,6 +10,7 @@
 #include "ir/walk.h"
 #include "lower/gpu/launches.h"
 #include "lower/gpu/passes.h"
+#include "lower/loops/any_statement.h"
 
 namespace texc::lowering {
 
@@ -40,8 +41,6 @@ Buffers buffers_of(const Fill& fill) {
   for (const BufferPtr& buffer : fill.buffers) buffers.insert(buffer.get());
   return buffers;
 }
-
-bool is_fill(const Statement& statement) { return statement.as<Fill>() != nullptr; }
 
 /// Only blocks that hold a fill get barriers, and `hoist_barriers` has seen to it that all threads
 /// run those.
@@ -76,9 +75,7 @@ class BarrierInserter {
  private:
   static bool holds_inner_fill(Statement& statement) {
     bool found = false;
-    for_each_block(statement, [&](Block& block) {
-      for (Statement& inner : block) found = found || holds_within(inner, is_fill);
-    });
+    for_each_block(statement, [&](const Block& block) { found = found || contains<Fill>(block); });
     return found;
   }
 

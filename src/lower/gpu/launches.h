@@ -1,7 +1,5 @@
 #pragma once
 
-// What the passes over launches have in common.
-
 #include "ir/statement.h"
 
 namespace texc::lowering {
@@ -22,16 +20,6 @@ void for_each_launch(Block& block, F f) {
 inline bool is_warp_loop(const ir::Statement& statement) {
   const auto* loop = statement.as<ir::For>();
   return loop != nullptr && ir::is_of_warp(loop->kind);
-}
-
-/// Whether `is_wanted` holds for the statement or for any within it.
-template <typename Predicate>
-bool holds_within(ir::Statement& statement, const Predicate& is_wanted) {
-  bool found = is_wanted(statement);
-  ir::for_each_block(statement, [&](ir::Block& block) {
-    for (ir::Statement& inner : block) found = found || holds_within(inner, is_wanted);
-  });
-  return found;
 }
 
 }  // namespace texc::lowering

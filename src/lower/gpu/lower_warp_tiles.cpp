@@ -1,8 +1,7 @@
-#include <algorithm>
-
 #include "lower/gpu/launches.h"
 #include "lower/gpu/passes.h"
 #include "lower/gpu/warp_lanes.h"
+#include "lower/loops/any_statement.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -11,10 +10,7 @@ using namespace ir;
 
 void lower_warp_tiles(Block& block, const Gpu& gpu) {
   for_each_launch(block, [&](Launch& launch) {
-    const auto has_tile = [](Statement& statement) {
-      return holds_within(statement, is_warp_loop);
-    };
-    if (std::ranges::none_of(launch.body, has_tile)) return;
+    if (!any_statement(launch.body, is_warp_loop)) return;
     const WarpLanes lanes{launch.threads.front()};
     use_tensor_cores(launch, lanes, gpu);
     distribute_tiles(launch, lanes);

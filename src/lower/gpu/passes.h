@@ -56,7 +56,7 @@ void insert_barriers(ir::Block& block);
 /// Refuses a launch that needs more memory than the device has for a block or a thread.
 void check_memory_limits(const ir::Block& block, const ir::Gpu& gpu);
 
-// From there to what CUDA C can say.
+// From loop nests to flat code for CUDA C.
 
 /// Has the plain copies of a pipeline go straight to shared memory, where the GPU can do that.
 void copy_asynchronously(ir::Block& block, const ir::Gpu& gpu);

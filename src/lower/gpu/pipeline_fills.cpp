@@ -13,6 +13,7 @@
 
 #include "lower/gpu/fetch_ahead.h"
 #include "lower/gpu/passes.h"
+#include "lower/loops/replace_statements.h"
 
 namespace texc::lowering {
 
@@ -20,12 +21,12 @@ using namespace ir;
 
 namespace {
 
-/// Returns what goes before the loop.
-Block pipeline(For& loop) {
+std::optional<Block> pipeline(For& loop) {
+  if (loop.kind != LoopKind::Serial) return std::nullopt;
   FetchedAhead fetched(loop, Fill::Kind::Pipelined);
-  if (fetched.fills.empty()) return {};
+  if (fetched.fills.empty()) return std::nullopt;
   const std::int64_t stages = std::ranges::max(fetched.fills, {}, &Fill::stages).stages;
-  Block before = fetched.allocate(stages);
+  Block out = fetched.allocate(stages);
 
   const auto start = [&](Fill::Kind kind, const Expr& step, const Expr& stage) {
     Block copies;
@@ -39,7 +40,7 @@ Block pipeline(For& loop) {
   Fill prologue = start(Fill::Kind::Plain, loop.begin + first, first);
   prologue.body = block_of(For{first, make_index(0), make_index(stages - 1), LoopKind::Unrolled,
                                std::move(prologue.body)});
-  before.emplace_back(std::move(prologue));
+  out.emplace_back(std::move(prologue));
 
   const Expr count = loop.variable - loop.begin;
   Block body{
@@ -48,11 +49,12 @@ Block pipeline(For& loop) {
       start(Fill::Kind::Ahead, loop.variable + (stages - 1), (count + (stages - 1)) % stages)};
   append(body, fetched.in_buffer(count % stages, std::move(loop.body)));
   loop.body = std::move(body);
-  return before;
+  out.emplace_back(std::move(loop));
+  return out;
 }
 
 }  // namespace
 
-void pipeline_fills(Block& block) { rewrite_serial_loops(block, pipeline); }
+void pipeline_fills(Block& block) { replace_loops(block, pipeline); }
 
 }  // namespace texc::lowering

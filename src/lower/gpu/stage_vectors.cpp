@@ -13,6 +13,7 @@
 #include "ir/vectors.h"
 #include "ir/walk.h"
 #include "lower/gpu/passes.h"
+#include "lower/loops/replace_statements.h"
 
 namespace texc::lowering {
 
@@ -107,21 +108,14 @@ class Stager {
 }  // namespace
 
 void stage_vectors(Block& block) {
-  Block out;
-  for (Statement& statement : block) {
-    auto* loop = statement.as<For>();
-    if (loop != nullptr && loop->kind == LoopKind::Vector) {
-      loop->kind = LoopKind::Unrolled;
-      const auto* store = loop->body.size() == 1 ? loop->body.front().as<Store>() : nullptr;
-      if (store != nullptr && !store->is_atomic && store->copied_asynchronously == 0) {
-        append(out, Stager(*loop).run());
-        continue;
-      }
-    }
-    for_each_block(statement, stage_vectors);
-    out.push_back(std::move(statement));
-  }
-  block = std::move(out);
+  replace_loops(block, [](For& loop) -> std::optional<Block> {
+    if (loop.kind != LoopKind::Vector) return std::nullopt;
+    loop.kind = LoopKind::Unrolled;
+    const auto* store = loop.body.size() == 1 ? loop.body.front().as<Store>() : nullptr;
+    if (store == nullptr || store->is_atomic || store->copied_asynchronously != 0)
+      return std::nullopt;
+    return Stager(loop).run();
+  });
 }
 
 }  // namespace texc::lowering

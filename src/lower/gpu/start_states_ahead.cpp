@@ -29,7 +29,8 @@ bool is_state_or_start(const Expr& e, const BufferPtr& earlier, std::size_t time
   return slack && provably_equal(slack->expr(), load->operands[time_dimension]);
 }
 
-/// False, having changed nothing, unless the member is one warp tile with one constant to start as.
+/// Sets a member's first value before the loop. That takes a member that is one warp tile and
+/// starts as one constant; for any other it changes nothing and returns false.
 bool start_ahead(const Plan& plan, LoopNests& loops, NestId id, std::size_t member) {
   const BufferPtr& earlier = std::get<Recurrence>(plan[id].kind).members[member].earlier;
   if (earlier == nullptr) return true;

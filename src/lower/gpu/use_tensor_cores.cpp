@@ -306,7 +306,7 @@ class Multiplier {
     return block;
   }
 
-  /// It is rare, so it is small and not fast.
+  /// The sum without tensor cores. It rarely runs, so it is written to be small.
   Block term_by_term() const {
     const TileLoop step = TileLoop::named("step", product_.steps.extent, LoopKind::WarpColumns);
     const Expr value = substitute(masked_left(), {{product_.steps.variable, step.variable}});

@@ -27,11 +27,13 @@ using namespace schedule;
 
 namespace {
 
+/// The totals move to the carries after about this many terms.
 constexpr double block_steps = 256;
 /// Where one reduce loop is inside another, the totals also move at every so many outer steps.
 constexpr std::int64_t outer_steps = 16;
 /// A GPU has no stack to which the carries of a large tile could go for free.
 constexpr std::int64_t max_carries_on_gpu = 16;
+/// A sum with more carries is too much code to get a plain version too, for short ranges.
 constexpr std::int64_t max_carries_with_two_versions = 16;
 
 bool may_drift(const Combiner& combiner) {

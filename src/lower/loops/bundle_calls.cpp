@@ -22,8 +22,8 @@ using BufferSet = std::unordered_set<const Buffer*>;
 /// The bundles so far, by their fingerprints. Those of a repetitive program are all alike.
 using Bundles = std::unordered_map<std::string, std::size_t>;
 
-/// What stands in the entry for `run`. A buffer that outlives either end of it belongs to the
-/// entry.
+/// Moves `run` into a function, and returns the statements that call it. A buffer that is not both
+/// allocated and freed within the run stays the entry's.
 Block bundle(Block run, Module& module, Bundles& made) {
   BufferSet allocated;
   BufferSet own;

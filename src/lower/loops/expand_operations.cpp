@@ -28,7 +28,7 @@ Expr divide_by_reciprocal(const Expr& dividend, const Expr& divisor) {
   return make(Op::Fma, dividend->type, {remainder, reciprocal, estimate});
 }
 
-/// A sign that an unrolled loop has settled needs no multiplier.
+/// Whether `e` is `fma(1, x, y)` or `fma(-1, x, y)`, as unrolling a loop over signs leaves it.
 bool is_signed_sum(const Expr& e) {
   return e->op == Op::Fma && !is_half(e.dtype()) && is_const(e->operands[0]) &&
          std::abs(e->operands[0]->float_value()) == 1;

@@ -68,7 +68,8 @@ void Fingerprint::find_parameters(const Parameters& program) {
   }
 }
 
-/// An `int64` is read as a size, and so must be one. 0 and 1 save too much work to be hidden.
+/// An `int64` from the table is treated as a size, so it must be in a size's range. 0 and 1
+/// simplify too much to be left out.
 bool Fingerprint::leaves_out(const Expr& e) const {
   if (detail_ == Detail::Exact) return false;
   if (is_computed_size(e)) return true;

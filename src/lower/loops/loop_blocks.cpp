@@ -5,6 +5,7 @@
 
 #include "ir/interval.h"
 #include "ir/walk.h"
+#include "lower/loops/any_statement.h"
 #include "texc/maths.h"
 
 namespace texc::lowering {
@@ -72,11 +73,7 @@ StoreInLoops find_store(Statement& statement, std::vector<Axis> outer,
   return found;
 }
 
-bool allocates(const Block& block) {
-  bool found = false;
-  for_each_statement(block, [&](const Statement& s) { found |= s.as<Allocate>() != nullptr; });
-  return found;
-}
+bool allocates(const Block& block) { return contains<Allocate>(block); }
 
 LoopBlocks::LoopBlocks(const For& loop, std::int64_t length)
     : number_(make_variable(name_of(loop.variable) + "_block", Variable::Kind::Axis)),

@@ -1,3 +1,12 @@
+// Functions that differ only in numbers make a *family*, which is compiled once:
+//
+//     function 0(A; B): for i in 0..30: B[i] = A[i] * 2
+//     function 1(A; B): for i in 0..70: B[i] = A[i] * 5
+//
+// become, with a table (30, 2) or (70, 5) for each call,
+//
+//     function 2(A, table; B): for i in 0..table[0]: B[i] = A[i] * table[1]
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -42,7 +51,8 @@ std::vector<std::size_t> differences(const Family& family, List list, Equal equa
   return found;
 }
 
-/// Its length is of no account to the code, and would set calls apart.
+/// It is declared with one element, as the real length would give equal calls different
+/// fingerprints.
 BufferPtr table(DType dtype) {
   return make_buffer("table", dtype, {make_index(1)}, Buffer::Kind::Argument);
 }

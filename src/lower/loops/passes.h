@@ -18,7 +18,7 @@ void tighten_loops(ir::Block& block);
 /// Narrows the loop to the steps where `condition` holds. False if those are not a range.
 bool narrow_loop(ir::For& loop, const Expr& condition);
 
-/// Both of those, which leave the loops as `texc lower` prints them.
+/// Simplifies and tightens, which leaves a CPU's loops as `texc lower` prints them.
 void simplify_loops(ir::Function& function, const PassObserver& finished);
 
 /// Keeps a long sum of floats from drifting: its accumulators start afresh every few hundred steps,

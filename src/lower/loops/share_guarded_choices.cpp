@@ -30,7 +30,7 @@ class Reach {
     if (const auto known = known_.find(e); known != known_.end()) return known->second;
     const std::vector<Expr>& in = e->operands;
     Expr reaches = false;
-    if (e->op == Op::Select || e->op == Op::And || e->op == Op::Or) {
+    if (is_choice(e)) {
       const Expr if_true = e->op == Op::Or ? Expr(false) : (*this)(in[1]);
       const Expr if_false = e->op == Op::And ? Expr(false) : (*this)(in.back());
       reaches = either((*this)(in[0]),

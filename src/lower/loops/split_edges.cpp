@@ -1,3 +1,13 @@
+// Few tiles meet an edge, so the others get a version without guards:
+//
+//     unrolled for i in 0..4:              if at + 4 <= n:
+//       if at + i < n:              ->       unrolled for i in 0..4: Y[at + i] = ..
+//         Y[at + i] = ..                   else:
+//                                            for i in 0..4:
+//                                              if at + i < n: Y[at + i] = ..
+//
+// This pass only adds the branch. The simplification after it removes the guards that it implies.
+
 #include <algorithm>
 
 #include "ir/interval.h"

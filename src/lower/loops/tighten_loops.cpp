@@ -1,3 +1,6 @@
+//     for i in 0..8:                       for i in 0..minimum(8, n - at):
+//       if at + i < n: Y[at + i] = ..  ->    Y[at + i] = ..
+
 #include "ir/linear.h"
 #include "lower/loops/passes.h"
 #include "texc/maths.h"

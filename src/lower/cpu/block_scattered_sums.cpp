@@ -18,6 +18,7 @@
 #include "ir/simplify.h"
 #include "ir/walk.h"
 #include "lower/cpu/passes.h"
+#include "lower/loops/any_statement.h"
 #include "lower/loops/loop_blocks.h"
 #include "schedule/multiply_add.h"
 #include "texc/maths.h"
@@ -189,15 +190,13 @@ void sample_within_steps(For& loop, const Store* update, std::vector<Expr> count
 }
 
 bool allocates_buffer(const Block& block, const BufferPtr& buffer) {
-  bool found = false;
-  for_each_statement(block, [&](const Statement& statement) {
+  return any_statement(block, [&](const Statement& statement) {
     const auto* allocation = statement.as<Allocate>();
-    found |= allocation != nullptr && allocation->buffer == buffer;
+    return allocation != nullptr && allocation->buffer == buffer;
   });
-  return found;
 }
 
-void set_totals_aside(const StoreInLoops& scatter) {
+void block_sum(const StoreInLoops& scatter) {
   const Expr target = scatter.store->targets.front();
   const std::vector<StoreInLoops::Loop>& loops = scatter.loops;
   // The log goes around the outermost loop whose steps collide within one thread, and the innermost
@@ -248,11 +247,11 @@ void set_totals_aside(const StoreInLoops& scatter) {
 
 }  // namespace
 
-void set_scattered_totals_aside(Block& block) {
+void block_scattered_sums(Block& block) {
   for (Statement& statement : block) {
     // All the loops around a scatter are its own, but for those of a recurrence.
     if (const auto* loop = statement.as<For>(); loop == nullptr || loop->is_of_recurrence) {
-      for_each_block(statement, set_scattered_totals_aside);
+      for_each_block(statement, block_scattered_sums);
       continue;
     }
     // A stage that is computed within a scatter's loops may add into memory too.
@@ -261,7 +260,7 @@ void set_scattered_totals_aside(Block& block) {
       return scatters_float32_sums(store) && done.insert(buffer_of(store.targets.front())).second;
     };
     for (StoreInLoops sum; (sum = find_store(statement, {}, is_next)).store != nullptr;)
-      set_totals_aside(sum);
+      block_sum(sum);
   }
 }
 
