@@ -22,11 +22,10 @@ namespace host = runtime::cuda;
 
 namespace {
 
-/// No device holds more updates to sort.
-constexpr std::int64_t longest_sort = std::int64_t{1} << 36;
 /// CUDA gives a device function 32,764 bytes of arguments: words, of which one is for its faults.
 constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
+/// Turns the entry into the host's steps, and has an `Emitter` write each launch as CUDA C.
 class HostEmitter {
  public:
   HostEmitter(const Parameters& parameters, const std::vector<Function>& functions)
@@ -161,58 +160,30 @@ class HostEmitter {
     add(when, host::CallHost{function, ids(call.buffers), formulas(extents)});
   }
 
-  /// Of a function that sorts.
-  void launch(const Expr& condition, const std::string& function, const Expr& threads,
-              const std::vector<BufferPtr>& arguments, const std::vector<Expr>& scalars) {
+  void emit(const std::vector<SortLaunch>& launches) {
     const runtime::Formula one = formulas_(make_index(1));
-    const Expr blocks = simplify(floordiv(threads + (sort_block - 1), sort_block));
-    add(simplify(condition), host::Launch{.function = function,
-                                          .grid = {formulas_(blocks), one, one},
-                                          .block = {sort_block, 1, 1},
-                                          .buffers = ids(arguments),
-                                          .scalars = formulas(scalars)});
+    for (const auto& [when, function, threads, buffers, scalars] : launches) {
+      const Expr blocks = simplify(floordiv(threads + (sort_block - 1), sort_block));
+      add(simplify(when), host::Launch{.function = function,
+                                       .grid = {formulas_(blocks), one, one},
+                                       .block = {sort_block, 1, 1},
+                                       .buffers = ids(buffers),
+                                       .scalars = formulas(scalars)});
+    }
   }
 
   void emit_row_sort(const std::vector<BufferPtr>& buffers, bool is_descending, const Expr& when) {
-    const BufferPtr& rows = buffers[0];
-    const BufferPtr& merged = buffers[3];
-    const BufferPtr& spare = buffers[4];
+    const DType dtype = buffers.front()->dtype;
     const std::string suffix =
-        fmt::format("_{}_{}", texc::to_string(rows->dtype), is_descending ? "down" : "up");
+        fmt::format("_{}_{}", texc::to_string(dtype), is_descending ? "down" : "up");
     if (row_sorts_.insert(suffix).second)
-      source_.functions += row_sort_functions(source_.prelude, rows->dtype, is_descending, suffix);
-    const Expr& length = rows->shape.back();
-    const Expr& count = buffers[1]->shape.back();
-    Expr row_count = make_index(1);
-    for (std::size_t d = 0; d + 1 < rows->shape.size(); ++d) row_count = row_count * rows->shape[d];
-    const Expr elements = simplify(row_count * length);
-    for (std::int64_t run = 1; run < longest_sort; run *= 4) {
-      const Expr is_needed = conjunction({when, length > (run == 1 ? 0 : run)});
-      launch(is_needed, "merge_rows" + suffix, elements, {rows, merged, spare},
-             {elements, length, make_index(run)});
-      launch(is_needed, "merge_rows" + suffix, elements, {rows, spare, merged},
-             {elements, length, make_index(2 * run)});
-    }
-    const Expr results = simplify(row_count * count);
-    launch(when, "gather_rows" + suffix, results, {rows, merged, buffers[1], buffers[2]},
-           {results, length, count});
+      source_.functions += row_sort_functions(source_.prelude, dtype, is_descending, suffix);
+    emit(row_sort_launches(buffers, suffix, when));
   }
 
   void emit_sort(const std::vector<BufferPtr>& buffers, const Expr& when) {
     if (!std::exchange(has_sort_, true)) source_.functions += sort_functions(source_.prelude);
-    const BufferPtr& order = buffers[1];
-    const BufferPtr& keys = buffers[2];
-    const BufferPtr& starts = buffers[3];
-    const Expr& count = order->shape.front();
-    launch(when, "sort_runs", count, {buffers[0], keys}, {count});
-    // Passes go in pairs, so that the result is always in the same buffer.
-    for (std::int64_t length = sort_block; length < longest_sort; length *= 4) {
-      const Expr is_needed = conjunction({when, count > length});
-      launch(is_needed, "merge_runs", count, {keys, order}, {count, make_index(length)});
-      launch(is_needed, "merge_runs", count, {order, keys}, {count, make_index(2 * length)});
-    }
-    launch(when, "find_rows", maximum(count, starts->shape.front()), {keys, order, starts},
-           {count, starts->shape.front()});
+    emit(sort_launches(buffers, when));
   }
 
   const std::vector<Function>& functions_;

@@ -9,6 +9,7 @@
 #include "ir/target.h"
 #include "ir/walk.h"
 #include "lower/gpu/memory_use.h"
+#include "lower/loops/any_statement.h"
 
 namespace texc::codegen::cuda {
 
@@ -18,7 +19,7 @@ namespace {
 
 bool holds_check(const Expr& e) { return e->needs_guard && !collect({e}, Op::Bounded).empty(); }
 
-/// How many of the values that `end` is the least of are not constants.
+/// How many operands of a tree of `minimum` are not constants.
 int variable_limits(const Expr& end) {
   if (end->op != Op::Min) return is_const(end) ? 0 : 1;
   return variable_limits(end->operands[0]) + variable_limits(end->operands[1]);
@@ -26,16 +27,15 @@ int variable_limits(const Expr& end) {
 
 /// Whether it has a barrier, a shuffle or the like, so that no thread may leave its loop early.
 bool synchronises_threads(const Block& body) {
-  bool found = !collect(expressions_in(body), Op::OtherThread).empty();
-  for_each_statement(body, [&](const Statement& s) { found |= s.as<Collective>() != nullptr; });
-  return found;
+  return lowering::contains<Collective>(body) ||
+         !collect(expressions_in(body), Op::OtherThread).empty();
 }
 
 bool mentions(const Expr& e, const Expr& load) {
   return position(collect({e}, Op::Load), load) >= 0;
 }
 
-/// `update` as the operation `op` of `target` and something else: that, or nothing.
+/// `x`, if `update` is `op(target, x)` and `x` does not read the target; or undefined.
 Expr other_operand(const Expr& update, Op op, const Expr& target) {
   const std::vector<Expr>& in = update->operands;
   Expr other;
@@ -50,11 +50,9 @@ bool is_collective(const Statement& statement, Collective::Kind kind) {
 }
 
 bool has_pipeline(const Block& body) {
-  bool found = false;
-  for_each_statement(body, [&](const Statement& statement) {
-    found |= is_collective(statement, Collective::Kind::CommitCopies);
+  return lowering::any_statement(body, [](const Statement& statement) {
+    return is_collective(statement, Collective::Kind::CommitCopies);
   });
-  return found;
 }
 
 /// What decides whether a launch's pointers may be `const` and `__restrict__`.
@@ -228,7 +226,7 @@ void Emitter::emit(const For& loop) {
   }
   if (loop.kind == LoopKind::Unrolled) {
     line("#pragma unroll");
-    unrolled_.insert(loop.variable);
+    unrolled_counters_.insert(loop.variable);
   } else if (variable_limits(loop.end) > 2 ||
              (!is_block(loop.kind) && synchronises_threads(loop.body))) {
     // NVRTC 13.0 can hang as it unrolls a loop whose end is the least of three variables. Steps in

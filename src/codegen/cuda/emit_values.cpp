@@ -54,7 +54,7 @@ void Emitter::prepare(const std::vector<Expr>& roots) {
     if (e->op != Op::Bounded) return;
     loads_need_check_ |= !is_const(e->operands[1]) || e->operands[1]->value <= 0;
   });
-  // No choice may keep a thread from these.
+  // Every thread must reach each shuffle, so none may lie within a side of a select.
   for (const Expr& exchange : collect(roots, Op::OtherThread)) {
     const Code code{fmt::format("{}({}, {})", source_.prelude.use("other_thread"),
                                 typed(exchange->operands[0]).text,
@@ -363,7 +363,8 @@ std::string Emitter::swizzled_place(const Buffer& buffer, const Expr& offset) {
   const std::int64_t line = std::lcm(row, pieces_in_banks * piece);
   const auto [periods, rest] = divide(Linear::of(offset), line * pieces);
   Linear varying = periods * (line * pieces);
-  std::erase_if(varying.terms, [&](const Term& term) { return unrolled_.contains(term.atom); });
+  std::erase_if(varying.terms,
+                [&](const Term& term) { return unrolled_counters_.contains(term.atom); });
   varying.constant = 0;
   const Expr fixed = (periods * (line * pieces) - varying).expr();
 

@@ -90,7 +90,8 @@ class Emitter {
   void emit_atomic(const Expr& target, const Expr& update);
   void emit_asynchronous(const ir::Store& store);
 
-  /// Starts a statement that evaluates these.
+  /// Starts a statement that evaluates `roots`: counts the uses of their parts, and emits their
+  /// shuffles.
   void prepare(const std::vector<Expr>& roots);
   Code value(const Expr& e);
   /// `e` in just the C type that its own type has.
@@ -124,7 +125,7 @@ class Emitter {
   std::unordered_map<const ir::Buffer*, std::string> buffers_;
   ir::ExprMap<Code> variables_;
   std::vector<Expr> names_from_data_;
-  ir::ExprSet unrolled_;  ///< The counters of such loops.
+  ir::ExprSet unrolled_counters_;
   std::vector<const ir::Buffer*> moved_as_vectors_;
 
   // Of the current statement.

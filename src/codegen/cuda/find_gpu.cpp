@@ -15,7 +15,7 @@ using runtime::cuda::oldest_architecture;
 
 constexpr std::int64_t kib = 1024;
 
-/// The multiprocessors are the named GPU's; the shared memory is the same for all of its kind.
+/// Each architecture, with the multiprocessors of a typical GPU and the shared memory of a block.
 constexpr auto known = std::to_array<ir::Gpu>({
     {75, 40, 64 * kib},     // T4
     {80, 108, 163 * kib},   // A100

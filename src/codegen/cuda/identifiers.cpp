@@ -26,9 +26,9 @@ bool is_maths_function(std::string_view name) {
 
 bool is_reserved(const std::string& name) {
   constexpr std::size_t shortest_macro = 3;
-  const bool is_shouted = name.size() >= shortest_macro &&
-                          std::ranges::none_of(name, [](char c) { return std::islower(c) != 0; });
-  return is_shouted || name.starts_with("cuda") || name.starts_with("M_") ||
+  const bool may_be_macro = name.size() >= shortest_macro &&
+                            std::ranges::none_of(name, [](char c) { return std::islower(c) != 0; });
+  return may_be_macro || name.starts_with("cuda") || name.starts_with("M_") ||
          is_maths_function(name) || is_keyword(name) || is_among(reserved_words, name);
 }
 

@@ -2,7 +2,20 @@
 
 #include <fmt/core.h>
 
+#include "ir/simplify.h"
+#include "ir/walk.h"
+#include "texc/maths.h"
+
 namespace texc::codegen::cuda {
+
+using namespace ir;
+
+namespace {
+
+/// No device holds more elements to sort.
+constexpr std::int64_t longest_sort = std::int64_t{1} << 36;
+
+}  // namespace
 
 // To merge two runs, each key counts how many of the other run are below it.
 std::string sort_functions(Prelude& prelude) {
@@ -46,6 +59,30 @@ extern "C" __global__ void __launch_bounds__(sort_block) find_rows(
   for (int64 i = first; i < start_count; i += step) starts[i] = count_below(i * count, keys, count);
 }
 )";
+}
+
+std::vector<SortLaunch> sort_launches(const std::vector<BufferPtr>& buffers, const Expr& when) {
+  const BufferPtr& rows = buffers[0];
+  const BufferPtr& order = buffers[1];
+  const BufferPtr& keys = buffers[2];
+  const BufferPtr& starts = buffers[3];
+  const Expr& count = order->shape.front();
+  const Expr& start_count = starts->shape.front();
+  std::vector<SortLaunch> launches;
+  launches.push_back({when, "sort_runs", count, {rows, keys}, {count}});
+  // Passes go in pairs, so that the result is always in the same buffer.
+  for (std::int64_t run = sort_block; run < longest_sort; run *= 4) {
+    const Expr is_needed = conjunction({when, count > run});
+    launches.push_back({is_needed, "merge_runs", count, {keys, order}, {count, make_index(run)}});
+    launches.push_back(
+        {is_needed, "merge_runs", count, {order, keys}, {count, make_index(2 * run)}});
+  }
+  launches.push_back({when,
+                      "find_rows",
+                      maximum(count, start_count),
+                      {keys, order, starts},
+                      {count, start_count}});
+  return launches;
 }
 
 std::string row_sort_functions(Prelude& prelude, DType dtype, bool is_descending,
@@ -92,6 +129,40 @@ extern "C" __global__ void __launch_bounds__({block}) gather_rows{suffix}(
 )",
       fmt::arg("block", sort_block), fmt::arg("suffix", suffix), fmt::arg("type", type_name(dtype)),
       fmt::arg("before", fmt::format("{}<{}>", prelude.use("sorts_before"), is_descending)));
+}
+
+std::vector<SortLaunch> row_sort_launches(const std::vector<BufferPtr>& buffers,
+                                          const std::string& suffix, const Expr& when) {
+  const BufferPtr& rows = buffers[0];
+  const BufferPtr& values = buffers[1];
+  const BufferPtr& positions = buffers[2];
+  const BufferPtr& merged = buffers[3];
+  const BufferPtr& spare = buffers[4];
+  const Expr& length = rows->shape.back();
+  const Expr& count = values->shape.back();
+  Expr row_count = make_index(1);
+  for (std::size_t d = 0; d + 1 < rows->shape.size(); ++d) row_count = row_count * rows->shape[d];
+  const Expr elements = simplify(row_count * length);
+  std::vector<SortLaunch> launches;
+  for (std::int64_t run = 1; run < longest_sort; run *= 4) {
+    const Expr is_needed = conjunction({when, length > (run == 1 ? 0 : run)});
+    const auto merge = [&](const BufferPtr& from, const BufferPtr& to, std::int64_t run_length) {
+      launches.push_back({is_needed,
+                          "merge_rows" + suffix,
+                          elements,
+                          {rows, from, to},
+                          {elements, length, make_index(run_length)}});
+    };
+    merge(merged, spare, run);
+    merge(spare, merged, 2 * run);
+  }
+  const Expr results = simplify(row_count * count);
+  launches.push_back({when,
+                      "gather_rows" + suffix,
+                      results,
+                      {rows, merged, values, positions},
+                      {results, length, count}});
+  return launches;
 }
 
 }  // namespace texc::codegen::cuda
