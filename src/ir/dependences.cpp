@@ -13,12 +13,19 @@ using Conditions = std::vector<Expr>;
 
 /// `facts` and what `condition` says of indices. Its parts that read data say nothing of those.
 Conditions with(Conditions facts, const Expr& condition) {
-  if (condition->op == Op::Not && condition->operands[0]->op == Op::Or) {
-    const std::vector<Expr>& sides = condition->operands[0]->operands;
-    return with(with(std::move(facts), !sides[0]), !sides[1]);
-  }
-  for (const Expr& part : conjuncts(condition)) {
-    if (!part->reads_memory && !part->reduces && position(facts, part) < 0) facts.push_back(part);
+  ExprSet seen;  // The sides of an `or` may share their parts, many times over.
+  for (std::vector<Expr> pending{condition}; !pending.empty();) {
+    const Expr e = std::move(pending.back());
+    pending.pop_back();
+    if (!seen.insert(e).second) continue;
+    if (e->op == Op::Not && e->operands[0]->op == Op::Or) {
+      const std::vector<Expr>& sides = e->operands[0]->operands;
+      pending.insert(pending.end(), {!sides[1], !sides[0]});
+      continue;
+    }
+    for (const Expr& part : conjuncts(e)) {
+      if (!part->reads_memory && !part->reduces && position(facts, part) < 0) facts.push_back(part);
+    }
   }
   return facts;
 }
