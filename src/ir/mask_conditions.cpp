@@ -1,5 +1,7 @@
 #include "ir/mask_conditions.h"
 
+#include <algorithm>
+
 #include "ir/linear.h"
 #include "ir/stage.h"
 #include "ir/walk.h"
@@ -11,9 +13,19 @@ namespace {
 constexpr std::uint64_t largest_coefficient = 1U << 30;
 /// A longer condition is left whole, since its parts may be shared many times over.
 constexpr int deepest_condition = 16;
+/// Likewise an index with more nodes than this, as `Linear::of` reads a shared part at each use.
+constexpr int most_index_nodes = 1024;
+
+/// Takes one from `room` for each use of a node, and stops once none is left.
+bool fits_in(int& room, const Expr& e) {
+  return --room >= 0 && std::ranges::all_of(e->operands, [&](const Expr& operand) {
+    return fits_in(room, operand);
+  });
+}
 
 bool is_tame_index(const Expr& e) {
-  return e->is_index && !e->reads_memory && !e->reduces && !e->needs_guard &&
+  int room = most_index_nodes;
+  return e->is_index && !e->reads_memory && !e->reduces && !e->needs_guard && fits_in(room, e) &&
          Linear::of(e).magnitude() <= largest_coefficient;
 }
 
