@@ -6,7 +6,14 @@ namespace texc::detail {
 namespace {
 
 /// DLPack's `DLDataTypeCode`.
-enum Code : std::uint8_t { Signed = 0, Unsigned = 1, Ieee = 2, Brain = 4, Complex = 5, Truth = 6 };
+enum Code : std::uint8_t {
+  IntCode = 0,
+  UIntCode = 1,
+  FloatCode = 2,
+  BFloatCode = 4,
+  ComplexCode = 5,
+  BoolCode = 6
+};
 
 // DLPack's `DLDeviceType`.
 constexpr int cpu = 1;
@@ -23,10 +30,10 @@ void expect_dlpack_version(std::uint32_t major) {
 }
 
 std::uint8_t dlpack_code_of(DType dtype) {
-  if (dtype == Bool) return Truth;
-  if (dtype == BFloat16) return Brain;
-  if (is_integer(dtype)) return is_signed_integer(dtype) ? Signed : Unsigned;
-  return is_complex(dtype) ? Complex : Ieee;
+  if (dtype == Bool) return BoolCode;
+  if (dtype == BFloat16) return BFloatCode;
+  if (is_integer(dtype)) return is_signed_integer(dtype) ? IntCode : UIntCode;
+  return is_complex(dtype) ? ComplexCode : FloatCode;
 }
 
 DType dtype_of_dlpack(int code, int bits, int lanes) {

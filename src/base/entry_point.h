@@ -13,8 +13,8 @@ namespace texc {
 /// Throws an `Error` that takes no memory to make.
 [[noreturn]] void fail_for_memory();
 
-/// Throws that unless this many more bytes could be had. It serves before a call of a library that
-/// cannot itself recover from running out.
+/// Throws that error unless this many more bytes can be mapped. Call it before a library that
+/// cannot recover from running out of memory.
 void require_memory(std::size_t bytes);
 
 /// `f()`, with a lack of memory as an `Error`.

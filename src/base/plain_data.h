@@ -15,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/byte_count.h"
 #include "base/bytes.h"
 #include "base/diagnostics.h"
 #include "base/fields.h"
@@ -65,10 +66,6 @@ class PlainWriter {
   std::vector<Array> arrays;
 
  private:
-  static std::size_t byte_count(const Array& array) {
-    return array.size() * size_of(array.dtype());
-  }
-
   void write_array(const Array& array) {
     const auto found = std::ranges::find_if(shared_, [&](const Array& other) {
       return other.data() == array.data() && byte_count(other) == byte_count(array);

@@ -23,10 +23,10 @@ extern "C" {
 namespace texc {
 namespace {
 
-/// A fault there is certain, where an overflow would otherwise run into other memory.
+/// Inaccessible pages below a new stack, so that an overflow faults and corrupts no other memory.
 constexpr std::size_t guard_bytes = 64 << 10;
 
-/// Callers count in usual frames, and AddressSanitizer's are larger.
+/// Callers state their needs for an ordinary build. AddressSanitizer's frames are larger.
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t frame_growth = 4;
 #else

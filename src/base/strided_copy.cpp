@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstring>
 
+#include "base/byte_count.h"
+
 namespace texc {
 namespace {
 
@@ -31,12 +33,11 @@ void copy_elements(const View& from, const View& to) {
   if (from.size() == 0) return;
   const auto* source = static_cast<const std::byte*>(from.data());
   auto* target = static_cast<std::byte*>(to.data());
-  const std::size_t bytes = size_of(from.dtype());
   if (from.dense() && to.dense()) {
-    std::memcpy(target, source, static_cast<std::size_t>(from.size()) * bytes);
+    std::memcpy(target, source, byte_count(from));
     return;
   }
-  switch (bytes) {
+  switch (size_of(from.dtype())) {
     case 1: return copy_dimension<1>(from, to, 0, source, target);
     case 2: return copy_dimension<2>(from, to, 0, source, target);
     case 4: return copy_dimension<4>(from, to, 0, source, target);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/allocator.h"
+#include "base/byte_count.h"
 #include "base/diagnostics.h"
 #include "base/memory_units.h"
 #include "base/size_limits.h"
@@ -16,9 +17,9 @@ namespace {
 
 std::shared_ptr<void> allocate(DType dtype, List<std::int64_t> shape) {
   const View unplaced(static_cast<void*>(nullptr), dtype, shape);
-  const std::size_t bytes = static_cast<std::size_t>(unplaced.size()) * size_of(dtype);
-  if (const std::optional<HostMemory> lent = HostMemory::allocate(bytes)) {
-    return {lent->address, [block = *lent](void*) { block.release(); }};
+  const std::size_t bytes = byte_count(unplaced);
+  if (const std::optional<HostMemory> from_host = HostMemory::allocate(bytes)) {
+    return {from_host->address, [block = *from_host](void*) { block.release(); }};
   }
   // A large array asks for huge pages, as NumPy's do: strided access then misses the TLB far less.
   const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;

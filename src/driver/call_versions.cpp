@@ -1,12 +1,13 @@
 #include "driver/call_versions.h"
 
 #include <algorithm>
-#include <functional>
 
+#include "base/byte_count.h"
 #include "base/entry_point.h"
 #include "driver/build.h"
 #include "driver/stored/program_format.h"
 #include "ir/walk.h"
+#include "runtime/overlap.h"
 
 namespace texc::driver {
 namespace {
@@ -24,17 +25,6 @@ constexpr std::ptrdiff_t most_stages = 32;
 constexpr std::size_t most_constant_bytes = 1 << 20;
 constexpr std::size_t most_versions = 64;
 
-std::size_t bytes_in(const View& view) { return view.size() * size_of(view.dtype()); }
-
-bool may_overlap(const View& a, const View& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
-  const auto ends_before = [](const View& first, const View& second) {
-    const void* end = static_cast<const char*>(first.data()) + bytes_in(first);
-    return std::less_equal<const void*>()(end, second.data());
-  };
-  return !ends_before(memory_of(a), memory_of(b)) && !ends_before(memory_of(b), memory_of(a));
-}
-
 /// Whether `version` allows each output that the call puts in an input's place.
 bool allows_in_place(const runtime::Signature& version, const runtime::Signature& general,
                      List<View> inputs, List<View> outputs) {
@@ -50,7 +40,7 @@ std::shared_ptr<const CallVersions> CallVersions::of(const ir::Graph& graph,
                                                      const BuildOptions& options) {
   std::size_t constant_bytes = 0;
   for (const ir::StagePtr& stage : graph.stages)
-    constant_bytes += stage->data ? bytes_in(*stage->data) : 0;
+    constant_bytes += stage->data ? byte_count(*stage->data) : 0;
   // A kernel that is not savable lets go of its constants.
   if (options.target != Device::Cpu || options.schedule || !graph.computed_sizes.empty() ||
       constant_bytes > (options.savable ? most_constant_bytes : 0) ||
@@ -86,7 +76,7 @@ std::optional<CallVersions::Call> CallVersions::choose(const runtime::Executable
                                                        List<View> outputs) const {
   std::size_t bytes = 0;
   for (const List<View>& arguments : {inputs, outputs}) {
-    for (const View& argument : arguments) bytes += bytes_in(argument);
+    for (const View& argument : arguments) bytes += byte_count(argument);
   }
   if (bytes < least_bytes) return std::nullopt;
 
@@ -101,8 +91,10 @@ std::optional<CallVersions::Call> CallVersions::choose(const runtime::Executable
   }
   bool is_general = key.small_sizes.empty();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto overlaps = [&](const View& output) { return may_overlap(inputs[i], output); };
-    if (inputs[i].dense() || is_reused_[i] || bytes_in(inputs[i]) < least_strided_bytes ||
+    const auto overlaps = [&](const View& output) {
+      return runtime::spans_overlap(inputs[i], output);
+    };
+    if (inputs[i].dense() || is_reused_[i] || byte_count(inputs[i]) < least_strided_bytes ||
         std::ranges::any_of(outputs, overlaps))
       continue;
     key.strides[i] = strides_of(inputs[i]);

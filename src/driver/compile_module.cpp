@@ -29,7 +29,7 @@ std::vector<std::size_t> functions_called(const lowering::Module& module) {
   return {called.begin(), called.end()};
 }
 
-ir::Function flat(ir::Function function, const codegen::Machine& machine) {
+ir::Function lowered(ir::Function function, const codegen::Machine& machine) {
   lowering::simplify_loops(function, unobserved);
   lowering::lower_to_vectors(function, machine.target(), unobserved);
   return function;
@@ -42,8 +42,8 @@ std::string compile_unit(const lowering::Module& module, std::span<const std::si
   std::vector<ir::Function> functions;
   functions.reserve(numbers.size());
   for (const std::size_t number : numbers)
-    unit.functions.emplace_back(number,
-                                &functions.emplace_back(flat(module.functions[number], machine)));
+    unit.functions.emplace_back(
+        number, &functions.emplace_back(lowered(module.functions[number], machine)));
   return machine.compile(unit, output, unobserved);
 }
 
@@ -68,16 +68,16 @@ CompiledModule compile_module(const lowering::Module& module, const Folding& fol
     });
   }
 
-  // Whatever the target, folding runs here. Stored code is found by its target, so wherever the
-  // target's code can run here, folding's is of that kind too.
+  // Folding runs on this machine, whatever the target. But its code is stored under the target's
+  // key, and other machines may load it. So it is compiled for the target wherever that runs here.
   const std::vector<std::size_t> folded = folding.functions();
-  std::vector<std::string> folders(folded.size());
+  std::vector<std::string> folding_objects(folded.size());
   for (std::size_t i = 0; i < folded.size(); ++i) {
     jobs.emplace_back([&, i] {
       const codegen::Machine here =
           machine.is_runnable() ? machine : codegen::Machine("", host_threads);
-      const ir::Function kernel = flat(module.functions[folded[i]], here);
-      folders[i] = here.compile({&kernel}, codegen::Machine::Output::Object, unobserved);
+      const ir::Function kernel = lowered(module.functions[folded[i]], here);
+      folding_objects[i] = here.compile({&kernel}, codegen::Machine::Output::Object, unobserved);
     });
   }
 
@@ -87,7 +87,7 @@ CompiledModule compile_module(const lowering::Module& module, const Folding& fol
         if (options.on_progress)
           options.on_progress(static_cast<int>(done), static_cast<int>(jobs.size()));
       });
-  return {std::move(objects), folding.plan(std::move(folders))};
+  return {std::move(objects), folding.plan(std::move(folding_objects))};
 }
 
 std::string show_module(const lowering::Module& module, const codegen::Machine& machine,

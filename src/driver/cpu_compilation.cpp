@@ -159,9 +159,7 @@ std::string show_for_cpu(ir::Graph graph, const BuildOptions& options, Form form
 runtime::Code load(Compiled& compiled) {
   ensure(!compiled.folding, "code is loaded before its constants are folded");
   runtime::Code code = codegen::load_object(compiled.objects, compiled.labels);
-  code.constants = std::move(compiled.linkage.constants);
-  code.host_calls = std::move(compiled.linkage.host_calls);
-  code.groups = std::move(compiled.linkage.groups);
+  compiled.linkage.move_into(code);
   code.threads = compiled.threads;
   return code;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A program's way to the CPU.
+// Compiling for the CPU: from a graph to object files, and from those to code in this process.
 
 #include <optional>
 #include <string>
@@ -21,7 +21,7 @@ struct Compiled {
   int threads = 1;
   /// Until this has run, the linkage's constants are the program's, and not those of the code.
   std::optional<FoldingPlan> folding = std::nullopt;
-  /// Only if `perf` is to be told them.
+  /// Names of the functions for `perf`; empty unless a perf map is wanted.
   std::vector<codegen::Label> labels = {};
 };
 
@@ -34,7 +34,7 @@ Compiled compile_unfolded(ir::Graph graph, const BuildOptions& options,
                           const codegen::Machine& machine);
 /// Folds and packs the constants.
 Compiled fold(Compiled compiled, const BuildOptions& options);
-/// Both of those.
+/// `compile_unfolded`, and then `fold`.
 Compiled compile(ir::Graph graph, const BuildOptions& options, const codegen::Machine& machine);
 std::string show_for_cpu(ir::Graph graph, const BuildOptions& options, Form form);
 

@@ -1,5 +1,13 @@
 #pragma once
 
+// Constant folding for the CPU, on a module whose groups have been outlined. In the entry
+//
+//     pack(W, W_packed)                  # W is a constant
+//     multiply(X, W_packed, Y)
+//
+// the first call moves to a `FoldingPlan`, which runs once. `W_packed` becomes a constant of the
+// kernel, and `W` is dropped. For a GPU, see fold_graph.h.
+
 #include <string>
 #include <vector>
 

@@ -74,7 +74,7 @@ std::vector<Array> FoldingPlan::run(std::vector<Array> given, int threads) const
   for (const std::string& object : objects)
     kernels.emplace_back(codegen::load_object({object})).threads = threads;
   const std::vector<std::int64_t> unused_sizes(size_count);
-  constexpr std::int64_t trimmed_bytes = 4 << 20;
+  constexpr std::int64_t bytes_between_trims = 4 << 20;
   std::int64_t dropped_bytes = 0;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     std::vector<void*> buffers;
@@ -85,7 +85,7 @@ std::vector<Array> FoldingPlan::run(std::vector<Array> given, int threads) const
       values[buffer].reset();
       dropped_bytes += bytes[buffer];
     }
-    if (dropped_bytes < trimmed_bytes) continue;
+    if (dropped_bytes < bytes_between_trims) continue;
     return_freed_memory();
     dropped_bytes = 0;
   }

@@ -53,9 +53,7 @@ std::string show_for_gpu(const ir::Graph& graph, const BuildOptions& options, co
 
 runtime::Executable link_cuda(Generated code, runtime::cuda::Image image) {
   runtime::Executable executable{std::move(code.linkage.signature)};
-  executable.code.constants = std::move(code.linkage.constants);
-  executable.code.host_calls = std::move(code.linkage.host_calls);
-  executable.code.groups = std::move(code.linkage.groups);
+  code.linkage.move_into(executable.code);
   executable.cuda =
       std::make_shared<runtime::cuda::Module>(std::move(code.program), std::move(image));
   return executable;

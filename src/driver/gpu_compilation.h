@@ -1,6 +1,6 @@
 #pragma once
 
-// A program's way to a GPU.
+// Compiling for a GPU: from a graph to CUDA C and the host's steps, and from those to a kernel.
 
 #include <string>
 

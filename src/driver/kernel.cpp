@@ -10,16 +10,17 @@
 namespace texc {
 namespace {
 
-/// Compiled code keeps small buffers on the stack. One that is not known to be too small serves,
-/// since changing stacks takes as long as a hundred calls.
+/// `f()`, with stack enough for compiled code, which keeps small buffers there. Changing stacks
+/// takes as long as a hundred calls, so a stack of unknown size is taken to be large enough.
 template <typename F>
-auto as_call(F f) {
+auto with_call_stack(F f) {
   constexpr std::size_t stack_needed = 256 << 10;
   return reporting_memory([&] {
     return stack_left().value_or(stack_needed) >= stack_needed ? f() : with_stack(stack_needed, f);
   });
 }
 
+/// Runs the version that is made for this call, if there is one, or else the `general` code.
 void launch(const runtime::Executable& general, const runtime::Binding& binding, List<View> inputs,
             List<View> outputs) {
   if (general.versions) {
@@ -35,7 +36,7 @@ void launch(const runtime::Executable& general, const runtime::Binding& binding,
 
 Sizes Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& sizes) const {
   Sizes computed;
-  as_call([&] {
+  with_call_stack([&] {
     const std::size_t limit = executable_->versions ? driver::CallVersions::least_bytes : SIZE_MAX;
     if (sizes.empty() && executable_->fast_call.run(executable_->code, inputs, outputs, limit))
       return;
@@ -55,7 +56,7 @@ Sizes Kernel::operator()(List<View> inputs, List<View> outputs, const Sizes& siz
 }
 
 std::vector<Array> Kernel::run(List<View> inputs, const Sizes& sizes) const {
-  return as_call([&] {
+  return with_call_stack([&] {
     const runtime::Signature& signature = executable_->signature;
     runtime::Binding binding(signature, inputs, sizes);
     if (executable_->cuda) return runtime::cuda::call(*executable_, binding, inputs);

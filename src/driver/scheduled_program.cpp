@@ -42,6 +42,12 @@ Schedule choose_schedule(const schedule::Plan& plan, const std::optional<Schedul
 
 }  // namespace
 
+void Linkage::move_into(runtime::Code& code) {
+  code.constants = std::move(constants);
+  code.host_calls = std::move(host_calls);
+  code.groups = std::move(groups);
+}
+
 schedule::Plan plain_plan(const ir::Graph& graph, const Sizes& sizes,
                           std::vector<schedule::Origin>* origins) {
   return schedule::import_graph(interpreter::mark_non_associative(ir::expand_complex(graph)), sizes,

@@ -22,6 +22,9 @@ struct Linkage {
   std::vector<Array> constants;
   std::vector<runtime::HostCall> host_calls;
   runtime::GroupTable groups;
+
+  /// Hands over all but the signature.
+  void move_into(runtime::Code& code);
 };
 
 /// Times the compiler's steps for `BuildOptions::on_pass`, starting now.

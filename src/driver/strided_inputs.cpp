@@ -17,8 +17,7 @@ using namespace ir;
 
 namespace {
 
-/// No program's own size has a space in its name.
-Expr new_size(const std::string& name) { return make_variable(name, Variable::Kind::Size); }
+/// The spaces keep it apart from every size whose name is an identifier.
 std::string stride_name(std::size_t input, std::size_t d) {
   return fmt::format("stride {} {}", input, d);
 }
@@ -90,13 +89,12 @@ Graph with_strides(const Graph& graph, const InputStrides& strides) {
     Expr offset = make_index(0);
     for (std::size_t d = 0; d < axes.size(); ++d) {
       if (strides[i][d] == Stride::Zero) continue;
-      const Expr stride = strides[i][d] == Stride::One
-                              ? make_index(1)
-                              : sizes.emplace_back(new_size(stride_name(i, d)));
+      const Expr stride =
+          strides[i][d] == Stride::One ? make_index(1) : sizes.emplace_back(var(stride_name(i, d)));
       offset = offset + stride * (strides[i][d] == Stride::Negative ? axes[d].hi() - 1 - axes[d]
                                                                     : Expr(axes[d]));
     }
-    const Expr span = sizes.emplace_back(new_size(fmt::format("span {}", i)));
+    const Expr span = sizes.emplace_back(var(fmt::format("span {}", i)));
     inputs[i] = placeholder({span}, input.dtype(), input.name() + "_memory");
     rebuilder.replace(input, compute(axes, inputs[i](offset), input.name()));
   }

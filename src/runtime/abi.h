@@ -1,6 +1,6 @@
 #pragma once
 
-// All that compiled code knows of the world outside it. This is plain C, so that kernels built
+// All that compiled code knows of the world outside it. It has a C ABI, so that kernels built
 // ahead of time can be served by another implementation.
 
 #include <cstdint>
@@ -18,7 +18,7 @@ using texc_task = std::int32_t (*)(texc_runtime* runtime, const void* closure, s
 struct texc_sort {
   const void* row;
   std::int64_t length;
-  void* values;  ///< Room for the first `count` of the sorted row, as has `positions`.
+  void* values;  ///< This and `positions` each receive the first `count` of the sorted row.
   std::int64_t* positions;
   std::int64_t count;
   std::int64_t dtype;
@@ -37,12 +37,12 @@ struct texc_runtime {
   /// Calls a host function. `extents` holds the shapes of all its buffers, one after another.
   std::int32_t (*call_host)(texc_runtime* runtime, std::int32_t function, void* const* buffers,
                             const std::int64_t* extents);
-  /// Null unless the call is being profiled. It hears that a fused group starts, and the `step`
-  /// from the number of the last one.
+  /// Null unless the call is being profiled. It is called as each fused group starts; `step` is
+  /// that group's number less the number of the one before.
   void (*probe)(texc_runtime* runtime, std::int64_t step);
   std::int32_t (*sort)(texc_runtime* runtime, const texc_sort* request);
-  /// Hears the value of a size that the kernel has computed. It then stands among the kernel's
-  /// `sizes`, and each output whose shape is now known stands among its `buffers`.
+  /// Reports a size that the kernel has computed. The runtime writes it to the kernel's `sizes`,
+  /// and writes to its `buffers` the address of each output whose shape is now known.
   std::int32_t (*take_size)(texc_runtime* runtime, std::int64_t number, std::int64_t value);
 };
 

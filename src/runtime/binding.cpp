@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
-#include "base/fill_in.h"
 #include "base/size_limits.h"
 #include "runtime/view_checks.h"
 
@@ -19,8 +18,9 @@ constexpr std::int32_t from_compiler = -3;
 constexpr std::int32_t from_kernel = -4;
 constexpr std::int32_t yet_to_compute = -5;
 
-/// A formula as `slope * size + offset`, in one size that is still unknown.
-struct Line {
+/// A formula as `slope * size + offset`, in one size that is still unknown. It is not `valid` if
+/// the formula has no such form.
+struct Affine {
   bool valid;
   Formula size;
   std::int64_t slope;
@@ -29,19 +29,21 @@ struct Line {
   bool constant() const { return valid && slope == 0; }
 };
 
-Line line_of(const Term& term, const Line& a, const Line& b, const Line& c) {
-  const auto line = [&](std::optional<std::int64_t> slope) {
+/// The form of a term, given those of its operands.
+Affine affine_of(const Term& term, const Affine& a, const Affine& b, const Affine& c) {
+  const auto form = [&](std::optional<std::int64_t> slope) {
     const std::optional<std::int64_t> offset = evaluate(term, a.offset, b.offset, c.offset);
-    return slope && offset ? Line{true, a.constant() ? b.size : a.size, *slope, *offset} : Line{};
+    return slope && offset ? Affine{true, a.constant() ? b.size : a.size, *slope, *offset}
+                           : Affine{};
   };
-  if (a.constant() && b.constant() && c.constant()) return line(0);
+  if (a.constant() && b.constant() && c.constant()) return form(0);
   if (!a.valid || !b.valid) return {};
   const bool one_varies = a.constant() || b.constant();
   if ((term.op == Term::Op::Add || term.op == Term::Op::Sub) && (one_varies || a.size == b.size)) {
-    return line(evaluate(term, a.slope, b.slope, 0));
+    return form(evaluate(term, a.slope, b.slope, 0));
   }
   if (term.op == Term::Op::Mul && one_varies) {
-    return line(a.constant() ? evaluate(term, a.offset, b.slope, 0)
+    return form(a.constant() ? evaluate(term, a.offset, b.slope, 0)
                              : evaluate(term, a.slope, b.offset, 0));
   }
   return {};
@@ -147,18 +149,18 @@ void Binding::check() const {
 
 /// Each round solves the first extent that is linear in a single unknown size.
 void Binding::solve_formulas() {
-  const SmallBuffer<Line, inline_terms> lines(signature_.terms.size());
+  const SmallBuffer<Affine, inline_terms> forms(signature_.terms.size());
   const auto solve_one = [&] {
     for (std::size_t i = 0; i < arguments(); ++i) {
       for (std::size_t d = 0; d < parameter(i).shape.size(); ++d) {
-        const Line& line = lines[parameter(i).shape[d].formula];
-        if (!line.valid || line.constant()) continue;
+        const Affine& form = forms[parameter(i).shape[d].formula];
+        if (!form.valid || form.constant()) continue;
         std::int64_t rest = 0;
-        if (__builtin_sub_overflow(argument(i).shape()[d], line.offset, &rest) ||
-            rest % line.slope != 0 || rest / line.slope < 0) {
-          fail_extent(i, d, "which no value of " + signature_.sizes[line.size].name + " gives");
+        if (__builtin_sub_overflow(argument(i).shape()[d], form.offset, &rest) ||
+            rest % form.slope != 0 || rest / form.slope < 0) {
+          fail_extent(i, d, "which no value of " + signature_.sizes[form.size].name + " gives");
         }
-        take_size(line.size, rest / line.slope, static_cast<std::int32_t>(i));
+        take_size(form.size, rest / form.slope, static_cast<std::int32_t>(i));
         return true;
       }
     }
@@ -170,13 +172,13 @@ void Binding::solve_formulas() {
       const Term& term = signature_.terms[t];
       const auto [a, b, c] = term.operands;
       if (term.op == Term::Op::Size && origins_[t] == yet_to_compute) {
-        lines[t] = {};
+        forms[t] = {};
       } else if (term.op == Term::Op::Size) {
-        lines[t] = origins_[t] == unknown ? Line{true, t, 1, 0} : Line{true, t, 0, values_[t]};
+        forms[t] = origins_[t] == unknown ? Affine{true, t, 1, 0} : Affine{true, t, 0, values_[t]};
       } else if (term.op == Term::Op::Constant) {
-        lines[t] = {true, t, 0, term.constant};
+        forms[t] = {true, t, 0, term.constant};
       } else {
-        lines[t] = line_of(term, lines[a], lines[b], lines[c]);
+        forms[t] = affine_of(term, forms[a], forms[b], forms[c]);
       }
     }
     if (solve_one()) continue;
@@ -223,10 +225,8 @@ void Binding::check_mismatch(std::size_t i, std::size_t dimension) const {
 }
 
 void Binding::fail_condition(const Signature::Condition& condition) const {
-  std::vector<std::string> shown;
-  shown.reserve(condition.values.size());
-  for (const Formula value : condition.values) shown.push_back(std::to_string(values_[value]));
-  throw Error(fill_in(condition.message, shown) + describe_sizes_in(condition.holds));
+  throw Error(condition.text([&](Formula value) { return values_[value]; }) +
+              describe_sizes_in(condition.holds));
 }
 
 std::vector<bool> Binding::sizes_in(Formula formula) const {

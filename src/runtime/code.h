@@ -31,10 +31,11 @@ struct Code {
   std::vector<HostCall> host_calls;
   int threads = 1;
   GroupTable groups;
-  /// Set only in a profiler's own copy. It is `texc_runtime::probe`, so on a CPU it must not throw.
+  /// Set only in a profiler's own copy. It implements `texc_runtime::probe`, so on a CPU it
+  /// must not throw.
   std::function<void(std::size_t step)> on_probe;
 
-  /// It is `texc_runtime::take_size`, but throws.
+  /// Implements `texc_runtime::take_size`. It throws to fail.
   using SizeTaker = std::function<void(std::size_t number, std::int64_t value)>;
   /// Runs it on checked, dense buffers in the order of `texc_entry`; throws what it reports.
   void run(void* const* buffers, const std::int64_t* sizes, const SizeTaker* taker = nullptr) const;

@@ -10,8 +10,8 @@
 namespace texc::runtime {
 
 /// The fast path of most calls on the CPU: the arguments are dense and apart, and each size is
-/// compiled in or is an extent of one. It only ever accepts. `Binding` judges all other calls, and
-/// has the words for what is wrong.
+/// compiled in or is an extent of one. It reports no errors: any other call falls back to
+/// `Binding`, which checks it in full.
 class FastCall {
  public:
   explicit FastCall(const Signature& signature);

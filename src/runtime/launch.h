@@ -25,7 +25,8 @@ inline void launch(const Code& code, std::span<const View> inputs, std::span<con
   });
 }
 
-/// The same for code that computes sizes. `binding` hears them, and `outputs` are placed in turn.
+/// The same for code that computes sizes. Each is passed to `binding`, and each of `outputs` gets
+/// its memory as soon as its shape is known.
 void launch_in_phases(const Code& code, std::span<const View> inputs, Binding& binding,
                       Outputs& outputs);
 

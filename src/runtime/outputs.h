@@ -17,13 +17,15 @@ class Outputs {
   using Allocate = std::function<Array(DType dtype, List<std::int64_t> shape)>;
   using Copy = std::function<void(const View& from, const View& to)>;
 
-  /// Each is the start of one of the caller's, which `binding` has checked.
+  /// Writes to the caller's views, which `binding` has checked. One that is larger than a computed
+  /// size needs is filled from its start.
   Outputs(const Signature& signature, const Binding& binding, Views given);
-  /// Each is a new array, unless it updates one of `inputs`.
+  /// Allocates each output, unless it updates one of `inputs` in place.
   Outputs(const Signature& signature, const Binding& binding, Views inputs, Allocate allocate);
 
   std::size_t size() const { return is_placed_.size(); }
-  /// Tells of each output that has no place so far, and now can have one.
+  /// Calls `placed` with the memory of each output whose shape has become known since the last
+  /// call.
   void place(const std::function<void(std::size_t output, const View& view)>& placed);
   /// The same, where no shape waits for a size.
   std::vector<View> place_all();

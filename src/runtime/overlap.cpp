@@ -13,14 +13,15 @@ namespace {
 /// Slices of one array need a few steps. The limit keeps any other search to milliseconds.
 constexpr int max_search_steps = 1 << 18;
 
-/// The sums that can be made of some strides, each taken up to a number of times.
-class Sums {
+/// The sums that can be made of some strides, each taken up to a number of times: a bounded
+/// knapsack problem, which is searched from the largest stride down.
+class StrideSums {
  public:
   void add(std::int64_t stride, std::int64_t times) {
     if (stride > 0 && times > 0) times_[stride] += times;
   }
 
-  bool include(std::int64_t target) {
+  bool contains(std::int64_t target) {
     levels_.assign(1, Level{});
     for (const auto& [stride, times] : times_) {
       const Level below = levels_.back();
@@ -53,19 +54,22 @@ class Sums {
   int steps_ = 0;
 };
 
-struct Range {
+/// The addresses from a view's lowest byte to past its highest.
+struct ByteSpan {
   std::int64_t begin, end;
+
+  bool intersects(const ByteSpan& other) const { return begin < other.end && other.begin < end; }
 };
 
 std::int64_t element_bytes(const View& view) {
   return static_cast<std::int64_t>(size_of(view.dtype()));
 }
 
-Range bytes_of(const View& view) {
+ByteSpan span_of(const View& view) {
   const auto origin = reinterpret_cast<std::intptr_t>(view.data());
   const std::int64_t bytes = element_bytes(view);
 
-  Range range{origin, origin + bytes};
+  ByteSpan range{origin, origin + bytes};
   for (std::size_t d = 0; d < view.shape().size(); ++d) {
     const std::int64_t span = (view.shape()[d] - 1) * view.strides()[d] * bytes;
     (span < 0 ? range.begin : range.end) += span;
@@ -79,14 +83,14 @@ std::int64_t stride_size(const View& view, std::size_t d) {
 
 /// Counting up from the first byte of `a` and down from the last of `b`, they meet if they overlap.
 bool meet(const View& a, const View& b, std::int64_t distance) {
-  Sums sums;
+  StrideSums sums;
   for (const View* view : {&a, &b}) {
     sums.add(1, element_bytes(*view) - 1);
     for (std::size_t d = 0; d < view->shape().size(); ++d) {
       sums.add(stride_size(*view, d) * element_bytes(*view), view->shape()[d] - 1);
     }
   }
-  return sums.include(distance);
+  return sums.contains(distance);
 }
 
 }  // namespace
@@ -104,11 +108,14 @@ bool addressable(const View& view) {
   return true;
 }
 
+bool spans_overlap(const View& a, const View& b) {
+  return a.size() > 0 && b.size() > 0 && span_of(a).intersects(span_of(b));
+}
+
 bool strided_overlap(const View& a, const View& b) {
-  const Range x = bytes_of(a);
-  const Range y = bytes_of(b);
-  if (x.end <= y.begin || y.end <= x.begin) return false;
-  return meet(a, b, y.end - 1 - x.begin);
+  const ByteSpan x = span_of(a);
+  const ByteSpan y = span_of(b);
+  return x.intersects(y) && meet(a, b, y.end - 1 - x.begin);
 }
 
 bool overlaps_itself(const View& view) {
@@ -117,7 +124,7 @@ bool overlaps_itself(const View& view) {
   // differ by anything from -last to last, which is counted here from 0.
   for (std::size_t d = 0; d < view.shape().size(); ++d) {
     if (view.shape()[d] == 1) continue;
-    Sums sums;
+    StrideSums sums;
     sums.add(stride_size(view, d), view.shape()[d] - 2);
     std::int64_t target = -stride_size(view, d);
     for (std::size_t later = d + 1; later < view.shape().size(); ++later) {
@@ -125,7 +132,7 @@ bool overlaps_itself(const View& view) {
       sums.add(stride_size(view, later), 2 * last);
       target += stride_size(view, later) * last;
     }
-    if (sums.include(target)) return true;
+    if (sums.contains(target)) return true;
   }
   return false;
 }

@@ -3,8 +3,16 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/fill_in.h"
 
 namespace texc::runtime {
+
+std::string Signature::Condition::text(const std::function<std::int64_t(Formula)>& value_of) const {
+  std::vector<std::string> shown;
+  shown.reserve(values.size());
+  for (const Formula value : values) shown.push_back(std::to_string(value_of(value)));
+  return fill_in(message, shown);
+}
 
 std::optional<std::int64_t> evaluate(const Term& term, std::int64_t a, std::int64_t b,
                                      std::int64_t c) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -62,6 +63,9 @@ struct Signature {
     Formula holds;
     std::string message;  ///< Each `{}` shows the next of `values`.
     std::vector<Formula> values;
+
+    /// The message, with `value_of(formula)` filled in for each of `values`.
+    std::string text(const std::function<std::int64_t(Formula)>& value_of) const;
   };
 
   std::vector<Size> sizes;

@@ -21,7 +21,7 @@ constexpr int max_threads = 256;
 /// loop before it sleeps.
 constexpr std::chrono::microseconds spin_time{3000};
 
-void relax() {
+void cpu_relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -36,7 +36,7 @@ bool spin_until(Predicate done) {
   for (std::chrono::steady_clock::time_point deadline;;) {
     for (int i = 0; i < spins_per_look_at_clock; ++i) {
       if (done()) return true;
-      relax();
+      cpu_relax();
     }
     const auto now = std::chrono::steady_clock::now();
     if (deadline == decltype(deadline)()) deadline = now + spin_time;
@@ -45,8 +45,8 @@ bool spin_until(Predicate done) {
   }
 }
 
-/// While one lives, this thread takes no signals but its own faults. Workers are born so, and the
-/// host's signals then reach the host's threads.
+/// While one lives, this thread takes no signals but its own faults. New workers inherit that
+/// mask, so the host's signals reach only the host's threads.
 class SignalsBlocked {
  public:
   SignalsBlocked() {

@@ -29,13 +29,13 @@ bool has_aligned_data(const View& view) {
   return address != 0 && (address & (alignment_of(view.dtype()) - 1)) == 0;
 }
 
-bool suits(const Parameter& parameter, const View& view, Device device) {
+bool is_acceptable(const Parameter& parameter, const View& view, Device device) {
   return view.dtype() == parameter.dtype && view.shape().size() == parameter.shape.size() &&
          view.device() == device &&
          (view.size() == 0 || (has_aligned_data(view) && (view.dense() || addressable(view))));
 }
 
-[[noreturn]] void fail_to_suit(const Parameter& parameter, const View& view, Device device) {
+[[noreturn]] void fail_argument(const Parameter& parameter, const View& view, Device device) {
   const std::string& name = parameter.name;
   if (view.dtype() != parameter.dtype) {
     throw Error(fmt::format("{} must be {}, but is {}", name, to_string(parameter.dtype),
@@ -78,7 +78,8 @@ void check_arguments(const std::vector<Parameter>& parameters, std::span<const V
                      Device device, const char* role) {
   if (views.size() != parameters.size()) fail_count(parameters, views.size(), role);
   for (std::size_t i = 0; i < views.size(); ++i) {
-    if (!suits(parameters[i], views[i], device)) fail_to_suit(parameters[i], views[i], device);
+    if (!is_acceptable(parameters[i], views[i], device))
+      fail_argument(parameters[i], views[i], device);
   }
 }
 

@@ -16,7 +16,8 @@
 
 namespace texc::standalone {
 
-struct Ready {
+/// What the first call makes of an `Embedded`.
+struct LoadedKernel {
   Manifest manifest;
   runtime::Code code = {};
   runtime::FastCall fast_call{manifest.signature};
@@ -30,25 +31,25 @@ static_assert(DType{TEXC_BOOL} == Bool && DType{TEXC_UINT8} == UInt8 &&
                   DType{TEXC_FLOAT16} == Float16 && DType{TEXC_COMPLEX128} == Complex128,
               "C's numbers for types are fixed: if DType's change, translate them");
 
-/// It lasts as long as the process.
-const Ready& prepare(Embedded& kernel) {
-  const Ready* known = kernel.ready.load(std::memory_order_acquire);
+/// Decodes the manifest and checks the CPU, once. The result lasts as long as the process.
+const LoadedKernel& prepare(Embedded& kernel) {
+  const LoadedKernel* known = kernel.loaded.load(std::memory_order_acquire);
   if (known != nullptr) return *known;
 
   PlainReader reader(std::string_view(kernel.manifest, kernel.manifest_bytes));
-  auto ready = std::make_unique<Ready>(Ready{reader.read<Manifest>()});
-  const Manifest& manifest = ready->manifest;
+  auto loaded = std::make_unique<LoadedKernel>(LoadedKernel{reader.read<Manifest>()});
+  const Manifest& manifest = loaded->manifest;
   if (const auto missing = runtime::missing_features(manifest.features); !missing.empty()) {
     throw Error(fmt::format("{} is built for the CPU {}, but this one lacks {}", manifest.name,
                             manifest.cpu, listed(missing, "and")),
                 "build it again for an older one, with --cpu");
   }
-  ready->code.entry = kernel.entry;
+  loaded->code.entry = kernel.entry;
   for (const auto& [offset, bytes] : manifest.constants) {
-    ready->code.constants.emplace_back(view(kernel.constants + offset, {bytes}), nullptr);
+    loaded->code.constants.emplace_back(view(kernel.constants + offset, {bytes}), nullptr);
   }
-  ready->code.threads = manifest.threads > 0 ? manifest.threads : runtime::available_threads();
-  return kernel.ready.compare_exchange_strong(known, ready.get()) ? *ready.release() : *known;
+  loaded->code.threads = manifest.threads > 0 ? manifest.threads : runtime::available_threads();
+  return kernel.loaded.compare_exchange_strong(known, loaded.get()) ? *loaded.release() : *known;
 }
 
 View view_of(const texc_tensor* tensor, const std::string& name) {
@@ -66,27 +67,27 @@ View view_of(const texc_tensor* tensor, const std::string& name) {
 }
 
 void call(Embedded& kernel, const texc_tensor* const* tensors, const std::int64_t* sizes) {
-  const Ready& ready = prepare(kernel);
-  const runtime::Signature& signature = ready.manifest.signature;
+  const LoadedKernel& loaded = prepare(kernel);
+  const runtime::Signature& signature = loaded.manifest.signature;
   std::vector<View> views;
   views.reserve(signature.inputs.size() + signature.outputs.size());
   for (const auto* parameters : {&signature.inputs, &signature.outputs}) {
     for (const auto& parameter : *parameters) views.push_back(view_of(*tensors++, parameter.name));
   }
   Sizes given;
-  for (const std::string& name : ready.manifest.passed_sizes) {
+  for (const std::string& name : loaded.manifest.passed_sizes) {
     if (const std::int64_t value = *sizes++; value != TEXC_SOLVE) given[name] = value;
   }
 
   const Views inputs = Views(views).first(signature.inputs.size());
   const Views outputs = Views(views).last(signature.outputs.size());
-  if (given.empty() && ready.fast_call.run(ready.code, inputs, outputs)) return;
+  if (given.empty() && loaded.fast_call.run(loaded.code, inputs, outputs)) return;
   runtime::Binding binding(signature, inputs, outputs, given);
   if (!signature.computes_sizes())
-    return runtime::launch(ready.code, inputs, outputs, binding.sizes());
+    return runtime::launch(loaded.code, inputs, outputs, binding.sizes());
 
   runtime::Outputs places(signature, binding, outputs);
-  runtime::launch_in_phases(ready.code, inputs, binding, places);
+  runtime::launch_in_phases(loaded.code, inputs, binding, places);
   // After the sizes that are passed comes a place for each that is computed.
   for (std::size_t s = 0; s < signature.sizes.size(); ++s) {
     auto* place = signature.sizes[s].is_computed ? std::bit_cast<std::int64_t*>(*sizes++) : nullptr;

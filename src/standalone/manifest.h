@@ -30,7 +30,7 @@ struct Manifest {
   int threads = 0;                    ///< 0 for as many as the process may run.
 };
 
-struct Ready;
+struct LoadedKernel;
 
 /// The variable that a kernel's C function passes to the runtime.
 struct Embedded {
@@ -38,7 +38,7 @@ struct Embedded {
   const char* manifest;  ///< As plain data.
   std::int64_t manifest_bytes;
   const char* constants;
-  std::atomic<const Ready*> ready;  ///< Null until the first call.
+  std::atomic<const LoadedKernel*> loaded;  ///< Null until the first call.
 };
 
 /// The runtime's one function: see call.cpp.

@@ -34,7 +34,7 @@ std::uint64_t blocks_for(std::uint64_t bytes) { return (bytes + block - 1) / blo
 
 std::string entry_name(const Digest& key) { return key.hex() + std::string(suffix); }
 
-/// An entry, or the draft of one. Other files in the folder are never touched.
+/// An entry, or the temporary file of one. Other files in the folder are never touched.
 bool is_entry(std::string_view name) {
   return name.find_first_not_of("0123456789abcdef") == key_digits &&
          name.substr(key_digits).starts_with(suffix);
@@ -148,9 +148,9 @@ bool may_write(std::uint64_t bytes) {
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes <= limit.rlim_cur;
 }
 
-std::string draft_name(const Digest& key) {
-  static std::atomic<unsigned> drafts = 0;
-  return fmt::format("{}-{}-{}-{}", entry_name(key), getpid(), drafts++,
+std::string temporary_name(const Digest& key) {
+  static std::atomic<unsigned> count = 0;
+  return fmt::format("{}-{}-{}-{}", entry_name(key), getpid(), count++,
                      std::chrono::system_clock::now().time_since_epoch().count());
 }
 
@@ -205,11 +205,11 @@ void Cache::keep(const Digest& key, const Record& code) const {
   if (!folder || !make_room(folder, blocks_for(bytes), max_blocks)) return;
 
   const int at = folder.descriptor();
-  const std::string name = draft_name(key);
-  const File draft(at, name, O_WRONLY | O_CREAT | O_EXCL);
-  bool is_written = static_cast<bool>(draft);
+  const std::string name = temporary_name(key);
+  const File temporary(at, name, O_WRONLY | O_CREAT | O_EXCL);
+  bool is_written = static_cast<bool>(temporary);
   SealedCode::of(code, key).write(
-      [&](std::string_view piece) { is_written = is_written && draft.write(piece); });
+      [&](std::string_view piece) { is_written = is_written && temporary.write(piece); });
   if (!is_written || renameat(at, name.c_str(), at, entry_name(key).c_str()) != 0) {
     unlinkat(at, name.c_str(), 0);
   }

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/byte_count.h"
 #include "base/diagnostics.h"
 #include "base/memory_units.h"
 
@@ -20,7 +21,7 @@ std::vector<Array> read_arrays(ByteReader& head, Source& source) {
     std::vector<std::int64_t> shape(head.index(max_rank + 1));
     for (std::int64_t& extent : shape) extent = head.integer();
     const View& view = unplaced.emplace_back(static_cast<void*>(nullptr), dtype, shape);
-    source.expect(stored_bytes += bytes_of(view).size());
+    source.expect(stored_bytes += byte_count(view));
     block_bytes += room_for(view);
   }
 
@@ -28,7 +29,7 @@ std::vector<Array> read_arrays(ByteReader& head, Source& source) {
   auto* next = static_cast<char*>(block->data());
   std::vector<Array> arrays;
   for (const View& view : unplaced) {
-    source.read(next, bytes_of(view).size());
+    source.read(next, byte_count(view));
     arrays.emplace_back(View(next, view.dtype(), view.shape()), block);
     next += room_for(view);
   }
@@ -100,11 +101,11 @@ std::uint64_t Record::size() const {
 }
 
 std::string_view bytes_of(const View& dense) {
-  return {static_cast<const char*>(dense.data()), dense.size() * size_of(dense.dtype())};
+  return {static_cast<const char*>(dense.data()), byte_count(dense)};
 }
 
 std::int64_t room_for(const View& dense) {
-  return static_cast<std::int64_t>(padded_to(cache_line, bytes_of(dense).size()));
+  return static_cast<std::int64_t>(padded_to(cache_line, byte_count(dense)));
 }
 
 DType read_dtype(ByteReader& in) {

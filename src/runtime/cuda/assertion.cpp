@@ -1,11 +1,12 @@
 #include "runtime/cuda/assertion.h"
 
-#include <map>
+#include <variant>
 
+#include "base/byte_count.h"
 #include "base/fill_in.h"
 #include "base/printable.h"
+#include "runtime/cuda/builtin_function.h"
 #include "runtime/cuda/copy.h"
-#include "runtime/cuda/image.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/program.h"
 
@@ -106,18 +107,8 @@ end:
 )";
 
 FunctionHandle function_for(const Gpu& gpu) {
-  struct Loaded {
-    std::mutex mutex;
-    std::map<int, FunctionHandle> functions;
-  };
-  static auto* const loaded = new Loaded;
-  const std::lock_guard lock(loaded->mutex);
-  FunctionHandle& function = loaded->functions[gpu.ordinal()];
-  if (function == nullptr) {
-    const Image image{.architecture = oldest_architecture, .ptx = ptx};
-    driver().find_function(&function, load(image, gpu), "assert_no_fault");
-  }
-  return function;
+  static auto* const function = new BuiltinFunction<std::monostate>("assert_no_fault");
+  return function->on(gpu, {}, [] { return ptx; });
 }
 
 Array upload_messages(const Queue& queue, const std::vector<std::string>& messages) {
@@ -139,7 +130,7 @@ Assertion::Assertion(const Queue& queue, const std::vector<std::string>& message
 void Assertion::check(const Queue& queue) const {
   Address fault = record();
   Address messages = fault + sizeof(Fault);
-  Address text = fault + bytes_in(memory_) - text_bytes;
+  Address text = fault + byte_count(memory_) - text_bytes;
   std::array<void*, 3> arguments{&fault, &messages, &text};
   driver().launch(function_for(queue.gpu()), 1, 1, 1, 1, 1, 1, 0, queue.stream(), arguments.data(),
                   nullptr);

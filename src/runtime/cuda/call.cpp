@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/fill_in.h"
+#include "base/byte_count.h"
 #include "base/small_buffer.h"
 #include "runtime/cuda/capture.h"
 #include "runtime/cuda/copy.h"
@@ -68,7 +68,9 @@ bool is_direct(const View& view) {
   return view.size() == 0 || (view.dense() && address_of(view.data()) % argument_alignment == 0);
 }
 
-bool asserts() { return Choices::of_this_thread().call.on_fault == texc::cuda::OnFault::Assert; }
+bool asserts() {
+  return ThreadSettings::of_this_thread().call.on_fault == texc::cuda::OnFault::Assert;
+}
 
 /// A graph replays the device's work alone, with no host to run a function or to report a fault.
 void prepare_capture(const Executable& executable, const Queue& queue) {
@@ -166,7 +168,7 @@ class Call {
   }
 
   Address place(Buffer& buffer, const View& view) {
-    if (!is_direct(view)) return allocate(buffer, bytes_in(view));
+    if (!is_direct(view)) return allocate(buffer, byte_count(view));
     return buffer.address = view.size() == 0 ? 0 : address_of(view.data());
   }
 
@@ -269,9 +271,7 @@ class Call {
 
   void perform(const Signature::Condition& condition) const {
     if (values_[condition.holds] != 0) return;
-    std::vector<std::string> shown;
-    for (const Formula value : condition.values) shown.push_back(std::to_string(values_[value]));
-    throw Error(fill_in(condition.message, shown));
+    throw Error(condition.text([&](Formula value) { return values_[value]; }));
   }
 
   const Code& code_;

@@ -11,7 +11,7 @@ namespace texc::runtime::cuda {
 namespace {
 
 /// A `Fault` that calls in flight may yet write.
-struct Watch {
+struct PendingFault {
   std::weak_ptr<const void> thread;
   const Gpu* gpu;
   StreamHandle stream;
@@ -19,13 +19,13 @@ struct Watch {
   Array record;
 };
 
-struct Watches {
+struct PendingFaults {
   std::mutex mutex;
-  std::list<Watch> oldest_first;
+  std::list<PendingFault> oldest_first;
 };
 
-Watches& watches() {
-  static auto* const all = new Watches;
+PendingFaults& pending_faults() {
+  static auto* const all = new PendingFaults;
   return *all;
 }
 
@@ -35,16 +35,16 @@ const std::shared_ptr<const void>& this_thread() {
   return token;
 }
 
-bool is_ours(const Watch& watch) { return watch.thread.lock() == this_thread(); }
+bool is_ours(const PendingFault& pending) { return pending.thread.lock() == this_thread(); }
 
-std::list<Watch> take_watches(const Gpu& gpu) {
-  Watches& all = watches();
+std::list<PendingFault> take_pending_faults(const Gpu& gpu) {
+  PendingFaults& all = pending_faults();
   const std::lock_guard lock(all.mutex);
-  std::list<Watch> taken;
+  std::list<PendingFault> taken;
   for (auto next = all.oldest_first.begin(); next != all.oldest_first.end();) {
-    const auto watch = next++;
-    if (watch->gpu == &gpu && (is_ours(*watch) || watch->thread.expired())) {
-      taken.splice(taken.end(), all.oldest_first, watch);
+    const auto pending = next++;
+    if (pending->gpu == &gpu && (is_ours(*pending) || pending->thread.expired())) {
+      taken.splice(taken.end(), all.oldest_first, pending);
     }
   }
   return taken;
@@ -65,13 +65,13 @@ Address fault_record(const Queue& queue, const Messages& messages, std::optional
     if (kept != nullptr && own == nullptr) kept->emplace(record);
     return address_of(record.data());
   };
-  Watches& all = watches();
+  PendingFaults& all = pending_faults();
   {
     const std::lock_guard lock(all.mutex);
-    const auto found = std::ranges::find_if(all.oldest_first, [&](const Watch& watch) {
-      if (own != nullptr) return watch.record.data() == own->data();
-      return watch.messages == messages && watch.gpu == &queue.gpu() &&
-             watch.stream == queue.stream() && is_ours(watch);
+    const auto found = std::ranges::find_if(all.oldest_first, [&](const PendingFault& pending) {
+      if (own != nullptr) return pending.record.data() == own->data();
+      return pending.messages == messages && pending.gpu == &queue.gpu() &&
+             pending.stream == queue.stream() && is_ours(pending);
     });
     if (found != all.oldest_first.end()) return use(found->record);
   }
@@ -84,20 +84,20 @@ Address fault_record(const Queue& queue, const Messages& messages, std::optional
 
 void synchronize(const Queue& queue) {
   queue.refuse_capture("a wait for the device");
-  const std::list<Watch> taken = take_watches(queue.gpu());
+  const std::list<PendingFault> taken = take_pending_faults(queue.gpu());
   // Another stream may have been destroyed since, so only the device can be asked to wait for it.
   // And one handle, that of the per-thread stream, means another stream on each thread.
-  const auto elsewhere = [&](const Watch& watch) {
-    return watch.stream != queue.stream() || !is_ours(watch);
+  const auto elsewhere = [&](const PendingFault& pending) {
+    return pending.stream != queue.stream() || !is_ours(pending);
   };
   if (std::ranges::any_of(taken, elsewhere)) queue.gpu().wait();
   queue.wait();
 
-  for (const Watch& watch : taken) {
+  for (const PendingFault& pending : taken) {
     Fault fault{};
-    driver().download(&fault, address_of(watch.record.data()), sizeof fault, queue.stream());
+    driver().download(&fault, address_of(pending.record.data()), sizeof fault, queue.stream());
     queue.wait();
-    if (fault.claimed != 0) report(fault, *watch.messages);
+    if (fault.claimed != 0) report(fault, *pending.messages);
   }
 }
 

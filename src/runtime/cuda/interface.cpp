@@ -16,9 +16,9 @@ namespace texc::cuda {
 namespace {
 
 namespace impl = runtime::cuda;
-using impl::Choices;
 using impl::driver;
 using impl::Queue;
+using impl::ThreadSettings;
 
 /// Null, `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD` name a stream of whichever device is used.
 constexpr impl::Address last_default_stream = 2;
@@ -96,13 +96,13 @@ Array to_host(const View& source) {
 }
 
 void synchronize() {
-  const Choices& choices = Choices::of_this_thread();
-  if (choices.ordinal_of_stream) return impl::synchronize(Queue(*choices.ordinal_of_stream));
-  if (!choices.stream) impl::release_captured();
+  const ThreadSettings& settings = ThreadSettings::of_this_thread();
+  if (settings.ordinal_of_stream) return impl::synchronize(Queue(*settings.ordinal_of_stream));
+  if (!settings.stream) impl::release_captured();
   std::exception_ptr first;
   for (impl::Gpu* gpu : impl::Gpu::all_open()) {
     try {
-      if (!choices.stream) gpu->wait();
+      if (!settings.stream) gpu->wait();
       impl::synchronize(Queue(gpu->ordinal()));
     } catch (const Error&) {
       if (!first) first = std::current_exception();
@@ -115,28 +115,28 @@ StreamScope::StreamScope(void* stream) {
   const auto handle = static_cast<impl::StreamHandle>(stream);
   std::optional<int> ordinal;
   if (impl::address_of(stream) > last_default_stream) ordinal = ordinal_of_stream(handle);
-  Choices& choices = Choices::of_this_thread();
-  outer_stream_ = std::exchange(choices.stream, handle);
-  outer_device_ = std::exchange(choices.ordinal_of_stream, ordinal);
+  ThreadSettings& settings = ThreadSettings::of_this_thread();
+  outer_stream_ = std::exchange(settings.stream, handle);
+  outer_device_ = std::exchange(settings.ordinal_of_stream, ordinal);
 }
 
 StreamScope::~StreamScope() {
-  Choices& choices = Choices::of_this_thread();
-  choices.stream.reset();
-  if (outer_stream_) choices.stream = static_cast<impl::StreamHandle>(*outer_stream_);
-  choices.ordinal_of_stream = outer_device_;
+  ThreadSettings& settings = ThreadSettings::of_this_thread();
+  settings.stream.reset();
+  if (outer_stream_) settings.stream = static_cast<impl::StreamHandle>(*outer_stream_);
+  settings.ordinal_of_stream = outer_device_;
 }
 
 DeviceScope::DeviceScope(int device) {
   impl::check_ordinal(device);
-  outer_device_ = std::exchange(Choices::of_this_thread().ordinal, device);
+  outer_device_ = std::exchange(ThreadSettings::of_this_thread().ordinal, device);
 }
 
-DeviceScope::~DeviceScope() { Choices::of_this_thread().ordinal = outer_device_; }
+DeviceScope::~DeviceScope() { ThreadSettings::of_this_thread().ordinal = outer_device_; }
 
 CallScope::CallScope(const CallOptions& options)
-    : outer_(std::exchange(Choices::of_this_thread().call, options)) {}
+    : outer_(std::exchange(ThreadSettings::of_this_thread().call, options)) {}
 
-CallScope::~CallScope() { Choices::of_this_thread().call = outer_; }
+CallScope::~CallScope() { ThreadSettings::of_this_thread().call = outer_; }
 
 }  // namespace texc::cuda

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/byte_count.h"
+
 namespace texc::runtime::cuda {
 namespace {
 
@@ -38,7 +40,7 @@ Address allocate_in_order(const Queue& queue, std::size_t bytes) {
 
 /// When an array goes, nothing tells which streams use it, or whether they still exist.
 Array adopt(Gpu& gpu, Address address, const View& layout) {
-  const auto retire = [&gpu, bytes = bytes_in(layout)](void* memory) {
+  const auto retire = [&gpu, bytes = byte_count(layout)](void* memory) {
     gpu.retire(address_of(memory), bytes);
   };
   return {view_at(address, layout.dtype(), layout.shape()),
@@ -73,13 +75,13 @@ Temporary::~Temporary() {
 Array new_array(Gpu& gpu, DType dtype, List<std::int64_t> shape) {
   const View layout = view_at(0, dtype, shape);
   const ContextScope scope(gpu.context());
-  return adopt(gpu, allocate_by(driver().allocate, gpu, bytes_in(layout)), layout);
+  return adopt(gpu, allocate_by(driver().allocate, gpu, byte_count(layout)), layout);
 }
 
 Array new_array_in_order(const Queue& queue, DType dtype, List<std::int64_t> shape) {
   queue.refuse_capture("the making of an array");
   const View layout = view_at(0, dtype, shape);
-  return adopt(queue.gpu(), allocate_in_order(queue, bytes_in(layout)), layout);
+  return adopt(queue.gpu(), allocate_in_order(queue, byte_count(layout)), layout);
 }
 
 }  // namespace texc::runtime::cuda

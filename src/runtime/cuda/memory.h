@@ -7,10 +7,6 @@
 
 namespace texc::runtime::cuda {
 
-inline std::size_t bytes_in(const View& view) {
-  return static_cast<std::size_t>(view.size()) * size_of(view.dtype());
-}
-
 /// A dense view of device memory.
 View view_at(Address address, DType dtype, List<std::int64_t> shape);
 

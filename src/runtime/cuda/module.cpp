@@ -74,7 +74,7 @@ void set_up(const Program& program, const Queue& queue, Module::Loaded& loaded) 
                 [&](const auto& constant) { return !used.contains(constant.first); });
 }
 
-bool has_many_launches_alone(const Program& program) {
+bool is_worth_a_graph(const Program& program) {
   constexpr std::ptrdiff_t launches_worth_a_graph = 8;
   const auto count = [&]<typename Action>(const Action&) {
     return std::ranges::count_if(program.steps, [](const Step& step) {
@@ -98,7 +98,7 @@ Module::Module(Program program, Image image)
     : program_(std::move(program)),
       image_(std::move(image)),
       messages_(std::make_shared<const std::vector<std::string>>(program_.messages)),
-      suits_graph_(has_many_launches_alone(program_)) {}
+      suits_graph_(is_worth_a_graph(program_)) {}
 
 const Module::Loaded& Module::on(const Queue& queue, const std::vector<Array>& constants) const {
   Gpu& gpu = queue.gpu();

@@ -4,12 +4,12 @@ namespace texc::runtime::cuda {
 namespace {
 
 StreamHandle stream_on(int ordinal) {
-  const Choices& choices = Choices::of_this_thread();
-  if (choices.ordinal_of_stream.value_or(ordinal) != ordinal) {
+  const ThreadSettings& settings = ThreadSettings::of_this_thread();
+  if (settings.ordinal_of_stream.value_or(ordinal) != ordinal) {
     fail("the work is for CUDA device {}, but the stream belongs to device {}", ordinal,
-         *choices.ordinal_of_stream);
+         *settings.ordinal_of_stream);
   }
-  return choices.stream.value_or(nullptr);
+  return settings.stream.value_or(nullptr);
 }
 
 GraphHandle graph_capturing(StreamHandle stream) {
@@ -50,15 +50,15 @@ std::optional<int> ordinal_of(const View& view, std::string_view name) {
 
 }  // namespace
 
-Choices& Choices::of_this_thread() {
-  thread_local Choices choices;
-  return choices;
+ThreadSettings& ThreadSettings::of_this_thread() {
+  thread_local ThreadSettings settings;
+  return settings;
 }
 
 int default_ordinal() {
-  const Choices& choices = Choices::of_this_thread();
-  if (choices.ordinal) return *choices.ordinal;
-  return choices.ordinal_of_stream ? *choices.ordinal_of_stream : ordinal_of_current_context();
+  const ThreadSettings& settings = ThreadSettings::of_this_thread();
+  if (settings.ordinal) return *settings.ordinal;
+  return settings.ordinal_of_stream ? *settings.ordinal_of_stream : ordinal_of_current_context();
 }
 
 void Placement::add(const View& view, std::string_view name) {

@@ -12,14 +12,14 @@
 namespace texc::runtime::cuda {
 
 /// What this thread's innermost `StreamScope`, `DeviceScope` and `CallScope` say.
-struct Choices {
+struct ThreadSettings {
   std::optional<StreamHandle> stream;
   /// Unknown for the default streams, which every device has.
   std::optional<int> ordinal_of_stream;
   std::optional<int> ordinal;
   texc::cuda::CallOptions call;
 
-  static Choices& of_this_thread();
+  static ThreadSettings& of_this_thread();
 };
 
 /// The device for work that no argument places.

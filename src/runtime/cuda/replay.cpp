@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_count.h"
 #include "runtime/cuda/memory.h"
 
 namespace texc::runtime::cuda {
@@ -33,7 +34,7 @@ Address Recording::allocate(const Queue& queue, std::size_t bytes) {
 
 void Recording::release(Address address) {
   if (const auto own = memory_.find(address); own != memory_.end())
-    unused_.emplace(bytes_in(own->second), address);
+    unused_.emplace(byte_count(own->second), address);
 }
 
 void Recording::add(const KernelNode& launch) {

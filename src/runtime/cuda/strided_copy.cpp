@@ -1,10 +1,9 @@
 #include "runtime/cuda/strided_copy.h"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
+#include <utility>
 
-#include "runtime/cuda/image.h"
+#include "runtime/cuda/builtin_function.h"
 
 namespace texc::runtime::cuda {
 namespace {
@@ -110,19 +109,10 @@ end:
 }
 
 FunctionHandle function_for(const Gpu& gpu, const Walk& walk) {
-  struct Loaded {
-    std::mutex mutex;
-    std::map<std::tuple<int, std::int64_t, std::size_t>, FunctionHandle> functions;
-  };
-  static auto* const loaded = new Loaded;
+  using WordAndRank = std::pair<std::int64_t, std::size_t>;
+  static auto* const function = new BuiltinFunction<WordAndRank>("strided_copy");
   const std::size_t rank = walk.innermost_first.size();
-  const std::lock_guard lock(loaded->mutex);
-  FunctionHandle& function = loaded->functions[{gpu.ordinal(), walk.word_bytes, rank}];
-  if (function == nullptr) {
-    const Image image{.architecture = oldest_architecture, .ptx = ptx_of(walk.word_bytes, rank)};
-    driver().find_function(&function, load(image, gpu), "strided_copy");
-  }
-  return function;
+  return function->on(gpu, {walk.word_bytes, rank}, [&] { return ptx_of(walk.word_bytes, rank); });
 }
 
 }  // namespace
