@@ -16,8 +16,9 @@ struct Command;
 /// primitives/define.h makes one from a function.
 struct Primitive {
   DirectiveForm form;
-  /// What each word must be: a `n`ame, a `l`oop, `e`ither, a `p`ositive number or any `w`ord. A
-  /// last `*` stands for any number of further words, and a last `?` for one or none.
+  /// A letter for each argument: `n` for a name, `l` for a loop, `e` for either, `p` for a positive
+  /// number and `w` for any word. A last `*` allows any number of further words, and a last `?`
+  /// one or none. So `split C.i 8` has "lp".
   std::string words;
   void (*apply)(const Command&, Plan&);
 };

@@ -4,8 +4,8 @@
 
 namespace texc::schedule {
 
-/// `value` for a place where its axes may be out of range, but where a select then does not choose
-/// it.
+/// `value` for an arm of a select that keeps its axes in range. Its loads are marked as needing
+/// that guard, and its divisions no longer assume that their operands are not negative.
 inline Expr under_guard(const Expr& value) {
   using ir::Op;
   return ir::rewrite(value, [](const Expr& e) {

@@ -32,14 +32,14 @@ bool is_float_sum(const Combiner& combiner, std::size_t i) {
   return true;
 }
 
-std::vector<Expr> accumulate(const Combiner& combiner, const std::vector<Expr>& totals,
-                             const std::vector<Expr>& sources) {
-  std::vector<Expr> results = combiner(totals, sources);
+std::vector<Expr> accumulate(const Combiner& combiner, const std::vector<Expr>& accumulators,
+                             const std::vector<Expr>& operands) {
+  std::vector<Expr> results = combiner(accumulators, operands);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (is_float_sum(combiner, i)) results[i] = add_fused(totals[i], sources[i]);
-    if (combiner.kind == ReducerKind::Sum && sources[i]->op == Op::Dot &&
-        is_const(sources[i]->operands.front(), 0))
-      results[i] = add_dot(totals[i], sources[i]);
+    if (is_float_sum(combiner, i)) results[i] = add_fused(accumulators[i], operands[i]);
+    if (combiner.kind == ReducerKind::Sum && operands[i]->op == Op::Dot &&
+        is_const(operands[i]->operands.front(), 0))
+      results[i] = add_dot(accumulators[i], operands[i]);
   }
   return results;
 }

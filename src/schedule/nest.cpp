@@ -25,6 +25,13 @@ bool Nest::writes(const BufferPtr& buffer) const {
   return std::ranges::find(results, buffer) != results.end();
 }
 
+std::optional<std::size_t> Nest::result_read_by(const Expr& e) const {
+  if (e->op != Op::Load) return std::nullopt;
+  const auto found = std::ranges::find(results, buffer_of(e));
+  if (found == results.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - results.begin());
+}
+
 bool Nest::is_warp_tile() const { return std::ranges::any_of(loops, is_of_warp, &Loop::kind); }
 
 bool Nest::is_open() const {

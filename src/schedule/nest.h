@@ -129,8 +129,8 @@ struct Recurrence {
   /// A tensor whose steps are kept. With its result, that makes three buffers in one memory, so
   /// that the plan has no cycle.
   struct Member {
-    ir::BufferPtr
-        earlier;  ///< Through which earlier steps are read, if they are. It has no producer.
+    /// The buffer through which earlier steps are read, if they are. It has no producer.
+    ir::BufferPtr earlier;
     ir::BufferPtr present;  ///< What its own nest writes.
     /// Its dimension for each of the recurrence's axes. A reader that has joined may lack some.
     std::vector<std::optional<std::size_t>> dimensions;
@@ -156,7 +156,7 @@ struct Nest {
   SourceLocation location;
   std::vector<ir::BufferPtr> results;
 
-  // What it computes.
+  // The definition: what it computes.
   NestKind kind = Map{};
   std::vector<Axis> axes;
   std::vector<Axis> reduce_axes;
@@ -172,7 +172,7 @@ struct Nest {
   /// It depends on the state of a recurrence, and so runs within that loop. `Plan` passes this on.
   bool is_in_step = false;
 
-  // How.
+  // The schedule: how it is computed.
   std::vector<Relation> relations;
   std::vector<EarlyStart> early_starts;
   std::vector<Loop> loops;  ///< Outermost first.
@@ -188,11 +188,12 @@ struct Nest {
     return std::holds_alternative<Kind>(kind);
   }
   bool reduces() const { return is<Reduce>(); }
+  bool is_sum() const { return reduces() && combiner->kind == ir::ReducerKind::Sum; }
   std::optional<std::size_t> scan_axis() const;
   /// The axis that it must compute from the start, whatever is read of it: a scan's or a sort's.
   std::optional<std::size_t> unbroken_axis() const;
   std::optional<NestId> fill() const;
-  /// Whether it uses memory itself, so that what it reads cannot be inlined into it.
+  /// Whether it needs its operands in memory, so that they cannot be inlined into it.
   bool reads_stored() const { return is<Extern>() || is<Order>() || is<Recurrence>(); }
   /// Whether it makes a size that the program has computed known.
   bool takes_size() const {
@@ -211,6 +212,8 @@ struct Nest {
   /// Whether it stores zeros where its region sticks out of its shape.
   bool pads_with_zeros() const { return is_shared() && is<Map>(); }
   bool writes(const ir::BufferPtr& buffer) const;
+  /// The position among `results` of the buffer that `e` loads, if it is a load of one of them.
+  std::optional<std::size_t> result_read_by(const Expr& e) const;
   /// Whether the steps that are not pure must stay in their order.
   bool keeps_order() const {
     return is<Scan>() || is<Order>() || is<Recurrence>() || (combiner && !combiner->commutative);

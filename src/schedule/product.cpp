@@ -4,6 +4,7 @@
 
 #include "base/half.h"
 #include "schedule/primitives/new_nests.h"
+#include "schedule/safe_reads.h"
 
 namespace texc::schedule {
 
@@ -37,8 +38,7 @@ std::optional<std::array<Expr, 2>> factors_in(const Expr& e) {
 }
 
 std::optional<std::array<Expr, 2>> summed_factors(const Nest& nest) {
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.operands.size() != 1)
-    return std::nullopt;
+  if (!nest.is_sum() || nest.operands.size() != 1) return std::nullopt;
   return factors_in(nest.operands.front());
 }
 

@@ -1,5 +1,13 @@
 #pragma once
 
+// Import turns the tensor graph into a plan of plain loop nests, with at most one reduction each:
+//
+//     Y[i, j] = X[i, j] / sum(X[i, k], axis=k)        ->        Y_sum[i] = sum(X[i, k], axis=k)
+//                                                               Y[i, j] = X[i, j] / Y_sum[i]
+//
+// Each read becomes a load that is proved or checked to be in range (access_checks.h). That comes
+// before scheduling, so that no schedule can make an access unsafe.
+
 #include "ir/graph.h"
 #include "schedule/plan.h"
 #include "texc/view.h"

@@ -33,8 +33,8 @@ class Translator {
   AccessChecks& checks() { return checks_; }
 
  private:
-  /// An axis or a guard that translation is under, with what was translated there. An entry holds
-  /// in the contexts within it too.
+  /// An axis or a guard around the expression that is being translated, with a cache of what was
+  /// translated under it. The cache holds for the contexts within it too.
   ///
   /// The axis and the guard are as `with_lifted_loads` gives them, since lifted nests translate
   /// them again. A reduction left in them would be lifted under its own guard, without end.

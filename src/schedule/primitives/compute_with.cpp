@@ -20,11 +20,10 @@ using namespace ir;
 
 namespace {
 
-/// The member whose result a load reads, if any.
-const Recurrence::Member* member_read_by(const Expr& load, const Nest& recurrence) {
-  const auto found = std::ranges::find(recurrence.results, buffer_of(load));
-  if (found == recurrence.results.end()) return nullptr;
-  return &std::get<Recurrence>(recurrence.kind).members[found - recurrence.results.begin()];
+/// The member whose result `e` loads, if any.
+const Recurrence::Member* member_read_by(const Expr& e, const Nest& recurrence) {
+  const std::optional<std::size_t> which = recurrence.result_read_by(e);
+  return which ? &std::get<Recurrence>(recurrence.kind).members[*which] : nullptr;
 }
 
 /// Whether the nest needs the recurrence's results by way of another nest.
@@ -104,7 +103,6 @@ void compute_with(Plan& plan, NestId id, const LoopId& loop) {
   const AxisMap dimensions = axes_that_follow(plan, id, loop.nest);
 
   Rewriter in_step([&](const Expr& e) {
-    if (e->op != Op::Load) return e;
     const Recurrence::Member* member = member_read_by(e, host);
     return member != nullptr ? make_load(member->present, e->operands, e->value) : e;
   });

@@ -70,21 +70,22 @@ void list_steps(const Nest& nest, std::size_t level, Substitution& step,
 }
 
 std::vector<Expr> combined(const Combiner& combiner, std::span<const std::vector<Expr>> steps) {
-  std::vector<Expr> totals = combiner.identity;
-  for (const std::vector<Expr>& operands : steps) totals = accumulate(combiner, totals, operands);
-  return totals;
+  std::vector<Expr> accumulators = combiner.identity;
+  for (const std::vector<Expr>& operands : steps)
+    accumulators = accumulate(combiner, accumulators, operands);
+  return accumulators;
 }
 
-std::vector<Expr> total_of(const Combiner& combiner, std::span<const std::vector<Expr>> steps) {
+std::vector<Expr> accumulated(const Combiner& combiner, std::span<const std::vector<Expr>> steps) {
   if (steps.size() <= longest_chain || combiner.kind != ReducerKind::Sum ||
       !is_float_sum(combiner, 0))
     return combined(combiner, steps);
-  std::vector<Expr> totals = combined(combiner, steps.first(run_length));
+  std::vector<Expr> accumulators = combined(combiner, steps.first(run_length));
   for (std::size_t first = run_length; first < steps.size(); first += run_length) {
     const std::size_t count = std::min<std::size_t>(run_length, steps.size() - first);
-    totals = combiner(totals, combined(combiner, steps.subspan(first, count)));
+    accumulators = combiner(accumulators, combined(combiner, steps.subspan(first, count)));
   }
-  return totals;
+  return accumulators;
 }
 
 }  // namespace
@@ -117,9 +118,9 @@ void expand(Plan& plan, NestId id) {
   Substitution step;
   std::vector<std::vector<Expr>> steps;
   list_steps(plan[id], 0, step, steps);
-  std::vector<Expr> totals = total_of(*plan[id].combiner, steps);
-  for (Expr& total : totals) total = make(Op::Opaque, total->type, {total});
-  take_totals_from(plan, id, totals);
+  std::vector<Expr> accumulators = accumulated(*plan[id].combiner, steps);
+  for (Expr& value : accumulators) value = make(Op::Opaque, value->type, {value});
+  replace_reduction(plan, id, accumulators);
 }
 
 namespace {

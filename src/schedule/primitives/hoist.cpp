@@ -10,6 +10,7 @@
 #include "ir/walk.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/primitives/define.h"
+#include "schedule/primitives/movable_parts.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
 #include "schedule/quantised/factors.h"

@@ -21,6 +21,7 @@
 #include "schedule/primitives/primitives.h"
 #include "schedule/product.h"
 #include "schedule/quantised/dot_operands.h"
+#include "schedule/safe_reads.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {
@@ -33,8 +34,8 @@ bool is_only_summed(const Plan& plan, NestId id) {
   const Nest& nest = plan[id];
   const auto sums_it = [&](NestId reader) {
     const Nest& outer = plan[reader];
-    return outer.reduces() && outer.combiner->kind == ReducerKind::Sum &&
-           outer.operands.front()->op == Op::Load && plan.loads(reader).size() == 1;
+    return outer.is_sum() && outer.operands.front()->op == Op::Load &&
+           plan.loads(reader).size() == 1;
   };
   return !nest.is_output() && nest.values.front().same_as(nest.accumulators.front()) &&
          std::ranges::all_of(plan.readers(id), sums_it);
@@ -58,9 +59,7 @@ struct ScaledHalves {
   std::vector<Expr> scales;
 
   static std::optional<ScaledHalves> of(const Nest& nest) {
-    if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum ||
-        nest.operands.front().dtype() != Float32)
-      return std::nullopt;
+    if (!nest.is_sum() || nest.operands.front().dtype() != Float32) return std::nullopt;
     std::vector<Expr> factors;
     add_factors(nest.operands.front(), true, factors);
     const std::vector<Expr> steps = nest.reduce_variables();

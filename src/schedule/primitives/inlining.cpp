@@ -146,9 +146,8 @@ void compute_inline(Plan& plan, NestId id) {
   for (const NestId reader : readers) {
     const std::vector<Expr> indices = loads_of(plan, nest, reader).front()->operands;
     Rewriter replace([&](const Expr& e) {
-      if (e->op != Op::Load || !nest.writes(buffer_of(e))) return e;
-      const auto which = std::ranges::find(nest.results, buffer_of(e)) - nest.results.begin();
-      return value_at(nest, values[which], e);
+      const std::optional<std::size_t> which = nest.result_read_by(e);
+      return which ? value_at(nest, values[*which], e) : e;
     });
     plan[reader].transform([&](const Expr& e) {
       Expr result = replace(e);

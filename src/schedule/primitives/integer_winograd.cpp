@@ -17,7 +17,6 @@
 // results doubled, and so costs one bit of their range.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <ranges>
 
@@ -29,6 +28,7 @@
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/primitives/winograd_matrices.h"
 #include "schedule/quantised/dot_operands.h"
 
 namespace texc::schedule {
@@ -39,108 +39,18 @@ namespace {
 
 constexpr std::int64_t taps = Convolution::taps;
 
-/// A fraction. Infinity is 1 / 0.
-struct Point {
-  std::int64_t top;
-  std::int64_t bottom;
-};
-
-/// Infinity follows as many of these as are needed. Modulo 2 there are only three points: 0, 1 and
-/// infinity. No more than two of these fall on each, so no denominator is a multiple of 4.
-constexpr auto finite_points = std::to_array<Point>({{0, 1}, {1, 1}, {-1, 1}, {2, 1}, {-1, 2}});
-constexpr std::int64_t most_results = std::ssize(finite_points) - 1;
-
-using Row = std::vector<std::int64_t>;
-
-/// A *banded* matrix leaves out a zero at the end of each row, but at the start of the last.
-struct Matrix {
-  std::vector<Row> rows;
-  bool is_banded = true;
-
-  /// The column of the first coefficient of a row.
-  Expr start(const Expr& row) const {
-    return is_banded ? floordiv(row, std::ssize(rows) - 1) : make_index(0);
-  }
-};
-
-/// The powers of a point up to `degree`, all times the denominator of the last.
-Row powers(const Point& point, std::int64_t degree) {
-  Row row(degree + 1, 1);
-  for (std::int64_t i = 0; i <= degree; ++i) {
-    for (std::int64_t k = 0; k < degree; ++k) row[i] *= k < i ? point.top : point.bottom;
-  }
-  return row;
-}
-
-/// `2 / number` modulo 2^32.
-std::uint32_t twice_inverse(std::int64_t number) {
-  const auto odd = static_cast<std::uint32_t>(number % 2 == 0 ? number / 2 : number);
-  // Newton's method doubles the number of right bits in each step.
-  std::uint32_t inverse = odd;
-  while (inverse * odd != 1) inverse *= 2 - inverse * odd;
-  return number % 2 == 0 ? inverse : 2 * inverse;
-}
-
-struct Matrices {
-  Matrix data;
-  Matrix weights{.rows = {}, .is_banded = false};
-  Matrix totals;
-
-  explicit Matrices(std::int64_t results) {
-    std::vector<Point> points(finite_points.begin(), finite_points.begin() + results + 1);
-    points.push_back({1, 0});
-    totals.rows.resize(results);
-    for (const Point& own : points) {
-      // The polynomial that is zero at all other points, and its value at this one.
-      Row polynomial{1};
-      std::int64_t value = 1;
-      for (const Point& other : points) {
-        if (&other == &own) continue;
-        polynomial.push_back(0);
-        for (std::size_t i = polynomial.size(); i-- > 0;)
-          polynomial[i] =
-              (i > 0 ? polynomial[i - 1] * other.bottom : 0) - polynomial[i] * other.top;
-        value *= own.top * other.bottom - own.bottom * other.top;
-      }
-      data.rows.push_back(polynomial);
-      weights.rows.push_back(powers(own, taps - 1));
-      const Row shares = powers(own, results - 1);
-      for (std::int64_t i = 0; i < results; ++i)
-        totals.rows[i].push_back(static_cast<std::int32_t>(shares[i] * twice_inverse(value)));
-    }
-    // Each row has a zero at one end.
-    for (std::vector<Row>* rows : {&data.rows, &totals.rows}) {
-      for (Row& row : *rows) row.erase(&row == &rows->back() ? row.begin() : row.end() - 1);
-    }
-  }
-};
-
-/// Whether `int16` holds what the matrix makes of such values along so many windows.
-bool fits_int16(const Matrix& matrix, const ValueRange& values, std::size_t windows) {
-  if (windows == 0) return ValueRange::of(Int16).contains(values);
-  return std::ranges::all_of(matrix.rows, [&](const Row& row) {
-    ValueRange sum{0, 0};
-    for (const std::int64_t coefficient : row) {
-      const auto factor = static_cast<double>(coefficient);
-      sum.lowest += std::min({factor * values.lowest, factor * values.highest, 0.0});
-      sum.highest += std::max({factor * values.lowest, factor * values.highest, 0.0});
-    }
-    return fits_int16(matrix, sum, windows - 1);
-  });
-}
-
 /// The tiles of all windows and of all images are counted along one axis, so that a block of any
 /// number of them is a plain matrix product.
-class Transform {
+class IntegerWinograd {
  public:
-  Transform(Plan& plan, NestId id, Convolution convolution, std::int64_t results)
+  IntegerWinograd(Plan& plan, NestId id, Convolution convolution, std::int64_t results)
       : plan_(plan),
         id_(id),
         nest_(plan[id]),
-        of_(std::move(convolution)),
+        convolution_(std::move(convolution)),
         results_(results),
         matrices_(results) {
-    for (const auto& [position, tap] : of_.windows) {
+    for (const auto& [position, tap] : convolution_.windows) {
       const auto own = [&, name = name_of(position)](const char* suffix, const Expr& extent) {
         return new_axis(nest_, name + suffix, extent);
       };
@@ -150,7 +60,8 @@ class Transform {
            own("_term", make_index(results + taps - 1)), own("_in", make_index(results))});
     }
     for (const Axis& axis : nest_.axes) {
-      if (uses(of_.data, axis) && !uses(of_.weight, axis) && is_const(axis.lo(), 0))
+      if (uses(convolution_.data, axis) && !uses(convolution_.weight, axis) &&
+          is_const(axis.lo(), 0))
         tiled_.push_back(axis);
     }
     Expr count = make_index(1);
@@ -164,7 +75,7 @@ class Transform {
     const Expr data = add_data(add_levels());
     const Expr products = add_products(data, add_weights());
     const Expr total = element_of(add_totals(products)) >> std::ssize(windows_);
-    take_totals_from(plan_, id_, {cast(total, nest_.accumulators.front().dtype())});
+    replace_reduction(plan_, id_, {cast(total, nest_.accumulators.front().dtype())});
     remove_unread_maps(plan_, read);
     return plan_.producer(buffer_of(products)).value();
   }
@@ -191,7 +102,7 @@ class Transform {
 
   /// The axes that `e` uses: the terms, and then the nest's, with the new ones where the positions
   /// stand.
-  std::vector<Axis> axes_of(const Expr& e, const std::vector<Axis>& own) const {
+  std::vector<Axis> axes_for(const Expr& e, const std::vector<Axis>& own) const {
     std::vector<Axis> axes;
     axes.reserve(windows_.size());
     for (const Window& window : windows_) axes.push_back(window.term);
@@ -206,23 +117,20 @@ class Transform {
     return axes;
   }
 
-  /// Returns a load of it, at the axes that it is given.
   Expr add(const std::string& suffix, Nest nest) {
-    const std::vector<Expr> index = nest.axis_variables();
-    const NestId id = add_producer(plan_, id_, nest_.name + suffix, std::move(nest));
-    return make_load(plan_[id].results.front(), index);
+    return add_and_load(plan_, id_, nest_.name + suffix, std::move(nest));
   }
 
   Expr add_map(const std::string& suffix, const Expr& value) {
     Nest nest;
-    nest.axes = axes_of(value, nest_.all_axes());
+    nest.axes = axes_for(value, nest_.all_axes());
     nest.values = {value};
     return add(suffix, std::move(nest));
   }
 
   /// Adds a table of the matrix. Returns a function that multiplies a row of it by a tensor, along
   /// one of that tensor's variables.
-  auto add_matrix(const std::string& suffix, const Matrix& matrix, DType dtype) {
+  auto add_matrix(const std::string& suffix, const WinogradMatrix& matrix, DType dtype) {
     const std::int64_t width = std::ssize(matrix.rows.front());
     const Axis row = axis(std::ssize(matrix.rows), "row");
     const Axis column = axis(width, "column");
@@ -252,7 +160,7 @@ class Transform {
       places.insert({{window.position, window.place}, {window.tap, make_index(0)}});
       is_read.push_back(window.place < window.position.hi() + (taps - 1));
     }
-    const Expr level = cast(substitute(of_.data, places), Int16);
+    const Expr level = cast(substitute(convolution_.data, places), Int16);
     return add_map("_levels", simplify(zero_unless(conjunction(is_read), level)));
   }
 
@@ -278,16 +186,16 @@ class Transform {
 
   Expr add_weights() {
     const auto times = add_matrix("_weights_matrix", matrices_.weights, Int16);
-    Expr weights = cast(of_.weight, Int16);
+    Expr weights = cast(convolution_.weight, Int16);
     for (const Window& window : windows_) weights = times(window.term, weights, window.tap);
-    return tabulate(plan_, id_, nest_.name + "_weights", axes_of(weights, nest_.all_axes()),
+    return tabulate(plan_, id_, nest_.name + "_weights", axes_for(weights, nest_.all_axes()),
                     weights);
   }
 
   Expr add_products(const Expr& data, const Expr& weights) {
     const Expr product = cast(data, Int32) * cast(weights, Int32);
     Nest nest;
-    nest.axes = axes_of(product, nest_.axes);
+    nest.axes = axes_for(product, nest_.axes);
     nest.reduce_axes = nest_.reduce_axes;
     for (const Window& window : windows_)
       std::erase_if(nest.reduce_axes, [&](const Axis& axis) { return window.tap.same_as(axis); });
@@ -325,9 +233,9 @@ class Transform {
   Plan& plan_;
   NestId id_;
   Nest& nest_;
-  Convolution of_;
+  Convolution convolution_;
   std::int64_t results_;
-  Matrices matrices_;
+  WinogradMatrices matrices_;
   std::vector<Window> windows_;
   std::vector<Axis> tiled_;  ///< The nest's axes that only the data follows.
   Axis tile_ = axis(0, "tile");
@@ -338,8 +246,8 @@ class Transform {
 std::string obstacle_to_integer_winograd(const Plan& plan, const LoopId& loop,
                                          std::int64_t results) {
   const Nest& nest = plan[loop.nest];
-  if (results < 2 || results > most_results)
-    return fmt::format("it takes from 2 to {} results at a time", most_results);
+  if (results < 2 || results > WinogradMatrices::most_results)
+    return fmt::format("it takes from 2 to {} results at a time", WinogradMatrices::most_results);
   if (position(nest.axis_variables(), loop.axis) < 0)
     return "that loop is not one of its output axes";
   if (std::string obstacle = obstacle_to_sharing_work(nest); !obstacle.empty()) return obstacle;
@@ -348,9 +256,9 @@ std::string obstacle_to_integer_winograd(const Plan& plan, const LoopId& loop,
     return "it must sum products of two narrow integers, from 0 and with no condition";
   const auto [windows, data, weight] = Convolution::along(nest, loop.axis, factors);
   if (windows.empty()) return "no window of three taps slides along that axis";
-  const Matrices matrices(results);
-  if (!fits_int16(matrices.data, value_range(plan, data), windows.size()) ||
-      !fits_int16(matrices.weights, value_range(plan, weight), windows.size()))
+  const WinogradMatrices matrices(results);
+  if (!matrices.data.fits_int16(value_range(plan, data), windows.size()) ||
+      !matrices.weights.fits_int16(value_range(plan, weight), windows.size()))
     return "its factors are too wide for int16 to hold their transforms";
   if (!sum_fits_int32(plan, factors, std::ldexp(terms_of(nest), static_cast<int>(windows.size()))))
     return "its sum may not fit in int32 with a bit to spare for each window";
@@ -362,8 +270,9 @@ NestId integer_winograd(Plan& plan, const LoopId& loop, std::int64_t results) {
       !obstacle.empty())
     fail("cannot apply integer_winograd to {}: {}", plan.name_of(loop), obstacle);
   const Nest& nest = plan[loop.nest];
-  return Transform(plan, loop.nest,
-                   Convolution::along(nest, loop.axis, factors_of(plan, nest).integers), results)
+  return IntegerWinograd(plan, loop.nest,
+                         Convolution::along(nest, loop.axis, factors_of(plan, nest).integers),
+                         results)
       .run();
 }
 

@@ -17,7 +17,7 @@ namespace {
 /// Each adds a loop, or a level to the arithmetic of the indices.
 constexpr std::size_t max_relations = 256;
 
-Expr new_axis(const Nest& nest, const NewName& given, const std::string& fallback) {
+Expr new_loop_variable(const Nest& nest, const NewName& given, const std::string& fallback) {
   std::string name = nest.fresh_axis_name(given.text.empty() ? fallback : given.text);
   if (!given.text.empty() && name != given.text)
     fail("{} already has an axis called {}", nest.name, given.text);
@@ -40,8 +40,8 @@ SplitLoops split_loop(Plan& plan, const LoopId& at, std::int64_t count, bool cou
   const bool inherits = outer.text == at.name() && !is_defining_axis(nest, at.axis);
   const Split split{loop.axis,
                     inherits ? make_variable(at.name(), Variable::Kind::Axis)
-                             : new_axis(nest, outer, at.name() + "_outer"),
-                    new_axis(nest, inner, at.name() + "_inner"), count, counts_parts};
+                             : new_loop_variable(nest, outer, at.name() + "_outer"),
+                    new_loop_variable(nest, inner, at.name() + "_inner"), count, counts_parts};
   const auto position = static_cast<std::ptrdiff_t>(plan.position_of(at));
   loop.axis = split.inner;
   nest.loops.insert(nest.loops.begin() + position, Loop{split.outer, loop.role});
@@ -91,11 +91,11 @@ void check_parts_keep_order(const Nest& nest, std::size_t position) {
 /// in `Y[128 * i + j]` cannot.
 bool writes_apart(const Nest& nest, std::size_t position) {
   if (!nest.is<Scatter>() || position + 1 != nest.loops.size()) return false;
-  std::vector<Axis> sources = nest.reduce_axes;
-  std::erase_if(sources,
+  std::vector<Axis> origins = nest.reduce_axes;
+  std::erase_if(origins,
                 [&](const Axis& axis) { return nest.loops_from(axis).back() != position; });
-  return sources.size() == 1 && std::ranges::any_of(nest.written_index(), [&](const Expr& index) {
-           const std::optional<Linear> stride = stride_of(index, sources.front());
+  return origins.size() == 1 && std::ranges::any_of(nest.written_index(), [&](const Expr& index) {
+           const std::optional<Linear> stride = stride_of(index, origins.front());
            return stride && stride->is_constant() && stride->constant != 0;
          });
 }
@@ -145,7 +145,7 @@ LoopId fuse(Plan& plan, const LoopId& outer, const LoopId& inner, const NewName&
   if (first.role != second.role) fail("{}: only one of them combines its steps", what);
   if (!first.prefetches.empty() || !second.prefetches.empty()) fail("{}: one has a prefetch", what);
 
-  const Expr axis = new_axis(nest, fused, outer.name() + "_" + inner.name());
+  const Expr axis = new_loop_variable(nest, fused, outer.name() + "_" + inner.name());
   nest.relations.emplace_back(Fuse{outer.axis, inner.axis, axis});
   first.axis = axis;
   nest.loops.erase(nest.loops.begin() + static_cast<std::ptrdiff_t>(position));

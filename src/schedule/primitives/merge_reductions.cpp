@@ -112,9 +112,8 @@ void merge_reductions(Plan& plan, NestId first, NestId second) {
   into.combiner = side_by_side(*into.combiner, *other.combiner);
   if (is_only_in_epilogue(plan, first, second)) {
     Rewriter replace([&](const Expr& e) {
-      if (e->op != Op::Load || !other.writes(buffer_of(e))) return e;
-      const auto which = std::ranges::find(other.results, buffer_of(e)) - other.results.begin();
-      return make(Op::Opaque, e->type, {rename(other.values[which])});
+      const std::optional<std::size_t> which = other.result_read_by(e);
+      return which ? make(Op::Opaque, e->type, {rename(other.values[*which])}) : e;
     });
     for (Expr& value : into.values) value = replace(value);
   } else {

@@ -74,12 +74,11 @@ NestId mirror(Plan& plan, const LoopId& row, const LoopId& column, const NewName
   const NestId made =
       add_producer(plan, id, new_stage_name(plan, name, half.name + "_half"), Nest(half));
   std::vector<Expr> totals;
-  for (const BufferPtr& result : plan[made].results) {
-    const Expr own = make_load(result, half.axis_variables());
+  for (const Expr& own : loads_at(plan[made], half.axis_variables())) {
     const Expr opposite = substitute(own, {{row.axis, column.axis}, {column.axis, row.axis}});
     totals.push_back(select(column.axis <= row.axis, own, opposite));
   }
-  take_totals_from(plan, id, totals);
+  replace_reduction(plan, id, totals);
   return made;
 }
 

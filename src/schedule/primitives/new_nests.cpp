@@ -6,8 +6,7 @@
 #include "base/unique_names.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
-#include "schedule/cost.h"
-#include "schedule/guarded.h"
+#include "schedule/safe_reads.h"
 
 namespace texc::schedule {
 
@@ -30,22 +29,6 @@ void remove_unread_maps(Plan& plan, std::vector<Expr> read) {
     std::ranges::copy(plan.loads(*producer), std::back_inserter(read));
     plan.remove(*producer);
   }
-}
-
-Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value) {
-  Simplifier simplifier;
-  Simplifier::Scope scope(simplifier);
-  for (const Axis& axis : axes) scope.assume_range(axis, axis.lo(), axis.hi());
-  return rewrite(value, [&](const Expr& e) {
-    if (e->op != Op::Load || e->needs_guard) return e;
-    const std::vector<Axis> whole = ranges_of(plan, buffer_of(e));
-    std::vector<Expr> in_range;
-    for (std::size_t d = 0; d < whole.size(); ++d)
-      in_range.insert(in_range.end(),
-                      {whole[d].lo() <= e->operands[d], e->operands[d] < whole[d].hi()});
-    const Expr is_inside = simplifier(conjunction(in_range));
-    return is_const(is_inside, 1) ? e : zero_unless(is_inside, e);
-  });
 }
 
 bool depends_on(const Plan& plan, NestId reader, NestId producer) {
@@ -71,11 +54,6 @@ bool needs_results_of(const Plan& plan, const std::vector<Expr>& expressions, Ne
     const std::optional<NestId> source = plan.producer(buffer_of(load));
     return source && (*source == producer || depends_on(plan, *source, producer));
   });
-}
-
-std::vector<Axis> ranges_of(const Plan& plan, const BufferPtr& buffer) {
-  const std::optional<NestId> producer = plan.producer(buffer);
-  return producer && !plan[*producer].is_pinned ? plan[*producer].axes : axes_of(buffer->shape);
 }
 
 std::string obstacle_to_rewriting(const Nest& nest) {
@@ -108,38 +86,7 @@ std::vector<Expr> tabulate(Plan& plan, NestId reader, const std::string& name,
   nest.axes = axes;
   for (const Expr& value : values) nest.values.push_back(with_safe_reads(plan, axes, value));
   const NestId id = add_producer(plan, reader, name, std::move(nest));
-  std::vector<Expr> loads;
-  for (const BufferPtr& result : plan[id].results)
-    loads.push_back(make_load(result, {axes.begin(), axes.end()}));
-  return loads;
-}
-
-std::vector<Expr> largest_parts(const std::vector<Expr>& expressions,
-                                const std::function<bool(const Expr&)>& suits) {
-  std::vector<Expr> parts;
-  ExprSet seen;
-  const std::function<void(const Expr&, bool)> search = [&](const Expr& e, bool is_term) {
-    if (e->op == Op::Load || (e->is_index && !e->reads_memory) || !seen.insert(e).second) return;
-    // A product stays beside the other terms of its sum, so that equal ones still cancel.
-    const bool may_move = !e->is_index && !e->needs_guard && e.dtype() != Bool &&
-                          !(is_term && e->op == Op::Mul) && suits(e);
-    if (!may_move) {
-      for (const Expr& operand : e->operands) search(operand, e->op == Op::Add || e->op == Op::Sub);
-    } else if (instruction_count({e}) > std::ssize(collect({e}, Op::Load))) {
-      parts.push_back(e);
-    }
-  };
-  for (const Expr& e : expressions) search(e, false);
-  return parts;
-}
-
-PartReplacer::PartReplacer(const std::vector<Expr>& parts, const std::vector<Expr>& loads)
-    : done_(ir::bind(parts, loads)) {}
-
-Expr PartReplacer::operator()(const Expr& e) {
-  if (const auto known = done_.find(e); known != done_.end()) return known->second;
-  Expr result = map_operands(e, *this);
-  return done_[e] = std::move(result);
+  return loads_at(plan[id], {axes.begin(), axes.end()});
 }
 
 NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nest) {
@@ -165,9 +112,22 @@ NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nes
   return plan.add(std::move(nest), reader);
 }
 
-void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals) {
+Expr add_and_load(Plan& plan, NestId reader, const std::string& name, Nest nest) {
+  std::vector<Expr> index = nest.axis_variables();
+  const NestId id = add_producer(plan, reader, name, std::move(nest));
+  return make_load(plan[id].results.front(), std::move(index));
+}
+
+std::vector<Expr> loads_at(const Nest& nest, const std::vector<Expr>& index, Mark mark) {
+  std::vector<Expr> loads;
+  loads.reserve(nest.results.size());
+  for (const BufferPtr& result : nest.results) loads.push_back(make_load(result, index, mark));
+  return loads;
+}
+
+void replace_reduction(Plan& plan, NestId id, const std::vector<Expr>& values) {
   Nest& nest = plan[id];
-  nest.values = Substituter(ir::bind(nest.accumulators, totals))(nest.values);
+  nest.values = Substituter(ir::bind(nest.accumulators, values))(nest.values);
   nest.clear_reduction();
   nest.reset_loops();
   plan.redefined(id);

@@ -21,15 +21,8 @@ bool depends_on(const Plan& plan, NestId reader, NestId producer);
 /// Whether any of `expressions` does.
 bool needs_results_of(const Plan& plan, const std::vector<Expr>& expressions, NestId producer);
 
-/// The indices that a buffer has along each dimension.
-std::vector<Axis> ranges_of(const Plan& plan, const ir::BufferPtr& buffer);
-
 /// The nest's axes, and then its reduce axes, that any of `expressions` uses.
 std::vector<Axis> axes_used(const Nest& nest, const std::vector<Expr>& expressions);
-
-/// `value` for any point of `axes`: a read that may be out of range there gives zero. That it was
-/// in range may have rested on its nest's `where`, or on another axis having a step.
-Expr with_safe_reads(const Plan& plan, const std::vector<Axis>& axes, const Expr& value);
 
 /// Adds a map that holds `value` at each point of `axes`, for `reader`. Returns its element at
 /// those axes. A read that is out of range gives zero.
@@ -39,26 +32,17 @@ Expr tabulate(Plan& plan, NestId reader, const std::string& name, const std::vec
 std::vector<Expr> tabulate(Plan& plan, NestId reader, const std::string& name,
                            const std::vector<Axis>& axes, const std::vector<Expr>& values);
 
-/// The largest parts of `expressions` that do some arithmetic, could be computed elsewhere, and
-/// suit.
-std::vector<Expr> largest_parts(const std::vector<Expr>& expressions,
-                                const std::function<bool(const Expr&)>& suits);
-
-/// Puts each of `loads` in place of its part, the outermost first.
-class PartReplacer {
- public:
-  PartReplacer(const std::vector<Expr>& parts, const std::vector<Expr>& loads);
-  Expr operator()(const Expr& e);
-
- private:
-  ir::Substitution done_;
-};
-
 /// Gives `nest` scratch results for its values and plain loops, and adds it for `reader`.
 NestId add_producer(Plan& plan, NestId reader, const std::string& name, Nest nest);
+/// The same, but returns a load of its first result at the axes that `nest` was given with.
+Expr add_and_load(Plan& plan, NestId reader, const std::string& name, Nest nest);
 
-/// Makes a reduction the map that applies its epilogue to `totals`.
-void take_totals_from(Plan& plan, NestId id, const std::vector<Expr>& totals);
+/// A load of each of the nest's results at `index`.
+std::vector<Expr> loads_at(const Nest& nest, const std::vector<Expr>& index,
+                           ir::Mark mark = ir::Mark::Unmarked);
+
+/// Turns a reduction into a map: its epilogue, with `values` in place of the accumulators.
+void replace_reduction(Plan& plan, NestId id, const std::vector<Expr>& values);
 
 /// Gives a reduction whose condition always holds another operand and epilogue, and removes the
 /// maps that only it had read.

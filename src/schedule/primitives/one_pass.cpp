@@ -35,8 +35,7 @@ namespace {
 
 /// `x - shift`, if the nest sums `exp` of that along one axis.
 Expr exponent_of(const Nest& nest) {
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.reduce_axes.size() != 1)
-    return {};
+  if (!nest.is_sum() || nest.reduce_axes.size() != 1) return {};
   const Expr& term = nest.operands.front();
   if (term->op != Op::Math || math_function(term) != MathFunction::Exp || term->needs_guard)
     return {};
@@ -159,8 +158,7 @@ NestId one_pass(Plan& plan, NestId id, std::int64_t steps) {
 
   parts.set_reduction(plan[*peak_id].combiner, {x});
   parts.values = parts.accumulators;
-  const NestId peaks = add_producer(plan, *peak_id, sum.name + "_peaks", parts);
-  const Expr peak = make_load(plan[peaks].results.front(), parts.axis_variables());
+  const Expr peak = add_and_load(plan, *peak_id, sum.name + "_peaks", parts);
   const Expr exponent = x - select(peak == -infinity, 0, peak);
   parts.set_reduction(sum.combiner,
                       {exp(make(Op::Opaque, exponent->type, {exponent}, Mark::Nonpositive))});

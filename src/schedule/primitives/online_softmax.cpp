@@ -27,6 +27,7 @@
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
 #include "schedule/primitives/softmax_sums.h"
+#include "schedule/safe_reads.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {
@@ -191,8 +192,7 @@ class OnlineSoftmax {
     copy.axes = step_axes(own);
     copy.axes.erase(copy.axes.begin());
     copy.values = {last};
-    const NestId made = add_producer(plan_, id_, own.name + "_runs", copy);
-    return make_load(plan_[made].results.front(), copy.axis_variables());
+    return add_and_load(plan_, id_, own.name + "_runs", std::move(copy));
   }
 
   Expr add_sum(const SoftmaxSum& sum, const Expr& weights, const Expr& decay) {
@@ -215,7 +215,7 @@ class OnlineSoftmax {
     const std::vector<Expr> read = plan_.loads(id);
     Nest& nest = plan_[id];
     if (run_.empty()) {
-      take_totals_from(plan_, id, {scaled(of_run)});
+      replace_reduction(plan_, id, {scaled(of_run)});
     } else {
       const Axis run = new_axis(nest, name_of(run_.front()), run_.front().hi());
       const Expr total = nest.accumulators.front();

@@ -23,6 +23,7 @@
 #include "schedule/primitives/define.h"
 #include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
+#include "schedule/safe_reads.h"
 #include "texc/maths.h"
 
 namespace texc::schedule {
@@ -153,9 +154,7 @@ class Phases {
     phases.transform([&](const Expr& e) { return simplify(substitute(e, values_)); });
 
     const NestId made = add_producer(plan, id, name, std::move(phases));
-    std::vector<Expr> totals;
-    for (const BufferPtr& result : plan[made].results) totals.push_back(make_load(result, place));
-    take_totals_from(plan, id, totals);
+    replace_reduction(plan, id, loads_at(plan[made], place));
     // A stage that spreads the elements out is not worth storing for the few that are there.
     for (const Expr& load : inner_loads()) {
       const std::optional<NestId> source = plan.producer(buffer_of(load));

@@ -101,7 +101,8 @@ bool have_same_loops(const Nest& first, const Nest& second);
 /// The axes of the second of two such nests, in terms of the first's.
 ir::Substitution matching_axes(const Nest& first, const Nest& second);
 
-// These have a file each. An obstacle says why the primitive does not apply, or is empty.
+// Each of these has a file of its name, which opens with an example. An obstacle says why the
+// primitive does not apply, or is empty.
 
 NestId polyphase(Plan& plan, NestId id, const NewName& name);
 std::string obstacle_to_polyphase(const Nest& nest);

@@ -29,9 +29,8 @@ NestId recompute(Plan& plan, NestId id, NestId reader, const NewName& name) {
   const NestId twin =
       add_producer(plan, reader, new_stage_name(plan, name, nest.name + "_again"), nest);
   plan[reader].transform(Rewriter([&](const Expr& e) {
-    if (e->op != Op::Load || !nest.writes(buffer_of(e))) return e;
-    const auto which = std::ranges::find(nest.results, buffer_of(e)) - nest.results.begin();
-    return make_load(plan[twin].results[which], e->operands, e->value);
+    const std::optional<std::size_t> which = nest.result_read_by(e);
+    return which ? make_load(plan[twin].results[*which], e->operands, e->value) : e;
   }));
   plan.redefined(reader);
   remove_if_unread(plan, id);

@@ -16,6 +16,7 @@
 #include "schedule/primitives/primitives.h"
 #include "schedule/quantised/factors.h"
 #include "schedule/quantised/word_table.h"
+#include "schedule/safe_reads.h"
 
 namespace texc::schedule {
 

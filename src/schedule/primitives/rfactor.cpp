@@ -199,9 +199,7 @@ NestId rfactor(Plan& plan, const LoopId& at, const NewName& name) {
       part.hi());
   std::vector<Expr> indices = whole.axis_variables();
   indices.insert(indices.begin(), whole.reduce_axes.front());
-  for (std::size_t i = 0; i < whole.operands.size(); ++i) {
-    whole.operands[i] = make_load(partial.results[i], indices);
-  }
+  whole.operands = loads_at(partial, indices);
   whole.where = true;
   whole.reset_loops();
 

@@ -100,8 +100,7 @@ NestId separate(Plan& plan, const LoopId& loop, const NewName& name) {
   Nest& nest = plan[id];
   std::vector<Expr> index = nest.axis_variables();
   index[d] = simplify(pure * stride + window);
-  for (std::size_t i = 0; i < nest.operands.size(); ++i)
-    nest.operands[i] = make_load(plan[made].results[i], index);
+  nest.operands = loads_at(plan[made], index);
   nest.where = true;
   nest.reduce_axes = {window};
   nest.reset_loops();

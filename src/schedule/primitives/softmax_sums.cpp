@@ -50,8 +50,8 @@ class Matcher {
       : plan_(plan), nest_(plan[id]), peak_id_(peak), peak_(plan[peak]), sum_{id} {}
 
   std::optional<SoftmaxSum> run() {
-    if (!nest_.reduces() || nest_.combiner->kind != ReducerKind::Sum || nest_.is_pinned ||
-        nest_.reduce_axes.size() != 1 || nest_.phase != peak_.phase ||
+    if (!nest_.is_sum() || nest_.is_pinned || nest_.reduce_axes.size() != 1 ||
+        nest_.phase != peak_.phase ||
         nest_.operands.front().dtype() != peak_.operands.front().dtype() ||
         !obstacle_to_sharing_work(nest_).empty())
       return std::nullopt;

@@ -1,5 +1,13 @@
 // Turns a scatter inside out: once its updates are sorted by the row that they go to, each element
 // is a reduction over a run of them, in their original order.
+//
+//     S[ids[e], c] += X[e, c]
+//
+// becomes
+//
+//     S_rows[e] = ids[e]
+//     S_order, S_starts = the values of e in order of their rows, and the start of each row's run
+//     S[r, c] = initial[r, c] + sum(X[S_order[u], c], axis=u: S_starts[r]..S_starts[r + 1])
 
 #include <algorithm>
 
@@ -12,6 +20,7 @@
 #include "schedule/guarded.h"
 #include "schedule/import/access_checks.h"
 #include "schedule/primitives/define.h"
+#include "schedule/primitives/new_nests.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
 
@@ -140,7 +149,6 @@ class Sorter {
     }
 
     scatter_.is_pinned = false;
-
     scatter_.axes = fill.axes;
     scatter_.reduce_axes = {update};
     scatter_.where = true;
@@ -169,9 +177,7 @@ std::string obstacle_to_sorting(const Nest& nest) {
   for (const Axis& axis : nest.reduce_axes) {
     if (!has_fixed_range(axis)) return fmt::format("the range of {} varies", name_of(axis));
   }
-  const auto is_marked = [](const Loop& loop) { return loop.kind != LoopKind::Serial; };
-  if (!nest.relations.empty() || std::ranges::any_of(nest.loops, is_marked))
-    return "it is already scheduled";
+  if (std::string obstacle = obstacle_to_rewriting(nest); !obstacle.empty()) return obstacle;
   if (is_const(simplify(Keys(nest).fit()), 0)) return "its rows times its updates reach 2^55";
   return "";
 }

@@ -6,8 +6,6 @@
 //     Z_starts[p] = Z_starts[p - 1] + Z_totals[p - 1]
 //     Z[p * 100 + w] = select(w > 0, Z[p * 100 + w - 1], Z_starts[p]) + X[p * 100 + w]
 
-#include <algorithm>
-
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
 #include "ir/walk.h"
@@ -27,20 +25,13 @@ namespace {
 std::vector<Expr> with_earlier(const Nest& scan,
                                const std::function<Expr(std::size_t, const Expr&)>& f) {
   Rewriter replace([&](const Expr& e) {
-    if (e->op != Op::Select || e->operands[1]->op != Op::Load) return e;
-    const auto own = std::ranges::find(scan.results, buffer_of(e->operands[1]));
-    return own == scan.results.end() ? e : f(own - scan.results.begin(), e);
+    if (e->op != Op::Select) return e;
+    const std::optional<std::size_t> which = scan.result_read_by(e->operands[1]);
+    return which ? f(*which, e) : e;
   });
   std::vector<Expr> values = scan.values;
   for (Expr& value : values) value = replace(value);
   return values;
-}
-
-std::vector<Expr> loads_at(const Nest& nest, const std::vector<Expr>& index, Mark mark) {
-  std::vector<Expr> loads;
-  loads.reserve(nest.results.size());
-  for (const BufferPtr& result : nest.results) loads.push_back(make_load(result, index, mark));
-  return loads;
 }
 
 /// Adds the nests that find what comes before each part, and returns that.
@@ -80,7 +71,7 @@ std::vector<Expr> add_starts(Plan& plan, NestId id, const Axis& part, const Axis
     starts.values[i] = select(starts.axes[d] > 0, starts.values[i], combiner->identity[i]);
   starts.is_pinned = true;
   plan.redefined(starts_id);
-  return loads_at(starts, shape.axis_variables(), Mark::Unmarked);
+  return loads_at(starts, shape.axis_variables());
 }
 
 }  // namespace

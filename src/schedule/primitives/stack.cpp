@@ -32,7 +32,7 @@ struct Products {
 };
 
 std::optional<Products> products_in(const Nest& nest) {
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum) return std::nullopt;
+  if (!nest.is_sum()) return std::nullopt;
   const Expr& sum = nest.operands.front();
   const auto is_product = [](const Expr& e) { return e->op == Op::Mul; };
   if ((sum->op != Op::Add && sum->op != Op::Sub) || !is_float(sum.dtype()) ||
@@ -127,7 +127,7 @@ NestId stack(Plan& plan, NestId id, NestId sibling, const NewName& name) {
   for (const NestId each : {id, sibling}) {
     std::vector<Expr> index = plan[each].axis_variables();
     index.insert(index.end() - 1, make_index(each == id ? 0 : 1));
-    take_totals_from(plan, each, {make_load(plan[made].results.front(), index)});
+    replace_reduction(plan, each, {make_load(plan[made].results.front(), index)});
   }
   plan.restore_order();
   return made;

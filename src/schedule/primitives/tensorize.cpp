@@ -24,6 +24,7 @@
 #include "schedule/primitives/primitives.h"
 #include "schedule/quantised/dot_operands.h"
 #include "schedule/quantised/word_table.h"
+#include "schedule/safe_reads.h"
 
 namespace texc::schedule {
 
@@ -88,12 +89,10 @@ Expr separate_sum(Plan& plan, NestId id, const std::string& suffix, const Expr& 
   std::erase_if(sums.axes,
                 [&](const Axis& axis) { return position(plan[id].axis_variables(), axis) < 0; });
   sums.reduce_axes = plan[id].reduce_axes;
-  const std::vector<Expr> index = sums.axis_variables();
   const Expr total = restart_as_sum(sums, Int32);
   sums.operands = {with_safe_reads(plan, sums.all_axes(), term)};
   sums.values = {is_const(factor) ? factor * total : total};
-  const NestId made = add_producer(plan, id, plan[id].name + suffix, std::move(sums));
-  const Expr load = make_load(plan[made].results.front(), index);
+  const Expr load = add_and_load(plan, id, plan[id].name + suffix, std::move(sums));
   return is_const(factor) ? load : without_guards(plan, plan[id].axes, factor) * load;
 }
 

@@ -1,4 +1,4 @@
-// The primitives that spread a stage over a GPU's threads. Much of what makes them legal depends on
+// The primitives that map a stage to a GPU's threads. Much of what makes them legal depends on
 // later directives too, so lower/nests/settle_threads.cpp checks that.
 
 #include <algorithm>

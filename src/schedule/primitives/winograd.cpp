@@ -87,11 +87,11 @@ bool is_safe_alone(const Nest& nest, const Expr& factor, const std::vector<Windo
   });
 }
 
-class Transform {
+class Winograd {
  public:
-  Transform(Plan& plan, NestId id, Convolution convolution)
-      : plan_(plan), id_(id), nest_(plan[id]), of_(std::move(convolution)) {
-    for (const Window& window : of_.windows)
+  Winograd(Plan& plan, NestId id, Convolution convolution)
+      : plan_(plan), id_(id), nest_(plan[id]), convolution_(std::move(convolution)) {
+    for (const Window& window : convolution_.windows)
       picks_.push_back(axis(products, nest_.fresh_axis_name(name_of(window.position) + "_term")));
   }
 
@@ -108,7 +108,7 @@ class Transform {
   }
 
  private:
-  Expr number(double value) const { return make_float(of_.data.dtype(), value); }
+  Expr number(double value) const { return make_float(convolution_.data.dtype(), value); }
   Expr sign(const Expr& is_positive) const { return select(is_positive, number(1), number(-1)); }
   static Expr fma(const Expr& a, const Expr& b, const Expr& c) {
     return make(Op::Fma, a->type, {a, b, c});
@@ -121,9 +121,9 @@ class Transform {
     for (Axis axis : axes) {
       const auto is_tap = [&](const Window& window) { return window.tap.same_as(axis); };
       const auto is_slid = [&](const Window& window) { return window.position.same_as(axis); };
-      if (std::ranges::any_of(of_.windows, is_slid))
+      if (std::ranges::any_of(convolution_.windows, is_slid))
         axis = Axis(axis, axis.lo(), simplify(extent(axis.hi())));
-      if (std::ranges::none_of(of_.windows, is_tap)) kept.push_back(axis);
+      if (std::ranges::none_of(convolution_.windows, is_tap)) kept.push_back(axis);
     }
     return kept;
   }
@@ -135,11 +135,8 @@ class Transform {
     return reshaped(all, [](const Expr& extent) { return floordiv(extent + 1, 2); });
   }
 
-  /// Adds a nest with axes of its own in place of those given. Returns a load of it at those.
   Expr add(const std::string& suffix, Nest nest) {
-    const std::vector<Expr> indices = nest.axis_variables();
-    const NestId id = add_producer(plan_, id_, nest_.name + suffix, std::move(nest));
-    return make_load(plan_[id].results.front(), indices);
+    return add_and_load(plan_, id_, nest_.name + suffix, std::move(nest));
   }
 
   static Nest map(std::vector<Axis> axes, const Expr& value) {
@@ -149,7 +146,7 @@ class Transform {
     return nest;
   }
 
-  Nest total(std::vector<Axis> axes, std::vector<Axis> over, const Expr& source) const {
+  Nest sum_nest(std::vector<Axis> axes, std::vector<Axis> over, const Expr& source) const {
     Nest nest;
     nest.axes = std::move(axes);
     nest.reduce_axes = std::move(over);
@@ -163,27 +160,27 @@ class Transform {
 
   /// The data where each window starts at `starts`.
   Expr data_at(Substitution starts) const {
-    for (const Window& window : of_.windows) starts[window.tap] = make_index(0);
-    return simplify(substitute(of_.data, std::move(starts)));
+    for (const Window& window : convolution_.windows) starts[window.tap] = make_index(0);
+    return simplify(substitute(convolution_.data, std::move(starts)));
   }
 
   Expr add_check() {
-    const std::vector<Axis> reach =
-        reshaped(domain_of(of_.data), [](const Expr& extent) { return extent + (taps - 1); });
-    const Expr data = add("_data_size", total({}, reach, abs(data_at({}))));
+    const std::vector<Axis> reach = reshaped(
+        domain_of(convolution_.data), [](const Expr& extent) { return extent + (taps - 1); });
+    const Expr data = add("_data_size", sum_nest({}, reach, abs(data_at({}))));
     // As it was written, the weight has its taps in their own order.
     const std::vector<Expr>& factors = nest_.operands.front()->operands;
-    const Expr& weight = factors[uses(factors[0], of_.windows.front().position) ? 1 : 0];
+    const Expr& weight = factors[uses(factors[0], convolution_.windows.front().position) ? 1 : 0];
     const Expr weights =
-        add("_weight_size", total({}, as_stored(domain_of(weight), weight), abs(weight)));
+        add("_weight_size", sum_nest({}, as_stored(domain_of(weight), weight), abs(weight)));
     Nest check = map({}, data < number(largest_safe_sum) && weights < number(largest_safe_sum));
     check.is_pinned = true;
     return add("_is_tame", std::move(check));
   }
 
   Expr add_plain_form(const Expr& is_safe) {
-    Nest plain = total(axes_in(nest_, nest_.axes, {}), axes_in(nest_, nest_.reduce_axes, {}),
-                       nest_.operands.front());
+    Nest plain = sum_nest(axes_in(nest_, nest_.axes, {}), axes_in(nest_, nest_.reduce_axes, {}),
+                          nest_.operands.front());
     plain.condition = !is_safe;
     plain.is_pinned = true;
     const Expr load = add("_plain", std::move(plain));
@@ -195,17 +192,17 @@ class Transform {
   template <typename Along>
   Expr nested(const Element& innermost, Axis Window::* variable, Along along, std::size_t w = 0,
               const Substitution& chosen = {}) const {
-    if (w == of_.windows.size()) return innermost(chosen);
+    if (w == convolution_.windows.size()) return innermost(chosen);
     return along(w, [&](const Expr& value) {
       Substitution more = chosen;
-      more[of_.windows[w].*variable] = value;
+      more[convolution_.windows[w].*variable] = value;
       return nested(innermost, variable, along, w + 1, more);
     });
   }
 
   Expr add_data() {
     const auto along = [&](std::size_t w, const std::function<Expr(const Expr&)>& at) {
-      const Axis& position = of_.windows[w].position;
+      const Axis& position = convolution_.windows[w].position;
       const Axis& pick = picks_[w];
       // The last pair of an odd extent has no d3, and no use for m3.
       const Expr own = minimum(position * 2 + pick, position.hi() + 1);
@@ -215,11 +212,11 @@ class Transform {
     };
     const Expr value =
         nested([&](const Substitution& at) { return data_at(at); }, &Window::position, along);
-    Expr data = add("_data", map(by_pairs({picks_, domain_of(of_.data)}), value));
+    Expr data = add("_data", map(by_pairs({picks_, domain_of(convolution_.data)}), value));
     // All four terms are made of a row of windows while it is in the cache.
     std::vector<Loop>& loops = plan_[plan_.producer(buffer_of(data)).value()].loops;
     std::rotate(loops.begin(), loops.begin() + std::ssize(picks_),
-                loops.begin() + position(data->operands, of_.windows.back().position));
+                loops.begin() + position(data->operands, convolution_.windows.back().position));
     return data;
   }
 
@@ -231,29 +228,31 @@ class Transform {
       const Expr mean = fma(sign(pick == 1), at(make_index(1)), first + last) * number(0.5);
       return select(pick == 0, first, select(pick == 3, last, mean));
     };
-    const Expr value = nested([&](const Substitution& at) { return substitute(of_.weight, at); },
-                              &Window::tap, along);
-    return add("_weights", map(by_pairs({picks_, axes_in(nest_, nest_.reduce_axes, of_.weight),
-                                         axes_in(nest_, nest_.axes, of_.weight)}),
-                               value));
+    const Expr value =
+        nested([&](const Substitution& at) { return substitute(convolution_.weight, at); },
+               &Window::tap, along);
+    return add("_weights",
+               map(by_pairs({picks_, axes_in(nest_, nest_.reduce_axes, convolution_.weight),
+                             axes_in(nest_, nest_.axes, convolution_.weight)}),
+                   value));
   }
 
   Expr add_products(const Expr& data, const Expr& weights) {
     const std::vector<Axis> axes = by_pairs({picks_, axes_in(nest_, nest_.axes, {})});
     const std::vector<Axis> channels = by_pairs({axes_in(nest_, nest_.reduce_axes, {})});
     return add("_products", channels.empty() ? map(axes, data * weights)
-                                             : total(axes, channels, data * weights));
+                                             : sum_nest(axes, channels, data * weights));
   }
 
   Expr results_from(const Expr& totals) const {
     const auto along = [&](std::size_t w, const std::function<Expr(const Expr&)>& at) {
-      const Expr second = of_.windows[w].position % 2;
+      const Expr second = convolution_.windows[w].position % 2;
       return at(second * 3) + fma(sign(second == 0), at(make_index(2)), at(make_index(1)));
     };
     const auto product = [&](const Substitution& picked) {
       Substitution place;
       for (std::size_t w = 0; w < picks_.size(); ++w) {
-        const Axis& position = of_.windows[w].position;
+        const Axis& position = convolution_.windows[w].position;
         place[picks_[w]] = picked.at(position);
         place[position] = floordiv(position, 2);
       }
@@ -265,7 +264,7 @@ class Transform {
   Plan& plan_;
   NestId id_;
   Nest& nest_;
-  Convolution of_;
+  Convolution convolution_;
   std::vector<Axis> picks_;  ///< For each window, which of the four products.
 };
 
@@ -276,8 +275,8 @@ std::optional<Convolution> convolution_along(const Nest& nest, std::size_t axis,
     obstacle = reason;
     return std::nullopt;
   };
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.operands.size() != 1 ||
-      nest.operands.front()->op != Op::Mul || !is_float(nest.operands.front().dtype())) {
+  if (!nest.is_sum() || nest.operands.size() != 1 || nest.operands.front()->op != Op::Mul ||
+      !is_float(nest.operands.front().dtype())) {
     return refuse("it is not a sum of products of floats");
   }
   if (nest.is_in_step) return refuse("it is part of a recurrence");
@@ -305,7 +304,7 @@ void winograd(Plan& plan, const LoopId& at) {
   std::optional<Convolution> convolution;
   if (axis >= 0) convolution = convolution_along(nest, axis, obstacle);
   if (!convolution) fail("cannot apply winograd to {}: {}", plan.name_of(at), obstacle);
-  Transform(plan, at.nest, std::move(*convolution)).run();
+  Winograd(plan, at.nest, std::move(*convolution)).run();
 }
 
 const Definition<winograd> winograd_directive({

@@ -11,6 +11,7 @@
 #include "schedule/cost.h"
 #include "schedule/guarded.h"
 #include "schedule/primitives/new_nests.h"
+#include "schedule/safe_reads.h"
 
 namespace texc::schedule {
 
@@ -184,9 +185,8 @@ Factors factors_of(const Plan& plan, const Nest& nest) {
   const auto is_plain = [](const Axis& axis) {
     return has_fixed_range(axis) && is_const(axis.lo(), 0);
   };
-  if (!nest.reduces() || nest.combiner->kind != ReducerKind::Sum || nest.reduce_axes.empty() ||
-      !obstacle_to_sharing_work(nest).empty() || !std::ranges::all_of(nest.reduce_axes, is_plain) ||
-      checks_indices(nest.operands.front()))
+  if (!nest.is_sum() || nest.reduce_axes.empty() || !obstacle_to_sharing_work(nest).empty() ||
+      !std::ranges::all_of(nest.reduce_axes, is_plain) || checks_indices(nest.operands.front()))
     return {};
   Simplifier simplifier;
   Simplifier::Scope scope(simplifier);
@@ -248,12 +248,6 @@ std::optional<Levels> levels_within(const Plan& plan, const Expr& factor, const 
                   {room.lowest, room.lowest + form.range.width()}};
   }
   return std::nullopt;
-}
-
-Expr without_guards(const Plan& plan, const std::vector<Axis>& axes, const Expr& e) {
-  return with_safe_reads(plan, axes, rewrite(e, [](const Expr& x) {
-                           return x->op == Op::Load ? make_load(buffer_of(x), x->operands) : x;
-                         }));
 }
 
 Expr multiplied(const std::vector<Expr>& factors, DType dtype) {

@@ -37,9 +37,6 @@ struct Levels {
 std::optional<Levels> levels_within(const Plan& plan, const Expr& factor, const ValueRange& room,
                                     const std::function<bool(const Expr&)>& may_be_zero_point);
 
-/// `e` for a place outside the selects that guard its reads.
-Expr without_guards(const Plan& plan, const std::vector<Axis>& axes, const Expr& e);
-
 /// The product, in order; 1 of this type if there are none.
 Expr multiplied(const std::vector<Expr>& factors, DType dtype);
 
