@@ -47,9 +47,8 @@ Expr elu(const Call& call, const Expr& x) {
 Expr gelu(const Call& call, const Expr& x) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
-  const std::string& form = call.text("approximate");
-  if (form == "none") return 0.5 * x * (1 + erf(x * (1 / sqrt2)));
-  if (form != "tanh") fail(R"(approximate must be "none" or "tanh", but is "{}")", form);
+  const bool is_exact = choice_of("approximate", call.text("approximate"), {"none", "tanh"}) == 0;
+  if (is_exact) return 0.5 * x * (1 + erf(x * (1 / sqrt2)));
   // The tanh is 1 long before the cap, which keeps an infinite square out of the gradient.
   constexpr double rate = sqrt2 * inv_sqrtpi;
   return 0.5 * x * (1 + tanh(x * (rate + rate * 0.044715 * ir::clamp_above(x * x, 1e4))));

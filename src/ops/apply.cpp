@@ -31,12 +31,6 @@ const T& value_of(const ir::OperatorCall& call, std::string_view attribute, Kind
   return *value;
 }
 
-bool made_by(const ir::Stage& stage, const ir::OperatorCallPtr& record) {
-  const ir::OperatorCall* call = stage.call.get();
-  while (call != nullptr && call != record.get()) call = call->outer.get();
-  return call != nullptr;
-}
-
 }  // namespace
 
 const std::vector<Tensor>& Call::inputs() const { return record_->inputs; }
@@ -102,6 +96,12 @@ void Call::require(const Expr& condition, std::string_view message,
   ir::require(condition, std::string(message), values, asker + ": ");
 }
 
+bool ops::is_made_by(const ir::Stage& stage, const ir::OperatorCallPtr& record) {
+  const ir::OperatorCall* call = stage.call.get();
+  while (call != nullptr && call != record.get()) call = call->outer.get();
+  return call != nullptr;
+}
+
 std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {
   const ir::OperatorScope scope(record);
   const Operator& op = *record->op;
@@ -118,7 +118,7 @@ std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
     Tensor& result = results[i];
-    if (result.name() != call.name(i) || !made_by(*result.stage(), record)) {
+    if (result.name() != call.name(i) || !is_made_by(*result.stage(), record)) {
       const std::vector<Axis> axes = axes_of(result.shape());
       result = compute(axes, result(std::vector<Expr>(axes.begin(), axes.end())), call.name(i));
     }
@@ -127,16 +127,19 @@ std::vector<Tensor> ops::define_results(const ir::OperatorCallPtr& record) {
   return results;
 }
 
+std::vector<Tensor> ops::apply_to(const Operator& op, const std::vector<Tensor>& inputs,
+                                  const Attributes& attributes,
+                                  const std::vector<std::string>& names) {
+  input_names(op, inputs.size());  // It checks their count.
+  return define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
+      &op, inputs, bind_attributes(op, attributes), names.empty() ? std::vector{op.name} : names,
+      ir::OperatorScope::current()}));
+}
+
 std::vector<Tensor> apply_operator(std::string_view op, const std::vector<Tensor>& inputs,
                                    const Attributes& attributes,
                                    const std::vector<std::string>& names) {
-  return entry_point([&] {
-    const Operator& found = find_operator(op);
-    ops::input_names(found, inputs.size());
-    return ops::define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
-        &found, inputs, ops::bind_attributes(found, attributes),
-        names.empty() ? std::vector{found.name} : names, ir::OperatorScope::current()}));
-  });
+  return entry_point([&] { return ops::apply_to(find_operator(op), inputs, attributes, names); });
 }
 
 }  // namespace texc

@@ -33,7 +33,7 @@ using Views = std::span<const View>;
 /// Of each cache. A whole network has some tens of signatures, as its sizes are symbolic.
 constexpr std::size_t cache_capacity = 256;
 
-/// The values of a kernel's last inputs, which are copied to each GPU once.
+/// The values of the inputs that `lift_numbers` adds. They are copied to each GPU once.
 class Numbers {
  public:
   explicit Numbers(std::vector<Array> on_host) : on_host_(std::move(on_host)) {}

@@ -51,7 +51,7 @@ class CallSignature {
   std::vector<Size> sizes_;  ///< Those of the inputs and then of the attributes, in order.
   std::vector<Symbol> symbols_;
   std::string key_;
-  bool has_few_rows_ = false;
+  bool has_few_rows_ = false;  ///< Too few for small parts to be worth compiling in.
 };
 
 }  // namespace texc::ops

@@ -42,16 +42,16 @@ Tensors gemm(const Call& call) {
     expect_numbers(operand);
     expect_rank(operand, 2);
   }
-  const int depth_a = call.flag("transpose_a") ? 0 : 1;
-  const int depth_b = call.flag("transpose_b") ? 1 : 0;
-  require_same_extent(call, a, depth_a, b, depth_b);
+  const int k_in_a = call.flag("transpose_a") ? 0 : 1;
+  const int k_in_b = call.flag("transpose_b") ? 1 : 0;
+  require_same_extent(call, a, k_in_a, b, k_in_b);
 
-  const Shape shape{a.shape()[1 - depth_a], b.shape()[1 - depth_b]};
+  const Shape shape{a.shape()[1 - k_in_a], b.shape()[1 - k_in_b]};
   const DType dtype = common_type(call.inputs());
-  const Axis k = axis(a.shape()[depth_a], "k");
+  const Axis k = axis(a.shape()[k_in_a], "k");
   return {tabulate(shape, call.name(), [&](const Indices& at) {
-    const Expr term = widened(a(with({at[0], at[0]}, depth_a, k)), dtype) *
-                      widened(b(with({at[1], at[1]}, depth_b, k)), dtype);
+    const Expr term = widened(a(with({at[0], at[0]}, k_in_a, k)), dtype) *
+                      widened(b(with({at[1], at[1]}, k_in_b, k)), dtype);
     Expr value = scaled(sum(term, k), call.number("alpha"));
     if (call.inputs().size() > 2) {
       require_broadcasts(call, call.input(2), shape);
@@ -87,9 +87,10 @@ Tensors det(const Call& call) {
     const Expr& i = at.end()[-2];
     const Expr row = select(i == t, rows(step), select(i == rows(step), t, i));
     const Expr pivot = before(step, rows(step), t);
-    const Expr share = select(i > t && pivot != 0, before(step, row, t) / pivot, 0);
+    const Expr multiplier = select(i > t && pivot != 0, before(step, row, t) / pivot, 0);
     // A swap changes the sign, and negating the pivot's row changes it back.
-    const Expr value = before(step, row, at.back()) - share * before(step, rows(step), at.back());
+    const Expr value =
+        before(step, row, at.back()) - multiplier * before(step, rows(step), at.back());
     return select(i == t && row != t, -value, value);
   });
   const Tensor all = recurrence({reduced}, {next})[0];

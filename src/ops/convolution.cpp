@@ -30,8 +30,7 @@ std::int64_t checked_groups(const Call& call) {
   expect_rank_at_least(x, 3);
   expect_rank(weight, x.rank());
   for (const Tensor& input : call.inputs()) expect_numbers(input);
-  const std::int64_t groups = call.integer("groups");
-  if (groups < 1) fail("groups must be at least 1, but is {}", groups);
+  const std::int64_t groups = positive_integer(call, "groups");
   call.require(
       weight.shape()[0] % groups == 0,
       fmt::format("{} groups do not divide the first extent of {}, {{}}", groups, weight.name()),
@@ -39,7 +38,8 @@ std::int64_t checked_groups(const Call& call) {
   return groups;
 }
 
-/// One term of the sum, for the result's index, a channel within its group, and a tap.
+/// The sample and the weight of one term of the sum, for the result's index, a channel within its
+/// group, and a tap.
 using Term = std::function<std::pair<Expr, Expr>(const Indices&, const Expr&, const Indices&)>;
 
 Tensor correlate(const Call& call, const Channels& channels, const Expr& outputs,
@@ -91,7 +91,7 @@ Tensors conv(const Call& call) {
 
 /// `x` with zeros between and around its elements, so that a plain window over it, with the filter
 /// reversed, gives a result of `extents`.
-Tensor spread(const Call& call, const std::vector<Slide>& slides, const Shape& extents) {
+Tensor zero_stuffed(const Call& call, const std::vector<Slide>& slides, const Shape& extents) {
   const Tensor& x = call.input(0);
   Shape shape = part_of(x.shape(), 0, 2);
   for (std::size_t d = 0; d < slides.size(); ++d)
@@ -125,7 +125,7 @@ Tensors conv_transpose(const Call& call) {
     extents.push_back(ir::simplify((x.shape()[d + 2] - 1) * slide.stride + slide.span() -
                                    slide.before - slide.after + extra[d]));
   }
-  const Tensor source = spread(call, slides, extents);
+  const Tensor source = zero_stuffed(call, slides, extents);
   const Term term = [&](const Indices& at, const Expr& c, const Indices& taps) {
     const Expr channel = channels.input_for(at[1], c);
     Indices from{at[0], channel};
@@ -141,17 +141,13 @@ Tensors conv_transpose(const Call& call) {
 }  // namespace
 
 std::vector<Operator> convolution_operators() {
-  const std::vector<Operator::Parameter> forward{{"stride", Kind::Integers, 1},
-                                                 {"padding", Kind::Sizes, 0},
-                                                 {"dilation", Kind::Integers, 1},
-                                                 {"groups", Kind::Integer, 1}};
-  std::vector<Operator::Parameter> transposed = forward;
+  std::vector<Operator::Parameter> transposed = convolution_attributes();
   transposed.push_back({"output_padding", Kind::Integers, 0});
   return {
       {"conv",
        "Cross-correlation in any number of dimensions; weight is [out, in / groups, taps...].",
        {"x", "weight", "bias?"},
-       forward,
+       convolution_attributes(),
        conv},
       {"conv_transpose",
        "The transpose of conv; weight is [in, out / groups, taps...].",

@@ -8,7 +8,7 @@ namespace {
 
 Tensors full(const Call& call) {
   const Expr value = ir::simplify(cast(call.number("value"), call.type("dtype")));
-  return {compute(axes_of(call.sizes("shape")), value, call.name())};
+  return {filled(call.sizes("shape"), value, call.name())};
 }
 
 Tensors range(const Call& call) {
@@ -25,11 +25,9 @@ Tensors one_hot(const Call& call) {
   const Tensor& labels = call.input(0);
   expect_integers(labels);
   const int d = dimension(call.integer("axis"), labels.rank() + 1);
-  Shape shape = labels.shape();
-  shape.insert(shape.begin() + d, call.size("classes"));
+  const Shape shape = inserted(labels.shape(), d, call.size("classes"));
   return {tabulate(shape, call.name(), [&](const Indices& at) {
-    return cast(cast(labels(joined(part_of(at, 0, d), part_of(at, d + 1))), Int64) == at[d],
-                call.type("dtype"));
+    return cast(cast(labels(without(at, d)), Int64) == at[d], call.type("dtype"));
   })};
 }
 

@@ -27,17 +27,19 @@ class BinSamples {
   };
 
   BinSamples(const Call& call, int d, const Expr& bins)
-      : length_(call.input(0).shape()[d + 2]), parts_(measured(call, d, bins)) {}
+      : length_(call.input(0).shape()[d + 2]),
+        fixed_count_(call.integer("samples")),
+        per_box_(measured(call, d, bins)) {}
 
   Expr count(const Expr& box) const {
-    return count_.defined() ? count_ : cast(parts_[2](box), Int64);
+    return fixed_count_ > 0 ? Expr(fixed_count_) : cast(per_box_[Samples](box), Int64);
   }
 
   /// One of the two pixels around a sample.
   Tap tap(const Expr& box, const Expr& bin, const Expr& sample, const Expr& side) const {
-    const Expr width = parts_[1](box);
-    const Expr place =
-        parts_[0](box) + bin * width + (cast(sample, width.dtype()) + 0.5) * width / count(box);
+    const Expr width = per_box_[BinWidth](box);
+    const Expr place = per_box_[Start](box) + bin * width +
+                       (cast(sample, width.dtype()) + 0.5) * width / count(box);
     const Expr within = clamp(place, 0, cast(length_ - 1, place.dtype()));
     const Expr part = within - floor(within);
     return {clamp(cast(floor(within), Int64) + side, 0, length_ - 1),
@@ -45,8 +47,11 @@ class BinSamples {
   }
 
  private:
+  /// The results of `measured`.
+  enum Measure : std::uint8_t { Start, BinWidth, Samples };
+
   /// For each box: where it starts, the width of a bin, and how many samples a bin has.
-  Tensors measured(const Call& call, int d, const Expr& bins) {
+  Tensors measured(const Call& call, int d, const Expr& bins) const {
     const Tensor& boxes = call.input(1);
     const bool is_aligned = call.flag("aligned");
     const Axis box = axis(boxes.shape()[0], "box");
@@ -55,8 +60,7 @@ class BinSamples {
              (is_aligned ? 0.5 : 0.0);
     };
     const Expr width = (is_aligned ? end(1) - end(0) : maximum(end(1) - end(0), 1)) / bins;
-    if (call.integer("samples") > 0) count_ = call.integer("samples");
-    // A box far larger than the image gets no more samples than that would.
+    // The cap bounds the work for a box that is far larger than the image.
     const Expr count = minimum(ceil(stop_gradient(width)), cast(4 * length_, width.dtype()));
     const std::string stem = call.name(d == 0 ? "y" : "x");
     return compute({box}, {end(0), width, cast(count, Int32)},
@@ -64,8 +68,8 @@ class BinSamples {
   }
 
   Expr length_;
-  Expr count_;
-  Tensors parts_;
+  std::int64_t fixed_count_;  ///< If it is not positive, each box has its own.
+  Tensors per_box_;
 };
 
 Tensors roi_align(const Call& call) {
@@ -114,17 +118,17 @@ Tensors non_max_suppression(const Call& call) {
   require_same_extent(call, boxes, 1, scores, 2);
   for (std::size_t i = 2; i < call.inputs().size(); ++i) expect_rank(call.input(i), 0);
   const Expr most_overlap = widened(call.input(2)(), boxes.dtype());
-  const auto counts = [&](const Expr& score) {
+  const auto is_eligible = [&](const Expr& score) {
     return call.inputs().size() > 4 ? score > call.input(4)() : !isnan(score);
   };
 
   const Shape classes = part_of(scores.shape(), 0, 2);
   const Tensor eligible = tabulate(scores.shape(), call.name("eligible"), [&](const Indices& at) {
-    return select(counts(scores(at)), scores(at), min_value(scores.dtype()));
+    return select(is_eligible(scores(at)), scores(at), min_value(scores.dtype()));
   });
   const std::vector<Axis> all = axes_over(classes, "c");
   const Axis each = axis(boxes.shape()[1], "k");
-  const Expr fullest = max(sum(counts(scores(all[0], all[1], each)), each), all);
+  const Expr fullest = max(sum(is_eligible(scores(all[0], all[1], each)), each), all);
   const Expr candidates = size_from(maximum(fullest, 0), call.name("candidates"));
   const Tensor order =
       sorted_along(eligible, 2, candidates, true, {call.name("sorted"), call.name("order")})[1];
@@ -153,7 +157,7 @@ Tensors non_max_suppression(const Call& call) {
     };
     const Expr area = shared(0) * shared(2);
     const Expr overlaps = area / (sides[4](at) + sides[4](other) - area) > most_overlap;
-    return counts(scores(at[0], at[1], order(at))) &
+    return is_eligible(scores(at[0], at[1], order(at))) &
            (sum(cast(kept(other) & overlaps, Int32), k) == 0);
   };
   Tensor kept = recurrence(order.shape(), Bool, stays, call.name("kept"));

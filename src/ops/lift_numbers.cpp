@@ -26,9 +26,9 @@ std::vector<double> chosen_magnitudes(const ir::OperatorCall& call) {
     const Operator::Parameter& parameter = call.op->attributes[i];
     const auto* given = std::get_if<Expr>(&call.attributes[i].value);
     if (parameter.kind != Operator::Parameter::Kind::Number || given == nullptr) continue;
-    const auto* usual =
+    const auto* by_default =
         parameter.fallback ? std::get_if<Expr>(&parameter.fallback->value) : nullptr;
-    if (usual != nullptr && usual->same_as(*given)) continue;
+    if (by_default != nullptr && by_default->same_as(*given)) continue;
     ir::visit({*given}, [&](const Expr& part) {
       if (!ir::is_literal(part) && !ir::is_const(part)) return;
       const double magnitude = std::abs(ir::number_in(part));

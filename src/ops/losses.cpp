@@ -5,36 +5,39 @@
 namespace texc::ops {
 namespace {
 
-Tensor negative_log_likelihood(const Call& call, const Tensor& log_shares) {
+enum class LossReduction : std::uint8_t { None, Sum, Mean };
+
+Tensor negative_log_likelihood(const Call& call, const Tensor& log_probs) {
   const Tensor& target = call.input(1);
-  expect_float(log_shares);
+  expect_float(log_probs);
   expect_integers(target);
-  expect_rank_at_least(log_shares, 2);
-  expect_rank(target, log_shares.rank() - 1);
+  expect_rank_at_least(log_probs, 2);
+  expect_rank(target, log_probs.rank() - 1);
   for (int d = 0; d < target.rank(); ++d)
-    require_same_extent(call, log_shares, d == 0 ? 0 : d + 1, target, d);
+    require_same_extent(call, log_probs, d == 0 ? 0 : d + 1, target, d);
   const bool is_weighted = call.inputs().size() > 2;
   if (is_weighted) {
     expect_rank(call.input(2), 1);
-    require_same_extent(call, log_shares, 1, call.input(2), 0);
+    require_same_extent(call, log_probs, 1, call.input(2), 0);
   }
   const DType dtype = call.input(0).dtype();
   const std::vector<Axis> axes = axes_of(target.shape());
   const Indices at = indices_of(axes);
   const Expr label = cast(target(at), Int64);
-  const Expr counts = call.has("ignore_index") ? label != call.integer("ignore_index") : Expr(true);
+  const Expr is_counted =
+      call.has("ignore_index") ? label != call.integer("ignore_index") : Expr(true);
   const Expr weight =
       is_weighted ? widened(call.input(2)(label), dtype) : widened(constant(1, dtype));
   const Expr loss =
-      select(counts, -widened(log_shares(joined({at[0], label}, part_of(at, 1)))) * weight, 0);
+      select(is_counted, -widened(log_probs(joined({at[0], label}, part_of(at, 1)))) * weight, 0);
 
-  const std::size_t reduction =
-      choice_of("reduction", call.text("reduction"), {"none", "sum", "mean"});
-  if (reduction == 0) return compute(axes, cast(loss, dtype), call.name());
+  const auto reduction =
+      choice_as<LossReduction>("reduction", call.text("reduction"), {"none", "sum", "mean"});
+  if (reduction == LossReduction::None) return compute(axes, cast(loss, dtype), call.name());
   const Expr total = sum(loss, axes);
-  return compute(std::vector<Axis>(),
-                 cast(reduction == 1 ? total : total / sum(select(counts, weight, 0), axes), dtype),
-                 call.name());
+  const Expr reduced =
+      reduction == LossReduction::Sum ? total : total / sum(select(is_counted, weight, 0), axes);
+  return filled({}, cast(reduced, dtype), call.name());
 }
 
 Tensors nll_loss(const Call& call) { return {negative_log_likelihood(call, call.input(0))}; }

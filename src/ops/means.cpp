@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/size_limits.h"
 #include "ops/types.h"
 
 namespace texc::ops {
@@ -10,8 +11,7 @@ namespace {
 
 /// A step of the division holds less than twice the count times a limb, which must fit `int64`.
 int limb_bits_for(const Expr& most) {
-  constexpr std::int64_t symbolic = (std::int64_t{1} << 40) - 1;  // The limit of a size.
-  const std::int64_t count = std::max<std::int64_t>(to_integer(most).value_or(symbolic), 1);
+  const std::int64_t count = std::max<std::int64_t>(to_integer(most).value_or(max_size - 1), 1);
   return std::max(62 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))), 1);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Means, for every operator that takes one. That of integers is exact: their sum may not fit any
-// type, so each is cut into limbs whose sums do, and those are divided as on paper.
+// type, so each is cut into limbs whose sums do, and those go through a long division.
 
 #include <cstdint>
 #include <vector>

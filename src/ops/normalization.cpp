@@ -1,7 +1,6 @@
 #include "ir/simplify.h"
 #include "ir/ties.h"
 #include "ops/apply.h"
-#include "ops/arguments.h"
 #include "ops/library.h"
 #include "ops/rows.h"
 #include "ops/shapes.h"
@@ -30,8 +29,8 @@ Tensors rough_mean(const Call& call) {
   })};
 }
 
-/// A norm takes off whatever error that mean has, and so does not depend on it. As an operator with
-/// no gradient, it costs the backward pass nothing.
+/// `standardized` corrects for any error in the rough mean, so its result has no slope in that. As
+/// an operator with no gradient, the rough mean costs the backward pass nothing.
 const Operator& rough_mean_operator() {
   static const Operator op{"rough_mean",
                            "",
@@ -60,13 +59,7 @@ Element standardized(const Call& call, const Tensor& input, int first_dimension,
   }
 
   const Tensor mean =
-      define_results(std::make_shared<const ir::OperatorCall>(ir::OperatorCall{
-                         &rough_mean_operator(),
-                         {input},
-                         bind_attributes(rough_mean_operator(), {{"axis", first_dimension}}),
-                         {call.name("mean")},
-                         ir::OperatorScope::current()}))
-          .front();
+      apply_to(rough_mean_operator(), {input}, {{"axis", first_dimension}}, {call.name("mean")})[0];
   const Element deviation = [=](const Indices& at) { return x(at) - rows.read(mean, at); };
   const Tensor d = tabulate(input.shape(), call.name("centered"), deviation);
   const Tensor drift = rows.reduce(
@@ -135,8 +128,7 @@ Tensors group_norm(const Call& call) {
   expect_channels(call);
   const Tensor& x = call.input(0);
   expect_float(x);
-  const std::int64_t groups = call.integer("groups");
-  if (groups < 1) fail("groups must be at least 1, but is {}", groups);
+  const std::int64_t groups = positive_integer(call, "groups");
   call.require(x.shape()[1] % groups == 0,
                fmt::format("{} groups do not divide the {{}} channels of {}", groups, x.name()),
                {x.shape()[1]});
@@ -156,8 +148,7 @@ Tensors local_response_norm(const Call& call) {
   const Tensor& x = call.input(0);
   const Element element = wide_elements(x);
   expect_rank_at_least(x, 2);
-  const std::int64_t size = call.integer("size");
-  if (size < 1) fail("size must be at least 1, but is {}", size);
+  const std::int64_t size = positive_integer(call, "size");
   const Axis k = axis(size, "k");
   return {tabulate(x.shape(), call.name(), [&](const Indices& at) {
     const Expr c = at[1] + k - (size - 1) / 2;

@@ -82,14 +82,12 @@ Tensors quantize_dynamic(const Call& call) {
   const Element element = wide_elements(x);
   const std::vector<Axis> all = axes_over(x.shape(), "k");
   const auto extreme = [&](const char* name, const Reducer& reducer) {
-    return compute(std::vector<Axis>(), reducer(element(indices_of(all)), all), call.name(name))();
+    return filled({}, reducer(element(indices_of(all)), all), call.name(name))();
   };
   const Expr least = minimum(extreme("least", min), 0);
   const Expr width = maximum(extreme("greatest", max), 0) - least;
-  const Tensor scale =
-      compute(std::vector<Axis>(), select(width == 0, 1, width / 255), call.name(1));
-  const Tensor zero =
-      compute(std::vector<Axis>(), cast(round(-least / scale()), UInt8), call.name(2));
+  const Tensor scale = filled({}, select(width == 0, 1, width / 255), call.name(1));
+  const Tensor zero = filled({}, cast(round(-least / scale()), UInt8), call.name(2));
   return {apply_operator("quantize", {x, scale, zero}, {}, {call.name()})[0], scale, zero};
 }
 
@@ -98,8 +96,7 @@ Tensors quantize_blocks(const Call& call) {
   const Element element = wide_elements(x);
   expect_rank_at_least(x, 1);
   const int last = x.rank() - 1;
-  const std::int64_t block = call.integer("block");
-  if (block < 1) fail("block must be at least 1, but is {}", block);
+  const std::int64_t block = positive_integer(call, "block");
   // One bit is the sign.
   const int greatest = (1 << (checked_bits(call.integer("bits"), Int8, 2) - 1)) - 1;
   const Expr& length = x.shape().back();

@@ -112,7 +112,8 @@ class Layer {
     }
   }
 
-  /// Any of them may be left out, so they are told apart by type and rank.
+  /// Any of the bias, the initial states and the lengths may be left out, so they are told apart by
+  /// type and rank.
   void take_optional(const Tensor& tensor, std::size_t state_count) {
     if (is_integer(tensor.dtype()) && !lengths_) {
       expect_rank(tensor, 1);
@@ -146,7 +147,7 @@ class Layer {
   }
   Expr length(const Indices& at) const { return lengths_ ? (*lengths_)(at.end()[-2]) : steps(); }
 
-  /// The time of a step, or the step of a time.
+  /// Maps a step to its time in the sequence, and back: the two differ in a backward direction.
   Expr flipped(const Indices& at) const {
     const bool is_reversed = call_.flag("reverse");
     const Expr from_end =
@@ -184,30 +185,28 @@ class Layer {
 };
 
 Tensors rnn(const Call& call) {
-  const std::string& activation = call.text("activation");
-  if (activation != "tanh" && activation != "relu")
-    fail(R"(activation must be "tanh" or "relu", but is "{}")", activation);
+  const bool is_tanh = choice_of("activation", call.text("activation"), {"tanh", "relu"}) == 0;
   const Layer layer(call, 1, 1, Layer::Products::Summed);
   return layer.results({[&](const Indices& at) {
     const Expr total = layer.of_state(0, at);
-    return activation == "tanh" ? tanh(total) : ir::rectify(total, 0);
+    return is_tanh ? tanh(total) : ir::rectify(total, 0);
   }});
 }
 
 Tensors gru(const Call& call) {
   const Layer layer(call, 3, 1, Layer::Products::Apart);
-  const auto share = [&](const char* name, int gate) {
+  const auto sigmoid_gate = [&](const char* name, int gate) {
     return layer.gate(name, [&](const Indices& at) {
       return sigmoid(layer.of_input(gate, at) + layer.of_state(gate, at));
     });
   };
-  const Tensor reset = share("reset", 0);
-  const Tensor kept = share("kept", 1);
-  const Tensor fresh = layer.gate("fresh", [&](const Indices& at) {
-    return tanh(layer.of_input(2, at) + reset(at) * layer.of_state(2, at));
+  const Tensor reset_gate = sigmoid_gate("reset", 0);
+  const Tensor update_gate = sigmoid_gate("kept", 1);
+  const Tensor candidate = layer.gate("fresh", [&](const Indices& at) {
+    return tanh(layer.of_input(2, at) + reset_gate(at) * layer.of_state(2, at));
   });
   return layer.results({[&](const Indices& at) {
-    return fresh(at) + kept(at) * (layer.before(0, at) - fresh(at));
+    return candidate(at) + update_gate(at) * (layer.before(0, at) - candidate(at));
   }});
 }
 
@@ -217,15 +216,15 @@ Tensors lstm(const Call& call) {
     return layer.gate(name,
                       [&](const Indices& at) { return activation(layer.of_state(which, at)); });
   };
-  const Tensor taken = gate("taken", 0, sigmoid);
-  const Tensor kept = gate("kept", 1, sigmoid);
-  const Tensor fresh = gate("fresh", 2, tanh);
-  const Tensor shown = gate("shown", 3, sigmoid);
-  const Tensor squashed =
+  const Tensor input_gate = gate("taken", 0, sigmoid);
+  const Tensor forget_gate = gate("kept", 1, sigmoid);
+  const Tensor candidate = gate("fresh", 2, tanh);
+  const Tensor output_gate = gate("shown", 3, sigmoid);
+  const Tensor tanh_of_cell =
       layer.gate("squashed", [&](const Indices& at) { return tanh(layer.now(1)(at)); });
-  const Element hidden = [&](const Indices& at) { return shown(at) * squashed(at); };
+  const Element hidden = [&](const Indices& at) { return output_gate(at) * tanh_of_cell(at); };
   const Element cell = [&](const Indices& at) {
-    return kept(at) * layer.before(1, at) + taken(at) * fresh(at);
+    return forget_gate(at) * layer.before(1, at) + input_gate(at) * candidate(at);
   };
   return layer.results({hidden, cell});
 }

@@ -13,7 +13,6 @@
 namespace texc::ops {
 namespace {
 
-enum class Mode : std::uint8_t { Nearest, Linear, Cubic };
 enum class Coordinates : std::uint8_t {
   HalfPixel,
   Symmetric,
@@ -25,16 +24,18 @@ enum class Coordinates : std::uint8_t {
 };
 enum class Rounding : std::uint8_t { HalfDown, HalfUp, Down, Up };
 
-/// Vectors read a source whose places repeat in a pattern this short with no gathers.
+/// If the source indices advance in a pattern whose period is at most this, vector code reads them
+/// without gathers. Otherwise they come from a table.
 constexpr std::int64_t longest_pattern = 8;
 
-/// A place in the source: `whole + part`, with the part from 0 up to 1.
+/// A coordinate in the source: `whole + part`, with the part from 0 up to 1.
 struct Place {
   Expr whole;
   Expr part;
   Expr is_inside = true;
 };
 
+/// Resizes along one dimension.
 class Resampler {
  public:
   Resampler(const Tensor& x, const Stretch& stretch, const ResizeOptions& options, std::string name)
@@ -43,16 +44,16 @@ class Resampler {
         options_(options),
         name_(std::move(name)),
         length_(x.shape()[stretch.dimension]),
-        mode_(static_cast<Mode>(choice_of("mode", options.mode, {"nearest", "linear", "cubic"}))),
-        coordinates_(static_cast<Coordinates>(
-            choice_of("coordinates", options.coordinates,
-                      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                       "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}))) {
+        mode_(interpolation_named(options.mode)),
+        coordinates_(choice_as<Coordinates>(
+            "coordinates", options.coordinates,
+            {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+             "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})) {
     if (coordinates_ == Coordinates::Crop && !stretch.first.defined())
       fail("a crop needs its bounds");
   }
 
-  Tensor result() const { return mode_ == Mode::Nearest ? nearest() : filtered(); }
+  Tensor result() const { return mode_ == Interpolation::Nearest ? nearest() : filtered(); }
 
  private:
   /// The place of element `y` of the result is `(slope * y + offset) / denominator`.
@@ -104,22 +105,21 @@ class Resampler {
 
   Expr rounded(const Expr& y) const {
     using enum Rounding;
-    const auto rounding = static_cast<Rounding>(
-        choice_of("rounding", options_.rounding,
-                  {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
+    const auto rounding =
+        choice_as<Rounding>("rounding", options_.rounding,
+                            {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
     if (coordinates_ == Coordinates::Crop) {
       const Place place = place_of(y);
-      const Expr goes_up = rounding == HalfUp ? place.part >= 0.5
-                                              : place.part > (rounding == HalfDown ? 0.5
-                                                              : rounding == Up     ? 0.0
-                                                                                   : 1.0);
+      const double threshold = rounding == Up ? 0.0 : rounding == Down ? 1.0 : 0.5;
+      const Expr goes_up = rounding == HalfUp ? place.part >= threshold : place.part > threshold;
       return place.whole + select(goes_up, 1, 0);
     }
     const auto [slope, offset, denominator] = reduced_line();
-    const std::array<Expr, 4> lifts{floordiv(denominator - 1, 2), floordiv(denominator, 2), 0,
-                                    denominator - 1};
+    // What to add before the division, for each `Rounding` in order.
+    const std::array<Expr, 4> biases{floordiv(denominator - 1, 2), floordiv(denominator, 2), 0,
+                                     denominator - 1};
     return ir::simplify(
-        floordiv(slope * y + offset + lifts[static_cast<int>(rounding)], denominator));
+        floordiv(slope * y + offset + biases[static_cast<int>(rounding)], denominator));
   }
 
   /// A function of `y`, from a table unless its divisions are cheap.
@@ -153,7 +153,7 @@ class Resampler {
 
   Tensor filtered() const {
     const auto& [p, q] = stretch_.scale;
-    const int radius = mode_ == Mode::Cubic ? 2 : 1;
+    const int radius = mode_ == Interpolation::Cubic ? 2 : 1;
     // Against aliasing, a filter that shrinks is widened by as much.
     const Expr reach = ir::simplify(
         options_.antialias ? maximum(floordiv(radius * q + p - 1, maximum(p, 1)), radius) : radius);
@@ -163,8 +163,8 @@ class Resampler {
       const Place place = place_of(y);
       const Expr distance = abs((tap + 1 - reach - place.part) * narrowing);
       const Expr index = place.whole + tap + 1 - reach;
-      const Expr value = mode_ == Mode::Cubic ? cubic_weight(distance, options_.cubic_a)
-                                              : maximum(1 - distance, 0);
+      const Expr value = mode_ == Interpolation::Cubic ? cubic_weight(distance, options_.cubic_a)
+                                                       : maximum(1 - distance, 0);
       return options_.excludes_outside ? select(index >= 0 && index < length_, value, 0) : value;
     };
     const Axis k = axis(ir::simplify(2 * reach), "k");
@@ -193,7 +193,7 @@ class Resampler {
   const ResizeOptions& options_;
   std::string name_;
   Expr length_;
-  Mode mode_;
+  Interpolation mode_;
   Coordinates coordinates_;
 };
 
@@ -267,6 +267,10 @@ Tensors space_to_depth(const Call& call) {
 
 }  // namespace
 
+Interpolation interpolation_named(const std::string& mode) {
+  return choice_as<Interpolation>("mode", mode, {"nearest", "linear", "cubic"});
+}
+
 Expr cubic_weight(const Expr& distance, double a) {
   const Expr& d = distance;
   return select(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1,
@@ -290,7 +294,8 @@ Tensor resized(const Tensor& x, std::vector<Stretch> stretches, const ResizeOpti
       is_exact ? x
                : converted(x, is_integer(x.dtype()) && size_of(x.dtype()) > 2 ? Float64 : Float32,
                            name + "_wide");
-  // The last dimension, along which places vary within a vector, goes while the image is small.
+  // The last dimension goes first: it is the costly one, as its source indices differ within a
+  // vector, and an image that grows is smallest at the start.
   std::ranges::sort(stretches, std::greater(), &Stretch::dimension);
   for (const Stretch& stretch : stretches) {
     ir::require(stretch.extent == 0 || x.shape()[stretch.dimension] > 0,

@@ -10,7 +10,7 @@
 
 namespace texc::ops {
 
-/// Places are exact fractions, so that a tie between two neighbours is one whatever the sizes.
+/// Scales are exact, so that rounding never moves a coordinate that is halfway between two pixels.
 struct Fraction {
   Expr numerator;
   Expr denominator;
@@ -39,6 +39,9 @@ struct ResizeOptions {
 
 Tensor resized(const Tensor& x, std::vector<Stretch> stretches, const ResizeOptions& options,
                const std::string& name);
+
+enum class Interpolation : std::uint8_t { Nearest, Linear, Cubic };
+Interpolation interpolation_named(const std::string& mode);
 
 /// Keys's cubic kernel, with the slope `a` at 1.
 Expr cubic_weight(const Expr& distance, double a);

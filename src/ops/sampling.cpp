@@ -12,37 +12,41 @@
 namespace texc::ops {
 namespace {
 
-enum class Mode : std::uint8_t { Nearest, Linear, Cubic };
 enum class Padding : std::uint8_t { Zeros, Border, Reflection };
+
+int taps_for(Interpolation mode) {
+  return mode == Interpolation::Nearest ? 1 : mode == Interpolation::Linear ? 2 : 4;
+}
 
 /// The pixels around a place along one dimension, and their weights, in stages of their own. All
 /// channels share those.
 class Taps {
  public:
   struct Style {
-    Mode mode = Mode::Linear;
+    Interpolation mode = Interpolation::Linear;
     Padding padding = Padding::Zeros;
     bool aligns_corners = false;
   };
 
   Taps(const std::string& name, const Shape& shape, const Element& place, const Expr& length,
        const Style& style)
-      : count_(1 << static_cast<int>(style.mode)),
+      : count_(taps_for(style.mode)),
         length_(length),
         pads_with_zeros_(style.padding == Padding::Zeros),
         pixels_(tabulate(joined({count_}, shape), name + "_pixels",
                          [&](const Indices& at) {
                            const Expr here = place(part_of(at, 1));
                            // A place that is far outside, or NaN, must not wrap.
-                           const Expr first =
-                               cast(style.mode == Mode::Nearest ? round(here) : floor(here), Int32);
+                           const Expr first = cast(
+                               style.mode == Interpolation::Nearest ? round(here) : floor(here),
+                               Int32);
                            return cast(padded(cast(first, Int64) + offset_of(at[0]), style), Int32);
                          })),
         weights_(tabulate(joined({count_}, shape), name + "_weights", [&](const Indices& at) {
           const Expr here = place(part_of(at, 1));
           const Expr part = here - floor(here);
-          if (style.mode == Mode::Nearest) return constant(1, part.dtype());
-          if (style.mode == Mode::Linear) return select(at[0] == 0, 1 - part, part);
+          if (style.mode == Interpolation::Nearest) return constant(1, part.dtype());
+          if (style.mode == Interpolation::Linear) return select(at[0] == 0, 1 - part, part);
           return cubic_weight(select(at[0] < 2, part - offset_of(at[0]), offset_of(at[0]) - part),
                               -0.75);
         })) {}
@@ -108,9 +112,8 @@ Tensors grid_sample(const Call& call) {
   call.require(grid.shape().back() == spatial, "the grid has {} coordinates, but the image has {}",
                {grid.shape().back(), spatial});
   const Taps::Style style{
-      static_cast<Mode>(choice_of("mode", call.text("mode"), {"nearest", "linear", "cubic"})),
-      static_cast<Padding>(
-          choice_of("padding", call.text("padding"), {"zeros", "border", "reflection"})),
+      interpolation_named(call.text("mode")),
+      choice_as<Padding>("padding", call.text("padding"), {"zeros", "border", "reflection"}),
       call.flag("align_corners")};
   const Shape points = part_of(grid.shape(), 0, -1);
   std::vector<Taps> dimensions;
@@ -229,10 +232,7 @@ std::vector<Operator> sampling_operators() {
       {"deform_conv",
        "conv, with each tap shifted by its offsets and multiplied by its mask, as torchvision.",
        {"x", "weight", "offset", "bias?", "mask?"},
-       {{"stride", Kind::Integers, 1},
-        {"padding", Kind::Sizes, 0},
-        {"dilation", Kind::Integers, 1},
-        {"groups", Kind::Integer, 1}},
+       convolution_attributes(),
        deform_conv},
   };
 }

@@ -25,7 +25,7 @@ class Chosen {
 
   /// The first `rows` of them in order, and then -1.
   Tensor places(const Expr& rows) const {
-    const Tensor unused = compute(axes_of({rows}), -1, call_.name("unused"));
+    const Tensor unused = filled({rows}, -1, call_.name("unused"));
     const Expr rank = so_far_(place_) - 1;
     return scatter(unused, {rank}, place_, place_, max, call_.name("places"),
                    holds_ && rank < rows);
@@ -51,8 +51,7 @@ Tensors nonzero(const Call& call) {
     const Expr coordinate = index.empty() ? place : item_at(index, at[1]);
     return call.has("size") ? select(place < 0, call.integer("fill"), coordinate) : coordinate;
   })};
-  if (call.has("size"))
-    results.push_back(compute(std::vector<Axis>(), chosen.count(), call.name(1)));
+  if (call.has("size")) results.push_back(filled({}, chosen.count(), call.name(1)));
   return results;
 }
 

@@ -13,6 +13,10 @@ Tensor tabulate(const Shape& shape, std::string name, const std::function<Expr(I
   return compute(axes, body(indices_of(axes)), std::move(name));
 }
 
+Tensor filled(const Shape& shape, const Expr& value, std::string name) {
+  return compute(axes_of(shape), value, std::move(name));
+}
+
 Expr item_at(const std::vector<Expr>& items, const Expr& position) {
   Expr item = items.back();
   for (std::int64_t i = std::ssize(items) - 1; i-- > 0;)
@@ -41,11 +45,19 @@ Indices with(Indices list, int at, const Expr& item) {
   return list;
 }
 
+Indices inserted(Indices list, int at, const Expr& item) {
+  list.insert(list.begin() + at, item);
+  return list;
+}
+
+Indices without(Indices list, int at) {
+  list.erase(list.begin() + at);
+  return list;
+}
+
 Indices moved(Indices list, int from, int to) {
   const Expr item = list[from];
-  list.erase(list.begin() + from);
-  list.insert(list.begin() + to, item);
-  return list;
+  return inserted(without(std::move(list), from), to, item);
 }
 
 Indices indices_of(const std::vector<Axis>& axes) { return {axes.begin(), axes.end()}; }
@@ -88,16 +100,6 @@ std::vector<std::int64_t> axis_range(std::int64_t first, std::int64_t end) {
   std::vector<std::int64_t> axes(end - first);
   std::iota(axes.begin(), axes.end(), first);
   return axes;
-}
-
-std::size_t choice_of(std::string_view attribute, const std::string& given,
-                      const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find(choices, given);
-  if (found != choices.end()) return found - choices.begin();
-  std::vector<std::string> quoted;
-  quoted.reserve(choices.size());
-  for (const std::string& choice : choices) quoted.push_back(fmt::format("\"{}\"", choice));
-  fail("{} must be {}, but is \"{}\"", attribute, listed(quoted, "or"), given);
 }
 
 void expect_rank(const Tensor& tensor, int rank) {

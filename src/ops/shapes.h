@@ -6,19 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "ops/attributes.h"
 #include "texc/ops.h"
 
 namespace texc::ops {
 
 using Indices = std::vector<Expr>;
 using Tensors = std::vector<Tensor>;
-using Kind = Operator::Parameter::Kind;
-
-/// The fallback of an attribute that may be left out.
-inline std::optional<Attribute> none() { return Attribute(); }
 
 /// A stage that holds `body` at each index.
 Tensor tabulate(const Shape& shape, std::string name, const std::function<Expr(Indices)>& body);
+
+/// A stage that holds `value` in each element; a scalar, if the shape is `{}`.
+Tensor filled(const Shape& shape, const Expr& value, std::string name);
 
 /// The item at a position that is known only as the kernel runs.
 Expr item_at(const std::vector<Expr>& items, const Expr& position);
@@ -29,6 +29,10 @@ Indices part_of(const Indices& list, int from, int to);
 Indices joined(Indices first, const Indices& second);
 /// `list` with `item` at position `at`.
 Indices with(Indices list, int at, const Expr& item);
+/// `list` with `item` put in before position `at`.
+Indices inserted(Indices list, int at, const Expr& item);
+/// `list` without the item at position `at`.
+Indices without(Indices list, int at);
 /// `list` with the item at `from` taken out, and put in again at `to`.
 Indices moved(Indices list, int from, int to);
 Indices indices_of(const std::vector<Axis>& axes);
@@ -48,10 +52,6 @@ int dimension(std::int64_t axis, int rank);
 std::vector<int> dimensions(const std::vector<std::int64_t>& axes, int rank);
 /// The axes `first..end`, as an attribute lists them.
 std::vector<std::int64_t> axis_range(std::int64_t first, std::int64_t end);
-
-/// The position in `choices` of a text attribute; an error that lists them if it is none of those.
-std::size_t choice_of(std::string_view attribute, const std::string& given,
-                      const std::vector<std::string>& choices);
 
 void expect_rank(const Tensor& tensor, int rank);
 void expect_rank_at_least(const Tensor& tensor, int rank);

@@ -14,6 +14,9 @@ namespace {
 /// A transform up to this length is one product. A longer one is split, if its length has factors.
 constexpr std::int64_t largest_radix = 32;
 
+/// From this length on, a table of the whole DFT matrix would take more memory than the signal.
+constexpr std::int64_t least_untabled_length = 512;
+
 /// What part `from` of a number adds to part `to` of its product with `exp(2 pi i turns / length)`.
 Expr rotation(const Expr& turns, const Expr& length, const Expr& from, const Expr& to) {
   const Expr angle = cast(turns % length, Float64) * (2 * std::numbers::pi) / length;
@@ -71,9 +74,7 @@ class Transform {
       return rotation(sign_ * at[0], length, at[1], at[2]);
     });
     Element factor = [&](const Indices& at) { return roots(at[0] * at[2] % length, at[1], at[3]); };
-    // A long table of every factor would take more memory than the signal.
-    if (to_integer(length).value_or(largest_radix * largest_radix) <
-        largest_radix * largest_radix / 2)
+    if (to_integer(length).value_or(least_untabled_length) < least_untabled_length)
       factor = wide_elements(
           tabulate({length, x.shape().back(), length, 2}, name_ + "_factors", factor));
     const std::vector<Axis> steps{axis(length, "j"), axis(x.shape().back(), "part")};

@@ -105,14 +105,34 @@ Indices offsets_along(std::span<const Tensor> parts, int d) {
   return offsets_of(extents);
 }
 
-/// The same as data, so that nothing that reads the result has to reason about a long sum of sizes.
+/// `offsets_along` with each offset in a scalar stage, so that the readers of the result need not
+/// reason about a long sum of sizes.
 Indices stored_offsets_along(const Call& call, int d) {
   Indices offsets{0};
   for (const Tensor& part : call.inputs())
-    offsets.push_back(
-        compute(std::vector<Axis>(), offsets.back() + part.shape()[d], call.name("end"))());
+    offsets.push_back(filled({}, offsets.back() + part.shape()[d], call.name("end"))());
   offsets.back() = size_from(offsets.back(), call.name("length"));
   return offsets;
+}
+
+/// The time to compile one stage is quadratic in the number of its parts, and cubic in that of the
+/// symbolic ones, whose offsets are long sums. Beyond these counts, parts are first joined in runs,
+/// at the price of a second copy.
+constexpr std::size_t max_parts = 256;
+constexpr std::ptrdiff_t max_symbolic_parts = 32;
+/// A run is within both limits, whatever its parts are.
+constexpr std::size_t parts_in_a_run = max_symbolic_parts;
+/// With more parts whose length comes from data, the offsets are stored.
+constexpr std::ptrdiff_t max_computed_parts = 8;
+
+Tensors joined_in_runs(std::span<const Tensor> parts, int d, DType dtype, const std::string& name) {
+  Tensors runs;
+  while (!parts.empty()) {
+    const std::span<const Tensor> run = parts.first(std::min(parts.size(), parts_in_a_run));
+    runs.push_back(joined_parts(run, offsets_along(run, d), d, dtype, name));
+    parts = parts.subspan(run.size());
+  }
+  return runs;
 }
 
 Tensors concat(const Call& call) {
@@ -126,27 +146,13 @@ Tensors concat(const Call& call) {
   }
   const DType dtype = common_type(parts);
 
-  constexpr std::ptrdiff_t most_computed = 8;
   const auto is_computed = [&](const Tensor& part) { return part.shape()[d]->has_computed_size; };
-  if (std::ranges::count_if(parts, is_computed) > most_computed)
+  if (std::ranges::count_if(parts, is_computed) > max_computed_parts)
     return {joined_parts(parts, stored_offsets_along(call, d), d, dtype, call.name())};
 
-  // The offsets of many symbolic extents are long sums, and one stage with all of those would take
-  // cubic time to compile. With fixed extents the time is quadratic. So many parts are joined a few
-  // at a time, at the price of a second copy.
-  constexpr std::ptrdiff_t most_symbolic = 32;
-  constexpr std::size_t most_parts = 256;
   const auto is_symbolic = [&](const Tensor& part) { return !to_integer(part.shape()[d]); };
-  while (parts.size() > most_parts || std::ranges::count_if(parts, is_symbolic) > most_symbolic) {
-    Tensors runs;
-    for (std::span<const Tensor> rest = parts; !rest.empty();) {
-      const std::size_t count = std::min<std::size_t>(rest.size(), most_symbolic);
-      runs.push_back(joined_parts(rest.first(count), offsets_along(rest.first(count), d), d, dtype,
-                                  call.name("run")));
-      rest = rest.subspan(count);
-    }
-    parts = std::move(runs);
-  }
+  while (parts.size() > max_parts || std::ranges::count_if(parts, is_symbolic) > max_symbolic_parts)
+    parts = joined_in_runs(parts, d, dtype, call.name("run"));
   return {joined_parts(parts, offsets_along(parts, d), d, dtype, call.name())};
 }
 
@@ -155,11 +161,13 @@ Expr only_element(const Tensor& x) {
   return x(Indices(x.shape().size(), 0));
 }
 
+enum class PadMode : std::uint8_t { Constant, Reflect, Edge, Wrap };
+
 /// The element of `0..extent` that stands at `position`, which may lie up to `reach` outside.
-Expr folded(const std::string& mode, const Expr& position, const Expr& extent, const Expr& reach) {
+Expr source_of_padding(PadMode mode, const Expr& position, const Expr& extent, const Expr& reach) {
   const auto nearest = [&](const Expr& e) { return clamp(e, 0, extent - 1); };
-  if (mode == "edge") return nearest(position);
-  if (mode == "wrap") return position % extent;
+  if (mode == PadMode::Edge) return nearest(position);
+  if (mode == PadMode::Wrap) return position % extent;
   // One reflection needs no division. The outer clamp changes nothing, but proves the range.
   if (ir::Simplifier().proves(reach < extent)) return nearest(2 * nearest(position) - position);
   const Expr period = maximum(2 * (extent - 1), 1);
@@ -170,10 +178,8 @@ Tensors pad(const Call& call) {
   const Tensor& x = call.input(0);
   const Shape before = call.sizes("before");
   const Shape after = call.sizes("after");
-  const std::string& mode = call.text("mode");
-  if (mode != "constant" && mode != "reflect" && mode != "edge" && mode != "wrap") {
-    fail(R"(mode must be "constant", "reflect", "edge" or "wrap", but is "{}")", mode);
-  }
+  const auto mode =
+      choice_as<PadMode>("mode", call.text("mode"), {"constant", "reflect", "edge", "wrap"});
   if (before.size() != after.size()) {
     fail("before and after must be equally long, but have {} and {} values", before.size(),
          after.size());
@@ -193,12 +199,13 @@ Tensors pad(const Call& call) {
       position = ir::simplify(position - before[i]);
       const bool grows_front = !ir::Simplifier().proves(before[i] <= 0);
       const bool grows_back = !ir::Simplifier().proves(after[i] <= 0);
-      if (mode == "constant") {
+      if (mode == PadMode::Constant) {
         if (grows_front) inside.push_back(position >= 0);
         if (grows_back) inside.push_back(position < extent);
       } else if (grows_front || grows_back) {
         call.require(extent > 0, fmt::format("{} is empty in dimension {}", x.name(), first + i));
-        position = ir::simplify(folded(mode, position, extent, maximum(before[i], after[i])));
+        position =
+            ir::simplify(source_of_padding(mode, position, extent, maximum(before[i], after[i])));
       }
     }
     if (inside.empty()) return x(at);

@@ -122,7 +122,8 @@ Tensors attention(const Call& call) {
   })};
 }
 
-/// Turns pairs of features: each with the one half of the angles further on, or with its neighbour.
+/// Rotates pairs of features by their angles. Feature `f` pairs with `f + pairs`, or with its
+/// neighbour if they are interleaved.
 Tensors rotary_embedding(const Call& call) {
   const Tensor& x = call.input(0);
   const Element feature = wide_elements(x);

@@ -1,5 +1,8 @@
 #include "ops/sorting.h"
 
+#include <bit>
+
+#include "base/size_limits.h"
 #include "ir/simplify.h"
 #include "ir/stage.h"
 #include "ops/library.h"
@@ -30,8 +33,10 @@ Tensors topk(const Call& call) {
                       call.flag("largest"), {call.name(0), call.name(1)});
 }
 
+constexpr int max_size_bits = std::bit_width(static_cast<std::uint64_t>(max_size));
+
 /// How many bits a size has, as a search over the powers of two from 2^low to 2^high.
-Expr bit_width(const Expr& size, int low = 0, int high = 41) {
+Expr bit_width(const Expr& size, int low = 0, int high = max_size_bits) {
   if (low == high) return ir::make_index(low);
   const int middle = (low + high) / 2;
   return select(size < (std::int64_t{1} << middle), bit_width(size, low, middle),

@@ -8,10 +8,6 @@ Tensor Updates::into(const Tensor& initial, const Reducer& reducer, std::string 
   return scatter(initial, index, value, domain, reducer, std::move(name), where);
 }
 
-Tensor filled(const Shape& shape, const Expr& value, std::string name) {
-  return compute(axes_of(shape), value, std::move(name));
-}
-
 Tensor start_for(const Call& call, const Shape& shape, const Reducer& reducer, DType dtype) {
   const Expr identity = reducer.definition().identity({dtype}).front();
   return filled(shape, widened(identity, dtype), call.name("start"));

@@ -20,8 +20,6 @@ struct Updates {
   Tensor into(const Tensor& initial, const Reducer& reducer, std::string name) const;
 };
 
-Tensor filled(const Shape& shape, const Expr& value, std::string name);
-
 /// The reducer's identity, in the type in which a scatter of `dtype` accumulates.
 Tensor start_for(const Call& call, const Shape& shape, const Reducer& reducer, DType dtype);
 

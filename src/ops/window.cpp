@@ -12,6 +12,13 @@ Expr Slide::reach(const Expr& position, const Expr& tap) const {
   return ir::simplify(position * stride + tap * dilation);
 }
 
+std::vector<Operator::Parameter> convolution_attributes() {
+  return {{"stride", Kind::Integers, 1},
+          {"padding", Kind::Sizes, 0},
+          {"dilation", Kind::Integers, 1},
+          {"groups", Kind::Integer, 1}};
+}
+
 std::vector<std::int64_t> per_dimension(const Call& call, std::string_view attribute,
                                         std::size_t count, std::int64_t least) {
   std::vector<std::int64_t> values = call.integers(attribute);

@@ -24,6 +24,9 @@ struct Slide {
   Expr reach(const Expr& position, const Expr& tap) const;
 };
 
+/// Those that every convolution has.
+std::vector<Operator::Parameter> convolution_attributes();
+
 /// An attribute with one value for all spatial dimensions, or one for each; none below `least`.
 std::vector<std::int64_t> per_dimension(const Call& call, std::string_view attribute,
                                         std::size_t count, std::int64_t least);
