@@ -57,12 +57,13 @@ std::optional<fs::path> replaceable_file(const std::string& path) {
 }
 
 /// One file on its way to its destination. Until `commit`, dropping it leaves no trace.
-class Draft {
+class PendingFile {
  public:
-  explicit Draft(const OutputFile& file) : file_(file), target_(replaceable_file(file.path)) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  explicit PendingFile(const OutputFile& file)
+      : file_(file), target_(replaceable_file(file.path)) {}
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile() {
     if (descriptor_ >= 0) close(descriptor_);
     if (!temporary_.empty()) unlink(temporary_.c_str());
   }
@@ -138,26 +139,26 @@ class Draft {
 }  // namespace
 
 void write_all_or_none(const std::vector<OutputFile>& files) {
-  std::deque<Draft> drafts;
+  std::deque<PendingFile> pending;
   std::set<fs::path> targets;
   for (const OutputFile& file : files) {
-    const std::optional<fs::path>& target = drafts.emplace_back(file).target();
+    const std::optional<fs::path>& target = pending.emplace_back(file).target();
     if (target && !targets.insert(*target).second) {
       throw Error("two outputs would be written to this one file", {}, {file.path});
     }
   }
-  const auto for_each_file = [&](void (Draft::*step)(const fs::path&)) {
-    for (Draft& draft : drafts) {
-      if (const std::optional<fs::path>& target = draft.target()) (draft.*step)(*target);
+  const auto for_each_file = [&](void (PendingFile::*step)(const fs::path&)) {
+    for (PendingFile& file : pending) {
+      if (const std::optional<fs::path>& target = file.target()) (file.*step)(*target);
     }
   };
 
-  for_each_file(&Draft::write_beside);
-  for (Draft& draft : drafts) {
-    if (!draft.target()) draft.write_directly();
+  for_each_file(&PendingFile::write_beside);
+  for (PendingFile& file : pending) {
+    if (!file.target()) file.write_directly();
   }
-  for_each_file(&Draft::prepare);
-  for_each_file(&Draft::commit);
+  for_each_file(&PendingFile::prepare);
+  for_each_file(&PendingFile::commit);
 }
 
 }  // namespace texc

@@ -12,6 +12,7 @@
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
+#include "base/environment.h"
 #include "base/printable.h"
 #include "driver/standalone/standalone_object.h"
 #include "frontend/input_file.h"
@@ -27,8 +28,8 @@ using Words = std::vector<std::string>;
 class WorkFolder {
  public:
   WorkFolder() {
-    const char* parent = secure_getenv("TMPDIR");
-    path_ = fs::path(parent != nullptr && *parent != '\0' ? parent : "/tmp") / "texc-XXXXXX";
+    const std::string parent = environment_variable("TMPDIR");
+    path_ = fs::path(parent.empty() ? "/tmp" : parent) / "texc-XXXXXX";
     if (mkdtemp(path_.data()) != nullptr) return;
     fail("cannot make the folder {}: {}", path_, std::generic_category().message(errno));
   }
@@ -47,8 +48,7 @@ class WorkFolder {
 
 Words c_compiler_for(const std::string& other_triple) {
   if (!other_triple.empty()) return {other_triple + "-gcc"};
-  const char* chosen = secure_getenv("CC");
-  std::istringstream text(chosen != nullptr ? chosen : "");
+  std::istringstream text(environment_variable("CC"));
   const Words words{std::istream_iterator<std::string>(text), {}};
   return words.empty() ? Words{"cc"} : words;
 }

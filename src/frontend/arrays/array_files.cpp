@@ -9,6 +9,7 @@
 #include "frontend/arrays/formats.h"
 #include "frontend/arrays/npy_header.h"
 #include "frontend/file_kinds.h"
+#include "frontend/known_names.h"
 #include "frontend/onnx/format/tensor_reader.h"
 #include "frontend/output_files.h"
 #include "texc/npy.h"
@@ -30,15 +31,12 @@ Array load_onnx_tensor(const std::string& path) {
 
 Array load_member(detail::Archive& archive, const std::string& name) {
   if (const std::optional<Array> array = archive.read(name)) return *array;
-  std::vector<std::string> names = archive.names();
+  const std::vector<std::string> names = archive.names();
   if (names.size() == 1) return archive.read(names.front()).value();
   std::string note = suggestion(name, names);
   constexpr std::size_t most_listed = 8;
-  if (names.size() > most_listed) {
-    names[most_listed - 1] = fmt::format("{} more", names.size() - most_listed + 1);
-    names.resize(most_listed);
-  }
-  if (note.empty()) note = "it has " + (names.empty() ? "none" : listed(names, "and"));
+  if (note.empty())
+    note = "it has " + (names.empty() ? "none" : listed_briefly(names, most_listed));
   throw Error(fmt::format("the file has no array called \"{}\"", name), note);
 }
 

@@ -4,21 +4,14 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "frontend/array_bytes.h"
 #include "frontend/input_file.h"
 #include "texc/array_files.h"
 
 namespace texc {
-
-inline std::span<char> bytes_of(const View& dense) {
-  return {static_cast<char*>(dense.data()), dense.size() * size_of(dense.dtype())};
-}
-
-/// Other programs take any byte but 0 for true; kernels rely on 1.
-void normalise_bools(const Array& array);
 
 /// Reads a `.npy` file to its end.
 Array read_npy(InputFile& file);

@@ -13,7 +13,7 @@ namespace texc {
 namespace {
 
 void expect_bytes(const InputFile& file, const View& wanted, std::uint64_t found) {
-  const std::size_t needed = wanted.size() * size_of(wanted.dtype());
+  const std::size_t needed = bytes_of(wanted).size();
   if (found == needed) return;
   const std::string need = fmt::format("{}[{}] needs {} bytes", to_string(wanted.dtype()),
                                        fmt::join(wanted.shape(), ", "), needed);
@@ -46,11 +46,6 @@ Array from_fortran_order(const Array& stored) {
 }
 
 }  // namespace
-
-void normalise_bools(const Array& array) {
-  if (array.dtype() == Bool)
-    std::ranges::replace_if(bytes_of(array), [](char c) { return c != 0; }, 1);
-}
 
 Array read_npy(InputFile& file) {
   const NpyHeader header = read_npy_header(file);

@@ -132,9 +132,8 @@ Node decode_node(std::string_view bytes, int depth) {
       default: break;
     }
   }
-  for (std::vector<std::string>* names : {&node.inputs, &node.outputs}) {
-    while (!names->empty() && names->back().empty()) names->pop_back();
-  }
+  drop_omitted(node.inputs);
+  drop_omitted(node.outputs);
   return node;
 }
 

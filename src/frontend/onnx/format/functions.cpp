@@ -6,12 +6,13 @@
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "ir/limits.h"
 
 namespace texc::onnx_io {
 namespace {
 
-/// As many as a program may have stages.
-constexpr double max_nodes = 200'000;
+/// Counts are doubles, as nested calls can multiply them beyond any integer.
+constexpr double max_nodes = ir::max_stages;
 
 class Inliner {
  public:
@@ -24,8 +25,7 @@ class Inliner {
   void run() {
     const Extent whole = measure(model_.graph.nodes, 0);
     if (whole.depth > max_nesting) fail_too_deep();
-    if (whole.nodes > max_nodes + static_cast<double>(model_.graph.nodes.size()))
-      fail("the model's functions make more than {} nodes", max_nodes);
+    if (whole.nodes > max_nodes + static_cast<double>(model_.graph.nodes.size())) fail_too_many();
     model_.graph.nodes = expanded(model_.graph.nodes, {});
   }
 
@@ -49,6 +49,10 @@ class Inliner {
 
   static std::tuple<std::string, std::string, std::string> key_of(const Node& node) {
     return {node.domain, node.type, node.overload};
+  }
+
+  [[noreturn]] static void fail_too_many() {
+    fail("the model's functions make more than {} nodes", max_nodes);
   }
 
   [[noreturn]] static void fail_too_deep() {
@@ -83,8 +87,7 @@ class Inliner {
   std::vector<Node> expanded(const std::vector<Node>& nodes, const Frame& frame) {
     std::vector<Node> all;
     for (const Node& node : nodes) {
-      if (!frame.prefix.empty() && ++made_ > max_nodes)
-        fail("the model's functions make more than {} nodes", max_nodes);
+      if (!frame.prefix.empty() && ++made_ > max_nodes) fail_too_many();
       Node own = in_frame(node, frame);
       if (const ModelFunction* function = callee(node)) {
         std::ranges::move(body_of(*function, own), std::back_inserter(all));
@@ -98,7 +101,7 @@ class Inliner {
   Node in_frame(Node node, const Frame& frame) {
     for (std::vector<std::string>* names : {&node.inputs, &node.outputs}) {
       std::ranges::transform(*names, names->begin(), frame);
-      while (!names->empty() && names->back().empty()) names->pop_back();
+      drop_omitted(*names);
     }
     if (!node.name.empty()) node.name.insert(0, frame.prefix);
     for (NodeAttribute& attribute : std::exchange(node.attributes, {})) {

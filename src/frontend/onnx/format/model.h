@@ -43,6 +43,11 @@ struct NodeAttribute {
   std::string reference = {};
 };
 
+/// Drops the empty names at the end of a node's inputs or outputs, which mean the same as none.
+inline void drop_omitted(std::vector<std::string>& names) {
+  while (!names.empty() && names.back().empty()) names.pop_back();
+}
+
 struct Node {
   std::string type;
   std::vector<std::string> inputs;  ///< An empty name leaves one out.

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/diagnostics.h"
+#include "frontend/array_bytes.h"
 #include "frontend/file_beside.h"
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/format/schema.h"
@@ -20,8 +21,6 @@ namespace fs = std::filesystem;
 /// Tied weights may share their bytes, but a small model may not multiply a file without end.
 constexpr std::uint64_t max_sharing = 16;
 
-std::size_t bytes_in(const View& view) { return view.size() * size_of(view.dtype()); }
-
 View shape_of(const StoredTensor& tensor, const std::string& name) {
   const DType dtype = dtype_for(tensor.element_type, fmt::format("the tensor \"{}\"", name));
   try {
@@ -32,11 +31,12 @@ View shape_of(const StoredTensor& tensor, const std::string& name) {
 }
 
 void expect_bytes(const View& wanted, std::uint64_t found, const std::string& name) {
-  if (found == bytes_in(wanted)) return;
+  if (found == bytes_of(wanted).size()) return;
   fail(
       "the data of the tensor \"{}\" does not match its shape: {}[{}] needs {} bytes, but it has "
       "{}",
-      name, to_string(wanted.dtype()), fmt::join(wanted.shape(), ", "), bytes_in(wanted), found);
+      name, to_string(wanted.dtype()), fmt::join(wanted.shape(), ", "), bytes_of(wanted).size(),
+      found);
 }
 
 /// Passes on the bytes of the elements in the field that ONNX has for `dtype`, a run at a time.
@@ -105,11 +105,7 @@ Array TensorReader::read(const StoredTensor& tensor, const std::string& name) {
   Array array = tensor.external ? read_external(tensor, wanted, name)
                 : tensor.raw    ? read_raw(*tensor.raw, file_, wanted, name)
                                 : read_listed(tensor, wanted, name);
-  if (array.dtype() == Bool) {
-    // Kernels rely on true being 1.
-    const std::span bytes(static_cast<char*>(array.data()), array.size());
-    std::ranges::replace_if(bytes, [](char c) { return c != 0; }, 1);
-  }
+  normalise_bools(array);
   return bits == 0 ? array : unpacked(array, bits, whole);
 }
 
@@ -135,7 +131,7 @@ Array TensorReader::read_external(const StoredTensor& tensor, const View& wanted
     fail("the external data of the tensor \"{}\" has the {} \"{}\"", name, key, text);
   };
   const std::uint64_t offset = count("offset", 0);
-  const std::uint64_t length = count("length", bytes_in(wanted));
+  const std::uint64_t length = count("length", bytes_of(wanted).size());
   const std::string location = entry("location", "");
 
   const fs::path path = locate(location, name);

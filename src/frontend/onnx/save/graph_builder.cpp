@@ -115,7 +115,7 @@ Names GraphBuilder::add(std::string_view type, const Names& inputs, const Attrib
   const std::size_t dot = type.rfind('.');
   Node node{.type = std::string(type.substr(dot + 1)), .inputs = inputs};
   if (dot != std::string_view::npos) node.domain = type.substr(0, dot);
-  while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
+  drop_omitted(node.inputs);
   require_opset(node.domain, 1);
 
   std::string key = fmt::format("{} {} {} ", type, inputs.size(), outputs);
