@@ -3,6 +3,7 @@
 #include "texc/program.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/diagnostics.h"
@@ -45,45 +46,45 @@ class ProgramReader {
   }
 
  private:
+  struct Statement {
+    std::string_view keyword;
+    void (*read)(ProgramReader&);
+  };
+
   void read_statement(std::string_view keyword) {
-    if (keyword == "placeholder") {
-      program_.inputs.push_back(read_placeholder(parser_, symbols_));
-    } else if (keyword == "constant") {
-      read_constant(parser_, symbols_, arrays_);
-    } else if (keyword == "require") {
-      read_requirement();
-    } else if (keyword == "var") {
-      read_sizes();
-    } else if (keyword == "size") {
-      read_computed_size();
-    } else if (keyword == "state") {
-      read_state(parser_, symbols_);
-    } else if (keyword == "reduce_axis") {
-      read_reduce_axis();
-    } else if (keyword == "compute") {
-      read_compute(parser_, symbols_);
-    } else if (keyword == "scatter") {
-      read_scatter(parser_, symbols_);
-    } else if (keyword == "scan") {
-      read_scan(parser_, symbols_);
-    } else if (keyword == "reducer") {
-      read_reducer(parser_, symbols_);
-    } else if (keyword == "let") {
-      read_let(parser_, symbols_);
-    } else if (keyword == "output") {
-      read_outputs();
-    } else if (keyword == "schedule") {
-      if (program_.schedule) throw Error("the program already has a schedule", "keep one block");
-      program_.schedule = read_schedule_block(parser_, symbols_);
-      schedule_text_ = {keyword.begin(), parser_.peek().text.begin()};
-    } else {
-      const std::vector<std::string> keywords{
-          "placeholder", "var",    "reduce_axis", "compute",  "scatter", "scan", "reducer",
-          "let",         "output", "schedule",    "constant", "require", "size", "state"};
-      const std::string near = suggestion(keyword, keywords);
-      throw Error(fmt::format("there is no statement called {}", keyword),
-                  near.empty() ? "a statement starts with " + listed(keywords, "or") : near);
-    }
+    using Self = ProgramReader;
+    static constexpr auto statements = std::to_array<Statement>({
+        {"placeholder",
+         [](Self& r) { r.program_.inputs.push_back(read_placeholder(r.parser_, r.symbols_)); }},
+        {"var", [](Self& r) { r.read_sizes(); }},
+        {"reduce_axis", [](Self& r) { r.read_reduce_axis(); }},
+        {"compute", [](Self& r) { read_compute(r.parser_, r.symbols_); }},
+        {"scatter", [](Self& r) { read_scatter(r.parser_, r.symbols_); }},
+        {"scan", [](Self& r) { read_scan(r.parser_, r.symbols_); }},
+        {"reducer", [](Self& r) { read_reducer(r.parser_, r.symbols_); }},
+        {"let", [](Self& r) { read_let(r.parser_, r.symbols_); }},
+        {"output", [](Self& r) { r.read_outputs(); }},
+        {"schedule", [](Self& r) { r.read_schedule(); }},
+        {"constant", [](Self& r) { read_constant(r.parser_, r.symbols_, r.arrays_); }},
+        {"require", [](Self& r) { r.read_requirement(); }},
+        {"size", [](Self& r) { r.read_computed_size(); }},
+        {"state", [](Self& r) { read_state(r.parser_, r.symbols_); }},
+    });
+    const auto* found = std::ranges::find(statements, keyword, &Statement::keyword);
+    if (found != statements.end()) return found->read(*this);
+
+    std::vector<std::string> keywords;
+    for (const Statement& statement : statements) keywords.emplace_back(statement.keyword);
+    const std::string near = suggestion(keyword, keywords);
+    throw Error(fmt::format("there is no statement called {}", keyword),
+                near.empty() ? "a statement starts with " + listed(keywords, "or") : near);
+  }
+
+  void read_schedule() {
+    if (program_.schedule) throw Error("the program already has a schedule", "keep one block");
+    const std::string_view opener = parser_.peek().text;
+    program_.schedule = read_schedule_block(parser_, symbols_);
+    schedule_text_ = {opener.begin(), parser_.peek().text.begin()};
   }
 
   void read_sizes() {
