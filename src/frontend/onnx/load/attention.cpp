@@ -68,7 +68,7 @@ Tensors load_attention(const OnnxNode& node) {
   if (shown == 0) attention.softcap = 0;
   Tensor scores = attention.capped_scores(node);
   if (shown >= 2) scores = attention.masked(node, scores);
-  results.push_back(shown >= 3 ? attention.shares(node, scores) : scores);
+  results.push_back(shown >= 3 ? attention.probabilities(node, scores) : scores);
   return results;
 }
 
@@ -87,10 +87,10 @@ Tensors load_flex_attention(const OnnxNode& node) {
     ops::expect_rank(result, 4);
     return result;
   };
-  const Tensor shares =
-      attention.shares(node, modified("score_mod", attention.capped_scores(node)));
-  return {
-      cast_to(node, attention.weighted(node, modified("prob_mod", shares)), node.input(0).dtype())};
+  const Tensor probabilities =
+      attention.probabilities(node, modified("score_mod", attention.capped_scores(node)));
+  return {cast_to(node, attention.weighted(node, modified("prob_mod", probabilities)),
+                  node.input(0).dtype())};
 }
 
 Tensors load_rotary_embedding(const OnnxNode& node) {
@@ -109,10 +109,11 @@ Tensors load_rotary_embedding(const OnnxNode& node) {
 /// Each head has a matrix as its state, to which each token adds the product of its key and value.
 Tensors load_linear_attention(const OnnxNode& node) {
   ignore_attribute(node, "chunk_size");
-  const std::size_t rule = ops::choice_of("update_rule", node.text("update_rule", "gated_delta"),
-                                          {"linear", "gated", "delta", "gated_delta"});
-  const bool is_gated = rule % 2 == 1;
-  const bool is_delta = rule >= 2;
+  enum class Rule : std::uint8_t { Linear, Gated, Delta, GatedDelta };
+  const auto rule = ops::choice_as<Rule>("update_rule", node.text("update_rule", "gated_delta"),
+                                         {"linear", "gated", "delta", "gated_delta"});
+  const bool is_gated = rule == Rule::Gated || rule == Rule::GatedDelta;
+  const bool is_delta = rule == Rule::Delta || rule == Rule::GatedDelta;
   const std::int64_t query_heads = node.integer("q_num_heads");
   const std::int64_t key_heads = node.integer("kv_num_heads");
   const std::int64_t own_heads = integer_since(node, "v_num_heads", 29);

@@ -6,6 +6,7 @@
 #include "ir/graph.h"
 #include "ir/post_order.h"
 #include "ir/simplify.h"
+#include "ops/apply.h"
 #include "texc/recurrence.h"
 
 namespace texc::onnx_io {
@@ -13,11 +14,6 @@ namespace texc::onnx_io {
 using namespace ir;
 
 namespace {
-
-bool is_within(const OperatorCall* call, const OperatorCallPtr& outer) {
-  while (call != nullptr && call != outer.get()) call = call->outer.get();
-  return call != nullptr;
-}
 
 /// Whether a carried value has the same shape after a step. If that depends on the sizes, a loop of
 /// a fixed number of steps counts as changing it, and is written out. Any other is checked in each
@@ -45,14 +41,14 @@ Body::Body(const std::function<Tensors()>& make)
   results_ = make();
   const auto producers = [&](const Tensor& tensor) {
     const Stage& stage = *tensor.stage();
-    if (!is_within(stage.call.get(), call_)) return Tensors();
+    if (!ops::is_made_by(stage, call_)) return Tensors();
     Tensors all = stage.inputs();
     for (const Expr& size : computed_sizes_in(stage)) all.emplace_back(size->variable().source, 0);
     return all;
   };
   for (const Tensor& tensor :
        post_order(results_, producers, [](const Tensor& x) { return x.stage().get(); })) {
-    if (is_within(tensor.stage()->call.get(), call_)) stages_.push_back(tensor.stage());
+    if (ops::is_made_by(*tensor.stage(), call_)) stages_.push_back(tensor.stage());
   }
 }
 
@@ -160,11 +156,8 @@ std::optional<Iteration> iterate(const OnnxNode& node, const Expr& steps, const 
 }
 
 Tensor slice_at(const OnnxNode& node, const Tensor& x, int d, const Expr& position) {
-  const Shape shape = ops::joined(ops::part_of(x.shape(), 0, d), ops::part_of(x.shape(), d + 1));
-  return ops::tabulate(shape, node.name(), [&](Indices at) {
-    at.insert(at.begin() + d, position);
-    return x(at);
-  });
+  return ops::tabulate(ops::without(x.shape(), d), node.name(),
+                       [&](const Indices& at) { return x(ops::inserted(at, d, position)); });
 }
 
 }  // namespace texc::onnx_io

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/size_limits.h"
 #include "frontend/onnx/load/body.h"
 #include "frontend/onnx/load/node_reading.h"
 #include "frontend/onnx/load/size_formulas.h"
@@ -40,10 +41,10 @@ Expr element_of(const OnnxNode& node, const Tensor& scalar,
 }
 
 Tensor scalar_of(const OnnxNode& node, const Expr& value) {
-  return compute(std::vector<Axis>(), value, node.name() + "_scalar");
+  return ops::filled({}, value, node.name() + "_scalar");
 }
 
-/// What a condition on sizes is when none of those is small.
+/// The value of a condition on sizes when all of them are large, and differ.
 bool value_for_large_sizes(const Expr& condition) {
   ir::Substitution large;
   for (const Expr& size : ir::collect({condition}, ir::Op::Var))
@@ -150,12 +151,11 @@ Tensors scanned(const OnnxNode& node, const Tensors& inputs) {
       is_old ? to : one_for_each(node, "scan_output_directions", stacked.size());
   for (std::size_t i = 0; i < stacked.size(); ++i) {
     const int d = ops::dimension(to[i], stacked[i].rank());
-    Shape shape = ops::part_of(stacked[i].shape(), 1);
-    shape.insert(shape.begin() + d, steps);
+    const Shape shape = ops::inserted(ops::part_of(stacked[i].shape(), 1), d, steps);
     results.push_back(
         ops::tabulate(shape, node.name(results.size()), [&, all = stacked[i]](const Indices& at) {
-          const Indices rest = ops::joined(ops::part_of(at, 0, d), ops::part_of(at, d + 1));
-          return all(ops::joined({prepends[i] != 0 ? steps - 1 - at[d] : at[d]}, rest));
+          return all(
+              ops::joined({prepends[i] != 0 ? steps - 1 - at[d] : at[d]}, ops::without(at, d)));
         }));
   }
   return results;
@@ -163,7 +163,7 @@ Tensors scanned(const OnnxNode& node, const Tensors& inputs) {
 
 GraphValues load_scan(const OnnxNode& node) {
   if (node.opset() >= 9) return values_of(scanned(node, all_inputs(node)));
-  // At first every tensor had a batch.
+  // In opset 8, every tensor has a batch as its first dimension.
   if (node.has_input(0)) fail("sequence_lens is not supported");
   ops::expect_rank_at_least(node.input(1), 1);
   const auto each_item = [&](const Tensor& item, const Tensors&) {
@@ -212,7 +212,8 @@ class Loop {
   }
 
   std::optional<Iteration> as_recurrence() const {
-    // A first try shows whether the body ever ends the loop. Without a condition, it is not asked.
+    // A first load of the body shows whether it can end the loop. Its condition counts only if the
+    // node has one as an input.
     bool may_end = false;
     const Step counted = [&](const Tensor& number, const Tensors& carried) {
       Tensors results = tensors_in(step(number, values_of(carried)));
@@ -221,7 +222,7 @@ class Loop {
       return results;
     };
     const Expr count = ir::simplify(select(starts_, maximum(limit(), 0), 0));
-    const bool is_endless = to_integer(count).value_or(0) > (std::int64_t{1} << 40);
+    const bool is_endless = to_integer(count).value_or(0) > max_size;
     const std::optional<Iteration> plain =
         iterate(node_, is_endless ? 1 : size_of(node_, count), tensors_in(initial_), counted);
     if (plain && !may_end && is_endless) fail("it never ends");

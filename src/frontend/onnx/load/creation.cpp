@@ -75,7 +75,8 @@ Expr range_length(const OnnxNode& node, const Expr& start, const Expr& limit, co
 }
 
 Tensors load_range(const OnnxNode& node) {
-  has_since(node, "stash_type", 27);  // Half types are computed in float32, as is its default.
+  // Half types are computed in float32, as is its default.
+  ignore_attribute(node, "stash_type", 27);
   const Expr start = only_element(node, 0);
   const Expr limit = only_element(node, 1);
   const Expr delta = only_element(node, 2);

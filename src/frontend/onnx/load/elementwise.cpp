@@ -122,8 +122,8 @@ Tensors load_is_inf(const OnnxNode& node) {
 
 Tensors cast_input(const OnnxNode& node, DType dtype, int bits) {
   // These concern only floats of eight bits and fewer.
-  has_since(node, "saturate", 19);
-  has_since(node, "round_mode", 24);
+  ignore_attribute(node, "saturate", 19);
+  ignore_attribute(node, "round_mode", 24);
   const Tensor& x = node.input(0);
   if (bits == 0) {
     // A byte that stood for fewer bits must not pass for them any more.

@@ -108,7 +108,7 @@ GraphValues GraphLoader::load_node(const Node& node) {
   const BoundLoader loader = loader_for(node, opsets_);
   if (loader.structure != nullptr) {
     NodeReading reading{node, loader.opset, declared_inputs(tensors), values, *this};
-    reading.seen_inputs.flip();
+    reading.seen_inputs.flip();  // All count as seen: it reads them from `values`.
     GraphValues results = loader.structure(OnnxNode(reading));
     reading.expect_all_seen();
     return results;

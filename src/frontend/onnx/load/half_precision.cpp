@@ -4,7 +4,8 @@
 #include <array>
 #include <string_view>
 
-#include "ir/stage.h"
+#include "frontend/onnx/load/node_stages.h"
+#include "ir/reduction.h"
 #include "texc/ops.h"
 
 namespace texc::onnx_io {
@@ -25,11 +26,8 @@ bool is_narrow(const Tensor& tensor) {
 
 Tensor converted(const Tensor& tensor, DType dtype) {
   // A number stays one, for the loaders and the rewrites that look for constants.
-  const ir::Stage& stage = *tensor.stage();
-  if (stage.kind == ir::StageKind::Compute && ir::is_const(stage.values[tensor.output()])) {
-    const Expr number = constant(stage.values[tensor.output()]->float_value(), dtype);
-    return compute(axes_of(tensor.shape()), number, tensor.name());
-  }
+  if (const std::optional<double> number = number_in(tensor))
+    return ops::filled(tensor.shape(), constant(*number, dtype), tensor.name());
   return apply_operator("cast", {tensor}, {{"dtype", dtype}}, {tensor.name()}).front();
 }
 

@@ -59,7 +59,7 @@ Tensor rotated(const OnnxNode& node, const Tensor& x, const Tensor& cos, const T
 }
 
 Tensor Attention::result(const OnnxNode& node) const {
-  if (softcap > 0) return weighted(node, shares(node, masked(node, capped_scores(node))));
+  if (softcap > 0) return weighted(node, probabilities(node, masked(node, capped_scores(node))));
   const Expr group = group_of(*this);
   const bool shares_heads = !ops::is_constant(group, 1);
   const auto grouped = [&](const Tensor& x, const Expr& size) {
@@ -106,7 +106,7 @@ Tensor Attention::masked(const OnnxNode& node, const Tensor& scores) const {
   });
 }
 
-Tensor Attention::shares(const OnnxNode& node, const Tensor& scores) const {
+Tensor Attention::probabilities(const OnnxNode& node, const Tensor& scores) const {
   Tensor all = node.apply("softmax", {scores});
   if (!bias && !is_visible) return all;
   const Tensor peaks = node.apply("reduce_max", {scores}, {{"axis", -1}});
@@ -115,9 +115,9 @@ Tensor Attention::shares(const OnnxNode& node, const Tensor& scores) const {
   });
 }
 
-Tensor Attention::weighted(const OnnxNode& node, const Tensor& shares) const {
-  const Tensor sums =
-      node.apply("matmul", {in_groups(node, shares, group_of(*this)), in_groups(node, value, 1)});
+Tensor Attention::weighted(const OnnxNode& node, const Tensor& probabilities) const {
+  const Tensor sums = node.apply(
+      "matmul", {in_groups(node, probabilities, group_of(*this)), in_groups(node, value, 1)});
   return cast_to(node, out_of_groups(node, sums), query.dtype());
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the operators of attention share. Their tensors are [batch, head, position, feature].
+// What the loaders of attention share. Their tensors are [batch, head, position, feature].
 
 #include <functional>
 #include <optional>
@@ -32,13 +32,13 @@ struct Attention {
   /// A query that sees no key gives 0.
   Tensor result(const OnnxNode& node) const;
 
-  // The steps of that, for a node that shows or changes one.
+  // The steps of `result`, for a node that outputs or modifies one of them.
   Tensor capped_scores(const OnnxNode& node) const;
   Tensor masked(const OnnxNode& node, const Tensor& scores) const;
-  Tensor shares(const OnnxNode& node, const Tensor& scores) const;
-  Tensor weighted(const OnnxNode& node, const Tensor& shares) const;
+  Tensor probabilities(const OnnxNode& node, const Tensor& scores) const;
+  Tensor weighted(const OnnxNode& node, const Tensor& probabilities) const;
 
-  /// Each narrows what there is so far.
+  /// Each adds to the biases or the conditions that were given before.
   void add_bias(const std::function<Expr(const Indices&)>& more);
   void hide_unless(const std::function<Expr(const Indices&)>& condition);
   /// Throws unless `x` broadcasts to the scores, but for its last extent.

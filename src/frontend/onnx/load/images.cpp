@@ -15,7 +15,8 @@ namespace {
 using ops::Fraction;
 using ops::Stretch;
 
-/// The simplest fraction that rounds to this `float32`, which is what its author meant by it.
+/// The simplest fraction that rounds to this `float32`, which is what the model's author meant. It
+/// is a convergent of the continued fraction.
 Fraction fraction_for(double scale) {
   constexpr double most = 1 << 20;
   if (!(scale >= 1 / most && scale <= most)) fail("it cannot scale by {}", scale);
@@ -64,16 +65,16 @@ std::vector<Stretch> by_sizes(const OnnxNode& node, const std::vector<int>& axes
   for (std::size_t i = 0; i < axes.size(); ++i)
     stretches.push_back({axes[i], sizes[i], {sizes[i], x.shape()[axes[i]]}});
   const char* attribute = "keep_aspect_ratio_policy";
-  const std::size_t policy = has_since(node, attribute, 18)
-                                 ? ops::choice_of(attribute, node.text(attribute),
-                                                  {"stretch", "not_larger", "not_smaller"})
-                                 : 0;
-  if (policy == 0 || stretches.empty()) return stretches;
+  enum class Policy : std::uint8_t { Free, NotLarger, NotSmaller };
+  const auto policy = ops::choice_as<Policy>(
+      attribute, has_since(node, attribute, 18) ? node.text(attribute) : "stretch",
+      {"stretch", "not_larger", "not_smaller"});
+  if (policy == Policy::Free || stretches.empty()) return stretches;
   Fraction common = stretches.front().scale;
   for (const Stretch& stretch : stretches) {
     const auto& [p, q] = stretch.scale;
     const Expr is_less = p * common.denominator < common.numerator * q;
-    const Expr takes = policy == 1 ? is_less : !is_less;
+    const Expr takes = policy == Policy::NotLarger ? is_less : !is_less;
     common = {ir::simplify(select(takes, p, common.numerator)),
               ir::simplify(select(takes, q, common.denominator))};
   }
@@ -115,7 +116,7 @@ Tensors load_resize(const OnnxNode& node) {
   if (is_given(2) == is_given(3)) fail("it needs either scales or sizes");
   std::vector<Stretch> stretches =
       is_given(3) ? by_sizes(node, axes) : by_scales(x, axes, scales_in(node, 2));
-  has_since(node, "keep_aspect_ratio_policy", 18);
+  ignore_attribute(node, "keep_aspect_ratio_policy", 18);
 
   const ops::ResizeOptions options{node.text("mode", "nearest"),
                                    node.text("coordinate_transformation_mode", "half_pixel"),

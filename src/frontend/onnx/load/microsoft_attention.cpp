@@ -8,7 +8,7 @@
 namespace texc::onnx_io {
 namespace {
 
-/// A scale of 0 stands for the usual one.
+/// A scale of 0 stands for the default, 1 / sqrt(features).
 std::optional<double> scale_of(const OnnxNode& node) {
   return node.number("scale", 0) != 0 ? std::optional(node.number("scale")) : std::nullopt;
 }
@@ -168,7 +168,7 @@ Tensors load_group_query_attention(const OnnxNode& node) {
   const ops::Element position = [&](const Indices& at) {
     return node.has_input(9) ? node.input(9)(at) : cached(at[0]) + at[1];
   };
-  for (const std::size_t i : {7, 8, 9}) node.has_input(i);
+  for (const std::size_t i : {7, 8, 9}) ignore_input(node, i);  // Only do_rotary uses them.
   for (std::size_t i = 0; i < 2 && node.integer("do_rotary", 0) != 0; ++i) {
     parts[i] = rotated(node, parts[i], angles_at(node, node.input(7), parts[i], position),
                        angles_at(node, node.input(8), parts[i], position), 0, is_interleaved);

@@ -60,7 +60,7 @@ Attributes granularity(const OnnxNode& node) {
 }
 
 Tensors load_quantize(const OnnxNode& node) {
-  has_since(node, "saturate", 19);
+  ignore_attribute(node, "saturate", 19);
   Tensors inputs{node.input(0), parameter_in(node, 1)};
   if (integer_since(node, "precision", 23) == element_type_of(Float64))
     inputs[1] = cast_to(node, inputs[1], Float64);
@@ -160,10 +160,10 @@ Tensors load_matmul_n_bits(const OnnxNode& node) {
   const std::int64_t bits = node.integer("bits", 4);
   const std::int64_t block = block_of(node, {});
   const Expr columns = node.integer("N");
-  const Expr depth = node.integer("K");
-  const Expr blocks = floordiv(depth + (block - 1), block);
-  const Tensor levels = part_along(
-      node, unpacked(node, reshaped(node, node.input(1), {columns, -1}), bits), 1, 0, depth);
+  const Expr k = node.integer("K");
+  const Expr blocks = floordiv(k + (block - 1), block);
+  const Tensor levels =
+      part_along(node, unpacked(node, reshaped(node, node.input(1), {columns, -1}), bits), 1, 0, k);
   Tensor zeros = filled(node, {}, 1 << (bits - 1), UInt8);
   if (node.has_input(3)) {
     zeros = reshaped(node, node.input(3), {columns, -1});

@@ -10,8 +10,7 @@ namespace {
 Tensor drawn(const OnnxNode& node, const char* op, const Shape& shape,
              std::optional<double> own_seed) {
   const Expr seed = node.reading().graph.seed_for(node.reading().node, own_seed);
-  return node.apply(op, {compute(std::vector<Axis>(), seed, node.name() + "_seed")},
-                    {{"shape", shape}});
+  return node.apply(op, {ops::filled({}, seed, node.name() + "_seed")}, {{"shape", shape}});
 }
 
 Tensor drawn(const OnnxNode& node, const char* op, const Shape& shape) {

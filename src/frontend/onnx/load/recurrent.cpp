@@ -1,5 +1,5 @@
-// RNN, GRU and LSTM. The usual forms are the library's layers. One with other activations, a clip,
-// peepholes or an early reset is a loop over a cell.
+// RNN, GRU and LSTM. The default forms are the library's layers. One with other activations, a
+// clip, peepholes or an early reset is a loop over a cell.
 
 #include <algorithm>
 #include <cctype>
@@ -11,6 +11,7 @@ namespace texc::onnx_io {
 namespace {
 
 enum class Kind : std::uint8_t { Rnn, Gru, Lstm };
+enum class Direction : std::uint8_t { Forward, Reverse, Both };
 using Activation = std::function<Expr(const Expr&)>;
 
 std::string in_lower_case(std::string text) {
@@ -18,7 +19,7 @@ std::string in_lower_case(std::string text) {
   return text;
 }
 
-/// Each of those that takes an alpha or a beta takes the next one.
+/// Each activation that has an alpha or a beta takes the next one from the node's lists.
 std::vector<Activation> activations_named(const OnnxNode& node,
                                           const std::vector<std::string>& names) {
   const auto numbers = [&](const char* attribute) {
@@ -63,9 +64,9 @@ class RecurrentNode {
                : kind == Kind::Gru ? 3
                                    : 4),
         is_batch_first_(integer_since(node, "layout", 14) != 0),
-        direction_(ops::choice_of("direction", node.text("direction", "forward"),
-                                  {"forward", "reverse", "bidirectional"})),
-        directions_(direction_ == 2 ? 2 : 1),
+        direction_(ops::choice_as<Direction>("direction", node.text("direction", "forward"),
+                                             {"forward", "reverse", "bidirectional"})),
+        directions_(direction_ == Direction::Both ? 2 : 1),
         x_(time_first(node.input(0))) {
     for (const std::size_t i : {1, 2}) ops::expect_rank(node.input(i), 3);
     hidden_ = node.input(2).shape()[2];
@@ -80,25 +81,25 @@ class RecurrentNode {
   }
 
   Tensors load() const {
-    const std::vector<std::string> usual =
+    const std::vector<std::string> defaults =
         kind_ == Kind::Rnn   ? std::vector<std::string>{"tanh"}
         : kind_ == Kind::Gru ? std::vector<std::string>{"sigmoid", "tanh"}
                              : std::vector<std::string>{"sigmoid", "tanh", "tanh"};
     std::vector<std::string> names =
         node_.has("activations") ? node_.texts("activations") : std::vector<std::string>();
     for (std::string& name : names) name = in_lower_case(name);
-    if (!names.empty() && names.size() < directions_ * usual.size())
-      fail("it has {} activations, but needs {}", names.size(), directions_ * usual.size());
-    bool is_usual = !node_.has("clip") && (kind_ != Kind::Lstm || !node_.has_input(7));
-    if (kind_ == Kind::Gru) is_usual &= node_.integer("linear_before_reset", 0) != 0;
-    if (kind_ == Kind::Lstm) is_usual &= node_.integer("input_forget", 0) == 0;
-    for (std::size_t i = 0; i < directions_ * usual.size(); ++i) {
-      if (i == names.size()) names.push_back(usual[i % usual.size()]);
-      is_usual &= names[i] == usual[i % usual.size()];
+    if (!names.empty() && names.size() < directions_ * defaults.size())
+      fail("it has {} activations, but needs {}", names.size(), directions_ * defaults.size());
+    bool is_default = !node_.has("clip") && (kind_ != Kind::Lstm || !node_.has_input(7));
+    if (kind_ == Kind::Gru) is_default &= node_.integer("linear_before_reset", 0) != 0;
+    if (kind_ == Kind::Lstm) is_default &= node_.integer("input_forget", 0) == 0;
+    for (std::size_t i = 0; i < directions_ * defaults.size(); ++i) {
+      if (i == names.size()) names.push_back(defaults[i % defaults.size()]);
+      is_default &= names[i] == defaults[i % defaults.size()];
     }
     const std::vector<Activation> activations = activations_named(node_, names);
 
-    Tensors results = is_usual ? by_library() : by_cells(activations, usual.size());
+    Tensors results = is_default ? by_library() : by_cells(activations, defaults.size());
     results[0] = transposed(node_, results[0],
                             is_batch_first_ ? Integers{1, 0, 2, 3} : Integers{0, 2, 1, 3});
     for (std::size_t i = 1; i < results.size(); ++i) results[i] = time_first(results[i]);
@@ -131,8 +132,8 @@ class RecurrentNode {
     inputs.insert(inputs.end(), initial_.begin(), initial_.end());
     if (node_.has_input(4)) inputs.push_back(node_.input(4));
     const char* op = kind_ == Kind::Rnn ? "rnn" : kind_ == Kind::Gru ? "gru" : "lstm";
-    Tensors results =
-        apply_all(node_, op, inputs, {{"reverse", direction_ == 1}}, 1 + initial_.size());
+    Tensors results = apply_all(node_, op, inputs, {{"reverse", direction_ == Direction::Reverse}},
+                                1 + initial_.size());
     results[0] = reshaped(node_, results[0], {x_.shape()[0], x_.shape()[1], directions_, hidden_});
     return results;
   }
@@ -155,7 +156,7 @@ class RecurrentNode {
     const auto length = [&](const Expr& item) {
       return node_.has_input(4) ? cast(node_.input(4)(item), Int64) : steps;
     };
-    const bool is_backward = direction_ == 1 || d == 1;
+    const bool is_backward = direction_ == Direction::Reverse || d == 1;
     const auto time = [&](const Expr& step, const Expr& item) {
       return is_backward ? clamp(length(item) - 1 - step, 0, steps - 1) : step;
     };
@@ -215,37 +216,39 @@ class RecurrentNode {
     };
     if (kind_ == Kind::Rnn) return {plain(0, f[0])};
     if (kind_ == Kind::Gru) {
-      const Tensor kept = plain(0, f[0]);
-      const Tensor reset = plain(1, f[0]);
+      const Tensor update_gate = plain(0, f[0]);
+      const Tensor reset_gate = plain(1, f[0]);
       const bool resets_late = node_.integer("linear_before_reset", 0) != 0;
-      const Tensor fresh = gate(2, f[1], [&](const Indices& at) {
-        return resets_late ? reset(at) * of_state(2, h, at)
-                           : of_state(2, node_.apply("multiply", {reset, h}), at);
+      const Tensor candidate = gate(2, f[1], [&](const Indices& at) {
+        return resets_late ? reset_gate(at) * of_state(2, h, at)
+                           : of_state(2, node_.apply("multiply", {reset_gate, h}), at);
       });
-      return {by_feature(
-          [&](const Indices& at) { return (1 - kept(at)) * fresh(at) + kept(at) * h(at); })};
+      return {by_feature([&](const Indices& at) {
+        return (1 - update_gate(at)) * candidate(at) + update_gate(at) * h(at);
+      })};
     }
-    const auto peeping = [&](int which, const Tensor& c) {
+    const auto with_peephole = [&](int which, const Tensor& c) {
       return gate(which, f[0], [&](const Indices& at) {
         return of_state(which, h, at) + parameter(7, which, at) * c(at);
       });
     };
-    const Tensor taken = peeping(0, states[1]);
-    const Tensor kept = peeping(2, states[1]);
-    const Tensor fresh = plain(3, f[1]);
+    const Tensor input_gate = with_peephole(0, states[1]);
+    const Tensor forget_gate = with_peephole(2, states[1]);
+    const Tensor candidate = plain(3, f[1]);
     const bool is_coupled = node_.integer("input_forget", 0) != 0;
     const Tensor c = by_feature([&](const Indices& at) {
-      return (is_coupled ? 1 - taken(at) : kept(at)) * states[1](at) + taken(at) * fresh(at);
+      return (is_coupled ? 1 - input_gate(at) : forget_gate(at)) * states[1](at) +
+             input_gate(at) * candidate(at);
     });
-    const Tensor shown = peeping(1, c);
-    return {by_feature([&](const Indices& at) { return shown(at) * f[2](c(at)); }), c};
+    const Tensor output_gate = with_peephole(1, c);
+    return {by_feature([&](const Indices& at) { return output_gate(at) * f[2](c(at)); }), c};
   }
 
   const OnnxNode& node_;
   Kind kind_;
   int gates_;
   bool is_batch_first_;
-  std::size_t direction_;
+  Direction direction_;
   std::int64_t directions_;
   Tensor x_;
   Expr hidden_;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/diagnostics.h"
+#include "frontend/known_names.h"
 #include "frontend/onnx/format/functions.h"
 #include "frontend/onnx/load/loaders.h"
 #include "frontend/onnx/table.h"
@@ -12,6 +13,9 @@
 namespace texc {
 namespace onnx_io {
 namespace {
+
+/// For each unsupported operator, the labels of its nodes.
+using Uses = std::map<std::string, std::vector<std::string>>;
 
 Table<OnnxLoader>& loaders() {
   static auto* const table = new Table(loader_families, &OnnxLoader::type);
@@ -24,17 +28,12 @@ std::string label_of(const Node& node) {
                               : fmt::format("the node that gives \"{}\"", node.outputs.front());
 }
 
-[[noreturn]] void fail_unsupported(std::map<std::string, std::vector<std::string>> uses) {
+[[noreturn]] void fail_unsupported(const Uses& uses) {
   constexpr std::size_t most_shown = 20;
   std::string message = fmt::format(
       "the model uses {}:", counted(uses.size(), "unsupported operator", "unsupported operators"));
-  for (auto& [op, nodes] : uses) {
-    if (const std::size_t count = nodes.size(); count > most_shown) {
-      nodes.resize(most_shown);
-      nodes.back() = fmt::format("{} more", count - most_shown + 1);
-    }
-    message += fmt::format("\n  {} in {}", op, listed(nodes, "and"));
-  }
+  for (const auto& [op, nodes] : uses)
+    message += fmt::format("\n  {} in {}", op, listed_briefly(nodes, most_shown));
   const auto could_be_added = [](const auto& use) {
     return use.first.find("out of scope") == std::string::npos;
   };
@@ -56,8 +55,7 @@ std::string_view excluded_kind(const Node& node) {
   return node.type == "ImageDecoder" ? "image files are" : "";
 }
 
-void list_unsupported(const Graph& graph, const Opsets& opsets,
-                      std::map<std::string, std::vector<std::string>>& uses) {
+void list_unsupported(const Graph& graph, const Opsets& opsets, Uses& uses) {
   for (const Node& node : graph.nodes) {
     for_each_subgraph(node, [&](const Graph& inner) { list_unsupported(inner, opsets, uses); });
     const BoundLoader loader = loader_for(node, opsets);
@@ -104,9 +102,9 @@ Model with_loaders(Model model) {
                     own->second, newest_opset),
         "export it for an older opset");
   }
-  std::map<std::string, std::vector<std::string>> unsupported;
+  Uses unsupported;
   list_unsupported(model.graph, model.opsets, unsupported);
-  if (!unsupported.empty()) fail_unsupported(std::move(unsupported));
+  if (!unsupported.empty()) fail_unsupported(unsupported);
   return model;
 }
 

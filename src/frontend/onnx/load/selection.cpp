@@ -9,7 +9,7 @@ namespace texc::onnx_io {
 namespace {
 
 Tensors load_top_k(const OnnxNode& node) {
-  has_since(node, "sorted", 11);  // They always are.
+  ignore_attribute(node, "sorted", 11);  // They always are.
   const Expr k = node.opset() < 10 ? Expr(node.integer("k")) : only_size(node, 1);
   return apply_all(node, "topk", {node.input(0)},
                    {{"k", k},
@@ -106,7 +106,8 @@ Tensors load_tf_idf(const OnnxNode& node) {
   if (places.empty() || weights.size() != places.size() || starts.front() < 0 ||
       !std::ranges::is_sorted(starts))
     fail("its pool, its counts, its indexes and its weights do not fit each other");
-  const std::size_t mode = ops::choice_of("mode", node.text("mode"), {"TF", "IDF", "TFIDF"});
+  enum class Mode : std::uint8_t { Tf, Idf, TfIdf };
+  const auto mode = ops::choice_as<Mode>("mode", node.text("mode"), {"TF", "IDF", "TFIDF"});
   const std::int64_t shortest = node.integer("min_gram_length");
   const std::int64_t longest = node.integer("max_gram_length");
   const std::int64_t skips = node.integer("max_skip_count");
@@ -130,7 +131,8 @@ Tensors load_tf_idf(const OnnxNode& node) {
           Float32);
       const Expr weight = table_of<float>(node, own(weights), {count})(axes[1]);
       const Tensor values = compute(
-          axes, mode == 0 ? found : (mode == 1 ? minimum(found, 1) : found) * weight, node.name());
+          axes, mode == Mode::Tf ? found : (mode == Mode::Idf ? minimum(found, 1) : found) * weight,
+          node.name());
       y = scatter(y, {axes[0], table_of<std::int64_t>(node, own(places), {count})(axes[1])},
                   values(axes[0], axes[1]), axes, sum, node.name());
     }

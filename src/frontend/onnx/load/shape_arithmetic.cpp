@@ -64,6 +64,7 @@ double points_in(const std::vector<Axis>& axes) {
   return points;
 }
 
+/// Whether `Evaluation` knows its kind, and would take at most `max_points` steps.
 bool is_small(const Stage& stage) {
   if (stage.kind > StageKind::Scan) return false;
   double terms = 1;

@@ -25,9 +25,10 @@ class ShapeArithmetic {
 
   explicit ShapeArithmetic(Arguments arguments) : arguments_(std::move(arguments)) {}
 
+  /// What may happen to the inputs in `Arguments` that a tensor depends on.
   enum class Inputs : std::uint8_t {
-    MayBeTaken,  ///< If that makes all of the tensor known.
-    StayData,
+    MayBeTaken,  ///< They become constants, if that makes all of the tensor known.
+    StayData,    ///< They are read at each call.
   };
 
   /// The elements in row-major order, in their own type: constants, expressions of sizes, or

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/diagnostics.h"
+#include "base/size_limits.h"
 #include "frontend/onnx/load/size_formulas.h"
 
 namespace texc::onnx_io {
@@ -11,14 +12,13 @@ void expect_workable(const Tensor& tensor) {
   if (tensor.shape().size() > max_inner_rank) {
     fail("\"{}\" has {} dimensions; the limit is {}", tensor.name(), tensor.rank(), max_inner_rank);
   }
-  // Beyond this, sums of indices could wrap.
-  constexpr double max_elements = 0x1p48;
   double elements = 1;
   for (const Expr& extent : tensor.shape()) {
     expect_short(extent);
     elements *= static_cast<double>(std::max<std::int64_t>(to_integer(extent).value_or(1), 1));
   }
-  if (elements > max_elements) fail("\"{}\" has more than 2^48 elements", tensor.name());
+  // Beyond this, sums of indices could wrap.
+  if (elements > max_product_of_sizes) fail("\"{}\" has more than 2^48 elements", tensor.name());
 }
 
 }  // namespace texc::onnx_io

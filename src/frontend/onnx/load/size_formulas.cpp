@@ -64,7 +64,7 @@ Expr rounded_quotient(MathFunction rounding, const Expr& x) {
   return rounding == MathFunction::Floor ? down : up;
 }
 
-Expr widened(const Expr& e) {
+Expr in_int64(const Expr& e) {
   const auto operand = [&](std::size_t i) { return as_size(e->operands[i]); };
   switch (e->op) {
     case Op::Abs: return maximum(operand(0), -operand(0));
@@ -107,7 +107,7 @@ std::string advice_on(const Expr& e) {
 Expr as_size(const Expr& element) {
   if (element->op == Op::Var) return element;
   if (!is_const(element)) {
-    const Expr size = widened(element);
+    const Expr size = in_int64(element);
     expect_short(size);
     return held_in(element.dtype(), simplify(size));
   }

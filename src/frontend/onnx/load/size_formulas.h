@@ -14,7 +14,7 @@ std::string advice_on(const Expr& e);
 Expr as_size(const Expr& element);
 
 /// Whether a formula equals an extent at each of many trial sizes where that extent is positive.
-/// Exporters spell such formulas in ways that no algebra here undoes.
+/// Exporters write such formulas in ways that the simplifier cannot prove equal.
 bool seems_equal(const Expr& formula, const Expr& extent);
 
 /// Throws if `e`, written out, is so long that algebra on it could take very long.

@@ -19,6 +19,9 @@ class Window {
   /// The taps of these weights.
   Shape taps(const Tensor& weights) const;
 
+  std::int64_t stride(std::size_t d) const { return strides_[d]; }
+  std::int64_t dilation(std::size_t d) const { return dilations_[d]; }
+
   bool is_same() const { return auto_pad_ == "SAME_UPPER" || auto_pad_ == "SAME_LOWER"; }
   bool is_explicit() const { return !is_same() && auto_pad_ != "VALID"; }
 

@@ -1,73 +1,13 @@
-// Convolution and pooling.
+// Pooling, and MaxUnpool.
 
 #include <algorithm>
 #include <limits>
 
 #include "frontend/onnx/load/window.h"
-#include "ir/operator_call.h"
 #include "ops/types.h"
 
 namespace texc::onnx_io {
 namespace {
-
-Tensors load_conv(const OnnxNode& node) { return {convolved(node, all_inputs(node))}; }
-
-Tensors load_conv_transpose(const OnnxNode& node) {
-  Window window(node);
-  Attributes attributes = window.transposed(window.taps(node.input(1)));
-  attributes.emplace_back("groups", node.integer("group", 1));
-  return {node.apply("conv_transpose", all_inputs(node), attributes)};
-}
-
-Tensors load_deform_conv(const OnnxNode& node) {
-  Window window(node);
-  const Shape taps = window.taps(node.input(1));
-  Attributes attributes = window.forward(taps);
-  attributes.emplace_back("groups", node.integer("group", 1));
-  Tensors inputs{node.input(0), node.input(1), node.input(2)};
-  ops::expect_rank(inputs[2], inputs[0].rank());
-  const Expr channels = ops::product_of(taps) * std::ssize(taps) * node.integer("offset_group", 1);
-  ir::require(inputs[2].shape()[1] == channels, "the offsets have {} channels, but need {}",
-              {inputs[2].shape()[1], channels});
-  for (const std::size_t i : {3, 4}) {
-    if (node.has_input(i)) inputs.push_back(node.input(i));
-  }
-  return {node.apply("deform_conv", inputs, attributes)};
-}
-
-/// Each pixel sums what the windows that cover it have there.
-Tensors load_col2im(const OnnxNode& node) {
-  const Tensor& columns = node.input(0);
-  ops::expect_rank(columns, 3);
-  const Shape image = size_list(node, 1);
-  const Shape block = size_list(node, 2);
-  if (image.size() != block.size())
-    fail("the image has {} dimensions, but a block has {}", image.size(), block.size());
-  const Window window(node, image);
-  const Integers strides = window.list("strides", 1);
-  const Integers dilations = window.list("dilations", 1);
-  const Integers pads = window.list("pads", 0, 2);
-  Shape steps;
-  for (std::size_t d = 0; d < image.size(); ++d)
-    steps.push_back(
-        floordiv(image[d] + pads[d] + pads[image.size() + d] - (block[d] - 1) * dilations[d] - 1,
-                 strides[d]) +
-        1);
-  const Expr channels = floordiv(columns.shape()[1], ops::product_of(block));
-  const Shape planes{columns.shape()[0], channels};
-  const Tensor windows = reshaped(node, columns, ops::joined(ops::joined(planes, block), steps));
-  const std::vector<Axis> taps = ops::axes_over(block, "r");
-  return {ops::tabulate(ops::joined(planes, image), node.name(), [&](const Indices& at) {
-    Indices from = ops::joined(ops::part_of(at, 0, 2), ops::indices_of(taps));
-    Expr exists = true;
-    for (std::size_t d = 0; d < image.size(); ++d) {
-      const Expr start = at[d + 2] + pads[d] - taps[d] * dilations[d];
-      from.push_back(floordiv(start, strides[d]));
-      exists = exists && start >= 0 && start % strides[d] == 0 && from.back() < steps[d];
-    }
-    return sum(select(exists, windows(from), 0), taps);
-  })};
-}
 
 Attributes pooling(const OnnxNode& node, int dilated_since) {
   if (!node.has("kernel_shape")) fail("it needs the attribute kernel_shape");
@@ -122,16 +62,15 @@ Tensors load_lp_pool(const OnnxNode& node) {
     Attributes attributes = pooling(node, 18);
     const Integers kernel = node.integers("kernel_shape");
     const Shape steps = node.apply("avg_pool", {powers}, attributes).shape();
-    const Integers strides = Window(node, 18).list("strides", 1);
+    const Window window(node, 18);
     Shape& padding = std::get<Shape>(
         std::ranges::find(attributes, "padding", &Attributes::value_type::first)->second.value);
-    const Integers dilations =
-        node.opset() < 18 ? Integers(kernel.size(), 1) : Window(node, 18).list("dilations", 1);
     for (std::size_t d = 0; d < kernel.size(); ++d) {
-      const Expr reach = (steps[d + 2] - 1) * strides[d] + (kernel[d] - 1) * dilations[d] + 1;
+      const Expr reach =
+          (steps[d + 2] - 1) * window.stride(d) + (kernel[d] - 1) * window.dilation(d) + 1;
       padding[kernel.size() + d] = maximum(reach - padding[d] - powers.shape()[d + 2], 0);
     }
-    attributes.back() = {"count_include_pad", true};
+    attributes.back() = {"count_include_pad", true};  // In place of ceil_mode.
     const Tensor count =
         filled(node, {}, ops::product_of({kernel.begin(), kernel.end()}), powers.dtype());
     return node.apply("multiply", {node.apply("avg_pool", {powers}, attributes), count});
@@ -151,11 +90,11 @@ Tensors load_max_unpool(const OnnxNode& node) {
   const Tensor& x = node.input(0);
   const Window window(node, std::numeric_limits<int>::max());
   const Integers kernel = window.list("kernel_shape", 1);
-  const Integers strides = window.list("strides", 1);
   const Integers pads = window.list("pads", 0, 2);
   Shape shape = x.shape();
   for (std::size_t d = 0; d < kernel.size(); ++d)
-    shape[d + 2] = (shape[d + 2] - 1) * strides[d] + kernel[d] - pads[d] - pads[kernel.size() + d];
+    shape[d + 2] =
+        (shape[d + 2] - 1) * window.stride(d) + kernel[d] - pads[d] - pads[kernel.size() + d];
   const Tensors flat{filled(node, {ops::product_of(shape)}, 0, x.dtype()),
                      reshaped(node, node.input(1), {-1}), reshaped(node, x, {-1})};
   const Tensor y =
@@ -170,13 +109,9 @@ Tensors load_max_unpool(const OnnxNode& node) {
 
 }  // namespace
 
-std::vector<OnnxLoader> window_loaders() {
+std::vector<OnnxLoader> pooling_loaders() {
   return {
       {"AveragePool", 1, load_average_pool},
-      {"Col2Im", 18, load_col2im},
-      {"Conv", 1, load_conv},
-      {"ConvTranspose", 1, load_conv_transpose},
-      {"DeformConv", 19, load_deform_conv},
       {"GlobalAveragePool", 1, as_operator("global_avg_pool")},
       {"GlobalLpPool", 2, load_global_lp_pool},
       {"GlobalMaxPool", 1, as_operator("global_max_pool")},

@@ -1,6 +1,4 @@
-// Contractions, softmax and norms.
-
-#include <cmath>
+// Norms.
 
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/load/loaders.h"
@@ -9,62 +7,8 @@
 namespace texc::onnx_io {
 namespace {
 
-Integers dimensions_from(std::int64_t axis, const Tensor& x) {
-  return ops::axis_range(ops::dimension(axis, x.rank()), x.rank());
-}
-
 std::pair<std::string, Attribute> epsilon(const OnnxNode& node) {
   return {"epsilon", node.number("epsilon", 1e-5F)};
-}
-
-/// Gemm for an `a` that is not a matrix: its leading dimensions become the rows of one.
-Tensor gemm_of_rows(const OnnxNode& node, Tensors inputs, bool transpose_a,
-                    const Attributes& attributes) {
-  Tensor& a = inputs[0];
-  ops::expect_rank_at_least(a, 1);
-  ops::expect_rank(inputs[1], 2);
-  if (transpose_a && a.rank() > 1) {
-    Integers order = dimensions_from(0, a);
-    std::swap(order.end()[-2], order.back());
-    a = node.apply("transpose", {a}, {{"perm", order}});
-  }
-  const Expr& columns = inputs[1].shape()[node.integer("transB", 0) != 0 ? 0 : 1];
-  const Shape shape = ops::with(a.shape(), a.rank() - 1, columns);
-  if (inputs.size() > 2) inputs[2] = node.apply("broadcast_to", {inputs[2]}, {{"shape", shape}});
-  for (std::size_t i = 0; i < inputs.size(); i += 2) {
-    inputs[i] = node.apply("flatten", {inputs[i]}, {{"axis", -1}});
-  }
-  return node.apply("reshape", {node.apply("gemm", inputs, attributes)}, {{"shape", shape}});
-}
-
-Tensors load_gemm(const OnnxNode& node) {
-  Tensors inputs{node.input(0), node.input(1)};
-  if (node.has_input(2) && node.number("beta", 1) != 0) inputs.push_back(node.input(2));
-  Attributes attributes{{"transpose_b", node.integer("transB", 0) != 0}};
-  for (const char* name : {"alpha", "beta"}) {
-    // A whole factor keeps a product of integers exact.
-    const double factor = node.number(name, 1);
-    const bool whole = is_integer(inputs[0].dtype()) && factor == std::trunc(factor);
-    attributes.emplace_back(name, whole ? constant(factor, inputs[0].dtype()) : Expr(factor));
-  }
-  const bool transpose_a = node.integer("transA", 0) != 0;
-  if (inputs[0].rank() != 2) return {gemm_of_rows(node, inputs, transpose_a, attributes)};
-  attributes.emplace_back("transpose_a", transpose_a);
-  return {node.apply("gemm", inputs, attributes)};
-}
-
-Tensors load_einsum(const OnnxNode& node) {
-  return {node.apply("einsum", all_inputs(node), {{"equation", node.text("equation")}})};
-}
-
-/// Before opset 13, it runs over all dimensions from the axis on.
-Load softmax(const char* op) {
-  return [op](const OnnxNode& node) {
-    const Tensor& x = node.input(0);
-    const Integers axes = node.opset() < 13 ? dimensions_from(node.integer("axis", 1), x)
-                                            : Integers{node.integer("axis", -1)};
-    return Tensors{node.apply(op, {x}, {{"axis", axes}})};
-  };
 }
 
 struct Moments {
@@ -171,26 +115,14 @@ Tensors load_group_norm(const OnnxNode& node) {
   for (std::size_t i = 1; node.opset() < 21 && i < inputs.size(); ++i) {
     const Tensor column = node.apply("reshape", {inputs[i]}, {{"shape", Shape{groups, 1}}});
     const Shape by_group{groups, floordiv(x.shape()[1], groups)};
-    const Tensor spread = node.apply("broadcast_to", {column}, {{"shape", by_group}});
-    inputs[i] = node.apply("reshape", {spread}, {{"shape", Shape{x.shape()[1]}}});
+    const Tensor repeated = node.apply("broadcast_to", {column}, {{"shape", by_group}});
+    inputs[i] = node.apply("reshape", {repeated}, {{"shape", Shape{x.shape()[1]}}});
   }
   return {normalized(node, "group_norm", inputs, x.dtype(), {{"groups", groups}}, 21)};
 }
 
 Tensors load_instance_norm(const OnnxNode& node) {
   return {node.apply("instance_norm", all_inputs(node), {epsilon(node)})};
-}
-
-Tensors load_hardmax(const OnnxNode& node) {
-  const Tensor& x = node.input(0);
-  const bool is_flat = node.opset() < 13;
-  const Tensor rows = is_flat ? node.apply("flatten", {x}, {{"axis", node.integer("axis", 1)}}) : x;
-  const int d = is_flat ? 1 : ops::dimension(node.integer("axis", -1), x.rank());
-  const Tensor first = node.apply("argmax", {rows}, {{"axis", d}});
-  return {reshaped(node,
-                   node.apply("one_hot", {first},
-                              {{"classes", rows.shape()[d]}, {"axis", d}, {"dtype", x.dtype()}}),
-                   x.shape())};
 }
 
 Tensors load_lp_normalization(const OnnxNode& node) {
@@ -226,55 +158,20 @@ Tensors load_lrn(const OnnxNode& node) {
                       {"bias", node.number("bias", 1)}})};
 }
 
-Load loss(const char* op) {
-  return [op](const OnnxNode& node) {
-    Attributes attributes{{"reduction", node.text("reduction", "mean")}};
-    if (node.has("ignore_index"))
-      attributes.emplace_back("ignore_index", node.integer("ignore_index"));
-    Tensors results{node.apply(op, all_inputs(node), attributes)};
-    if (op == std::string_view("cross_entropy"))
-      results.push_back(node.apply("log_softmax", {node.input(0)}, {{"axis", 1}}));
-    return results;
-  };
-}
-
-Tensors load_grouped_matmul(const OnnxNode& node) {
-  const Tensor& x = node.input(0);
-  const Tensor& groups = node.input(2);
-  for (const Tensor& matrix : {x, groups}) ops::expect_rank(matrix, 2);
-  const Tensor weights =
-      node.integer("transB", 0) != 0 ? transposed(node, node.input(1), {0, 2, 1}) : node.input(1);
-  const Tensor rows = reshaped(node, x, {x.shape()[0], 1, 1, x.shape()[1]});
-  const Tensor products = node.apply("matmul", {rows, node.apply("gather", {weights, groups})});
-  const Tensor y = node.apply("squeeze", {products}, {{"axis", 2}});
-  return {node.has_input(3) ? node.apply("add", {y, node.apply("gather", {node.input(3), groups})})
-                            : y};
-}
-
 }  // namespace
 
-std::vector<OnnxLoader> layer_loaders() {
+std::vector<OnnxLoader> normalization_loaders() {
   return {
       {"BatchNormalization", 7, load_batch_norm},
-      {"Det", 11, as_operator("det")},
-      {"Einsum", 12, load_einsum},
-      {"Gemm", 1, load_gemm},
       {"GroupNormalization", 18, load_group_norm},
-      {"GroupedMatMul", 29, load_grouped_matmul},
-      {"Hardmax", 1, load_hardmax},
       {"InstanceNormalization", 1, load_instance_norm},
       {"LRN", 1, load_lrn},
       {"LayerNormalization", 17, load_layer_norm},
-      {"LogSoftmax", 1, softmax("log_softmax")},
       {"LpNormalization", 1, load_lp_normalization},
-      {"MatMul", 1, broadcasting("matmul", 2)},
       {"MeanVarianceNormalization", 9, load_mean_variance_norm},
-      {"NegativeLogLikelihoodLoss", 12, loss("nll_loss")},
       {"RMSNormalization", 23, load_rms_norm},
       // ONNX Runtime's name for the same, which it puts in ONNX's domain.
       {"SimplifiedLayerNormalization", 1, load_rms_norm},
-      {"Softmax", 1, softmax("softmax")},
-      {"SoftmaxCrossEntropyLoss", 12, loss("cross_entropy")},
   };
 }
 
