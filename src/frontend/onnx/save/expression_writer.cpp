@@ -1,5 +1,3 @@
-// Sizes, arithmetic and broadcasting.
-
 #include "frontend/onnx/save/expression_writer.h"
 
 #include <algorithm>
@@ -7,6 +5,8 @@
 
 #include "base/diagnostics.h"
 #include "frontend/onnx/save/plain_forms.h"
+#include "frontend/onnx/save/write_read.h"
+#include "frontend/onnx/save/write_reduction.h"
 #include "interpreter/scalar.h"
 #include "ir/math_function.h"
 #include "ir/simplify.h"
@@ -100,7 +100,7 @@ std::string ExpressionWriter::sizes(const Shape& shape) {
   return parts.size() == 1 ? parts.front() : graph_.add("Concat", parts, {{"axis", 0}});
 }
 
-ExpressionWriter::Value ExpressionWriter::evaluate(const Expr& e, bool guarded) {
+Value ExpressionWriter::evaluate(const Expr& e, bool guarded) {
   for (int i = 0; i <= static_cast<int>(guarded); ++i) {
     if (const auto known = done_[i].find(e); known != done_[i].end()) return known->second;
   }
@@ -108,8 +108,8 @@ ExpressionWriter::Value ExpressionWriter::evaluate(const Expr& e, bool guarded) 
   return done_[guarded && e->reads_memory ? 1 : 0][e] = std::move(value);
 }
 
-ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded) {
-  if (e->op == Op::Read) return read(e, guarded);
+Value ExpressionWriter::translate(const Expr& e, bool guarded) {
+  if (e->op == Op::Read) return write_read(*this, e, guarded);
   if (is_complex(e.dtype()) || (!e->operands.empty() && is_complex(e->operands.back().dtype()))) {
     throw Error("ONNX has no arithmetic on complex numbers",
                 "keep the real and the imaginary parts in tensors of their own");
@@ -121,7 +121,7 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
       return {graph_.constant(array), {}};
     }
     case Op::Var: return variable(e);
-    case Op::Reduce: return reduce(e, guarded);
+    case Op::Reduce: return write_reduction(*this, e, guarded);
     case Op::Bitcast:
       throw Error("the opsets of ONNX that texc saves have no operator for bitcast",
                   "random_normal uses it too, and random_uniform does not");
@@ -148,7 +148,7 @@ ExpressionWriter::Value ExpressionWriter::translate(const Expr& e, bool guarded)
   return {graph_.add(type, inputs, attributes), axes};
 }
 
-ExpressionWriter::Value ExpressionWriter::variable(const Expr& e) {
+Value ExpressionWriter::variable(const Expr& e) {
   if (is_computed_size(e)) return {graph_.value({e->variable().source, 0}), {}};
   if (e->variable().kind == Variable::Kind::Size) {
     throw Error(fmt::format("no input's shape gives the size {}", name_of(e)),
@@ -157,25 +157,16 @@ ExpressionWriter::Value ExpressionWriter::variable(const Expr& e) {
   return {graph_.add("Range", {scalar(0), scalar(extent_of(e)), scalar(1)}), {e}};
 }
 
+Expr ExpressionWriter::add_axis(const std::string& name, const Expr& extent) {
+  Expr axis = make_variable(name, Variable::Kind::Axis);
+  extents_[axis] = extent;
+  return axis;
+}
+
 Expr ExpressionWriter::bind(Value value, DType dtype) {
   Expr name = make_variable(value.name, Variable::Kind::Value, dtype);
   done_[0].emplace(name, std::move(value));
   return name;
-}
-
-/// In the order of a value that has them all, which then needs no transpose; else outermost first.
-ExpressionWriter::Variables ExpressionWriter::axes_in(const std::vector<Value>& values) const {
-  Variables axes;
-  for (const Value& value : values) {
-    for (const Expr& axis : value.axes) {
-      if (position(axes, axis) < 0) axes.push_back(axis);
-    }
-  }
-  for (const Value& value : values) {
-    if (value.axes.size() == axes.size()) return value.axes;
-  }
-  std::ranges::sort(axes, {}, [](const Expr& axis) { return axis->rank; });
-  return axes;
 }
 
 std::string ExpressionWriter::aligned(const Value& value, const Variables& axes) {
@@ -193,7 +184,7 @@ std::string ExpressionWriter::aligned(const Value& value, const Variables& axes)
   return added.empty() ? name : graph_.add("Unsqueeze", {name, graph_.integers(added)});
 }
 
-std::string ExpressionWriter::spread(const Value& value, const Variables& axes) {
+std::string ExpressionWriter::expanded(const Value& value, const Variables& axes) {
   std::string name = aligned(value, axes);
   if (value.axes.size() == axes.size()) return name;
   Shape shape;
@@ -209,6 +200,20 @@ bool ExpressionWriter::proves(const Expr& condition) const {
     if (extents_.contains(axis)) scope.assume_range(axis, make_index(0), extent_of(axis));
   }
   return simplifier.proves(condition);
+}
+
+Variables axes_in(const std::vector<Value>& values) {
+  Variables axes;
+  for (const Value& value : values) {
+    for (const Expr& axis : value.axes) {
+      if (position(axes, axis) < 0) axes.push_back(axis);
+    }
+  }
+  for (const Value& value : values) {
+    if (value.axes.size() == axes.size()) return value.axes;
+  }
+  std::ranges::sort(axes, {}, [](const Expr& axis) { return axis->rank; });
+  return axes;
 }
 
 }  // namespace texc::onnx_io

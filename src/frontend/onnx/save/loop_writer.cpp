@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontend/onnx/save/write_stage.h"
 #include "ops/shapes.h"
 
 namespace texc::onnx_io {
@@ -103,13 +104,14 @@ void LoopWriter::write_loop(const Place& place, const std::vector<Tensor>& resul
         graph.add("Reshape", {values[step.carried.size() + i], writer_.sizes(stacked.shape())},
                   {{"allowzero", 1}}));
     const int d = static_cast<int>(place.loop->time().at(results[i].stage().get()));
-    graph.define(results[i],
-                 writer_.write(ops::tabulate(
-                     results[i].shape(), results[i].name(), [&](const ops::Indices& at) {
-                       const Expr number = place.loop->is_backward ? step.count - 1 - at[d] : at[d];
-                       return stacked(ops::joined(ops::joined({number}, ops::part_of(at, 0, d)),
-                                                  ops::part_of(at, d + 1)));
-                     })));
+    graph.define(
+        results[i],
+        write_stage(
+            writer_,
+            ops::tabulate(results[i].shape(), results[i].name(), [&](const ops::Indices& at) {
+              const Expr number = place.loop->is_backward ? step.count - 1 - at[d] : at[d];
+              return stacked(ops::joined({number}, ops::without(at, d)));
+            })));
   }
 }
 

@@ -12,6 +12,7 @@
 #include "frontend/onnx/save/expression_writer.h"
 #include "frontend/onnx/save/loop_writer.h"
 #include "frontend/onnx/save/savers.h"
+#include "frontend/onnx/save/write_stage.h"
 #include "ir/graph.h"
 #include "ir/sizes.h"
 
@@ -107,7 +108,7 @@ class ProgramSaver {
 
   void save(const Tensor& tensor) {
     if (loops_.handles(tensor.stage().get())) return loops_.write(tensor);
-    if (!save_call(tensor)) graph_.define(tensor, writer_.write(tensor));
+    if (!save_call(tensor)) graph_.define(tensor, write_stage(writer_, tensor));
   }
 
   bool save_call(const Tensor& tensor) {

@@ -1,9 +1,8 @@
-// A read of a tensor: a slice where an index is linear in one axis, and a gather where it is not.
+#include "frontend/onnx/save/write_read.h"
 
 #include <algorithm>
 #include <ranges>
 
-#include "frontend/onnx/save/expression_writer.h"
 #include "frontend/onnx/save/plain_forms.h"
 #include "ir/simplify.h"
 #include "texc/maths.h"
@@ -12,44 +11,32 @@ namespace texc::onnx_io {
 
 using namespace ir;
 
-ExpressionWriter::Value ExpressionWriter::read(const Expr& e, bool guarded) {
-  const Tensor tensor = tensor_of(e);
-  std::vector<Expr> index = Simplifier()(e->operands);
-  Shape shape = tensor.shape();
-  const std::string source = guarded ? confine(tensor, index) : graph_.value(tensor);
-
-  // The dimensions that are still to be indexed follow those that have an axis.
-  Value value = gather_together(source, index, shape, guarded);
-  for (std::size_t d = 0; d < index.size(); ++d) {
-    value = pick(std::move(value), index[d], fixed(shape[d]), guarded);
-  }
-  return value;
-}
+namespace {
 
 /// ONNX evaluates both sides of a select, so this moves each index into range. A dimension that may
 /// be empty gets one more element, so that there is one to move to. Returns the tensor to read.
-std::string ExpressionWriter::confine(const Tensor& tensor, std::vector<Expr>& index) {
+std::string confine(ExpressionWriter& writer, const Tensor& tensor, std::vector<Expr>& index) {
+  GraphBuilder& graph = writer.graph();
   std::vector<std::int64_t> pads(2 * index.size());
   for (std::size_t d = 0; d < index.size(); ++d) {
-    const Expr extent = fixed(tensor.shape()[d]);
-    if (proves(index[d] >= 0 && index[d] < extent)) continue;
-    const int extra = proves(extent > 0) ? 0 : 1;
+    const Expr extent = writer.fixed(tensor.shape()[d]);
+    if (writer.proves(index[d] >= 0 && index[d] < extent)) continue;
+    const int extra = writer.proves(extent > 0) ? 0 : 1;
     pads[index.size() + d] = extra;
     index[d] = clamp(index[d], 0, simplify(extent + (extra - 1)));
   }
-  std::string source = graph_.value(tensor);
+  std::string source = graph.value(tensor);
   if (std::ranges::count(pads, 1) == 0) return source;
   const DType dtype = tensor.dtype();
   const DType working = is_complex(dtype) ? dtype : working_type(dtype, true);
-  return graph_.cast(
-      graph_.add("Pad", {graph_.cast(source, dtype, working), graph_.integers(pads)}), working,
-      dtype);
+  return graph.cast(graph.add("Pad", {graph.cast(source, dtype, working), graph.integers(pads)}),
+                    working, dtype);
 }
 
 /// Indexes the dimensions that share an axis with another, and takes them out of the two lists.
-ExpressionWriter::Value ExpressionWriter::gather_together(const std::string& source,
-                                                          std::vector<Expr>& index, Shape& shape,
-                                                          bool guarded) {
+Value gather_together(ExpressionWriter& writer, const std::string& source, std::vector<Expr>& index,
+                      Shape& shape, bool guarded) {
+  GraphBuilder& graph = writer.graph();
   const auto shares_an_axis = [&](std::int64_t d) {
     const Variables own = free_variables(index[d]);
     for (std::int64_t other = 0; other < std::ssize(index); ++other) {
@@ -64,7 +51,7 @@ ExpressionWriter::Value ExpressionWriter::gather_together(const std::string& sou
     (shares_an_axis(d) ? order : apart).push_back(d);
   }
   if (order.empty()) return {source, {}};
-  for (const std::int64_t d : order) coordinates.push_back(evaluate(index[d], guarded));
+  for (const std::int64_t d : order) coordinates.push_back(writer.evaluate(index[d], guarded));
   for (const std::int64_t d : std::views::reverse(order)) {
     index.erase(index.begin() + d);
     shape.erase(shape.begin() + d);
@@ -74,34 +61,54 @@ ExpressionWriter::Value ExpressionWriter::gather_together(const std::string& sou
   const Variables axes = axes_in(coordinates);
   Names columns;
   for (const Value& coordinate : coordinates) {
-    columns.push_back(graph_.add("Unsqueeze", {spread(coordinate, axes), graph_.integers({-1})}));
+    columns.push_back(
+        graph.add("Unsqueeze", {writer.expanded(coordinate, axes), graph.integers({-1})}));
   }
   const std::string arranged =
-      std::ranges::is_sorted(order) ? source : graph_.add("Transpose", {source}, {{"perm", order}});
-  return {graph_.add("GatherND", {arranged, graph_.add("Concat", columns, {{"axis", -1}})}), axes};
+      std::ranges::is_sorted(order) ? source : graph.add("Transpose", {source}, {{"perm", order}});
+  return {graph.add("GatherND", {arranged, graph.add("Concat", columns, {{"axis", -1}})}), axes};
 }
 
 /// Indexes the first dimension that has no axis yet.
-ExpressionWriter::Value ExpressionWriter::pick(Value source, const Expr& index, const Expr& extent,
-                                               bool guarded) {
+Value pick(ExpressionWriter& writer, Value source, const Expr& index, const Expr& extent,
+           bool guarded) {
+  GraphBuilder& graph = writer.graph();
   const std::int64_t dimension = std::ssize(source.axes);
   const Variables used = free_variables(index);
   const std::optional<Linear> stride = used.size() == 1 && !index->reads_memory && !index->reduces
                                            ? stride_of(index, used.front())
                                            : std::nullopt;
   if (!stride || !stride->is_constant() || stride->constant < 1) {
-    const Value places = evaluate(index, guarded);
-    source.name = graph_.add("Gather", {source.name, places.name}, {{"axis", dimension}});
+    const Value places = writer.evaluate(index, guarded);
+    source.name = graph.add("Gather", {source.name, places.name}, {{"axis", dimension}});
     source.axes.insert(source.axes.end(), places.axes.begin(), places.axes.end());
     return source;
   }
   const Expr& axis = source.axes.emplace_back(used.front());
-  if (index.same_as(axis) && provably_equal(extent_of(axis), extent)) return source;
+  if (index.same_as(axis) && provably_equal(writer.extent_of(axis), extent)) return source;
   const Expr start = substitute(index, {{axis, make_index(0)}});
-  source.name = graph_.add(
-      "Slice", {source.name, sizes({start}), sizes({start + extent_of(axis) * stride->constant}),
-                graph_.integers({dimension}), graph_.integers({stride->constant})});
+  source.name =
+      graph.add("Slice", {source.name, writer.sizes({start}),
+                          writer.sizes({start + writer.extent_of(axis) * stride->constant}),
+                          graph.integers({dimension}), graph.integers({stride->constant})});
   return source;
+}
+
+}  // namespace
+
+Value write_read(ExpressionWriter& writer, const Expr& e, bool guarded) {
+  const Tensor tensor = tensor_of(e);
+  std::vector<Expr> index = Simplifier()(e->operands);
+  Shape shape = tensor.shape();
+  const std::string source =
+      guarded ? confine(writer, tensor, index) : writer.graph().value(tensor);
+
+  // The dimensions that are still to be indexed follow those that have an axis.
+  Value value = gather_together(writer, source, index, shape, guarded);
+  for (std::size_t d = 0; d < index.size(); ++d) {
+    value = pick(writer, std::move(value), index[d], writer.fixed(shape[d]), guarded);
+  }
+  return value;
 }
 
 }  // namespace texc::onnx_io

@@ -1,10 +1,9 @@
-// Reductions and contractions.
+#include "frontend/onnx/save/write_reduction.h"
 
 #include <algorithm>
 
 #include "base/diagnostics.h"
 #include "base/half.h"
-#include "frontend/onnx/save/expression_writer.h"
 #include "frontend/onnx/save/plain_forms.h"
 #include "ir/interval.h"
 #include "ir/simplify.h"
@@ -66,114 +65,32 @@ std::vector<Expr> without(std::vector<Expr> axes, const std::vector<Expr>& remov
   return axes;
 }
 
-}  // namespace
-
-void expect_builtin(const Combiner& combiner) {
-  if (combiner.kind != ReducerKind::Custom) return;
-  throw Error(fmt::format("ONNX cannot express its own reducer, {}", combiner.name),
-              "only sum, prod, min, max, argmin, argmax, any and all can be exported");
-}
-
-ExpressionWriter::Box ExpressionWriter::box_for(const std::vector<Axis>& axes,
-                                                const std::vector<Expr>& uses) {
-  Box box;
-  for (const Axis& original : axes) {
-    const Expr lo = simplify(substitute(original.lo(), box.originals));
-    const Expr hi = simplify(substitute(original.hi(), box.originals));
-    std::vector<Axis> outer;
-    for (const Expr& axis : free_variables(lo < hi))
-      outer.emplace_back(axis, make_index(0), extent_of(axis));
-    std::ranges::sort(outer, {}, [](const Expr& axis) { return axis->rank; });
-    Simplifier simplifier;
-    Interval range{is_of_sizes(lo) ? lo : interval_of(lo, outer, simplifier).lowest,
-                   is_of_sizes(hi) ? hi - 1 : interval_of(hi - 1, outer, simplifier).highest};
-    ExprSet seen;
-    for (std::size_t i = 0; i < uses.size() && !range.bounded(); ++i) {
-      if (const Interval read = range_from_reads(uses[i], original, seen); read.bounded())
-        range = read;
-    }
-    if (!range.bounded()) {
-      fail("data decides the range of its axis {}, and no tensor's extent bounds that",
-           name_of(original));
-    }
-
-    const Expr& axis =
-        box.axes.emplace_back(make_variable(name_of(original), Variable::Kind::Axis));
-    const Expr length = fixed(range.highest - range.lowest + 1);
-    extents_[axis] = simplify(maximum(length, 0));
-    const Expr value = box.originals[original] = fixed(axis + range.lowest);
-    for (const Expr& condition : {value >= lo, value < hi}) {
-      if (!proves(condition)) box.inside = simplify(box.inside && condition);
-    }
-  }
-  return box;
-}
-
-ExpressionWriter::Value ExpressionWriter::reduce(const Expr& e, bool guarded) {
-  using enum ReducerKind;
-  const Reduction reduction = Reduction::of(e);
-  const ReducerKind kind = reduction.combiner->kind;
-  expect_builtin(*reduction.combiner);
-  if (kind == ArgMin || kind == ArgMax) return evaluate(plain_form(reduction, e->value), guarded);
-
-  const Box box = box_for(reduction.axes, {reduction.where, reduction.sources[0]});
-  Substituter in_box(box.originals);
-  const Expr counts = simplify(box.inside && in_box(reduction.where));
-  const Expr& identity = reduction.combiner->identity[0];
-  Expr term = in_box(reduction.sources[0]);
-  if (!is_const(counts, 1)) term = select(counts, term, identity);
-  // Over nothing, even a read that no axis varies need not be in range.
-  const auto varies = [&](const Expr& read) { return uses_any(read, box.axes); };
-  guarded = guarded || !std::ranges::all_of(collect({term}, Op::Read), varies);
-
-  const DType working = working_type(e.dtype(), true);
-  const auto folded = [&](const char* type, const Expr& x) {
-    return bind(fold(type, evaluate(cast(x, working), guarded), box.axes), working);
-  };
-  Expr total;
-  if (kind == Sum) {
-    total = bind(contract(term, working, box.axes, guarded), working);
-  } else if (kind == Prod) {
-    total = folded("ReduceProd", term);
-  } else if (e.dtype() == UInt64) {
-    // With the top bit flipped, the signed numbers have the same order.
-    const Expr top = std::uint64_t{1} << 63U;
-    total = cast(folded(kind == Max ? "ReduceMax" : "ReduceMin", term ^ top), UInt64) ^ top;
-  } else {
-    const bool greatest = kind == Max || kind == Any;
-    total = folded(greatest ? "ReduceMax" : "ReduceMin", term);
-    // ONNX does not say that these pass NaN on; and over nothing they give the wider identity.
-    if (is_float(working)) total = total + folded("ReduceSum", select(isnan(term), term, 0));
-    if (working != e.dtype())
-      total = (greatest ? maximum : minimum)(total, cast(identity, working));
-  }
-  return evaluate(cast(total, e.dtype()), guarded);
-}
-
-ExpressionWriter::Value ExpressionWriter::fold(const char* type, const Value& value,
-                                               const Variables& axes) {
+Value fold(ExpressionWriter& writer, const char* type, const Value& value, const Variables& axes) {
+  GraphBuilder& graph = writer.graph();
   if (axes.empty()) return value;
   Variables all = value.axes;
   for (const Expr& axis : without(axes, value.axes)) all.push_back(axis);
   std::vector<std::int64_t> dimensions;
   for (const Expr& axis : axes) dimensions.push_back(position(all, axis));
-  return {graph_.add(type, {spread(value, all), graph_.integers(dimensions)}, {{"keepdims", 0}}),
-          without(all, axes)};
+  return {
+      graph.add(type, {writer.expanded(value, all), graph.integers(dimensions)}, {{"keepdims", 0}}),
+      without(all, axes)};
 }
 
 /// The sum of `term` over `axes`, without storing all its points if it is a product.
-ExpressionWriter::Value ExpressionWriter::contract(const Expr& term, DType dtype,
-                                                   const Variables& axes, bool guarded) {
+Value contract(ExpressionWriter& writer, const Expr& term, DType dtype, const Variables& axes,
+               bool guarded) {
+  GraphBuilder& graph = writer.graph();
   constexpr std::size_t letters = 26;
   std::vector<Expr> factors;
   add_factors(term, dtype, factors);
   while (merge_two(factors)) {
   }
   std::vector<Value> values;
-  for (const Expr& factor : factors) values.push_back(evaluate(factor, guarded));
+  for (const Expr& factor : factors) values.push_back(writer.evaluate(factor, guarded));
   const Variables all = axes_in(values);
   if (values.size() < 2 || !covers(all, axes) || all.size() > letters) {
-    return fold("ReduceSum", evaluate(cast(term, dtype), guarded), axes);
+    return fold(writer, "ReduceSum", writer.evaluate(cast(term, dtype), guarded), axes);
   }
 
   const Variables kept = without(all, axes);
@@ -187,8 +104,8 @@ ExpressionWriter::Value ExpressionWriter::contract(const Expr& term, DType dtype
       order.insert(order.end(), {a, b});
       return order;
     };
-    return {graph_.add("MatMul", {aligned(values[0], matrices(rows[0], axes[0])),
-                                  aligned(values[1], matrices(axes[0], columns[0]))}),
+    return {graph.add("MatMul", {writer.aligned(values[0], matrices(rows[0], axes[0])),
+                                 writer.aligned(values[1], matrices(axes[0], columns[0]))}),
             matrices(rows[0], columns[0])};
   }
 
@@ -203,8 +120,93 @@ ExpressionWriter::Value ExpressionWriter::contract(const Expr& term, DType dtype
     terms.push_back(labels(value.axes));
     inputs.push_back(value.name);
   }
-  return {graph_.add("Einsum", inputs, {{"equation", join(terms, ",") + "->" + labels(kept)}}),
+  return {graph.add("Einsum", inputs, {{"equation", join(terms, ",") + "->" + labels(kept)}}),
           kept};
+}
+
+}  // namespace
+
+void expect_builtin(const Combiner& combiner) {
+  if (combiner.kind != ReducerKind::Custom) return;
+  throw Error(fmt::format("ONNX cannot express its own reducer, {}", combiner.name),
+              "only sum, prod, min, max, argmin, argmax, any and all can be exported");
+}
+
+Box box_for(ExpressionWriter& writer, const std::vector<Axis>& axes,
+            const std::vector<Expr>& uses) {
+  Box box;
+  for (const Axis& original : axes) {
+    const Expr lo = simplify(substitute(original.lo(), box.originals));
+    const Expr hi = simplify(substitute(original.hi(), box.originals));
+    std::vector<Axis> outer;
+    for (const Expr& axis : free_variables(lo < hi))
+      outer.emplace_back(axis, make_index(0), writer.extent_of(axis));
+    std::ranges::sort(outer, {}, [](const Expr& axis) { return axis->rank; });
+    Simplifier simplifier;
+    Interval range{is_of_sizes(lo) ? lo : interval_of(lo, outer, simplifier).lowest,
+                   is_of_sizes(hi) ? hi - 1 : interval_of(hi - 1, outer, simplifier).highest};
+    ExprSet seen;
+    for (std::size_t i = 0; i < uses.size() && !range.bounded(); ++i) {
+      if (const Interval read = range_from_reads(uses[i], original, seen); read.bounded())
+        range = read;
+    }
+    if (!range.bounded()) {
+      fail("data decides the range of its axis {}, and no tensor's extent bounds that",
+           name_of(original));
+    }
+
+    const Expr length = writer.fixed(range.highest - range.lowest + 1);
+    const Expr& axis =
+        box.axes.emplace_back(writer.add_axis(name_of(original), simplify(maximum(length, 0))));
+    const Expr value = box.originals[original] = writer.fixed(axis + range.lowest);
+    for (const Expr& condition : {value >= lo, value < hi}) {
+      if (!writer.proves(condition)) box.inside = simplify(box.inside && condition);
+    }
+  }
+  return box;
+}
+
+Value write_reduction(ExpressionWriter& writer, const Expr& e, bool guarded) {
+  using enum ReducerKind;
+  const Reduction reduction = Reduction::of(e);
+  const ReducerKind kind = reduction.combiner->kind;
+  expect_builtin(*reduction.combiner);
+  if (kind == ArgMin || kind == ArgMax)
+    return writer.evaluate(plain_form(reduction, e->value), guarded);
+
+  const Box box = box_for(writer, reduction.axes, {reduction.where, reduction.sources[0]});
+  Substituter in_box(box.originals);
+  const Expr counts = simplify(box.inside && in_box(reduction.where));
+  const Expr& identity = reduction.combiner->identity[0];
+  Expr term = in_box(reduction.sources[0]);
+  if (!is_const(counts, 1)) term = select(counts, term, identity);
+  // Over nothing, even a read that no axis varies need not be in range.
+  const auto varies = [&](const Expr& read) { return uses_any(read, box.axes); };
+  guarded = guarded || !std::ranges::all_of(collect({term}, Op::Read), varies);
+
+  const DType working = working_type(e.dtype(), true);
+  const auto folded = [&](const char* type, const Expr& x) {
+    return writer.bind(fold(writer, type, writer.evaluate(cast(x, working), guarded), box.axes),
+                       working);
+  };
+  Expr total;
+  if (kind == Sum) {
+    total = writer.bind(contract(writer, term, working, box.axes, guarded), working);
+  } else if (kind == Prod) {
+    total = folded("ReduceProd", term);
+  } else if (e.dtype() == UInt64) {
+    // With the top bit flipped, the signed numbers have the same order.
+    const Expr top = std::uint64_t{1} << 63U;
+    total = cast(folded(kind == Max ? "ReduceMax" : "ReduceMin", term ^ top), UInt64) ^ top;
+  } else {
+    const bool greatest = kind == Max || kind == Any;
+    total = folded(greatest ? "ReduceMax" : "ReduceMin", term);
+    // ONNX does not say that these pass NaN on; and over nothing they give the wider identity.
+    if (is_float(working)) total = total + folded("ReduceSum", select(isnan(term), term, 0));
+    if (working != e.dtype())
+      total = (greatest ? maximum : minimum)(total, cast(identity, working));
+  }
+  return writer.evaluate(cast(total, e.dtype()), guarded);
 }
 
 }  // namespace texc::onnx_io
