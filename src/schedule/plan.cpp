@@ -1,6 +1,7 @@
 #include "schedule/plan.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/diagnostics.h"
 #include "ir/simplify.h"
@@ -23,6 +24,7 @@ bool Plan::is_in_step(const BufferPtr& buffer) const {
 
 void Plan::redefined(NestId id) {
   forget_reads(id);
+  maybe_misplaced_.insert(id);
   Entry& entry = entries_[id];
   entry.loads = collect(entry.nest.expressions(), Op::Load);
   const auto note_read = [&](const BufferPtr& buffer) {
@@ -70,30 +72,54 @@ NestId Plan::add(Nest nest, std::optional<NestId> reader) {
 void Plan::remove(NestId id) {
   forget_reads(id);
   std::erase(order_, id);
+  maybe_misplaced_.erase(id);
   entries_[id] = {{}, {}, {}, true};
 }
 
+std::vector<NestId> Plan::prerequisites(NestId id) const {
+  std::vector<NestId> all;
+  for (const BufferPtr& input : entries_[id].inputs) {
+    if (const std::optional<NestId> source = producer(input)) all.push_back(*source);
+  }
+  if (const std::optional<NestId> fill = (*this)[id].fill()) all.push_back(*fill);
+  return all;
+}
+
 void Plan::restore_order() {
-  std::vector<bool> placed(entries_.size());
-  std::vector<bool> has_waited(entries_.size());
-  std::vector<NestId> pending(order_.rbegin(), order_.rend());
-  order_.clear();
+  std::vector<std::size_t> places(entries_.size());
+  for (std::size_t i = 0; i < order_.size(); ++i) places[order_[i]] = i;
+
+  // Sorting only the stretch that is out of order keeps a long chain of rewrites quick.
+  std::size_t begin = order_.size();
+  std::size_t end = 0;
+  const auto check = [&](NestId earlier, NestId later) {
+    if (places[earlier] <= places[later]) return;
+    begin = std::min(begin, places[later]);
+    end = std::max(end, places[earlier] + 1);
+  };
+  for (const NestId id : std::exchange(maybe_misplaced_, {})) {
+    for (const NestId source : prerequisites(id)) check(source, id);
+    for (const NestId reader : readers(id)) check(id, reader);
+  }
+  if (begin < end) sort_by_prerequisites(std::span(order_).subspan(begin, end - begin));
+}
+
+void Plan::sort_by_prerequisites(std::span<NestId> nests) const {
+  std::unordered_set<NestId> unplaced(nests.begin(), nests.end());
+  std::unordered_set<NestId> have_waited;
+  std::vector<NestId> pending(nests.rbegin(), nests.rend());
+  auto next = nests.begin();
   while (!pending.empty()) {
     const NestId id = pending.back();
     const std::size_t waiting = pending.size();
-    for (const BufferPtr& input : entries_[id].inputs) {
-      if (const auto source = producer(input); source && !placed[*source])
-        pending.push_back(*source);
-    }
-    if (const auto fill = (*this)[id].fill(); fill && !placed[*fill]) pending.push_back(*fill);
+    std::ranges::copy_if(prerequisites(id), std::back_inserter(pending),
+                         [&](NestId source) { return unplaced.contains(source); });
     if (pending.size() > waiting) {
-      ensure(!has_waited[id], "the nests of a plan need each other");
-      has_waited[id] = true;
+      ensure(have_waited.insert(id).second, "the nests of a plan need each other");
       continue;
     }
     pending.pop_back();
-    if (!placed[id]) order_.push_back(id);
-    placed[id] = true;
+    if (unplaced.erase(id) > 0) *next++ = id;
   }
 }
 

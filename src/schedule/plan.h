@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -88,11 +89,16 @@ class Plan {
   };
 
   void forget_reads(NestId id);
+  /// The nests that must run before this one.
+  std::vector<NestId> prerequisites(NestId id) const;
+  void sort_by_prerequisites(std::span<NestId> nests) const;
   bool is_in_step(const ir::BufferPtr& buffer) const;
   [[noreturn]] void refuse_name(const std::string& name) const;
 
   std::deque<Entry> entries_;
   std::vector<NestId> order_;
+  /// Those that have been redefined since the order was last restored.
+  std::set<NestId> maybe_misplaced_;
   std::unordered_map<const ir::Buffer*, std::set<NestId>> readers_;
   std::unordered_map<const ir::Buffer*, NestId> producers_;
   /// For what a recurrence keeps, from its earlier steps and from its result to the present one.

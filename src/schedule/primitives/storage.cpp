@@ -194,8 +194,7 @@ void read_copy(Plan& plan, NestId copy, NestId reader) {
     return reads_it ? make_load(nest.results.front(), e->operands, e->value) : e;
   }));
   plan.redefined(reader);
-  if (std::ranges::find(plan.order(), copy) > std::ranges::find(plan.order(), reader))
-    plan.restore_order();
+  plan.restore_order();
 }
 
 NestId cache_write(Plan& plan, NestId id, const NewName& name) {
