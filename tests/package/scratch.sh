@@ -7,8 +7,10 @@ cd "$scratch"
 
 export TEXC_CACHE=off
 # With the flags of build/, ccache has all objects already.
-TEXC_WARNINGS_AS_ERRORS=$(sed -n 's/^TEXC_WARNINGS_AS_ERRORS:.*=//p' "$checkout/build/CMakeCache.txt")
-export TEXC_WARNINGS_AS_ERRORS
+if [[ -f $checkout/build/CMakeCache.txt ]]; then
+  TEXC_WARNINGS_AS_ERRORS=$(sed -n 's/^TEXC_WARNINGS_AS_ERRORS:.*=//p' "$checkout/build/CMakeCache.txt")
+  export TEXC_WARNINGS_AS_ERRORS
+fi
 
 step() { printf '==> %s\n' "$*" >&2; }
 
