@@ -29,15 +29,21 @@ class Extreme {
 
  private:
   bool varies(const Expr& e) const {
-    return !e->is_index || e->reads_memory || e->needs_guard ||
-           (variable_.defined() && uses(e, variable_));
+    return !e->is_index || reads_data(e) || (variable_.defined() && uses(e, variable_));
   }
 
+  /// Each is remembered, as the two sides of a select or a minimum may share it.
   Expr of_atom(const Expr& atom, bool highest) {
+    if (atom->op == Op::Var && atom->is_index) return highest ? range_.highest : range_.lowest;
+    ExprMap<Expr>& known = highest ? highest_ends_ : lowest_ends_;
+    if (const auto found = known.find(atom); found != known.end()) return found->second;
+    return known.emplace(atom, of_operation(atom, highest)).first->second;
+  }
+
+  Expr of_operation(const Expr& atom, bool highest) {
     if (!atom->is_index) return {};
     const std::vector<Expr>& in = atom->operands;
     switch (atom->op) {
-      case Op::Var: return highest ? range_.highest : range_.lowest;
       case Op::Bounded: return highest ? in[1] - 1 : make_index(0);
       case Op::Mod:
         if (!has_fixed_divisor(atom)) return {};
@@ -87,6 +93,8 @@ class Extreme {
   Expr variable_;
   Interval range_;
   Simplifier& simplifier_;
+  ExprMap<Expr> lowest_ends_;
+  ExprMap<Expr> highest_ends_;
 };
 
 }  // namespace
@@ -111,7 +119,7 @@ Interval interval_of(const Expr& e, const std::vector<Axis>& axes, Simplifier& s
 Expr holds_throughout(const Expr& comparison, const std::vector<Axis>& axes,
                       Simplifier& simplifier) {
   const std::optional<Linear> slack = slack_of(comparison);
-  if (!slack || comparison->reads_memory || comparison->needs_guard) return {};
+  if (!slack || reads_data(comparison)) return {};
   const Expr least = interval_of(slack->expr(), axes, simplifier).lowest;
   return least.defined() ? as_comparison(Linear::of(least)) : Expr();
 }
