@@ -75,7 +75,10 @@ void check_names(const Syntax& syntax, const Names& operands, const Symbols& sym
               ? fmt::format("for two values, use {}imum", name)
               : suggestion(name, known));
     }
-    if (is_extreme(name)) return;  // Its operand is a type.
+    // The last operand of these is a type.
+    if (is_extreme(name)) return;
+    if (name == "bitcast" && !syntax.children.empty())
+      return check_names(syntax.children.front(), operands, symbols);
   }
   for (const Syntax& child : syntax.children) check_names(child, operands, symbols);
 }
