@@ -34,8 +34,7 @@ class GroupDescriber {
                  codegen::Formulas& formulas)
       : plain_(plain), origins_(origins), plan_(scheduled), formulas_(formulas) {
     for (const NestId id : plan_.order()) {
-      NestId root = id;
-      while (const std::optional<LoopLevel>& level = plan_[root].level) root = level->nest;
+      const NestId root = plan_.root_of(id);
       roots_[id] = root;
       members_[root].push_back(id);
     }

@@ -27,9 +27,7 @@ double elements(const Extents& shape) {
 /// The shape of each stage that depends only on constants and on the given sizes.
 std::unordered_map<const Stage*, Extents> known_stages(const Graph& graph, const Sizes& sizes) {
   const Substitution values = given_sizes(graph, sizes);
-  const auto is_open = [&](const Expr& e) {
-    return e->variable().kind == Variable::Kind::Size && !values.contains(e);
-  };
+  const auto is_open = [&](const Expr& e) { return is_size(e) && !values.contains(e); };
   Substituter fix(values);
   std::unordered_map<const Stage*, Extents> known;
   const auto is_known = [&](const Tensor& input) { return known.contains(input.stage().get()); };

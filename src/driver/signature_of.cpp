@@ -49,10 +49,9 @@ void limit_products(const ir::Graph& graph, std::vector<ir::Requirement>& all) {
   ir::ExprSet of_sizes;
   ir::visit(roots, [&](const Expr& e) {
     const auto is_of_sizes = [&](const Expr& operand) { return of_sizes.contains(operand); };
-    const bool is_size = e->op == Op::Var && e->variable().kind == ir::Variable::Kind::Size;
     const bool is_leaf = e->operands.empty();
-    if (!e->is_index ||
-        (is_leaf ? !is_size && !ir::is_const(e) : !std::ranges::all_of(e->operands, is_of_sizes)))
+    if (!e->is_index || (is_leaf ? !ir::is_size(e) && !ir::is_const(e)
+                                 : !std::ranges::all_of(e->operands, is_of_sizes)))
       return;
     of_sizes.insert(e);
     if (e->op != Op::Mul || e->operands[0]->rank == 0 || e->operands[1]->rank == 0) return;

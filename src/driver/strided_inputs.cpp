@@ -22,10 +22,6 @@ std::string stride_name(std::size_t input, std::size_t d) {
   return fmt::format("stride {} {}", input, d);
 }
 
-bool is_gather(const Expr& read) {
-  return std::ranges::any_of(read->operands, [](const Expr& index) { return index->reads_memory; });
-}
-
 }  // namespace
 
 std::vector<Stride> strides_of(const View& view) {

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <span>
 
+#include "base/byte_count.h"
 #include "texc/view.h"
 
 namespace texc {
 
 inline std::span<char> bytes_of(const View& dense) {
-  return {static_cast<char*>(dense.data()), dense.size() * size_of(dense.dtype())};
+  return {static_cast<char*>(dense.data()), byte_count(dense)};
 }
 
 /// Other programs take any byte but 0 for true; kernels rely on 1.

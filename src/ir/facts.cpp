@@ -113,7 +113,7 @@ std::vector<Linear> Facts::bounds(const Expr& atom, bool lower, int& steps) cons
   const auto operand = [&](std::size_t i) { return Linear::of(atom->operands[i]); };
   switch (atom->op) {
     case Op::Var:
-      if (lower && atom->variable().kind == Variable::Kind::Size) found.push_back(self);
+      if (lower && is_size(atom)) found.push_back(self);
       break;
     case Op::Bounded: found.push_back(lower ? self : operand(1) - self - 1); break;
     case Op::Mod:

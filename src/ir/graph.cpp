@@ -63,7 +63,7 @@ std::vector<Expr> sizes_in(const std::vector<StagePtr>& stages) {
     roots.insert(roots.end(), requirement.values.begin(), requirement.values.end());
   }
   std::vector<Expr> sizes = collect(roots, Op::Var);
-  std::erase_if(sizes, [](const Expr& e) { return e->variable().kind != Variable::Kind::Size; });
+  std::erase_if(sizes, [](const Expr& e) { return !is_size(e); });
   return sizes;
 }
 

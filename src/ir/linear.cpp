@@ -233,7 +233,7 @@ std::optional<Linear> slack_of(const Expr& comparison) {
 
 std::optional<Boundary> boundary_of(const Expr& comparison, const Expr& variable) {
   const std::optional<Linear> slack = slack_of(comparison);
-  if (!slack || comparison->reads_memory || comparison->needs_guard) return std::nullopt;
+  if (!slack || reads_data(comparison)) return std::nullopt;
   const std::optional<Linear> stride = stride_of(slack->expr(), variable);
   if (!stride || !stride->is_constant() || stride->constant == 0) return std::nullopt;
   const std::int64_t rate = stride->constant;

@@ -5,6 +5,7 @@
 // Nodes are immutable and interned: equal expressions are the same node, so comparing and hashing
 // take constant time, and a walk that remembers nodes meets each subexpression once.
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -189,7 +190,16 @@ inline bool is_const(const Expr& e, std::int64_t value) {
 inline bool is_choice(const Expr& e) {
   return e->op == Op::Select || e->op == Op::And || e->op == Op::Or;
 }
+inline bool is_size(const Expr& e) {
+  return e->op == Op::Var && e->variable().kind == Variable::Kind::Size;
+}
 inline bool is_computed_size(const Expr& e) { return e->op == Op::Var && e->has_computed_size; }
+/// Whether `e` depends on data, or may fail, so that it cannot be evaluated ahead of its guards.
+inline bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
+/// Whether some index of a `Read` or a `Load` comes from data.
+inline bool is_gather(const Expr& load) {
+  return std::ranges::any_of(load->operands, [](const Expr& index) { return index->reads_memory; });
+}
 inline const std::string& name_of(const Expr& variable) { return variable->variable().name; }
 
 struct ExprHash {

@@ -17,7 +17,7 @@ thread_local const OperatorScope* innermost_scope = nullptr;
 
 void expect_only_sizes(const std::vector<Expr>& list) {
   visit(list, [](const Expr& e) {
-    const bool is_axis = e->op == Op::Var && e->variable().kind != Variable::Kind::Size;
+    const bool is_axis = e->op == Op::Var && !is_size(e);
     if (!is_axis && !e->reads_memory && !e->reduces && (e.dtype() == Int64 || e.dtype() == Bool)) {
       return;
     }

@@ -11,10 +11,7 @@ namespace texc {
 std::optional<std::vector<Expr>> sizes_of(const Expr& e) {
   return entry_point([&]() -> std::optional<std::vector<Expr>> {
     std::vector<Expr> variables = ir::collect({e}, ir::Op::Var);
-    const auto is_size = [](const Expr& v) {
-      return v->variable().kind == ir::Variable::Kind::Size;
-    };
-    if (e->reads_memory || !std::ranges::all_of(variables, is_size)) return std::nullopt;
+    if (e->reads_memory || !std::ranges::all_of(variables, ir::is_size)) return std::nullopt;
     return variables;
   });
 }

@@ -80,7 +80,7 @@ void check_scope(const Stage& stage, const Expr& e, const std::vector<Expr>& axe
 
 void check_extent(const Stage& stage, const Expr& extent) {
   visit({extent}, [&](const Expr& e) {
-    const bool is_axis = e->op == Op::Var && e->variable().kind != Variable::Kind::Size;
+    const bool is_axis = e->op == Op::Var && !is_size(e);
     if (is_axis || e->op == Op::Read || e->op == Op::Reduce) {
       fail("the shape of {} may use only constants and sizes, but uses {}", stage.name(),
            to_string(e));
@@ -100,7 +100,7 @@ void check_extent(const Stage& stage, const Expr& extent) {
 const std::vector<Expr>& FreeVariables::operator()(const Expr& e) {
   if (const auto known = done_.find(e); known != done_.end()) return known->second;
   std::vector<Expr> found;
-  if (e->op == Op::Var && e->variable().kind != Variable::Kind::Size) {
+  if (e->op == Op::Var && !is_size(e)) {
     found.push_back(e);
   } else if (e->op == Op::Reduce) {
     found = descend(e, [&] { return of_reduction(Reduction::of(e)); });

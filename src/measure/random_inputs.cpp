@@ -4,6 +4,7 @@
 #include <limits>
 #include <random>
 
+#include "base/byte_count.h"
 #include "base/half.h"
 #include "measure/index_ranges.h"
 #include "measure/sizes.h"
@@ -21,8 +22,7 @@ double uniform(Engine& engine) { return static_cast<double>(engine() >> 11U) * 0
 
 template <typename T, typename Draw>
 std::span<T> fill(const Array& array, Draw draw) {
-  const std::span values(static_cast<T*>(array.data()),
-                         array.size() * size_of(array.dtype()) / sizeof(T));
+  const std::span values(static_cast<T*>(array.data()), byte_count(array) / sizeof(T));
   for (T& value : values) value = static_cast<T>(draw());
   return values;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_count.h"
 #include "ir/count_operations.h"
 #include "ir/typing.h"
 #include "measure/sizes.h"
@@ -139,7 +140,7 @@ class OperationCounter {
 
 double bytes_in(List<View> views) {
   double bytes = 0;
-  for (const View& view : views) bytes += static_cast<double>(view.size() * size_of(view.dtype()));
+  for (const View& view : views) bytes += static_cast<double>(byte_count(view));
   return bytes;
 }
 

@@ -44,8 +44,7 @@ inline bool have_same_range(const Axis& a, const Axis& b) {
 }
 
 inline bool is_from_data(const Axis& axis) {
-  const auto reads = [](const Expr& bound) { return bound->reads_memory || bound->needs_guard; };
-  return reads(axis.lo()) || reads(axis.hi());
+  return ir::reads_data(axis.lo()) || ir::reads_data(axis.hi());
 }
 
 /// Whether an axis's bounds are the same throughout a call.

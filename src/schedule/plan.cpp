@@ -55,6 +55,11 @@ void Plan::redefined(NestId id) {
   }
 }
 
+NestId Plan::root_of(NestId id) const {
+  while (const std::optional<LoopLevel>& level = (*this)[id].level) id = level->nest;
+  return id;
+}
+
 NestId Plan::add(Nest nest, std::optional<NestId> reader) {
   const NestId id = entries_.size();
   nests_by_name_[nest.name] = id;
@@ -73,7 +78,10 @@ void Plan::remove(NestId id) {
   forget_reads(id);
   std::erase(order_, id);
   maybe_misplaced_.erase(id);
-  entries_[id] = {{}, {}, {}, true};
+  // Its name stays, for errors about nests that are still attached to it.
+  std::string name = std::move(entries_[id].nest.name);
+  entries_[id] = {.removed = true};
+  entries_[id].nest.name = std::move(name);
 }
 
 std::vector<NestId> Plan::prerequisites(NestId id) const {

@@ -48,6 +48,9 @@ class Plan {
     return (*this)[loop.nest].name + "." + loop.name();
   }
 
+  /// The nest that is computed whole and that this one is attached within, or else itself.
+  NestId root_of(NestId id) const;
+
   /// Adds a nest before `reader`, or last.
   NestId add(Nest nest, std::optional<NestId> reader = std::nullopt);
   void remove(NestId id);

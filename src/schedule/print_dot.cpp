@@ -60,11 +60,8 @@ std::string to_dot(const Plan& plain, const Plan& scheduled) {
     }
     if (!inlined[id].empty())
       lines.push_back("with " + join({inlined[id].begin(), inlined[id].end()}, ", "));
-    if (nest.level)
-      lines.push_back(
-          fmt::format("at {}.{}", scheduled[nest.level->nest].name, name_of(nest.level->axis)));
-    NestId root = id;
-    while (scheduled[root].level) root = scheduled[root].level->nest;
+    if (nest.level) lines.push_back("at " + scheduled.name_of(*nest.level));
+    const NestId root = scheduled.root_of(id);
     boxes[root] += fmt::format("    \"{}\" [label=\"{}\"{}];\n", nest.name, join(lines, "\\n"),
                                nest.is_output() ? ", peripheries=2" : "");
     if (nest.fill())

@@ -51,8 +51,8 @@ SumConditions::SumConditions(const Plan& plan, NestId id) {
     return !load->needs_guard &&
            ((producer && plan[*producer].level) || with_safe_reads(plan, axes, load).same_as(load));
   };
-  const bool has_safe_terms = !nest.where->needs_guard && !nest.where->reads_memory &&
-                              std::ranges::all_of(collect(nest.operands, Op::Load), is_safe);
+  const bool has_safe_terms =
+      !reads_data(nest.where) && std::ranges::all_of(collect(nest.operands, Op::Load), is_safe);
   const std::vector<Expr> steps = nest.reduce_variables();
   for (const Expr& condition : conjuncts(nest.where))
     (has_safe_terms && !uses_any(condition, steps) ? on_results : on_terms).push_back(condition);

@@ -86,8 +86,8 @@ Schedule& Schedule::specialize(const Expr& condition, const Schedule& alternativ
     fail("the blocks of a schedule may nest at most {} deep", max_schedule_nesting);
   }
   ir::visit({condition}, [](const Expr& e) {
-    const bool is_size = e->op == ir::Op::Var && e->variable().kind == ir::Variable::Kind::Size;
-    if (e->op == ir::Op::Read || e->op == ir::Op::Reduce || (e->op == ir::Op::Var && !is_size)) {
+    if (e->op == ir::Op::Read || e->op == ir::Op::Reduce ||
+        (e->op == ir::Op::Var && !ir::is_size(e))) {
       fail("the condition of specialize may use only sizes, but uses {}", to_string(e));
     }
   });

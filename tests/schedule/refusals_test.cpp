@@ -63,6 +63,7 @@ TEST(Refusals, SayWhyAndWhatWouldDo) {
       {"split Y.j 8; vectorize Y.j_inner; compute_at R Y.j_inner",
        {"p.te:14", "that loop is vectorized", "Y.i or Y.j_outer"}},
       {"compute_at R Y.j; split Y.j 2", {"replaced that loop"}},
+      {"cache_read A P as C; compute_at C P.i; compute_inline P", {"at P.i", "replaced that loop"}},
       {"cache_read start Y", {"does not read it", "sparse"}},
       {"cache_read A Y as P", {"name is taken"}},
       {"split R.k 2; cache_write R", {"already scheduled"}},

@@ -78,11 +78,6 @@ struct Access {
   bool moves(std::size_t d) const { return steps[d] != Step::Same; }
 };
 
-/// Whether some index of the load comes from data.
-inline bool is_gather(const Expr& load) {
-  return std::ranges::any_of(load->operands, [](const Expr& index) { return index->reads_memory; });
-}
-
 /// Arithmetic that some dimensions do not change, such as the conversion of one operand.
 struct SharedWork {
   std::vector<bool> moves;  ///< For each dimension.

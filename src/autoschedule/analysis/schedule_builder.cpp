@@ -45,7 +45,6 @@ NestId ScheduleBuilder::note_if_constant(NestId id) {
   if (target_.gpu) return id;  // Its constants are folded before it is scheduled.
   const Nest& nest = plan_[id];
   if (nest.is<Extern>() || nest.is<Recurrence>() || nest.is_in_step || nest.is_output()) return id;
-  const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
   const auto bytes = [](const BufferPtr& buffer) { return fixed_bytes(*buffer); };
   const auto is_known = [&](const Expr& load) {
     return is_constant(buffer_of(load)) || nest.writes(buffer_of(load));

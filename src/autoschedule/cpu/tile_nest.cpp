@@ -79,7 +79,7 @@ void propose_variants(ScheduleBuilder& builder, const Nest& nest, const Candidat
     if (extent->op == Op::Var)
       builder.variants.push_back(
           {extent < limit, std::move(guesses),
-           fmt::format("With so small an {}, {} {}.", name_of(extent), nest.name, reason)});
+           fmt::format("Where {} is so small, {} {}.", name_of(extent), nest.name, reason)});
   };
   if (rows.size() == 1) {
     for (const std::size_t d : {v, rows.front()}) propose(d, skinny, {}, "has little to reuse");

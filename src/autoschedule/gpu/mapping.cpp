@@ -97,7 +97,6 @@ std::optional<bool> starts_aligned(const Nest& nest, const Dimension& dimension,
   }
   const Expr offset = simplify(substitute(offset_of(load), std::move(starts)));
   if (is_const(simplify(offset % lanes), 0)) return true;
-  const auto is_size = [](const Expr& e) { return e->variable().kind == Variable::Kind::Size; };
   return std::ranges::any_of(collect({offset}, Op::Var), is_size) ? std::nullopt
                                                                   : std::optional(false);
 }

@@ -124,7 +124,7 @@ std::string Emitter::declare_parameters(const Launch& launch, const BufferIds& o
     if (e->op == Op::Load && outside.contains(buffer_of(e).get()))
       used.emplace(outside.at(buffer_of(e).get()), buffer_of(e));
     if (e->op == Op::Load && e->type.is_vector()) moved_as_vectors_.push_back(buffer_of(e).get());
-    if (e->op == Op::Var && e->variable().kind == Variable::Kind::Size) function.sizes.push_back(e);
+    if (is_size(e)) function.sizes.push_back(e);
     function.can_fail |= e->op == Op::Bounded;
   });
   std::ranges::sort(function.sizes, {}, [](const Expr& size) { return size->rank; });

@@ -48,7 +48,7 @@ IndexRanges::Range IndexRanges::range_of(const Expr& e) {
 }
 
 IndexRanges::Range IndexRanges::derive(const Expr& e) {
-  if (e->op == Op::Var) return e->variable().kind == Variable::Kind::Size ? Range{0} : Range{};
+  if (e->op == Op::Var) return is_size(e) ? Range{0} : Range{};
   const std::vector<Expr>& in = e->operands;
   if (e->op == Op::Bounded) return {0, std::max(range_of(in[1]).highest - 1, 0.0)};
   const Range a = range_of(in[e->op == Op::Select ? 1 : 0]);

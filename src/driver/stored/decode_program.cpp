@@ -313,7 +313,7 @@ class Decoder {
     Requirement requirement{as_condition(nodes.one(), "a requirement"), std::string(in_.text()),
                             nodes.list()};
     const auto check = [](const Expr& e) {
-      const bool is_axis = e->op == Op::Var && e->variable().kind != Variable::Kind::Size;
+      const bool is_axis = e->op == Op::Var && !is_size(e);
       expect(
           !is_axis && !e->reads_memory && !e->reduces && (e.dtype() == Int64 || e.dtype() == Bool),
           "a requirement on more than sizes");

@@ -212,8 +212,7 @@ class Encoder {
     std::vector<Expr> variables = collect(roots, Op::Var);
     std::ranges::sort(variables, {}, [](const Expr& e) { return e->rank; });
     out_.list(variables, [&](const Expr& e) {
-      const bool is_size = e->variable().kind == Variable::Kind::Size;
-      out_.text(is_computed_size(e) ? "computed" : is_size ? "size" : "axis");
+      out_.text(is_computed_size(e) ? "computed" : is_size(e) ? "size" : "axis");
       out_.text(name_of(e));
       if (!is_computed_size(e)) return;
       const StagePtr& source = graph_.computed_sizes.at(e).stage();

@@ -27,7 +27,7 @@ std::vector<Expr> in_each_lane(const Expr& e, const Expr& lane, int lanes) {
     repeats |= is_const(divisor) && divisor->value > 0 && lanes % divisor->value == 0;
   });
   std::vector<Expr> values;
-  if (!repeats || e->reads_memory || e->needs_guard) return values;
+  if (!repeats || reads_data(e)) return values;
   Simplifier simplifier;
   for (int i = 0; i < lanes; ++i)
     values.push_back(simplifier(substitute(e, {{lane, make_index(i)}})));

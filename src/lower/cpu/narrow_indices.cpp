@@ -36,7 +36,7 @@ constexpr std::int64_t small = (1 << 28) - 1;
 constexpr double int32_limit = 0x1p31;
 
 bool is_wide(const Expr& e) { return e->type.is_vector() && e.dtype() == Int64; }
-bool is_gather(const Expr& e) {
+bool gathers_lanes(const Expr& e) {
   return e->op == Op::Load && e->type.is_vector() && e->operands[0]->op != Op::Ramp;
 }
 
@@ -78,7 +78,7 @@ class Narrower {
     if (const auto narrow = is_wide(e) ? exact(e) : std::nullopt)
       return make(Op::Cast, e->type, {narrow->value});
 
-    if (is_gather(e) && require_small(elements_in(*buffer_of(e)), 8 * small)) {
+    if (gathers_lanes(e) && require_small(elements_in(*buffer_of(e)), 8 * small)) {
       std::vector<Expr> operands{make(Op::Cast, in[0]->type, {low_bits(in[0])})};
       if (in.size() > 1) operands.push_back((*this)(in[1]));
       return with_operands(e, std::move(operands));
@@ -195,7 +195,7 @@ class Narrower {
   /// Whether `e` can be evaluated ahead of all the stores, and before any test has passed.
   bool can_test(const Expr& e) const {
     const auto is_late = [&](const Expr& load) {
-      return is_gather(load) || written_.contains(buffer_of(load));
+      return gathers_lanes(load) || written_.contains(buffer_of(load));
     };
     return !e->needs_guard && std::ranges::none_of(collect({e}, Op::Load), is_late);
   }

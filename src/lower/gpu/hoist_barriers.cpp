@@ -69,7 +69,7 @@ Block only_if(const Expr& condition, If::Kind kind, Block body) {
     for (; first != last; ++first) {
       if (auto* let = first->as<Let>(); let != nullptr && first < past_names) {
         flush();
-        const bool is_safe = !let->value->reads_memory && !let->value->needs_guard;
+        const bool is_safe = !reads_data(let->value);
         out.emplace_back(
             Let{let->variable, is_safe ? let->value : zero_unless(condition, let->value)});
       } else {
@@ -122,7 +122,7 @@ class BarrierHoister {
   /// Whether `e` may differ among threads. Whatever reads memory may, since a name for it becomes
   /// zero in the threads that a condition leaves out.
   bool varies(const Expr& e) const {
-    return !varying_.empty() && (uses_any(e, varying_) || e->reads_memory || e->needs_guard);
+    return !varying_.empty() && (uses_any(e, varying_) || reads_data(e));
   }
 
   /// Narrows a loop to the steps in which the conditions at its top may hold in some thread.

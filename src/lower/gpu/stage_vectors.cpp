@@ -74,7 +74,7 @@ class Stager {
       return {};
     const Expr first = simplify(substitute(offset, {{loop_.variable, make_index(0)}}));
     const Expr is_aligned = simplify(first % width == 0);
-    if (is_const(is_aligned, 0) || is_aligned->reads_memory || is_aligned->needs_guard) return {};
+    if (is_const(is_aligned, 0) || reads_data(is_aligned)) return {};
 
     const BufferPtr registers =
         make_buffer(buffer->name + ".lanes", buffer->dtype, {loop_.end}, Buffer::Kind::Register);

@@ -111,8 +111,7 @@ void Fingerprint::add(const Expr& e) {
   }
   note(e->op, e.dtype(), e->value);
   if (e->op == Op::Var) {
-    const bool is_size = e->variable().kind == Variable::Kind::Size;
-    note(e->variable().kind, is_size ? position(parameters_.sizes, e) : -1);
+    note(e->variable().kind, is_size(e) ? position(parameters_.sizes, e) : -1);
   }
   if (e->op == Op::Load) add(buffer_of(e));
   if (e->op == Op::Bounded) add_message(e->payload_as<std::string>());

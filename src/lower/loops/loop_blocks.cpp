@@ -15,9 +15,7 @@ using namespace ir;
 namespace {
 
 bool depends_on_sizes_alone(const std::vector<Expr>& list) {
-  return std::ranges::all_of(collect(list, Op::Var), [](const Expr& variable) {
-    return variable->variable().kind == Variable::Kind::Size;
-  });
+  return std::ranges::all_of(collect(list, Op::Var), is_size);
 }
 
 /// The operands of a tree of `op`.

@@ -90,7 +90,7 @@ void drop_needless_lets(Block& block) {
     for_each_block(block[i], drop_needless_lets);
     const auto* let = block[i].as<Let>();
     if (let == nullptr || !let->variable->is_index) continue;
-    if (let->variable->variable().kind == Variable::Kind::Size) continue;  // Shapes may use it.
+    if (is_size(let->variable)) continue;  // Shapes may use it.
     const Expr variable = let->variable;
     const Expr value = let->value;
     if (value->operands.empty() && value->is_index) {

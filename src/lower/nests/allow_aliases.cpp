@@ -3,7 +3,7 @@
 
 #include "ir/simplify.h"
 #include "ir/walk.h"
-#include "lower/nests/enclosing_loops.h"
+#include "lower/nests/loop_nest.h"
 #include "lower/nests/passes.h"
 #include "schedule/primitives/primitives.h"
 #include "texc/maths.h"
@@ -92,7 +92,7 @@ std::vector<Alias> safe_aliases(Plan& plan, const Target& target) {
   std::unordered_map<NestId, std::size_t> rank;
   for (const NestId id : plan.order()) rank.emplace(id, rank.size());
   const auto ends_before = [&](NestId reader, NestId writer) {
-    return rank.at(root_of(plan, reader)) < rank.at(writer);
+    return rank.at(plan.root_of(reader)) < rank.at(writer);
   };
 
   std::vector<Alias> aliases;

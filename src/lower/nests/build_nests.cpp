@@ -4,7 +4,6 @@
 #include <map>
 
 #include "ir/walk.h"
-#include "lower/nests/enclosing_loops.h"
 #include "lower/nests/fork_condition.h"
 #include "lower/nests/nest_builder.h"
 #include "schedule/steps.h"
@@ -63,7 +62,7 @@ class ProgramBuilder {
           continue;
         std::size_t last = turn.at(id);
         for (const NestId reader : plan_.readers(result))
-          last = std::max(last, turn.at(root_of(plan_, reader)));
+          last = std::max(last, turn.at(plan_.root_of(reader)));
         if (last + 1 < roots_.size()) frees[last].emplace_back(Free{storage_.buffer(result)});
       }
     }

@@ -5,11 +5,6 @@ namespace texc::lowering {
 using namespace ir;
 using namespace schedule;
 
-NestId root_of(const Plan& plan, NestId id) {
-  while (plan[id].level) id = plan[id].level->nest;
-  return id;
-}
-
 std::vector<Axis> variables_around(const Plan& plan, const LoopNests& loops, const Nest& nest) {
   std::vector<Axis> variables;
   for (const Nest* inner = &nest; inner->level; inner = &plan[inner->level->nest]) {

@@ -9,9 +9,6 @@
 
 namespace texc::lowering {
 
-/// The nest of its group that is computed whole.
-schedule::NestId root_of(const schedule::Plan& plan, schedule::NestId id);
-
 /// The variables of all the nests around this one, outermost first.
 std::vector<Axis> variables_around(const schedule::Plan& plan, const LoopNests& loops,
                                    const schedule::Nest& nest);

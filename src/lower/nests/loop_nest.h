@@ -37,9 +37,6 @@ inline bool has_reduction_blocks(const schedule::Nest& nest) {
                             &schedule::Loop::role) > 0;
 }
 
-/// Whether `e` depends on data, or may fail, so that it cannot be evaluated ahead of its guards.
-inline bool reads_data(const Expr& e) { return e->reads_memory || e->needs_guard; }
-
 /// A nest's loops for a region: their ranges, and the conditions under which the body runs.
 struct LoopNest {
   struct Level {

@@ -87,8 +87,7 @@ void check_level(const Plan& plan, NestId id) {
   std::vector<std::string> names;
   names.reserve(legal.size());
   for (const LoopId& at : legal) names.push_back(plan.name_of(at));
-  throw Error(fmt::format("cannot compute {} at {}{}: {}", nest.name,
-                          host.name.empty() ? "" : host.name + ".", name_of(level.axis), reason),
+  throw Error(fmt::format("cannot compute {} at {}: {}", nest.name, plan.name_of(level), reason),
               fmt::format("{} can be computed {}{}", nest.name,
                           names.empty() ? "only on its own" : "at " + listed(names, "or"),
                           obstacle_to_inlining(plan, id).empty() ? ", or inlined" : ""),

@@ -6,7 +6,6 @@
 
 #include "ir/simplify.h"
 #include "ir/target.h"
-#include "lower/nests/enclosing_loops.h"
 #include "lower/nests/kept_steps.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/steps.h"
@@ -129,7 +128,7 @@ void StorageMap::add_results(NestId id) {
                is_on_device ? result->kind : nest.storage.scope.value_or(result->kind),
                nest.storage.is_swizzled});
     storage_.emplace(result.get(), storage);
-    before_nests_[is_on_device ? root_of(plan_, id) : id].push_back(storage.buffer);
+    before_nests_[is_on_device ? plan_.root_of(id) : id].push_back(storage.buffer);
   }
 }
 
@@ -171,7 +170,7 @@ void StorageMap::add_kept(NestId recurrence, std::size_t member) {
     storage.buffer = make_buffer(result->name, result->dtype, shape,
                                  is_in_thread ? Buffer::Kind::Register : result->kind);
     Allocations& place = is_local && kept.is_of_block ? before_steps_ : before_nests_;
-    place[is_local ? recurrence : root_of(plan_, recurrence)].push_back(storage.buffer);
+    place[is_local ? recurrence : plan_.root_of(recurrence)].push_back(storage.buffer);
   }
   storage.is_whole = !host.level && !(is_local && kept.is_of_block);
   for (const BufferPtr& buffer : kept.buffers) storage_.emplace(buffer.get(), storage);

@@ -35,7 +35,7 @@ Expr start_of_row(const Plan& plan, const LoopId& loop, const BufferPtr& buffer)
     return d >= 0 && (own < 0 || d < own);
   };
   // The start is worked out outside the selects that guard a checked index.
-  const bool suits = start->is_index && !start->reads_memory && !start->needs_guard &&
+  const bool suits = start->is_index && !reads_data(start) &&
                      std::ranges::all_of(free_variables(start), is_earlier);
   return suits ? start : Expr();
 }

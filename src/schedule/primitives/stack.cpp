@@ -118,8 +118,9 @@ NestId stack(Plan& plan, NestId id, NestId sibling, const NewName& name) {
   std::vector<Axis> right_axes = copy_axes(right);
   right_axes.insert(right_axes.end() - (right_axes.empty() ? 0 : 1), {term, part});
 
-  both.set_reduction(both.combiner, {tabulate(plan, id, stem + "_left", left_axes, left) *
-                                     tabulate(plan, id, stem + "_right", right_axes, right)});
+  const Expr right_table = tabulate(plan, id, stem + "_right", right_axes, right);
+  const Expr left_table = tabulate(plan, id, stem + "_left", left_axes, left);
+  both.set_reduction(both.combiner, {left_table * right_table});
   both.axes.insert(both.axes.end() - 1, part);
   both.reduce_axes.push_back(term);
   both.values = both.accumulators;

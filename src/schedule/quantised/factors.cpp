@@ -228,7 +228,6 @@ bool reads_only_constants(const Plan& plan, const Expr& e) {
   }
   std::vector<Expr> all{e};
   for (const NestId id : seen) std::ranges::copy(plan[id].expressions(), std::back_inserter(all));
-  const auto is_size = [](const Expr& x) { return x->variable().kind == Variable::Kind::Size; };
   return std::ranges::none_of(collect(all, Op::Var), is_size);
 }
 

@@ -150,7 +150,7 @@ Value ExpressionWriter::translate(const Expr& e, bool guarded) {
 
 Value ExpressionWriter::variable(const Expr& e) {
   if (is_computed_size(e)) return {graph_.value({e->variable().source, 0}), {}};
-  if (e->variable().kind == Variable::Kind::Size) {
+  if (is_size(e)) {
     throw Error(fmt::format("no input's shape gives the size {}", name_of(e)),
                 fmt::format("bind it, as in --size {}=N", name_of(e)));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_count.h"
 #include "base/diagnostics.h"
 #include "frontend/onnx/format/element_types.h"
 #include "frontend/onnx/format/node_order.h"
@@ -16,7 +17,7 @@ constexpr int default_opset = 21;
 constexpr std::size_t max_shared_bytes = 256;
 
 std::string_view bytes_of(const Array& array) {
-  return {static_cast<const char*>(array.data()), array.size() * size_of(array.dtype())};
+  return {static_cast<const char*>(array.data()), byte_count(array)};
 }
 
 /// Adds `part` to `key` so that no two lists of parts give one key.

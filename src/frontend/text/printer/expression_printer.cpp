@@ -92,7 +92,7 @@ std::string ExpressionPrinter::name_of(const Expr& variable) const {
     const auto found = scope.variables.find(variable);
     if (found != scope.variables.end()) return found->second;
     // An axis hides a size of its name.
-    if (variable->variable().kind == Variable::Kind::Size && scope.claimed.taken(own)) {
+    if (is_size(variable) && scope.claimed.taken(own)) {
       return in_quotes(own);
     }
   }
