@@ -37,14 +37,14 @@ plant identity src/lower/cpu/vectorize_loops.cpp \
   'make_broadcast(store.combiner->identity[i], lanes_)' 'make_const(out.values[i]->type, 0)'
 plant barrier src/lower/gpu/insert_barriers.cpp \
   'overlap(written, pending.read) || overlap(written, pending.written)' false --cuda
-plant division src/codegen/llvm/emit_values.cpp \
-  'b_.CreateAdd(truncated, b_.CreateSExt(went_up, a->getType()))' truncated
+plant division src/codegen/llvm/arithmetic.cpp \
+  'builder.CreateAdd(truncated, builder.CreateSExt(went_up, a->getType()))' truncated
 plant region src/lower/nests/infer_regions.cpp \
   'read.highest - read.lowest + 1' 'maximum(read.highest - read.lowest, 1)'
-plant reciprocal src/codegen/llvm/emit_values.cpp \
-  'b_.CreateFDiv(a, b)' 'b_.CreateFMul(a, b_.CreateFDiv(llvm::ConstantFP::get(a->getType(), 1), b))'
-plant zero src/codegen/llvm/emit_values.cpp \
-  'b_.CreateFNeg(a)' 'b_.CreateFSub(llvm::ConstantFP::get(a->getType(), 0), a)'
+plant reciprocal src/codegen/llvm/arithmetic.cpp \
+  'builder.CreateFDiv(a, b)' 'builder.CreateFMul(a, builder.CreateFDiv(llvm::ConstantFP::get(a->getType(), 1), b))'
+plant zero src/codegen/llvm/arithmetic.cpp \
+  'builder.CreateFNeg(a)' 'builder.CreateFSub(llvm::ConstantFP::get(a->getType(), 0), a)'
 plant regrouping src/interpreter/associativity.cpp \
   'if (copy.is_associative()) return combiner;' 'return combiner;'
 plant message src/schedule/import/access_checks.cpp \

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/diagnostics.h"
-#include "codegen/cuda/emitter.h"
+#include "codegen/cuda/emit_launch.h"
 #include "codegen/cuda/find_setup.h"
 #include "codegen/cuda/sort_functions.h"
 #include "codegen/formulas.h"
@@ -25,7 +25,7 @@ namespace {
 /// CUDA gives a device function 32,764 bytes of arguments: words, of which one is for its faults.
 constexpr std::size_t max_arguments = 32764 / sizeof(std::int64_t) - 1;
 
-/// Turns the entry into the host's steps, and has an `Emitter` write each launch as CUDA C.
+/// Turns the entry into the host's steps, and writes each launch as CUDA C.
 class HostEmitter {
  public:
   HostEmitter(const Parameters& parameters, const std::vector<Function>& functions)
@@ -111,7 +111,7 @@ class HostEmitter {
   }
 
   host::Launch step_for(const Launch& launch) {
-    const DeviceFunction function = Emitter(source_).emit_function(launch, live_);
+    const DeviceFunction function = emit_launch(launch, live_, source_);
     if (const std::size_t count = function.buffers.size() + function.sizes.size();
         count > max_arguments) {
       throw Error(fmt::format("{} would take {} tensors and sizes, but CUDA allows a launch {}",

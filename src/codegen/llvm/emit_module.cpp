@@ -4,9 +4,12 @@
 #include <llvm/IR/Module.h>
 
 #include <algorithm>
+#include <limits>
 
-#include "codegen/llvm/emitter.h"
+#include "base/diagnostics.h"
 #include "codegen/llvm/machine.h"
+#include "codegen/llvm/value_emitter.h"
+#include "codegen/llvm/vector_access.h"
 #include "ir/walk.h"
 #include "lower/loops/module.h"
 #include "lower/loops/probes.h"
@@ -14,8 +17,12 @@
 namespace texc::codegen {
 
 using namespace ir;
+using llvm::Value;
 
 namespace {
+
+/// Buffers of constant size go on the stack until a function has this much there.
+constexpr std::int64_t max_stack_bytes = 64 << 10;
 
 llvm::Function* declare(ModuleState& state, const llvm::Twine& name,
                         llvm::ArrayRef<llvm::Type*> parameters,
@@ -57,166 +64,161 @@ void find_allocations(const Block& block, std::vector<BufferPtr>& found) {
   }
 }
 
-}  // namespace
+/// Emits the statements of one function: the entry, an outlined function or a task.
+class StatementEmitter {
+ public:
+  StatementEmitter(ModuleState& state, llvm::Function* function)
+      : b_(state, function), values_(b_) {}
 
-void emit_module(const Unit& unit, const Target& target, llvm::Module& module) {
-  for (const auto& [number, function] : unit.functions) {
-    ModuleState state{module, target, function->parameters};
-    Emitter(state, outlined_function(state, number)).emit_entry(function->body);
+  void emit_entry(const Block& body);
+
+ private:
+  void emit(const Block& block);
+  void emit(const For& loop);
+  void emit(const If& branch);
+  void emit(const Store& store);
+  void emit(const Let& let);
+  void emit(const Allocate& allocate);
+  void emit(const Free& free);
+  void emit(const Assert& check);
+  void emit(const Prefetch& prefetch);
+  void emit(const SortRow& sort);
+  void emit(const CallFunction& call);
+  template <typename OnGpu>
+  void emit(const OnGpu& /*statement*/) {
+    bug("a GPU's statement is in code for the CPU");
   }
-  if (unit.entry == nullptr) return;
-  ModuleState state{module, target, unit.entry->parameters};
-  Emitter(state, declare_entry(state, entry_symbol)).emit_entry(unit.entry->body);
-}
+  void emit_steps(const For& loop, Value* begin, Value* end);
+  void emit_parallel(const For& loop);
+  void allocate(const BufferPtr& buffer);
+  void release(const BufferPtr& buffer);
+  void call_outlined(std::size_t number, const std::vector<BufferPtr>& buffers);
+  void emit_probe(std::size_t step);
+  void take_size(std::size_t number, const BufferPtr& source);
 
-Emitter::Emitter(ModuleState& state, llvm::Function* function)
-    : state_(state), function_(function), b_(new_block("entry")) {
-  // This keeps the prologue first. LLVM would move it past an early return, where on x86-64 the
-  // loop that probes a large frame overwrites r11, even if that holds a value.
-  b_.CreateStore(b_.getInt8(0), stack_slot(b_.getInt8Ty()), /*isVolatile=*/true);
-}
+  FunctionBuilder b_;
+  ValueEmitter values_;
+  std::unordered_map<const Buffer*, std::size_t> argument_positions_;
+  /// For the buffers of an outlined function's call, by their number. All such calls share these.
+  std::unordered_map<std::size_t, Value*> argument_lists_;
+  std::vector<BufferPtr> on_heap_;
+  std::int64_t stack_bytes_ = 0;
+  int loop_depth_ = 0;
+};
 
-void Emitter::emit_entry(const Block& body) {
-  const std::vector<BufferPtr> arguments = state_.parameters.buffers();
+void StatementEmitter::emit_entry(const Block& body) {
+  const std::vector<BufferPtr> arguments = b_.state().parameters.buffers();
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    Value* data = buffers_[arguments[i].get()] = unpack(buffer_list(), i, b_.getPtrTy());
+    Value* data = b_.buffers[arguments[i].get()] = b_.unpack(b_.buffer_list(), i, b_.getPtrTy());
     data->setName(arguments[i]->name);
     argument_positions_[arguments[i].get()] = i;
   }
-  const std::vector<Expr>& sizes = state_.parameters.sizes;
+  const std::vector<Expr>& sizes = b_.state().parameters.sizes;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    remember(sizes[i], unpack(size_list(), i, b_.getInt64Ty()));
-    value(sizes[i])->setName(name_of(sizes[i]));
+    values_.remember(sizes[i], b_.unpack(b_.size_list(), i, b_.getInt64Ty()));
+    values_.value(sizes[i])->setName(name_of(sizes[i]));
   }
   emit(body);
-  finish();
+  b_.finish();
 }
 
-void Emitter::finish() {
-  b_.CreateRet(b_.getInt32(0));
-  if (failure_ != nullptr) failure_->moveAfter(&function_->back());
-}
-
-void Emitter::emit(const Block& block) {
+void StatementEmitter::emit(const Block& block) {
   const std::size_t outer_buffers = on_heap_.size();
-  forget_reads();
-  in_scope([&] {
+  values_.forget_reads();
+  values_.in_scope([&] {
     for (const Statement& statement : block) {
       const auto* store = statement.as<Store>();
       const bool is_straight = store != nullptr || statement.as<Let>() != nullptr;
-      if (!is_straight) forget_reads();
+      if (!is_straight) values_.forget_reads();
       std::visit([&](const auto& s) { emit(s); },
                  static_cast<const Statement::variant&>(statement));
-      const auto was_read = [&](const Expr& target) {
-        return memories_read_.contains(memory_of(buffer_of(target)));
-      };
+      const auto was_read = [&](const Expr& target) { return values_.has_read(buffer_of(target)); };
       if (!is_straight || (store != nullptr && std::ranges::any_of(store->targets, was_read)))
-        forget_reads();
+        values_.forget_reads();
     }
   });
   while (on_heap_.size() > outer_buffers) release(on_heap_.back());
 }
 
-void Emitter::repeat(Value* begin, Value* end, const llvm::Twine& name,
-                     const std::function<void(Value*)>& body) {
-  llvm::BasicBlock* before = b_.GetInsertBlock();
-  llvm::BasicBlock* head = new_block(name + ".loop");
-  llvm::BasicBlock* after = new_block(name + ".done");
-  b_.CreateCondBr(b_.CreateICmpSLT(begin, end), head, after);
-  b_.SetInsertPoint(head);
-  llvm::PHINode* step = b_.CreatePHI(b_.getInt64Ty(), 2, name);
-  step->addIncoming(begin, before);
-  in_scope([&] { body(step); });
-  Value* next = b_.CreateNSWAdd(step, b_.getInt64(1));
-  step->addIncoming(next, b_.GetInsertBlock());
-  // Told that a straight inner loop is where the time goes, the register allocator spills
-  // elsewhere.
-  constexpr unsigned inner_steps = 500;
-  constexpr unsigned outer_steps = 8;
-  b_.CreateCondBr(
-      b_.CreateICmpNE(next, end), head, after,
-      llvm::MDBuilder(b_.getContext())
-          .createBranchWeights(b_.GetInsertBlock() == head ? inner_steps : outer_steps, 1));
-  after->moveAfter(b_.GetInsertBlock());
-  b_.SetInsertPoint(after);
-}
-
 /// A buffer's size never depends on a loop, so the outermost loop allocates for all inside it.
-void Emitter::emit_steps(const For& loop, Value* begin, Value* end) {
+void StatementEmitter::emit_steps(const For& loop, Value* begin, Value* end) {
   const std::size_t outer_buffers = on_heap_.size();
   std::vector<BufferPtr> inner;
   if (loop_depth_ == 0) find_allocations(loop.body, inner);
   for (const BufferPtr& buffer : inner) allocate(buffer);
   ++loop_depth_;
-  repeat(begin, end, name_of(loop.variable), [&](Value* step) {
-    remember(loop.variable, step);
-    emit(loop.body);
+  b_.repeat(begin, end, name_of(loop.variable), [&](Value* step) {
+    values_.in_scope([&] {
+      values_.remember(loop.variable, step);
+      emit(loop.body);
+    });
   });
   --loop_depth_;
   while (on_heap_.size() > outer_buffers) release(on_heap_.back());
 }
 
-void Emitter::emit(const For& loop) {
+void StatementEmitter::emit(const For& loop) {
   if (loop.kind == LoopKind::Parallel) return emit_parallel(loop);
-  Value* begin = value(loop.begin);
-  emit_steps(loop, begin, value(loop.end));
+  Value* begin = values_.value(loop.begin);
+  emit_steps(loop, begin, values_.value(loop.end));
 }
 
-void Emitter::emit_parallel(const For& loop) {
+void StatementEmitter::emit_parallel(const For& loop) {
   std::vector<Expr> used = expressions_in(loop.body);
   std::vector<BufferPtr> own;
   find_allocations(loop.body, own);
   for (const BufferPtr& buffer : own)
     used.insert(used.end(), buffer->shape.begin(), buffer->shape.end());
 
-  llvm::Function* task = declare(state_, name_of(loop.variable) + ".task",
+  llvm::Function* task = declare(b_.state(), name_of(loop.variable) + ".task",
                                  {b_.getPtrTy(), b_.getPtrTy(), b_.getInt64Ty(), b_.getInt64Ty()},
                                  llvm::Function::InternalLinkage);
   task->addFnAttr(llvm::Attribute::NoInline);
-  Emitter inner(state_, task);
+  StatementEmitter inner(b_.state(), task);
   std::vector<Value*> closure;
   const auto capture = [&](Value* outer) {
     closure.push_back(outer);
-    Value* captured = inner.unpack(task->getArg(1), closure.size() - 1, outer->getType());
+    Value* captured = inner.b_.unpack(task->getArg(1), closure.size() - 1, outer->getType());
     captured->setName(outer->getName());
     return captured;
   };
   visit(used, [&](const Expr& e) {
-    if (e->op == Op::Var && values_.contains(e)) inner.remember(e, capture(values_.at(e)));
+    if (e->op == Op::Var && values_.knows(e)) inner.values_.remember(e, capture(values_.value(e)));
     if (e->op != Op::Load) return;
     const Buffer* buffer = buffer_of(e).get();
-    if (buffers_.contains(buffer) && !inner.buffers_.contains(buffer)) {
-      inner.buffers_[buffer] = capture(buffers_.at(buffer));
+    if (b_.buffers.contains(buffer) && !inner.b_.buffers.contains(buffer)) {
+      inner.b_.buffers[buffer] = capture(b_.buffers.at(buffer));
     }
   });
   inner.emit_steps(loop, task->getArg(2), task->getArg(3));
-  inner.finish();
+  inner.b_.finish();
 
-  const std::vector<Value*> steps{pack(closure), value(loop.begin), value(loop.end)};
+  const std::vector<Value*> steps{b_.pack(closure), values_.value(loop.begin),
+                                  values_.value(loop.end)};
   const auto fork = [&] {
-    check_status(
-        call_runtime(Service::ParallelFor, b_.getInt32Ty(), {task, steps[0], steps[1], steps[2]}));
+    b_.check_status(b_.call_runtime(Service::ParallelFor, b_.getInt32Ty(),
+                                    {task, steps[0], steps[1], steps[2]}));
   };
   if (is_const(loop.is_worth_forking, 1)) return fork();
 
-  llvm::BasicBlock* shared = new_block("fork");
-  llvm::BasicBlock* alone = new_block("alone");
-  llvm::BasicBlock* after = new_block("joined");
-  b_.CreateCondBr(value(loop.is_worth_forking), shared, alone);
+  llvm::BasicBlock* shared = b_.new_block("fork");
+  llvm::BasicBlock* alone = b_.new_block("alone");
+  llvm::BasicBlock* after = b_.new_block("joined");
+  b_.CreateCondBr(values_.value(loop.is_worth_forking), shared, alone);
   b_.SetInsertPoint(shared);
   fork();
   b_.CreateBr(after);
   b_.SetInsertPoint(alone);
-  check_status(b_.CreateCall(task, {runtime_table(), steps[0], steps[1], steps[2]}));
+  b_.check_status(b_.CreateCall(task, {b_.runtime_table(), steps[0], steps[1], steps[2]}));
   b_.CreateBr(after);
   b_.SetInsertPoint(after);
 }
 
-void Emitter::emit(const If& branch) {
-  Value* condition = value(branch.condition);
-  llvm::BasicBlock* body = new_block("then");
-  llvm::BasicBlock* otherwise = new_block("else");
-  llvm::BasicBlock* after = new_block("endif");
+void StatementEmitter::emit(const If& branch) {
+  Value* condition = values_.value(branch.condition);
+  llvm::BasicBlock* body = b_.new_block("then");
+  llvm::BasicBlock* otherwise = b_.new_block("else");
+  llvm::BasicBlock* after = b_.new_block("endif");
   // Edges are rare, but not so rare that they should be compiled as cold code.
   constexpr unsigned whole_tiles_per_edge = 8;
   b_.CreateCondBr(
@@ -235,7 +237,7 @@ void Emitter::emit(const If& branch) {
   b_.SetInsertPoint(after);
 }
 
-void Emitter::emit(const Store& store) {
+void StatementEmitter::emit(const Store& store) {
   struct Pending {
     Value* stored;
     Value* place;
@@ -244,84 +246,101 @@ void Emitter::emit(const Store& store) {
   std::vector<Pending> pending;
   for (std::size_t i = 0; i < store.targets.size(); ++i) {
     const std::vector<Expr>& operands = store.targets[i]->operands;
-    pending.push_back({value(store.values[i]), locate(store.targets[i]),
-                       operands.size() > 1 ? value(operands[1]) : nullptr});
+    pending.push_back({values_.value(store.values[i]), values_.locate(store.targets[i]),
+                       operands.size() > 1 ? values_.value(operands[1]) : nullptr});
   }
   for (std::size_t i = 0; i < pending.size(); ++i) {
-    this->store(store.targets[i], pending[i].place, pending[i].mask, pending[i].stored);
+    const Expr& target = store.targets[i];
+    Value* stored = b_.CreateZExtOrBitCast(pending[i].stored, b_.stored_type(target->type));
+    store_lanes(b_, target, pending[i].place, pending[i].mask, stored,
+                [&](const Expr& e) { return values_.value(e); });
   }
 }
 
-void Emitter::emit(const Let& let) { remember(let.variable, value(let.value)); }
+void StatementEmitter::emit(const Let& let) {
+  values_.remember(let.variable, values_.value(let.value));
+}
 
-void Emitter::emit(const Allocate& allocate) {
+void StatementEmitter::emit(const Allocate& allocate) {
   if (loop_depth_ == 0) this->allocate(allocate.buffer);
 }
 
-void Emitter::emit(const Free& free) { release(free.buffer); }
+void StatementEmitter::emit(const Free& free) { release(free.buffer); }
 
-void Emitter::emit(const Assert& check) {
-  fail_if(b_.CreateNot(value(check.condition)), [&] {
+void StatementEmitter::allocate(const BufferPtr& buffer) {
+  // Each copy of an unrolled body allocates the same buffer.
+  if (b_.buffers.contains(buffer.get())) return;
+  constexpr std::int64_t too_large = std::numeric_limits<std::int64_t>::max();
+  const bool is_register = buffer->kind == Buffer::Kind::Register;
+  const auto element_bytes = static_cast<std::int64_t>(size_of(buffer->dtype));
+  double estimate = static_cast<double>(element_bytes);
+  for (const Expr& extent : buffer->shape) {
+    estimate *=
+        is_const(extent) ? static_cast<double>(extent->value) : static_cast<double>(too_large);
+  }
+  if (is_register || static_cast<double>(stack_bytes_) + estimate <= max_stack_bytes) {
+    const std::int64_t bytes =
+        static_cast<std::int64_t>(estimate) + (is_register ? 0 : overhang_bytes);
+    auto* slot = llvm::cast<llvm::AllocaInst>(
+        b_.stack_slot(b_.stored_type(buffer->dtype), bytes / element_bytes, buffer->name));
+    slot->setAlignment(llvm::Align(b_.target().vector_bytes));
+    if (!is_register) stack_bytes_ += bytes;
+    b_.buffers[buffer.get()] = slot;
+    return;
+  }
+
+  // In floating point, which cannot wrap, to see whether the exact product would.
+  Value* bytes = b_.getInt64(element_bytes);
+  Value* rough = llvm::ConstantFP::get(b_.getDoubleTy(), static_cast<double>(element_bytes));
+  for (const Expr& extent : buffer->shape) {
+    bytes = b_.CreateMul(bytes, values_.value(extent));
+    rough = b_.CreateFMul(rough, b_.CreateSIToFP(values_.value(extent), b_.getDoubleTy()));
+  }
+  Value* fits = b_.CreateFCmpOLT(rough, llvm::ConstantFP::get(b_.getDoubleTy(), 0x1p62));
+  bytes = b_.CreateSelect(fits, b_.CreateAdd(bytes, b_.getInt64(overhang_bytes)),
+                          b_.getInt64(too_large));
+  Value* memory = b_.buffers[buffer.get()] =
+      b_.call_runtime(Service::Allocate, b_.getPtrTy(), {bytes});
+  memory->setName(buffer->name);
+  b_.fail_if(b_.CreateIsNull(memory));
+  on_heap_.push_back(buffer);
+}
+
+void StatementEmitter::release(const BufferPtr& buffer) {
+  const auto held = std::ranges::find(on_heap_, buffer);
+  if (held == on_heap_.end()) return;
+  b_.call_runtime(Service::Release, b_.getVoidTy(), {b_.buffers.at(buffer.get())});
+  b_.buffers.erase(buffer.get());
+  on_heap_.erase(held);
+}
+
+void StatementEmitter::emit(const Assert& check) {
+  values_.fail_if(b_.CreateNot(values_.value(check.condition)), [&] {
     std::vector<Value*> values;
     values.reserve(check.values.size());
-    for (const Expr& e : check.values) values.push_back(value(e));
-    report(text_of(check.message), values);
+    for (const Expr& e : check.values) values.push_back(values_.value(e));
+    b_.report(b_.text_of(check.message), values);
   });
 }
 
-void Emitter::emit(const Prefetch& prefetch) {
+void StatementEmitter::emit(const Prefetch& prefetch) {
   Value* read = b_.getInt32(0);
   Value* into_l1 = b_.getInt32(3);
   Value* data = b_.getInt32(1);
   b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
-                     {locate(prefetch.target), read, into_l1, data});
+                     {values_.locate(prefetch.target), read, into_l1, data});
 }
 
-void Emitter::call_outlined(std::size_t number, const std::vector<BufferPtr>& buffers) {
-  Value*& list = argument_lists_[buffers.size()];
-  if (list == nullptr) list = stack_slot(b_.getPtrTy(), std::ssize(buffers));
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    // Thousands of constants, each held in a register from the start, would be slow to compile.
-    const auto position = argument_positions_.find(buffers[i].get());
-    b_.CreateStore(position == argument_positions_.end()
-                       ? buffers_.at(buffers[i].get())
-                       : unpack(buffer_list(), position->second, b_.getPtrTy()),
-                   b_.CreateConstGEP1_64(b_.getPtrTy(), list, i));
-  }
-  check_status(
-      b_.CreateCall(outlined_function(state_, number), {runtime_table(), list, size_list()}));
-}
-
-void Emitter::emit_probe(std::size_t step) {
-  llvm::BasicBlock* profiled = new_block("profiled");
-  llvm::BasicBlock* group = new_block("group");
-  Value* probe = unpack(runtime_table(), static_cast<std::size_t>(Service::Probe), b_.getPtrTy());
-  b_.CreateCondBr(b_.CreateIsNotNull(probe), profiled, group, unlikely());
-  b_.SetInsertPoint(profiled);
-  call_runtime(Service::Probe, b_.getVoidTy(), {b_.getInt64(step)});
-  b_.CreateBr(group);
-  b_.SetInsertPoint(group);
-}
-
-void Emitter::emit(const SortRow& sort) {
+void StatementEmitter::emit(const SortRow& sort) {
   Value* request =
-      pack({locate(sort.row), value(sort.length), locate(sort.values), locate(sort.positions),
-            value(sort.count), b_.getInt64(static_cast<std::uint64_t>(sort.row.dtype())),
-            b_.getInt64(sort.is_descending ? 1 : 0)});
-  check_status(call_runtime(Service::Sort, b_.getInt32Ty(), {request}));
+      b_.pack({values_.locate(sort.row), values_.value(sort.length), values_.locate(sort.values),
+               values_.locate(sort.positions), values_.value(sort.count),
+               b_.getInt64(static_cast<std::uint64_t>(sort.row.dtype())),
+               b_.getInt64(sort.is_descending ? 1 : 0)});
+  b_.check_status(b_.call_runtime(Service::Sort, b_.getInt32Ty(), {request}));
 }
 
-void Emitter::take_size(std::size_t number, const BufferPtr& source) {
-  Value* computed = value(make_load(source, {make_index(0)}));
-  check_status(call_runtime(Service::TakeSize, b_.getInt32Ty(), {b_.getInt64(number), computed}));
-  remember(state_.parameters.sizes[number], computed);
-  for (const BufferPtr& output : state_.parameters.outputs) {
-    buffers_[output.get()] =
-        unpack(buffer_list(), argument_positions_.at(output.get()), b_.getPtrTy());
-  }
-}
-
-void Emitter::emit(const CallFunction& call) {
+void StatementEmitter::emit(const CallFunction& call) {
   if (const auto* size = std::get_if<TakeSize>(&call.callee))
     return take_size(size->number, call.buffers.front());
   if (const auto number = lowering::function_of(call)) return call_outlined(*number, call.buffers);
@@ -329,82 +348,62 @@ void Emitter::emit(const CallFunction& call) {
   std::vector<Value*> buffers;
   std::vector<Value*> extents;
   for (const BufferPtr& buffer : call.buffers) {
-    buffers.push_back(buffers_.at(buffer.get()));
-    for (const Expr& extent : buffer->shape) extents.push_back(value(extent));
+    buffers.push_back(b_.buffers.at(buffer.get()));
+    for (const Expr& extent : buffer->shape) extents.push_back(values_.value(extent));
   }
-  check_status(call_runtime(
-      Service::CallHost, b_.getInt32Ty(),
-      {b_.getInt32(std::get<HostFunctionId>(call.callee).number), pack(buffers), pack(extents)}));
+  b_.check_status(b_.call_runtime(Service::CallHost, b_.getInt32Ty(),
+                                  {b_.getInt32(std::get<HostFunctionId>(call.callee).number),
+                                   b_.pack(buffers), b_.pack(extents)}));
 }
 
-llvm::BasicBlock* Emitter::new_block(const llvm::Twine& name) {
-  return llvm::BasicBlock::Create(function_->getContext(), name, function_);
-}
-
-void Emitter::fail_if(Value* condition, const std::function<void()>& report) {
-  if (failure_ == nullptr) {
-    failure_ = new_block("failure");
-    llvm::ReturnInst::Create(b_.getContext(), b_.getInt32(1), failure_);
+void StatementEmitter::call_outlined(std::size_t number, const std::vector<BufferPtr>& buffers) {
+  Value*& list = argument_lists_[buffers.size()];
+  if (list == nullptr) list = b_.stack_slot(b_.getPtrTy(), std::ssize(buffers));
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    // Thousands of constants, each held in a register from the start, would be slow to compile.
+    const auto position = argument_positions_.find(buffers[i].get());
+    b_.CreateStore(position == argument_positions_.end()
+                       ? b_.buffers.at(buffers[i].get())
+                       : b_.unpack(b_.buffer_list(), position->second, b_.getPtrTy()),
+                   b_.CreateConstGEP1_64(b_.getPtrTy(), list, i));
   }
-  llvm::BasicBlock* failed = report ? new_block("failed") : failure_;
-  llvm::BasicBlock* passed = new_block("passed");
-  b_.CreateCondBr(condition, failed, passed, unlikely());
-  if (report) {
-    b_.SetInsertPoint(failed);
-    in_scope(report);
-    b_.CreateBr(failure_);
+  b_.check_status(b_.CreateCall(outlined_function(b_.state(), number),
+                                {b_.runtime_table(), list, b_.size_list()}));
+}
+
+void StatementEmitter::emit_probe(std::size_t step) {
+  llvm::BasicBlock* profiled = b_.new_block("profiled");
+  llvm::BasicBlock* group = b_.new_block("group");
+  Value* probe =
+      b_.unpack(b_.runtime_table(), static_cast<std::size_t>(Service::Probe), b_.getPtrTy());
+  b_.CreateCondBr(b_.CreateIsNotNull(probe), profiled, group, b_.unlikely());
+  b_.SetInsertPoint(profiled);
+  b_.call_runtime(Service::Probe, b_.getVoidTy(), {b_.getInt64(step)});
+  b_.CreateBr(group);
+  b_.SetInsertPoint(group);
+}
+
+void StatementEmitter::take_size(std::size_t number, const BufferPtr& source) {
+  Value* computed = values_.value(make_load(source, {make_index(0)}));
+  b_.check_status(
+      b_.call_runtime(Service::TakeSize, b_.getInt32Ty(), {b_.getInt64(number), computed}));
+  values_.remember(b_.state().parameters.sizes[number], computed);
+  for (const BufferPtr& output : b_.state().parameters.outputs) {
+    b_.buffers[output.get()] =
+        b_.unpack(b_.buffer_list(), argument_positions_.at(output.get()), b_.getPtrTy());
   }
-  b_.SetInsertPoint(passed);
 }
 
-void Emitter::check_status(Value* status) { fail_if(b_.CreateIsNotNull(status)); }
+}  // namespace
 
-llvm::MDNode* Emitter::unlikely() {
-  return llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights();
-}
-
-llvm::Value* Emitter::text_of(const Message& message) {
-  llvm::Constant*& text = state_.messages[message.get()];
-  if (text == nullptr) text = b_.CreateGlobalString(*message, "message");
-  return text;
-}
-
-void Emitter::report(Value* text, const std::vector<Value*>& values) {
-  call_runtime(Service::Fail, b_.getVoidTy(), {text, pack(values)});
-}
-
-llvm::Value* Emitter::call_runtime(Service service, llvm::Type* result,
-                                   std::vector<Value*> arguments) {
-  arguments.insert(arguments.begin(), runtime_table());
-  std::vector<llvm::Type*> types(arguments.size());
-  std::ranges::transform(arguments, types.begin(), &Value::getType);
-  return b_.CreateCall(llvm::FunctionType::get(result, types, false),
-                       unpack(runtime_table(), static_cast<std::size_t>(service), b_.getPtrTy()),
-                       arguments);
-}
-
-llvm::Value* Emitter::pack(const std::vector<Value*>& values) {
-  Value* array = stack_slot(b_.getInt64Ty(), std::ssize(values));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    b_.CreateStore(values[i], b_.CreateConstGEP1_64(b_.getInt64Ty(), array, i));
+void emit_module(const Unit& unit, const Target& target, llvm::Module& module) {
+  for (const auto& [number, function] : unit.functions) {
+    ModuleState state{module, target, function->parameters};
+    StatementEmitter(state, outlined_function(state, number)).emit_entry(function->body);
   }
-  return array;
-}
-
-llvm::Value* Emitter::unpack(Value* array, std::size_t position, llvm::Type* type) {
-  return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt64Ty(), array, position));
-}
-
-llvm::Value* Emitter::stack_slot(llvm::Type* type, std::int64_t count, const llvm::Twine& name) {
-  llvm::BasicBlock& entry = function_->getEntryBlock();
-  return llvm::IRBuilder<>(&entry, entry.begin())
-      .CreateAlloca(llvm::ArrayType::get(type, count), nullptr, name);
-}
-
-llvm::Value* Emitter::spill(Value* held) {
-  Value* slot = stack_slot(held->getType());
-  b_.CreateStore(held, slot);
-  return slot;
+  if (unit.entry == nullptr) return;
+  ModuleState state{module, target, unit.entry->parameters};
+  StatementEmitter(state, declare_entry(state, entry_symbol)).emit_entry(unit.entry->body);
 }
 
 }  // namespace texc::codegen

@@ -1,7 +1,6 @@
-// What threads do together. Much of it is inline PTX, since NVRTC comes with no header for it.
+#include "codegen/cuda/collective_functions.h"
 
 #include "base/diagnostics.h"
-#include "codegen/cuda/emitter.h"
 #include "ir/matrix_instructions.h"
 
 namespace texc::codegen::cuda {
@@ -50,6 +49,8 @@ __device__ inline void {}({}) {{
                                        right, totals, join(outputs, ", "), join(inputs, ", ")));
 }
 
+}  // namespace
+
 std::string function_for(Prelude& prelude, const Collective& collective) {
   using enum Collective::Kind;
   switch (collective.kind) {
@@ -64,35 +65,6 @@ std::string function_for(Prelude& prelude, const Collective& collective) {
     case LookBack: return prelude.use("look_back");
   }
   bug("an unknown collective");
-}
-
-}  // namespace
-
-void Emitter::emit(const Collective& collective) {
-  const std::string function = function_for(source_.prelude, collective);
-  if (collective.kind == Collective::Kind::AwaitCopies)
-    return line("{}<{}>();", function, collective.operands.front()->value);
-  prepare(collective.operands);
-  std::vector<std::string> arguments;
-  arguments.reserve(collective.operands.size());
-  for (const Expr& operand : collective.operands)
-    arguments.push_back(operand->op == Op::Load ? place(operand) : value(operand).text);
-  line("{}({});", function, join(arguments, ", "));
-}
-
-void Emitter::emit_asynchronous(const Store& store) {
-  const Expr& whole = store.values.front();
-  const bool may_be_zero = whole->op != Op::Load;
-  const Expr source = whole->op == Op::Select ? whole->operands[1] : whole;
-  prepare({whole, store.targets.front()->operands.front()});
-  const std::string to = place(store.targets.front());
-  if (source->op != Op::Load) {
-    return line("for (int i = 0; i < {}; ++i) (&{})[i] = 0;", store.copied_asynchronously, to);
-  }
-  const std::string from = place(source);
-  const std::string condition = may_be_zero ? ", " + value(whole->operands[0]).text : "";
-  line("{}<{}>(&{}, &{}{});", source_.prelude.use("copy_asynchronously"),
-       store.copied_asynchronously, to, from, condition);
 }
 
 }  // namespace texc::codegen::cuda

@@ -1,3 +1,5 @@
+#include "codegen/cuda/value_emitter.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -7,7 +9,6 @@
 #include "base/diagnostics.h"
 #include "base/half.h"
 #include "base/unique_names.h"
-#include "codegen/cuda/emitter.h"
 #include "ir/limits.h"
 #include "ir/linear.h"
 #include "ir/math_function.h"
@@ -41,9 +42,19 @@ std::string digits(Float number) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
+Code infix(const Code& a, std::string_view sign, Binding binding, const Code& b) {
+  const auto tighter = static_cast<Binding>(static_cast<int>(binding) + 1);
+  if (binding == Binding::Bits)
+    return {fmt::format("{} {} {}", a.within(Binding::Unary), sign, b.within(Binding::Unary)),
+            binding};
+  return {fmt::format("{} {} {}", a.within(binding == Binding::Comparison ? tighter : binding),
+                      sign, b.within(tighter)),
+          binding};
+}
+
 }  // namespace
 
-void Emitter::prepare(const std::vector<Expr>& roots) {
+void ValueEmitter::prepare(const std::vector<Expr>& roots) {
   uses_.clear();
   values_.clear();
   learned_.clear();
@@ -63,9 +74,19 @@ void Emitter::prepare(const std::vector<Expr>& roots) {
   }
 }
 
-Emitter::Code Emitter::value(const Expr& e) {
+void ValueEmitter::in_scope(const std::function<void()>& f) {
+  const std::size_t identifiers = out_.identifiers.count();
+  const std::size_t learned = learned_.size();
+  out_.indent += "  ";
+  f();
+  out_.indent.resize(out_.indent.size() - 2);
+  for (; learned_.size() > learned; learned_.pop_back()) values_.erase(learned_.back());
+  out_.identifiers.release(identifiers);
+}
+
+Code ValueEmitter::value(const Expr& e) {
   if (is_const(e)) return constant(e);
-  if (e->op == Op::Var) return variables_.at(e);
+  if (e->op == Op::Var) return out_.variables.at(e);
   if (const auto known = values_.find(e); known != values_.end()) return known->second;
   Code code = descend(e, [&] { return compute(e); });
   if (code.text.size() > (uses_[e] > 1 ? shortest_named : longest_unnamed) &&
@@ -75,43 +96,33 @@ Emitter::Code Emitter::value(const Expr& e) {
   return code;
 }
 
-void Emitter::remember(const Expr& e, const Code& code) {
+void ValueEmitter::remember(const Expr& e, const Code& code) {
   values_[e] = code;
   learned_.push_back(e);
 }
 
-Emitter::Code Emitter::typed(const Expr& e) {
+Code ValueEmitter::typed(const Expr& e) {
   Code code = value(e);
   if (!code.is_narrow) return code;
   if (is_const(e)) return {code.text + "LL", code.binding};
   return {"int64(" + code.text + ")"};
 }
 
-Emitter::Code Emitter::name(const Expr& e, const Code& code, std::string_view wanted) {
-  const bool is_narrow = ranges_.is_small(e);
-  const std::string identifier = identifiers_.claim(wanted);
-  line("const {} {} = {};", is_narrow ? "int" : type_name(e.dtype()), identifier, code.text);
+Code ValueEmitter::name(const Expr& e, const Code& code, std::string_view wanted) {
+  const bool is_narrow = out_.ranges.is_small(e);
+  const std::string identifier = out_.identifiers.claim(wanted);
+  out_.line("const {} {} = {};", is_narrow ? "int" : type_name(e.dtype()), identifier, code.text);
   return {identifier, Binding::Atom, is_narrow};
 }
 
-Emitter::Code Emitter::infix(const Code& a, std::string_view sign, Binding binding, const Code& b) {
-  const auto tighter = static_cast<Binding>(static_cast<int>(binding) + 1);
-  if (binding == Binding::Bits)
-    return {fmt::format("{} {} {}", a.within(Binding::Unary), sign, b.within(Binding::Unary)),
-            binding};
-  return {fmt::format("{} {} {}", a.within(binding == Binding::Comparison ? tighter : binding),
-                      sign, b.within(tighter)),
-          binding};
-}
-
-Emitter::Code Emitter::call(std::string_view function, const std::vector<Expr>& operands) {
+Code ValueEmitter::call(std::string_view function, const std::vector<Expr>& operands) {
   std::vector<std::string> arguments;
   arguments.reserve(operands.size());
   for (const Expr& operand : operands) arguments.push_back(typed(operand).text);
   return {fmt::format("{}({})", function, join(arguments, ", "))};
 }
 
-Emitter::Code Emitter::constant(const Expr& e) {
+Code ValueEmitter::constant(const Expr& e) {
   const DType dtype = e.dtype();
   const auto with_sign = [](std::string text, bool is_narrow = false) {
     const Binding binding = text.starts_with('-') ? Binding::Unary : Binding::Atom;
@@ -132,7 +143,7 @@ Emitter::Code Emitter::constant(const Expr& e) {
   if (dtype == UInt64) return {fmt::format("{}ULL", static_cast<std::uint64_t>(e->value))};
   if (dtype == UInt32) return {fmt::format("{}U", e->value)};
   if (size_of(dtype) < 4) return {fmt::format("{}({})", type_name(dtype), e->value)};
-  if (ranges_.is_small(e)) return with_sign(std::to_string(e->value), true);
+  if (out_.ranges.is_small(e)) return with_sign(std::to_string(e->value), true);
   const std::string_view suffix = dtype == Int64 ? "LL" : "";
   // C has no negative literals, and the least number has no positive counterpart.
   if (e->value == min_value(dtype)->value)
@@ -140,7 +151,7 @@ Emitter::Code Emitter::constant(const Expr& e) {
   return with_sign(fmt::format("{}{}", e->value, suffix));
 }
 
-Emitter::Code Emitter::compute(const Expr& e) {
+Code ValueEmitter::compute(const Expr& e) {
   const std::vector<Expr>& in = e->operands;
   const auto compare = [&](std::string_view sign) {
     const Code a = value(in[0]);
@@ -170,12 +181,12 @@ Emitter::Code Emitter::compute(const Expr& e) {
 }
 
 /// An index cannot wrap, so C's own operators will do, in 32 bits where those are enough.
-Emitter::Code Emitter::index_operation(const Expr& e) {
+Code ValueEmitter::index_operation(const Expr& e) {
   const Expr& first = e->operands.front();
   const Expr& second = e->operands.back();
   Code a = value(first);
   Code b = value(second);
-  const bool is_narrow = a.is_narrow && b.is_narrow && ranges_.is_small(e);
+  const bool is_narrow = a.is_narrow && b.is_narrow && out_.ranges.is_small(e);
   if (!is_narrow && a.is_narrow && b.is_narrow) {
     if (is_const(second)) b = typed(second);
     if (!is_const(second)) a = typed(first);
@@ -208,7 +219,7 @@ Emitter::Code Emitter::index_operation(const Expr& e) {
   return code;
 }
 
-Emitter::Code Emitter::integer_operation(const Expr& e) {
+Code ValueEmitter::integer_operation(const Expr& e) {
   const std::vector<Expr>& in = e->operands;
   const DType dtype = e.dtype();
   const bool is_plain = !is_signed_integer(dtype) && size_of(dtype) >= 4;
@@ -242,7 +253,7 @@ Emitter::Code Emitter::integer_operation(const Expr& e) {
   }
 }
 
-Emitter::Code Emitter::float_operation(const Expr& e) {
+Code ValueEmitter::float_operation(const Expr& e) {
   const std::vector<Expr>& in = e->operands;
   const auto library = [&](std::string_view function) {
     return call(fmt::format("{}{}", function, e.dtype() == Float32 ? "f" : ""), in);
@@ -271,7 +282,7 @@ Emitter::Code Emitter::float_operation(const Expr& e) {
   }
 }
 
-Emitter::Code Emitter::conversion(const Expr& e) {
+Code ValueEmitter::conversion(const Expr& e) {
   const Expr& x = e->operands[0];
   const DType to = e.dtype();
   if (x.dtype() == Float16) return call(source_.prelude.use("from_float16"), {x});
@@ -283,7 +294,7 @@ Emitter::Code Emitter::conversion(const Expr& e) {
 }
 
 /// A side that needs its guard is evaluated only if it is chosen, and so are the names within it.
-Emitter::Code Emitter::choice(const Expr& e, const Expr& if_true, const Expr& if_false) {
+Code ValueEmitter::choice(const Expr& e, const Expr& if_true, const Expr& if_false) {
   const Code condition = value(e->operands[0]);
   ExprSet seen;
   for (std::vector<Expr> pending{if_false, if_true}; !pending.empty();) {
@@ -295,36 +306,36 @@ Emitter::Code Emitter::choice(const Expr& e, const Expr& if_true, const Expr& if
   }
 
   // Named first, so that neither side can hide it.
-  const std::size_t before = identifiers_.count();
-  const std::string result = identifiers_.claim("chosen");
+  const std::size_t before = out_.identifiers.count();
+  const std::string result = out_.identifiers.claim("chosen");
   std::array<Code, 2> sides;
   std::array<std::string, 2> lines;
   for (const std::size_t i : {0, 1}) {
-    std::swap(text_, lines[i]);
+    std::swap(out_.text, lines[i]);
     in_scope([&] { sides[i] = value(i == 0 ? if_true : if_false); });
-    std::swap(text_, lines[i]);
+    std::swap(out_.text, lines[i]);
   }
   const bool is_narrow = sides[0].is_narrow && sides[1].is_narrow;
   if (lines[0].empty() && lines[1].empty()) {
-    identifiers_.release(before);
+    out_.identifiers.release(before);
     if (e->op == Op::And) return infix(condition, "&&", Binding::And, sides[0]);
     if (e->op == Op::Or) return infix(condition, "||", Binding::Or, sides[1]);
     return {fmt::format("{} ? {} : {}", condition.within(Binding::Or), sides[0].within(Binding::Or),
                         sides[1].text),
             Binding::Choice, is_narrow};
   }
-  line("{} {};", is_narrow ? "int" : type_name(e.dtype()), result);
-  line("if ({}) {{", condition.text);
+  out_.line("{} {};", is_narrow ? "int" : type_name(e.dtype()), result);
+  out_.line("if ({}) {{", condition.text);
   for (const std::size_t i : {0, 1}) {
-    text_ += lines[i];
-    line("  {} = {};", result, sides[i].text);
-    line("}}{}", i == 0 ? " else {" : "");
+    out_.text += lines[i];
+    out_.line("  {} = {};", result, sides[i].text);
+    out_.line("}}{}", i == 0 ? " else {" : "");
   }
   return {result, Binding::Atom, is_narrow};
 }
 
 /// It is always named, so that `in_range` is settled before any access that depends on it.
-Emitter::Code Emitter::checked_index(const Expr& e) {
+Code ValueEmitter::checked_index(const Expr& e) {
   const std::vector<Expr>& in = e->operands;
   std::vector<std::string>& messages = source_.messages;
   const auto& message = e->payload_as<std::string>();
@@ -340,9 +351,9 @@ Emitter::Code Emitter::checked_index(const Expr& e) {
               "index");
 }
 
-std::string Emitter::place(const Expr& load) {
+std::string ValueEmitter::place(const Expr& load) {
   const Expr& offset = load->operands.front();
-  const std::string& name = buffers_.at(buffer_of(load).get());
+  const std::string& name = out_.buffers.at(buffer_of(load).get());
   if (is_scalar(*buffer_of(load))) return name;
   const Expr& first = offset->op == Op::Ramp ? offset->operands.front() : offset;
   const Buffer& buffer = *buffer_of(load);
@@ -353,18 +364,18 @@ std::string Emitter::place(const Expr& load) {
 /// A *line* is a row, or as many short ones as cover the banks. The pattern repeats every eight
 /// lines at most, so terms that move by that much stay outside it. Those of unrolled loops are
 /// added last, or NVRTC would not see that they are constant offsets.
-std::string Emitter::swizzled_place(const Buffer& buffer, const Expr& offset) {
+std::string ValueEmitter::swizzled_place(const Buffer& buffer, const Expr& offset) {
   constexpr std::int64_t pieces_in_banks = 8;
   const auto piece = Gpu::vector_bytes / static_cast<std::int64_t>(size_of(buffer.dtype));
   const std::int64_t row = buffer.shape.back()->value;
   const std::int64_t pieces = row % piece == 0 ? std::gcd(row / piece, pieces_in_banks) : 1;
-  const std::string& name = buffers_.at(&buffer);
+  const std::string& name = out_.buffers.at(&buffer);
   if (pieces == 1) return fmt::format("{}[{}]", name, value(offset).text);
   const std::int64_t line = std::lcm(row, pieces_in_banks * piece);
   const auto [periods, rest] = divide(Linear::of(offset), line * pieces);
   Linear varying = periods * (line * pieces);
   std::erase_if(varying.terms,
-                [&](const Term& term) { return unrolled_counters_.contains(term.atom); });
+                [&](const Term& term) { return out_.unrolled_counters.contains(term.atom); });
   varying.constant = 0;
   const Expr fixed = (periods * (line * pieces) - varying).expr();
 
@@ -375,7 +386,7 @@ std::string Emitter::swizzled_place(const Buffer& buffer, const Expr& offset) {
                             : fmt::format("(&{}[{}])[{}]", name, index.text, value(fixed).text);
 }
 
-Emitter::Code Emitter::load(const Expr& e) {
+Code ValueEmitter::load(const Expr& e) {
   Code code{place(e)};
   if (e.dtype() == Bool) code = infix(code, "!=", Binding::Comparison, {"0"});
   if (!loads_need_check_ || buffer_of(e)->kind == Buffer::Kind::Register) return code;
