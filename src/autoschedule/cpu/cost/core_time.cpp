@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "autoschedule/cpu/cost/tile_counts.h"
-#include "ir/dot_products.h"
 #include "schedule/axis_ranges.h"
 
 namespace texc::autoschedule {
@@ -24,8 +23,6 @@ constexpr double prefetch_instructions = 7;
 /// However long a symbolic reduction is guessed to be, it may have this many runs of this many
 /// steps along each of its axes.
 constexpr double short_extent = 8;
-/// A larger tile takes too long to compile.
-constexpr double max_tile_instructions = 200;
 
 class Core {
  public:
@@ -199,34 +196,6 @@ class Core {
 };
 
 }  // namespace
-
-bool CostModel::fits_registers(const Tiling& tiling) const {
-  const AccessAnalysis& analysis = facts_.analysis;
-  const TileCounts tile(facts_, tiling);
-  if (tile.vectors == 1) return true;
-  const bool is_small = tile.operations <= max_tile_instructions;
-  // A map's rows are unrolled only to transpose or to interleave, which always repays its code.
-  if (!facts_.nest.reduces())
-    return is_small || (tiling.vector && tile.vectors > tiling.repeats(analysis, *tiling.vector));
-
-  // Nor may its rows evict each other from the L1 cache.
-  const double way_bytes = facts_.machine.l1_way_bytes;
-  for (const Access& read : analysis.reads) {
-    const auto keeps_set = [&](std::size_t d) {
-      return d != tiling.vector && read.moves(d) &&
-             read.strides[d] % static_cast<std::int64_t>(way_bytes) == 0;
-    };
-    if (analysis.is_fixed() && copies(analysis, tiling, keeps_set) * way_bytes >
-                                   static_cast<double>(facts_.target.l1_bytes))
-      return false;
-  }
-  const Expr& term = facts_.nest.operands.front();
-  const bool fuses_product =
-      term->op == Op::Dot ? Dot::of(term).instruction->accumulates : facts_.target.has_fma;
-  const double temporaries = std::min(analysis.operations, 4) + (fuses_product ? 0 : 1);
-  return is_small && tile.vectors * facts_.accumulator_registers + tile.held + temporaries <=
-                         facts_.target.vector_registers;
-}
 
 CoreTime core_time(const CostModel::Facts& facts, const Tiling& tiling, const LoopLevels& loops,
                    Guess guess) {

@@ -7,6 +7,8 @@
 
 #include "autoschedule/cpu/cost/core_time.h"
 #include "autoschedule/cpu/cost/memory_time.h"
+#include "autoschedule/cpu/cost/tile_counts.h"
+#include "ir/dot_products.h"
 #include "ir/integer_ops.h"
 #include "schedule/axis_ranges.h"
 #include "schedule/cost.h"
@@ -19,6 +21,8 @@ using namespace schedule;
 
 namespace {
 
+/// A larger tile takes too long to compile.
+constexpr double max_tile_instructions = 200;
 /// Arithmetic and waiting for a far level overlap, but for this share of the shorter.
 constexpr double unhidden_share = 0.3;
 /// To start on a task or a block: its number is divided into indices.
@@ -177,6 +181,34 @@ ByGuess CostModel::least_price(const Tiling& tiling) const {
   };
   const double large = under(Guess::Large);
   return {large, facts_.analysis.is_fixed() ? large : under(Guess::Modest)};
+}
+
+bool CostModel::fits_registers(const Tiling& tiling) const {
+  const AccessAnalysis& analysis = facts_.analysis;
+  const TileCounts tile(facts_, tiling);
+  if (tile.vectors == 1) return true;
+  const bool is_small = tile.operations <= max_tile_instructions;
+  // A map's rows are unrolled only to transpose or to interleave, which always repays its code.
+  if (!facts_.nest.reduces())
+    return is_small || (tiling.vector && tile.vectors > tiling.repeats(analysis, *tiling.vector));
+
+  // Nor may its rows evict each other from the L1 cache.
+  const double way_bytes = facts_.machine.l1_way_bytes;
+  for (const Access& read : analysis.reads) {
+    const auto keeps_set = [&](std::size_t d) {
+      return d != tiling.vector && read.moves(d) &&
+             read.strides[d] % static_cast<std::int64_t>(way_bytes) == 0;
+    };
+    if (analysis.is_fixed() && copies(analysis, tiling, keeps_set) * way_bytes >
+                                   static_cast<double>(facts_.target.l1_bytes))
+      return false;
+  }
+  const Expr& term = facts_.nest.operands.front();
+  const bool fuses_product =
+      term->op == Op::Dot ? Dot::of(term).instruction->accumulates : facts_.target.has_fma;
+  const double temporaries = std::min(analysis.operations, 4) + (fuses_product ? 0 : 1);
+  return is_small && tile.vectors * facts_.accumulator_registers + tile.held + temporaries <=
+                         facts_.target.vector_registers;
 }
 
 double CostModel::with_code(double cycles, double instructions) const {
