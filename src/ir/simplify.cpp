@@ -5,8 +5,8 @@
 
 #include "base/diagnostics.h"
 #include "base/entry_point.h"
-#include "ir/integer_ops.h"
 #include "ir/limits.h"
+#include "ir/simplify_rules.h"
 #include "ir/typing.h"
 #include "ir/walk.h"
 
@@ -41,63 +41,6 @@ Expr merged_quotient(const Expr& remainder) {
   if (std::max({a.magnitude(), b.magnitude(), c.magnitude()}) > greatest_factor) return {};
   const Linear whole = c * a + Linear::of(inner->atom->operands[0]);
   return make(Op::FloorDiv, Int64, {whole.expr(), (a * b).expr()}, remainder->value);
-}
-
-Expr negation(const Expr& e) {
-  const Expr& x = e->operands[0];
-  if (is_const(x)) return make_const(e->type, x->value == 0 ? 1 : 0);
-  if (x->op == Op::Not) return x->operands[0];
-  if (x->op == Op::Eq) return make(Op::Ne, e->type, x->operands);
-  if (x->op == Op::Ne) return make(Op::Eq, e->type, x->operands);
-  if ((x->op != Op::Lt && x->op != Op::Le) || is_float(x->operands[0].dtype())) return e;
-  return make(x->op == Op::Lt ? Op::Le : Op::Lt, e->type, {x->operands[1], x->operands[0]});
-}
-
-/// The rules that need no facts, for a node whose operands are simplified.
-Expr fold(const Expr& e) {
-  const std::vector<Expr>& in = e->operands;
-  switch (e->op) {
-    case Op::Not: return negation(e);
-    case Op::And:
-    case Op::Or: {
-      const std::int64_t decides = e->op == Op::Or ? 1 : 0;
-      if (is_const(in[0])) return in[0]->value == decides ? in[0] : in[1];
-      if (is_const(in[1])) return in[1]->value == decides ? in[1] : in[0];
-      return in[0].same_as(in[1]) ? in[0] : e;
-    }
-    case Op::Select:
-      if (is_const(in[0])) return in[0]->value != 0 ? in[1] : in[2];
-      // A condition that checks an index must stay.
-      return in[1].same_as(in[2]) && !in[0]->needs_guard ? in[1] : e;
-    case Op::Opaque: return is_const(in[0]) && !is_integer(e.dtype()) ? in[0] : e;
-    case Op::Cast:
-      if (!is_const(in[0]) || is_float(in[0].dtype()) || is_complex(e.dtype())) return e;
-      if (!is_float(e.dtype())) return make_const(e->type, in[0]->value);
-      // Within 2^53 a double holds the integer, so it is rounded only once.
-      return std::abs(number_in(in[0])) < 0x1p53 ? make_float(e->type, number_in(in[0])) : e;
-    case Op::Neg:
-      if (!is_const(in[0]) || is_float(e.dtype())) return e;
-      return make_const(e->type, fold_integers(Op::Sub, e.dtype(), 0, in[0]->value));
-    case Op::Add:
-    case Op::Sub:
-    case Op::Mul:
-    case Op::FloorDiv:
-    case Op::Mod:
-    case Op::Min:
-    case Op::Max:
-    case Op::BitAnd:
-    case Op::BitOr:
-    case Op::BitXor:
-    case Op::Shl:
-    case Op::Shr:
-    case Op::Eq:
-    case Op::Ne:
-    case Op::Lt:
-    case Op::Le:
-      if (!is_const(in[0]) || !is_const(in[1]) || is_float(in[0].dtype())) return e;
-      return make_const(e->type, fold_integers(e->op, in[0].dtype(), in[0]->value, in[1]->value));
-    default: return e;
-  }
 }
 
 }  // namespace
@@ -244,7 +187,7 @@ Expr Simplifier::operator()(const Expr& e) {
     result = e;
   } else {
     const Expr rebuilt = map_operands(e, *this);
-    result = fold(rebuilt);
+    result = apply_rules(rebuilt);
     const auto& in = result->operands;
     if (result.same_as(rebuilt) && in.size() == 2 && in[0]->is_index && in[1]->is_index) {
       if (is_sum(result)) {
