@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "arrays.h"
-#include "base/byte_count.h"
 #include "conversions.h"
 #include "numpy_arrays.h"
 #include "texc/elementwise.h"
@@ -121,7 +120,8 @@ HostFunction on_numpy_arrays(std::function<void(nb::handle, nb::handle)> functio
     for (const View& output : outputs) results.emplace_back(output.dtype(), output.shape());
     function(arrays_of(operands), arrays_of(results));
     for (std::size_t i = 0; i < results.size(); ++i) {
-      std::copy_n(static_cast<const std::byte*>(results[i].data()), byte_count(results[i]),
+      std::copy_n(static_cast<const std::byte*>(results[i].data()),
+                  results[i].size() * size_of(results[i].dtype()),
                   static_cast<std::byte*>(outputs[i].data()));
     }
   };
