@@ -18,9 +18,8 @@ constexpr int most_index_nodes = 1024;
 
 /// Takes one from `room` for each use of a node, and stops once none is left.
 bool fits_in(int& room, const Expr& e) {
-  return --room >= 0 && std::ranges::all_of(e->operands, [&](const Expr& operand) {
-    return fits_in(room, operand);
-  });
+  if (--room < 0) return false;
+  return std::ranges::all_of(e->operands, [&](const Expr& x) { return fits_in(room, x); });
 }
 
 bool is_tame_index(const Expr& e) {
