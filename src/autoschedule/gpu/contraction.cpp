@@ -37,7 +37,8 @@ bool freeze_axes(const Nest& nest, const AccessAnalysis& analysis, const Expr& l
            });
   };
   for (const Expr& index : load->operands) {
-    if (!index->is_index || index->reads_memory) return false;
+    // Along an index that is checked as the kernel runs, a box would span the whole tensor.
+    if (!index->is_index || reads_data(index)) return false;
     for (const Term& term : Linear::of(index).terms) {
       if (term.atom->op == Op::Var || counts_periods(term.atom)) continue;
       for (const Expr& axis : free_variables(term.atom)) {
